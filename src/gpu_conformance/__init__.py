@@ -1,0 +1,1 @@
+"""Checks that a Kubernetes GPU stack hands out GPUs correctly."""

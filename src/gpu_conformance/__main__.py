@@ -1,0 +1,3 @@
+from gpu_conformance.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `gpu-conformance` command: one module for each subcommand."""

@@ -1,0 +1,39 @@
+"""Picks the subcommand and turns trouble into a message and an exit code."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from gpu_conformance.errors import ConformanceError
+from gpu_conformance.text import nearest, printable, redacted
+
+# Each module has `main(argv) -> int`, and is imported only when it is asked for.
+COMMANDS = {
+    "run": ("run", "run the suite; takes pytest's options"),
+    "list": ("catalogue", "print the catalogue of checks"),
+    "up": ("up", "keep a local cluster with the stack, for quick reruns and for kubectl"),
+    "down": ("down", "remove the kept cluster"),
+    "pull": ("pull", "fill the cache, so that a run needs no network"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="gpu-conformance",
+        description="Checks that a Kubernetes GPU stack hands out GPUs correctly.",
+        epilog="commands:\n" + "\n".join(f"  {name:10}{summary}" for name, (_, summary) in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", metavar="COMMAND", help="see `gpu-conformance COMMAND --help`")
+    command = parser.parse_args(arguments[:1]).command
+    if command not in COMMANDS:
+        parser.error(f"unknown command {command!r}; {nearest(command, COMMANDS)}")
+    try:
+        return int(importlib.import_module(f"gpu_conformance.cli.{COMMANDS[command][0]}").main(arguments[1:]))
+    except ConformanceError as error:
+        print(f"error: {printable(redacted(str(error)))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

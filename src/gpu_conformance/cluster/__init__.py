@@ -1,0 +1,1 @@
+"""API access, the watch cache, waits, ownership and clean-up."""

@@ -1,0 +1,185 @@
+"""Raw JSON over the Kubernetes API. It needs only urllib3, so that the fake GPU agent can use it inside a pod."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import POD, Kind, Obj, kind_of
+from gpu_conformance.errors import HarnessError
+
+PAGE_SIZE = 500
+REQUEST_SECONDS = 40.0
+
+
+class ApiError(HarnessError):
+    """The API server answered with an error."""
+
+    def __init__(self, request: str, status: int, message: str) -> None:
+        super().__init__(f"{request}: {status}: {message}")
+        self.status = status
+        self.message = message
+
+
+class Unreachable(HarnessError):
+    """The API server did not answer."""
+
+
+class Api:
+    """One cluster's API. Safe to share between threads.
+
+    `patience` is how long a request keeps trying while the server is away or asks us to slow down.
+    """
+
+    def __init__(
+        self,
+        host: str,
+        pool: urllib3.PoolManager,
+        authorization: Callable[[], str | None] = lambda: None,
+        patience: float = 30.0,
+    ) -> None:
+        self.host = host.rstrip("/")
+        self.patience = patience
+        self._pool = pool
+        self._authorization = authorization
+
+    def open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, object] | None = None,
+        body: Any = None,
+        content_type: str = "application/json",
+        read_seconds: float = REQUEST_SECONDS,
+    ) -> urllib3.BaseHTTPResponse:
+        """Sends a request and returns the response with its body unread."""
+        given = {key: value for key, value in (query or {}).items() if value not in (None, "")}
+        url = self.host + path + (f"?{urlencode(given)}" if given else "")
+        deadline = time.monotonic() + self.patience
+        while True:
+            headers = {"Content-Type": content_type, "User-Agent": "gpu-conformance"}
+            if credential := self._authorization():
+                headers["Authorization"] = credential
+            error: HarnessError
+            try:
+                response = self._pool.request(
+                    method,
+                    url,
+                    body=None if body is None else json.dumps(body),
+                    headers=headers,
+                    timeout=urllib3.Timeout(connect=5.0, read=read_seconds),
+                    retries=False,
+                    preload_content=False,
+                )
+                if response.status < 300:
+                    return response
+                error = ApiError(f"{method} {path}", response.status, _message(response.data))
+                retry_after = response.headers.get("Retry-After", "")
+                if response.status != 429 and not (response.status == 503 and retry_after):
+                    raise error
+                pause = float(retry_after) if retry_after.isdigit() else 1.0
+            except urllib3.exceptions.HTTPError as cause:
+                error, pause = Unreachable(f"cannot reach the API server at {self.host}: {cause}"), 0.25
+            if time.monotonic() + pause > deadline:
+                raise error
+            time.sleep(pause)
+
+    def text(self, path: str, **query: object) -> str:
+        return self._read(self.open("GET", path, query)).decode(errors="replace")
+
+    def call(
+        self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: object
+    ) -> Obj:
+        answer: Obj = json.loads(self._read(self.open(method, path, query, body, content_type)))
+        return answer
+
+    def _read(self, response: urllib3.BaseHTTPResponse) -> bytes:
+        try:
+            return response.data
+        except urllib3.exceptions.HTTPError as cause:
+            raise Unreachable(f"the API server at {self.host} broke off its answer: {cause}") from None
+
+    def _unless_missing(
+        self, method: str, path: str, body: Any = None, content_type: str = "application/json"
+    ) -> Obj | None:
+        try:
+            return self.call(method, path, body, content_type)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
+        return self._unless_missing("GET", kind.path(namespace, name))
+
+    def listing(self, kind: Kind, namespace: str | None = None, **query: object) -> tuple[list[Obj], str]:
+        """Every page of a list, and the resource version to watch from."""
+        items: list[Obj] = []
+        token = ""
+        while True:
+            page = self.call("GET", kind.path(namespace), **{**query, "limit": PAGE_SIZE, "continue": token})  # type: ignore[arg-type]
+            items += [tidy(item, kind) for item in page.get("items") or ()]
+            token = page["metadata"].get("continue")
+            if not token:
+                return items, page["metadata"].get("resourceVersion", "")
+
+    def items(self, kind: Kind, namespace: str | None = None, **query: object) -> list[Obj]:
+        """The objects of a kind; none where the cluster does not know the kind."""
+        try:
+            return self.listing(kind, namespace, **query)[0]
+        except ApiError as error:
+            if error.status == 404:
+                return []
+            raise
+
+    def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
+        path = kind_of(obj).path(objects.namespace(obj))
+        return self.call("POST", path, obj, dryRun="All" if dry_run else None)
+
+    def apply(self, obj: Obj) -> Obj:
+        """Server-side apply."""
+        return self.call(
+            "PATCH", path_of(obj), obj, "application/apply-patch+yaml", fieldManager="gpu-conformance", force="true"
+        )
+
+    def patch(self, obj: Obj, change: Obj, subresource: str = "", *, strategic: bool = False) -> Obj | None:
+        """A merge patch. Returns None where the object is gone."""
+        content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
+        path = path_of(obj) + (f"/{subresource}" if subresource else "")
+        return self._unless_missing("PATCH", path, change, content_type)
+
+    def delete(self, obj: Obj, grace_seconds: int | None = None) -> None:
+        """Deletes this very object: where it carries a uid, never a later one of the same name."""
+        options: Obj = {"propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds}
+        if "uid" in obj["metadata"]:
+            options["preconditions"] = {"uid": objects.uid(obj)}
+        try:
+            self._unless_missing("DELETE", path_of(obj), options)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+
+    def log(self, pod: Obj, container: str, **query: object) -> str:
+        return self.text(f"{POD.path(objects.namespace(pod), objects.name(pod))}/log", container=container, **query)
+
+
+def path_of(obj: Obj) -> str:
+    return kind_of(obj).path(objects.namespace(obj), objects.name(obj))
+
+
+def tidy(item: Obj, kind: Kind) -> Obj:
+    """Adds the type, which lists leave out, and drops the bulky field ownership."""
+    item["apiVersion"], item["kind"] = kind.api_version, kind.name
+    item["metadata"].pop("managedFields", None)
+    return item
+
+
+def _message(body: bytes) -> str:
+    try:
+        return str(json.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):
+        return body[:500].decode(errors="replace").strip()

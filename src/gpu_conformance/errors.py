@@ -1,0 +1,25 @@
+"""The kinds of trouble that the suite tells apart. Each message names its cause and stands by itself."""
+
+
+class ConformanceError(Exception):
+    """Trouble that is shown as a message, without a traceback."""
+
+
+class BadInput(ConformanceError):
+    """An option or a file from the user is wrong."""
+
+
+class Unavailable(ConformanceError):
+    """A component, a tool or a target cannot be had here."""
+
+
+class HarnessError(ConformanceError):
+    """The harness or the cluster broke, which says nothing about the component."""
+
+
+class CannotRun(ConformanceError):
+    """A case cannot run on this cluster; the message is the reason."""
+
+
+class Violation(AssertionError):
+    """A component broke a requirement."""

@@ -1,0 +1,1 @@
+"""Options, markers and fixtures: the only code that knows pytest."""
