@@ -98,8 +98,12 @@ class Run:
     """For each component, how many of its MUST cases were deselected or never reached."""
     problems: tuple[str, ...] = ()
     """What fails the run apart from its cases, such as an interruption or a known defect that passed."""
+    stated: dict[str, Verdict] = field(default_factory=dict)
+    """Verdicts that a saved report states and that its cases alone do not give."""
 
     def verdict(self, component: str) -> Verdict:
+        if component in self.stated:
+            return self.stated[component]
         cases = [case for case in self.cases if case.component == component and case.counts]
         musts = {case.status for case in cases if case.level == "MUST"}
         if "failed" in musts:

@@ -1,0 +1,88 @@
+"""What a reader accepts as format 1 of report.json. Only the public fields are required; unknown ones are ignored."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from gpu_conformance.report.model import KnownDefect, Level, Status, Timeline, Verdict
+
+_YEAR_9999 = 253_370_764_800
+Name = Annotated[str, Field(min_length=1)]
+Seconds = Annotated[float, Field(ge=0, le=_YEAR_9999)]
+Milliseconds = Annotated[float, Field(ge=0, le=_YEAR_9999 * 1000)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class Attachment(_Part):
+    name: str
+    path: str
+
+
+class CaseExtra(_Part):
+    id: Name
+    component: Name
+    level: Level
+    subject: str = ""
+    requirement: str = ""
+    seconds: float | None = None
+    rerun: str = ""
+    counts: bool = True
+    known_defect: KnownDefect | None = None
+    diagnosis: tuple[str, ...] = ()
+    timeline: Timeline | None = None
+
+    @field_validator("known_defect", mode="before")
+    @classmethod
+    def _widen(cls, value: object) -> object:
+        """Other programs may mark a known defect with only its ID, or with `true`."""
+        if isinstance(value, dict):
+            return {"id": "unnamed", "cause": ""} | value
+        if isinstance(value, str | bool):
+            return {"id": "unnamed" if value is True else value, "cause": ""} if value else None
+        return value
+
+
+class Test(_Part):
+    status: Status
+    duration: Milliseconds = 0
+    message: str | None = None
+    trace: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+    extra: CaseExtra
+
+
+class Component(_Part):
+    version: str | None
+    source: str | None
+    verdict: Verdict
+    digest: str = ""
+    simulated: tuple[str, ...] = ()
+    absent: str = ""
+
+
+class RunExtra(_Part):
+    target: str
+    gpus: Literal["fake", "real"]
+    components: dict[str, Component]
+    start: Seconds | None = None
+    stop: Seconds | None = None
+    unrun: dict[str, int] = {}
+    problems: tuple[str, ...] = ()
+
+
+class Summary(_Part):
+    start: Milliseconds = 0
+    stop: Milliseconds = 0
+
+
+class Results(_Part):
+    summary: Summary = Field(default_factory=Summary)
+    tests: tuple[Test, ...]
+    extra: RunExtra
+
+
+class Report(_Part):
+    results: Results

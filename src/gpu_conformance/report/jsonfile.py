@@ -1,0 +1,40 @@
+"""Loads a saved report as JSON, and names what is wrong with one that is not."""
+
+import json
+from pathlib import Path
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.text import decode
+
+MAX_BYTES = 64 * 2**20
+
+
+def load(path: Path) -> object:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise BadInput(f"{path}: too large for a report (over {MAX_BYTES // 2**20} MiB)")
+    text = decode(data).rstrip()
+    if not text:
+        raise BadInput(f"{path}: the file is empty")
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise BadInput(f"{path}: nested too deeply to be a report") from None
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}: {_explain(error)}") from None
+    except ValueError:
+        raise BadInput(f"{path}: holds a number that is too long") from None
+
+
+def _explain(error: json.JSONDecodeError) -> str:
+    if not error.doc.lstrip().startswith("{"):
+        return "not a gpu-conformance report: it is not JSON; give the report.json of a run"
+    rest = error.doc[error.pos :]
+    ends_inside_a_token = error.msg != "Extra data" and not any(sign in rest for sign in "\n,}]")
+    if ends_inside_a_token or error.msg.startswith("Unterminated string"):
+        return f"the report is cut short at line {error.lineno}; copy it again, or repeat the run"
+    return f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}"

@@ -1,0 +1,72 @@
+"""junit.xml: one test suite for each component."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from gpu_conformance.report.model import Case, Run
+from gpu_conformance.report.overview import Standing, first_line, standings
+from gpu_conformance.report.scrub import scrubbed
+
+_OUTCOMES = {"failed": "failure", "other": "error", "skipped": "skipped"}
+
+
+def render(run: Run) -> str:
+    run = scrubbed(run)
+    root = Element("testsuites", name="gpu-conformance", time=f"{run.stop - run.start:.3f}")
+    root.extend([_suite(run, standing) for standing in standings(run)])
+    if run.problems:
+        root.append(_problems(run.problems))
+    for element in (root, *root):
+        for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    for suite in root:
+        suite.set("skipped", str(len(suite.findall(".//skipped"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _suite(run: Run, standing: Standing) -> Element:
+    suite = Element("testsuite", name=standing.name, time=f"{sum(case.seconds for case in standing.cases):.3f}")
+    facts = {
+        "target": run.target,
+        "gpus": run.gpus,
+        "version": standing.info.version,
+        "source": standing.info.source,
+        "verdict": standing.verdict,
+    }
+    properties = SubElement(suite, "properties")
+    for name, value in facts.items():
+        SubElement(properties, "property", name=name, value=value)
+    suite.extend([_testcase(case) for case in standing.cases])
+    return suite
+
+
+def _testcase(case: Case) -> Element:
+    classname = f"{case.component}.{case.subject}" if case.subject else case.component
+    element = Element("testcase", classname=classname, name=case.name, time=f"{case.seconds:.3f}")
+    if case.status != "passed":
+        SubElement(element, _OUTCOMES[case.status], message=first_line(case.message)).text = _details(case)
+    return element
+
+
+def _details(case: Case) -> str:
+    defect = case.known_defect
+    parts = [
+        case.requirement,
+        case.message,
+        f"Known defect {defect.id}: {defect.cause}" if defect else "",
+        *case.diagnosis,
+        case.trace,
+        "\n".join(f"{title}: {file}" for title, file in case.evidence.items()),
+        f"Rerun: {case.rerun}" if case.rerun else "",
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _problems(problems: Sequence[str]) -> Element:
+    """Without these, a run that was interrupted would look green to a CI system that reads only this file."""
+    suite = Element("testsuite", name="run", time="0")
+    for number, problem in enumerate(problems, 1):
+        element = SubElement(suite, "testcase", classname="run", name=f"problem-{number}", time="0")
+        SubElement(element, "error", message=first_line(problem)).text = problem
+    return suite

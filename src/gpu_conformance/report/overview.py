@@ -1,0 +1,71 @@
+"""The sums and groupings of a run that several renderings show."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from gpu_conformance.report.model import Case, ComponentInfo, Run, Status, Verdict
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one component did."""
+
+    name: str
+    info: ComponentInfo
+    verdict: Verdict
+    cases: tuple[Case, ...]
+    unrun: int
+
+    def count(self, status: Status) -> int:
+        return sum(case.status == status for case in self.cases)
+
+    @property
+    def known(self) -> int:
+        return sum(case.status == "failed" and case.known_defect is not None for case in self.cases)
+
+    @property
+    def outside(self) -> int:
+        """How many cases stand outside the verdict."""
+        return sum(not case.counts for case in self.cases)
+
+    @property
+    def why_not_tested(self) -> str:
+        if self.verdict != "not-tested":
+            return ""
+        if self.info.absent:
+            return self.info.absent
+        if not self.cases:
+            return "none of its cases was selected or reached"
+        if self.outside == len(self.cases):
+            return "all of its cases stand outside the verdict"
+        return "none of the cases that count ran to a result"
+
+
+def standings(run: Run) -> list[Standing]:
+    """One for each component, including any that only a case names."""
+    cases: dict[str, list[Case]] = {name: [] for name in run.components}
+    for case in run.cases:
+        cases.setdefault(case.component, []).append(case)
+    unlisted = ComponentInfo(version="", source="")
+    return [
+        Standing(name, run.components.get(name, unlisted), run.verdict(name), tuple(own), run.unrun.get(name, 0))
+        for name, own in cases.items()
+    ]
+
+
+def by_reason(run: Run, status: Status) -> dict[str, list[Case]]:
+    """The cases with that status, grouped by their message."""
+    groups = defaultdict(list)
+    for case in run.cases:
+        if case.status == status:
+            groups[case.message.strip() or "no reason was given"].append(case)
+    return dict(groups)
+
+
+def first_line(text: str, limit: int = 300) -> str:
+    line = text.strip().partition("\n")[0]
+    return line if len(line) <= limit else f"{line[: limit - 3]}..."
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
