@@ -15,6 +15,7 @@ COMMANDS = {
     "up": ("up", "keep a local cluster with the stack, for quick reruns and for kubectl"),
     "down": ("down", "remove the kept cluster"),
     "pull": ("pull", "fill the cache, so that a run needs no network"),
+    "compare": ("compare", "compare the reports of two runs"),
 }
 
 

@@ -4,7 +4,7 @@ import uuid
 from pathlib import Path
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.report import ctrf, junit
+from gpu_conformance.report import ctrf, junit, page
 from gpu_conformance.report.model import Run
 from gpu_conformance.report.scrub import scrubbed
 
@@ -14,6 +14,7 @@ def write(run: Run, folder: Path) -> None:
     run = scrubbed(run)
     _replace(folder / "report.json", ctrf.render(run))
     _replace(folder / "junit.xml", junit.render(run))
+    _replace(folder / "index.html", page.for_run(run, folder))
 
 
 def _replace(path: Path, text: str) -> None:

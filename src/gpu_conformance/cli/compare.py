@@ -1,0 +1,70 @@
+"""`gpu-conformance compare OLD NEW`."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.report import changelist, ctrf, page
+from gpu_conformance.report.comparison import compare
+from gpu_conformance.report.scrub import scrubbed
+
+
+def main(argv: Sequence[str]) -> int:
+    options = _parser().parse_args(argv)
+    old, new = _report(options.old), _report(options.new)
+    comparison = compare(scrubbed(ctrf.read(old)), scrubbed(ctrf.read(new)))
+    _refuse_clashes([old, new], [path for path in (options.markdown, options.html) if path])
+    if options.markdown:
+        _save(options.markdown, changelist.as_markdown(comparison))
+    if options.html:
+        _save(options.html, page.for_comparison(comparison, old.parent, new.parent))
+    for warning in comparison.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if options.json:
+        print(changelist.as_json(comparison))
+    else:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        table = changelist.as_table(comparison, shutil.get_terminal_size((120, 24)).columns, colour)
+        encoding = sys.stdout.encoding or "utf-8"
+        print(table.encode(encoding, "replace").decode(encoding))
+    return 1 if comparison.blockers else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gpu-conformance compare",
+        description="Sorts the cases of two runs into regressed, fixed, still failing, no longer run, and new.",
+        epilog="Exits 1 for a regression or a MUST case that no longer runs, 2 for bad input, and 0 otherwise.",
+    )
+    parser.add_argument("old", metavar="OLD", type=Path, help="the baseline's report.json, or its report folder")
+    parser.add_argument("new", metavar="NEW", type=Path, help="the candidate's report.json, or its report folder")
+    parser.add_argument("--json", action="store_true", help="print the five lists as JSON instead of the table")
+    parser.add_argument("--markdown", metavar="FILE", type=Path, help="also write Markdown for a pull request")
+    parser.add_argument("--html", metavar="FILE", type=Path, help="also write one page with the evidence")
+    return parser
+
+
+def _report(path: Path) -> Path:
+    # Path.is_dir raises where it may not look; reading the file then gives the better message.
+    return path / "report.json" if os.path.isdir(path) else path  # noqa: PTH112
+
+
+def _refuse_clashes(reports: list[Path], outputs: list[Path]) -> None:
+    used = {os.path.realpath(path): "a report that is being compared" for path in reports}
+    for path in outputs:
+        if owner := used.get(os.path.realpath(path)):
+            raise BadInput(f"{path}: would overwrite {owner}; name another file")
+        used[os.path.realpath(path)] = "the Markdown"
+
+
+def _save(path: Path, text: str) -> None:
+    """In place, so that /dev/stdout and $GITHUB_STEP_SUMMARY work."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be written: {error.strerror}") from None

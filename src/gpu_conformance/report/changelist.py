@@ -1,0 +1,116 @@
+"""A comparison as a terminal table, as Markdown and as JSON."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from gpu_conformance.report.comparison import KINDS, Change, Comparison, Kind
+from gpu_conformance.report.console import Screen
+from gpu_conformance.report.model import Run
+from gpu_conformance.report.overview import plural
+from gpu_conformance.report.scrub import scrubbed
+
+TITLES: dict[Kind, str] = {kind: kind.replace("_", " ").capitalize() for kind in KINDS}
+_STYLES = {"regressed": "bold red", "fixed": "bold green", "no_longer_run": "bold yellow"}
+_COMPONENT_HEADINGS = ("Component", "Old version", "Old verdict", "New version", "New verdict")
+_CASE_HEADINGS = ("Case", "Level", "Status", "Seen")
+# GitHub refuses a comment of more than 65,536 characters. Five lists of this size fit.
+_MARKDOWN_LIST_CHARACTERS = 11_000
+
+
+def headline(comparison: Comparison) -> str:
+    regressed = len(comparison.of("regressed"))
+    lost = len(comparison.blockers) - regressed
+    parts = [plural(regressed, "regression") if regressed else "No regressions"]
+    if lost:
+        parts.append(f"{plural(lost, 'MUST case')} no longer run")
+    return (", and " if regressed else ", but ").join(parts)
+
+
+def as_table(comparison: Comparison, width: int, colour: bool) -> str:
+    """Leaves out the warnings, which belong on standard error."""
+    screen = Screen(width, colour)
+    screen.table(_COMPONENT_HEADINGS, _component_rows(comparison))
+    for kind in KINDS:
+        if changes := comparison.of(kind):
+            screen.line()
+            screen.line(f"{TITLES[kind]} ({len(changes)})", _STYLES.get(kind, "bold"))
+            screen.table(_CASE_HEADINGS, map(_case_row, changes), prose=True)
+    screen.line()
+    screen.line(_tally(comparison))
+    screen.line(f"{headline(comparison)}.", "bold red" if comparison.blockers else "bold green")
+    return screen.text()
+
+
+def as_markdown(comparison: Comparison) -> str:
+    blocks = [f"## GPU conformance: {headline(comparison)}", _tally(comparison)]
+    blocks += [f"> **Warning:** {_code(warning)}" for warning in scrubbed(comparison.warnings)]
+    blocks.append(_markdown_table(_COMPONENT_HEADINGS, _component_rows(comparison)))
+    for kind in KINDS:
+        if changes := comparison.of(kind):
+            rows = [_case_row(change) for change in changes]
+            blocks += [f"### {TITLES[kind]} ({len(changes)})", _markdown_table(_CASE_HEADINGS, rows)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_json(comparison: Comparison) -> str:
+    return json.dumps(scrubbed({kind: [_entry(change) for change in comparison.of(kind)] for kind in KINDS}), indent=2)
+
+
+def _entry(change: Change) -> dict[str, object]:
+    told_by = change.told_by
+    return {
+        "name": change.case.name,
+        "id": change.case.id,
+        "component": change.case.component,
+        "level": change.level,
+        "old": change.old and change.old.status,
+        "new": change.new and change.new.status,
+        "message": told_by.message if told_by else "",
+        "known_defect": told_by.known_defect.id if told_by and told_by.known_defect else None,
+    }
+
+
+def _tally(comparison: Comparison) -> str:
+    counts = [f"{len(comparison.of(kind))} {TITLES[kind].lower()}" for kind in KINDS]
+    return f"{', '.join(counts)}, {len(comparison.of(None))} unchanged"
+
+
+def _component_rows(comparison: Comparison) -> list[tuple[str, ...]]:
+    old, new = comparison.old, comparison.new
+    return [scrubbed((name, *_side(old, name), *_side(new, name))) for name in old.components | new.components]
+
+
+def _side(run: Run, component: str) -> tuple[str, str]:
+    info = run.components.get(component)
+    return (info.version or "-", run.verdict(component)) if info else ("-", "absent")
+
+
+def _case_row(change: Change) -> tuple[str, ...]:
+    change = scrubbed(change)
+    return change.case.name, change.level, change.move, change.note
+
+
+def _markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [_markdown_row(headings), _markdown_row("---" for _ in headings)]
+    size = 0
+    for shown, row in enumerate(rows):
+        line = _markdown_row(_code(cell).replace("|", "\\|") for cell in row)
+        size += len(line)
+        if size > _MARKDOWN_LIST_CHARACTERS:
+            lines += ["", f"And {len(rows) - shown} more; `--json` lists them all."]
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _markdown_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _code(text: str) -> str:
+    """A code span. Backslashes would not do: GitHub still turns escaped text into mentions and links."""
+    text = " ".join(text.split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}" if text else ""

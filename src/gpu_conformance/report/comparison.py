@@ -1,0 +1,114 @@
+"""What changed between two runs. No I/O."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gpu_conformance.report.model import Case, Level, Run
+from gpu_conformance.report.overview import first_line, plural
+
+Kind = Literal["regressed", "fixed", "still_failing", "no_longer_run", "new"]
+KINDS: tuple[Kind, ...] = ("regressed", "fixed", "still_failing", "no_longer_run", "new")
+_WORST_LAST = ("skipped", "passed", "other", "failed")
+
+
+@dataclass(frozen=True)
+class Change:
+    """One case in two runs. `kind` is None if it is unchanged; a side is None where that run lacks the case."""
+
+    kind: Kind | None
+    case: Case
+    """The newer of the two sides."""
+    old: Case | None
+    new: Case | None
+
+    @property
+    def level(self) -> Level:
+        return "MUST" if self.old and self.old.level == "MUST" else self.case.level
+
+    @property
+    def blocks(self) -> bool:
+        """A known defect excuses nothing here: it is still worse than before."""
+        return self.kind == "regressed" or (self.kind == "no_longer_run" and self.level == "MUST")
+
+    @property
+    def move(self) -> str:
+        return " -> ".join(side.status if side else "absent" for side in (self.old, self.new))
+
+    @property
+    def told_by(self) -> Case | None:
+        """The side whose message explains the change."""
+        return self.old if self.kind == "fixed" else self.new
+
+    @property
+    def note(self) -> str:
+        case = self.told_by
+        if case is None:
+            return "not in the new report"
+        prefix = "was: " if self.kind == "fixed" and case.message else ""
+        defect = f" (known defect {case.known_defect.id})" if case.known_defect and case.status == "failed" else ""
+        return f"{prefix}{first_line(case.message)}{defect}".strip()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Run
+    new: Run
+    changes: tuple[Change, ...]
+    """One for every case of either run, ordered by check and component."""
+    warnings: tuple[str, ...]
+
+    def of(self, kind: Kind | None) -> list[Change]:
+        return [change for change in self.changes if change.kind == kind]
+
+    @property
+    def blockers(self) -> list[Change]:
+        return [change for change in self.changes if change.blocks]
+
+
+def compare(old: Run, new: Run) -> Comparison:
+    before, after = _index(old), _index(new)
+    changes = tuple(
+        Change(_kind(before.get(key), after.get(key)), case, before.get(key), after.get(key))
+        for key, case in sorted((before | after).items())
+    )
+    return Comparison(old, new, changes, tuple(_warnings(old, new, changes)))
+
+
+def _index(run: Run) -> dict[tuple[str, str], Case]:
+    """Where a case ran more than once, its worst result stands."""
+    cases = sorted(run.cases, key=lambda case: _WORST_LAST.index(case.status))
+    return {(case.id, case.component): case for case in cases}
+
+
+def _kind(old: Case | None, new: Case | None) -> Kind | None:
+    match old and old.status, new and new.status:
+        case "passed", "passed":
+            return None
+        case "passed", "failed":
+            return "regressed"
+        case "failed", "passed":
+            return "fixed"
+        case "failed", "failed":
+            return "still_failing"
+        case "passed" | "failed", _:
+            return "no_longer_run"
+        case (None, _) | (_, "passed" | "failed"):
+            return "new"
+    return None
+
+
+def _warnings(old: Run, new: Run, changes: tuple[Change, ...]) -> list[str]:
+    warnings = []
+    if old.target != new.target:
+        warnings.append(f"the runs differ in target: {old.target}, then {new.target}")
+    if old.gpus != new.gpus:
+        warnings.append(f"the runs differ in GPUs: {old.gpus}, then {new.gpus}")
+    for side, run in (("old", old), ("new", new)):
+        warnings += [f"the {side} run had a problem: {first_line(problem)}" for problem in run.problems]
+        if broken := sum(case.status == "other" for case in run.cases):
+            warnings.append(f"the harness or the cluster broke in {plural(broken, 'case')} of the {side} run")
+    if unmatched := sum(change.kind == "new" and change.case.status == "failed" for change in changes):
+        warnings.append(f"{plural(unmatched, 'new case')} failed; the old run has no result to compare with")
+    if not any(change.old and change.old.status in ("passed", "failed") for change in changes):
+        warnings.append("no case of the old run passed or failed, so nothing can count as a regression")
+    return warnings

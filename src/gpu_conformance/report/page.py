@@ -1,0 +1,104 @@
+"""index.html, for a run or for a comparison: one file that loads nothing."""
+
+import base64
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gpu_conformance.report import changelist, chart, evidence
+from gpu_conformance.report.comparison import KINDS, Change, Comparison
+from gpu_conformance.report.model import Case, Run
+from gpu_conformance.report.overview import by_reason, first_line, plural, standings
+from gpu_conformance.report.scrub import scrubbed
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A case on the page."""
+
+    case: Case
+    folder: Path
+    """Where its evidence is."""
+    anchor: str
+    detailed: bool
+    change: Change | None = None
+
+
+def for_run(run: Run, folder: Path) -> str:
+    """`folder` is the report folder, which holds the evidence."""
+    run = scrubbed(run)
+    cases = sorted(run.cases, key=lambda case: (case.status != "failed", case.known_defect is not None, case.name))
+    entries = [
+        Entry(case, folder, f"case-{number}", detailed=case.status in ("failed", "other"))
+        for number, case in enumerate(cases)
+    ]
+    context = {"run": run, "standings": standings(run), "skipped": by_reason(run, "skipped")}
+    return _render("run.html", entries, [*run.components], context)
+
+
+def for_comparison(comparison: Comparison, old_folder: Path, new_folder: Path) -> str:
+    """A fixed case shows how it failed in the old run; any other shows the new run."""
+    comparison = scrubbed(comparison)
+    order = [*KINDS, None]
+    entries = []
+    for number, change in enumerate(sorted(comparison.changes, key=lambda change: order.index(change.kind))):
+        told_by = change.told_by
+        folder = new_folder if told_by is change.new else old_folder
+        detailed = told_by is not None and told_by.status in ("failed", "other")
+        entries.append(Entry(told_by or change.case, folder, f"case-{number}", detailed, change))
+    old, new = ({each.name: each for each in standings(run)} for run in (comparison.old, comparison.new))
+    context = {
+        "comparison": comparison,
+        "headline": changelist.headline(comparison),
+        "titles": changelist.TITLES,
+        "sides": {name: (old.get(name), new.get(name)) for name in old | new},
+    }
+    return _render("comparison.html", entries, [*(old | new)], context)
+
+
+def _render(template: str, entries: Sequence[Entry], components: list[str], context: dict[str, object]) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters.update(first_line=first_line, plural=plural, moment=_moment, duration=_duration)
+    limit = evidence.share(sum(len(entry.case.evidence) for entry in entries if entry.detailed))
+    style, script = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    environment.globals.update(
+        draw=chart.draw, exhibits=lambda entry: evidence.exhibits(entry.case, entry.folder, limit)
+    )
+    return environment.get_template(template).render(
+        context,
+        entries=entries,
+        components=[*dict.fromkeys(components + [entry.case.component for entry in entries])],
+        checks=_checks(entries),
+        style=style,
+        script=script,
+        style_hash=_hash(style),
+        script_hash=_hash(script),
+    )
+
+
+def _checks(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """The rows of the matrix."""
+    rows = defaultdict(list)
+    for entry in entries:
+        rows[entry.case.id].append(entry)
+    return [rows[check] for check in sorted(rows)]
+
+
+def _hash(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else "{} min {} s".format(*divmod(round(seconds), 60))
