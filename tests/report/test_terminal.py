@@ -8,6 +8,7 @@ from gpu_conformance.report.terminal import summary
 
 def test_the_table_has_a_row_for_each_component(sample):
     rows = [" ".join(line.split()) for line in summary(sample, 80, False).splitlines()]
+    assert set(rows[3]) == {"-"}
     assert rows[4:8] == [
         "kubernetes v1.34.1 official conformant 1 0 1 0",
         "kai v0.16.9 go-module not-conformant 1 1 1 0",

@@ -8,6 +8,8 @@ Cell = str | tuple[str, str]
 """Plain text, or text and its rich style."""
 
 VERDICT_STYLES = {"conformant": "bold green", "not-conformant": "bold red", "partial": "yellow", "not-tested": "yellow"}
+# In ASCII, which every locale and CI log can show.
+_RULE_UNDER_HEADINGS = "    \n" * 2 + " -- \n" + "    \n" * 5
 
 
 class Screen:
@@ -32,11 +34,17 @@ class Screen:
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Cell]], prose: bool = False) -> None:
         """With `prose`, the last column gives way before any other does."""
-        from rich import box
+        from rich.box import Box
         from rich.table import Table
         from rich.text import Text
 
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), expand=prose)
+        table = Table(
+            box=Box(_RULE_UNDER_HEADINGS, ascii=True),
+            show_edge=False,
+            pad_edge=False,
+            padding=(0, 1, 0, 0),
+            expand=prose,
+        )
         for heading in headings:
             table.add_column(Text(heading), overflow="fold")
         if prose:
