@@ -1,0 +1,23 @@
+# The kind target's cluster. The suite adds the name and the node image, and repeats the worker for each GPU node.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane
+  - role: worker
+kubeadmConfigPatches:
+  # With the defaults, a Secret takes a minute to reach a pod and a card's health 10 s to reach the node.
+  - |
+    kind: KubeletConfiguration
+    syncFrequency: 3s
+    nodeStatusUpdateFrequency: 1s
+  # The API server shares a few cores with every node, and a leader that misses a renewal exits.
+  - |
+    kind: ClusterConfiguration
+    controllerManager:
+      extraArgs:
+        leader-elect: "false"
+        kube-api-qps: "200"
+        kube-api-burst: "400"
+    scheduler:
+      extraArgs:
+        leader-elect: "false"

@@ -1,0 +1,61 @@
+"""Helm, pointed at one cluster and at nothing of the user's."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpu_conformance import commands
+from gpu_conformance.cluster.kinds import Obj
+
+
+@dataclass(frozen=True)
+class Helm:
+    program: Path
+    kubeconfig: Path
+
+    def install(
+        self,
+        release: str,
+        namespace: str,
+        chart: Path,
+        values: Obj,
+        seconds: float,
+        give_up: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        with tempfile.NamedTemporaryFile("w", suffix=".json", dir=self.kubeconfig.parent) as file:
+            json.dump(values, file, default=str)
+            file.flush()
+            arguments = ["upgrade", "--install", release, str(chart), "--values", file.name, "--create-namespace"]
+            # Checks patch objects that the chart owns and put them back, which Helm 4 takes for a conflict.
+            self._run([*arguments, "--force-conflicts"], namespace, seconds, give_up)
+
+    def uninstall(self, release: str, namespace: str, seconds: float) -> None:
+        self._run(["uninstall", release], namespace, seconds)
+
+    def roll_back(self, release: str, namespace: str, seconds: float) -> None:
+        self._run(["rollback", release, "--force-conflicts"], namespace, seconds)
+
+    def _run(
+        self, arguments: list[str], namespace: str, seconds: float, give_up: Callable[[], str | None] = lambda: None
+    ) -> None:
+        home = self.kubeconfig.parent / "helm"
+        env = {name: "" for name in os.environ if name.startswith("HELM_")} | {
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECACHEDIR": str(home / "discovery"),
+            **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},
+        }
+        options = ["--namespace", namespace, "--wait", f"--timeout={seconds:.0f}s", "--qps=200", "--burst-limit=400"]
+        commands.run([self.program, *arguments, *options], seconds=seconds * 3, env=env, give_up=give_up)
+
+
+def merged(base: Obj, *overrides: Obj) -> Obj:
+    """Values merged as Helm does it: maps key by key, and anything else replaced."""
+    result = dict(base)
+    for override in overrides:
+        for key, value in override.items():
+            both_maps = isinstance(value, dict) and isinstance(result.get(key), dict)
+            result[key] = merged(result[key], value) if both_maps else value
+    return result

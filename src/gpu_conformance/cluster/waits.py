@@ -1,0 +1,153 @@
+"""Waits: tenacity retries over the watch cache, woken by its events."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import tenacity
+
+from gpu_conformance.cluster.cache import Cache, Change
+from gpu_conformance.errors import Violation
+from gpu_conformance.limits import limits
+
+POLL_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One look at the cluster. `final` says that waiting longer cannot help."""
+
+    holds: bool
+    state: str = ""
+    final: bool = False
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Something that is expected of the cluster. `look` reads the cache or, where `polls` is set, anything else."""
+
+    expectation: str
+    cache: Cache
+    look: Callable[[], Seen]
+    polls: bool = False
+
+    def __bool__(self) -> bool:
+        with contextlib.nullcontext() if self.polls else self.cache.changed:
+            return self.look().holds
+
+    def __and__(self, other: "Condition") -> "Condition":
+        def look() -> Seen:
+            return other.look() if (first := self.look()).holds else first
+
+        return Condition(f"{self.expectation}, and {other.expectation}", self.cache, look, self.polls or other.polls)
+
+    def __or__(self, other: "Condition") -> "Condition":
+        def look() -> Seen:
+            first, second = self.look(), other.look()
+            state = "\n".join(dict.fromkeys([first.state, second.state]))
+            return Seen(first.holds or second.holds, state, first.final and second.final)
+
+        return Condition(f"{self.expectation}, or {other.expectation}", self.cache, look, self.polls or other.polls)
+
+    def __repr__(self) -> str:
+        return f"<{self.expectation}; seen: {self.look().state}>"
+
+
+def no_faults(expectation: str, cache: Cache, faults: Callable[[], list[str]], *, polls: bool = False) -> Condition:
+    """Holds while a function finds nothing wrong."""
+    return Condition(expectation, cache, lambda: Seen(not (found := faults()), "\n".join(found)), polls)
+
+
+@dataclass
+class Observer:
+    """How a running case follows its waits. `abort` gives a reason to stop any wait, such as a broken invariant."""
+
+    step: Callable[[str], contextlib.AbstractContextManager[object]] = field(default=lambda _: contextlib.nullcontext())
+    abort: Callable[[], None] = field(default=lambda: None)
+
+
+_observer = Observer()
+
+
+@contextlib.contextmanager
+def observed(observer: Observer) -> Iterator[None]:
+    global _observer
+    previous, _observer = _observer, observer
+    try:
+        yield
+    finally:
+        _observer = previous
+
+
+def step(title: str) -> contextlib.AbstractContextManager[object]:
+    return _observer.step(title)
+
+
+def eventually(condition: Condition, within: float | None = None) -> None:
+    """Waits until the condition holds. Fails with the last state when time is up, or once it never can hold."""
+    __tracebackhide__ = True
+    seconds = limits().react if within is None else within
+    cache, start, revision = condition.cache, time.monotonic(), 0
+
+    def look() -> Seen:
+        nonlocal revision
+        _observer.abort()
+        with contextlib.nullcontext() if condition.polls else cache.changed:
+            revision = cache.revision
+            return condition.look()
+
+    def until_next_event(at_most: float) -> None:
+        if condition.polls:
+            time.sleep(at_most)
+            return
+        with cache.changed:
+            cache.changed.wait_for(lambda: cache.revision != revision, at_most)
+
+    with step(f"eventually {condition.expectation}"):
+        seen: Seen = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda seen: not seen.holds and not seen.final),
+            stop=tenacity.stop_after_delay(seconds),
+            wait=tenacity.wait_fixed(POLL_SECONDS),
+            sleep=until_next_event,
+            retry_error_callback=lambda attempt: attempt.outcome and attempt.outcome.result(),
+        )(look)
+        if not seen.holds:
+            when = "can no longer happen" if seen.final else f"did not happen within {seconds:g} s"
+            raise Violation(f"Expected: {condition.expectation}. It {when}.\n{_shown(seen, start)}")
+
+
+def consistently(condition: Condition, seconds: float | None = None) -> None:
+    """Fails if the condition is broken now, or after any event within the window."""
+    __tracebackhide__ = True
+    window = limits().hold if seconds is None else seconds
+    cache, start = condition.cache, time.monotonic()
+    outcomes: list[Seen | Exception] = []
+
+    def judge(_: Change | None = None) -> None:
+        try:
+            if not outcomes and not (seen := condition.look()).holds:
+                outcomes.append(seen)
+        except Exception as error:  # raised below, in the waiting thread
+            outcomes.append(error)
+
+    with step(f"consistently {condition.expectation}"):
+        if condition.polls:
+            while not outcomes and time.monotonic() - start < window:
+                judge()
+                time.sleep(POLL_SECONDS)
+        else:
+            with cache.changed:
+                judge()
+                with cache.listening(judge):
+                    cache.changed.wait_for(lambda: outcomes, window)
+                judge()
+        _observer.abort()
+        if outcomes and isinstance(outcomes[0], Exception):
+            raise outcomes[0]
+        if outcomes and isinstance(outcomes[0], Seen):
+            raise Violation(f"Expected for {window:g} s: {condition.expectation}.\n{_shown(outcomes[0], start)}")
+
+
+def _shown(seen: Seen, start: float) -> str:
+    return f"Seen after {time.monotonic() - start:.1f} s: " + seen.state.replace("\n", "\n  ")

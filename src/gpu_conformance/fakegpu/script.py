@@ -1,0 +1,32 @@
+"""What a test pod does. A real kubelet runs it as a shell command; the stand-in kubelet reads it from an annotation."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import Obj
+
+SCRIPT = "gpu-conformance.io/script"
+
+
+@dataclass(frozen=True)
+class Script:
+    exit_code: int | None = None
+    """None for a pod that runs until it is stopped."""
+    ignores_sigterm: bool = False
+
+    @classmethod
+    def of(cls, pod: Obj) -> Self | None:
+        text = objects.annotations(pod).get(SCRIPT)
+        return cls(**json.loads(text)) if text else None
+
+    def annotation(self) -> dict[str, str]:
+        return {SCRIPT: json.dumps(asdict(self))}
+
+    def shell(self, first: str, at_most_seconds: int) -> list[str]:
+        if self.exit_code is not None:
+            rest = f"exit {self.exit_code}"
+        else:
+            rest = f"trap '{'' if self.ignores_sigterm else 'exit 0'}' TERM; sleep {at_most_seconds} & wait"
+        return ["/bin/sh", "-c", f"{first}; {rest}"]

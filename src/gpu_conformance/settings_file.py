@@ -1,0 +1,141 @@
+"""Reads the settings file. Whatever is wrong with it becomes one line that names the file, the line and the cause."""
+
+import typing
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.settings import ComponentSettings, Section, Settings
+from gpu_conformance.text import decode, nearest
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 40
+MAX_VALUES = 100_000
+Location = Sequence[str | int]
+
+
+def read_settings(path: Path | None, components: Collection[str]) -> Settings:
+    if path is None:
+        return Settings()
+    text = _read(path)
+    try:
+        _refuse_oversized(text, path)
+        root = yaml.compose(text, yaml.SafeLoader)
+        _refuse_repeated_keys(root, path)
+        data = yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise BadInput(f"{path}:{mark.line + 1 if mark else 1}: broken YAML: {error.problem}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise BadInput(f"{path}: broken YAML: {str(error).splitlines()[0]}") from None
+    try:
+        settings = Settings.model_validate(_without_empty_sections(data or {}))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = first["loc"]
+        dotted = ".".join(map(str, where)) or "the settings"
+        if first["type"] == "extra_forbidden":
+            cause = f"unknown key {dotted!r}; {nearest(str(where[-1]), _keys_at(where[:-1]))}"
+        elif first["type"] in ("model_type", "dict_type"):
+            cause = f"{dotted}: expected keys with values"
+        else:
+            cause = f"{dotted}: {first['msg']}"
+        raise BadInput(f"{path}:{_line(root, where)}: {cause}") from None
+    for name in settings.components:
+        if name not in components:
+            line = _line(root, ("components", name))
+            raise BadInput(f"{path}:{line}: unknown component {name!r}; {nearest(name, components)}")
+    anchored = {name: _anchored(given, path.absolute().parent) for name, given in settings.components.items()}
+    return settings.model_copy(update={"components": anchored})
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise BadInput(f"{path}: a settings file may have at most 1 MiB")
+        return decode(data, errors="strict")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path}: not UTF-8 or UTF-16 text (at byte {error.start})") from None
+
+
+def _refuse_oversized(text: str, path: Path) -> None:
+    """Measures the document as if its aliases were expanded, without expanding them."""
+    sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []
+    total = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, total))
+            sizes[event.anchor] = MAX_VALUES  # an alias inside its own anchor has no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_collections.pop()
+            sizes[anchor] = total - start
+        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(open_collections) > MAX_DEPTH or total > MAX_VALUES:
+            raise BadInput(f"{path}: settings may have at most {MAX_DEPTH} levels and {MAX_VALUES} values")
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, path: Path) -> None:
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(item, path)
+    elif isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if str(key.value) in seen:
+                raise BadInput(f"{path}:{key.start_mark.line + 1}: the key {key.value!r} is given twice")
+            seen.add(str(key.value))
+            _refuse_repeated_keys(value, path)
+
+
+def _without_empty_sections(data: Any, depth: int = 3) -> Any:
+    """A heading with all its lines commented out means the defaults. Helm values, further down, keep their nulls."""
+    if not isinstance(data, dict) or not depth:
+        return data
+    return {key: _without_empty_sections(value, depth - 1) for key, value in data.items() if value is not None}
+
+
+def _keys_at(where: Location) -> list[str]:
+    model: Any = Settings
+    for part in where:
+        is_section = isinstance(model, type) and issubclass(model, Section)
+        model = model.model_fields[part].annotation if is_section else typing.get_args(model)[-1]
+    return list(model.model_fields)
+
+
+def _line(node: yaml.Node | None, where: Location) -> int:
+    line = 0
+    for part in where:
+        if isinstance(node, yaml.SequenceNode) and isinstance(part, int):
+            node = node.value[part]
+            line = node.start_mark.line if node else line
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == str(part):
+                    line, node = key.start_mark.line, value
+    return line + 1
+
+
+def _anchored(given: ComponentSettings, folder: Path) -> ComponentSettings:
+    def path(text: str) -> str:
+        return str(folder / Path(text).expanduser())
+
+    return given.model_copy(
+        update={
+            "chart": given.chart and (given.chart if "://" in given.chart else path(given.chart)),
+            "programs": given.programs and path(given.programs),
+            "images": {key: path(text) if is_archive(text) else text for key, text in given.images.items()},
+        }
+    )
+
+
+def is_archive(image: str) -> bool:
+    return image.startswith(("/", ".", "~")) or image.endswith((".tar", ".tar.gz", ".tgz"))

@@ -1,0 +1,1 @@
+"""Where tools, charts and images come from, and the cache that keeps them."""

@@ -1,0 +1,110 @@
+"""Container images as the cache keeps them, and the archive format that Docker, kind and crane share."""
+
+import hashlib
+import io
+import json
+import tarfile
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.sources import store
+
+MAX_JSON_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Image:
+    references: tuple[str, ...]
+    """The names under which the chart asks for it."""
+    config: dict[str, Any]
+    layers: tuple[Path, ...]
+    needs: str = ""
+    """What the target must put under it: nothing, `libraries` or `shell`."""
+
+    @property
+    def config_bytes(self) -> bytes:
+        return json.dumps(self.config, sort_keys=True).encode()
+
+    @property
+    def digest(self) -> str:
+        return "sha256:" + hashlib.sha256(self.config_bytes).hexdigest()
+
+    def on_top_of(self, base: "Image") -> "Image":
+        layer_ids = [*base.config["rootfs"]["diff_ids"], *self.config["rootfs"]["diff_ids"]]
+        config = self.config | {"rootfs": {"type": "layers", "diff_ids": layer_ids}}
+        return replace(self, config=config, layers=base.layers + self.layers, needs="")
+
+
+def load(folder: Path, *references: str) -> Image:
+    """Reads what `unpack` or `assemble` left in a cache entry."""
+    config = json.loads((folder / "config.json").read_text())
+    layers = tuple(folder / f"layer-{index}" for index in range(len(config["rootfs"]["diff_ids"])))
+    needs = folder / "needs"
+    return Image(references, config, layers, needs.read_text() if needs.exists() else "")
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Splits an archive of one image, from `docker save` or in the OCI layout, into its config and layers."""
+    try:
+        with tarfile.open(archive) as tar:
+            members = {member.name.removeprefix("./"): member for member in tar}
+
+            def opened(name: str) -> IO[bytes]:
+                if not (file := tar.extractfile(members[name])):
+                    raise KeyError(name)
+                return file
+
+            def document(name: str) -> Any:
+                return json.loads(opened(name).read(MAX_JSON_BYTES))
+
+            def blob(descriptor: dict[str, str]) -> str:
+                return "blobs/" + descriptor["digest"].replace(":", "/")
+
+            listed = document("manifest.json") if "manifest.json" in members else document("index.json")["manifests"]
+            if len(listed) != 1:
+                raise BadInput(f"{archive} holds {len(listed)} images; save one image in each archive")
+            if "Config" in listed[0]:
+                config, layers = listed[0]["Config"], listed[0]["Layers"]
+            else:
+                manifest = document(blob(listed[0]))
+                config, layers = blob(manifest["config"]), [blob(layer) for layer in manifest["layers"]]
+            (folder / "config.json").write_text(json.dumps(document(config)))
+            for index, layer in enumerate(layers):
+                with opened(layer) as source, (folder / f"layer-{index}").open("wb") as target:
+                    while chunk := source.read(1 << 20):
+                        target.write(chunk)
+    except (tarfile.TarError, EOFError, KeyError, TypeError, ValueError) as error:
+        cause = " ".join(str(error).split())[:120]
+        raise BadInput(f"{archive} is not a whole image archive, as `docker save` writes one ({cause})") from None
+
+
+def from_archive(archive: Path, *references: str) -> Image:
+    if not archive.is_file():
+        raise BadInput(f"the image archive {archive} does not exist")
+    folder = store.entry("images", archive.name, store.fingerprint(archive), lambda folder: unpack(archive, folder))
+    return load(folder, *references)
+
+
+def write_archive(images: Iterable[Image], path: Path) -> None:
+    """One archive for several images, with each shared layer in it once."""
+    manifest, written = [], set()
+    with tarfile.open(path, "w", copybufsize=1 << 20) as tar:  # type: ignore[call-overload]
+        for image in images:
+            names = [f"{layer_id.partition(':')[2]}.tar" for layer_id in image.config["rootfs"]["diff_ids"]]
+            for name, layer in zip(names, image.layers, strict=True):
+                if name not in written:
+                    written.add(name)
+                    tar.add(layer, name)
+            config = f"{image.digest.partition(':')[2]}.json"
+            add_bytes(tar, config, image.config_bytes)
+            manifest.append({"Config": config, "RepoTags": list(image.references), "Layers": names})
+        add_bytes(tar, "manifest.json", json.dumps(manifest).encode())
+
+
+def add_bytes(tar: tarfile.TarFile, name: str, data: bytes) -> None:
+    member = tarfile.TarInfo(name)
+    member.size = len(data)
+    tar.addfile(member, io.BytesIO(data))

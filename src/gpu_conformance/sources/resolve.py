@@ -1,0 +1,139 @@
+"""Gets a component's chart and images from the first source that has them."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.settings import ComponentSettings, Settings
+from gpu_conformance.settings_file import is_archive
+from gpu_conformance.sources import assemble, gomodule, image, registry, store
+from gpu_conformance.sources.image import Image
+from gpu_conformance.sources.published import Packaging
+from gpu_conformance.stack import with_v
+from gpu_conformance.text import nearest
+
+UNVERSIONED = "dev"
+
+
+class Published(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def versions(self) -> tuple[str, ...]:
+        """The releases that the suite has been run with, the default first."""
+
+    def packaging(self, version: str) -> Packaging: ...
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    source: str
+    chart: Path
+    images: tuple[Image, ...]
+
+    @property
+    def digest(self) -> str:
+        """Of the chart and the images together."""
+        files = sorted(file for file in self.chart.rglob("*") if file.is_file()) or [self.chart]
+        parts = [*map(store.sha256, files), *(each.digest for each in self.images)]
+        return "sha256:" + hashlib.sha256("".join(parts).encode()).hexdigest()
+
+    def has_image(self, reference: str) -> bool:
+        return any(reference in each.references for each in self.images)
+
+
+def wanted_version(component: Published, named: str | None, settings: Settings) -> str:
+    given = settings.component(component.name).version
+    return named or (with_v(given) if given else component.versions[0])
+
+
+def resolve(component: Published, named: str | None, settings: Settings) -> Release:
+    version = wanted_version(component, named, settings)
+    given = _supplied_for(settings.component(component.name), version)
+    is_named = bool(named or given.version)
+    if given.programs or given.images:
+        whole = given.programs or len(given.images) >= len(component.packaging(version).images)
+        unknown = whole and given.chart and not is_named and given == settings.component(component.name)
+        return _supplied(component, UNVERSIONED if unknown else version, given, settings.mirror)
+    try:
+        return _supplied(component, version, given, settings.mirror)
+    except Unavailable as error:
+        no_images = str(error)
+    module = component.packaging(version).module
+    if module is None:
+        raise Unavailable(_how_to_supply(component, version, f"{no_images}; it has no Go module that installs"))
+    if module.revisions and not is_named:
+        version = next(iter(module.revisions))
+    try:
+        built = gomodule.build(module, version)
+    except Unavailable as error:
+        raise Unavailable(_how_to_supply(component, version, f"{no_images}; Go module: {error}")) from None
+    packaging = component.packaging(version)
+    chart = _chart(given.chart, packaging, settings.mirror) if given.chart else built / "chart"
+    images = [
+        assemble.from_programs(each, built / "programs", f"{each.repository}:{version}") for each in packaging.images
+    ]
+    return Release(version, "supplied" if given.chart else "go-module", chart, tuple(images))
+
+
+def _supplied_for(given: ComponentSettings, version: str) -> ComponentSettings:
+    """What the user supplies of this version. What they supply of another is never used in its place."""
+    if given.version and with_v(given.version) != version:
+        return ComponentSettings()
+
+    def filled(text: str | None) -> str | None:
+        if text is None or "{version}" not in text:
+            return text
+        text = text.replace("{version}", version)
+        return None if text.startswith("/") and not Path(text).exists() else text
+
+    images = {name: text for name, source in given.images.items() if (text := filled(source))}
+    return given.model_copy(update={"chart": filled(given.chart), "programs": filled(given.programs), "images": images})
+
+
+def _supplied(component: Published, version: str, given: ComponentSettings, mirror: str | None) -> Release:
+    """What the user supplies, with the official chart and images for the rest."""
+    packaging = component.packaging(version)
+    names = [layout.name for layout in packaging.images]
+    for name in given.images:
+        if name not in names:
+            raise BadInput(f"components.{component.name}.images: unknown image {name!r}; {nearest(name, names)}")
+    if given.programs and not Path(given.programs).is_dir():
+        raise BadInput(f"components.{component.name}.programs: {given.programs} is not a folder")
+    chart = _chart(given.chart, packaging, mirror)
+    images = []
+    for layout in packaging.images:
+        reference = f"{layout.repository}:{version}"
+        if (source := given.images.get(layout.name)) and is_archive(source):
+            images.append(image.from_archive(Path(source), reference))
+        elif source:
+            images.append(registry.pull_image(source, reference, movable=True))
+        elif given.programs:
+            images.append(assemble.from_programs(layout, Path(given.programs), reference))
+        else:
+            images.append(registry.pull_image(registry.mirrored(reference, mirror), reference))
+    is_supplied = given.chart or given.programs or given.images
+    if not (given.programs or given.images):
+        images += [registry.pull_image(registry.mirrored(other, mirror), other) for other in packaging.other_images]
+    return Release(version, "supplied" if is_supplied else "official", chart, tuple(images))
+
+
+def _chart(given: str | None, packaging: Packaging, mirror: str | None) -> Path:
+    if given is None or "://" in given:
+        return registry.pull_chart(given or registry.mirrored_chart(packaging.chart, mirror), packaging.chart_version)
+    chart = Path(given)
+    if not chart.is_file() and not (chart / "Chart.yaml").is_file():
+        raise BadInput(f"the chart {chart} is neither an archive nor a folder with a Chart.yaml")
+    return chart
+
+
+def _how_to_supply(component: Published, version: str, reasons: str) -> str:
+    known = "" if version in component.versions else f" Unknown version; {nearest(version, component.versions)}"
+    return (
+        f"{component.name} {version} cannot be had ({reasons}).{known} To supply it, set `mirror` in the settings "
+        f"file, or `components.{component.name}.chart` with `images` or `programs`"
+    )

@@ -1,0 +1,40 @@
+"""Reads `--stack`."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.settings import VERSION_PATTERN
+from gpu_conformance.text import nearest
+
+
+@dataclass(frozen=True)
+class Stack:
+    versions: dict[str, str | None]
+    """The components in the order of installation, each with the version that the user named, if any."""
+    named: bool
+
+
+def parse_stack(text: str | None, components: Collection[str]) -> Stack:
+    if text is None:
+        return Stack(dict.fromkeys(components), named=False)
+    versions: dict[str, str | None] = {}
+    for entry in filter(None, map(str.strip, text.split(","))):
+        name, equals, version = map(str.strip, entry.partition("="))
+        if name not in components:
+            raise BadInput(f"--stack: unknown component {name!r}; {nearest(name, components)}")
+        if name in versions:
+            raise BadInput(f"--stack: {name} is named twice")
+        if equals and name == "kubernetes":
+            raise BadInput("--stack: the target decides the version of kubernetes; name it without one")
+        if equals and not re.fullmatch(VERSION_PATTERN, version):
+            raise BadInput(f"--stack: {version!r} is not a version of {name}; write it like {name}=v1.2.3")
+        versions[name] = with_v(version) if equals else None
+    if not versions:
+        raise BadInput(f"--stack names no component; choose from {', '.join(components)}")
+    return Stack({name: versions.get(name) for name in components if name in {*versions, "kubernetes"}}, named=True)
+
+
+def with_v(version: str) -> str:
+    return "v" + version.removeprefix("v")

@@ -1,0 +1,53 @@
+"""What every target offers."""
+
+import enum
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from gpu_conformance.settings import Settings
+from gpu_conformance.sources.image import Image
+
+
+class Ability(enum.Enum):
+    """What a check may need of the target. Each value is the reason given where it is missing."""
+
+    REAL_KUBELET = "it needs a real kubelet"
+    REAL_GPUS = "it needs a real GPU"
+    FAKE_NODES = "it reshapes or breaks a fake GPU node"
+    RESTART = "it restarts a component"
+    OWN_CLUSTER = "it changes, or could wedge, what the run did not create"
+
+
+class LocalTarget(Protocol):
+    """A cluster that the suite makes, with all its files in `folder`."""
+
+    name: ClassVar[str]
+    abilities: ClassVar[frozenset[Ability]]
+    simulated: ClassVar[tuple[str, ...]]
+
+    def __init__(self, folder: Path, settings: Settings) -> None: ...
+
+    @staticmethod
+    def obstacle() -> str | None:
+        """Why this machine cannot run the target."""
+
+    @staticmethod
+    def pull(settings: Settings) -> None:
+        """Fills the cache with what the target itself needs."""
+
+    @staticmethod
+    def images(settings: Settings) -> list[str]:
+        """The images that the target itself needs."""
+
+    def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
+        """Writes `folder/kubeconfig`. Makes one worker node for each pool name, and returns their names."""
+
+    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
+        """Makes images available to the stack's `namespaces`. The `simulated` names get the fake GPU image."""
+
+    def notice_new_kinds(self) -> None:
+        """Hurries the garbage collector, which looks for new CRDs only every 30 s."""
+
+    def stop(self) -> None:
+        """Removes the cluster, in whatever state it is and whichever process started it."""

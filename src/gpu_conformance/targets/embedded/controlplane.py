@@ -1,0 +1,92 @@
+"""etcd and the Kubernetes servers."""
+
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE, SERVICES
+
+_ETCD = "http://127.0.0.1:2379"
+
+
+class Server:
+    """A program that is started again when it ends."""
+
+    def __init__(self, program: Path, flags: list[str], logs: Path) -> None:
+        self._command = [str(program), *flags]
+        self._log = logs / f"{program.name}.log"
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._keep_running, daemon=True).start()
+
+    def restart(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def _keep_running(self) -> None:
+        while True:
+            with self._log.open("ab") as log:
+                self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            if self._process.wait() >= 0:
+                time.sleep(1)
+
+
+def servers(folder: Path, programs: Path) -> dict[str, Server]:
+    pki = folder / "pki"
+    client = [
+        f"--kubeconfig={pki}/inside.conf",
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--kube-api-qps=1000",
+        "--kube-api-burst=2000",
+    ]
+    flags = {
+        "etcd": [
+            f"--data-dir={folder}/etcd",
+            f"--listen-client-urls={_ETCD}",
+            f"--advertise-client-urls={_ETCD}",
+            "--unsafe-no-fsync",
+            "--heartbeat-interval=10",
+            "--election-timeout=100",
+        ],
+        "kube-apiserver": [
+            f"--etcd-servers={_ETCD}",
+            f"--advertise-address={BRIDGE}",
+            f"--secure-port={API_PORT}",
+            f"--service-cluster-ip-range={SERVICES}",
+            f"--tls-cert-file={pki}/server.crt",
+            f"--tls-private-key-file={pki}/server.key",
+            f"--client-ca-file={pki}/ca.crt",
+            f"--kubelet-client-certificate={pki}/admin.crt",
+            f"--kubelet-client-key={pki}/admin.key",
+            "--kubelet-preferred-address-types=InternalIP",
+            f"--service-account-key-file={pki}/accounts.key",
+            f"--service-account-signing-key-file={pki}/accounts.key",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--authorization-mode=RBAC",
+            "--allow-privileged",
+            # With this, webhooks are dialled at their pods, so the cluster needs no kube-proxy.
+            "--enable-aggregator-routing",
+            f"--requestheader-client-ca-file={pki}/proxy-ca.crt",
+            "--requestheader-allowed-names=front-proxy-client",
+            "--requestheader-username-headers=X-Remote-User",
+            "--requestheader-group-headers=X-Remote-Group",
+            "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+            f"--proxy-client-cert-file={pki}/proxy.crt",
+            f"--proxy-client-key-file={pki}/proxy.key",
+            # Stand-in nodes send no heartbeats, so the node life cycle controller is off and nothing would lift the taint.
+            "--disable-admission-plugins=TaintNodesByCondition",
+            "--enable-priority-and-fairness=false",
+        ],
+        "kube-controller-manager": [
+            *client,
+            "--controllers=*,-nodelifecycle",
+            f"--root-ca-file={pki}/ca.crt",
+            f"--service-account-private-key-file={pki}/accounts.key",
+            f"--flex-volume-plugin-dir={folder}/flex",
+        ],
+        "kube-scheduler": client,
+    }
+    return {name: Server(programs / name, flags[name], folder / "logs") for name in flags}

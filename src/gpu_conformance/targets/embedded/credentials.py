@@ -1,0 +1,40 @@
+"""The certificates and kubeconfigs of one cluster."""
+
+import base64
+import json
+from pathlib import Path
+
+from gpu_conformance.certificates import issue
+from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
+
+
+def write_credentials(folder: Path, relay_port: int) -> None:
+    authority, proxy_authority = issue("gpu-conformance"), issue("front-proxy")
+    identities = {
+        "ca": authority,
+        "server": issue("kube-apiserver", authority, hosts=["127.0.0.1", BRIDGE, "kubernetes.default.svc"]),
+        "admin": issue("admin", authority, group="system:masters"),
+        "accounts": issue("service-accounts", authority),
+        "proxy-ca": proxy_authority,
+        "proxy": issue("front-proxy-client", proxy_authority),
+    }
+    (folder / "pki").mkdir()
+    for name, identity in identities.items():
+        (folder / "pki" / f"{name}.crt").write_bytes(identity.certificate_pem)
+        (folder / "pki" / f"{name}.key").write_bytes(identity.key_pem)
+
+    def data(name: str) -> str:
+        return base64.b64encode((folder / "pki" / name).read_bytes()).decode()
+
+    for file, address in {"kubeconfig": f"127.0.0.1:{relay_port}", "pki/inside.conf": f"{BRIDGE}:{API_PORT}"}.items():
+        cluster = {"server": f"https://{address}", "certificate-authority-data": data("ca.crt")}
+        user = {"client-certificate-data": data("admin.crt"), "client-key-data": data("admin.key")}
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "embedded", "cluster": cluster}],
+            "users": [{"name": "admin", "user": user}],
+            "contexts": [{"name": "embedded", "context": {"cluster": "embedded", "user": "admin"}}],
+            "current-context": "embedded",
+        }
+        (folder / file).write_text(json.dumps(kubeconfig, indent=1))

@@ -1,0 +1,66 @@
+"""A program: the first process of the cluster's namespaces. When it ends, the kernel ends everything in them.
+
+    init FOLDER PROGRAMS RELAY_FD keep|follow
+
+With `follow`, it ends as soon as its standard input closes: that is, with the run, however the run ends.
+"""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import urllib3
+
+from gpu_conformance.cluster.api import Api
+from gpu_conformance.errors import HarnessError
+from gpu_conformance.targets.embedded import controlplane, network
+from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
+from gpu_conformance.targets.embedded.kubelet import Kubelet
+
+
+def _end_with_input() -> None:
+    sys.stdin.buffer.read()
+    os._exit(0)
+
+
+def _await_api(api: Api) -> None:
+    while True:
+        try:
+            api.text("/readyz")
+            return
+        except HarnessError:
+            threading.Event().wait(0.1)
+
+
+def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
+    fcntl.flock(os.open(folder / "alive", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
+    if lifetime == "follow":
+        threading.Thread(target=_end_with_input, daemon=True).start()
+    servers = controlplane.servers(folder, programs)
+    signal.signal(signal.SIGUSR1, lambda *_: servers["kube-apiserver"].restart())
+    signal.signal(signal.SIGUSR2, lambda *_: servers["kube-controller-manager"].restart())
+    network.create_bridge()
+    servers["etcd"].start()
+    servers["kube-apiserver"].start()
+    subprocess.Popen(
+        [sys.executable, "-Pm", f"{__package__}.relay", str(relay)], pass_fds=[relay], stdin=subprocess.DEVNULL
+    )
+    pki = folder / "pki"
+    pool = urllib3.PoolManager(
+        ca_certs=f"{pki}/ca.crt", cert_file=f"{pki}/admin.crt", key_file=f"{pki}/admin.key", maxsize=32
+    )
+    api = Api(f"https://{BRIDGE}:{API_PORT}", pool, patience=120)
+    _await_api(api)
+    servers["kube-controller-manager"].start()
+    servers["kube-scheduler"].start()
+    Kubelet(api, folder, programs).start()
+    while True:
+        signal.pause()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4])

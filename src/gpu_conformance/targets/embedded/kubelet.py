@@ -1,0 +1,82 @@
+"""The stand-in kubelet: hands each node the events about it, in order."""
+
+import functools
+import queue
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import Api
+from gpu_conformance.cluster.cache import Cache, Change
+from gpu_conformance.cluster.kinds import CONFIG_MAP, NODE, POD, SECRET
+from gpu_conformance.errors import HarnessError
+from gpu_conformance.targets.embedded.imagetable import ImageTable
+from gpu_conformance.targets.embedded.logserver import serve_logs
+from gpu_conformance.targets.embedded.standinnode import Host, StandInNode
+
+WORKERS = 6
+ATTEMPTS = 20
+Task = Callable[[StandInNode], None]
+
+
+class Kubelet:
+    def __init__(self, api: Api, folder: Path, programs: Path) -> None:
+        self._cache, self._folder = Cache(api), folder
+        version = api.call("GET", "/version")["gitVersion"]
+        self._host = Host(self._cache, folder, programs / "bwrap", version, self._images, self._wake)
+        self._queues: list[queue.SimpleQueue[tuple[str, Task]]] = [queue.SimpleQueue() for _ in range(WORKERS)]
+        self._alarms: dict[tuple[str, str], float] = {}
+        self._read_images = functools.lru_cache(1)(lambda _: ImageTable.read(folder))
+
+    def start(self) -> None:
+        self._cache.listen(self._route)
+        for kind in (NODE, POD, CONFIG_MAP):
+            self._cache.watch(kind)
+        self._cache.watch(SECRET, fieldSelector="type!=helm.sh/release.v1")
+        serve_logs(self._cache, self._folder)
+        threading.Thread(target=self._ring, daemon=True).start()
+        for tasks in self._queues:
+            threading.Thread(target=self._work, args=(tasks,), daemon=True).start()
+
+    def _images(self) -> ImageTable:
+        table = self._folder / "images.json"
+        return self._read_images(table.exists() and (table.stat().st_ino, table.stat().st_mtime_ns))
+
+    def _route(self, change: Change) -> None:
+        if change.kind == NODE:
+            self._put(objects.name(change.obj), StandInNode.sync_node)
+        elif change.kind == POD and (name := objects.node_of(change.obj)):
+            self._put(name, lambda node: node.pod_changed(change.obj, gone=change.new is None))
+
+    def _put(self, node: str, task: Task) -> None:
+        self._queues[hash(node) % WORKERS].put((node, task))
+
+    def _wake(self, node: str, uid: str, seconds: float) -> None:
+        self._alarms[node, uid] = time.monotonic() + seconds
+
+    def _ring(self) -> None:
+        while True:
+            time.sleep(0.2)
+            now = time.monotonic()
+            for node, uid in [key for key, due in self._alarms.copy().items() if due <= now]:
+                del self._alarms[node, uid]
+                self._put(node, functools.partial(StandInNode.sync_pod, uid=uid))
+
+    def _work(self, tasks: queue.SimpleQueue[tuple[str, Task]]) -> None:
+        nodes: dict[str, StandInNode] = {}
+        while True:
+            name, task = tasks.get()
+            node = nodes.get(name) or nodes.setdefault(name, StandInNode(name, self._host))
+            for _ in range(ATTEMPTS):
+                try:
+                    task(node)
+                except HarnessError:  # such as a webhook that is restarting
+                    traceback.print_exc()
+                    time.sleep(0.5)
+                    continue
+                except Exception:  # one odd pod must not stop the node
+                    traceback.print_exc()
+                break

@@ -1,0 +1,165 @@
+"""A pod of the stack: its programs really run."""
+
+import http.client
+import signal
+import socket
+import ssl
+import threading
+import time
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.cache import Cache
+from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.errors import HarnessError
+from gpu_conformance.targets.embedded import sandbox
+from gpu_conformance.targets.embedded.imagetable import ImageTable
+from gpu_conformance.targets.embedded.network import PodNetwork
+from gpu_conformance.targets.embedded.podinputs import NotYet, PodInputs
+from gpu_conformance.targets.embedded.podstatus import ContainerStatus, PodStatus
+
+PROBE_SECONDS = 5
+MAX_BACK_OFF_SECONDS = 20
+_ANY_CERTIFICATE = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+_ANY_CERTIFICATE.check_hostname, _ANY_CERTIFICATE.verify_mode = False, ssl.CERT_NONE
+
+
+def log_path(cluster: Path, pod: Obj, container: str, *, previous: bool = False) -> Path:
+    return cluster / "pods" / objects.uid(pod) / f"{container}.{'previous' if previous else 'log'}"
+
+
+@dataclass
+class _Container:
+    status: ContainerStatus
+    program: sandbox.Sandbox | None = None
+    next_start: float = 0.0
+    next_probe: float = 0.0
+
+
+class RealPod:
+    def __init__(self, cache: Cache, pod: Obj, images: ImageTable, cluster: Path, bwrap: Path) -> None:
+        self._cache, self._pod, self._images, self._cluster, self._bwrap = cache, pod, images, cluster, bwrap
+        self._status = PodStatus(cache.api, pod)
+        self._init = [_Container(status) for status in self._status.init]
+        self._main = [_Container(status) for status in self._status.main]
+        self._stopping = threading.Event()
+        self._kill_at = float("inf")
+        self._phase = "Pending"
+        threading.Thread(target=self._live, name=objects.name(pod), daemon=True).start()
+
+    def stop(self, grace_seconds: float) -> None:
+        self._kill_at = min(self._kill_at, time.monotonic() + grace_seconds)
+        self._stopping.set()
+
+    def _live(self) -> None:
+        self._network = PodNetwork()
+        volumes = self._cluster / "pods" / objects.uid(self._pod) / "volumes"
+        volumes.mkdir(parents=True)
+        self._inputs = PodInputs(self._cache, self._pod, self._network.address, volumes)
+        while not self._stopping.is_set():
+            try:
+                if self._phase in ("Pending", "Running"):
+                    self._advance()
+                self._status.send(self._phase, self._network.address)
+            except (HarnessError, OSError):
+                traceback.print_exc()
+            self._stopping.wait(0.1 if self._phase == "Pending" or self._is_starting() else 0.5)
+        self._terminate()
+        self._network.close()
+        self._cache.api.delete(self._pod, grace_seconds=0)
+
+    def _is_starting(self) -> bool:
+        return self._phase == "Running" and not all(each.status.ready for each in self._main)
+
+    def _advance(self) -> None:
+        current = [each for each in self._init if each.status.exit_code != 0][:1] or self._main
+        try:
+            self._inputs.refresh_volumes()
+        except NotYet as missing:
+            if not any(each.program for each in self._init + self._main):
+                for container in current:
+                    container.status.wait("ContainerCreating", str(missing))
+                return
+        for container in current:
+            self._tend(container, is_init=current is not self._main)
+        codes = [each.status.exit_code for each in current]
+        if None not in codes and (any(codes) or current is self._main):
+            self._phase = "Failed" if any(codes) else "Succeeded"
+        elif any(each.program for each in self._main):
+            self._phase = "Running"
+
+    def _tend(self, container: _Container, *, is_init: bool) -> None:
+        status, now = container.status, time.monotonic()
+        if "waiting" in status.state and now >= container.next_start:
+            self._start(container)
+        if not status.running or container.program is None:
+            return
+        if (code := container.program.exit_code) is not None:
+            status.end(code)
+            policy = self._pod["spec"]["restartPolicy"]
+            if (code and policy != "Never") or (policy == "Always" and not is_init):
+                status.wait("CrashLoopBackOff", "back-off restarting failed container")
+                container.next_start = now + min(2**status.restarts / 2, MAX_BACK_OFF_SECONDS)
+        elif not status.ready or now >= container.next_probe:
+            # Like the kubelet's failure threshold: a busy program that is only slow to answer stays ready.
+            status.ready = _answers(status.spec, self._network.address, patience=15 if status.ready else 1)
+            container.next_probe = now + PROBE_SECONDS
+
+    def _start(self, container: _Container) -> None:
+        status, pod = container.status, self._pod
+        image = self._images.runnable[status.spec["image"]]
+        try:
+            options = sandbox.arguments(status.spec, image, self._inputs, objects.name(pod)[:63], self._images.tools)
+        except NotYet as missing:
+            status.wait("CreateContainerConfigError", str(missing))
+            return
+        log = log_path(self._cluster, pod, status.spec["name"])
+        if container.program:
+            status.restarts += 1
+            log.replace(log_path(self._cluster, pod, status.spec["name"], previous=True))
+        with self._network.entered():
+            container.program = sandbox.Sandbox(self._bwrap, options, log)
+        status.start()
+
+    def _terminate(self) -> None:
+        running = [
+            (each.status, each.program) for each in self._init + self._main if each.status.running and each.program
+        ]
+        for _, program in running:
+            program.signal(signal.SIGTERM)  # not SIGKILL, so that it gives up its lease
+        for status, program in running:
+            while (code := program.exit_code) is None:
+                if time.monotonic() > self._kill_at:
+                    program.signal(signal.SIGKILL)
+                time.sleep(0.05)
+            status.end(code)
+        succeeded = all(each.status.exit_code == 0 for each in self._main)
+        self._status.send("Succeeded" if succeeded else "Failed", self._network.address)
+
+
+def _answers(container: Obj, address: str, patience: float) -> bool:
+    """The readiness probe, without its initial delay. Only HTTP and TCP probes are run."""
+    probe = container.get("readinessProbe", {})
+    request = probe.get("httpGet") or probe.get("tcpSocket")
+    if not request:
+        return True
+    named = {port.get("name"): port["containerPort"] for port in container.get("ports", ())}
+    port = int(named.get(request["port"], request["port"]))
+    try:
+        if "tcpSocket" in probe:
+            socket.create_connection((address, port), patience).close()
+            return True
+        connection = (
+            http.client.HTTPSConnection(address, port, timeout=patience, context=_ANY_CERTIFICATE)
+            if request.get("scheme") == "HTTPS"
+            else http.client.HTTPConnection(address, port, timeout=patience)
+        )
+        try:
+            connection.request("GET", request.get("path", "/"))
+            return connection.getresponse().status < 400
+        finally:
+            connection.close()
+    except (OSError, http.client.HTTPException):
+        return False

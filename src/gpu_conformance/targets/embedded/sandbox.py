@@ -1,0 +1,84 @@
+"""One container's program under bubblewrap."""
+
+import contextlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.targets.embedded.imagetable import Runnable
+from gpu_conformance.targets.embedded.podinputs import PodInputs, expand
+
+_HOST = {
+    "": (),
+    "libraries": ("/lib", "/lib64", "/usr/lib", "/usr/lib64"),
+    "shell": ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
+}
+"""What an image that was assembled from programs borrows from the host, read-only."""
+
+
+def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str, tools: list[str]) -> list[str]:
+    env = {"HOME": "/tmp", "HOSTNAME": hostname, "PATH": os.defpath}
+    env |= dict(variable.partition("=")[::2] for variable in image.config.get("Env") or ())
+    env |= inputs.environment(container)
+    options = ["--overlay-src", image.root, "--tmp-overlay", "/"] if image.root else []
+    options += ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-uts", "--hostname", hostname]
+    options += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--clearenv"]
+    for path in _HOST[image.needs]:
+        options += ["--ro-bind-try", path, path]
+    if image.needs == "shell":
+        # Some scripts say `#!/bin/sh` and mean bash.
+        options += ["--ro-bind", "/bin/bash", str(Path("/bin/sh").resolve())]
+        for prefix in tools:
+            options += ["--ro-bind", prefix, prefix]
+            env["PATH"] = f"{prefix}/bin:{env['PATH']}"
+    for mount in sorted(container.get("volumeMounts", ()), key=lambda mount: len(mount["mountPath"])):
+        source = inputs.path_of(mount["name"]) / mount.get("subPath", "")
+        if not source.exists():
+            source.mkdir(parents=True)
+        options += ["--ro-bind" if mount.get("readOnly") else "--bind", str(source), _real(mount["mountPath"], image)]
+    for name, value in env.items():
+        options += ["--setenv", name, value]
+    options += ["--chdir", container.get("workingDir") or str(image.config.get("WorkingDir") or "/")]
+    command, args = ([expand(word, env) for word in container.get(key, ())] for key in ("command", "args"))
+    default = [*(image.config.get("Entrypoint") or ()), *(args or image.config.get("Cmd") or ())]
+    return [*options, "--", *([*command, *args] if command else default)]
+
+
+def _real(path: str, image: Runnable) -> str:
+    """Follows the image's absolute links, such as /var/run, which bubblewrap would look up outside the new root."""
+    real = Path("/")
+    for part in Path(path).parts[1:]:
+        real /= part
+        link = Path(image.root + str(real))
+        if image.root and link.is_symlink():
+            real = Path(os.path.normpath(real.parent / link.readlink()))
+    return str(real)
+
+
+class Sandbox:
+    def __init__(self, bwrap: Path, options: list[str], log: Path) -> None:
+        reader, writer = os.pipe()
+        with log.open("wb") as output, os.fdopen(reader) as info:
+            try:
+                self._process = subprocess.Popen(
+                    [bwrap, "--info-fd", str(writer), *options],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    pass_fds=[writer],
+                )
+            finally:
+                os.close(writer)
+            self._program = json.loads(info.read() or "{}").get("child-pid", self._process.pid)
+
+    @property
+    def exit_code(self) -> int | None:
+        code = self._process.poll()
+        return 128 - code if code and code < 0 else code
+
+    def signal(self, number: int) -> None:
+        if self.exit_code is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self._program, number)

@@ -1,0 +1,89 @@
+"""A pod that runs no program, and only goes through the phases."""
+
+import ipaddress
+import itertools
+import time
+from collections.abc import Callable
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import Api
+from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.fakegpu.operands import Held
+from gpu_conformance.fakegpu.script import Script
+from gpu_conformance.targets.embedded.addresses import SIMULATED_PODS
+from gpu_conformance.targets.embedded.podstatus import PodStatus
+
+_numbers = itertools.count(1)
+
+
+class SimulatedPod:
+    """`release` is called before the pod is reported finished, so that its successor finds the GPUs free."""
+
+    def __init__(self, api: Api, pod: Obj, release: Callable[[], None]) -> None:
+        self._api, self._release = api, release
+        self._status = PodStatus(api, pod)
+        self._address = str(ipaddress.ip_address(SIMULATED_PODS) + next(_numbers))
+        # A Job's pod must end by itself: Helm waits for hook Jobs.
+        self._script = Script.of(pod) or Script(exit_code=None if pod["spec"]["restartPolicy"] == "Always" else 0)
+        self._phase, self._admitted = "Pending", time.monotonic()
+        self._stop_at = float("inf")
+
+    def fail(self, reason: str, message: str) -> None:
+        self._end(137, reason, message)
+
+    def sync(self, pod: Obj, held: Held | None = None, missing_image: str = "") -> float | None:
+        """Moves the pod on. Returns in how many seconds it wants to be looked at again."""
+        if objects.is_deleting(pod):
+            return self._stop(pod)
+        if self._phase == "Pending":
+            self._start(held, missing_image)
+        if self._phase == "Running" and self._script.exit_code is not None:
+            self._end(self._script.exit_code)
+        if self._phase in ("Pending", "Running") and (deadline := pod["spec"].get("activeDeadlineSeconds")):
+            if (left := self._admitted + deadline - time.monotonic()) > 0:
+                return float(left)
+            self.fail("DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
+        return None
+
+    def _start(self, held: Held | None, missing_image: str) -> None:
+        status = self._status
+        if missing_image:
+            for container in status.main:
+                container.wait("ErrImagePull", f"no source has the image {missing_image}")
+            return status.send("Pending")
+        for container in status.init + status.main:
+            if held and container.spec["name"] == held.container:
+                if held.error and not container.last_state:
+                    container.end(1, held.error)
+                    container.wait("CrashLoopBackOff", "back-off restarting failed container")
+                    container.restarts = 1
+                elif not held.error and not container.running:
+                    container.start()
+                return status.send("Pending", self._address)
+            if container in status.main or container.spec.get("restartPolicy") == "Always":
+                container.start()
+            elif container.exit_code is None:
+                container.end(0)
+            container.ready = True
+        self._phase = "Running"
+        return status.send("Running", self._address)
+
+    def _stop(self, pod: Obj) -> float | None:
+        lingers = self._phase == "Running" and self._script.ignores_sigterm
+        self._stop_at = min(self._stop_at, time.monotonic() + pod["metadata"].get("deletionGracePeriodSeconds", 0))
+        if lingers and (left := self._stop_at - time.monotonic()) > 0:
+            return left
+        self._end(0 if self._phase == "Running" and not lingers else 137)
+        if pod["metadata"].get("deletionGracePeriodSeconds"):
+            self._api.delete(pod, grace_seconds=0)
+        return None
+
+    def _end(self, code: int, reason: str = "", message: str = "") -> None:
+        if self._phase in ("Succeeded", "Failed"):
+            return
+        for container in self._status.init + self._status.main:
+            if container.running:
+                container.end(code)
+        self._release()
+        self._status.send("Failed" if code else "Succeeded", self._address, reason, message)
+        self._phase = "Failed" if code else "Succeeded"

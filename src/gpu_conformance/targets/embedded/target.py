@@ -1,0 +1,150 @@
+"""Starts and stops the embedded cluster from outside its namespaces."""
+
+import contextlib
+import fcntl
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from gpu_conformance import commands
+from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.kinds import NODE
+from gpu_conformance.errors import HarnessError
+from gpu_conformance.fakegpu.image import REFERENCE
+from gpu_conformance.layout import PACKAGE
+from gpu_conformance.limits import limits
+from gpu_conformance.settings import Settings
+from gpu_conformance.sources import tools
+from gpu_conformance.sources.image import Image
+from gpu_conformance.targets.base import Ability
+from gpu_conformance.targets.embedded.credentials import write_credentials
+from gpu_conformance.targets.embedded.imagetable import ImageTable, Runnable
+from gpu_conformance.targets.embedded.rootfs import root_of
+
+_NAMESPACES = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--unshare-pid", "--cap-add", "ALL"]
+_HOST_FILES = ["--dev-bind", "/", "/", "--proc", "/proc"]
+_USE_KIND = "Use `--target kind`, which needs Docker"
+
+
+class Embedded:
+    name: ClassVar[str] = "embedded"
+    abilities: ClassVar[frozenset[Ability]] = frozenset({Ability.FAKE_NODES, Ability.RESTART, Ability.OWN_CLUSTER})
+    simulated: ClassVar[tuple[str, ...]] = ("GPUs", "kubelet")
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.folder = folder
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @staticmethod
+    def obstacle() -> str | None:
+        if sys.platform != "linux":
+            return f"the embedded target runs only on Linux. {_USE_KIND}"
+        bwrap = tools.control_plane() / "bwrap"
+        overlay = ["--overlay-src", str(PACKAGE), "--tmp-overlay", str(PACKAGE)]
+        hints = {
+            "user namespaces, which this machine forbids (on Ubuntu, see the sysctl "
+            "kernel.apparmor_restrict_unprivileged_userns; in a container, its seccomp profile)": [],
+            "overlay mounts in user namespaces, which came with Linux 5.11": overlay,
+        }
+        for needed, options in hints.items():
+            try:
+                commands.run([bwrap, *_NAMESPACES, *_HOST_FILES, *options, "true"], seconds=30)
+            except commands.CommandFailed as error:
+                return f"the embedded target needs {needed}: {error.last_line}. {_USE_KIND}"
+        return None
+
+    @staticmethod
+    def pull(settings: Settings) -> None:
+        tools.control_plane()
+        tools.client("helm")
+
+    @staticmethod
+    def images(settings: Settings) -> list[str]:
+        return []
+
+    def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
+        programs = tools.control_plane()
+        (self.folder / "logs").mkdir()
+        with (
+            socket.create_server(("127.0.0.1", 0), backlog=256) as relay,
+            (self.folder / "logs" / "kubelet.log").open("wb") as log,
+            (self.folder / "sandbox.json").open("wb") as info,
+        ):
+            write_credentials(self.folder, relay.getsockname()[1])
+            sandbox = [*_NAMESPACES, *_HOST_FILES, "--as-pid-1", "--info-fd", str(info.fileno())]
+            init = [str(self.folder), str(programs), str(relay.fileno()), "keep" if keep else "follow"]
+            self._process = subprocess.Popen(
+                [programs / "bwrap", *sandbox, sys.executable, "-Pm", f"{__package__}.init", *init],
+                env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *sys.path])}
+                | {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=[relay.fileno(), info.fileno()],
+                start_new_session=True,
+            )
+        self._await_api(self._process)
+        api = connect(self.folder / "kubeconfig")
+        names = [f"{pool}-{pools[: index + 1].count(pool)}".replace("whole", "gpu") for index, pool in enumerate(pools)]
+        for name in ["system", *names]:
+            labels = {
+                "kubernetes.io/hostname": name,
+                "kubernetes.io/os": "linux",
+                "kubernetes.io/arch": tools.ARCHITECTURE,
+            }
+            api.create(NODE.new(name, labels=labels))
+        return names
+
+    def _await_api(self, process: subprocess.Popen[bytes]) -> None:
+        api = connect(self.folder / "kubeconfig")
+        api.patience = 0
+        deadline = time.monotonic() + limits().timer
+        while process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(HarnessError):
+                api.text("/readyz")
+                return
+            time.sleep(0.1)
+        logs = sorted((self.folder / "logs").iterdir())
+        tails = "".join(f"\n{log.name}: {line}" for log in logs for line in log.read_text().splitlines()[-3:])
+        raise HarnessError(f"the embedded cluster did not start{tails}")
+
+    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
+        table = ImageTable.read(self.folder)
+        # A kind node has this image too, and HAMi's chart runs it.
+        scheduler = Runnable("", {"Env": [f"PATH={os.defpath}"]}, "shell")
+        table.runnable[f"registry.k8s.io/kube-scheduler:v{tools.KUBERNETES}"] = scheduler
+        for image in images:
+            runnable = Runnable(str(root_of(image)), image.config.get("config") or {}, image.needs)
+            table.runnable |= dict.fromkeys(image.references, runnable)
+        table.simulated += [REFERENCE, *simulated]
+        table.stack_namespaces += namespaces
+        table.tools = [str(tools.client("kubectl").parents[1]), str(tools.control_plane().parent)]
+        table.write(self.folder)
+
+    def notice_new_kinds(self) -> None:
+        self._signal(signal.SIGUSR2)
+
+    def restart_api_server(self) -> None:
+        self._signal(signal.SIGUSR1)
+
+    def stop(self) -> None:
+        self._signal(signal.SIGKILL)
+        if self._process:
+            self._process.communicate()
+        with contextlib.suppress(FileNotFoundError), (self.folder / "alive").open() as alive:
+            fcntl.flock(alive, fcntl.LOCK_SH)
+
+    def _signal(self, number: int) -> None:
+        """The first process holds a lock while it lives, so a process id that was reused is never signalled."""
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError), (self.folder / "alive").open() as alive:
+            try:
+                fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.kill(json.loads((self.folder / "sandbox.json").read_text())["child-pid"], number)

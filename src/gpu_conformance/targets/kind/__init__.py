@@ -1,0 +1,1 @@
+"""A kind cluster: real kubelets, with fake GPUs from a real device plugin."""

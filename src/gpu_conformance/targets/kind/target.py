@@ -1,0 +1,120 @@
+"""Creates the kind cluster, and brings images and the fake GPU agent into it."""
+
+import shutil
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import yaml
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.cache import Cache
+from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.kinds import NODE
+from gpu_conformance.cluster.waits import eventually, no_faults
+from gpu_conformance.errors import HarnessError, Violation
+from gpu_conformance.fakegpu import image as fake_image
+from gpu_conformance.layout import DATA, MANIFESTS
+from gpu_conformance.limits import limits
+from gpu_conformance.progress import say, step
+from gpu_conformance.settings import Settings
+from gpu_conformance.sources import registry, tools
+from gpu_conformance.sources.assemble import assemble
+from gpu_conformance.sources.image import Image, write_archive
+from gpu_conformance.targets.base import Ability
+from gpu_conformance.targets.kind import docker
+from gpu_conformance.targets.kind.provider import Provider, kind_program
+
+NODE_IMAGE = f"kindest/node:v{tools.KUBERNETES}"
+
+
+class KindTarget:
+    name: ClassVar[str] = "kind"
+    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability) - {Ability.REAL_GPUS}
+    simulated: ClassVar[tuple[str, ...]] = ("GPUs",)
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.folder, self._settings = folder, settings
+        self._cluster = f"gpu-conformance-{folder.name}"
+        self._system = f"{self._cluster}-control-plane"
+
+    @staticmethod
+    def obstacle() -> str | None:
+        if reason := docker.silence():
+            return f"the kind target needs Docker, and no engine answers ({reason}). On Linux, use `--target embedded`"
+        return None
+
+    @staticmethod
+    def pull(settings: Settings) -> None:
+        tools.client("helm")
+        tools.linux_kubectl()
+        kind_program()
+        fake_image.build([])
+        if docker.silence():
+            say(f"no Docker engine answers, so these were not pulled: {', '.join(KindTarget.images(settings))}")
+            return
+        for reference in KindTarget.images(settings):
+            docker.ensure(reference)
+
+    @staticmethod
+    def images(settings: Settings) -> list[str]:
+        """The node image, then the base image. The mirror is for the defaults only."""
+        base = settings.kind.base_image
+        return [
+            settings.kind.node_image or registry.mirrored(NODE_IMAGE, settings.mirror),
+            base if "base_image" in settings.kind.model_fields_set else registry.mirrored(base, settings.mirror),
+        ]
+
+    def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
+        config = yaml.safe_load((DATA / "kind-configs" / "gpu-cluster.yaml").read_text())
+        control_plane, worker = config["nodes"]
+        image = self.images(self._settings)[0]
+        config["name"] = self._cluster
+        config["nodes"] = [node | {"image": image} for node in [control_plane, *[worker] * len(pools)]]
+        (self.folder / "kind.yaml").write_text(yaml.safe_dump(config))
+        self._provider().create()
+        cache = Cache(connect(self.folder / "kubeconfig"))
+
+        def unready() -> list[str]:
+            nodes = cache.items(NODE)
+            return [objects.title(node) for node in nodes if not objects.is_true(node, "Ready") or _is_new(node)]
+
+        try:
+            eventually(no_faults("kind's nodes are ready", cache, unready), limits().cluster)
+        except Violation as error:
+            raise HarnessError(str(error)) from None
+        finally:
+            cache.close()
+        cache.api.patch(NODE.new(self._system), {"spec": {"taints": None}})
+        return [f"{self._cluster}-worker{number if number > 1 else ''}" for number in range(1, len(pools) + 1)]
+
+    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
+        api = connect(self.folder / "kubeconfig")
+        base = docker.export(self.images(self._settings)[1])
+        # Some scripts say `#!/bin/sh` and mean bash.
+        shell = assemble(["shell"], {"/usr/local/bin/kubectl": tools.linux_kubectl()}, links={"/usr/bin/sh": "bash"})
+        bases = {"libraries": base, "shell": shell.on_top_of(base)}
+        fake = fake_image.build(sorted(simulated)).on_top_of(base)
+        stack = [image.on_top_of(bases[image.needs]) if image.needs else image for image in images]
+        workers = [name for name in map(objects.name, api.items(NODE)) if name != self._system]
+        with step("loading images into kind"):
+            for nodes, wanted in (([self._system], [fake, *stack]), (workers, [fake])):
+                write_archive(wanted, self.folder / "images.tar")
+                self._provider().load_archive(self.folder / "images.tar", nodes)
+                (self.folder / "images.tar").unlink()
+        for manifest in yaml.safe_load_all((MANIFESTS / "fake-gpu.yaml").read_text()):
+            api.apply(manifest)
+
+    def notice_new_kinds(self) -> None:
+        pass
+
+    def stop(self) -> None:
+        if (self.folder / "kind.yaml").exists() and shutil.which("docker"):
+            self._provider().delete()
+
+    def _provider(self) -> Provider:
+        return Provider(self.folder / "kind.yaml", self.folder / "kubeconfig")
+
+
+def _is_new(node: dict[str, object]) -> bool:
+    return any(taint["key"].startswith("node.kubernetes.io/") for taint in objects.untolerated(node, []))
