@@ -1,0 +1,7 @@
+"""Says why GPUs are missing or a job is not running: a snapshot goes in, findings come out."""
+
+from gpu_conformance.diagnose.finding import Finding
+from gpu_conformance.diagnose.rules import findings_for
+from gpu_conformance.diagnose.snapshot import Snapshot
+
+__all__ = ["Finding", "Snapshot", "findings_for"]

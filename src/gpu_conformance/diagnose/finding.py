@@ -1,0 +1,53 @@
+"""What a rule observes about one subject, and the finding that gathers all subjects with the same cause."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Observations with the same code, severity and `cause` become one finding.
+
+    `severity` and `next_step` default to those of the code.
+    """
+
+    code: str
+    subject: str
+    evidence: str
+    cause: str = ""
+    severity: Severity | None = None
+    next_step: str = ""
+
+    @property
+    def identity(self) -> str:
+        return f"{self.code} {self.subject}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`subject` names the first few of `subjects`. All text is safe to print."""
+
+    code: str
+    severity: Severity
+    subject: str
+    evidence: tuple[str, ...]
+    next_step: str
+    summary: str = ""
+    subjects: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        lines = [f"{self.severity} {self.code}: {self.summary}", f"  on: {self.subject}"]
+        return "\n".join([*lines, *(f"  - {line}" for line in self.evidence), f"  next: {self.next_step}"])
+
+
+def some(names: Iterable[str], limit: int = 3) -> str:
+    """Such as `a, b, c and 197 more`."""
+    names = list(names)
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def gpus(count: float) -> str:
+    return f"{round(count, 3):.12g} GPU{'' if count == 1 else 's'}"

@@ -1,0 +1,44 @@
+"""Tells GPU nodes from others, even where NFD has not labelled them."""
+
+import re
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.cluster.objects import GPU, dig
+from gpu_conformance.diagnose.view import View
+
+NFD = "feature.node.kubernetes.io/"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+_PRESENT = ("nvidia.com/gpu.present", *(f"{NFD}pci-{kind}10de.present" for kind in ("", "0302_", "0300_")))
+_CLOUD_LABELS = ("k8s.amazonaws.com/accelerator", "cloud.google.com/gke-accelerator", "nvidia.com/gpu.product")
+_GPU_INSTANCES = re.compile(r"(?:p\d|gr?\d(?!ad))[\w-]*\.|(?:a[234]x?|g[24])-|Standard_N[CD]|(?:BM|VM)\.GPU")
+
+
+def gpu_sign(view: View, node: Obj) -> str:
+    """Why the node is taken to have NVIDIA GPUs, or the empty string."""
+    labels = objects.labels(node)
+    if labels.get("nvidia.com/gpu.present") == "false":
+        return ""
+    for key in (*_PRESENT, *_CLOUD_LABELS):
+        if labels.get(key, "false") != "false":
+            return f"label {key}={labels[key]}"
+    if _GPU_INSTANCES.match(labels.get(INSTANCE_TYPE, "")):
+        return f"instance type {labels[INSTANCE_TYPE]}"
+    if GPU in dig(node, "status", "capacity", default={}) or objects.allocatable(node):
+        return f"the resource {GPU}"
+    if (machine := view.machines.get(objects.name(node))) and machine.gpus:
+        return "GPUs in nvidia-smi"
+    if any(taint.get("key") == GPU for taint in dig(node, "spec", "taints", default=())):
+        return f"the taint {GPU}"
+    return ""
+
+
+def has_nfd_labels(node: Obj) -> bool:
+    return any(key.startswith(NFD) for key in objects.labels(node))
+
+
+def advertised(node: Obj, field: str = "allocatable") -> float:
+    """GPUs in any form: whole, MIG slices, time slices, or passed through to virtual machines."""
+    amounts = dig(node, "status", field, default={})
+    prefixes = ("nvidia.com/", "volcano.sh/vgpu-number")
+    return sum(objects.quantity(text) for resource, text in amounts.items() if resource.startswith(prefixes))

@@ -1,0 +1,18 @@
+"""How much input is read. Each limit lies above what a bundle from 1,000 nodes needs."""
+
+from gpu_conformance.errors import BadInput
+
+MIB = 1 << 20
+FILE_BYTES = 512 * MIB
+TOTAL_BYTES = 16 * 1024 * MIB
+FILES = 200_000
+ARCHIVE_DEPTH = 4
+DOCUMENT_DEPTH = 100
+ALIAS_VALUES = 1_000_000
+# Text packs up to about a hundredfold. Far beyond that an archive is padding, and is refused long before TOTAL_BYTES.
+EXPANSION = 500
+EXPANSION_FREE_BYTES = 256 * MIB
+
+
+class TooLarge(BadInput):
+    """The input is past a limit."""

@@ -1,0 +1,36 @@
+"""A diagnosis as text for a terminal, and as JSON."""
+
+import dataclasses
+import json
+from collections import Counter
+
+from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.finding import Finding
+from gpu_conformance.diagnose.snapshot import Snapshot
+
+
+def as_text(snapshot: Snapshot, findings: list[Finding]) -> str:
+    severities = Counter(finding.severity for finding in findings)
+    read = ", ".join(f"{what}: {count}" for what, count in coverage(snapshot).items() if count) or "nothing"
+    tally = f"Errors: {severities['error']}, warnings: {severities['warning']}, notes: {severities['info']}."
+    return "\n\n".join([*map(str, findings), f"{tally} This covers only what was read ({read})."])
+
+
+def as_json(snapshot: Snapshot, findings: list[Finding]) -> str:
+    return json.dumps({"findings": list(map(dataclasses.asdict, findings)), "read": coverage(snapshot)}, indent=2)
+
+
+def coverage(snapshot: Snapshot) -> dict[str, int]:
+    distinct = {
+        (types.type_of(obj), obj["metadata"].get("namespace"), obj["metadata"]["name"]) for obj in snapshot.objects
+    }
+    by_type = Counter(type_name for type_name, _, _ in distinct)
+    return {
+        "nodes": by_type[types.NODE],
+        "pods": by_type[types.POD],
+        "other objects": len(distinct) - by_type[types.NODE] - by_type[types.POD],
+        "pod table rows": len(snapshot.pod_rows),
+        "nodes with nvidia-smi or logs": len(snapshot.machines),
+        "GPUs in nvidia-smi": sum(len(machine.gpus) for machine in snapshot.machines),
+        "HAMi metrics": len(snapshot.metrics),
+    }

@@ -1,0 +1,1 @@
+"""Turns files, as people save and paste them, into a snapshot."""

@@ -1,0 +1,76 @@
+"""Reads paths into a snapshot. Every reader is offered every block, so that content decides and not a file's name."""
+
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from gpu_conformance.diagnose.finding import some
+from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects
+from gpu_conformance.diagnose.readers.described_nodes import read_described_nodes
+from gpu_conformance.diagnose.readers.documents import json_documents, yaml_documents
+from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
+from gpu_conformance.diagnose.readers.machines import Reading, add_readings, read_machines
+from gpu_conformance.diagnose.readers.paste import Block, blocks
+from gpu_conformance.diagnose.readers.pod_table import read_pod_table
+from gpu_conformance.diagnose.readers.sources import Source, Walker
+from gpu_conformance.diagnose.snapshot import Gap, Snapshot
+from gpu_conformance.errors import BadInput
+from gpu_conformance.text import decode
+
+
+def read_paths(paths: Iterable[Path]) -> Snapshot:
+    """Raises BadInput where nothing can be read, or the input is past a limit."""
+    gaps: list[Gap] = []
+    walker = Walker(gaps)
+    snapshot = read_sources(source for path in paths for source in walker.walk(path))
+    snapshot.gaps += gaps
+    if not snapshot.size():
+        reasons = [f"{gap.source}: {gap.reason}" for gap in sorted(snapshot.gaps, key=lambda gap: gap.harmless)]
+        raise BadInput(f"nothing could be read: {some(reasons, 10) or 'there are no files'}")
+    return snapshot
+
+
+def read_sources(sources: Iterable[Source]) -> Snapshot:
+    snapshot = Snapshot()
+    readings: list[Reading] = []
+    for source in sources:
+        before = snapshot.size() + len(snapshot.gaps) + len(readings)
+        is_text = decode(source.data[:4096]).count("\0") < 16 and not PurePosixPath(source.path).name.startswith("._")
+        parts = blocks(source.data) if is_text else []
+        several = len({block.origin for block in parts if block.origin}) > 1
+        for block in parts:
+            readings += _read_block(snapshot, source.path, block, several)
+        if before == snapshot.size() + len(snapshot.gaps) + len(readings):
+            reason = "it is not text" if not is_text else "it holds no output that is known" if parts else "it is empty"
+            snapshot.gaps.append(Gap(source.path, reason, harmless=not source.named))
+    add_readings(snapshot, readings)
+    return snapshot
+
+
+def _read_block(snapshot: Snapshot, path: str, block: Block, prefer_origin: bool) -> list[Reading]:
+    text, known = block.text, len(snapshot.objects)
+    damage: list[str] = []
+    # Programs print objects into their logs, and those are not the cluster's state.
+    if block.command != "logs":
+        for reader in (json_documents, yaml_documents):
+            for document in reader(text):
+                add_document(snapshot, path, document)
+    has_objects = len(snapshot.objects) > known
+    if has_objects:
+        text = _outside_documents(text)
+    add_objects(snapshot, read_described_nodes(text, damage), damage)
+    snapshot.pod_rows += read_pod_table(text, damage)
+    snapshot.metrics += read_hami_metrics(text, damage)
+    forms = read_machines(text, block.command, damage)
+    if has_objects or "\nRoles:" in text:
+        forms.pop()  # a log line quoted in an object belongs to that object, not to a node named after the file
+    snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
+    return [
+        Reading(machine, path, block.origin, prefer_origin, repeat)
+        for reports in forms
+        for repeat, machine in enumerate(reports)
+    ]
+
+
+def _outside_documents(text: str) -> str:
+    """Spares the line readers a long list of objects, unless other output was appended to it."""
+    return text if any(sign in text for sign in ("READY ", "NVIDIA-SMI", "NVSMI LOG", "\nRoles:", "\n# HELP")) else ""

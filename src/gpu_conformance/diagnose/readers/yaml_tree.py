@@ -1,0 +1,61 @@
+"""YAML as plain data, with limits on depth and aliases. Scalars stay text: the shapes say what each one is."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from gpu_conformance.diagnose import limits
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def parse_yaml(text: str) -> Any:
+    """The first document. Raises ValueError, whose message quotes none of the text, since it may be a Secret."""
+    try:
+        events = yaml.parse(text, Loader=_LOADER)
+        first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
+        return first and _Tree(events).value(first, 0)
+    except yaml.YAMLError:
+        raise ValueError("is not valid YAML") from None
+
+
+class _Tree:
+    def __init__(self, events: Iterator[Any]) -> None:
+        self.events = events
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.values = 0
+        self.repeated = 0
+
+    def value(self, event: Any, depth: int) -> Any:
+        if depth > limits.DOCUMENT_DEPTH:
+            raise ValueError(f"is nested deeper than the limit of {limits.DOCUMENT_DEPTH} levels")
+        before, self.values = self.values, self.values + 1
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in ("", "null", "~") else event.value
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = {}
+            while not isinstance(key := next(self.events), yaml.MappingEndEvent):
+                if not isinstance(key, yaml.ScalarEvent):
+                    raise ValueError("has a key that is not text")
+                value[key.value] = self.value(next(self.events), depth + 1)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
+                value.append(self.value(item, depth + 1))
+        else:
+            return self._alias(event.anchor)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - before
+        return value
+
+    def _alias(self, anchor: str) -> Any:
+        if anchor not in self.anchors:
+            raise ValueError("has an alias with no anchor")
+        value, size = self.anchors[anchor]
+        self.values += size
+        self.repeated += size
+        if self.repeated > limits.ALIAS_VALUES:
+            raise ValueError(f"has aliases that expand past the limit of {limits.ALIAS_VALUES:,} values")
+        return value

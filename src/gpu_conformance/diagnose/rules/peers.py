@@ -1,0 +1,103 @@
+"""Like nodes have like hardware. The fullest node is the measure, since most of a small group may be faulty."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.objects import GPU, dig
+from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.cards import cards_of
+from gpu_conformance.diagnose.finding import Observation, Severity, gpus, some
+from gpu_conformance.diagnose.gpu_nodes import INSTANCE_TYPE
+from gpu_conformance.diagnose.scalars import number_or
+from gpu_conformance.diagnose.view import View
+
+
+@dataclass(frozen=True)
+class _Peer:
+    name: str
+    product: str
+    instance_type: str
+    count: int | None
+    addresses: frozenset[str]
+    mlx5: list[str] | None
+
+
+def observe(view: View) -> Iterator[Observation]:
+    peers = [_peer(view, name) for name in sorted({*view.machines, *map(objects.name, view.all(types.NODE))})]
+    products = {peer.product for peer in peers if peer.product}
+    # nvidia-smi's table cuts a long name short, and a bare log names no product.
+    whole = {product: [other for other in products if other.startswith(product)] for product in {*products, ""}}
+    groups = defaultdict(list)
+    for peer in peers:
+        longer = [other for other in whole[peer.product] if other != peer.product]
+        is_cut = not peer.product or peer.product.endswith("-")
+        groups[longer[0] if is_cut and len(longer) == 1 else peer.product, peer.instance_type].append(peer)
+    for (product, _), group in groups.items():
+        if product:
+            yield from _missing_gpus(view, [peer for peer in group if peer.count is not None])
+        for by_address in (True, False):
+            yield from _missing_mlx5(group, by_address)
+
+
+def _peer(view: View, name: str) -> _Peer:
+    machine, node = view.machines.get(name), view.get(types.NODE, name) or {"metadata": {}}
+    labels, cards = objects.labels(node), cards_of(node)
+    seen = machine.gpus if machine else []
+    products = [gpu.product for gpu in seen] + [labels.get(f"{GPU}.product", "")] + [card.product for card in cards]
+    product = next(filter(None, products), "").replace(" ...", " ").replace("...", " ").replace(" ", "-")
+    capacity = int(objects.quantity(dig(node, "status", "capacity", GPU, default=0)))
+    labelled = int(number_or(labels.get(f"{GPU}.count"), 0))
+    if machine and machine.gpu_count is not None:
+        count = machine.gpu_count
+    elif "MIG" in product or any(
+        key.startswith("nvidia.com/mig-") for key in dig(node, "status", "capacity", default=())
+    ):
+        count = None
+    else:
+        # Time slicing multiplies the capacity, and the label can outlive a GPU.
+        count = len(cards) or min(filter(None, (labelled, capacity)), default=None)
+    addresses = frozenset(gpu.address for gpu in seen if gpu.address)
+    addresses = addresses if len(addresses) == count else frozenset()
+    shape = labels.get(INSTANCE_TYPE, "")
+    return _Peer(name, product.removesuffix("-SHARED"), shape, count, addresses, machine.mlx5 if machine else None)
+
+
+def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
+    most = max((peer.count or 0 for peer in group), default=0)
+    full = [peer for peer in group if peer.count == most]
+    layouts = [layout for layout, _ in Counter(peer.addresses for peer in full if peer.addresses).most_common(10)]
+    witnesses = some(peer.name for peer in full)
+    for peer in group:
+        count = peer.count or 0
+        if count == most:
+            continue
+        evidence = f"{gpus(count)} ({peer.product}), against {most} on {witnesses}"
+        # Addresses mean something only between machines of one layout.
+        if layout := next((layout for layout in layouts if peer.addresses and peer.addresses < layout), None):
+            evidence += f"; missing: {', '.join(sorted(layout - peer.addresses))}"
+        severity: Severity | None = None
+        lacks_only_the_last = not layout or max(peer.addresses) < min(layout - peer.addresses)
+        if peer.name in view.machines and view.machines[peer.name].may_have_more and lacks_only_the_last:
+            evidence += "; its table ends without the list of processes, and may be cut short"
+            severity = "warning"
+        elif not peer.instance_type and count and count * 2 <= most:
+            evidence += "; it may be a smaller machine"
+            severity = "warning" if layout and not view.get(types.NODE, peer.name) else "info"
+        yield Observation("gpu-missing", f"Node {peer.name}", evidence, severity=severity)
+
+
+def _missing_mlx5(group: list[_Peer], by_address: bool) -> Iterator[Observation]:
+    """Devices are known by PCI address or by name, and only the same sort can be compared."""
+    devices = {
+        peer.name: {device for device in peer.mlx5 if (":" in device) == by_address}
+        for peer in group
+        if peer.mlx5 is not None and (not peer.mlx5 or (":" in min(peer.mlx5)) == by_address)
+    }
+    fullest = max(devices, key=lambda name: len(devices[name]), default="")
+    for name, own in devices.items():
+        if len(own) < len(devices[fullest]):
+            evidence = f"{len(own)} mlx5 devices, against {len(devices[fullest])} on {fullest}"
+            missing = f"; missing: {some(sorted(devices[fullest] - own), 12)}" if own < devices[fullest] else ""
+            yield Observation("mlx5-missing", f"Node {name}", evidence + missing)

@@ -1,0 +1,119 @@
+"""Why GPU work waits for a node. Each piece of work gets the first reason that holds, lasting ones first."""
+
+from collections.abc import Iterator
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.cluster.objects import GPU, condition, dig
+from gpu_conformance.diagnose import cards, types
+from gpu_conformance.diagnose.capacity import HAMI_SCHEDULER, Capacity, Room, is_fraction, requests
+from gpu_conformance.diagnose.finding import Observation, gpus, some
+from gpu_conformance.diagnose.rules import queues
+from gpu_conformance.diagnose.rules.hami import LOCK
+from gpu_conformance.diagnose.rules.volumes import claim_names, volume_trouble
+from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View, created
+from gpu_conformance.diagnose.waiting import Waiting, scheduler_says, waiting_work
+
+
+def observe(view: View, capacity: Capacity) -> Iterator[Observation]:
+    yield from queues.cycles(view)
+    kai_parents = set(map(queues.parent_of, view.all(types.KAI_QUEUE)))
+    for work in waiting_work(view):
+        # A group with no pods has no selectors to go by, so any GPU node may do.
+        pod = max(work.pods, key=lambda pod: requests(pod).get(GPU, 0), default=_ANYWHERE)
+        room = capacity.room(pod) if view.knows_all(types.NODE) else None
+        yield (
+            queues.unusable_queue(view, work, kai_parents)
+            or (room and _never_fits(view, work, pod, room))
+            or volume_trouble(view, work)
+            or queues.over_quota(view, work)
+            or (room and _does_not_fit_now(view, work, pod, room))
+            or _unexplained(view, work, pod, room)
+        )
+
+
+_ANYWHERE: Obj = {"metadata": {}, "spec": {"tolerations": [{"operator": "Exists"}]}}
+
+
+def _is_uniform(work: Waiting) -> bool:
+    shapes = [(requests(pod).get(GPU), dig(pod, "spec", "nodeSelector")) for pod in work.pods]
+    return bool(shapes) and shapes.count(shapes[0]) == len(shapes)
+
+
+def _never_fits(view: View, work: Waiting, pod: Obj, room: Room) -> Observation | None:
+    wanted, said = requests(pod), scheduler_says(view, work)
+    each, memory = wanted.get(GPU, 0), wanted.get(cards.MEMORY, 0)
+    if not room.nodes:
+        reasons = [f"{reason} ({count} of the GPU nodes)" for reason, count in room.obstacles.most_common()]
+        evidence = f"it is kept off by {some(reasons)}" if reasons else "no node advertises a GPU"
+        return Observation("no-eligible-node", work.subject, evidence + said)
+    if dig(pod, "spec", "schedulerName") == HAMI_SCHEDULER:
+        # Per-card amounts of several containers do not add up.
+        if len([each for each in dig(pod, "spec", "containers", default=()) if objects.container_request(each)]) > 1:
+            return None
+        if memory > room.largest_card:
+            evidence = f"it asks for {memory:.0f} MiB of a card, and the largest has {room.largest_card:.0f} MiB"
+            return Observation("request-impossible", work.subject, evidence + said)
+    if each > room.largest:
+        evidence = f"a pod asks for {gpus(each)}, and the largest node that it may use has {room.largest:g}"
+        return Observation("request-impossible", work.subject, evidence + said)
+    if work.needed > 1 and not is_fraction(pod) and (short := _shortfall(work, each, room.total, room.ever)):
+        evidence = f"it needs {gpus(work.gpus)} for {work.needed} pods; even empty, its nodes are {gpus(short)} short"
+        return Observation("gang-too-large", work.subject, evidence + said)
+    return None
+
+
+def _shortfall(work: Waiting, each: float, available: float, slots: int) -> float:
+    """GPUs that are left over on a node, too few for a pod, do not help."""
+    return max(work.gpus - (slots * each if _is_uniform(work) else available), 0)
+
+
+def _does_not_fit_now(view: View, work: Waiting, pod: Obj, room: Room) -> Observation | None:
+    each, said = requests(pod).get(GPU, 0) or 1, scheduler_says(view, work)
+    if room.now >= work.needed or (work.pods and len(work.pods) < work.needed):
+        return None
+    if room.short_of and room.free >= work.gpus and room.most_free >= each:
+        evidence = f"the nodes with free GPUs have too little {some(sorted(room.short_of))}"
+        return Observation("work-waiting", work.subject, evidence + said)
+    if work.needed > 1 and (short := _shortfall(work, each, room.free, room.now)):
+        evidence = f"it needs {gpus(work.gpus)} at once for {work.needed} pods, and is {gpus(short)} short"
+        return Observation("gang-does-not-fit", work.subject, f"{evidence}, with {room.free:g} free{said}")
+    if room.now:
+        return None
+    if room.free >= each > room.most_free:
+        evidence = f"it needs {gpus(each)} on one node; {room.free:g} are free, at most {room.most_free:g} on a node"
+        return Observation("gpus-fragmented", work.subject, evidence + said)
+    evidence = f"{room.free:g} of the {gpus(room.total)} that it may use can take it, and it needs {work.gpus or 1:g}"
+    return Observation("gpus-in-use", work.subject, evidence + said)
+
+
+def _unexplained(view: View, work: Waiting, pod: Obj, room: Room | None) -> Observation:
+    said = scheduler_says(view, work)
+    if work.pods and len(work.pods) < work.needed:
+        evidence = f"the gang needs {work.needed} more pods placed, and only {len(work.pods)} are there to place"
+        return Observation("work-waiting", work.subject, evidence + said)
+    if not room or not view.knows_all(types.POD) or not _is_uniform(work) or _has_other_needs(view, work, pod, room):
+        return Observation("work-waiting", work.subject, f"it is Pending{said}")
+    since = condition(pod, "PodScheduled").get("lastTransitionTime") or created(pod)
+    # A pod that no scheduler has answered may simply be new, which files can only show by the times in them.
+    is_new = not condition(pod, "PodScheduled") and (view.age(since) or 0) < SCHEDULING_SECONDS
+    evidence = f"it needs {gpus(work.gpus or 1)}, and there is room on {some(room.open_nodes[:3])}"
+    evidence += (
+        said or f"; no scheduler named {dig(pod, 'spec', 'schedulerName', default='default-scheduler')} has answered"
+    )
+    severity = "info" if is_new else view.once_lasted(since, SCHEDULING_SECONDS)
+    return Observation("pending-beside-free-gpus", work.subject, evidence, severity=severity)
+
+
+def _has_other_needs(view: View, work: Waiting, pod: Obj, room: Room) -> bool:
+    """Whether something that is not modelled here may rightly hold the pod back."""
+    spec = pod.get("spec", {})
+    return bool(
+        spec.get("topologySpreadConstraints")
+        or dig(spec, "affinity", "podAffinity")
+        or dig(spec, "affinity", "podAntiAffinity")
+        or dig(pod, "status", "nominatedNodeName")
+        or claim_names(pod)
+        or "free ports" in scheduler_says(view, work)
+        or all(LOCK in objects.annotations(view.get(types.NODE, name) or _ANYWHERE) for name in room.open_nodes)
+    )

@@ -1,0 +1,64 @@
+"""Checks on single values from outside. Each returns the value in its one form, or raises ValueError."""
+
+import functools
+import math
+from datetime import UTC, datetime
+
+from gpu_conformance.cluster.objects import quantity
+from gpu_conformance.text import redacted
+
+MESSAGE_CHARS = 1000
+
+cached_quantity = functools.lru_cache(maxsize=4096)(quantity)
+
+
+def word(value: object) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("is not text")
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def message(value: object) -> str:
+    return redacted(word(value)[: 4 * MESSAGE_CHARS])[:MESSAGE_CHARS]
+
+
+def number(value: object) -> float:
+    try:
+        parsed = float(word(value))
+    except ValueError:
+        parsed = math.nan
+    if not abs(parsed) < 1e30:
+        raise ValueError("is not a number")
+    return int(parsed) if parsed.is_integer() else parsed
+
+
+def flag(value: object) -> bool:
+    if word(value).lower() not in ("true", "false"):
+        raise ValueError("is not true or false")
+    return word(value).lower() == "true"
+
+
+def amount(value: object) -> str:
+    try:
+        valid = abs(cached_quantity(word(value))) < 1e30
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("is not a quantity")
+    return word(value)
+
+
+def number_or(value: object, default: float) -> float:
+    try:
+        return number(value)
+    except ValueError:
+        return default
+
+
+def moment(value: object) -> float | None:
+    """An RFC 3339 time as seconds since the epoch."""
+    try:
+        parsed = datetime.fromisoformat(str(value))
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

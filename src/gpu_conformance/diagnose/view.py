@@ -1,0 +1,94 @@
+"""A snapshot with the indexes that keep every rule linear in its size."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.cluster.objects import dig
+from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.finding import Severity
+from gpu_conformance.diagnose.scalars import moment
+from gpu_conformance.diagnose.snapshot import Snapshot
+
+# How long a state may last before it counts as trouble.
+STARTING_SECONDS = 120
+SETTLING_SECONDS = 30
+SCHEDULING_SECONDS = 10
+
+
+class View:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.machines = {machine.name: machine for machine in snapshot.machines}
+        self._listed = {type_name: set(namespaces) for type_name, namespaces in snapshot.listed.items()}
+        self._objects: dict[str, dict[tuple[str, str], Obj]] = defaultdict(dict)
+        for obj in snapshot.objects:
+            self._objects[types.type_of(obj)][objects.namespace(obj), objects.name(obj)] = obj
+
+    def all(self, type_name: str) -> list[Obj]:
+        return list(self._objects[type_name].values())
+
+    def get(self, type_name: str, name: str, namespace: str = "") -> Obj | None:
+        return self._objects[type_name].get((namespace, name))
+
+    def knows_all(self, type_name: str, namespace: str = "*") -> bool:
+        """Whether an object that is not in the snapshot is not in the cluster either."""
+        return not self._listed.get(type_name, set()).isdisjoint(("*", namespace))
+
+    def lacks(self, type_name: str, name: str, namespace: str = "") -> bool:
+        return self.knows_all(type_name, namespace) and not self.get(type_name, name, namespace)
+
+    def pods_on(self, node: str) -> list[Obj]:
+        return self._pods_by_node.get(node, [])
+
+    def events(self, obj: Obj) -> list[Obj]:
+        """Oldest first."""
+        events = self._events.get((obj["kind"], objects.namespace(obj), objects.name(obj)), [])
+        uid = dig(obj, "metadata", "uid")
+        return [event for event in events if not uid or dig(event, "involvedObject", "uid", default=uid) == uid]
+
+    def age(self, stamp: str | None) -> float | None:
+        """In seconds. For files it is a lower bound, measured to the newest time in them."""
+        then = moment(stamp)
+        return None if then is None else self._now - then
+
+    def once_lasted(self, stamp: str | None, seconds: float, severity: Severity | None = None) -> Severity | None:
+        """`info` for a state that may yet pass. Files do not say when they were saved, so their states count as old."""
+        age = None if self.snapshot.taken_at is None else self.age(stamp)
+        return "info" if age is not None and age < seconds else severity
+
+    @cached_property
+    def _now(self) -> float:
+        if self.snapshot.taken_at is not None:
+            return self.snapshot.taken_at
+        stamps = {created(obj) for obj in self.snapshot.objects}
+        for obj in self.snapshot.objects:
+            for condition in dig(obj, "status", "conditions", default=()):
+                stamps.update((condition.get("lastTransitionTime"), condition.get("lastHeartbeatTime")))
+        return max(moment(stamp) or 0 for stamp in stamps)
+
+    @cached_property
+    def _pods_by_node(self) -> dict[str, list[Obj]]:
+        pods = defaultdict(list)
+        for pod in filter(objects.occupies_node, self.all(types.POD)):
+            pods[objects.node_of(pod)].append(pod)
+        return pods
+
+    @cached_property
+    def _events(self) -> dict[tuple[str, ...], list[Obj]]:
+        events = defaultdict(list)
+        for event in sorted(self.all(types.EVENT), key=lambda e: e.get("lastTimestamp") or e.get("eventTime") or ""):
+            about = event.get("involvedObject", {})
+            events[tuple(about.get(key, "") for key in ("kind", "namespace", "name"))].append(event)
+        return events
+
+
+def created(obj: Obj) -> str | None:
+    stamp: str | None = dig(obj, "metadata", "creationTimestamp")
+    return stamp
+
+
+def owners(obj: Obj) -> list[Obj]:
+    references: list[Obj] = dig(obj, "metadata", "ownerReferences", default=[])
+    return references
