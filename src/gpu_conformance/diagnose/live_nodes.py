@@ -1,7 +1,9 @@
 """The parts of a live snapshot that are not API objects: HAMi's metrics, and what the nodes' own programs say."""
 
+import contextlib
 import copy
 import itertools
+from collections.abc import Iterator
 
 import urllib3
 
@@ -15,6 +17,7 @@ from gpu_conformance.diagnose.readers.machines import Reading, add_readings, rea
 from gpu_conformance.diagnose.scalars import message
 from gpu_conformance.diagnose.snapshot import Gap, Snapshot
 from gpu_conformance.diagnose.view import View
+from gpu_conformance.fakegpu import inventory, smi
 from gpu_conformance.text import printable
 
 LOGGED_NODES = 10
@@ -37,21 +40,29 @@ def add_hami_metrics(api: Api, snapshot: Snapshot) -> None:
 def add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
     """Running nvidia-smi would take an exec, so on real nodes this reads logs, and only where the validator fails."""
     view = View(snapshot)
-    texts: list[tuple[str, str]] = []
+    texts = list(_fake_smi(raw_nodes))
     troubled = (node for node in map(objects.name, view.all(types.NODE)) if _is_unvalidated(view, node))
     for node in itertools.islice(troubled, LOGGED_NODES):
         for pod in view.pods_on(node):
             if container := _telling_container(pod):
                 query = {"container": container, "tailLines": LOG_LINES, "limitBytes": 1 << 20}
                 text = _optional(api, snapshot, f"the log of {objects.title(pod)}", f"{path_of(pod)}/log", **query)
-                texts.append((node, text))
+                texts.append((node, printable(text)))
     readings = [
         Reading(machine, "", node, prefer_origin=True)
         for node, text in texts
-        for reports in read_machines(printable(text), "", [])
+        for reports in read_machines(text, text, "", [])
         for machine in reports
     ]
     add_readings(snapshot, readings)
+
+
+def _fake_smi(raw_nodes: list[Obj]) -> Iterator[tuple[str, str]]:
+    """What `nvidia-smi -q` would print on each of the suite's own fake GPU nodes."""
+    for node in raw_nodes:
+        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):  # someone else's annotation
+            if hardware := inventory.hardware_of(node):
+                yield objects.name(node), smi.query(hardware)
 
 
 def _is_unvalidated(view: View, node: str) -> bool:

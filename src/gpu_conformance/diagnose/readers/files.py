@@ -1,5 +1,6 @@
 """Reads paths into a snapshot. Every reader is offered every block, so that content decides and not a file's name."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +16,9 @@ from gpu_conformance.diagnose.readers.sources import Source, Walker
 from gpu_conformance.diagnose.snapshot import Gap, Snapshot
 from gpu_conformance.errors import BadInput
 from gpu_conformance.text import decode
+
+_OUTSIDE_OBJECTS = re.compile(r'^(?![\s{}"-]|\[\s?\{|message:).+', re.M)
+_OTHER_OUTPUT = ("READY ", "NVIDIA-SMI", "NVSMI LOG", "<nvidia_smi_log>", "Fabric\n", "\nRoles:")
 
 
 def read_paths(paths: Iterable[Path]) -> Snapshot:
@@ -47,30 +51,25 @@ def read_sources(sources: Iterable[Source]) -> Snapshot:
 
 
 def _read_block(snapshot: Snapshot, path: str, block: Block, prefer_origin: bool) -> list[Reading]:
-    text, known = block.text, len(snapshot.objects)
+    text, known = block.text, snapshot.size()
     damage: list[str] = []
     # Programs print objects into their logs, and those are not the cluster's state.
     if block.command != "logs":
         for reader in (json_documents, yaml_documents):
             for document in reader(text):
                 add_document(snapshot, path, document)
-    has_objects = len(snapshot.objects) > known
-    if has_objects:
-        text = _outside_documents(text)
+    log = text
+    if snapshot.size() > known or "\nRoles:" in text:
+        # A log line quoted in an object belongs to that object, not to a node named after the file.
+        log = "\n".join(_OUTSIDE_OBJECTS.findall(text))
+        text = text if any(sign in text for sign in _OTHER_OUTPUT) else log
     add_objects(snapshot, read_described_nodes(text, damage), damage)
     snapshot.pod_rows += read_pod_table(text, damage)
     snapshot.metrics += read_hami_metrics(text, damage)
-    forms = read_machines(text, block.command, damage)
-    if has_objects or "\nRoles:" in text:
-        forms.pop()  # a log line quoted in an object belongs to that object, not to a node named after the file
+    forms = read_machines(text, log, block.command, damage)
     snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
     return [
         Reading(machine, path, block.origin, prefer_origin, repeat)
         for reports in forms
         for repeat, machine in enumerate(reports)
     ]
-
-
-def _outside_documents(text: str) -> str:
-    """Spares the line readers a long list of objects, unless other output was appended to it."""
-    return text if any(sign in text for sign in ("READY ", "NVIDIA-SMI", "NVSMI LOG", "\nRoles:", "\n# HELP")) else ""

@@ -32,9 +32,9 @@ class Reading:
     repeat: int = 0
 
 
-def read_machines(text: str, command: str, damage: list[str]) -> list[list[Machine]]:
+def read_machines(text: str, log_text: str, command: str, damage: list[str]) -> list[list[Machine]]:
     """For each form of output, the reports found in it."""
-    log = read_node_log(text, command)
+    log = read_node_log(log_text, command)
     forms = [list(reader(text, damage)) for reader in (read_smi_query, read_smi_xml, read_smi_table)]
     return [*forms, [log] if log else []]
 

@@ -1,0 +1,62 @@
+"""Builders of the text that people attach to a ticket."""
+
+import json
+from dataclasses import replace
+
+import yaml
+
+from gpu_conformance.diagnose.readers.files import read_sources
+from gpu_conformance.diagnose.readers.sources import Source
+from gpu_conformance.fakegpu import smi
+from gpu_conformance.fakegpu.inventory import Hardware
+
+PROCESSES = "\n+------------------+\n| Processes:       |\n+------------------+\n"
+MISMATCH = "fabric manager NVIDIA GPU driver interface version 570.86.15 don't match with driver version 580.126.20.\n"
+POD_TABLE = """\
+NAME                              READY   STATUS       RESTARTS        AGE   IP          NODE   NOMINATED NODE
+nvidia-cuda-validator-7xk2p       0/1     Init:Error   4 (50s ago)     2m    10.0.1.7    n2     <none>
+nvidia-driver-daemonset-b8r4c     1/1     Running      0               3d4h  10.0.1.2    n2     <none>
+nvidia-operator-validator-q9z5m   0/1     Init:Error   212 (5m8s ago)  3d4h  10.0.1.5    n2     <none>
+nvidia-operator-validator-d2v6w   1/1     Running      0               3d4h  10.0.2.5    n1     <none>
+"""
+
+
+def hardware(lost=(), **changes):
+    whole = Hardware.of_profile("any", "b200", 8)
+    return replace(whole, cards=tuple(card for slot, card in enumerate(whole.cards) if slot not in lost), **changes)
+
+
+def query(lost=(), **changes):
+    return smi.query(hardware(lost, **changes))
+
+
+def table(lost=(), **changes):
+    return smi.table(hardware(lost, **changes)) + PROCESSES
+
+
+def xml(lost=(), **changes):
+    return smi.query_xml(hardware(lost, **changes))
+
+
+def lspci(count):
+    return "".join(f"{0x40 + n:x}:00.0 Infiniband controller: Mellanox Technologies MT2910\n" for n in range(count))
+
+
+def xid(number):
+    return f"[  812.4] NVRM: Xid (PCI:0000:1b:00): {number}, pid=4021, name=python, details\n"
+
+
+def as_json(items):
+    return json.dumps({"apiVersion": "v1", "items": items, "kind": "List"}, indent=4)
+
+
+def as_yaml(items):
+    return yaml.safe_dump(json.loads(as_json(items)))
+
+
+def files(**texts):
+    """Each keyword names a file, and so a node."""
+    return read_sources(
+        Source(f"{name}.txt", text if isinstance(text, bytes) else text.encode(), named=True)
+        for name, text in texts.items()
+    )
