@@ -11,7 +11,7 @@ Severity = Literal["error", "warning", "info"]
 class Observation:
     """Observations with the same code, severity and `cause` become one finding.
 
-    `severity` and `next_step` default to those of the code.
+    `severity` and `next_step` default to those of the code. `component` is set where the code does not imply one.
     """
 
     code: str
@@ -20,6 +20,7 @@ class Observation:
     cause: str = ""
     severity: Severity | None = None
     next_step: str = ""
+    component: str = ""
 
     @property
     def identity(self) -> str:

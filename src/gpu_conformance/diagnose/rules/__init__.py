@@ -4,6 +4,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable
 
+from gpu_conformance import defects
 from gpu_conformance.diagnose.capacity import Capacity
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.finding import Finding, Observation, Severity, some
@@ -12,6 +13,7 @@ from gpu_conformance.diagnose.rules import (
     evidence,
     hami,
     hardware,
+    known_defects,
     kueue_admission,
     kueue_admitted,
     kueue_setup,
@@ -33,16 +35,16 @@ _RULES_ON_CAPACITY = (kueue_admitted, pending, books)
 _RANK = {code: rank for rank, code in enumerate(CODES)}
 
 
-def findings_for(snapshot: Snapshot) -> list[Finding]:
-    """Causes first, and notes after all errors and warnings."""
+def findings_for(snapshot: Snapshot, known: Iterable[defects.Defect] | None = None) -> list[Finding]:
+    """Causes first, and notes after all errors and warnings. `known` defaults to the packaged list of defects."""
     groups: dict[tuple[str, Severity, str], list[Observation]] = defaultdict(list)
-    for seen in observations(snapshot):
+    for seen in observations(snapshot, defects.load() if known is None else known):
         groups[seen.code, seen.severity or CODES[seen.code].severity, seen.cause].append(seen)
     order = sorted(groups, key=lambda key: (key[1] == "info", _RANK[key[0]], key[1], key[2]))
     return [_finding(key[1], groups[key]) for key in order]
 
 
-def observations(snapshot: Snapshot) -> list[Observation]:
+def observations(snapshot: Snapshot, known: Iterable[defects.Defect] = ()) -> list[Observation]:
     view = View(snapshot)
     capacity = Capacity(view)
     found = [seen for rule in _RULES for seen in rule.observe(view)]
@@ -55,7 +57,7 @@ def observations(snapshot: Snapshot) -> list[Observation]:
             else seen
             for seen in found
         ]
-    return found
+    return [*found, *known_defects.observe(view, found, known)]
 
 
 def _finding(severity: Severity, group: list[Observation]) -> Finding:

@@ -41,13 +41,14 @@ def _group_queues(view: View) -> Iterator[Observation]:
                 most[id(queue)] += share + unsure
     for group_type, queue_type in QUEUE_TYPES.items():
         knows_work = view.knows_all(types.POD) and view.knows_all(group_type) and view.knows_all(queue_type)
+        owner = "kai" if queue_type == types.KAI_QUEUE else "volcano"
         for queue in view.all(queue_type):
             says, low, high = allocated(queue), least[id(queue)], most[id(queue)]
             # Volcano's root sums its children only with the capacity plugin.
             is_exempt = "status" not in queue or (queue_type == types.VOLCANO_QUEUE and objects.name(queue) == "root")
             if not is_exempt and (says < low - _ROUNDING or (says > high + _ROUNDING and knows_work)):
                 evidence = f"status.allocated says {gpus(says)}, and its bound pods hold {round(low, 3):g}"
-                yield Observation("queue-books-wrong", objects.title(queue), evidence, queue_type)
+                yield Observation("queue-books-wrong", objects.title(queue), evidence, owner, component=owner)
 
 
 def _cluster_queues(view: View) -> Iterator[Observation]:
@@ -57,19 +58,19 @@ def _cluster_queues(view: View) -> Iterator[Observation]:
         reserved[dig(workload, "status", "admission", "clusterQueue", default="")] += counted
         if asked and not counted and any(GPU in each.get("flavors", {}) for each in assignments(workload)):
             evidence = f"its pods ask for {gpus(asked)}, and Kueue counts none"
-            yield Observation("queue-books-wrong", objects.title(workload), evidence, types.WORKLOAD)
+            yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
         for owner in owners(workload):
             scaled = view.get(types.STATEFUL_SET, owner.get("name", ""), objects.namespace(workload))
             if counted and owner.get("kind") == "StatefulSet" and dig(scaled, "spec", "replicas") == 0:
                 evidence = f"it reserves {gpus(counted)} for a StatefulSet that is scaled to 0"
-                yield Observation("queue-books-wrong", objects.title(workload), evidence, types.WORKLOAD)
+                yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
     for queue in view.all(types.CLUSTER_QUEUE):
         flavors = dig(queue, "status", "flavorsReservation", default=())
         totals = [each for flavor in flavors for each in flavor.get("resources", ()) if each.get("name") == GPU]
         says, held = sum(objects.quantity(each.get("total", 0)) for each in totals), reserved[objects.name(queue)]
         if totals and (says < held or (says > held and view.knows_all(types.WORKLOAD))):
             evidence = f"status.flavorsReservation says {gpus(says)}, and its Workloads reserve {held:g}"
-            yield Observation("queue-books-wrong", objects.title(queue), evidence, types.CLUSTER_QUEUE)
+            yield Observation("queue-books-wrong", objects.title(queue), evidence, "kueue", component="kueue")
 
 
 def _workload_gpus(workload: Obj) -> tuple[float, float]:

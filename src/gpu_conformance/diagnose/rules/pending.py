@@ -1,5 +1,6 @@
 """Why GPU work waits for a node. Each piece of work gets the first reason that holds, lasting ones first."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from gpu_conformance.cluster import objects
@@ -22,7 +23,7 @@ def observe(view: View, capacity: Capacity) -> Iterator[Observation]:
         # A group with no pods has no selectors to go by, so any GPU node may do.
         pod = max(work.pods, key=lambda pod: requests(pod).get(GPU, 0), default=_ANYWHERE)
         room = capacity.room(pod) if view.knows_all(types.NODE) else None
-        yield (
+        seen = (
             queues.unusable_queue(view, work, kai_parents)
             or (room and _never_fits(view, work, pod, room))
             or volume_trouble(view, work)
@@ -30,6 +31,8 @@ def observe(view: View, capacity: Capacity) -> Iterator[Observation]:
             or (room and _does_not_fit_now(view, work, pod, room))
             or _unexplained(view, work, pod, room)
         )
+        scheduler = dig(pod, "spec", "schedulerName", default="default-scheduler") if work.pods else "volcano"
+        yield dataclasses.replace(seen, component=scheduler.removesuffix("-scheduler"))
 
 
 _ANYWHERE: Obj = {"metadata": {}, "spec": {"tolerations": [{"operator": "Exists"}]}}

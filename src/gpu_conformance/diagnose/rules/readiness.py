@@ -34,7 +34,7 @@ def _unsettled(view: View, obj: Obj) -> Iterator[Observation]:
             )
             limit = SETTLING_SECONDS if objects.is_true(obj, "Available") else STARTING_SECONDS
             severity = view.once_lasted(found.get("lastTransitionTime"), limit)
-            yield Observation("not-settled", objects.title(obj), evidence, severity=severity)
+            yield Observation("not-settled", objects.title(obj), evidence, severity=severity, component="kai")
             return
     if "status" not in obj and view.snapshot.taken_at:
         severity = view.once_lasted(created(obj), STARTING_SECONDS)

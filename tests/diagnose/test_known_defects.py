@@ -1,0 +1,42 @@
+"""A defect is named only for its version, and only beside its finding on its own component."""
+
+import pytest
+from diagnose_objects import JUST_NOW, cluster, deployment, node, pod
+
+from gpu_conformance import defects
+from gpu_conformance.diagnose import findings_for
+from gpu_conformance.diagnose.codes import CODES
+
+LEAK = defects.Defect(
+    "leak", "volcano", ("v1.12.1",), (), "The cache leaks.", "", "", findings=("pending-beside-free-gpus",)
+)
+ON_VOLCANO = {"schedulerName": "volcano"}
+
+
+def named(version, waiting):
+    snapshot = cluster(node(), deployment("scheduler", f"mirror.test:5000/volcanosh/vc-scheduler:{version}"), waiting)
+    return [each for each in findings_for(snapshot, [LEAK]) if each.code == "known-defect"]
+
+
+def test_a_matching_defect_is_named():
+    (finding,) = named("v1.12.1", pod(spec=ON_VOLCANO))
+    assert finding.subject == "volcano v1.12.1"
+    assert "The cache leaks." in finding.evidence[0]
+
+
+@pytest.mark.parametrize(
+    ("version", "waiting"),
+    [
+        ("v1.15.1", pod(spec=ON_VOLCANO)),
+        ("v1.12.1", pod(gpus=9, spec=ON_VOLCANO)),
+        ("v1.12.1", pod(spec={"schedulerName": "kai-scheduler"})),
+        ("v1.12.1", pod(spec=ON_VOLCANO, since=JUST_NOW)),
+    ],
+    ids=["other version", "other finding", "other scheduler", "too young"],
+)
+def test_near_misses(version, waiting):
+    assert named(version, waiting) == []
+
+
+def test_the_packaged_list_names_only_real_codes():
+    assert {code for defect in defects.load() for code in defect.findings} <= set(CODES)
