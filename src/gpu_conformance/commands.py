@@ -16,7 +16,9 @@ _running: set[subprocess.Popen[str]] = set()
 
 class CommandFailed(HarnessError):
     def __init__(self, program: str, output: str) -> None:
-        self.output = "\n".join(output.strip().splitlines()[-12:])
+        self.output = "\n".join(
+            [line for line in output.strip().splitlines() if not line.startswith("level=INFO")][-12:]
+        )
         super().__init__(f"{program}: {self.output}")
 
     @property

@@ -50,6 +50,12 @@ class Condition:
 
         return Condition(f"{self.expectation}, or {other.expectation}", self.cache, look, self.polls or other.polls)
 
+    def __invert__(self) -> "Condition":
+        def look() -> Seen:
+            return Seen(not self.look().holds, f"it is still true that {self.expectation}")
+
+        return Condition(f"it is not true that {self.expectation}", self.cache, look, self.polls)
+
     def __repr__(self) -> str:
         return f"<{self.expectation}; seen: {self.look().state}>"
 
@@ -108,7 +114,7 @@ def eventually(condition: Condition, within: float | None = None) -> None:
         seen: Seen = tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda seen: not seen.holds and not seen.final),
             stop=tenacity.stop_after_delay(seconds),
-            wait=tenacity.wait_fixed(POLL_SECONDS),
+            wait=tenacity.wait_exponential(POLL_SECONDS / 8, max=POLL_SECONDS),
             sleep=until_next_event,
             retry_error_callback=lambda attempt: attempt.outcome and attempt.outcome.result(),
         )(look)
@@ -117,10 +123,10 @@ def eventually(condition: Condition, within: float | None = None) -> None:
             raise Violation(f"Expected: {condition.expectation}. It {when}.\n{_shown(seen, start)}")
 
 
-def consistently(condition: Condition, seconds: float | None = None) -> None:
+def consistently(condition: Condition, *, windows: float = 1) -> None:
     """Fails if the condition is broken now, or after any event within the window."""
     __tracebackhide__ = True
-    window = limits().hold if seconds is None else seconds
+    window = limits().hold * windows
     cache, start = condition.cache, time.monotonic()
     outcomes: list[Seen | Exception] = []
 

@@ -15,6 +15,7 @@ VGPU_REGISTER = "volcano.sh/node-vgpu-register"
 VGPU_HANDSHAKE = "volcano.sh/node-vgpu-handshake"
 VGPU_RESOURCES = ("volcano.sh/vgpu-number", "volcano.sh/vgpu-memory", "volcano.sh/vgpu-cores")
 _PLUGIN_POD = {"gpu-operator": operands.DEVICE_PLUGIN, "hami": operands.HAMI_PLUGIN}
+EVERY_PART = set(_PLUGIN_POD.values())
 _NFD = "feature.node.kubernetes.io/"
 
 
@@ -51,6 +52,15 @@ def labels(hardware: Hardware, parts: set[str]) -> dict[str, str | None]:
     return wanted
 
 
+def vgpu_capacity(hardware: Hardware) -> tuple[int, ...]:
+    cards = len(hardware.cards) if hardware.plugin == "volcano-vgpu" else 0
+    return cards * hami.SPLIT, cards * hardware.memory, cards * 100
+
+
+def vgpu_amounts(node: Obj) -> tuple[int, ...]:
+    return tuple(objects.allocatable(node, resource) for resource in VGPU_RESOURCES)
+
+
 def publish(api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
     """Brings the node's labels and annotations up to date, and the resources that need no device plugin."""
     notes: dict[str, str | None] = {VGPU_REGISTER: None}
@@ -59,7 +69,6 @@ def publish(api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
         notes[hami.REGISTER] = hami.registration(hardware)
         if present.get(hami.REGISTER) != notes[hami.REGISTER]:
             notes[hami.HANDSHAKE] = f"Reported {time.ctime()}"  # makes the scheduler read the cards again
-    amounts = (0, 0, 0)
     if hardware.plugin == "volcano-vgpu":
         cards = hardware.cards
         notes[VGPU_REGISTER] = "".join(
@@ -68,11 +77,10 @@ def publish(api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
         )
         if not present.get(VGPU_HANDSHAKE, "").startswith(("Reported", "Requesting")):
             notes[VGPU_HANDSHAKE] = f"Reported {time.ctime()}"
-        amounts = (len(cards) * hami.SPLIT, len(cards) * hardware.memory, len(cards) * 100)
     metadata = {"labels": _news(objects.labels(node), labels(hardware, parts)), "annotations": _news(present, notes)}
     if any(metadata.values()):
         api.patch(node, {"metadata": metadata})
-    if amounts != tuple(objects.allocatable(node, resource) for resource in VGPU_RESOURCES):
+    if (amounts := vgpu_capacity(hardware)) != vgpu_amounts(node):
         resources = {
             name: str(amount) if amount else None for name, amount in zip(VGPU_RESOURCES, amounts, strict=True)
         }

@@ -1,7 +1,12 @@
-"""How a component is published: its chart, its images and its Go module."""
+"""How a component is published: its chart, its images and its Go module; and one release of it, once obtained."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpu_conformance.sources import store
+from gpu_conformance.sources.image import Image
 
 
 @dataclass(frozen=True)
@@ -44,3 +49,21 @@ class Packaging:
     module: GoModule | None = None
     other_images: tuple[str, ...] = ()
     """Third-party images that the chart runs beside the official ones."""
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    source: str
+    chart: Path
+    images: tuple[Image, ...]
+
+    @property
+    def digest(self) -> str:
+        """Of the chart and the images together."""
+        files = sorted(file for file in self.chart.rglob("*") if file.is_file()) or [self.chart]
+        parts = [*map(store.sha256, files), *(each.digest for each in self.images)]
+        return "sha256:" + hashlib.sha256("".join(parts).encode()).hexdigest()
+
+    def has_image(self, reference: str) -> bool:
+        return any(reference in each.references for each in self.images)

@@ -1,16 +1,13 @@
 """Gets a component's chart and images from the first source that has them."""
 
-import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.settings_file import is_archive
-from gpu_conformance.sources import assemble, gomodule, image, registry, store
-from gpu_conformance.sources.image import Image
-from gpu_conformance.sources.published import Packaging
+from gpu_conformance.sources import assemble, gomodule, image, registry
+from gpu_conformance.sources.published import Packaging, Release
 from gpu_conformance.stack import with_v
 from gpu_conformance.text import nearest
 
@@ -26,24 +23,6 @@ class Published(Protocol):
         """The releases that the suite has been run with, the default first."""
 
     def packaging(self, version: str) -> Packaging: ...
-
-
-@dataclass(frozen=True)
-class Release:
-    version: str
-    source: str
-    chart: Path
-    images: tuple[Image, ...]
-
-    @property
-    def digest(self) -> str:
-        """Of the chart and the images together."""
-        files = sorted(file for file in self.chart.rglob("*") if file.is_file()) or [self.chart]
-        parts = [*map(store.sha256, files), *(each.digest for each in self.images)]
-        return "sha256:" + hashlib.sha256("".join(parts).encode()).hexdigest()
-
-    def has_image(self, reference: str) -> bool:
-        return any(reference in each.references for each in self.images)
 
 
 def wanted_version(component: Published, named: str | None, settings: Settings) -> str:

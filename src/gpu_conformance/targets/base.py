@@ -1,22 +1,12 @@
 """What every target offers."""
 
-import enum
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import ClassVar, Protocol
 
+from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources.image import Image
-
-
-class Ability(enum.Enum):
-    """What a check may need of the target. Each value is the reason given where it is missing."""
-
-    REAL_KUBELET = "it needs a real kubelet"
-    REAL_GPUS = "it needs a real GPU"
-    FAKE_NODES = "it reshapes or breaks a fake GPU node"
-    RESTART = "it restarts a component"
-    OWN_CLUSTER = "it changes, or could wedge, what the run did not create"
 
 
 class LocalTarget(Protocol):

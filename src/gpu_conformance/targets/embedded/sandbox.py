@@ -25,8 +25,9 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
     options = ["--overlay-src", image.root, "--tmp-overlay", "/"] if image.root else []
     options += ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-uts", "--hostname", hostname]
     options += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--clearenv"]
-    for path in _HOST[image.needs]:
-        options += ["--ro-bind-try", path, path]
+    for path in map(Path, _HOST[image.needs]):
+        options += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
+        options.append(str(path))
     if image.needs == "shell":
         # Some scripts say `#!/bin/sh` and mean bash.
         options += ["--ro-bind", "/bin/bash", str(Path("/bin/sh").resolve())]

@@ -23,7 +23,7 @@ from gpu_conformance.limits import limits
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.image import Image
-from gpu_conformance.targets.base import Ability
+from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.targets.embedded.credentials import write_credentials
 from gpu_conformance.targets.embedded.imagetable import ImageTable, Runnable
 from gpu_conformance.targets.embedded.rootfs import root_of

@@ -21,7 +21,7 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.sources import registry, tools
 from gpu_conformance.sources.assemble import assemble
 from gpu_conformance.sources.image import Image, write_archive
-from gpu_conformance.targets.base import Ability
+from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.targets.kind import docker
 from gpu_conformance.targets.kind.provider import Provider, kind_program
 

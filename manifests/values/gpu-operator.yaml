@@ -1,0 +1,26 @@
+# Helm values for gpu-operator on the local targets. The operator is real, and the suite adds its version.
+# Everything that it rolls out to the nodes runs the fake GPU image.
+operator:
+  # Fake GPUs need no container runtime of their own.
+  runtimeClass: runc
+  resources:
+    requests: {cpu: 50m}
+cdi: {enabled: false}
+validator: &fake {repository: gpu-conformance.invalid, image: fake-gpu, version: "1"}
+driver:
+  <<: *fake
+  manager: *fake
+  startupProbe: {initialDelaySeconds: 1, periodSeconds: 1}
+  # An automatic upgrade can wait two minutes for each node.
+  upgradePolicy: {autoUpgrade: false}
+toolkit: *fake
+devicePlugin: *fake
+gfd: *fake
+dcgmExporter: *fake
+migManager: {enabled: false}
+node-feature-discovery:
+  image: {repository: gpu-conformance.invalid/fake-gpu, tag: "1"}
+  gc: {enable: false}
+  master:
+    resources:
+      requests: {cpu: 10m}

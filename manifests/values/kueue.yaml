@@ -1,0 +1,40 @@
+# Helm values for Kueue on the local targets. The suite adds the image of the version under test.
+controllerManager:
+  manager:
+    image: {pullPolicy: IfNotPresent}
+    resources:
+      requests: {cpu: 50m}
+  readinessProbe: {initialDelaySeconds: 1, periodSeconds: 1, timeoutSeconds: 10, failureThreshold: 10}
+  livenessProbe: {timeoutSeconds: 10}
+managerConfig:
+  controllerManagerConfigYaml: |-
+    apiVersion: config.kueue.x-k8s.io/v1beta2
+    kind: Configuration
+    health:
+      healthProbeBindAddress: :8081
+    metrics:
+      bindAddress: :8443
+    webhook:
+      port: 9443
+    # With one replica, a lease only adds 15 s to each restart.
+    leaderElection:
+      leaderElect: false
+    controller:
+      groupKindConcurrency:
+        Job.batch: 5
+        Pod: 5
+        Workload.kueue.x-k8s.io: 5
+    clientConnection:
+      qps: 500
+      burst: 1000
+    # While Kueue is down, its webhook stops every pod in the namespaces that it manages.
+    managedJobsNamespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system, kueue-system, gpu-operator, kai-scheduler, kai-resource-reservation, volcano-system, hami-system]
+        - key: gpu-conformance.io/component
+          operator: NotIn
+          values: [kubernetes, gpu-operator, kai, volcano, hami]
+    integrations:
+      frameworks: [batch/job, pod, deployment, statefulset, jobset.x-k8s.io/jobset, kubeflow.org/tfjob]

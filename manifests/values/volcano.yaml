@@ -1,0 +1,28 @@
+# Helm values for Volcano on the local targets. The suite adds the tag of the version under test.
+basic:
+  image_pull_policy: IfNotPresent
+custom:
+  scheduler_schedule_period: 100ms
+  scheduler_log_level: 2
+  controller_log_level: 2
+  admission_log_level: 2
+  controller_kube_api_qps: 500
+  controller_kube_api_burst: 1000
+  # The chart's default has no preemption or reclaim, and queues with weights in place of quotas.
+  scheduler_config_override: |
+    actions: "enqueue, allocate, preempt, reclaim, backfill"
+    tiers:
+      - plugins:
+          - name: priority
+          - name: gang
+            enablePreemptable: false
+            enableReclaimable: false
+          - name: conformance
+      - plugins:
+          - name: drf
+            enablePreemptable: false
+          - name: predicates
+          - name: capacity
+            enableHierarchy: true
+          - name: nodeorder
+          - name: binpack

@@ -1,0 +1,100 @@
+"""What a check declares, and the catalogue of those in `suites/`."""
+
+import functools
+import importlib.util
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpu_conformance.cluster.handle import Ability
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.errors import BadInput
+from gpu_conformance.layout import DATA
+from gpu_conformance.report.model import Level
+from gpu_conformance.text import nearest
+from gpu_conformance.workloads.work import Feature
+
+Need = Feature | Ability
+SUITES = DATA / "suites"
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    level: Level
+    requirement: str
+    subject: str
+    components: tuple[str, ...]
+    abilities: frozenset[Ability]
+    beside: tuple[str, ...]
+    """Other components that must be in the stack."""
+    of_hardware: bool
+    """It looks at the nodes alone, so with fake GPUs it observes only our own fakes."""
+    of_install: bool
+    """It runs even where the component did not come up, to say why."""
+    supports: str
+
+    def counts(self, abilities: frozenset[Ability]) -> bool:
+        """Whether it stands inside the verdict, on a target that can do this much."""
+        return self.abilities <= abilities and not (self.of_hardware and Ability.REAL_GPUS not in abilities)
+
+
+def declare(
+    function: Callable[..., Any],
+    id: str,
+    *,
+    level: Level = "MUST",
+    needs: Need | Iterable[Need] = (),
+    components: str | Iterable[str] | None = None,
+    beside: str | Iterable[str] = (),
+    of_hardware: bool = False,
+    of_install: bool = False,
+    supports: str = "",
+) -> Check:
+    """The arguments after `function` are those of the marker `check`."""
+    if not re.fullmatch(r"[A-Z][A-Z0-9]*(-[A-Z0-9]+)+", id) or level not in ("MUST", "SHOULD") or not function.__doc__:
+        raise BadInput(
+            f"{function.__name__}: a check needs an ID like GANG-002, the level MUST or SHOULD, and a docstring"
+        )
+    wanted = {needs} if isinstance(needs, Feature | Ability) else set(needs)
+    features = {need for need in wanted if isinstance(need, Feature)}
+    features |= {Feature.SCHEDULING} if "scheduler" in inspect.signature(function).parameters else set()
+    named, others = _names(COMPONENTS if components is None else components), _names(beside)
+    return Check(
+        id,
+        level,
+        " ".join(inspect.cleandoc(function.__doc__).partition("\n\n")[0].split()),
+        Path(inspect.getfile(function)).parent.name,
+        tuple(name for name in COMPONENTS if name in named and features <= COMPONENTS[name].features),
+        frozenset(need for need in wanted if isinstance(need, Ability)),
+        others,
+        of_hardware,
+        of_install,
+        supports,
+    )
+
+
+def _names(given: str | Iterable[str]) -> tuple[str, ...]:
+    names = (given,) if isinstance(given, str) else tuple(given)
+    for name in names:
+        if name not in COMPONENTS:
+            raise BadInput(f"a check names the unknown component {name!r}; {nearest(name, COMPONENTS)}")
+    return names
+
+
+@functools.cache
+def catalogue() -> tuple[Check, ...]:
+    """Every check that ships, whichever of them a run has selected."""
+    checks = []
+    for path in sorted(SUITES.glob("*/test_*.py")):
+        spec = importlib.util.spec_from_file_location(f"gpu_conformance_catalogue_{path.stem}", path)
+        assert spec and spec.loader
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        for function in filter(inspect.isfunction, vars(module).values()):
+            marks = [mark for mark in getattr(function, "pytestmark", ()) if mark.name == "check"]
+            checks += [declare(function, *mark.args, **mark.kwargs) for mark in marks]
+    return tuple(sorted(checks, key=lambda check: (check.subject, check.id)))

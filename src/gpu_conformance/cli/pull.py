@@ -1,0 +1,35 @@
+"""`gpu-conformance pull`."""
+
+import signal
+
+from gpu_conformance.cli.options import local_parser
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.deployment import plan
+from gpu_conformance.sources.resolve import wanted_version
+
+
+def main(argv: list[str]) -> int:
+    parser = local_parser("pull", "Fills the cache, so that a run with the same options needs no network.")
+    parser.add_argument("--list", action="store_true", help="only list the official images, one on a line")
+    options = parser.parse_args(argv)
+    request = plan.Request.read(options.target, options.stack, options.settings)
+    target = plan.local_target(request.target, check=False)
+    if options.list:
+        print("\n".join([*target.images(request.settings), *_images(request)]))
+        return 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    target.pull(request.settings)
+    for name, release in plan.obtain(request).releases.items():
+        print(f"{name} {release.version} ({release.source})")
+    return 0
+
+
+def _images(request: plan.Request) -> list[str]:
+    images = []
+    for name, named in request.stack.versions.items():
+        if name != "kubernetes":
+            component = COMPONENTS[name]()
+            version = wanted_version(component, named, request.settings)
+            packaging = component.packaging(version)
+            images += [*(f"{each.repository}:{version}" for each in packaging.images), *packaging.other_images]
+    return images

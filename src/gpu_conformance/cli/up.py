@@ -1,0 +1,43 @@
+"""`gpu-conformance up`."""
+
+import os
+import shlex
+import signal
+from pathlib import Path
+
+from gpu_conformance.cli.options import local_parser
+from gpu_conformance.deployment import local, plan
+from gpu_conformance.errors import BadInput
+from gpu_conformance.report.scrub import scrubbed
+
+
+def main(argv: list[str]) -> int:
+    parser = local_parser("up", "Keeps a local cluster with the stack. Runs that ask for no more than that reuse it.")
+    parser.add_argument("--write-kubeconfig", type=Path, metavar="FILE", help="a file for kubectl")
+    options = parser.parse_args(argv)
+    request = plan.Request.read(options.target, options.stack, options.settings)
+    if options.write_kubeconfig:
+        _refuse_to_overwrite(options.write_kubeconfig)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    bench = local.bring_up(plan.local_target(request.target), request, plan.obtain(request), keep=True)
+    bench.close()
+    kubeconfig = options.write_kubeconfig or bench.cluster.kubeconfig
+    if options.write_kubeconfig:
+        with open(kubeconfig, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(_MARK + bench.cluster.kubeconfig.read_bytes())
+    failures = [text for each in bench.installations.values() if (text := each.helm_failure or each.trouble)]
+    for failure in failures:
+        print(scrubbed(failure))
+    print(f"The {bench.target} cluster is up, with {', '.join(bench.installations)}.")
+    print(f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n  gpu-conformance down")
+    return 1 if failures else 0
+
+
+_MARK = b"# Written by gpu-conformance up.\n"
+
+
+def _refuse_to_overwrite(path: Path) -> None:
+    if not path.absolute().parent.is_dir() or path.is_dir():
+        raise BadInput(f"--write-kubeconfig: cannot write a file at {path}")
+    if path.exists() and path.stat().st_size and not path.read_bytes().startswith(_MARK):
+        raise BadInput(f"--write-kubeconfig: {path} exists and was not written by this command; name another file")

@@ -1,0 +1,97 @@
+"""Ownership: what one case creates carries the run's label, and goes when the case ends."""
+
+import itertools
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import ApiError
+from gpu_conformance.cluster.handle import Cluster
+from gpu_conformance.cluster.kinds import NAMESPACE, POD, SERVICE_ACCOUNT, Obj
+from gpu_conformance.cluster.waits import eventually, no_faults
+from gpu_conformance.limits import limits
+
+RUN = "gpu-conformance.io/run"
+CASE = "gpu-conformance.io/case"
+COMPONENT = "gpu-conformance.io/component"
+_numbers = itertools.count(1)
+
+
+class Scope:
+    """Cases of one run and component share a namespace, because deleting one costs the API server a second."""
+
+    def __init__(self, cluster: Cluster, component: str, namespace_labels: dict[str, str]) -> None:
+        self.cluster = cluster
+        self.namespace = f"gpu-conformance-{cluster.run_id}-{component}"
+        self.prefix = f"gc-{cluster.run_id}-{next(_numbers)}"
+        self.labels = {RUN: cluster.run_id, CASE: self.prefix}
+        self.created: list[Obj] = []
+        self._namespace_labels = {RUN: cluster.run_id, COMPONENT: component, **namespace_labels}
+        self._counter = itertools.count(1)
+        self._has_namespace = False
+
+    def name(self, stem: str) -> str:
+        """A name that no other case or run uses."""
+        return f"{self.prefix}-{stem}{next(self._counter)}"
+
+    def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
+        if objects.namespace(obj) and not self._has_namespace:
+            self._create_namespace()
+        labelled = obj | {"metadata": obj["metadata"] | {"labels": objects.labels(obj) | self.labels}}
+        made = self.cluster.api.create(labelled, dry_run=dry_run)
+        if not dry_run:
+            self.created.append(made)
+        return made
+
+    def delete(self, obj: Obj) -> None:
+        self.cluster.api.delete(obj)
+        self.created = [other for other in self.created if objects.uid(other) != objects.uid(obj)]
+
+    def pods(self) -> list[Obj]:
+        pods = self.cluster.cache.items(POD, self.namespace)
+        return [pod for pod in pods if objects.labels(pod).get(CASE) == self.prefix]
+
+    def clear(self) -> None:
+        """Deletes the work first, and then, newest first, the queues and whatever else it used."""
+        __tracebackhide__ = True
+        api, cache = self.cluster.api, self.cluster.cache
+        for obj in [obj for obj in self.created if {"template", "tasks", "replicatedJobs"} & set(obj.get("spec", ()))]:
+            self.delete(obj)
+        for pod in [obj for obj in self.created if obj["kind"] == POD.name]:
+            api.delete(pod, grace_seconds=1)
+        self.created = [obj for obj in self.created if obj["kind"] != POD.name]
+
+        def pods_left() -> list[str]:
+            # Asks the server, because the cache may not yet have heard of a pod that was just made.
+            pods = api.items(POD, self.namespace, labelSelector=f"{CASE}={self.prefix}")
+            for pod in pods:
+                # Never 0: a real kubelet would still hold the GPUs of a pod that the API has forgotten.
+                if pod["metadata"].get("deletionGracePeriodSeconds", 2) > 1:
+                    api.delete(pod, grace_seconds=1)
+            return [
+                f"{objects.title(pod)} remains, with finalizers {pod['metadata'].get('finalizers')}" for pod in pods
+            ]
+
+        def others_left() -> list[str]:
+            for obj in reversed(self.created):
+                try:
+                    self.delete(obj)
+                except ApiError as error:  # a webhook may refuse until its component has seen the work go
+                    return [str(error)]
+            return []
+
+        try:
+            if self._has_namespace:
+                eventually(no_faults("the case's pods are gone", cache, pods_left, polls=True), limits().clean_up)
+        finally:
+            eventually(no_faults("the case's objects are deleted", cache, others_left, polls=True), limits().clean_up)
+
+    def _create_namespace(self) -> None:
+        if not self.cluster.cache.get(NAMESPACE, self.namespace):
+            # The service account too, because pods are refused until the controller manager gets round to it.
+            account = SERVICE_ACCOUNT.new("default", self.namespace, labels={RUN: self.cluster.run_id})
+            for obj in (NAMESPACE.new(self.namespace, labels=self._namespace_labels), account):
+                try:
+                    self.cluster.api.create(obj)
+                except ApiError as error:
+                    if error.status != 409:
+                        raise
+        self._has_namespace = True

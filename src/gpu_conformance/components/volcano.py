@@ -1,0 +1,142 @@
+"""Volcano."""
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.cache import Cache
+from gpu_conformance.cluster.helm import merged
+from gpu_conformance.cluster.kinds import Obj, define
+from gpu_conformance.cluster.objects import GPU
+from gpu_conformance.components.base import Scheduling, differences
+from gpu_conformance.sources.published import ImageLayout, Packaging, Release
+from gpu_conformance.workloads import podspec
+from gpu_conformance.workloads.work import Feature, Queue, Site, Submission
+
+QUEUE = define("scheduling.volcano.sh/v1beta1", "Queue", "queues", namespaced=False)
+POD_GROUP = define("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+JOB = define("batch.volcano.sh/v1alpha1", "Job", "jobs")
+GROUP = "scheduling.k8s.io/group-name"
+
+
+def group_of(cache: Cache, pod: Obj) -> Obj | None:
+    return cache.get(POD_GROUP, objects.annotations(pod).get(GROUP, ""), objects.namespace(pod))
+
+
+class Volcano(Scheduling):
+    name = "volcano"
+    versions = ("v1.15.1", "v1.12.1")
+    namespace = "volcano-system"
+    scheduler_name = "volcano"
+    features = frozenset(Feature) - {Feature.TOPOLOGY, Feature.SHARING}
+    kinds = (POD_GROUP, JOB, QUEUE)
+
+    def packaging(self, version: str) -> Packaging:
+        def image(program: str, *scripts: str) -> ImageLayout:
+            files = {f"/{name}": name for name in (program, *scripts)}
+            return ImageLayout(
+                f"docker.io/volcanosh/{program}", files, entrypoint=(f"/{program}",), shell=bool(scripts)
+            )
+
+        images = (
+            image("vc-scheduler"),
+            image("vc-controller-manager"),
+            image("vc-webhook-manager", "gen-admission-secret.sh"),
+        )
+        return Packaging("https://volcano-sh.github.io/helm-charts/volcano", version.removeprefix("v"), images)
+
+    def values(self, release: Release) -> Obj:
+        return merged(super().values(release), {"basic": {"image_tag_version": release.version}})
+
+    def unsettled(self, cache: Cache) -> list[str]:
+        return differences(
+            "the state of Queue default", objects.dig(cache.get(QUEUE, "default"), "status", "state"), "Open"
+        )
+
+    def dress(self, submission: Submission) -> None:
+        super().dress(submission)
+        submission.template["metadata"]["annotations"]["scheduling.volcano.sh/queue-name"] = submission.queue_name
+
+    def manifests(self, submission: Submission) -> list[Obj]:
+        work = submission.work
+        spec: Obj = {"queue": submission.queue_name, "priorityClassName": submission.priority_class}
+        if work.kind == "native":
+            tasks = [{"name": "worker", "replicas": work.pods, "template": submission.template}]
+            spec |= {
+                "schedulerName": self.scheduler_name,
+                "minAvailable": work.pods if work.gang else 1,
+                "tasks": tasks,
+            }
+            return [JOB.new(submission.name, submission.namespace, spec=spec)]
+        if not work.gang:
+            return podspec.carriers(submission)
+        submission.template["metadata"]["annotations"][GROUP] = submission.name
+        group = POD_GROUP.new(submission.name, submission.namespace, spec=spec | {"minMember": work.pods})
+        return [group, *podspec.carriers(submission)]
+
+    def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
+        if reason := super().refusal(cache, submission, pods):
+            return reason
+        # A group that is not enqueued has either no pods yet, or pods that nobody has looked at.
+        own = [
+            each
+            for each in cache.items(POD_GROUP, submission.namespace)
+            if objects.name(each).startswith(f"{submission.name}-")
+        ]
+        for group in [*own, *(group_of(cache, pod) for pod in pods)]:
+            if group and objects.phase(group) == "Pending" and objects.is_true(group, "Unschedulable"):
+                return objects.condition_text(objects.condition(group, "Unschedulable"))
+        return ""
+
+    def misstatements(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
+        group = group_of(cache, pod)
+        faults = [
+            *super().misstatements(cache, submission, pod),
+            *differences(
+                f"the queue of the PodGroup in {GROUP}", objects.dig(group, "spec", "queue"), submission.queue_name
+            ),
+            *differences("its PodGroup's phase", objects.dig(group, "status", "phase"), "Running"),
+        ]
+        if submission.work.kind == "native":
+            index = objects.name(pod).rpartition("-")[2]
+            true = {
+                "job-name": submission.name,
+                "queue-name": submission.queue_name,
+                "task-spec": "worker",
+                "task-index": index,
+            }
+            for key, value in true.items():
+                faults += differences(
+                    f"annotation volcano.sh/{key}", objects.annotations(pod).get(f"volcano.sh/{key}"), value
+                )
+        return faults
+
+    def records(self, cache: Cache, submission: Submission) -> list[Obj]:
+        return [each for each in super().records(cache, submission) if each["kind"] == POD_GROUP.name]
+
+    def claims_running(self, cache: Cache, pod: Obj) -> str:
+        group = group_of(cache, pod)
+        return (
+            objects.title(group) if group and objects.phase(group) == "Running" else super().claims_running(cache, pod)
+        )
+
+    def queue_manifests(self, queue: Queue, site: Site) -> list[Obj]:
+        spec: Obj = {
+            "parent": queue.parent.name if queue.parent else "root",
+            "reclaimable": True,
+            "deserved": {GPU: f"{queue.quota:g}"},
+            "capability": {GPU: f"{queue.limit:g}"},
+        }
+        spec |= {"guarantee": {"resource": {GPU: f"{queue.reserved:g}"}}} if queue.reserved else {}
+        return [QUEUE.new(queue.name, spec=spec | ({"priority": queue.priority} if queue.priority else {}))]
+
+    def queue_faults(self, cache: Cache, queue: Queue, site: Site) -> list[str]:
+        return differences("its state", objects.dig(cache.get(QUEUE, queue.name), "status", "state"), "Open")
+
+    def invalid_object(self, site: Site) -> Obj:
+        template = {"spec": {"containers": [{"name": "main", "image": "none"}], "restartPolicy": "Never"}}
+        spec = {"minAvailable": 2, "tasks": [{"name": "worker", "replicas": 1, "template": template}]}
+        return JOB.new(site.prefix, site.namespace, spec=spec)
+
+    def booked(self, cache: Cache, queue: Queue) -> float | None:
+        return objects.quantity(objects.dig(cache.get(QUEUE, queue.name), "status", "allocated", GPU, default=0))
+
+    def is_charged_while_unbound(self, pod: Obj) -> bool:
+        return any("persistentVolumeClaim" in volume for volume in pod["spec"].get("volumes", ()))

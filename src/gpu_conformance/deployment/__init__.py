@@ -1,0 +1,1 @@
+"""From options to a cluster with the stack in it."""

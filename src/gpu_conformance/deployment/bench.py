@@ -1,0 +1,24 @@
+"""A cluster with a stack in it, ready for cases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gpu_conformance.cluster.handle import Cluster
+from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.report.model import ComponentInfo
+
+
+@dataclass
+class Bench:
+    target: str
+    gpus: Literal["fake", "real"]
+    cluster: Cluster
+    installations: dict[str, Installation]
+    absent: dict[str, str] = field(default_factory=dict)
+    """Why a component of the stack is not there."""
+    close: Callable[[], None] = field(default=lambda: None)
+
+    def components(self) -> dict[str, ComponentInfo]:
+        present = {name: each.info for name, each in self.installations.items()}
+        return present | {name: ComponentInfo("", "none", absent=reason) for name, reason in self.absent.items()}

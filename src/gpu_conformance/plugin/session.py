@@ -1,0 +1,186 @@
+"""The run: reads the options, makes a case of each check and component, brings the cluster up, and reports."""
+
+import shutil
+import signal
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
+
+if TYPE_CHECKING:
+    from gpu_conformance.deployment.bench import Bench
+    from gpu_conformance.deployment.plan import Request
+    from gpu_conformance.plugin.results import Results
+
+
+class Session:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._start = config, time.time()
+        self._is_worker = hasattr(config, "workerinput")
+        self._request: Request | None = None
+        self._bench: Bench | None = None
+        self._results: Results | None = None
+        self._summary = ""
+        self.report_dir: Path = config.invocation_params.dir / config.option.report_dir
+        if config.option.stack is not None or config.option.settings or config.option.target != "auto":
+            self.request()
+        self._refuse_stray_options()
+
+    def request(self) -> "Request":
+        from gpu_conformance.deployment.plan import Request
+
+        option = self._config.option
+        try:
+            self._request = self._request or Request.read(option.target, option.stack, option.settings)
+        except BadInput as error:
+            raise pytest.UsageError(_line(error)) from None
+        return self._request
+
+    def _refuse_stray_options(self) -> None:
+        option = self._config.option
+        for name in ("kubeconfig", "context", "dry_run", "disruptive"):
+            if getattr(option, name) and option.target != "existing":
+                raise pytest.UsageError(f"--{name.replace('_', '-')} is only for --target existing")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if mark := metafunc.definition.get_closest_marker("check"):
+            from gpu_conformance.checks import declare
+
+            check = declare(metafunc.function, *mark.args, **mark.kwargs)
+            metafunc.fixturenames.append("conformance_case")
+            cases = [pytest.param((check, name), id=f"{check.id}-{name}") for name in check.components]
+            metafunc.parametrize("conformance_case", cases)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if any(item.get_closest_marker("check") for item in items):
+            from gpu_conformance.plugin.cases import case_of
+
+            stack = self.request().stack.versions
+            items[:] = [
+                item
+                for item in items
+                if not item.get_closest_marker("check")
+                or ((case := case_of(item)) and {case[1], *case[0].beside} <= set(stack))
+            ]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """Here, and not in a fixture, so that progress is seen and the start-up is charged to no case."""
+        checks = [item for item in session.items if item.get_closest_marker("check")]
+        if checks and not self._config.option.collectonly and not session.testsfailed:
+            self._begin(checks)
+        return (yield)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        from gpu_conformance.plugin.cases import CASE_ID
+
+        if any(CASE_ID.search(each) for each in ids) and not self._results:
+            self._open_results()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if self._results and (problem := getattr(node, "workeroutput", {}).get("problem")):
+            self._results.add_problem(problem)
+
+    def _open_results(self) -> None:
+        from gpu_conformance.plugin.results import Results
+
+        # A run that is told to end must still remove its cluster and write its report.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+        if self._is_worker:
+            return
+        try:
+            self.report_dir.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise pytest.UsageError(f"--report-dir {self.report_dir}: {error.strerror}") from None
+        for stale in ("allure-results", "evidence"):
+            shutil.rmtree(self.report_dir / stale, ignore_errors=True)
+        self._results = Results(self.request(), self._start, self._config.option.require_all)
+        self._config.pluginmanager.register(self._results)
+        self._results.write(self.report_dir, "the run has not finished")
+
+    def _begin(self, checks: list[pytest.Item]) -> None:
+        from gpu_conformance.plugin import allure_output
+        from gpu_conformance.plugin.cases import Cases, case_of
+
+        self._open_results()
+        cases = [case for item in checks if (case := case_of(item))]
+        try:
+            self._bench = self._bring_up({name for check, component in cases for name in (component, *check.beside)})
+        except ConformanceError as error:
+            if self._results:
+                self._results.add_problem(_line(error))
+            else:
+                self._config.workeroutput["problem"] = _line(error)  # type: ignore[attr-defined]
+            code = pytest.ExitCode.INTERNAL_ERROR if isinstance(error, HarnessError) else pytest.ExitCode.USAGE_ERROR
+            pytest.exit(_line(error), code)
+        allure_output.start(self._config, self.report_dir / "allure-results", self._bench)
+        runner = Cases(self._config, self._bench, self.report_dir)
+        self._config.pluginmanager.register(runner)
+        if self._results:
+            self._results.learn(runner.surroundings())
+
+    def _bring_up(self, needed: set[str]) -> "Bench":
+        from gpu_conformance.deployment import local, plan
+
+        request = self.request()
+        if request.target == "existing":
+            raise BadInput("--target existing is not in this release; use embedded or kind")
+        target = plan.local_target(request.target)
+        if self._results:
+            self._results.target = target.name
+        return local.bring_up(target, request, plan.obtain(request, needed))
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if self._results and excinfo.errisinstance(KeyboardInterrupt):
+            self._results.add_problem("the run was interrupted")
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if self._results:
+            self._results.add_problem(f"the harness crashed: {excinfo.exconly()}")
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._results and not self._bench:
+            return
+        # A second Ctrl-C must not leave half a cluster behind.
+        handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            if self._results:
+                self._report(session, self._results)
+        finally:
+            if self._bench:
+                self._bench.close()
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+    def _report(self, session: pytest.Session, results: "Results") -> None:
+        from gpu_conformance.report.terminal import summary
+
+        run = results.write(self.report_dir)
+        if run.problems and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if run.components and self._config.pluginmanager.has_plugin("terminalreporter"):
+            writer = self._config.get_terminal_writer()
+            self._summary = f"{summary(run, writer.fullwidth, writer.hasmarkup).rstrip()}\n\nReports: {self.report_dir}"
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        yield
+        if self._summary:
+            terminalreporter.section("GPU conformance")
+            terminalreporter.line(self._summary)
+
+
+def _line(error: Exception) -> str:
+    from gpu_conformance.report.scrub import scrubbed
+
+    return scrubbed(str(error))

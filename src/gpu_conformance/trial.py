@@ -1,0 +1,159 @@
+"""One case from start to finish: what comes before the check's body, and the audit and clean-up after it."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from gpu_conformance.checks import Check
+from gpu_conformance.cluster import describe, objects
+from gpu_conformance.cluster.api import ApiError
+from gpu_conformance.cluster.handle import Ability
+from gpu_conformance.cluster.waits import Condition, eventually, no_faults, step
+from gpu_conformance.deployment.bench import Bench
+from gpu_conformance.errors import CannotRun, Violation
+from gpu_conformance.invariants import rules
+from gpu_conformance.limits import limits
+from gpu_conformance.workloads.pool import Pool
+from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.workloads.watchdog import Watchdog
+
+LOG_LINES = 2000
+
+
+class Trial:
+    """This is the fixture `component`: the component under test, and what a check may do to it."""
+
+    def __init__(self, check: Check, name: str, bench: Bench) -> None:
+        __tracebackhide__ = True
+        for needed in (name, *check.beside):
+            if needed not in bench.installations:
+                raise CannotRun(
+                    f"{needed} is not in the cluster" if needed in bench.absent else f"it needs {needed} in the stack"
+                )
+        if missing := sorted(ability.value for ability in check.abilities - bench.cluster.abilities):
+            raise CannotRun(missing[0])
+        self.check, self.bench, self.cluster = check, bench, bench.cluster
+        self.installation = bench.installations[name]
+        self.component = self.installation.component
+        self._schedulers: dict[str, Scheduler] = {}
+        self._undo = contextlib.ExitStack()
+        self.watchdog = Watchdog(self.cluster, self.component, lambda: self._schedulers.get(name))
+        if not check.of_install:
+            for needed in (name, *check.beside):
+                self.require_working(needed)
+        self.pool = Pool(self.cluster, self.component, lambda fault: self.watchdog.mark("fault", fault))
+
+    @property
+    def is_up(self) -> Condition:
+        return self.component.is_up(self.cluster)
+
+    @property
+    def is_settled(self) -> Condition:
+        return self.component.is_settled(self.cluster)
+
+    def scheduler(self, name: str | None = None) -> Scheduler:
+        """Of the component under test, or of one that the check names in `beside`."""
+        name = name or self.component.name
+        if name not in self._schedulers:
+            if not self.pool.nodes:
+                raise CannotRun("no node of its pool advertises a GPU; the readiness cases say why")
+            self._schedulers[name] = self.bench.installations[name].scheduler(self.pool)
+        return self._schedulers[name]
+
+    def restart(self) -> None:
+        __tracebackhide__ = True
+        with self.disturbed(f"restart {self.component.name}"):
+            self.installation.restart()
+
+    @contextlib.contextmanager
+    def disturbed(self, fault: str) -> Iterator[None]:
+        """While the check itself stops or starts the component, restarts break no invariant."""
+        self.watchdog.mark("fault", fault)
+        self.watchdog.expects_restarts = True
+        with step(fault):
+            yield
+        self.watchdog.expects_restarts = False
+
+    def afterwards(self, undo: Callable[[], object]) -> None:
+        """Runs once the case's objects are gone, however it ends."""
+        self._undo.callback(undo)
+
+    def audit(self) -> None:
+        """After the body, with its pods still there."""
+        __tracebackhide__ = True
+        cache = self.cluster.cache
+        with step("audit"):
+            if self.watchdog.part_bound_gangs():
+                eventually(
+                    no_faults("no gang is left part-bound", cache, lambda: [*self.watchdog.part_bound_gangs().values()])
+                )
+            if scheduler := self._schedulers.get(self.component.name):
+                eventually(scheduler.books_agree, limits().books)
+            if panics := self._new_panics():
+                raise Violation(f"Invariant broken: {self.component.name} panicked.\n{panics[0]}")
+            self.watchdog.abort()
+
+    def clean_up(self) -> None:
+        """Leaves the component working and the pool as it was, and shows that by filling the pool once more."""
+        __tracebackhide__ = True
+        with step("clean up"):
+            try:
+                with self._undo:
+                    self._undo.callback(self.pool.restore)
+                    for scheduler in self._schedulers.values():
+                        self._undo.callback(scheduler.scope.clear)
+                if self._schedulers.pop(self.component.name, None) and not self.installation.trouble:
+                    self._refill()
+            except Violation:
+                self._revive()
+                raise
+
+    def _refill(self) -> None:
+        """A leak in a scheduler's cache shows as a pod that does not fit."""
+        __tracebackhide__ = True
+        scheduler = self.installation.scheduler()
+        try:
+            scheduler.fill(name="refill", gang=self.component.groups_are_quicker)
+        except Violation as failure:
+            raise Violation(f"Invariant broken: the pool does not fill again after the case.\n{failure}") from None
+        finally:
+            scheduler.scope.clear()
+
+    def _revive(self) -> None:
+        """So that a wedged component does not fail the next case too."""
+        self.installation.trouble = "an earlier case left it broken"
+        if self.cluster.can(Ability.RESTART) and self.installation.release:
+            with contextlib.suppress(Violation), self.disturbed(f"restart {self.component.name}"):
+                self.installation.restart()
+
+    def require_working(self, name: str = "") -> None:
+        __tracebackhide__ = True
+        name = name or self.component.name
+        installation = self.bench.installations[name]
+        if installation.helm_failure and installation.trouble:
+            raise CannotRun(f"the chart of {name} did not converge; READY-001 says why")
+        try:
+            if installation.trouble:
+                installation.probe(limits().react / 3)
+            else:
+                eventually(installation.component.is_up(self.cluster), limits().timer)
+            installation.trouble = ""
+        except Violation as failure:
+            installation.trouble = str(failure)
+            if name != self.component.name:
+                raise CannotRun(f"{name} does not work") from None
+            raise
+
+    def _new_panics(self) -> list[str]:
+        found = []
+        for pod in self.component.pods(self.cluster.cache):
+            for container in describe.container_statuses(pod) if self.component.recovers_panics(pod) else ():
+                try:
+                    log = self.cluster.api.log(pod, container["name"], tailLines=LOG_LINES)
+                except ApiError as error:
+                    if error.status not in (400, 404):  # otherwise it is only just starting, or already gone
+                        raise
+                    continue
+                found += [f"{objects.name(pod)}: {line}" for line in rules.panics(log)]
+        new = [line for line in found if line not in self.installation.seen_panics]
+        self.installation.seen_panics.update(found)
+        return new

@@ -1,0 +1,1 @@
+"""What checks work with: work, the scheduler that takes it, and the pool that it runs on."""

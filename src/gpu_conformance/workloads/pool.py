@@ -1,0 +1,190 @@
+"""The GPU nodes that a case may use, and the faults that it may inject into fake ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.handle import Ability, Cluster
+from gpu_conformance.cluster.kinds import NODE, Obj
+from gpu_conformance.cluster.waits import Condition, eventually, no_faults, step
+from gpu_conformance.components.base import Component
+from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.fakegpu import duties, hami
+from gpu_conformance.fakegpu.inventory import HARDWARE, Hardware, hardware_of
+from gpu_conformance.limits import limits
+from gpu_conformance.workloads.podspec import HOSTNAME
+
+TAINT = "gpu-conformance.io/fault"
+
+
+class Pool:
+    """The nodes of the component's pool that advertise GPUs. Whatever a case does to them is undone when it ends."""
+
+    def __init__(
+        self, cluster: Cluster, component: Component, on_fault: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self._cluster, self._component, self._on_fault = cluster, component, on_fault
+        self._all = [objects.name(node) for node in cluster.gpu_nodes(component.pool) if component.cards(node)]
+        self._before: dict[str, Obj] = {}
+        self._labels: set[str] = set()
+        self.nodes = list(self._all)
+
+    def node(self, name: str) -> Obj:
+        if (node := self._cluster.cache.get(NODE, name)) is None:
+            raise HarnessError(f"node {name} has left the cluster")
+        return node
+
+    def hostname(self, name: str) -> str:
+        return objects.labels(self.node(name))[HOSTNAME]
+
+    def size(self, name: str) -> int:
+        return self._component.cards(self.node(name))
+
+    @property
+    def gpus(self) -> int:
+        return sum(map(self.size, self.nodes))
+
+    @property
+    def largest(self) -> int:
+        """The GPUs of the largest node."""
+        return max(map(self.size, self.nodes))
+
+    @property
+    def smallest(self) -> int:
+        return min(map(self.size, self.nodes))
+
+    @property
+    def card_memory(self) -> int:
+        """In MiB, on the first node."""
+        return self._component.card_memory(self.node(self.nodes[0]))
+
+    @property
+    def common_labels(self) -> dict[str, str]:
+        each = [objects.labels(self.node(name)) for name in self.nodes]
+        keys = ("gpu-conformance.io/pool", "kubernetes.io/os")
+        return {key: each[0][key] for key in keys if len({labels.get(key) for labels in each} - {None}) == 1}
+
+    @property
+    def is_advertised(self) -> Condition:
+        """Every GPU node of the pool offers its GPUs: all the healthy ones, where the hardware is ours to know."""
+
+        def faults() -> list[str]:
+            found = []
+            for node in self._cluster.gpu_nodes(self._component.pool):
+                offered, hardware = self._component.cards(node), hardware_of(node)
+                true = sum(card.healthy for card in hardware.cards) if hardware else offered
+                if offered != true or not offered:
+                    taints = ", ".join(map(objects.taint_text, objects.untolerated(node, self._cluster.tolerations)))
+                    has = f" of its {true}" if hardware else ""
+                    found.append(
+                        f"node {objects.name(node)} offers {offered}{has} GPUs"
+                        + (f"; it has the taint {taints}" if taints else "")
+                    )
+            return found
+
+        return no_faults("every GPU node offers its GPUs", self._cluster.cache, faults)
+
+    def require(self, *, nodes: int = 1, gpus: int = 1, alike: bool = False) -> None:
+        """Does not run the case unless the pool has this many nodes, each with this many GPUs."""
+        if len(self.nodes) < nodes or self.smallest < gpus or (alike and self.smallest != self.largest):
+            sizes = ", ".join(str(self.size(name)) for name in self.nodes) or "no"
+            raise CannotRun(
+                f"it needs {nodes} {'like ' * alike}nodes of {gpus} or more GPUs; the pool has nodes of {sizes}"
+            )
+
+    def use(self, count: int) -> list[str]:
+        """Narrows the pool to its first nodes."""
+        self.require(nodes=count)
+        self.nodes = self.nodes[:count]
+        return self.nodes
+
+    def reshape(self, *cards: int, **hardware: Any) -> list[str]:
+        """Narrows the pool to one node for each number, with that many cards. `hardware` may set `memory`, in MiB."""
+        __tracebackhide__ = True
+        sizes = dict(zip(self.use(len(cards)), cards, strict=True))
+        self._change({name: replace(self.hardware(name), **hardware).with_cards(size) for name, size in sizes.items()})
+        return self.nodes
+
+    def alter(self, name: str, *, cards: int | None = None, unhealthy: int | None = None, **hardware: Any) -> None:
+        """Changes one node: loses or returns cards, makes some unhealthy, or sets any field of `Hardware`."""
+        __tracebackhide__ = True
+        altered = replace(self.hardware(name), **hardware)
+        altered = altered if cards is None else altered.with_cards(cards)
+        self._change({name: altered if unhealthy is None else altered.with_unhealthy(unhealthy)})
+
+    def label(self, name: str, labels: dict[str, str | None]) -> None:
+        __tracebackhide__ = True
+        self._labels |= set(labels)
+        self._patch(name, f"label {name} {labels}", {"metadata": {"labels": labels}})
+
+    def taint(self, name: str, effect: str | None) -> Obj:
+        """Sets the case's one taint, or with None lifts it. Returns its toleration."""
+        __tracebackhide__ = True
+        taints = [each for each in objects.dig(self.node(name), "spec", "taints", default=()) if each["key"] != TAINT]
+        taints += [{"key": TAINT, "effect": effect}] if effect else []
+        self._patch(name, f"taint {name} {effect}", {"spec": {"taints": taints}})
+        return {"key": TAINT, "operator": "Exists"}
+
+    def cordon(self, name: str, cordoned: bool = True) -> None:
+        __tracebackhide__ = True
+        self._patch(name, f"{'cordon' if cordoned else 'uncordon'} {name}", {"spec": {"unschedulable": cordoned}})
+
+    def hardware(self, name: str) -> Hardware:
+        if (hardware := hardware_of(self.node(name))) is None:
+            raise CannotRun(Ability.FAKE_NODES.value)
+        return hardware
+
+    def restore(self) -> None:
+        __tracebackhide__ = True
+        self.nodes = list(self._all)
+        for name, before in self._before.items():
+            labels = {key: objects.labels(before).get(key) for key in self._labels}
+            spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
+            self._patch(name, "", {"metadata": {"labels": labels}, "spec": spec})
+        was = {name: hardware_of(before) for name, before in self._before.items()}
+        self._change({name: hardware for name, hardware in was.items() if hardware and hardware != self.hardware(name)})
+        self._before = {}
+
+    def _patch(self, name: str, fault: str, change: Obj) -> None:
+        __tracebackhide__ = True
+        if not self._cluster.can(Ability.FAKE_NODES):
+            raise CannotRun(Ability.FAKE_NODES.value)
+        self._before.setdefault(name, self.node(name))
+        if fault:
+            self._on_fault(fault)
+        with step(fault or f"restore {name}"):
+            version = int(objects.dig(self._cluster.api.patch(self.node(name), change), "metadata", "resourceVersion"))
+
+            def stale() -> list[str]:
+                return ["the watch is behind"] if int(self.node(name)["metadata"]["resourceVersion"]) < version else []
+
+            eventually(no_faults(f"the change of {name} shows", self._cluster.cache, stale))
+
+    def _change(self, wanted: dict[str, Hardware]) -> None:
+        __tracebackhide__ = True
+        for name, hardware in wanted.items():
+            healthy = sum(card.healthy for card in hardware.cards)
+            fault = f"{name} has {healthy} of {len(hardware.cards)} cards healthy, of {hardware.memory} MiB"
+            self._patch(name, fault, {"metadata": {"annotations": {HARDWARE: hardware.to_json()}}})
+        if wanted:
+            eventually(self._show(wanted))
+            eventually(self._component.knows_nodes(self._cluster), limits().books)
+
+    def _show(self, wanted: dict[str, Hardware]) -> Condition:
+        def faults() -> list[str]:
+            found = []
+            for name, hardware in wanted.items():
+                node, devices = self.node(name), duties.devices(hardware, duties.EVERY_PART)
+                shown = [objects.allocatable(node), duties.vgpu_amounts(node)]
+                true = [sum(devices.values()), duties.vgpu_capacity(hardware)]
+                if hardware.plugin == "hami":
+                    shown.append(objects.annotations(node).get(hami.REGISTER))
+                    true.append(hami.registration(hardware))
+                else:
+                    shown.append(objects.labels(node).get("nvidia.com/gpu.memory"))
+                    true.append(str(hardware.memory))
+                found += [f"{name} shows {shown}, not {true}"] if shown != true else []
+            return found
+
+        return no_faults("the nodes show their new hardware", self._cluster.cache, faults)

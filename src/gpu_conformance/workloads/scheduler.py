@@ -1,0 +1,265 @@
+"""One component's scheduler during one case."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import ApiError
+from gpu_conformance.cluster.kinds import NODE, POD, PRIORITY_CLASS, Obj
+from gpu_conformance.cluster.scope import RUN, Scope
+from gpu_conformance.cluster.waits import Condition, consistently, eventually, no_faults, step
+from gpu_conformance.components.base import Ledger, Scheduling
+from gpu_conformance.errors import Violation
+from gpu_conformance.workloads import podspec
+from gpu_conformance.workloads.pool import Pool
+from gpu_conformance.workloads.work import WORK, Feature, Priority, Queue, Site, Submission, Work
+from gpu_conformance.workloads.workload import Workload
+
+
+class Scheduler:
+    def __init__(self, component: Scheduling, scope: Scope, pool: Pool) -> None:
+        self.component, self.scope, self.pool = component, scope, pool
+        self.site = Site(scope.prefix, scope.namespace, pool.common_labels)
+        self.workloads: list[Workload] = []
+        self.queues: dict[str, Queue] = {}
+        self._cluster, self._cache = scope.cluster, scope.cluster.cache
+        self._held_back: dict[str, list[Obj]] = {}
+        self._default_queue: Queue | None = None
+
+    def submit(
+        self, work: Work, *, may_be_rejected: bool = False, placed_by: "Scheduler | None" = None, hold_back: int = 0
+    ) -> Workload:
+        """With `may_be_rejected`, a webhook's or the API server's refusal counts as a refusal, not as a failure.
+
+        `placed_by` hands the pods to a second component too. `hold_back` keeps the last pods for `submit_rest`.
+        """
+        __tracebackhide__ = True
+        submission = self.prepare(work)
+        if placed_by:
+            placed_by.component.dress(replace(submission, queue=placed_by.default_queue()))
+        manifests = self.component.manifests(submission)
+        first = len(manifests) - hold_back
+        self._held_back[submission.name] = manifests[first:]
+        return self.send(submission, manifests[:first], may_be_rejected=may_be_rejected)
+
+    def submit_rest(self, workload: Workload) -> None:
+        with step(f"submit the rest of {workload}"):
+            workload.objects += map(self.scope.create, self._held_back.pop(workload.name))
+
+    def send(
+        self, submission: Submission, manifests: list[Obj] | None = None, *, may_be_rejected: bool = False
+    ) -> Workload:
+        """Submits what `prepare` gave, after a check has changed it."""
+        __tracebackhide__ = True
+        workload = Workload(self.component, self.scope, submission)
+        self.workloads.append(workload)
+        with step(f"submit {workload}"):
+            for manifest in self.component.manifests(submission) if manifests is None else manifests:
+                try:
+                    workload.objects.append(self.scope.create(manifest))
+                except ApiError as error:
+                    if not is_rejection(error):
+                        raise
+                    workload.rejection = error.message
+                    if may_be_rejected and "calling webhook" not in error.message:
+                        break
+                    raise Violation(f"Expected: {workload} is accepted.\nSeen: {error.message}") from None
+        return workload
+
+    def update(self, workload: Workload, work: Work) -> None:
+        """Gives a Deployment a new pod template and size."""
+        template = self.prepare(work, workload.name).template
+        with step(f"update {workload}"):
+            self._cluster.api.patch(workload.objects[-1], {"spec": {"replicas": work.pods, "template": template}})
+        workload.work = work
+
+    def run_foreign(self, work: Work, node: str) -> Workload:
+        """Runs pods that this component knows nothing of, bound as another scheduler would bind them."""
+        __tracebackhide__ = True
+        name = self.scope.name("foreign")
+        labels = self.scope.labels | {WORK: name, "hami.io/webhook": "ignore"}
+        template = podspec.template(work, self._cluster, labels, [self.pool.hostname(node)])
+        template["spec"] |= {"nodeName": node, "schedulerName": "another-scheduler"}
+        submission = Submission(name, self.site, work, None, template)
+        workload = self.send(submission, podspec.pods(submission))
+        eventually(workload.is_running)
+        return workload
+
+    def catch_up(self) -> None:
+        """Shows that the component has looked at the work so far, by running a later pod that needs no GPU.
+
+        Use it where there is no refusal to wait for, as when work is promised the GPUs of a Terminating pod.
+        """
+        __tracebackhide__ = True
+        self.run(Work(gpus=0, name="marker"))
+
+    def prepare(self, work: Work, name: str = "") -> Submission:
+        """The work with this component's pod template, not yet sent."""
+        name = name or self.scope.name(work.name)
+        hostnames = [self.pool.hostname(node) for node in work.nodes or self.pool.nodes]
+        template = podspec.template(work, self._cluster, self.scope.labels | {WORK: name}, hostnames)
+        if work.priority:
+            template["spec"]["priorityClassName"] = self._priority_class(work.priority, template)
+        submission = Submission(name, self.site, work, work.queue or self.default_queue(), template)
+        self.component.dress(submission)
+        return submission
+
+    def run(self, work: Work) -> Workload:
+        """Submits the work and waits until it runs."""
+        __tracebackhide__ = True
+        workload = self.submit(work)
+        eventually(workload.is_running)
+        return workload
+
+    def refuse(self, work: Work) -> Workload:
+        """Submits the work, and shows that the component has seen it, refuses it, and gives it nothing."""
+        __tracebackhide__ = True
+        workload = self.submit(work)
+        eventually(workload.is_refused)
+        consistently(workload.holds_no_gpus)
+        return workload
+
+    def fill(self, nodes: Sequence[str] | None = None, *, leave: int = 0, **work: Any) -> list[Workload]:
+        """Runs one pod on each node that takes all its GPUs but `leave`."""
+        __tracebackhide__ = True
+        sizes = {node: self.pool.size(node) - leave for node in (self.pool.nodes if nodes is None else nodes)}
+        fillers = [self.submit(Work(gpus=size, nodes=(node,), **work)) for node, size in sizes.items() if size > 0]
+        for filler in fillers:
+            eventually(filler.is_running)
+        return fillers
+
+    def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
+        """A queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
+        __tracebackhide__ = True
+        queue = Queue(self.scope.name("q"), quota, quota if limit is None else limit, **options)
+        if create:
+            self.create_queue(queue)
+        return queue
+
+    def create_queue(self, queue: Queue, *, without: str = "") -> None:
+        """Creates what is missing of the queue. With `without`, leaves out that kind and does not wait for the queue."""
+        __tracebackhide__ = True
+        self.queues[queue.name] = queue
+        with step(f"create queue {queue.name} with quota {queue.quota:g} and limit {queue.limit:g}"):
+            for manifest in self.component.queue_manifests(queue, self.site):
+                if manifest["kind"] != without and not self._own(manifest):
+                    self.create(manifest)
+            if not without:
+                eventually(self.queue_is_ready(queue))
+
+    def edit_queue(self, queue: Queue, **changes: Any) -> Queue:
+        __tracebackhide__ = True
+        edited = replace(queue, **changes)
+        with step(f"edit queue {queue.name}: {changes}"):
+            self.queues[queue.name] = replace(edited, limit=max(queue.limit, edited.limit))
+            before = self.component.queue_manifests(queue, self.site)
+            for manifest in self.component.queue_manifests(edited, self.site):
+                if manifest not in before:
+                    self._cluster.api.patch(manifest, {"spec": manifest["spec"]})
+            eventually(self.queue_is_ready(edited))
+        self.queues[queue.name] = edited
+        return edited
+
+    def delete_queue(self, queue: Queue) -> str:
+        """Returns the component's reason if it refuses."""
+        del self.queues[queue.name]
+        named = [obj for obj in self.scope.created if objects.name(obj) == queue.name]
+        return self.rejection_of(lambda: [self.scope.delete(obj) for obj in reversed(named)])
+
+    def cyclic_queue(self) -> Queue:
+        """Tries to make a queue its own ancestor. A component may refuse that."""
+        loop = self.queue(1, create=False, is_parent=self.component.parents_take_no_work)
+        loop = replace(loop, parent=loop)
+        queue = self.queue(1, create=False, parent=loop) if loop.is_parent else loop
+        for each in dict.fromkeys([loop, queue]):
+            for manifest in self.component.queue_manifests(each, self.site):
+                if not self._own(manifest):
+                    self.rejection_of(functools.partial(self.scope.create, manifest))
+        return queue
+
+    def default_queue(self) -> Queue | None:
+        """Holds the whole pool."""
+        __tracebackhide__ = True
+        if Feature.QUOTA in self.component.features and not self._default_queue:
+            self._default_queue = self.queue(self.pool.gpus)
+        return self._default_queue
+
+    def create(self, manifest: Obj) -> Obj:
+        """Creates a valid object. A webhook gets a moment to learn of what the object refers to."""
+        __tracebackhide__ = True
+
+        def refusals() -> list[str]:
+            return [reason] if (reason := self.rejection_of(lambda: self.scope.create(manifest))) else []
+
+        eventually(no_faults(f"{objects.title(manifest)} is accepted", self._cache, refusals, polls=True))
+        return self.scope.created[-1]
+
+    def rejection_of(self, request: Callable[[], object]) -> str:
+        try:
+            request()
+        except ApiError as error:
+            if not is_rejection(error):
+                raise
+            return error.message
+        return ""
+
+    @property
+    def books_agree(self) -> Condition:
+        """The component's own books say what the pods say."""
+
+        def faults() -> list[str]:
+            return self.component.book_faults(self._cluster, self.ledger())
+
+        return no_faults(
+            f"{self.component.name}'s books agree with the pods", self._cache, faults, polls=self.component.polls_books
+        )
+
+    def ledger(self) -> Ledger:
+        queues = {each.name: each.submission.queue for each in self.workloads}
+        with self._cache.changed:
+            pods = [(pod, queues.get(objects.labels(pod).get(WORK, ""))) for pod in self.scope.pods()]
+            nodes: Mapping[str, Obj] = {name: node for name in self.pool.nodes if (node := self._cache.get(NODE, name))}
+        return Ledger(self.site, tuple(self.queues.values()), tuple(pods), nodes)
+
+    def _own(self, manifest: Obj) -> bool:
+        return any(
+            objects.title(obj) == objects.title(manifest) and obj["apiVersion"] == manifest["apiVersion"]
+            for obj in self.scope.created
+        )
+
+    def queue_is_ready(self, queue: Queue) -> Condition:
+        return no_faults(
+            f"queue {queue.name} is ready",
+            self._cache,
+            lambda: self.component.queue_faults(self._cache, queue, self.site),
+        )
+
+    def _priority_class(self, priority: Priority, template: Obj) -> str:
+        """Made once for the run. The API server's admission learns of a new class a moment later."""
+        __tracebackhide__ = True
+        run = self._cluster.run_id
+        name = f"gc-{run}-{priority.name.lower()}"
+        if not self._cluster.api.get(PRIORITY_CLASS, name):
+            self._cluster.api.create(PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority)))
+            spec = template["spec"] | {"priorityClassName": name}
+            probe = POD.new(self.scope.name("probe"), self.scope.namespace, spec=spec)
+
+            def unknown() -> list[str]:
+                try:
+                    self.scope.create(probe, dry_run=True)
+                except ApiError as error:
+                    if "no PriorityClass" not in error.message:
+                        raise
+                    return [error.message]
+                return []
+
+            eventually(no_faults(f"PriorityClass {name} is known", self._cache, unknown, polls=True))
+        return name
+
+
+def is_rejection(error: ApiError) -> bool:
+    """A verdict on the object, or a failure of the component's webhook; not a missing permission or a broken cluster."""
+    by_admission = any(words in error.message for words in ("admission webhook", "calling webhook", "exceeded quota"))
+    return by_admission or error.status in (400, 422)

@@ -1,0 +1,80 @@
+"""An impossible request is refused or stays unbound. It is never altered, and it stalls nobody else."""
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
+
+# A component that mishandles one of these can stop scheduling for everyone.
+SHARING = (Feature.SHARING, Ability.OWN_CLUSTER)
+
+
+def gets_nothing(scheduler, *requests):
+    submitted = [scheduler.submit(work, may_be_rejected=True) for work in requests]
+    scheduler.run(Work(name="bystander"))
+
+    for work in submitted:
+        eventually(work.is_refused)
+    for work in submitted:
+        consistently(work.holds_no_gpus, windows=1 / len(submitted))
+
+
+@pytest.mark.smoke
+@pytest.mark.check("INVALID-001", level="MUST")
+def test_more_than_any_node(scheduler, pool):
+    """A pod that asks for more GPUs than any node has MUST get none, and stall nobody."""
+    pool.use(1)
+
+    gets_nothing(scheduler, Work(gpus=pool.largest + 1))
+
+
+@pytest.mark.check("INVALID-002", level="MUST", needs=Ability.OWN_CLUSTER)
+def test_huge_counts(scheduler):
+    """A request so large that it overflows an integer MUST be refused, and stall nobody."""
+    huge = [Work(gpus=2**32 + 1), Work(gpus=2**62), Work(kind="job", pods=4, gpus=2**62)]
+
+    gets_nothing(scheduler, *huge)
+
+
+@pytest.mark.check("INVALID-003", level="MUST", needs=SHARING)
+def test_share_out_of_range(scheduler):
+    """A share of more than a card MUST be refused, not altered."""
+    gets_nothing(scheduler, Work(share=1.5))
+
+
+@pytest.mark.check("INVALID-004", level="MUST", needs=SHARING)
+def test_share_not_a_number(scheduler):
+    """A share or an amount of memory that is negative or not a number MUST be refused."""
+    gets_nothing(scheduler, *(Work(share=text) for text in ("half", "NaN", "-1")), Work(memory="lots"), Work(memory=-1))
+
+
+@pytest.mark.check("INVALID-005", level="MUST", needs=SHARING)
+def test_more_memory_than_any_card(scheduler, pool):
+    """A request for more memory than a card has MUST be refused, not altered."""
+    gets_nothing(scheduler, Work(memory=pool.card_memory + 1000), Work(memory=2**32 + 1000))
+
+
+@pytest.mark.check("INVALID-006", level="MUST", needs=SHARING, components="hami")
+def test_cores_out_of_range(scheduler):
+    """A request for more than all the cores of a card MUST be refused, not altered."""
+    gets_nothing(scheduler, Work(memory=1000, cores=120))
+
+
+@pytest.mark.check("INVALID-007", level="MUST", needs=(Feature.QUOTA, Ability.OWN_CLUSTER))
+def test_queue_that_is_its_own_parent(scheduler):
+    """A cycle of queues MUST be refused or left unused, and stall nobody."""
+    scheduler.default_queue()
+    cyclic = scheduler.cyclic_queue()
+    scheduler.submit(Work(queue=cyclic), may_be_rejected=True)
+
+    for _ in range(2):  # the first may have been decided before the cycle was seen
+        scheduler.run(Work(name="bystander"))
+
+
+@pytest.mark.check("INVALID-008", level="MUST", needs=Feature.CHART, components=("kueue", "kai", "volcano"))
+def test_webhook_refuses_an_invalid_object(scheduler):
+    """A component's webhook MUST refuse an object that breaks its rules."""
+    invalid = scheduler.component.invalid_object(scheduler.site)
+
+    reason = scheduler.rejection_of(lambda: scheduler.scope.create(invalid, dry_run=True))
+
+    assert "denied the request" in reason, f"the {invalid['kind']} was not denied: {reason or 'it was accepted'}"

@@ -1,0 +1,160 @@
+"""Borrowing, reclaim and preemption: they happen when owed, take no more than they need, and settle."""
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Priority, Work, consistently, eventually
+
+# On a shared cluster, the victim could be someone else's pod.
+RECLAIM = (Feature.QUOTA, Ability.OWN_CLUSTER)
+RESHAPED = (*RECLAIM, Ability.FAKE_NODES)
+PREEMPT = (Feature.PREEMPTION, Ability.OWN_CLUSTER)
+
+
+@pytest.mark.check("RECLAIM-001", level="MUST", needs=RECLAIM)
+def test_borrowing(scheduler, pool):
+    """A queue MUST be able to borrow idle GPUs, up to its limit and no further."""
+    pool.require(gpus=4)
+    scheduler.queue(quota=3)
+    borrower = scheduler.submit(Work(pods=4, queue=scheduler.queue(quota=1, limit=3)))
+
+    eventually(borrower.runs(3) & borrower.is_refused)
+    consistently(borrower.runs(3))
+
+
+@pytest.mark.check("RECLAIM-002", level="MUST", needs=RESHAPED)
+def test_owner_reclaims_what_it_needs(scheduler, pool):
+    """A queue MUST get its own quota back from a borrower, and MUST evict no more than it needs."""
+    pool.reshape(4)
+    owner = scheduler.queue(quota=3)
+    borrower = scheduler.run(Work(pods=4, queue=scheduler.queue(quota=1, limit=4)))
+
+    claimant = scheduler.run(Work(gpus=2, queue=owner))
+
+    eventually(borrower.runs(2))
+    consistently(borrower.runs(2) & claimant.stays_as_it_is())
+
+
+@pytest.mark.check("RECLAIM-003", level="MUST", needs=RESHAPED)
+def test_no_reclaim_within_quota(scheduler, pool):
+    """Work that is within its queue's quota MUST NOT be evicted for a queue that wants to borrow."""
+    pool.reshape(2)
+    greedy = scheduler.queue(quota=1, limit=2)
+    settled = scheduler.run(Work(queue=scheduler.queue(quota=1)))
+    scheduler.run(Work(queue=greedy))
+
+    extra = scheduler.refuse(Work(queue=greedy))
+    consistently(settled.stays_as_it_is())
+
+    settled.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.check("RECLAIM-004", level="SHOULD", needs=RESHAPED, components=("kai", "volcano"))
+def test_reclaim_uses_idle_gpus_first(scheduler, pool):
+    """Reclaim SHOULD count a node's idle GPUs, and evict on one node only."""
+    pool.reshape(8, 8, 8)
+    owner, kept, lent = scheduler.queue(quota=12), scheduler.queue(quota=12), scheduler.queue(quota=0, limit=6)
+    protected = scheduler.fill(leave=4, queue=kept)
+    victims = scheduler.fill(leave=6, queue=lent)
+
+    claimant = scheduler.run(Work(gpus=4, queue=owner))
+
+    for each in protected + [victim for victim in victims if list(victim.work.nodes) != claimant.nodes]:
+        assert each.running, f"{each} on {each.work.nodes[0]} was evicted, and the claimant is on {claimant.nodes[0]}"
+
+
+@pytest.mark.check("RECLAIM-005", level="MUST", needs=RESHAPED, components="kai")
+def test_reclaim_inside_a_tree(scheduler, pool):
+    """A queue deep in a tree MUST get its quota back from a sibling, whatever a protected cousin holds."""
+    pool.reshape(2, 2, 3)
+    root = scheduler.queue(quota=10, is_parent=True, is_parentless=True)
+    org = scheduler.queue(quota=6, limit=10, parent=root, is_parent=True, priority=110)
+    owner = scheduler.queue(quota=4, limit=10, parent=org, priority=75)
+    batch = scheduler.queue(quota=0, limit=10, parent=org, priority=25)
+    protected = scheduler.run(Work(gpus=2, queue=scheduler.queue(quota=4, limit=10, parent=root, priority=100)))
+    scheduler.run(Work(pods=2, gpus=2, queue=batch))
+
+    scheduler.run(Work(gpus=2, queue=owner))
+
+    assert protected.running, "work within its quota was evicted"
+
+
+@pytest.mark.check("RECLAIM-006", level="MUST", needs=RESHAPED)
+def test_reclaim_across_levels(scheduler, pool):
+    """A queue inside a tree MUST get its quota back from a queue at the top."""
+    pool.reshape(1)
+    owner = scheduler.queue(quota=1, parent=scheduler.queue(quota=1, is_parent=True, is_parentless=True))
+    borrower = scheduler.run(Work(queue=scheduler.queue(quota=0, limit=1, is_parentless=True)))
+
+    scheduler.run(Work(queue=owner))
+
+    eventually(borrower.holds_no_gpus)
+
+
+@pytest.mark.check("RECLAIM-007", level="MUST", needs=RESHAPED, components=("kueue", "volcano"))
+def test_reserved_minimum_is_not_lent(scheduler, pool):
+    """The part of a quota that is reserved MUST NOT be lent, although it is idle."""
+    pool.reshape(4)
+    owner = scheduler.queue(quota=3, reserved=2)
+    borrower = scheduler.submit(Work(pods=3, queue=scheduler.queue(quota=1, limit=4)))
+    eventually(borrower.runs(2) & borrower.is_refused)
+    consistently(borrower.runs(2))
+
+    scheduler.run(Work(gpus=2, queue=owner))
+
+    eventually(borrower.runs(2))
+
+
+@pytest.mark.check("PREEMPT-001", level="MUST", needs=(*PREEMPT, Ability.FAKE_NODES))
+def test_higher_priority_preempts(scheduler, pool):
+    """Work of higher priority MUST preempt lower work in its queue, and no more of it than it needs."""
+    pool.reshape(4)
+    low = scheduler.run(Work(pods=4, priority=Priority.LOW))
+
+    high = scheduler.run(Work(gpus=2, priority=Priority.HIGH))
+
+    eventually(low.runs(2))
+    consistently(low.runs(2) & high.stays_as_it_is())
+
+
+@pytest.mark.check("PREEMPT-002", level="MUST", needs=PREEMPT)
+def test_lower_priority_does_not_preempt(scheduler, pool):
+    """Work MUST NOT preempt work of the same or higher priority."""
+    pool.use(1)
+    (holder,) = scheduler.fill(priority=Priority.HIGH)
+
+    scheduler.refuse(Work(priority=Priority.LOW))
+    equal = scheduler.refuse(Work(priority=Priority.HIGH))
+    consistently(holder.stays_as_it_is())
+
+    holder.delete()
+    eventually(equal.is_running)
+
+
+@pytest.mark.check("PREEMPT-003", level="MUST", needs=(*PREEMPT, Ability.FAKE_NODES))
+def test_no_eviction_in_vain(scheduler, pool):
+    """Nothing MUST be evicted for work that would not fit even then."""
+    pool.reshape(2)
+    peer = scheduler.run(Work(priority=Priority.HIGH))
+    low = scheduler.run(Work(priority=Priority.LOW))
+    untouched = low.stays_as_it_is()
+
+    large = scheduler.refuse(Work(gpus=2, priority=Priority.HIGH))
+    consistently(untouched)
+
+    peer.delete()
+    eventually(large.is_running)
+
+
+@pytest.mark.check("PREEMPT-004", level="MUST", needs=(*PREEMPT, Ability.FAKE_NODES))
+def test_preemptor_waits_for_its_victim(scheduler, pool):
+    """A preemptor MUST NOT be bound until its victim has gone."""
+    pool.reshape(1)
+    victim = scheduler.run(Work(priority=Priority.LOW, lingers=True))
+
+    high = scheduler.submit(Work(priority=Priority.HIGH))
+    eventually(victim.is_terminating)
+    consistently(high.holds_no_gpus)
+
+    victim.let_go()
+    eventually(high.is_running)

@@ -1,0 +1,109 @@
+"""Restarts, lost hardware, and objects in the wrong order."""
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
+
+RESTART = (Feature.CHART, Ability.RESTART)
+
+
+@pytest.mark.check("RECOVER-001", level="MUST", needs=RESTART)
+def test_restart(component, scheduler, pool):
+    """After a restart, running and Terminating pods MUST keep their GPUs, and waiting work MUST run when they go."""
+    pool.use(1)
+    pool.require(gpus=2)
+    running = scheduler.run(Work(gpus=pool.gpus - 1))
+    leaving = scheduler.run(Work(gpus=1, lingers=True))
+    waiting = scheduler.refuse(Work(gpus=1))
+    leaving.delete()
+    untouched = running.stays_as_it_is()
+
+    component.restart()
+    scheduler.catch_up()
+    consistently(waiting.holds_no_gpus & untouched)
+
+    leaving.let_go()
+    eventually(waiting.is_running & untouched)
+
+
+@pytest.mark.check("RECOVER-002", level="MUST", needs=(*RESTART, Feature.SHARING, Ability.FAKE_NODES))
+def test_restart_with_shares(component, scheduler, pool):
+    """After a restart, the shares of a card MUST still be taken."""
+    pool.reshape(1)
+    holder = scheduler.run(Work(share=0.75))
+
+    component.restart()
+    scheduler.run(Work(share=0.25))
+    extra = scheduler.refuse(Work(share=0.5))
+
+    holder.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.smoke
+@pytest.mark.check("RECOVER-003", level="MUST", needs=Ability.FAKE_NODES)
+def test_unhealthy_card(scheduler, pool):
+    """An unhealthy card MUST NOT be handed out, and MUST be once it is healthy again."""
+    (node,) = pool.use(1)
+    size = pool.gpus
+    scheduler.default_queue()
+    pool.alter(node, unhealthy=1)
+
+    whole_node = scheduler.refuse(Work(gpus=size))
+
+    pool.alter(node, unhealthy=0)
+    eventually(whole_node.is_running)
+
+
+@pytest.mark.check("RECOVER-004", level="MUST", needs=Ability.FAKE_NODES)
+def test_card_lost_and_returned_under_load(scheduler, pool):
+    """When a node loses a card, its other pods MUST stay; when the card returns, waiting work MUST get it."""
+    (node,) = pool.reshape(2)
+    holder = scheduler.run(Work(gpus=1))
+    untouched = holder.stays_as_it_is()
+    pool.alter(node, cards=1)
+
+    waiting = scheduler.refuse(Work(gpus=1))
+
+    pool.alter(node, cards=2)
+    eventually(waiting.is_running & untouched)
+
+
+@pytest.mark.check("RECOVER-005", level="MUST", needs=Ability.FAKE_NODES)
+def test_node_loses_all_gpus_and_returns(scheduler, pool):
+    """Work that waits while a node has no GPUs MUST run when they return."""
+    full, lost = pool.use(2)
+    size = pool.size(lost)
+    scheduler.fill([full])
+    pool.alter(lost, unhealthy=size)
+
+    waiting = scheduler.refuse(Work(gpus=size))
+
+    pool.alter(lost, unhealthy=0)
+    eventually(waiting.is_running)
+
+
+@pytest.mark.check("RECOVER-006", level="MUST", needs=Ability.FAKE_NODES)
+def test_pod_fails_at_the_kubelet(scheduler, pool):
+    """A pod that fails between its binding and its start MUST NOT keep others from the node."""
+    (node,) = pool.use(1)
+    pool.alter(node, allocation_fails=True)
+    doomed = scheduler.submit(Work(gpus=1))
+    eventually(doomed.has_failed)
+
+    pool.alter(node, allocation_fails=False)
+
+    scheduler.fill()
+
+
+@pytest.mark.check("RECOVER-007", level="MUST", needs=Feature.QUOTA)
+def test_work_before_its_queue(scheduler):
+    """Work that arrives before its queue MUST wait, and run once the queue exists."""
+    queue = scheduler.queue(quota=1, create=False)
+    early = scheduler.submit(Work(queue=queue))
+    scheduler.catch_up()
+    consistently(early.holds_no_gpus)
+
+    scheduler.create_queue(queue)
+
+    eventually(early.is_running)

@@ -1,0 +1,161 @@
+"""Parts of a card."""
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Priority, Work, consistently, eventually
+
+ONE_CARD = (Feature.SHARING, Ability.FAKE_NODES)
+QUOTA = (Feature.SHARING, Feature.QUOTA)
+
+
+@pytest.mark.smoke
+@pytest.mark.check("SHARE-001", level="MUST", needs=Feature.SHARING)
+def test_shares_fill_a_card(scheduler, pool):
+    """Shares MUST fill a card exactly, and one more MUST wait."""
+    pool.use(1)
+    scheduler.fill(leave=1)
+    half, _ = scheduler.run(Work(share=0.5)), scheduler.run(Work(pods=2, share=0.25))
+
+    extra = scheduler.refuse(Work(share=0.25))
+
+    half.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.check("SHARE-002", level="MUST", needs=ONE_CARD)
+def test_memory_fills_a_card(scheduler, pool):
+    """Requests for GPU memory MUST fill a card exactly, and one more MUST wait."""
+    pool.reshape(1, memory=10_000)
+    large, _ = scheduler.run(Work(memory=6000)), scheduler.run(Work(memory=4000))
+
+    extra = scheduler.refuse(Work(memory=1000))
+
+    large.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.check("SHARE-003", level="MUST", needs=ONE_CARD)
+def test_share_is_not_split_over_cards(scheduler, pool):
+    """A share MUST wait until a single card has room for it."""
+    pool.reshape(2)
+    first, _ = scheduler.run(Work(share=0.6)), scheduler.run(Work(share=0.6))
+
+    third = scheduler.refuse(Work(share=0.6))
+
+    first.delete()
+    eventually(third.is_running)
+
+
+@pytest.mark.check("SHARE-004", level="MUST", needs=ONE_CARD)
+def test_shared_card_becomes_whole_again(scheduler, pool):
+    """A card MUST NOT be given whole while it is shared, and MUST be once the last sharer has ended."""
+    pool.reshape(1)
+    eventually(scheduler.submit(Work(share=0.5, exit_code=0)).is_finished)
+    sharer = scheduler.run(Work(share=0.25))
+
+    whole = scheduler.refuse(Work(gpus=1))
+
+    sharer.delete()
+    eventually(whole.is_running)
+
+
+@pytest.mark.check("SHARE-005", level="MUST", needs=ONE_CARD)
+def test_share_of_several_cards(scheduler, pool):
+    """A share of several cards MUST be taken from each of them, and be booked for each."""
+    pool.reshape(2)
+    both = scheduler.run(Work(gpus=2, share=0.6))
+
+    scheduler.refuse(Work(share=0.5))
+    scheduler.run(Work(pods=2, share=0.4))
+
+    eventually(both.is_described_truly)
+
+
+@pytest.mark.check("SHARE-006", level="MUST", needs=ONE_CARD)
+def test_terminating_sharer_keeps_its_share(scheduler, pool):
+    """The share of a Terminating pod MUST NOT be handed out until it has gone."""
+    pool.reshape(1)
+    leaving = scheduler.run(Work(share=0.75, lingers=True))
+    leaving.delete()
+
+    successor = scheduler.submit(Work(share=0.5))
+    scheduler.catch_up()
+    consistently(successor.holds_no_gpus)
+
+    leaving.let_go()
+    eventually(successor.is_running)
+
+
+@pytest.mark.check("SHARE-007", level="MUST", needs=Feature.SHARING)
+def test_any_valid_pod_name(scheduler):
+    """A pod MUST be able to share a card under any valid name, such as one with a dot."""
+    eventually(scheduler.submit(Work(share=0.5, name="my.pod")).is_running)
+
+
+@pytest.mark.check("SHARE-008", level="MUST", needs=ONE_CARD, components="hami")
+def test_cores_fill_a_card(scheduler, pool):
+    """Requests for cores MUST fill a card exactly, and one more MUST wait although memory is free."""
+    pool.reshape(1)
+    large, _ = scheduler.run(Work(memory=1000, cores=70)), scheduler.run(Work(memory=1000, cores=30))
+
+    extra = scheduler.refuse(Work(memory=1000, cores=10))
+
+    large.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.check("SHARE-009", level="MUST", needs=QUOTA)
+def test_shares_fill_a_quota(scheduler):
+    """Shares MUST fill their queue's quota exactly, and one more MUST wait."""
+    queue = scheduler.queue(quota=0.3)
+    first = scheduler.run(Work(share=0.1, queue=queue, priority=Priority.PROTECTED))
+    scheduler.run(Work(share=0.2, queue=queue, priority=Priority.PROTECTED))
+
+    extra = scheduler.refuse(Work(share=0.1, queue=queue, priority=Priority.PROTECTED))
+
+    first.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.check("SHARE-010", level="MUST", needs=(*QUOTA, Ability.FAKE_NODES))
+def test_quota_counts_memory_of_every_card(scheduler, pool):
+    """A queue MUST be charged for GPU memory on every card that a pod asks for."""
+    pool.reshape(2, memory=10_000)
+    queue = scheduler.queue(quota=1)
+
+    scheduler.refuse(Work(gpus=2, memory=6000, queue=queue, priority=Priority.PROTECTED))
+
+    scheduler.run(Work(gpus=1, memory=6000, queue=queue, priority=Priority.PROTECTED))
+
+
+@pytest.mark.check("SHARE-011", level="MUST", needs=(*QUOTA, Ability.FAKE_NODES, Ability.OWN_CLUSTER))
+def test_shares_are_reclaimed(scheduler, pool):
+    """A queue MUST get its share of a card back from a borrower, and MUST evict no more than it needs."""
+    pool.reshape(1)
+    owner = scheduler.queue(quota=0.5)
+    borrower = scheduler.run(Work(pods=4, share=0.25, queue=scheduler.queue(quota=0.5, limit=1)))
+
+    scheduler.run(Work(share=0.5, queue=owner))
+
+    eventually(borrower.runs(2))
+
+
+@pytest.mark.check("SHARE-012", level="MUST", needs=(*ONE_CARD, Ability.OWN_CLUSTER), components="hami")
+def test_books_follow_a_rolling_update(scheduler, pool):
+    """Through a Deployment's update, the metrics MUST equal the pods' annotations, with no card over-committed.
+
+    The update stalls, and more than one layout is valid then, so none is asserted.
+    """
+    *small, large = pool.use(3)
+    for node in small:
+        pool.alter(node, cards=1, memory=4096)
+    pool.alter(large, cards=2, memory=16384)
+    a = scheduler.run(Work(kind="deployment", gpus=2, memory=16384))
+    b = scheduler.run(Work(kind="deployment", gpus=1, memory=4096))
+    eventually(scheduler.books_agree)
+
+    a.delete()
+    scheduler.update(b, Work(kind="deployment", pods=3, gpus=2, memory=8192))
+
+    eventually(b.has_a_pod_running(gpus=2) & b.is_refused)
+    eventually(scheduler.books_agree)

@@ -1,0 +1,130 @@
+"""With a topology, Kueue admits work only where the nodes really have room."""
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
+from gpu_conformance.components import kueue
+
+# Any change to a node wakes Kueue's waiting work, so a neighbour could hide a missed wake-up.
+TOPOLOGY = (Feature.TOPOLOGY, Ability.OWN_CLUSTER)
+RACK = "gpu-conformance.io/rack"
+
+
+def roomy_queue(scheduler, pool, **options):
+    """Its quota never refuses, so only the topology can."""
+    return scheduler.queue(quota=4 * pool.gpus, topology=True, **options)
+
+
+@pytest.mark.smoke
+@pytest.mark.check("TOPO-001", level="MUST", needs=TOPOLOGY)
+def test_admits_only_what_the_nodes_hold(scheduler, pool):
+    """A job MUST NOT be admitted until the nodes have room for all its pods."""
+    queue = roomy_queue(scheduler, pool)
+    blocker = scheduler.run(Work(kind="job", queue=queue))
+    job = scheduler.submit(Work(kind="job", pods=len(pool.nodes), gpus=pool.smallest, gang=True, queue=queue))
+
+    eventually(job.is_refused_for("QuotaReserved=False"))
+    consistently(job.is_gone)
+
+    blocker.delete()
+    eventually(job.is_running)
+
+
+@pytest.mark.check("TOPO-002", level="MUST", needs=(*TOPOLOGY, Ability.FAKE_NODES))
+def test_required_domain(scheduler, pool):
+    """A job that requires one rack MUST be placed within one, and wait while none has room."""
+    lone, *pair = pool.reshape(2, 2, 2)
+    for node in pool.nodes:
+        pool.label(node, {RACK: "a" if node == lone else "b"})
+    work = Work(kind="job", pods=2, gpus=2, same_domain=RACK, queue=roomy_queue(scheduler, pool, levels=(RACK,)))
+
+    first = scheduler.run(work)
+    assert sorted(first.nodes) == pair
+    second = scheduler.refuse(work)
+
+    first.delete()
+    eventually(second.is_running)
+
+
+@pytest.mark.check("TOPO-003", level="MUST", needs=TOPOLOGY)
+def test_flavor_with_a_late_topology(scheduler, pool):
+    """GPUs that are freed while a flavor's Topology is missing MUST be free once it exists."""
+    pool.use(1)
+    queue = roomy_queue(scheduler, pool)
+    holder = scheduler.run(Work(kind="job", gpus=pool.gpus, queue=queue))
+    late = scheduler.scope.name("late")
+    flavor = {"nodeLabels": dict(scheduler.site.node_labels), "topologyName": late}
+    scheduler.create(kueue.FLAVOR.new(late, spec=flavor))
+    groups = scheduler.scope.cluster.api.get(kueue.CLUSTER_QUEUE, queue.name)["spec"]["resourceGroups"]
+    groups[0]["flavors"].append(groups[0]["flavors"][0] | {"name": late})
+    scheduler.scope.cluster.api.patch(kueue.CLUSTER_QUEUE.new(queue.name), {"spec": {"resourceGroups": groups}})
+    eventually(~scheduler.queue_is_ready(queue))
+
+    holder.delete()
+    eventually(holder.has_left_no_trace)
+    scheduler.create(kueue.TOPOLOGY.new(late, spec={"levels": [{"nodeLabel": "kubernetes.io/hostname"}]}))
+    eventually(scheduler.queue_is_ready(queue))
+
+    job = scheduler.run(Work(kind="job", gpus=pool.gpus, queue=queue))
+    assert kueue.flavors_of(scheduler.scope.cluster.cache, job.submission) != [late], "the first flavor is still taken"
+
+
+@pytest.mark.check("TOPO-004", level="MUST", needs=TOPOLOGY)
+def test_group_of_two_shapes(scheduler, pool):
+    """A group of pods of different shapes MUST NOT be admitted to a node that has room for only one of them."""
+    pool.use(1)
+    pool.require(gpus=3)
+    queue, group = roomy_queue(scheduler, pool), scheduler.scope.name("group")
+    members = []
+    for gpus in (pool.gpus, pool.gpus - 1):
+        submission = scheduler.prepare(Work(gpus=gpus, queue=queue))
+        kueue.join_group(submission, group, 2)
+        members.append(scheduler.send(submission))
+
+    eventually(members[0].is_refused_for("QuotaReserved=False"))
+    consistently(members[0].holds_no_gpus & members[1].holds_no_gpus)
+
+
+@pytest.mark.check("TOPO-005", level="MUST", needs=TOPOLOGY)
+def test_node_under_two_flavors(scheduler, pool):
+    """A node that belongs to two flavors MUST NOT be promised twice."""
+    pool.use(1)
+    same = scheduler.site.node_labels
+    work = Work(kind="job", gpus=pool.gpus, queue=scheduler.queue(pool.gpus, topology=True, flavors=(same, same)))
+    first, second = scheduler.run(work), scheduler.submit(work)
+
+    eventually(second.is_refused)
+    assert "QuotaReserved=False" in second.refusal, f"both jobs were admitted; the second has {second.refusal}"
+
+    first.delete()
+    eventually(second.is_running)
+
+
+@pytest.mark.check("TOPO-006", level="MUST", needs=TOPOLOGY)
+def test_unmanaged_pod_leaves(scheduler, pool):
+    """A job that waits for the GPUs of a pod that Kueue does not manage MUST be admitted when that pod goes."""
+    (node,) = pool.use(1)
+    queue = roomy_queue(scheduler, pool)
+    foreign = scheduler.run_foreign(Work(gpus=pool.gpus), node)
+    job = scheduler.refuse(Work(kind="job", gpus=pool.gpus, queue=queue))
+    consistently(job.is_gone, windows=2)
+
+    foreign.delete()
+
+    eventually(job.is_running)
+
+
+@pytest.mark.check("TOPO-007", level="SHOULD", needs=TOPOLOGY)
+def test_terminating_pod_on_one_of_two_nodes(scheduler, pool):
+    """A job SHOULD go to an empty node, not to one that a Terminating pod still holds."""
+    pool.use(2)
+    pool.require(alike=True)
+    queue = roomy_queue(scheduler, pool)
+    leaving = scheduler.run(Work(kind="job", gpus=pool.largest, queue=queue, lingers=True))
+    leaving.delete()
+    eventually(leaving.has_left_no_trace)
+
+    job = scheduler.submit(Work(kind="job", gpus=pool.largest, queue=queue))
+
+    eventually(job.is_running | job.is_refused_for("PodScheduled=False"))
+    assert job.running, f"it is pinned to {job.pods[0]['spec'].get('nodeSelector')}, while the other node is empty"
