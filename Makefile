@@ -1,0 +1,38 @@
+# Each target sets up .venv first. ARGS goes to pytest: make conformance ARGS='--stack kueue -m smoke'
+
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for each in python3 python3.13 python3.12 python3.11; do \
+	$$each -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$each && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: conformance test check format lint dev
+
+conformance: .venv/requirements.installed
+	$(BIN)/pytest $(ARGS)
+
+test: dev
+	$(BIN)/pytest tests $(ARGS)
+
+check: format
+	$(MAKE) lint test
+
+format: dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+dev: .venv/requirements-dev.installed
+
+# pip, and not python: a venv that failed half-way, as on Debian without python3-venv, has only the latter.
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed; name it with PYTHON=/path/to/python" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: %.txt requirements.txt pyproject.toml | $(BIN)/pip
+	$(INSTALL) -r $<
+	@touch $@
