@@ -6,8 +6,10 @@ nodes:
   - role: worker
 kubeadmConfigPatches:
   # With the defaults, a Secret takes a minute to reach a pod and a card's health 10 s to reach the node.
+  # One check fills a node with pods.
   - |
     kind: KubeletConfiguration
+    maxPods: 40
     syncFrequency: 3s
     nodeStatusUpdateFrequency: 1s
   # The API server shares a few cores with every node, and a leader that misses a renewal exits.

@@ -21,6 +21,9 @@ migManager: {enabled: false}
 node-feature-discovery:
   image: {repository: gpu-conformance.invalid/fake-gpu, tag: "1"}
   gc: {enable: false}
+  worker:
+    securityContext: &nobody {runAsUser: 65534}
   master:
+    securityContext: *nobody
     resources:
       requests: {cpu: 10m}

@@ -5,13 +5,13 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
 from gpu_conformance.errors import HarnessError
 
-_running: set[subprocess.Popen[str]] = set()
+_groups: set[int] = set()
 
 
 class CommandFailed(HarnessError):
@@ -37,32 +37,32 @@ def run(
 ) -> str:
     """Returns what the program printed. `give_up` is asked twice a second for a reason to stop waiting."""
     program = Path(command[0]).name
-    try:
-        process = subprocess.Popen(
-            command,
-            env={**os.environ, **(env or {})},
-            cwd=cwd,
-            stdin=stdin or subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            process_group=0,
-        )
-    except OSError as error:
-        raise CommandFailed(program, error.strerror or str(error)) from None
-    _running.add(process)
-    deadline = time.monotonic() + seconds
-    try:
-        while True:
+    with _process_group() as group:
+        try:
+            process = subprocess.Popen(
+                command,
+                env={**os.environ, **(env or {})},
+                cwd=cwd,
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+                process_group=group,
+            )
+        except OSError as error:
+            raise CommandFailed(program, error.strerror or str(error)) from None
+        deadline = time.monotonic() + seconds
+        with process:
             try:
-                output, errors = process.communicate(timeout=0.5)
-                break
-            except subprocess.TimeoutExpired:
-                if reason := give_up() or (time.monotonic() > deadline and f"no result within {seconds:.0f} s"):
-                    raise CommandFailed(program, reason) from None
-    finally:
-        _end(process)
+                while True:
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        output, errors = process.communicate(timeout=0.5)
+                        break
+                    if reason := give_up() or (time.monotonic() > deadline and f"no result within {seconds:.0f} s"):
+                        raise CommandFailed(program, reason)
+            finally:
+                _kill(group)
     if process.returncode:
         raise CommandFailed(program, errors.strip() or output.strip() or f"exit code {process.returncode}")
     return output
@@ -70,13 +70,21 @@ def run(
 
 def end_all() -> None:
     """Ends the programs that other threads are still waiting for."""
-    for process in list(_running):
-        _end(process)
+    for group in list(_groups):
+        _kill(group)
 
 
-def _end(process: subprocess.Popen[str]) -> None:
-    if process.poll() is None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-    _running.discard(process)
+@contextlib.contextmanager
+def _process_group() -> Iterator[int]:
+    """A group that cannot outlive this process, even after SIGKILL: its leader kills it when its input closes."""
+    with subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 -$$"], stdin=subprocess.PIPE, process_group=0) as leader:
+        _groups.add(leader.pid)
+        try:
+            yield leader.pid
+        finally:
+            _groups.discard(leader.pid)
+
+
+def _kill(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
+        os.killpg(group, signal.SIGKILL)

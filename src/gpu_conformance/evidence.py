@@ -59,7 +59,8 @@ def diagnosis(trial: Trial) -> tuple[str, ...]:
     except HarnessError as error:
         return (f"no diagnosis: {error}",)
     return tuple(
-        f"{each.code} {each.subject}: {_joined(each.evidence)} Next: {each.next_step}" for each in findings[:5]
+        f"{each.code} on {each.subject}: {'; '.join(each.evidence[:3])}. Next: {each.next_step}"
+        for each in findings[:5]
     )
 
 

@@ -1,5 +1,8 @@
 """Reads the settings file. Whatever is wrong with it becomes one line that names the file, the line and the cause."""
 
+import os
+import re
+import reprlib
 import typing
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -33,15 +36,22 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: broken YAML: {str(error).splitlines()[0]}") from None
     try:
-        settings = Settings.model_validate(_without_empty_sections(data or {}))
+        settings = Settings.model_validate(_without_empty_sections({} if data is None else data))
     except ValidationError as error:
         first = error.errors()[0]
         where = first["loc"]
-        dotted = ".".join(map(str, where)) or "the settings"
+        dotted = " ".join(".".join(map(str, where)).split()) or "the settings"
         if first["type"] == "extra_forbidden":
             cause = f"unknown key {dotted!r}; {nearest(str(where[-1]), _keys_at(where[:-1]))}"
         elif first["type"] in ("model_type", "dict_type"):
             cause = f"{dotted}: expected keys with values"
+        elif first["type"] == "literal_error":
+            choices = re.findall(r"'(.*?)'", first["ctx"]["expected"])
+            cause = f"{dotted}: unknown value {reprlib.repr(first['input'])}; {nearest(str(first['input']), choices)}"
+        elif first["type"] in ("string_pattern_mismatch", "string_type") and where[-1] == "version":
+            cause = f"{dotted}: {reprlib.repr(first['input'])} is not a version; write it like v1.2.3"
+        elif first["type"] == "string_pattern_mismatch":
+            cause = f"{dotted}: {reprlib.repr(first['input'])} is not the name of a registry or an image"
         else:
             cause = f"{dotted}: {first['msg']}"
         raise BadInput(f"{path}:{_line(root, where)}: {cause}") from None
@@ -50,7 +60,8 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
             line = _line(root, ("components", name))
             raise BadInput(f"{path}:{line}: unknown component {name!r}; {nearest(name, components)}")
     anchored = {name: _anchored(given, path.absolute().parent) for name, given in settings.components.items()}
-    return settings.model_copy(update={"components": anchored})
+    mirror = settings.mirror and re.sub(r"^[a-z]+://", "", settings.mirror)
+    return settings.model_copy(update={"components": anchored, "mirror": mirror})
 
 
 def _read(path: Path) -> str:
@@ -126,7 +137,7 @@ def _line(node: yaml.Node | None, where: Location) -> int:
 
 def _anchored(given: ComponentSettings, folder: Path) -> ComponentSettings:
     def path(text: str) -> str:
-        return str(folder / Path(text).expanduser())
+        return str(folder / os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
 
     return given.model_copy(
         update={

@@ -23,7 +23,7 @@ def parse_stack(text: str | None, components: Collection[str]) -> Stack:
     for entry in filter(None, map(str.strip, text.split(","))):
         name, equals, version = map(str.strip, entry.partition("="))
         if name not in components:
-            raise BadInput(f"--stack: unknown component {name!r}; {nearest(name, components)}")
+            raise BadInput(f"--stack: unknown component {name!r}; {nearest(name.lower(), components)}")
         if name in versions:
             raise BadInput(f"--stack: {name} is named twice")
         if equals and name == "kubernetes":

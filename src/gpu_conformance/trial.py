@@ -7,6 +7,7 @@ from gpu_conformance.checks import Check
 from gpu_conformance.cluster import describe, objects
 from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.handle import Ability
+from gpu_conformance.cluster.kinds import DAEMON_SET, DEPLOYMENT, NODE, Obj
 from gpu_conformance.cluster.waits import Condition, eventually, no_faults, step
 from gpu_conformance.deployment.bench import Bench
 from gpu_conformance.errors import CannotRun, Violation
@@ -64,6 +65,54 @@ class Trial:
         with self.disturbed(f"restart {self.component.name}"):
             self.installation.restart()
 
+    def upgrade(self, values: Obj) -> None:
+        """`helm upgrade` with these values on top. They stay until the next install."""
+        __tracebackhide__ = True
+        with self.disturbed(f"upgrade {self.component.name} with {values}"):
+            self.installation.install(values)
+            self.installation.await_webhooks(limits().timer)
+
+    @contextlib.contextmanager
+    def uninstalled(self) -> Iterator[None]:
+        """Installs the component again when the block ends, however it ends."""
+        __tracebackhide__ = True
+        with self.disturbed(f"uninstall {self.component.name}"):
+            try:
+                self.installation.uninstall()
+                yield
+            finally:
+                self.installation.install()
+                self.installation.probe(limits().timer, warm_up=True)
+
+    @property
+    def is_gone(self) -> Condition:
+        def left() -> list[str]:
+            return [f"{objects.title(each)} remains" for each in self.component.controllers(self.cluster.cache)]
+
+        return no_faults(f"{self.component.name}'s Deployments and DaemonSets are gone", self.cluster.cache, left)
+
+    def other_components_stay(self) -> Condition:
+        """The nodes, and the Deployments and DaemonSets outside its namespace, are still the same objects."""
+        cache = self.cluster.cache
+
+        def present() -> dict[str, str]:
+            found = [each for kind in (NODE, DEPLOYMENT, DAEMON_SET) for each in cache.items(kind)]
+            return {
+                objects.uid(each): objects.title(each)
+                for each in found
+                if objects.namespace(each) != self.component.namespace
+            }
+
+        before = present()
+        return no_faults(
+            "everything else stays", cache, lambda: [f"{before[uid]} is gone" for uid in before.keys() - present()]
+        )
+
+    @property
+    def slow_seconds(self) -> float:
+        """For a wait that includes one of the component's own timers."""
+        return limits().timer
+
     @contextlib.contextmanager
     def disturbed(self, fault: str) -> Iterator[None]:
         """While the check itself stops or starts the component, restarts break no invariant."""
@@ -88,7 +137,7 @@ class Trial:
                 )
             if scheduler := self._schedulers.get(self.component.name):
                 eventually(scheduler.books_agree, limits().books)
-            if panics := self._new_panics():
+            if panics := self.new_panics():
                 raise Violation(f"Invariant broken: {self.component.name} panicked.\n{panics[0]}")
             self.watchdog.abort()
 
@@ -143,7 +192,7 @@ class Trial:
                 raise CannotRun(f"{name} does not work") from None
             raise
 
-    def _new_panics(self) -> list[str]:
+    def new_panics(self) -> list[str]:
         found = []
         for pod in self.component.pods(self.cluster.cache):
             for container in describe.container_statuses(pod) if self.component.recovers_panics(pod) else ():

@@ -57,7 +57,7 @@ def test_too_little_quota(scheduler, pool):
 
 @pytest.mark.check("ADMIT-005", level="MUST", **NODES)
 def test_no_requests_no_selector(scheduler, pool):
-    """A job MUST get its flavor's node selector if it requests the flavor's resource, and none if it requests nothing."""
+    """A job MUST get its flavor's node selector if it requests GPUs, and none if it requests nothing."""
     pool.label(pool.nodes[0], {POOL: "a"})
     queue = scheduler.queue(quota=1, flavors=({POOL: "a"},))
 

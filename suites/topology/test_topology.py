@@ -72,11 +72,12 @@ def test_flavor_with_a_late_topology(scheduler, pool):
 @pytest.mark.check("TOPO-004", level="MUST", needs=TOPOLOGY)
 def test_group_of_two_shapes(scheduler, pool):
     """A group of pods of different shapes MUST NOT be admitted to a node that has room for only one of them."""
-    pool.use(1)
+    (node,) = pool.use(1)
     pool.require(gpus=3)
+    scheduler.run_foreign(Work(gpus=0, pods=pool.room_for_pods(node) - 1), node)
     queue, group = roomy_queue(scheduler, pool), scheduler.scope.name("group")
     members = []
-    for gpus in (pool.gpus, pool.gpus - 1):
+    for gpus in (1, 2):
         submission = scheduler.prepare(Work(gpus=gpus, queue=queue))
         kueue.join_group(submission, group, 2)
         members.append(scheduler.send(submission))

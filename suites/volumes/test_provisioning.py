@@ -25,7 +25,7 @@ def test_pod_follows_its_volume(scheduler, volumes):
 
 @pytest.mark.check("VOLUME-002", level="MUST", needs=VOLUMES)
 def test_selected_node_loop(scheduler, pool, volumes):
-    """Each time provisioning fails, a node that fits MUST be selected again; once the pod is gone its GPUs MUST be free."""
+    """When provisioning fails, a node that fits MUST be selected again; once the pod is gone its GPUs MUST be free."""
     full, free = pool.use(2)
     scheduler.fill([full])
     claim = volumes.claim()

@@ -7,13 +7,16 @@ import pytest
 from gpu_conformance.layout import DATA
 
 
-class _ShippedSuites:
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
-        if config.args_source != config.ArgsSource.ARGS:
-            config.args = [str(DATA / "suites")]
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    """With no path given, the shipped suites. This early, so that a conftest.py in the user's folder is not loaded."""
+    if not early_config.known_args_namespace.file_or_dir:
+        early_config.known_args_namespace.file_or_dir = [str(DATA / "suites")]
+        args.append(str(DATA / "suites"))
 
 
 def main(argv: list[str]) -> int:
     place = ["-c", str(DATA / "pytest.ini"), f"--rootdir={DATA}", "-o", f"cache_dir={Path.cwd() / '.pytest_cache'}"]
-    return int(pytest.main([*place, "-p", "gpu_conformance.plugin", *argv], [_ShippedSuites()]))
+    # By name, so that xdist's workers load them too. pytest would warn that they are imported already.
+    plugins = ["-p", "gpu_conformance.plugin", "-p", __name__, "-W", "ignore::pytest.PytestAssertRewriteWarning"]
+    return int(pytest.main([*place, *plugins, *argv]))

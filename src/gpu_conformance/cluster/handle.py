@@ -35,6 +35,12 @@ class Cluster:
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities
 
+    def nodes(self) -> list[Obj]:
+        return self.cache.items(NODE)
+
+    def has_gpus(self, node: str) -> bool:
+        return any(node in members for members in self.pools.values())
+
     def gpu_nodes(self, pool: str | None = None) -> list[Obj]:
         """The nodes that have GPUs, whether or not they advertise them."""
         names = [name for key, members in self.pools.items() if pool in (None, key) for name in members]

@@ -52,7 +52,8 @@ class Condition:
 
     def __invert__(self) -> "Condition":
         def look() -> Seen:
-            return Seen(not self.look().holds, f"it is still true that {self.expectation}")
+            seen = self.look()
+            return Seen(not seen.holds, seen.state or "it is true")
 
         return Condition(f"it is not true that {self.expectation}", self.cache, look, self.polls)
 

@@ -35,6 +35,8 @@ class Component:
     """Its own objects, which a failure shows."""
     namespace_labels: ClassVar[dict[str, str]] = {"hami.io/webhook": "ignore"}
     """For the namespace of its test pods. HAMi's webhook would otherwise take them."""
+    harmless_change: ClassVar[Obj] = {}
+    """Helm values that change something unrelated to scheduling."""
     groups_are_quicker: ClassVar[bool] = False
     """Whether it starts a pod sooner as a gang of one."""
     namespace = ""

@@ -12,7 +12,7 @@ from gpu_conformance.fakegpu import image as fake_image
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 
 POLICY = define("nvidia.com/v1", "ClusterPolicy", "clusterpolicies", namespaced=False)
-NEXT_DRIVER = "2"
+NEW_DRIVER = "2"
 """A second version of the fake driver image, to upgrade to."""
 OPERANDS = {
     operands.DRIVER: ("driver", "driver"),
@@ -118,7 +118,7 @@ class GpuOperator(Component):
 
     def simulated_images(self, version: str) -> list[str]:
         repository = fake_image.REFERENCE.rpartition(":")[0]
-        return [f"{repository}:{tag}-{duties.OS_ID}{duties.OS_VERSION}" for tag in (fake_image.TAG, NEXT_DRIVER)]
+        return [f"{repository}:{tag}-{duties.OS_ID}{duties.OS_VERSION}" for tag in (fake_image.TAG, NEW_DRIVER)]
 
     def controllers(self, cache: Cache) -> list[Obj]:
         """Its DaemonSets are judged node by node, in `is_settled`."""

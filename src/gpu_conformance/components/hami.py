@@ -69,7 +69,7 @@ def gauge_faults(metrics: str, nodes: list[Obj], pods: list[Obj]) -> list[str]:
         (sample.labels["device_uuid"], sample.name): sample.value / (2**20 if sample.name.endswith("bytes") else 1)
         for family in text_string_to_metric_families(metrics)
         for sample in family.samples
-        if sample.name in _GAUGES and sample.labels.get("node") in map(objects.name, nodes)
+        if sample.name in _GAUGES and sample.labels.get("node") in [objects.name(node) for node in nodes]
     }
     true: Counter[tuple[str, str]] = Counter()
     limit, *in_use = _GAUGES
@@ -81,8 +81,8 @@ def gauge_faults(metrics: str, nodes: list[Obj], pods: list[Obj]) -> list[str]:
             if card in homes and not objects.is_finished(pod):
                 true.update({(card, gauge): amount for gauge, amount in zip(in_use, amounts, strict=True)})
     return [
-        f"card {card} of {homes.get(card, 'no node')}: the metrics say {shown.get((card, gauge), 0):g} {_GAUGES[gauge]}; "
-        f"the annotations say {true[card, gauge]}"
+        f"card {card} of {homes.get(card, 'no node')}: the metrics say {shown.get((card, gauge), 0):g} "
+        f"{_GAUGES[gauge]}; the annotations say {true[card, gauge]}"
         for card, gauge in sorted({*shown, *true})
         if shown.get((card, gauge), 0) != true[card, gauge]
     ]
@@ -97,10 +97,11 @@ class Hami(Scheduling):
     pool = "hami"
     simulated = ("device plugin",)
     namespace_labels: ClassVar[dict[str, str]] = {}
+    harmless_change: ClassVar[Obj] = {"scheduler": {"podAnnotations": {"gpu-conformance.io/round": "2"}}}
     polls_books = True
 
     def packaging(self, version: str) -> Packaging:
-        image = ImageLayout("docker.io/projecthami/hami", {"/usr/local/bin/scheduler": "scheduler"})
+        image = ImageLayout("docker.io/projecthami/hami", {"/usr/local/bin/scheduler": "scheduler"}, as_root=True)
         chart = "https://project-hami.github.io/HAMi/hami"
         return Packaging(chart, version.removeprefix("v"), (image,), other_images=(_CERTIFICATE_HOOK,))
 

@@ -1,5 +1,7 @@
 """KAI Scheduler."""
 
+from typing import ClassVar
+
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.handle import Cluster
@@ -44,6 +46,7 @@ class Kai(Scheduling):
     after = ("gpu-operator",)  # its operator watches the ClusterPolicy only if that CRD was there when it started
     groups_are_quicker = True  # its pod grouper often loses a second to a conflict
     simulated = ("reservation pods",)
+    harmless_change: ClassVar[Obj] = {"operator": {"qps": 60}}
     kinds = (POD_GROUP, BIND_REQUEST, QUEUE, CONFIG, SHARD)
 
     def packaging(self, version: str) -> Packaging:

@@ -1,5 +1,7 @@
 """Kueue: it admits work against quota, and the stock scheduler then places it."""
 
+from typing import ClassVar
+
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.helm import merged
@@ -41,6 +43,7 @@ class Kueue(Scheduling):
         {Feature.CHART, Feature.SCHEDULING, Feature.GANG, Feature.QUOTA, Feature.PREEMPTION, Feature.TOPOLOGY}
     )
     parents_take_no_work = True
+    harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR)
 
     def packaging(self, version: str) -> Packaging:

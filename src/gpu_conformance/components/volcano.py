@@ -1,5 +1,7 @@
 """Volcano."""
 
+from typing import ClassVar
+
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.helm import merged
@@ -26,13 +28,14 @@ class Volcano(Scheduling):
     namespace = "volcano-system"
     scheduler_name = "volcano"
     features = frozenset(Feature) - {Feature.TOPOLOGY, Feature.SHARING}
+    harmless_change: ClassVar[Obj] = {"custom": {"controller_log_level": 1}}
     kinds = (POD_GROUP, JOB, QUEUE)
 
     def packaging(self, version: str) -> Packaging:
         def image(program: str, *scripts: str) -> ImageLayout:
             files = {f"/{name}": name for name in (program, *scripts)}
             return ImageLayout(
-                f"docker.io/volcanosh/{program}", files, entrypoint=(f"/{program}",), shell=bool(scripts)
+                f"docker.io/volcanosh/{program}", files, entrypoint=(f"/{program}",), as_root=True, shell=bool(scripts)
             )
 
         images = (

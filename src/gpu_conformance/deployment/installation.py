@@ -1,5 +1,6 @@
 """One component in a cluster: installing it, and finding out whether it works."""
 
+import functools
 import time
 from dataclasses import dataclass, field, replace
 
@@ -97,10 +98,8 @@ class Installation:
         manifests = [*self.component.queue_manifests(queue, scheduler.site), *self.component.manifests(submission)]
 
         def failures() -> list[str]:
-            answers = [
-                scheduler.rejection_of(lambda each=each: scheduler.scope.create(each, dry_run=True))
-                for each in manifests
-            ]  # type: ignore[misc]
+            tries = [functools.partial(scheduler.scope.create, each, dry_run=True) for each in manifests]
+            answers = map(scheduler.rejection_of, tries)
             return [answer for answer in answers if "calling webhook" in answer]
 
         eventually(

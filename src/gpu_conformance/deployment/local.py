@@ -12,7 +12,7 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.connect import connect
 from gpu_conformance.cluster.handle import Cluster
-from gpu_conformance.cluster.kinds import NAMESPACE, NODE, PRIORITY_CLASS
+from gpu_conformance.cluster.kinds import NAMESPACE, NODE, PRIORITY_CLASS, Obj
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.cluster.scope import RUN
 from gpu_conformance.cluster.waits import eventually, no_faults
@@ -74,7 +74,10 @@ def _bench(folder: ClusterFolder, target: LocalTarget, settings: Settings, plan:
     kubeconfig = folder.path / "kubeconfig"
     api = connect(kubeconfig)
     pools = {pool: tuple(names) for pool, names in folder.record["pools"].items()}
-    tolerations = ({"key": GPU, "operator": "Exists", "effect": "NoSchedule"}, *settings.pool.tolerations)
+    tolerations: tuple[Obj, ...] = (
+        {"key": GPU, "operator": "Exists", "effect": "NoSchedule"},
+        *settings.pool.tolerations,
+    )
     cluster = Cluster(
         api, Cache(api), kubeconfig, target.abilities, secrets.token_hex(3), pools, fake_image.REFERENCE, tolerations
     )

@@ -18,7 +18,7 @@ def start(config: pytest.Config, folder: Path, bench: Bench) -> None:
 
     plugins = [AllureFileLogger(folder, False)]
     if not config.pluginmanager.has_plugin("allure_listener"):
-        plugins.append(AllureListener(config))  # type: ignore[no-untyped-call]
+        plugins.append(AllureListener(config))
         config.pluginmanager.register(plugins[-1], "allure_listener")
     for plugin in plugins:
         allure_commons.plugin_manager.register(plugin)

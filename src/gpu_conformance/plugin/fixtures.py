@@ -19,7 +19,8 @@ def component(request: pytest.FixtureRequest) -> "Trial":
     """The component under test."""
     if TRIAL not in request.node.stash:
         pytest.fail("this fixture is for tests that are marked with @pytest.mark.check", pytrace=False)
-    return request.node.stash[TRIAL]
+    trial: Trial = request.node.stash[TRIAL]
+    return trial
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ def from_programs(layout: ImageLayout, programs: Path, reference: str) -> Image:
     if missing := [name for path, name in layout.files.items() if path not in files and name not in layout.optional]:
         raise BadInput(f"{programs} lacks {', '.join(missing)}, which the image {layout.name} needs")
     needs = "shell" if layout.shell else "libraries" if any(map(_is_dynamic, files.values())) else ""
-    user = "" if layout.shell else NON_ROOT
+    user = "" if layout.shell or layout.as_root else NON_ROOT
     return assemble([reference], files, entrypoint=layout.entrypoint, command=layout.command, needs=needs, user=user)
 
 

@@ -4,14 +4,27 @@ import asyncio
 import sys
 from pathlib import Path
 
-from rattler import Gateway, GenericVirtualPackage, PackageName, Platform, Version, VirtualPackage, install, solve
+from rattler import (
+    BuildString,
+    Gateway,
+    GenericVirtualPackage,
+    PackageName,
+    Platform,
+    Version,
+    VirtualPackage,
+    install,
+    solve,
+)
 
 
 async def main(prefix: Path, subdir: str, specs: list[str]) -> None:
-    platform = Platform(subdir) if subdir else Platform.current()  # type: ignore[arg-type]
+    platform = Platform(subdir) if subdir else Platform.current()
     if subdir:
         linux = {"__unix": "0", "__linux": "5.15", "__glibc": "2.36"}
-        virtual = [GenericVirtualPackage(PackageName(name), Version(version), "0") for name, version in linux.items()]
+        virtual = [
+            GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
+            for name, version in linux.items()
+        ]
     else:
         virtual = [package.into_generic() for package in VirtualPackage.detect()]
     downloads = prefix.parent / "downloads"

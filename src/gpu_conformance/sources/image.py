@@ -1,16 +1,18 @@
 """Container images as the cache keeps them, and the archive format that Docker, kind and crane share."""
 
+import gzip
 import hashlib
 import io
 import json
 import tarfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.sources import store
+from gpu_conformance.sources import store, tools
 
 MAX_JSON_BYTES = 4 << 20
 
@@ -71,12 +73,14 @@ def unpack(archive: Path, folder: Path) -> None:
             else:
                 manifest = document(blob(listed[0]))
                 config, layers = blob(manifest["config"]), [blob(layer) for layer in manifest["layers"]]
+            if len(layers) != len(document(config)["rootfs"]["diff_ids"]):
+                raise ValueError("its layers are not those of its config")
             (folder / "config.json").write_text(json.dumps(document(config)))
             for index, layer in enumerate(layers):
                 with opened(layer) as source, (folder / f"layer-{index}").open("wb") as target:
                     while chunk := source.read(1 << 20):
                         target.write(chunk)
-    except (tarfile.TarError, EOFError, KeyError, TypeError, ValueError) as error:
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         cause = " ".join(str(error).split())[:120]
         raise BadInput(f"{archive} is not a whole image archive, as `docker save` writes one ({cause})") from None
 
@@ -85,7 +89,10 @@ def from_archive(archive: Path, *references: str) -> Image:
     if not archive.is_file():
         raise BadInput(f"the image archive {archive} does not exist")
     folder = store.entry("images", archive.name, store.fingerprint(archive), lambda folder: unpack(archive, folder))
-    return load(folder, *references)
+    image = load(folder, *references)
+    if (built_for := image.config.get("architecture") or tools.ARCHITECTURE) != tools.ARCHITECTURE:
+        raise BadInput(f"{archive} holds an image for {built_for}, and this machine runs {tools.ARCHITECTURE}")
+    return image
 
 
 def write_archive(images: Iterable[Image], path: Path) -> None:

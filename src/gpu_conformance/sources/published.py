@@ -20,6 +20,7 @@ class ImageLayout:
     command: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     """Names that only some releases have."""
+    as_root: bool = False
     shell: bool = False
     """Whether it runs scripts, which need bash, kubectl and openssl."""
 

@@ -1,13 +1,15 @@
 """Images and charts from registries."""
 
 import re
+import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from gpu_conformance import commands
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.limits import limits
-from gpu_conformance.progress import step
+from gpu_conformance.progress import say, step
 from gpu_conformance.sources import image, store, tools
 from gpu_conformance.sources.image import Image
 
@@ -39,7 +41,7 @@ def digest_of(reference: str) -> str:
 
 
 def pull_image(source: str, *references: str, movable: bool = False) -> Image:
-    """`movable` is for a tag that may be pushed again, such as a release candidate's: its registry is asked each time."""
+    """`movable` is for a tag that may be pushed again, such as a release candidate's: it is looked up each time."""
 
     def fill(folder: Path) -> None:
         digest_of(source)
@@ -53,18 +55,19 @@ def pull_image(source: str, *references: str, movable: bool = False) -> Image:
         image.unpack(archive, folder)
         archive.unlink()
 
-    key = (source, tools.ARCHITECTURE, _last_digest(source) if movable else "")
+    key = (source, tools.ARCHITECTURE, _latest(source, lambda: digest_of(source)) if movable else "")
     return image.load(store.entry("images", source, key, fill), *references)
 
 
-def _last_digest(source: str) -> str:
-    """The tag's digest now or, with no network, when it was last seen."""
-    seen = store.entry("tags", source, source, lambda _: None) / "digest"
+def _latest(reference: str, ask: Callable[[], str]) -> str:
+    """What a reference stands for now or, with no network, when it was last seen."""
+    seen = store.entry("tags", reference, reference, lambda _: None) / "digest"
     try:
-        digest = digest_of(source)
-    except Unavailable:
+        digest = ask()
+    except Unavailable as error:
         if not seen.exists():
             raise
+        say(f"using the cached copy of {error}")
         return seen.read_text()
     with tempfile.NamedTemporaryFile("w", dir=seen.parent, delete=False) as file:
         file.write(digest)
@@ -72,20 +75,30 @@ def _last_digest(source: str) -> str:
     return digest
 
 
-def pull_chart(chart: str, version: str) -> Path:
-    def fill(folder: Path) -> None:
+def pull_chart(chart: str, version: str, *, movable: bool = False) -> Path:
+    def entry(digest: str, fill: Callable[[Path], object]) -> Path:
+        return store.entry("charts", f"{chart}-{version}", (chart, version, digest), fill) / "chart.tgz"
+
+    def download(folder: Path) -> Path:
         repository, _, name = chart.rpartition("/")
         direct = chart.startswith("oci://") or chart.endswith(".tgz")
         command = [str(tools.client("helm")), "pull", *([chart] if direct else [name, "--repo", repository])]
-        command += ["--version", version, "--destination", str(folder)]
+        command += ["--destination", str(folder)]
+        command += [] if ":" in name or name.endswith(".tgz") else ["--version", version]
         command += ["--plain-http"] if _LOOPBACK.match(chart) else []
         try:
             commands.run(command, seconds=limits().registry, env={"HELM_CACHE_HOME": str(folder / "helm")})
         except commands.CommandFailed as error:
             raise Unavailable(f"{chart} {version}: {_cause(error)}") from None
-        next(folder.glob("*.tgz")).rename(folder / "chart.tgz")
+        return next(folder.glob("*.tgz")).rename(folder / "chart.tgz")
 
-    return store.entry("charts", f"{chart}-{version}", (chart, version), fill) / "chart.tgz"
+    def download_again() -> str:
+        with tempfile.TemporaryDirectory() as scratch:
+            digest = store.sha256(archive := download(Path(scratch)))
+            entry(digest, lambda folder: shutil.copy(archive, folder))
+        return digest
+
+    return entry(_latest(f"{chart}-{version}", download_again) if movable else "", download)
 
 
 def _cause(error: commands.CommandFailed) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.progress import say
 from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.settings_file import is_archive
 from gpu_conformance.sources import assemble, gomodule, image, registry
@@ -37,7 +38,13 @@ def resolve(component: Published, named: str | None, settings: Settings) -> Rele
     if given.programs or given.images:
         whole = given.programs or len(given.images) >= len(component.packaging(version).images)
         unknown = whole and given.chart and not is_named and given == settings.component(component.name)
-        return _supplied(component, UNVERSIONED if unknown else version, given, settings.mirror)
+        if unknown and given.chart:
+            chart = _chart(given.chart, component.packaging(version), settings.mirror)
+            given, version = given.model_copy(update={"chart": str(chart)}), UNVERSIONED
+        return _supplied(component, version, given, settings.mirror)
+    if given.chart:  # where it cannot be had, compiling would not help
+        chart = _chart(given.chart, component.packaging(version), settings.mirror)
+        given = given.model_copy(update={"chart": str(chart)})
     try:
         return _supplied(component, version, given, settings.mirror)
     except Unavailable as error:
@@ -47,12 +54,13 @@ def resolve(component: Published, named: str | None, settings: Settings) -> Rele
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; it has no Go module that installs"))
     if module.revisions and not is_named:
         version = next(iter(module.revisions))
+    say(f"taking {component.name} {version} from its Go module, because of {no_images}")
     try:
         built = gomodule.build(module, version)
     except Unavailable as error:
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; Go module: {error}")) from None
     packaging = component.packaging(version)
-    chart = _chart(given.chart, packaging, settings.mirror) if given.chart else built / "chart"
+    chart = Path(given.chart) if given.chart else built / "chart"
     images = [
         assemble.from_programs(each, built / "programs", f"{each.repository}:{version}") for each in packaging.images
     ]
@@ -102,8 +110,10 @@ def _supplied(component: Published, version: str, given: ComponentSettings, mirr
 
 
 def _chart(given: str | None, packaging: Packaging, mirror: str | None) -> Path:
-    if given is None or "://" in given:
-        return registry.pull_chart(given or registry.mirrored_chart(packaging.chart, mirror), packaging.chart_version)
+    if not given:
+        return registry.pull_chart(registry.mirrored_chart(packaging.chart, mirror), packaging.chart_version)
+    if "://" in given:
+        return registry.pull_chart(given, packaging.chart_version, movable=True)
     chart = Path(given)
     if not chart.is_file() and not (chart / "Chart.yaml").is_file():
         raise BadInput(f"the chart {chart} is neither an archive nor a folder with a Chart.yaml")

@@ -14,7 +14,7 @@ from gpu_conformance.layout import cache_dir
 from gpu_conformance.progress import step
 
 
-def entry(shelf: str, label: str, key: object, fill: Callable[[Path], None]) -> Path:
+def entry(shelf: str, label: str, key: object, fill: Callable[[Path], object]) -> Path:
     """The folder for a key. `fill` gets it empty, at its final place, because conda prefixes cannot be moved."""
     name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', label)[-40:]}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
     folder = cache_dir() / shelf / name

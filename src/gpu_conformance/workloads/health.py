@@ -21,7 +21,7 @@ def short_nodes(nodes: list[Obj]) -> list[str]:
         kind = labels.get("node.kubernetes.io/instance-type") or labels.get("nvidia.com/gpu.product", "GPU")
         kinds[kind][objects.name(node)] = objects.allocatable(node)
     return [
-        f"node {name} has {count} GPUs, and its {kind} peer {max(counts, key=counts.__getitem__)} has {max(counts.values())}"
+        f"node {name} has {count} GPUs, and other {kind} nodes have {max(counts.values())}"
         for kind, counts in kinds.items()
         for name, count in counts.items()
         if count < max(counts.values())

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.handle import Ability, Cluster
-from gpu_conformance.cluster.kinds import NODE, Obj
+from gpu_conformance.cluster.kinds import NODE, POD, Obj
 from gpu_conformance.cluster.waits import Condition, eventually, no_faults, step
 from gpu_conformance.components.base import Component
 from gpu_conformance.errors import CannotRun, HarnessError
@@ -40,6 +40,10 @@ class Pool:
 
     def size(self, name: str) -> int:
         return self._component.cards(self.node(name))
+
+    def room_for_pods(self, name: str) -> int:
+        here = [pod for pod in self._cluster.cache.items(POD) if objects.node_of(pod) == name]
+        return objects.allocatable(self.node(name), "pods") - sum(map(objects.occupies_node, here))
 
     @property
     def gpus(self) -> int:

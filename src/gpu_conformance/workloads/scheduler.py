@@ -139,7 +139,7 @@ class Scheduler:
         return queue
 
     def create_queue(self, queue: Queue, *, without: str = "") -> None:
-        """Creates what is missing of the queue. With `without`, leaves out that kind and does not wait for the queue."""
+        """Creates what is missing of the queue. With `without`, leaves out that kind and does not wait."""
         __tracebackhide__ = True
         self.queues[queue.name] = queue
         with step(f"create queue {queue.name} with quota {queue.quota:g} and limit {queue.limit:g}"):
@@ -166,7 +166,7 @@ class Scheduler:
         """Returns the component's reason if it refuses."""
         del self.queues[queue.name]
         named = [obj for obj in self.scope.created if objects.name(obj) == queue.name]
-        return self.rejection_of(lambda: [self.scope.delete(obj) for obj in reversed(named)])
+        return "".join(self.rejection_of(functools.partial(self.scope.delete, obj)) for obj in reversed(named))
 
     def cyclic_queue(self) -> Queue:
         """Tries to make a queue its own ancestor. A component may refuse that."""
@@ -260,6 +260,6 @@ class Scheduler:
 
 
 def is_rejection(error: ApiError) -> bool:
-    """A verdict on the object, or a failure of the component's webhook; not a missing permission or a broken cluster."""
+    """A verdict on the object, or a failure of the component's webhook; not a missing permission."""
     by_admission = any(words in error.message for words in ("admission webhook", "calling webhook", "exceeded quota"))
     return by_admission or error.status in (400, 422)

@@ -76,7 +76,7 @@ def servers(folder: Path, programs: Path) -> dict[str, Server]:
             "--requestheader-extra-headers-prefix=X-Remote-Extra-",
             f"--proxy-client-cert-file={pki}/proxy.crt",
             f"--proxy-client-key-file={pki}/proxy.key",
-            # Stand-in nodes send no heartbeats, so the node life cycle controller is off and nothing would lift the taint.
+            # Stand-in nodes send no heartbeats, so the node life cycle controller, which lifts this taint, is off.
             "--disable-admission-plugins=TaintNodesByCondition",
             "--enable-priority-and-fairness=false",
         ],

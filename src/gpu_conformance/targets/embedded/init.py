@@ -2,10 +2,13 @@
 
     init FOLDER PROGRAMS RELAY_FD keep|follow
 
-With `follow`, it ends as soon as its standard input closes: that is, with the run, however the run ends.
+It ends as soon as its standard input closes: that is, with the run, however the run ends. With `keep` it stays,
+provided that the folder's record says by then that the cluster is kept. It also ends when its folder is deleted.
 """
 
+import contextlib
 import fcntl
+import json
 import os
 import signal
 import subprocess
@@ -22,8 +25,11 @@ from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
 from gpu_conformance.targets.embedded.kubelet import Kubelet
 
 
-def _end_with_input() -> None:
+def _end_with_owner(folder: Path, *, may_stay: bool) -> None:
     sys.stdin.buffer.read()
+    with contextlib.suppress(FileNotFoundError):
+        while may_stay and json.loads((folder / "cluster.json").read_text()).get("kept"):
+            threading.Event().wait(1)
     os._exit(0)
 
 
@@ -38,8 +44,7 @@ def _await_api(api: Api) -> None:
 
 def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
     fcntl.flock(os.open(folder / "alive", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
-    if lifetime == "follow":
-        threading.Thread(target=_end_with_input, daemon=True).start()
+    threading.Thread(target=lambda: _end_with_owner(folder, may_stay=lifetime == "keep"), daemon=True).start()
     servers = controlplane.servers(folder, programs)
     signal.signal(signal.SIGUSR1, lambda *_: servers["kube-apiserver"].restart())
     signal.signal(signal.SIGUSR2, lambda *_: servers["kube-controller-manager"].restart())

@@ -30,7 +30,7 @@ def expand(text: str, env: dict[str, str]) -> str:
 class PodInputs:
     def __init__(self, cache: Cache, pod: Obj, address: str, folder: Path) -> None:
         self._cache, self._folder = cache, folder
-        self._pod = pod | {"status": {"podIP": address, "hostIP": BRIDGE}}
+        self._pod: Obj = pod | {"status": {"podIP": address, "hostIP": BRIDGE}}
         self._written: dict[str, dict[str, bytes]] = {}
         self._token = b""
 

@@ -15,6 +15,7 @@ from typing import ClassVar
 
 from gpu_conformance import commands
 from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.cluster.kinds import NODE
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.fakegpu.image import REFERENCE
@@ -23,7 +24,6 @@ from gpu_conformance.limits import limits
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.image import Image
-from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.targets.embedded.credentials import write_credentials
 from gpu_conformance.targets.embedded.imagetable import ImageTable, Runnable
 from gpu_conformance.targets.embedded.rootfs import root_of
@@ -82,8 +82,9 @@ class Embedded:
             init = [str(self.folder), str(programs), str(relay.fileno()), "keep" if keep else "follow"]
             self._process = subprocess.Popen(
                 [programs / "bwrap", *sandbox, sys.executable, "-Pm", f"{__package__}.init", *init],
-                env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *sys.path])}
+                env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
                 | {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                cwd="/",
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

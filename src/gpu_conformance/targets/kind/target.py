@@ -10,6 +10,7 @@ import yaml
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.cluster.kinds import NODE
 from gpu_conformance.cluster.waits import eventually, no_faults
 from gpu_conformance.errors import HarnessError, Violation
@@ -21,7 +22,6 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.sources import registry, tools
 from gpu_conformance.sources.assemble import assemble
 from gpu_conformance.sources.image import Image, write_archive
-from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.targets.kind import docker
 from gpu_conformance.targets.kind.provider import Provider, kind_program
 

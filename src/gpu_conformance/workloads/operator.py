@@ -1,0 +1,159 @@
+"""gpu-operator during one case. Whatever a check changes is put back when the case ends."""
+
+from collections.abc import Callable, Collection
+
+from gpu_conformance.cluster import describe, objects
+from gpu_conformance.cluster.kinds import DAEMON_SET, NODE, Obj
+from gpu_conformance.cluster.waits import Condition, Seen, eventually, no_faults, step
+from gpu_conformance.components.gpu_operator import NEW_DRIVER, policy_of, policy_text
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.fakegpu import operands
+from gpu_conformance.limits import limits
+from gpu_conformance.trial import Trial
+
+__all__ = ["NEW_DRIVER", "Operator"]
+
+_UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
+
+
+class Operator:
+    REQUEUE_WINDOWS = 8
+    """While it is not ready, the operator looks again every 5 s."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self._api, self._cache = trial, trial.cluster.api, trial.cluster.cache
+        if not (policy := policy_of(self._cache)) or not trial.is_settled:
+            raise CannotRun("gpu-operator has not settled; READY-001 says why")
+        self._policy: Obj = policy
+        trial.watchdog.expects_restarts = True  # operands crash until the step before them is done
+        trial.afterwards(self._restore)
+
+    def expect(self, condition: Condition) -> None:
+        """`eventually`, with time for operands to roll out."""
+        __tracebackhide__ = True
+        eventually(condition, limits().install)
+
+    def set(self, spec: Obj) -> None:
+        self._trial.watchdog.mark("fault", f"ClusterPolicy gets {spec}")
+        self._api.patch(self._policy, {"spec": spec})
+
+    def delete_pod(self, part: str, node: str) -> None:
+        __tracebackhide__ = True
+        with step(f"delete the {part} pod of {node}"):
+            self._replace([pod for pod in self._pods(part) if objects.node_of(pod) == node])
+
+    def add_node_with_only_the_pci_label(self) -> None:
+        """It sorts before every other node, and no DaemonSet's pod goes to it."""
+        spec = {"taints": [{"key": "gpu-conformance.io/fault", "effect": "NoExecute"}]}
+        labels = {"feature.node.kubernetes.io/pci-10de.present": "true"}
+        node = self._api.create(NODE.new(f"0-{self._trial.cluster.run_id}", labels=labels, spec=spec))
+        self._trial.afterwards(lambda: self._api.delete(node))
+
+    def runs(self, part: str, on: Collection[str]) -> Condition:
+        def holds() -> bool:
+            pods = self._pods(part)
+            return sorted(map(objects.node_of, pods)) == sorted(on) and all(
+                objects.is_true(pod, "Ready") for pod in pods
+            )
+
+        return self._expect(f"{part} runs on {', '.join(on) or 'no node'}", holds, part)
+
+    def runs_new_driver(self, on: Collection[str]) -> Condition:
+        def holds() -> bool:
+            new = [pod for pod in self._pods(operands.DRIVER) if _is_new(pod) and objects.is_true(pod, "Ready")]
+            return sorted(map(objects.node_of, new)) == sorted(on)
+
+        return self._expect(f"the new driver runs on {', '.join(on)}", holds)
+
+    @property
+    def offers_new_driver(self) -> Condition:
+        return self._expect("the driver's DaemonSet has the new version", lambda: _is_new(self._driver_template()))
+
+    @property
+    def is_rolled_out(self) -> Condition:
+        def faults() -> list[str]:
+            sets = self._cache.items(DAEMON_SET, self._trial.component.namespace)
+            return [fault for each in sets if (fault := describe.rollout_fault(each))]
+
+        return no_faults("every operand's pods are ready", self._cache, faults)
+
+    @property
+    def says_ready(self) -> Condition:
+        def holds() -> bool:
+            return bool(objects.dig(policy_of(self._cache), "status", "state") == "ready")
+
+        return self._expect("the ClusterPolicy says ready", holds)
+
+    @property
+    def has_error(self) -> Condition:
+        return self._expect("it has Error=True", lambda: objects.is_true(policy_of(self._cache), "Error"))
+
+    @property
+    def has_started_an_upgrade(self) -> Condition:
+        def look() -> Seen:
+            states = {objects.labels(node).get(_UPGRADE_STATE) for node in self._trial.cluster.gpu_nodes("whole")}
+            panics = self._trial.new_panics()
+            started = bool(states - {None, "upgrade-done", "upgrade-required"})
+            return Seen(
+                started and not panics, f"the nodes' upgrade states are {states}\n{''.join(panics[:1])}", bool(panics)
+            )
+
+        return Condition("the upgrade of a node has started", self._cache, look, polls=True)
+
+    def _expect(self, what: str, holds: Callable[[], bool], part: str = operands.DRIVER) -> Condition:
+        def look() -> Seen:
+            pods = [
+                f"{describe.pod_line(pod)}, with {pod['spec']['containers'][0]['image']}" for pod in self._pods(part)
+            ]
+            return Seen(holds(), "\n".join([policy_text(policy_of(self._cache)), *pods]))
+
+        return Condition(what, self._cache, look)
+
+    def _pods(self, part: str) -> list[Obj]:
+        return [pod for pod in self._trial.component.pods(self._cache) if operands.part_of(pod) == part]
+
+    def _driver_template(self) -> Obj:
+        driver = self._cache.get(DAEMON_SET, operands.DRIVER, self._trial.component.namespace)
+        template: Obj = objects.dig(driver, "spec", "template", default={})
+        return template
+
+    def _replace(self, pods: list[Obj]) -> None:
+        __tracebackhide__ = True
+        for pod in pods:
+            self._api.delete(pod, grace_seconds=1)
+
+        def left() -> list[str]:
+            present = set(map(objects.uid, self._trial.component.pods(self._cache)))
+            return [objects.title(pod) for pod in pods if objects.uid(pod) in present]
+
+        self.expect(no_faults("the old pods have gone", self._cache, left))
+
+    def _restore(self) -> None:
+        __tracebackhide__ = True
+        now = self._api.patch(self._policy, {})
+        if now and now["spec"] != self._policy["spec"]:
+            had_new_driver = now["spec"]["driver"] != self._policy["spec"]["driver"]
+            self._api.patch(self._policy, {"spec": _difference(now["spec"], self._policy["spec"])})
+            if had_new_driver:
+                self.expect(~self.offers_new_driver)
+                # An upgrade that was cut short leaves its node cordoned.
+                for node in self._trial.cluster.gpu_nodes("whole"):
+                    self._api.patch(node, {"spec": {"unschedulable": None}})
+                self._replace(self._pods(operands.DRIVER))
+        self._replace([pod for pod in self._pods(operands.VALIDATOR) if describe.restarts(pod)])
+        self.expect(self.is_rolled_out & self._trial.is_settled)
+        self._trial.new_panics()
+
+
+def _is_new(pod: Obj) -> bool:
+    return any(f":{NEW_DRIVER}-" in each["image"] for each in objects.dig(pod, "spec", "containers", default=()))
+
+
+def _difference(now: Obj, wanted: Obj) -> Obj:
+    """The merge patch that turns one into the other."""
+    nested = {
+        key: _difference(now[key], value)
+        for key, value in wanted.items()
+        if isinstance(value, dict) and isinstance(now.get(key), dict)
+    }
+    return dict.fromkeys(now) | wanted | nested
