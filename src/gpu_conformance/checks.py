@@ -28,7 +28,10 @@ class Check:
     requirement: str
     subject: str
     components: tuple[str, ...]
+    features: frozenset[Feature]
     abilities: frozenset[Ability]
+    submits: bool
+    """Whether it creates work."""
     beside: tuple[str, ...]
     """Other components that must be in the stack."""
     of_hardware: bool
@@ -39,7 +42,8 @@ class Check:
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
-        return self.abilities <= abilities and not (self.of_hardware and Ability.REAL_GPUS not in abilities)
+        could = abilities | {Ability.RESTART}  # the user may allow that
+        return self.abilities <= could and not (self.of_hardware and Ability.REAL_GPUS not in abilities)
 
 
 def declare(
@@ -61,7 +65,8 @@ def declare(
         )
     wanted = {needs} if isinstance(needs, Feature | Ability) else set(needs)
     features = {need for need in wanted if isinstance(need, Feature)}
-    features |= {Feature.SCHEDULING} if "scheduler" in inspect.signature(function).parameters else set()
+    submits = "scheduler" in inspect.signature(function).parameters
+    features |= {Feature.SCHEDULING} if submits else set()
     named, others = _names(COMPONENTS if components is None else components), _names(beside)
     return Check(
         id,
@@ -69,7 +74,9 @@ def declare(
         " ".join(inspect.cleandoc(function.__doc__).partition("\n\n")[0].split()),
         Path(inspect.getfile(function)).parent.name,
         tuple(name for name in COMPONENTS if name in named and features <= COMPONENTS[name].features),
+        frozenset(features),
         frozenset(need for need in wanted if isinstance(need, Ability)),
+        submits,
         others,
         of_hardware,
         of_install,

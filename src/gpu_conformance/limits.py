@@ -1,6 +1,6 @@
 """Every time limit, in seconds. The setting `time_scale` multiplies them all."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -36,3 +36,9 @@ def limits() -> Limits:
 def set_scale(factor: float) -> None:
     global _current
     _current = Limits().scaled(factor)
+
+
+def allow_for_a_real_cluster() -> None:
+    """Its schedulers have their default period of a second, and its nodes pull images."""
+    global _current
+    _current = replace(_current, hold=3 * _current.hold, react=4 * _current.react)

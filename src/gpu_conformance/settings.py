@@ -1,5 +1,6 @@
 """The settings file: its model. `settings_file` reads it."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -41,6 +42,16 @@ class PoolSettings(Section):
     nodes: Annotated[list[FakeNode], Field(min_length=1, max_length=200)] = [FakeNode()] * 3
     hami_nodes: Annotated[list[FakeNode], Field(min_length=1, max_length=40)] = [FakeNode(gpus=2)] * 3
     tolerations: list[dict[str, str | int]] = []
+    selector: dict[str, str] = {}
+    gpu_budget: Annotated[int, Field(ge=1, strict=True)] = 24
+
+
+class ImageSettings(Section):
+    """For test pods on an existing cluster."""
+
+    test: Reference = "public.ecr.aws/docker/library/debian:12-slim"
+    cuda: Reference = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
+    pull_secret_file: Path | None = None
 
 
 class KindSettings(Section):
@@ -51,6 +62,7 @@ class KindSettings(Section):
 class Settings(Section):
     components: dict[str, ComponentSettings] = {}
     pool: PoolSettings = PoolSettings()
+    images: ImageSettings = ImageSettings()
     mirror: Reference | None = None
     time_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
     kind: KindSettings = KindSettings()

@@ -32,12 +32,21 @@ class Trial:
                 )
         if missing := sorted(ability.value for ability in check.abilities - bench.cluster.abilities):
             raise CannotRun(missing[0])
+        for needed in (name, *check.beside) if check.submits else ():
+            for feature, reason in bench.installations[needed].turned_off.items():
+                if feature in check.features:
+                    raise CannotRun(reason)
         self.check, self.bench, self.cluster = check, bench, bench.cluster
         self.installation = bench.installations[name]
         self.component = self.installation.component
         self._schedulers: dict[str, Scheduler] = {}
         self._undo = contextlib.ExitStack()
-        self.watchdog = Watchdog(self.cluster, self.component, lambda: self._schedulers.get(name))
+        self.watchdog = Watchdog(
+            self.cluster,
+            self.component,
+            lambda: self._schedulers.get(name),
+            lambda: self.pool.nodes if check.submits else (),
+        )
         if not check.of_install:
             for needed in (name, *check.beside):
                 self.require_working(needed)
@@ -56,7 +65,10 @@ class Trial:
         name = name or self.component.name
         if name not in self._schedulers:
             if not self.pool.nodes:
-                raise CannotRun("no node of its pool advertises a GPU; the readiness cases say why")
+                shared = "no node that the run may use has all its GPUs free for this scheduler"
+                raise CannotRun(
+                    shared if self.cluster.is_shared else "no node of its pool advertises a GPU; READY-002 says why"
+                )
             self._schedulers[name] = self.bench.installations[name].scheduler(self.pool)
         return self._schedulers[name]
 
@@ -137,7 +149,7 @@ class Trial:
                 )
             if scheduler := self._schedulers.get(self.component.name):
                 eventually(scheduler.books_agree, limits().books)
-            if panics := self.new_panics():
+            if not self.cluster.is_shared and (panics := self.new_panics()):  # elsewhere, others may be the cause
                 raise Violation(f"Invariant broken: {self.component.name} panicked.\n{panics[0]}")
             self.watchdog.abort()
 
@@ -159,7 +171,7 @@ class Trial:
     def _refill(self) -> None:
         """A leak in a scheduler's cache shows as a pod that does not fit."""
         __tracebackhide__ = True
-        scheduler = self.installation.scheduler()
+        scheduler = self.installation.scheduler(self.pool)
         try:
             scheduler.fill(name="refill", gang=self.component.groups_are_quicker)
         except Violation as failure:
@@ -181,10 +193,11 @@ class Trial:
         if installation.helm_failure and installation.trouble:
             raise CannotRun(f"the chart of {name} did not converge; READY-001 says why")
         try:
-            if installation.trouble:
+            if installation.trouble and self.check.submits:
                 installation.probe(limits().react / 3)
             else:
                 eventually(installation.component.is_up(self.cluster), limits().timer)
+                return
             installation.trouble = ""
         except Violation as failure:
             installation.trouble = str(failure)

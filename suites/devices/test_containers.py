@@ -3,6 +3,7 @@
 import pytest
 
 from gpu_conformance import Ability, Feature, Work
+from gpu_conformance.workloads.work import SHOW_CARDS
 
 ISOLATION = {"supports": "secure_accelerator_access"}
 
@@ -14,7 +15,7 @@ def test_containers_get_distinct_devices(scheduler, pool):
     pool.use(1)
     pool.require(gpus=2)
 
-    given = scheduler.run(Work(pods=2, gpus=pool.gpus // 2)).devices()
+    given = scheduler.run(Work(pods=2, gpus=pool.gpus // 2, command=SHOW_CARDS)).devices()
 
     assert [len(cards) for cards in given.values()] == [pool.gpus // 2] * 2, given
     assert len({card for cards in given.values() for card in cards}) == pool.gpus // 2 * 2, given
@@ -24,8 +25,8 @@ def test_containers_get_distinct_devices(scheduler, pool):
 def test_no_request_no_device(scheduler, pool):
     """A pod that asks for no GPU MUST see none."""
     pool.use(1)
-    (with_gpu,) = scheduler.run(Work(gpus=1)).devices().values()
-    (without,) = scheduler.run(Work(gpus=0)).devices().values()
+    (with_gpu,) = scheduler.run(Work(gpus=1, command=SHOW_CARDS)).devices().values()
+    (without,) = scheduler.run(Work(gpus=0, command=SHOW_CARDS)).devices().values()
 
     assert with_gpu, "a pod that asked for a GPU sees none either, so this shows nothing"
     assert not without, f"a pod that asked for no GPU sees {without}"
@@ -36,9 +37,9 @@ def test_shared_card_is_not_someones_whole_card(scheduler, pool):
     """A pod with a share MUST see one card, and not one that another pod has whole."""
     pool.use(1)
     pool.require(gpus=2)
-    (whole,) = scheduler.run(Work(gpus=pool.gpus - 1)).devices().values()
+    (whole,) = scheduler.run(Work(gpus=pool.gpus - 1, command=SHOW_CARDS)).devices().values()
 
-    (shared,) = scheduler.run(Work(share=0.5)).devices().values()
+    (shared,) = scheduler.run(Work(share=0.5, command=SHOW_CARDS)).devices().values()
 
     assert len(shared) == 1, f"it sees {shared}"
     assert shared[0] not in whole, f"it sees {shared[0]}, which another pod has whole"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance import Feature, Work, consistently, eventually
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
 
 
 def fills_a_quota_of_two(scheduler, pool, **shape):
@@ -72,7 +72,7 @@ def test_lowered_limit(scheduler, pool):
     eventually(extra.is_running)
 
 
-@pytest.mark.check("QUOTA-007", level="MUST", needs=Feature.QUOTA)
+@pytest.mark.check("QUOTA-007", level="MUST", needs=Feature.QUEUE_TREES)
 def test_parent_limits_its_children(scheduler, pool):
     """The queues under one parent MUST together stay within the parent's limit."""
     pool.require(gpus=4)
@@ -99,7 +99,7 @@ def test_finished_work_returns_its_quota(scheduler, pool):
     eventually(scheduler.submit(Work(queue=queue)).is_running)
 
 
-@pytest.mark.check("QUOTA-009", level="MUST", needs=Feature.QUOTA)
+@pytest.mark.check("QUOTA-009", level="MUST", needs=(Feature.QUOTA, Ability.OWN_CLUSTER))
 def test_queue_deleted_while_in_use(scheduler, pool):
     """Deleting a queue that is in use MUST NOT free its pods' GPUs, or stop other queues."""
     pool.use(1)

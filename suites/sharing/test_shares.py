@@ -5,7 +5,7 @@ import pytest
 from gpu_conformance import Ability, Feature, Priority, Work, consistently, eventually
 
 ONE_CARD = (Feature.SHARING, Ability.FAKE_NODES)
-QUOTA = (Feature.SHARING, Feature.QUOTA)
+QUOTA = (Feature.SHARING, Feature.QUOTA, Ability.OWN_CLUSTER)  # a quota is a claim on others' GPUs
 
 
 @pytest.mark.smoke
@@ -128,7 +128,7 @@ def test_quota_counts_memory_of_every_card(scheduler, pool):
     scheduler.run(Work(gpus=1, memory=6000, queue=queue, priority=Priority.PROTECTED))
 
 
-@pytest.mark.check("SHARE-011", level="MUST", needs=(*QUOTA, Ability.FAKE_NODES, Ability.OWN_CLUSTER))
+@pytest.mark.check("SHARE-011", level="MUST", needs=(*QUOTA, Ability.FAKE_NODES))
 def test_shares_are_reclaimed(scheduler, pool):
     """A queue MUST get its share of a card back from a borrower, and MUST evict no more than it needs."""
     pool.reshape(1)

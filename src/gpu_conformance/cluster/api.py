@@ -14,6 +14,8 @@ from gpu_conformance.errors import HarnessError
 
 PAGE_SIZE = 500
 REQUEST_SECONDS = 40.0
+Authorization = Callable[[str | None], str | None]
+"""Gives the Authorization header. Its argument is a header that the server has just refused, if any."""
 
 
 class ApiError(HarnessError):
@@ -39,7 +41,7 @@ class Api:
         self,
         host: str,
         pool: urllib3.PoolManager,
-        authorization: Callable[[], str | None] = lambda: None,
+        authorization: Authorization = lambda _: None,
         patience: float = 30.0,
     ) -> None:
         self.host = host.rstrip("/")
@@ -60,9 +62,10 @@ class Api:
         given = {key: value for key, value in (query or {}).items() if value not in (None, "")}
         url = self.host + path + (f"?{urlencode(given)}" if given else "")
         deadline = time.monotonic() + self.patience
+        refused = None
         while True:
             headers = {"Content-Type": content_type, "User-Agent": "gpu-conformance"}
-            if credential := self._authorization():
+            if credential := self._authorization(refused):
                 headers["Authorization"] = credential
             error: HarnessError
             try:
@@ -78,6 +81,9 @@ class Api:
                 if response.status < 300:
                     return response
                 error = ApiError(f"{method} {path}", response.status, _message(response.data))
+                if response.status == 401 and credential and not refused:
+                    refused = credential
+                    continue
                 retry_after = response.headers.get("Retry-After", "")
                 if response.status != 429 and not (response.status == 503 and retry_after):
                     raise error

@@ -27,6 +27,9 @@ class ExecToken:
         self._lock = threading.Lock()
         self._header, self._renew_at = "", 0.0
 
+    def gives_tokens(self) -> bool:
+        return "clientCertificateData" not in self.status()
+
     def __call__(self, rejected: str | None = None) -> str:
         """The Authorization header. `rejected` is one that the server has just refused."""
         with self._lock:

@@ -1,7 +1,7 @@
 """A running cluster, as checks and components see it."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpu_conformance.cluster.api import Api
@@ -15,8 +15,8 @@ class Ability(enum.Enum):
     REAL_KUBELET = "it needs a real kubelet"
     REAL_GPUS = "it needs a real GPU"
     FAKE_NODES = "it reshapes or breaks a fake GPU node"
-    RESTART = "it restarts a component"
-    OWN_CLUSTER = "it changes, or could wedge, what the run did not create"
+    RESTART = "it restarts a component, which needs --disruptive"
+    OWN_CLUSTER = "it could evict, wedge or change what the run did not create, or its work cannot have a deadline"
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,19 @@ class Cluster:
     abilities: frozenset[Ability]
     run_id: str
     pools: dict[str, tuple[str, ...]]
-    """The GPU nodes that test pods may use: `whole` for whole GPUs, `hami` for HAMi's."""
+    """The GPU nodes: `whole` for whole GPUs, `hami` for HAMi's."""
     image: str
     """For test pods. It needs a shell."""
     tolerations: tuple[Obj, ...]
+    usable: frozenset[str] | None = None
+    """On a cluster that is shared with others: the only nodes that test pods may use."""
+    cuda_image: str = ""
+    pull_secret: str = field(default="", repr=False)
+    """A Docker config file in base64, for the test pods' images."""
+
+    @property
+    def is_shared(self) -> bool:
+        return not self.can(Ability.OWN_CLUSTER)
 
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities

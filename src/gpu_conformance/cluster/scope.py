@@ -5,13 +5,14 @@ import itertools
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.handle import Cluster
-from gpu_conformance.cluster.kinds import NAMESPACE, POD, SERVICE_ACCOUNT, Obj
+from gpu_conformance.cluster.kinds import NAMESPACE, POD, SECRET, SERVICE_ACCOUNT, Obj
 from gpu_conformance.cluster.waits import eventually, no_faults
 from gpu_conformance.limits import limits
 
 RUN = "gpu-conformance.io/run"
 CASE = "gpu-conformance.io/case"
 COMPONENT = "gpu-conformance.io/component"
+PULL_SECRET = "test-images"
 _numbers = itertools.count(1)
 
 
@@ -24,7 +25,12 @@ class Scope:
         self.prefix = f"gc-{cluster.run_id}-{next(_numbers)}"
         self.labels = {RUN: cluster.run_id, CASE: self.prefix}
         self.created: list[Obj] = []
-        self._namespace_labels = {RUN: cluster.run_id, COMPONENT: component, **namespace_labels}
+        self._namespace_labels = {
+            RUN: cluster.run_id,
+            COMPONENT: component,
+            "pod-security.kubernetes.io/enforce": "restricted",
+            **namespace_labels,
+        }
         self._counter = itertools.count(1)
         self._has_namespace = False
 
@@ -88,7 +94,14 @@ class Scope:
         if not self.cluster.cache.get(NAMESPACE, self.namespace):
             # The service account too, because pods are refused until the controller manager gets round to it.
             account = SERVICE_ACCOUNT.new("default", self.namespace, labels={RUN: self.cluster.run_id})
-            for obj in (NAMESPACE.new(self.namespace, labels=self._namespace_labels), account):
+            basics = [NAMESPACE.new(self.namespace, labels=self._namespace_labels), account]
+            if self.cluster.pull_secret:
+                content = {
+                    "type": "kubernetes.io/dockerconfigjson",
+                    "data": {".dockerconfigjson": self.cluster.pull_secret},
+                }
+                basics.append(SECRET.new(PULL_SECRET, self.namespace, labels={RUN: self.cluster.run_id}, **content))
+            for obj in basics:
                 try:
                     self.cluster.api.create(obj)
                 except ApiError as error:

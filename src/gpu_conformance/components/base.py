@@ -1,5 +1,6 @@
 """What the suite asks of a component, and the answers that hold unless its module says otherwise."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
@@ -7,9 +8,10 @@ from typing import ClassVar
 import yaml
 
 from gpu_conformance.cluster import describe, objects
+from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.handle import Cluster
-from gpu_conformance.cluster.kinds import DAEMON_SET, DEPLOYMENT, POD, Kind, Obj
+from gpu_conformance.cluster.kinds import CONFIG_MAP, DAEMON_SET, DEPLOYMENT, POD, Kind, Obj
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import Condition, Seen, no_faults
 from gpu_conformance.layout import MANIFESTS
@@ -40,6 +42,22 @@ class Component:
     groups_are_quicker: ClassVar[bool] = False
     """Whether it starts a pod sooner as a gang of one."""
     namespace = ""
+    selectors: list[dict[str, str]] | None = None
+    """Where it was found in a namespace that it may share: the labels of its own pods."""
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        """Whether a Deployment with an image of this name shows that the component is installed."""
+        return False
+
+    def turned_off(self, api: Api, core: Obj) -> dict[Feature, str]:
+        """The features that an existing installation's configuration rules out, each with the reason."""
+        return {}
+
+    def owns(self, pod: Obj) -> bool:
+        return objects.namespace(pod) == self.namespace and self._selects(objects.labels(pod))
+
+    def _selects(self, labels: dict[str, str]) -> bool:
+        return self.selectors is None or any(each.items() <= labels.items() for each in self.selectors)
 
     def packaging(self, version: str) -> Packaging:
         raise NotImplementedError(f"{self.name} has no chart")
@@ -60,7 +78,7 @@ class Component:
         """The same, once Helm has returned."""
 
     def pods(self, cache: Cache) -> list[Obj]:
-        return cache.items(POD, self.namespace) if self.namespace else []
+        return list(filter(self.owns, cache.items(POD, self.namespace)))
 
     def recovers_panics(self, pod: Obj) -> bool:
         """Whether this pod of it may log a panic and carry on."""
@@ -70,7 +88,8 @@ class Component:
 
     def controllers(self, cache: Cache) -> list[Obj]:
         """Its Deployments and DaemonSets."""
-        return [each for kind in (DEPLOYMENT, DAEMON_SET) for each in cache.items(kind, self.namespace)]
+        found = [each for kind in (DEPLOYMENT, DAEMON_SET) for each in cache.items(kind, self.namespace)]
+        return [each for each in found if self._selects(objects.labels(each["spec"]["template"]))]
 
     def is_up(self, cluster: Cluster) -> Condition:
         """All of its pods are there and ready."""
@@ -202,6 +221,21 @@ class Scheduling(Component):
             if booked is not None and not least - TOLERANCE <= booked <= most + TOLERANCE:
                 faults.append(f"the status of queue {queue.name} says {booked:g} GPUs; its pods hold {least:g}")
         return faults
+
+
+def mounted_config(api: Api, deployment: Obj, key: str) -> Obj:
+    """The YAML document with this top-level key, among the ConfigMaps that a Deployment mounts."""
+    for volume in deployment["spec"]["template"]["spec"].get("volumes", ()):
+        found = (
+            api.get(CONFIG_MAP, volume["configMap"]["name"], objects.namespace(deployment))
+            if "configMap" in volume
+            else None
+        )
+        for text in objects.dig(found, "data", default={}).values():
+            with contextlib.suppress(yaml.YAMLError):
+                if isinstance(document := yaml.safe_load(text), dict) and key in document:
+                    return document
+    return {}
 
 
 def differences(what: str, seen: object, true: object) -> list[str]:

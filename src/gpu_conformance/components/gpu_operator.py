@@ -95,6 +95,12 @@ class GpuOperator(Component):
     )
     kinds = (POLICY,)
 
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        return image == "gpu-operator"
+
+    def owns(self, pod: Obj) -> bool:
+        return super().owns(pod) or (objects.namespace(pod) == self.namespace and bool(operands.part_of(pod)))
+
     def packaging(self, version: str) -> Packaging:
         files = {"/usr/bin/gpu-operator": "gpu-operator", "/usr/bin/manage-crds": "manage-crds"}
         files |= {"/opt/gpu-operator": "assets", "/opt/gpu-operator/manifests": "manifests"}
@@ -122,7 +128,7 @@ class GpuOperator(Component):
 
     def controllers(self, cache: Cache) -> list[Obj]:
         """Its DaemonSets are judged node by node, in `is_settled`."""
-        return cache.items(DEPLOYMENT, self.namespace)
+        return [each for each in super().controllers(cache) if each["kind"] == DEPLOYMENT.name]
 
     def is_settled(self, cluster: Cluster) -> Condition:
         cache = cluster.cache

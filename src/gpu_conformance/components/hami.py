@@ -100,6 +100,9 @@ class Hami(Scheduling):
     harmless_change: ClassVar[Obj] = {"scheduler": {"podAnnotations": {"gpu-conformance.io/round": "2"}}}
     polls_books = True
 
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        return image == "hami"
+
     def packaging(self, version: str) -> Packaging:
         image = ImageLayout("docker.io/projecthami/hami", {"/usr/local/bin/scheduler": "scheduler"}, as_root=True)
         chart = "https://project-hami.github.io/HAMi/hami"

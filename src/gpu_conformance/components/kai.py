@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import merged
@@ -24,6 +25,7 @@ GPU_GROUP = "runai-gpu-group"
 RESERVATIONS = "kai-resource-reservation"
 _PROGRAMS = ("operator", "scheduler", "binder", "podgrouper", "podgroupcontroller", "queuecontroller", "admission")
 _UNLIMITED = {"quota": -1, "limit": -1, "overQuotaWeight": 1}
+_NO_CLAIM = {"quota": 0, "limit": -1, "overQuotaWeight": 0}
 
 
 def _registry(version: str) -> str:
@@ -48,6 +50,14 @@ class Kai(Scheduling):
     simulated = ("reservation pods",)
     harmless_change: ClassVar[Obj] = {"operator": {"qps": 60}}
     kinds = (POD_GROUP, BIND_REQUEST, QUEUE, CONFIG, SHARD)
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        owners = [owner["kind"] for owner in deployment["metadata"].get("ownerReferences", ())]
+        return SHARD.name in owners
+
+    def turned_off(self, api: Api, core: Obj) -> dict[Feature, str]:
+        shares = any(objects.dig(each, "spec", "admission", "gpuSharing") for each in api.items(CONFIG))
+        return {} if shares else {Feature.SHARING: "KAI's GPU sharing is off"}
 
     def packaging(self, version: str) -> Packaging:
         registry, app = _registry(version), "/workspace/app"
@@ -157,15 +167,16 @@ class Kai(Scheduling):
 
     def queue_manifests(self, queue: Queue, site: Site) -> list[Obj]:
         def manifest(name: str, gpu: Obj, **spec: object) -> Obj:
-            return QUEUE.new(name, spec={"resources": {"gpu": gpu, "cpu": _UNLIMITED, "memory": _UNLIMITED}, **spec})
+            return QUEUE.new(name, spec={"resources": {"gpu": gpu, "cpu": plain, "memory": plain}, **spec})
 
-        gpu = _UNLIMITED | {"quota": queue.quota, "limit": queue.limit}
+        plain = _NO_CLAIM if site.is_shared else _UNLIMITED
+        gpu = plain | {"limit": queue.limit} | ({} if site.is_shared else {"quota": queue.quota})
         if queue.is_parentless:
             return [manifest(queue.name, gpu, priority=queue.priority)]
         # Before v0.13, work in a queue with no parent never runs.
         parent = queue.parent.name if queue.parent else site.prefix
         return [
-            manifest(site.prefix, _UNLIMITED),
+            manifest(site.prefix, plain),
             manifest(queue.name, gpu, parentQueue=parent, priority=queue.priority),
         ]
 

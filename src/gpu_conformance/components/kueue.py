@@ -3,13 +3,14 @@
 from typing import ClassVar
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.helm import merged
 from gpu_conformance.cluster.kinds import Obj, define
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import eventually, no_faults
-from gpu_conformance.components.base import Scheduling, differences
+from gpu_conformance.components.base import Scheduling, differences, mounted_config
 from gpu_conformance.limits import limits
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.workloads import podspec
@@ -40,11 +41,34 @@ class Kueue(Scheduling):
     versions = ("v0.17.8", "v0.17.0")
     namespace = "kueue-system"
     features = frozenset(
-        {Feature.CHART, Feature.SCHEDULING, Feature.GANG, Feature.QUOTA, Feature.PREEMPTION, Feature.TOPOLOGY}
+        {
+            Feature.CHART,
+            Feature.SCHEDULING,
+            Feature.GANG,
+            Feature.QUOTA,
+            Feature.QUEUE_TREES,
+            Feature.PREEMPTION,
+            Feature.TOPOLOGY,
+        }
     )
     parents_take_no_work = True
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR)
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        return image == "kueue"
+
+    def turned_off(self, api: Api, core: Obj) -> dict[Feature, str]:
+        config = mounted_config(api, core, "integrations")
+        missing = {"pod", "batch/job"} - set(objects.dig(config, "integrations", "frameworks", default=()))
+        if missing:
+            return {Feature.SCHEDULING: f"Kueue's integrations lack {' and '.join(sorted(missing))}"}
+        selector = config.get("managedJobsNamespaceSelector") or {}
+        if selector.get("matchLabels") or any(
+            each["operator"] in ("In", "Exists") for each in selector.get("matchExpressions", ())
+        ):
+            return {Feature.SCHEDULING: "Kueue manages only chosen namespaces, and the run's is not among them"}
+        return {}
 
     def packaging(self, version: str) -> Packaging:
         return Packaging(

@@ -3,11 +3,12 @@
 from typing import ClassVar
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.helm import merged
 from gpu_conformance.cluster.kinds import Obj, define
 from gpu_conformance.cluster.objects import GPU
-from gpu_conformance.components.base import Scheduling, differences
+from gpu_conformance.components.base import Scheduling, differences, mounted_config
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.work import Feature, Queue, Site, Submission
@@ -30,6 +31,22 @@ class Volcano(Scheduling):
     features = frozenset(Feature) - {Feature.TOPOLOGY, Feature.SHARING}
     harmless_change: ClassVar[Obj] = {"custom": {"controller_log_level": 1}}
     kinds = (POD_GROUP, JOB, QUEUE)
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        return image == "vc-scheduler"
+
+    def turned_off(self, api: Api, core: Obj) -> dict[Feature, str]:
+        config = mounted_config(api, core, "actions")
+        plugins = {each["name"]: each for tier in config.get("tiers", ()) for each in tier.get("plugins", ())}
+        if "reclaim" in config.get("actions", "") and "proportion" in plugins:
+            reason = "Volcano reclaims by weight, so work in one more queue could get other queues' pods evicted"
+            return {Feature.SCHEDULING: reason}
+        off = {} if "gang" in plugins else {Feature.GANG: "Volcano's gang plugin is off"}
+        if not {"capacity", "proportion"} & set(plugins):
+            off[Feature.QUOTA] = "Volcano has neither its capacity nor its proportion plugin on"
+        if not objects.dig(plugins, "capacity", "enableHierarchy"):
+            off[Feature.QUEUE_TREES] = "Volcano's queue hierarchy is off"
+        return off
 
     def packaging(self, version: str) -> Packaging:
         def image(program: str, *scripts: str) -> ImageLayout:
@@ -124,7 +141,7 @@ class Volcano(Scheduling):
         spec: Obj = {
             "parent": queue.parent.name if queue.parent else "root",
             "reclaimable": True,
-            "deserved": {GPU: f"{queue.quota:g}"},
+            "deserved": {} if site.is_shared else {GPU: f"{queue.quota:g}"},
             "capability": {GPU: f"{queue.limit:g}"},
         }
         spec |= {"guarantee": {"resource": {GPU: f"{queue.reserved:g}"}}} if queue.reserved else {}

@@ -19,7 +19,7 @@ from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.work import Work
+from gpu_conformance.workloads.work import Feature, Work
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Installation:
     """Why the chart did not converge."""
     trouble: str = ""
     """Why the component does not work, when last tried."""
+    turned_off: dict[Feature, str] = field(default_factory=dict)
+    """What an existing installation's configuration rules out, and why."""
     seen_panics: set[str] = field(default_factory=set)
 
     def install(self, *values: Obj) -> None:

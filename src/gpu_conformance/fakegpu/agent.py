@@ -73,4 +73,4 @@ if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     host = f"https://{os.environ['KUBERNETES_SERVICE_HOST']}:{os.environ['KUBERNETES_SERVICE_PORT']}"
     pool = urllib3.PoolManager(ca_certs=str(ACCOUNT / "ca.crt"), maxsize=4)
-    Agent(Api(host, pool, lambda: f"Bearer {(ACCOUNT / 'token').read_text()}"), sys.argv[1]).run()
+    Agent(Api(host, pool, lambda _: f"Bearer {(ACCOUNT / 'token').read_text()}"), sys.argv[1]).run()

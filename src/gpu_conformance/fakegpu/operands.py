@@ -27,6 +27,11 @@ def part_of(pod: Obj) -> str | None:
     return next((labels[key] for key in ("app", "app.kubernetes.io/component") if labels.get(key) in _PARTS), None)
 
 
+def is_exporter(pod: Obj) -> bool:
+    """DCGM exporter, from gpu-operator or from its own chart."""
+    return part_of(pod) == EXPORTER or objects.labels(pod).get("app.kubernetes.io/name") == "dcgm-exporter"
+
+
 def playing(pods: Iterable[Obj]) -> set[str]:
     """The parts whose pod is ready."""
     return {part for pod in pods if (part := part_of(pod)) and objects.is_true(pod, "Ready")}

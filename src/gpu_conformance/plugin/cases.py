@@ -101,7 +101,13 @@ class Cases:
                 failure = error
                 if not isinstance(error, CannotRun | pytest.skip.Exception):
                     self._gather(trial, error)
+            except KeyboardInterrupt:
+                with contextlib.suppress(Violation, ConformanceError):
+                    trial.pool.restore(wait=False)  # the cluster may be a kept one
+                raise
             failure = self._clean_up(trial, failure)
+        if trial.watchdog.interference:
+            pytest.skip(trial.watchdog.interference)
         if isinstance(failure, CannotRun):
             pytest.skip(str(failure))
         if failure:

@@ -12,6 +12,7 @@ import pytest
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 
 if TYPE_CHECKING:
+    from gpu_conformance.checks import Check
     from gpu_conformance.deployment.bench import Bench
     from gpu_conformance.deployment.plan import Request
     from gpu_conformance.plugin.results import Results
@@ -45,15 +46,21 @@ class Session:
         for name in ("kubeconfig", "context", "dry_run", "disruptive"):
             if getattr(option, name) and option.target != "existing":
                 raise pytest.UsageError(f"--{name.replace('_', '-')} is only for --target existing")
+        if option.target == "existing" and not (option.kubeconfig or option.context or option.collectonly):
+            raise pytest.UsageError(
+                "--target existing needs --context or --kubeconfig; it never uses the current context"
+            )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if mark := metafunc.definition.get_closest_marker("check"):
             from gpu_conformance.checks import declare
+            from gpu_conformance.cluster.handle import Ability
 
             check = declare(metafunc.function, *mark.args, **mark.kwargs)
             metafunc.fixturenames.append("conformance_case")
-            cases = [pytest.param((check, name), id=f"{check.id}-{name}") for name in check.components]
+            marks = [] if check.submits or Ability.OWN_CLUSTER in check.abilities else [pytest.mark.read_only]
+            cases = [pytest.param((check, name), id=f"{check.id}-{name}", marks=marks) for name in check.components]
             metafunc.parametrize("conformance_case", cases)
 
     @pytest.hookimpl(tryfirst=True)
@@ -96,7 +103,7 @@ class Session:
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, signal.default_int_handler)
-        if self._is_worker:
+        if self._is_worker or self._config.option.dry_run:
             return
         try:
             self.report_dir.mkdir(parents=True, exist_ok=True)
@@ -115,26 +122,29 @@ class Session:
         self._open_results()
         cases = [case for item in checks if (case := case_of(item))]
         try:
-            self._bench = self._bring_up({name for check, component in cases for name in (component, *check.beside)})
+            self._bench = self._bring_up(cases)
         except ConformanceError as error:
-            if self._results:
-                self._results.add_problem(_line(error))
-            else:
-                self._config.workeroutput["problem"] = _line(error)  # type: ignore[attr-defined]
+            self._add_problem(_line(error))
             code = pytest.ExitCode.INTERNAL_ERROR if isinstance(error, HarnessError) else pytest.ExitCode.USAGE_ERROR
             pytest.exit(_line(error), code)
+        if self._config.option.dry_run:
+            pytest.exit("--dry-run: nothing was created", pytest.ExitCode.OK)
         allure_output.start(self._config, self.report_dir / "allure-results", self._bench)
         runner = Cases(self._config, self._bench, self.report_dir)
         self._config.pluginmanager.register(runner)
         if self._results:
             self._results.learn(runner.surroundings())
 
-    def _bring_up(self, needed: set[str]) -> "Bench":
-        from gpu_conformance.deployment import local, plan
+    def _bring_up(self, cases: list[tuple["Check", str]]) -> "Bench":
+        from gpu_conformance.deployment import existing, local, plan
 
-        request = self.request()
+        request, option = self.request(), self._config.option
         if request.target == "existing":
-            raise BadInput("--target existing is not in this release; use embedded or kind")
+            about = getattr(self._config, "workerinput", {"workerid": "gw0", "workercount": 1})
+            worker = (int(about["workerid"].removeprefix("gw")), about["workercount"])
+            access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run, worker)
+            return existing.attach(request, access, cases)
+        needed = {name for check, component in cases for name in (component, *check.beside)}
         target = plan.local_target(request.target)
         if self._results:
             self._results.target = target.name
@@ -155,12 +165,26 @@ class Session:
         handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             if self._results:
+                self._results.write(self.report_dir)  # first, in case the clean-up is killed
+            self._close()
+            if self._results:
                 self._report(session, self._results)
         finally:
-            if self._bench:
-                self._bench.close()
             for number, handler in handlers.items():
                 signal.signal(number, handler)
+
+    def _close(self) -> None:
+        try:
+            if self._bench:
+                self._bench.close()
+        except ConformanceError as error:
+            self._add_problem(_line(error))
+
+    def _add_problem(self, problem: str) -> None:
+        if self._results:
+            self._results.add_problem(problem)
+        elif self._is_worker:
+            self._config.workeroutput["problem"] = problem  # type: ignore[attr-defined]
 
     def _report(self, session: pytest.Session, results: "Results") -> None:
         from gpu_conformance.report.terminal import summary

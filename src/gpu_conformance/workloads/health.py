@@ -9,8 +9,29 @@ from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.waits import eventually
 from gpu_conformance.errors import Violation
 from gpu_conformance.fakegpu import smi
+from gpu_conformance.workloads.instance_types import INSTANCE_TYPE
 from gpu_conformance.workloads.scheduler import Scheduler
 from gpu_conformance.workloads.work import Work
+
+_GROUPS = ("eks.amazonaws.com/nodegroup", INSTANCE_TYPE)
+_PENDING = (
+    "gpu_reset_status/reset_required",
+    "gpu_recovery_action",
+    "remapped_rows/remapped_row_pending",
+    "remapped_rows/remapped_row_failure",
+    "retired_pages/pending_retirement",
+)
+_SPLIT = ("nvidia.com/gpu.replicas", "nvidia.com/mig.config")
+
+
+def counted(nodes: list[Obj]) -> list[Obj]:
+    """The nodes whose `nvidia.com/gpu` is their number of cards: no time slicing, no MIG."""
+    whole = (None, "1", "all-disabled")
+    return [
+        node
+        for node in nodes
+        if objects.allocatable(node) and all(objects.labels(node).get(key) in whole for key in _SPLIT)
+    ]
 
 
 def short_nodes(nodes: list[Obj]) -> list[str]:
@@ -18,7 +39,7 @@ def short_nodes(nodes: list[Obj]) -> list[str]:
     kinds: dict[str, dict[str, int]] = defaultdict(dict)
     for node in nodes:
         labels = objects.labels(node)
-        kind = labels.get("node.kubernetes.io/instance-type") or labels.get("nvidia.com/gpu.product", "GPU")
+        kind = " ".join(filter(None, map(labels.get, _GROUPS))) or labels.get("nvidia.com/gpu.product", "GPU")
         kinds[kind][objects.name(node)] = objects.allocatable(node)
     return [
         f"node {name} has {count} GPUs, and other {kind} nodes have {max(counts.values())}"
@@ -60,3 +81,42 @@ def fabric_faults(node: str, answer: ElementTree.Element) -> list[str]:
         if bad
         else []
     )
+
+
+def disagreements(node: Obj, answer: ElementTree.Element) -> list[str]:
+    """Where nvidia-smi and the node's capacity or labels differ. A label that is not there is no disagreement."""
+    cards, labels = answer.findall("gpu"), objects.labels(node)
+    seen = {
+        "nvidia.com/gpu.count": {str(len(cards))},
+        "nvidia.com/gpu.product": {card.findtext("product_name", "").replace(" ", "-") for card in cards},
+        "nvidia.com/gpu.memory": {card.findtext("fb_memory_usage/total", "").removesuffix(" MiB") for card in cards},
+        "nvidia.com/cuda.driver-version.full": {answer.findtext("driver_version", "")},
+    }
+    faults = [
+        f"{key}={labels[key]}, and nvidia-smi says {values}"
+        for key, values in seen.items()
+        if key in labels and values != {labels[key]}
+    ]
+    if (capacity := objects.dig(node, "status", "capacity", objects.GPU)) != str(len(cards)):
+        faults.append(f"a capacity of {capacity}, and nvidia-smi shows {len(cards)} GPUs")
+    return [f"node {objects.name(node)} has {fault}" for fault in faults]
+
+
+def memory_faults(node: str, answer: ElementTree.Element) -> list[str]:
+    """Uncorrected errors since the last reset, and whatever waits for one."""
+    faults = []
+    for card in answer.findall("gpu"):
+        counts = card.findall("ecc_errors/volatile/*") + card.findall("ecc_errors/volatile/double_bit/total")
+        errors = [
+            each
+            for each in counts
+            if ("uncorrectable" in each.tag or each.tag == "total") and (each.text or "").isdigit()
+        ]
+        pending = [
+            each
+            for path in _PENDING
+            if (each := card.find(path)) is not None and each.text in ("Yes", "Reset", "Node Reboot")
+        ]
+        found = [each for each in errors if int(each.text or 0)] + pending
+        faults += [f"GPU {card.get('id')} of node {node} has {each.tag} {each.text}" for each in found]
+    return faults

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.kinds import DEPLOYMENT, JOB, POD, STATEFUL_SET, Obj
 from gpu_conformance.cluster.objects import GPU
+from gpu_conformance.cluster.scope import PULL_SECRET
 from gpu_conformance.fakegpu.script import Script
 from gpu_conformance.workloads.work import WORK, Submission, Work
 
@@ -13,7 +14,6 @@ HOSTNAME = "kubernetes.io/hostname"
 LIFETIME_SECONDS = 900
 """A pod ends by itself, so that even a run that was killed frees its GPUs."""
 LINGER_SECONDS = 300
-_SHOW_DEVICES = 'echo "devices=$NVIDIA_VISIBLE_DEVICES"'
 
 
 def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str]) -> Obj:
@@ -23,9 +23,9 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
     def container(name: str, gpus: int, does: Script) -> Obj:
         return {
             "name": name,
-            "image": cluster.image,
+            "image": work.image or cluster.image,
             "imagePullPolicy": "IfNotPresent",
-            "command": does.shell("; ".join(filter(None, [_SHOW_DEVICES, work.command])), LIFETIME_SECONDS),
+            "command": does.shell(work.command or "true", LIFETIME_SECONDS),
             "resources": {"limits": {GPU: str(gpus)} if gpus else {}},
             "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         }
@@ -51,6 +51,8 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
         "enableServiceLinks": False,
         "securityContext": {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
     }
+    if cluster.pull_secret:
+        spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
     if work.kind not in ("deployment", "statefulset"):
         spec |= {"restartPolicy": "Never", "activeDeadlineSeconds": LIFETIME_SECONDS}
     return {"metadata": {"labels": dict(labels), "annotations": script.annotation()}, "spec": spec}
@@ -77,6 +79,7 @@ def job(submission: Submission) -> Obj:
     count = submission.work.pods
     # An evicted pod is replaced, and a pod that fails by itself is not.
     spec = {"parallelism": count, "completions": count, "backoffLimit": 0 if submission.work.exit_code else 6}
+    spec["activeDeadlineSeconds"] = LIFETIME_SECONDS
     labels = dict(submission.template["metadata"]["labels"])
     return JOB.new(submission.name, submission.namespace, labels=labels, spec=spec | {"template": submission.template})
 

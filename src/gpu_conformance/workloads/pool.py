@@ -7,6 +7,7 @@ from typing import Any
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.handle import Ability, Cluster
 from gpu_conformance.cluster.kinds import NODE, POD, Obj
+from gpu_conformance.cluster.neighbours import is_neighbour
 from gpu_conformance.cluster.waits import Condition, eventually, no_faults, step
 from gpu_conformance.components.base import Component
 from gpu_conformance.errors import CannotRun, HarnessError
@@ -26,6 +27,9 @@ class Pool:
     ) -> None:
         self._cluster, self._component, self._on_fault = cluster, component, on_fault
         self._all = [objects.name(node) for node in cluster.gpu_nodes(component.pool) if component.cards(node)]
+        if cluster.usable is not None:
+            taken = {objects.node_of(pod) for pod in cluster.cache.items(POD) if is_neighbour(pod, cluster.run_id)}
+            self._all = [name for name in self._all if name in cluster.usable - taken]
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()
         self.nodes = list(self._all)
@@ -139,7 +143,7 @@ class Pool:
             raise CannotRun(Ability.FAKE_NODES.value)
         return hardware
 
-    def restore(self) -> None:
+    def restore(self, *, wait: bool = True) -> None:
         __tracebackhide__ = True
         self.nodes = list(self._all)
         for name, before in self._before.items():
@@ -147,7 +151,7 @@ class Pool:
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
             self._patch(name, "", {"metadata": {"labels": labels}, "spec": spec})
         was = {name: hardware_of(before) for name, before in self._before.items()}
-        self._change({name: hardware for name, hardware in was.items() if hardware and hardware != self.hardware(name)})
+        self._change({name: each for name, each in was.items() if each and each != self.hardware(name)}, wait=wait)
         self._before = {}
 
     def _patch(self, name: str, fault: str, change: Obj) -> None:
@@ -165,13 +169,13 @@ class Pool:
 
             eventually(no_faults(f"the change of {name} shows", self._cluster.cache, stale))
 
-    def _change(self, wanted: dict[str, Hardware]) -> None:
+    def _change(self, wanted: dict[str, Hardware], *, wait: bool = True) -> None:
         __tracebackhide__ = True
         for name, hardware in wanted.items():
             healthy = sum(card.healthy for card in hardware.cards)
             fault = f"{name} has {healthy} of {len(hardware.cards)} cards healthy, of {hardware.memory} MiB"
             self._patch(name, fault, {"metadata": {"annotations": {HARDWARE: hardware.to_json()}}})
-        if wanted:
+        if wanted and wait:
             eventually(self._show(wanted))
             eventually(self._component.knows_nodes(self._cluster), limits().books)
 

@@ -21,7 +21,7 @@ from gpu_conformance.workloads.workload import Workload
 class Scheduler:
     def __init__(self, component: Scheduling, scope: Scope, pool: Pool) -> None:
         self.component, self.scope, self.pool = component, scope, pool
-        self.site = Site(scope.prefix, scope.namespace, pool.common_labels)
+        self.site = Site(scope.prefix, scope.namespace, pool.common_labels, scope.cluster.is_shared)
         self.workloads: list[Workload] = []
         self.queues: dict[str, Queue] = {}
         self._cluster, self._cache = scope.cluster, scope.cluster.cache
@@ -100,8 +100,8 @@ class Scheduler:
         name = name or self.scope.name(work.name)
         hostnames = [self.pool.hostname(node) for node in work.nodes or self.pool.nodes]
         template = podspec.template(work, self._cluster, self.scope.labels | {WORK: name}, hostnames)
-        if work.priority:
-            template["spec"]["priorityClassName"] = self._priority_class(work.priority, template)
+        if priority := Priority.HARMLESS if self.site.is_shared else work.priority:
+            template["spec"]["priorityClassName"] = self._priority_class(priority, template)
         submission = Submission(name, self.site, work, work.queue or self.default_queue(), template)
         self.component.dress(submission)
         return submission
@@ -242,7 +242,10 @@ class Scheduler:
         run = self._cluster.run_id
         name = f"gc-{run}-{priority.name.lower()}"
         if not self._cluster.api.get(PRIORITY_CLASS, name):
-            self._cluster.api.create(PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority)))
+            policy = "Never" if priority == Priority.HARMLESS else "PreemptLowerPriority"
+            self._cluster.api.create(
+                PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority), preemptionPolicy=policy)
+            )
             spec = template["spec"] | {"priorityClassName": name}
             probe = POD.new(self.scope.name("probe"), self.scope.namespace, spec=spec)
 

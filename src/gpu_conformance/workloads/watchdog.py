@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Literal
 
@@ -10,8 +10,9 @@ from gpu_conformance.cluster import describe, objects
 from gpu_conformance.cluster.cache import Change
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.kinds import NODE, POD, Obj
+from gpu_conformance.cluster.neighbours import is_neighbour
 from gpu_conformance.components.base import Component
-from gpu_conformance.errors import HarnessError, Violation
+from gpu_conformance.errors import CannotRun, HarnessError, Violation
 from gpu_conformance.invariants import rules
 from gpu_conformance.limits import limits
 from gpu_conformance.report.model import Hold, Mark, Timeline
@@ -22,10 +23,21 @@ EVENTS_SHOWN = 12
 
 
 class Watchdog:
-    def __init__(self, cluster: Cluster, component: Component, scheduler: Callable[[], Scheduler | None]) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        component: Component,
+        scheduler: Callable[[], Scheduler | None],
+        counted_on: Callable[[], Collection[str]],
+    ) -> None:
         self._cache, self._component, self._scheduler = cluster.cache, component, scheduler
+        self._cluster, self._counted_on = cluster, counted_on
         self._ours = f"gpu-conformance-{cluster.run_id}-"
-        self._nodes = {objects.name(node): component.cards(node) for node in cluster.gpu_nodes(component.pool)}
+        self._nodes = {
+            objects.name(node): component.cards(node)
+            for node in cluster.gpu_nodes(component.pool)
+            if cluster.usable is None or objects.name(node) in cluster.usable
+        }
         self._start = time.monotonic()
         self._holds: dict[str, Hold] = {}
         self._marks: list[Mark] = []
@@ -34,6 +46,8 @@ class Watchdog:
         self._broken: Exception | None = None
         self.history: list[str] = []
         self.expects_restarts = False
+        self.interference = ""
+        """Set once someone else's pod takes GPUs that the case counted on: then neither a pass nor a failure means anything."""
         self._cache.watch(POD)
         self._cache.watch(NODE)
 
@@ -54,6 +68,8 @@ class Watchdog:
     def abort(self) -> None:
         """Raises the first broken invariant, once."""
         __tracebackhide__ = True
+        if self.interference:
+            raise CannotRun(self.interference)
         with self._cache.changed:
             now, gangs = self._now(), self.part_bound_gangs()
             self._part_bound_since = {name: self._part_bound_since.get(name, now) for name in gangs}
@@ -82,7 +98,13 @@ class Watchdog:
 
     def _pod_changed(self, change: Change) -> list[str]:
         pod = change.obj
-        if objects.namespace(pod) == self._component.namespace:
+        if (
+            self._cluster.is_shared
+            and objects.node_of(pod) in self._counted_on()
+            and is_neighbour(pod, self._cluster.run_id)
+        ):
+            self.interference = f"{objects.title(pod)}, which is not ours, took GPUs of node {objects.node_of(pod)}"
+        if self._component.owns(pod):
             return rules.restarted(change.old, pod) if change.old and not self.expects_restarts else []
         is_ours = objects.namespace(pod).startswith(self._ours)
         node = self._cache.get(NODE, objects.node_of(pod))

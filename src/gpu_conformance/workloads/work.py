@@ -11,13 +11,18 @@ WORK = "gpu-conformance.io/work"
 """The label that names a pod's workload."""
 
 
+SHOW_CARDS = 'cards=`nvidia-smi -L | grep -o "GPU-[0-9a-f-]*"`; echo cards: ${cards:-$NVIDIA_VISIBLE_DEVICES}'
+"""The `command` for `Workload.devices`. The variable counts too: a runtime that honours it would hand those out."""
+
+
 class Feature(enum.Enum):
     """What a component claims. A check makes no case for a component that lacks what it needs."""
 
     SCHEDULING = enum.auto()
     GANG = enum.auto()
     QUOTA = enum.auto()
-    """Queues with a limit, which borrow from each other, reclaim, and form trees."""
+    """Queues with a limit, which borrow from each other and reclaim."""
+    QUEUE_TREES = enum.auto()
     PREEMPTION = enum.auto()
     SHARING = enum.auto()
     VOLUMES = enum.auto()
@@ -28,6 +33,8 @@ class Feature(enum.Enum):
 
 
 class Priority(enum.IntEnum):
+    HARMLESS = -100
+    """For all work on a shared cluster. It preempts nothing, and Cluster Autoscaler buys no node for it."""
     LOW = 20
     HIGH = 80
     PROTECTED = 110
@@ -93,6 +100,7 @@ class Work:
     """Stays Terminating when it is deleted, until `Workload.let_go`."""
     command: str = ""
     """On a real kubelet, a shell command that each container runs first."""
+    image: str = ""
     name: str = "w"
 
     @property
@@ -108,6 +116,8 @@ class Site:
     namespace: str
     node_labels: Mapping[str, str]
     """Labels that every node of the pool has."""
+    is_shared: bool = False
+    """Beside other people's queues, ours get a limit and no claim to anything, so that they reclaim nothing."""
 
 
 @dataclass(frozen=True)

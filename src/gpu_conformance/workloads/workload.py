@@ -1,5 +1,6 @@
 """Work that was submitted: what can be expected of it, and what can be done to it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -166,7 +167,7 @@ class Workload:
         return self._scope.cluster.api.log(pod, container)
 
     def devices(self) -> dict[str, list[str]]:
-        """On a real kubelet: the cards that each running container was given, by `pod/container`."""
+        """With the command `SHOW_CARDS`, on a real kubelet: the cards of each container, by `pod/container`."""
         __tracebackhide__ = True
         seen: dict[str, list[str]] = {}
 
@@ -175,11 +176,13 @@ class Workload:
             for pod in self.running:
                 for container in pod["spec"]["containers"]:
                     key = f"{objects.name(pod)}/{container['name']}"
-                    first, newline, _ = self.log(pod, container["name"]).partition("\n")
+                    shown = re.search(r"^cards:(.*)\n", self.log(pod, container["name"]), re.M)
                     seen[key] = [
-                        card for card in first.removeprefix("devices=").split(",") if card not in ("", "void", "none")
+                        card
+                        for card in re.findall(r"[^\s,]+", shown[1] if shown else "")
+                        if card not in ("void", "none")
                     ]
-                    missing += [] if newline else [f"{key} has printed nothing"]
+                    missing += [] if shown else [f"{key} has not printed its cards"]
             return missing
 
         eventually(no_faults(f"{self} prints its devices", self._cache, silent, polls=True))

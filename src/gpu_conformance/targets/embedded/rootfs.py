@@ -1,51 +1,92 @@
-"""Unpacks an image into a folder that a sandbox can have as its root."""
+"""Unpacks an image into a folder that a sandbox can have as its root.
 
-import os
+Not `crane export`, which keeps what an opaque whiteout hides.
+"""
+
+import gzip
 import shutil
 import tarfile
+import zlib
 from pathlib import Path, PurePosixPath
 
-from gpu_conformance import commands
 from gpu_conformance.errors import BadInput
-from gpu_conformance.limits import limits
-from gpu_conformance.sources import store, tools
-from gpu_conformance.sources.image import Image, write_archive
+from gpu_conformance.sources import store
+from gpu_conformance.sources.image import Image
+
+MAX_LINKS = 40
+_WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
 
 
 def root_of(image: Image) -> Path:
     def fill(folder: Path) -> None:
-        layered, flat = folder / "image.tar", folder / "flat.tar"
-        write_archive([image], layered)
-        with layered.open("rb") as archive:
-            commands.run([tools.client("crane"), "export", "-", flat], seconds=limits().download, stdin=archive)
-        _extract(flat, folder / "root")
-        layered.unlink()
-        flat.unlink()
+        (folder / "root").mkdir()
+        for number, layer in enumerate(image.layers, 1):
+            try:
+                _apply(layer, folder / "root")
+            except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError):
+                raise BadInput(
+                    f"layer {number} of {image.references[0]} is not a whole tar archive, plain or with gzip"
+                ) from None
 
     return store.entry("roots", image.references[0], image.digest, fill) / "root"
 
 
-def _extract(archive: Path, root: Path) -> None:
-    """Makes links last and never follows one, so that an image cannot write outside its folder."""
+def resolved(root: Path, path: str) -> Path:
+    """Follows links as a program with this root would, so the result is never outside it."""
+    real, parts, links = root, path.split("/"), 0
+    while parts:
+        part = parts.pop(0)
+        if part == "..":
+            real = real if real == root else real.parent
+        elif (real / part).is_symlink() and part not in ("", "."):
+            if (links := links + 1) > MAX_LINKS:
+                raise BadInput(f"in an image, the links at {path!r} form a loop")
+            target = (real / part).readlink()
+            real, parts = root if target.is_absolute() else real, [*str(target).split("/"), *parts]
+        else:
+            real /= part
+    return real
 
-    def inside(name: str) -> Path:
-        path = root.joinpath(*PurePosixPath("/", name).parts[1:])
-        if ".." in PurePosixPath(name).parts:
-            raise BadInput(f"an image holds the path {name!r}, which leaves its root")
-        return path
 
-    root.mkdir()
-    with tarfile.open(archive) as tar:
-        for member in sorted(tar, key=lambda member: (member.issym(), member.islnk())):
-            path = inside(member.name)
-            if os.path.lexists(path) or any(parent.is_symlink() for parent in path.parents if root in parent.parents):
+def _apply(layer: Path, root: Path) -> None:
+    def place(name: str) -> Path:
+        path = PurePosixPath(name)
+        return resolved(root, name) if path.name in ("", "..") else resolved(root, str(path.parent)) / path.name
+
+    with tarfile.open(layer) as tar:
+        # Whiteouts first: they hide what earlier layers hold, never what this one does.
+        for member in sorted(tar, key=lambda member: not PurePosixPath(member.name).name.startswith(_WHITEOUT)):
+            path = place(member.name)
+            if path == root:
                 continue
-            (path if member.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
-            if member.issym():
-                path.symlink_to(member.linkname)
-            elif member.islnk() and inside(member.linkname).is_file():
-                path.hardlink_to(inside(member.linkname))
-            elif member.isfile() and (source := tar.extractfile(member)):
-                with path.open("wb") as target:
-                    shutil.copyfileobj(source, target, 1 << 20)
-                path.chmod(member.mode & 0o755 | 0o600)
+            if path.name == _OPAQUE:
+                for hidden in list(path.parent.glob("*")):
+                    _remove(hidden)
+            elif path.name.startswith(_WHITEOUT):
+                if (name := path.name.removeprefix(_WHITEOUT)) not in ("", ".", ".."):
+                    _remove(path.parent / name)
+            elif not (member.isdir() and path.is_dir() and not path.is_symlink()):
+                _remove(path)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                _create(tar, member, path, root)
+
+
+def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path, root: Path) -> None:
+    """Devices and pipes are left out."""
+    if member.isdir():
+        path.mkdir()
+    elif member.issym():
+        path.symlink_to(member.linkname)
+    elif member.islnk() and (original := resolved(root, member.linkname)).is_file():
+        path.hardlink_to(original)
+    elif member.isfile() and (source := tar.extractfile(member)):
+        with path.open("wb") as target:
+            shutil.copyfileobj(source, target, 1 << 20)
+        path.chmod(member.mode & 0o755 | 0o600)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif path.is_symlink() or path.exists():
+        path.unlink()

@@ -9,6 +9,7 @@ from pathlib import Path
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.targets.embedded.imagetable import Runnable
 from gpu_conformance.targets.embedded.podinputs import PodInputs, expand
+from gpu_conformance.targets.embedded.rootfs import resolved
 
 _HOST = {
     "": (),
@@ -49,13 +50,7 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
 
 def _real(path: str, image: Runnable) -> str:
     """Follows the image's absolute links, such as /var/run, which bubblewrap would look up outside the new root."""
-    real = Path("/")
-    for part in Path(path).parts[1:]:
-        real /= part
-        link = Path(image.root + str(real))
-        if image.root and link.is_symlink():
-            real = Path(os.path.normpath(real.parent / link.readlink()))
-    return str(real)
+    return f"/{resolved(Path(image.root), path).relative_to(image.root)}" if image.root else path
 
 
 class Sandbox:

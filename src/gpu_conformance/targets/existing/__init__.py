@@ -1,0 +1,1 @@
+"""Someone else's cluster: found as it is, and left as it was."""

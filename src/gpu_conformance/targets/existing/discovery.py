@@ -1,0 +1,58 @@
+"""Finds the components of a cluster by their images: in any namespace, under any release name, with or without Helm."""
+
+from dataclasses import dataclass
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import Api
+from gpu_conformance.cluster.kinds import DAEMON_SET, DEPLOYMENT, Obj
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.components.base import Component
+from gpu_conformance.report.model import ComponentInfo
+from gpu_conformance.stack import with_v
+from gpu_conformance.workloads.work import Feature
+
+
+@dataclass(frozen=True)
+class Found:
+    component: Component
+    info: ComponentInfo
+    turned_off: dict[Feature, str]
+    """What its configuration rules out, and why."""
+
+
+def discover(api: Api) -> dict[str, Found]:
+    deployments, daemon_sets = api.items(DEPLOYMENT), api.items(DAEMON_SET)
+    version = api.call("GET", "/version")["gitVersion"]
+    found = {"kubernetes": Found(COMPONENTS["kubernetes"](), ComponentInfo(version, "cluster"), {})}
+    for name, kind in COMPONENTS.items():
+        component = kind()
+        cores = [
+            (each, image) for each in deployments for image in _images(each) if component.is_core(each, _name(image))
+        ]
+        if not cores:
+            continue
+        core, image = cores[0]
+        component.namespace = objects.namespace(core)
+        own = {layout.name for layout in component.packaging(component.versions[0]).images}
+        component.selectors = [
+            each["spec"]["selector"].get("matchLabels") or {}
+            for each in deployments + daemon_sets
+            if objects.namespace(each) == component.namespace and own & set(map(_name, _images(each)))
+        ]
+        info = ComponentInfo(_version(image, core), "cluster", image.partition("@")[2])
+        found[name] = Found(component, info, component.turned_off(api, core))
+    return found
+
+
+def _images(controller: Obj) -> list[str]:
+    return [container["image"] for container in controller["spec"]["template"]["spec"]["containers"]]
+
+
+def _name(image: str) -> str:
+    return image.partition("@")[0].rpartition("/")[2].partition(":")[0]
+
+
+def _version(image: str, controller: Obj) -> str:
+    tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+    version = tag or objects.labels(controller).get("app.kubernetes.io/version", "unknown")
+    return with_v(version) if version[:1].isdigit() else version

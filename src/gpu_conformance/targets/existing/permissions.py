@@ -1,0 +1,45 @@
+"""Asks the cluster whether the user may do what the published roles allow, before anything is created."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+
+import yaml
+
+from gpu_conformance.cluster.api import Api
+from gpu_conformance.errors import Unavailable
+from gpu_conformance.layout import MANIFESTS
+
+READ, RUN = "read-only", "run"
+Permission = tuple[str, str, str]
+"""A group, a resource and a verb."""
+
+
+def require(api: Api, role: str, *, unneeded: Collection[str] = ()) -> None:
+    """Rules for API groups that the cluster lacks are passed over, as are the `unneeded` resources."""
+    served = {"", *(group["name"] for group in api.call("GET", "/apis")["groups"])}
+    (manifest,) = yaml.safe_load_all((MANIFESTS / "rbac" / f"{role}.yaml").read_text())
+    wanted = [
+        (group, resource, verb)
+        for rule in manifest["rules"]
+        for group in served & set(rule["apiGroups"])
+        for resource in set(rule["resources"]) - set(unneeded)
+        for verb in rule["verbs"]
+    ]
+    missing: dict[str, list[str]] = defaultdict(list)
+    with ThreadPoolExecutor(8) as threads:
+        answers = threads.map(lambda each: _is_allowed(api, each), wanted)
+        for (group, resource, verb), allowed in zip(wanted, answers, strict=True):
+            if not allowed:
+                missing[f"{resource}.{group}".rstrip(".")].append(verb)
+    if missing:
+        names = "; ".join(f"{', '.join(verbs)} {resource}" for resource, verbs in sorted(missing.items()))
+        raise Unavailable(f"you lack the permissions to {names}. They are in {MANIFESTS / 'rbac' / role}.yaml")
+
+
+def _is_allowed(api: Api, permission: Permission) -> bool:
+    group, resource, verb = permission
+    name, _, subresource = resource.partition("/")
+    asked = {"group": group, "resource": name, "subresource": subresource, "verb": verb}
+    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+    return bool(api.call("POST", path, {"spec": {"resourceAttributes": asked}})["status"]["allowed"])
