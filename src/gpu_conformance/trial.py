@@ -93,8 +93,10 @@ class Trial:
                 self.installation.uninstall()
                 yield
             finally:
+                self.installation.trouble = "it was uninstalled"
                 self.installation.install()
                 self.installation.probe(limits().timer, warm_up=True)
+                self.installation.trouble = ""
 
     @property
     def is_gone(self) -> Condition:

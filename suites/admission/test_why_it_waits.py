@@ -100,19 +100,20 @@ def test_flavor_ignores_labels_of_other_flavors(scheduler, pool):
     eventually(scheduler.submit(Work(kind="job", queue=queue, selector={zone: "z1"})).is_running)
 
 
-@pytest.mark.check("ADMIT-012", level="MUST", **KUEUE)
-def test_feature_gate_that_is_off(scheduler):
-    """A job that needs a feature whose gate is off MUST be handled as an ordinary job, or be refused."""
-    queue = scheduler.queue(quota=1)
-    holder = scheduler.run(Work(kind="job", queue=queue))
-    submission = scheduler.prepare(Work(kind="job", queue=queue))
+@pytest.mark.check("ADMIT-012", level="MUST", components="kueue", needs=Ability.OWN_CLUSTER)
+def test_feature_gate_that_is_off(cluster, scheduler):
+    """A job that asks for a feature whose gate is off MUST be treated as an ordinary job.
+
+    With the gate for elastic jobs on, a job that outgrows its quota would keep the pods that it has.
+    """
+    submission = scheduler.prepare(Work(kind="job", pods=2, queue=scheduler.queue(quota=1)))
     (job,) = scheduler.component.manifests(submission)
     job["metadata"]["annotations"] = {f"{kueue.PREFIX}elastic-job": "true"}
+    job["spec"]["parallelism"] = 1
     elastic = scheduler.send(submission, [job])
-    eventually(elastic.is_refused)
-    holder.delete()
-    eventually(elastic.is_running)
+    eventually(elastic.runs(1))
 
-    resized = scheduler.rejection_of(lambda: scheduler.scope.cluster.api.patch(job, {"spec": {"parallelism": 2}}))
+    cluster.api.patch(job, {"spec": {"parallelism": 2}})
 
-    eventually(elastic.runs(1) if resized else elastic.is_refused & elastic.holds_no_gpus)
+    eventually(elastic.holds_no_gpus)
+    eventually(elastic.is_refused_for("> maximum capacity"))

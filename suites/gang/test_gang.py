@@ -59,13 +59,13 @@ def test_two_gangs_do_not_deadlock(scheduler, pool):
 
 
 @pytest.mark.check("GANG-005", level="MUST", **GANG)
-def test_lost_member_is_replaced(scheduler, pool):
+def test_lost_member_is_replaced(component, scheduler, pool):
     """A job's gang that loses a member MUST become whole again."""
     gang = scheduler.run(whole_pool(pool, kind="native"))
 
     gang.lose_a_pod()
 
-    eventually(gang.is_running)
+    eventually(gang.is_running, component.slow_seconds)  # the Job controller backs off
 
 
 @pytest.mark.check("GANG-006", level="MUST", **GANG)

@@ -89,8 +89,8 @@ def test_automatic_driver_upgrade_starts(operator):
 @pytest.mark.check("OPERAND-007", level="MUST", **OPERATOR)
 def test_state_agrees_with_conditions(operator):
     """The ClusterPolicy MUST NOT say ready beside an error, as when a GPU node lacks its OS labels."""
-    operator.add_node_with_only_the_pci_label()
+    operator.drop_os_labels()
 
-    operator.expect(~operator.says_ready | operator.has_error)
+    eventually(~operator.says_ready | operator.has_error)
 
-    eventually(~(operator.says_ready & operator.has_error))
+    eventually(~operator.says_ready | ~operator.has_error)

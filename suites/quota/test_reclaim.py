@@ -3,6 +3,7 @@
 import pytest
 
 from gpu_conformance import Ability, Feature, Priority, Work, consistently, eventually
+from gpu_conformance.cluster import objects
 
 # On a shared cluster, the victim could be someone else's pod.
 RECLAIM = (Feature.QUOTA, Ability.OWN_CLUSTER)
@@ -92,10 +93,11 @@ def test_reclaim_across_levels(scheduler, pool):
 
 
 @pytest.mark.check("RECLAIM-007", level="MUST", needs=RESHAPED, components=("kueue", "volcano"))
-def test_reserved_minimum_is_not_lent(scheduler, pool):
+def test_reserved_minimum_is_not_lent(cluster, scheduler, pool):
     """The part of a quota that is reserved MUST NOT be lent, although it is idle."""
     pool.reshape(4)
-    owner = scheduler.queue(quota=3, reserved=2)
+    everything = sum(map(objects.allocatable, cluster.nodes()))  # Volcano reserves out of the whole cluster
+    owner = scheduler.queue(quota=everything - 1, reserved=everything - 2)
     borrower = scheduler.submit(Work(pods=3, queue=scheduler.queue(quota=1, limit=4)))
     eventually(borrower.runs(2) & borrower.is_refused)
     consistently(borrower.runs(2))

@@ -30,7 +30,8 @@ class Helm:
             file.flush()
             arguments = ["upgrade", "--install", release, str(chart), "--values", file.name, "--create-namespace"]
             # Checks patch objects that the chart owns and put them back, which Helm 4 takes for a conflict.
-            self._run([*arguments, "--force-conflicts"], namespace, seconds, give_up)
+            # The controller manager can bring back an aggregated ClusterRole, unlabelled, while Helm uninstalls it.
+            self._run([*arguments, "--force-conflicts", "--take-ownership"], namespace, seconds, give_up)
 
     def uninstall(self, release: str, namespace: str, seconds: float) -> None:
         self._run(["uninstall", release], namespace, seconds)

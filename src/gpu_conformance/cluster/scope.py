@@ -25,6 +25,8 @@ class Scope:
         self.prefix = f"gc-{cluster.run_id}-{next(_numbers)}"
         self.labels = {RUN: cluster.run_id, CASE: self.prefix}
         self.created: list[Obj] = []
+        self.companions: list[Obj] = []
+        """Made by the component, and to be deleted with the pods."""
         self._namespace_labels = {
             RUN: cluster.run_id,
             COMPONENT: component,
@@ -68,6 +70,8 @@ class Scope:
         def pods_left() -> list[str]:
             # Asks the server, because the cache may not yet have heard of a pod that was just made.
             pods = api.items(POD, self.namespace, labelSelector=f"{CASE}={self.prefix}")
+            for companion in self.companions if pods else ():
+                api.delete(companion)
             for pod in pods:
                 # Never 0: a real kubelet would still hold the GPUs of a pod that the API has forgotten.
                 if pod["metadata"].get("deletionGracePeriodSeconds", 2) > 1:

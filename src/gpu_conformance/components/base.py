@@ -148,6 +148,8 @@ class Scheduling(Component):
 
     scheduler_name: ClassVar[str] = "default-scheduler"
     polls_books: ClassVar[bool] = False
+    sees_nodes: ClassVar[bool] = True
+    """False for a component that decides by quota alone."""
     parents_take_no_work: ClassVar[bool] = False
     """Whether a parent queue is an object of another kind than the queues that take work."""
 
@@ -157,6 +159,10 @@ class Scheduling(Component):
 
     def manifests(self, submission: Submission) -> list[Obj]:
         return podspec.carriers(submission)
+
+    def companions(self, submission: Submission) -> list[Obj]:
+        """Objects that the component makes for this work, and that its user must delete with it."""
+        return []
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         """Why the work, or a pod of it, waits; the empty string while the component has not said so."""

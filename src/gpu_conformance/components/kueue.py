@@ -51,6 +51,7 @@ class Kueue(Scheduling):
             Feature.TOPOLOGY,
         }
     )
+    sees_nodes = False
     parents_take_no_work = True
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR)
@@ -105,6 +106,11 @@ class Kueue(Scheduling):
         if work.gang and work.kind == "pod":
             join_group(submission, submission.name, work.pods)
         return podspec.carriers(submission)
+
+    def companions(self, submission: Submission) -> list[Obj]:
+        # Kueue waits for a group's pods to be replaced, and keeps their finalizers, until its Workload is deleted.
+        group = objects.labels(submission.template).get(f"{PREFIX}pod-group-name")
+        return [WORKLOAD.new(group, submission.namespace)] if group else []
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         for workload in workloads_of(cache, submission.namespace, submission.name):

@@ -1,14 +1,14 @@
 """One component in a cluster: installing it, and finding out whether it works."""
 
-import functools
 import time
 from dataclasses import dataclass, field, replace
 
 from gpu_conformance import commands
 from gpu_conformance.cluster import describe, objects
+from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import Helm, merged
-from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.cluster.kinds import POD, Obj
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import eventually, no_faults
 from gpu_conformance.components.base import Component, Scheduling
@@ -18,7 +18,7 @@ from gpu_conformance.report.model import ComponentInfo
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.workloads.pool import Pool
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.workloads.scheduler import Scheduler, is_rejection
 from gpu_conformance.workloads.work import Feature, Work
 
 
@@ -100,9 +100,19 @@ class Installation:
         manifests = [*self.component.queue_manifests(queue, scheduler.site), *self.component.manifests(submission)]
 
         def failures() -> list[str]:
-            tries = [functools.partial(scheduler.scope.create, each, dry_run=True) for each in manifests]
-            answers = map(scheduler.rejection_of, tries)
-            return [answer for answer in answers if "calling webhook" in answer]
+            found = []
+            for manifest in manifests:
+                try:
+                    answer = scheduler.scope.create(manifest, dry_run=True)
+                except ApiError as error:
+                    if not is_rejection(error):
+                        raise
+                    found += [error.message] if "calling webhook" in error.message else []
+                    continue
+                # A webhook whose failures are ignored shows them only by what it leaves undone.
+                if answer["kind"] == POD.name and answer["spec"]["schedulerName"] != scheduler.component.scheduler_name:
+                    found.append(f"a GPU pod is left to {answer['spec']['schedulerName']}")
+            return found
 
         eventually(
             no_faults(f"{self.component.name}'s webhooks answer", self.cluster.cache, failures, polls=True), seconds

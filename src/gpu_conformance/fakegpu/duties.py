@@ -38,8 +38,8 @@ def labels(hardware: Hardware, parts: set[str]) -> dict[str, str | None]:
     if operands.NFD_WORKER in parts:
         wanted |= {
             f"{_NFD}pci-10de.present": "true" if hardware.cards else None,
-            f"{_NFD}system-os_release.ID": OS_ID,
-            f"{_NFD}system-os_release.VERSION_ID": OS_VERSION,
+            f"{_NFD}system-os_release.ID": OS_ID if hardware.has_os_labels else None,
+            f"{_NFD}system-os_release.VERSION_ID": OS_VERSION if hardware.has_os_labels else None,
             f"{_NFD}kernel-version.full": "5.15.0-generic",
         }
     if operands.FEATURE_DISCOVERY in parts or hardware.plugin == "node-image":

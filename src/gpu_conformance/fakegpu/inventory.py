@@ -48,6 +48,7 @@ class Hardware:
     cards: tuple[Card, ...] = ()
     driver: str = "580.126.20"
     failing_validation: str | None = None
+    has_os_labels: bool = True
     allocation_fails: bool = False
     """Pods that are bound here fail before the device plugin has done its part."""
 

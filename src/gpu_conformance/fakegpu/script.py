@@ -8,6 +8,8 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.kinds import Obj
 
 SCRIPT = "gpu-conformance.io/script"
+STOPPED = 143
+"""The exit code after SIGTERM. With 0, a Job would take an evicted pod for a success."""
 
 
 @dataclass(frozen=True)
@@ -28,5 +30,6 @@ class Script:
         if self.exit_code is not None:
             rest = f"exit {self.exit_code}"
         else:
-            rest = f"trap '{'' if self.ignores_sigterm else 'exit 0'}' TERM; sleep {at_most_seconds} & wait"
+            on_sigterm = "" if self.ignores_sigterm else f"exit {STOPPED}"
+            rest = f"trap '{on_sigterm}' TERM; sleep {at_most_seconds} & wait"
         return ["/bin/sh", "-c", f"{first}; {rest}"]

@@ -67,7 +67,6 @@ class Cases:
         if not (case := case_of(item)):
             return
         check, name = case
-        allure_output.label(check, name)
         try:
             trial = item.stash[TRIAL] = Trial(check, name, self._bench)
             if {"scheduler", "volumes"} & set(getattr(item, "fixturenames", ())):
@@ -157,6 +156,8 @@ class Cases:
             call.excinfo.value.args = tuple(
                 scrubbed(arg) if isinstance(arg, str) else arg for arg in call.excinfo.value.args
             )
+        if found and call.when == "setup":
+            allure_output.label(*found)
         report = yield
         if not found or self._now.is_reported or (report.passed and call.when != "call"):
             return report

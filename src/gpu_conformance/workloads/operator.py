@@ -1,13 +1,16 @@
 """gpu-operator during one case. Whatever a check changes is put back when the case ends."""
 
+import functools
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from gpu_conformance.cluster import describe, objects
-from gpu_conformance.cluster.kinds import DAEMON_SET, NODE, Obj
+from gpu_conformance.cluster.kinds import DAEMON_SET, Obj
 from gpu_conformance.cluster.waits import Condition, Seen, eventually, no_faults, step
 from gpu_conformance.components.gpu_operator import NEW_DRIVER, policy_of, policy_text
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakegpu import operands
+from gpu_conformance.fakegpu.inventory import HARDWARE
 from gpu_conformance.limits import limits
 from gpu_conformance.trial import Trial
 
@@ -42,12 +45,28 @@ class Operator:
         with step(f"delete the {part} pod of {node}"):
             self._replace([pod for pod in self._pods(part) if objects.node_of(pod) == node])
 
-    def add_node_with_only_the_pci_label(self) -> None:
-        """It sorts before every other node, and no DaemonSet's pod goes to it."""
-        spec = {"taints": [{"key": "gpu-conformance.io/fault", "effect": "NoExecute"}]}
-        labels = {"feature.node.kubernetes.io/pci-10de.present": "true"}
-        node = self._api.create(NODE.new(f"0-{self._trial.cluster.run_id}", labels=labels, spec=spec))
-        self._trial.afterwards(lambda: self._api.delete(node))
+    def drop_os_labels(self) -> None:
+        """From every GPU node, because the operator reads them from whichever comes first."""
+        __tracebackhide__ = True
+        cluster = self._trial.cluster
+        for node in cluster.gpu_nodes():
+            hardware = self._trial.pool.hardware(objects.name(node))
+            without, original = (
+                {"metadata": {"annotations": {HARDWARE: each.to_json()}}}
+                for each in (replace(hardware, has_os_labels=False), hardware)
+            )
+            self._api.patch(node, without)
+            self._trial.afterwards(functools.partial(self._api.patch, node, original))
+
+        def labelled() -> list[str]:
+            return [
+                objects.title(node)
+                for node in cluster.gpu_nodes()
+                if any("os_release" in key for key in objects.labels(node))
+            ]
+
+        eventually(no_faults("the OS labels are gone", self._cache, labelled))
+        self.set({"migManager": {"imagePullPolicy": "Never"}})  # changes nothing, and makes the operator look
 
     def runs(self, part: str, on: Collection[str]) -> Condition:
         def holds() -> bool:

@@ -66,6 +66,7 @@ class Scheduler:
                     if may_be_rejected and "calling webhook" not in error.message:
                         break
                     raise Violation(f"Expected: {workload} is accepted.\nSeen: {error.message}") from None
+        self.scope.companions += self.component.companions(submission)
         return workload
 
     def update(self, workload: Workload, work: Work) -> None:
@@ -180,10 +181,10 @@ class Scheduler:
         return queue
 
     def default_queue(self) -> Queue | None:
-        """Holds the whole pool."""
+        """Owns the whole pool. Its limit is out of the way, so that it is the nodes that refuse, where they can."""
         __tracebackhide__ = True
         if Feature.QUOTA in self.component.features and not self._default_queue:
-            self._default_queue = self.queue(self.pool.gpus)
+            self._default_queue = self.queue(self.pool.gpus, self.pool.gpus * (4 if self.component.sees_nodes else 1))
         return self._default_queue
 
     def create(self, manifest: Obj) -> Obj:

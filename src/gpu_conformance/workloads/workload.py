@@ -26,7 +26,9 @@ class Workload:
 
     def __str__(self) -> str:
         work = self.work
-        each = f" ({work.share} of each)" if work.share else f" ({work.memory} MiB of each)" if work.memory else ""
+        parts = {"a share of {}": work.share, "{} MiB": work.memory, "{}% of cores": work.cores}
+        asked = ", ".join(text.format(value) for text, value in parts.items() if value is not None)
+        each = f" ({asked} of each)" if asked else ""
         return f"{'gang' if work.gang else work.kind} {self.name} of {work.pods} x {work.gpus} GPUs{each}"
 
     @property
@@ -59,7 +61,11 @@ class Workload:
     @property
     def is_refused(self) -> Condition:
         """The component has seen it, and says that it, or a pod of it, must wait."""
-        return self._expect("is refused", lambda: bool(self.refusal), lambda: len(self._bound) >= self.work.pods)
+        return self._expect(
+            "is refused",
+            lambda: bool(self.refusal),
+            lambda: len([*filter(objects.node_of, self.pods)]) >= self.work.pods,
+        )
 
     def is_refused_for(self, reason: str) -> Condition:
         return self._expect(f"is refused with {reason!r}", lambda: reason in self.refusal)
@@ -137,6 +143,8 @@ class Workload:
             for obj in reversed(self.objects):
                 if obj["kind"] != "PodGroup":  # without it, a scheduler would lose track of Terminating pods
                     self._scope.delete(obj)
+            for companion in self._component.companions(self.submission):
+                self._scope.cluster.api.delete(companion)
             eventually(self.is_terminating if self.work.lingers else self.is_gone)
             if remind:
                 self._component.remind(self._scope)

@@ -9,7 +9,7 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.fakegpu.operands import Held
-from gpu_conformance.fakegpu.script import Script
+from gpu_conformance.fakegpu.script import STOPPED, Script
 from gpu_conformance.targets.embedded.addresses import SIMULATED_PODS
 from gpu_conformance.targets.embedded.podstatus import PodStatus
 
@@ -73,7 +73,7 @@ class SimulatedPod:
         self._stop_at = min(self._stop_at, time.monotonic() + pod["metadata"].get("deletionGracePeriodSeconds", 0))
         if lingers and (left := self._stop_at - time.monotonic()) > 0:
             return left
-        self._end(0 if self._phase == "Running" and not lingers else 137)
+        self._end(137 if lingers else STOPPED)
         if pod["metadata"].get("deletionGracePeriodSeconds"):
             self._api.delete(pod, grace_seconds=0)
         return None
