@@ -3,6 +3,7 @@
 import json
 
 from diagnose_objects import (
+    JUST_NOW,
     KAI,
     RESERVED,
     VOLCANO,
@@ -121,3 +122,22 @@ def test_a_snapshot_keeps_no_secret_env_value_or_argument():
 
     assert [obj["kind"] for obj in json.loads(text)["objects"]] == ["Pod", "Workload"]
     assert "s3cr3t" not in text
+
+
+def test_a_described_hami_node_is_not_judged_by_its_multiplied_count():
+    def described(name, count, annotation):
+        amounts = f"Capacity:\n  nvidia.com/gpu: {count}\nAllocatable:\n  nvidia.com/gpu: {count}\nSystem Info:\n"
+        return f"Name: {name}\nRoles: x\nLabels: nvidia.com/gpu.product=H100\nAnnotations: {annotation}\n{amounts}\n"
+
+    nodes = described("n1", 8, "<none>") + described("h1", 10, 'hami.io/node-nvidia-register:\n   [{"id": "GPU-...')
+    assert codes(files(nodes=nodes, pods=as_json([hami_pod()]))) == ["work-waiting"]
+
+
+def test_gpus_held_while_a_new_volume_is_provisioned_are_no_trouble():
+    selected = {"volume.kubernetes.io/selected-node": "n1"}
+    claim = make("v1", "PersistentVolumeClaim", "data", "team", annotations=selected, at=JUST_NOW)
+    holder = gang(VOLCANO, gpus=8, spec={"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]})
+    snapshot = cluster(node(), claim, holder, volcano_queue(allocated=8), pod("next"))
+
+    assert codes(snapshot) == ["volume-not-provisioned", "gpus-in-use"]
+    assert trouble(snapshot) == []

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,22 +46,11 @@ def _from_files(paths: list[Path]) -> Snapshot:
 
 
 def _from_cluster(kubeconfig: Path | None, context: str | None) -> Snapshot:
-    from gpu_conformance.cluster.connect import connect
+    from gpu_conformance.cluster.connect import connect_named
     from gpu_conformance.diagnose.finding import some
     from gpu_conformance.diagnose.live import take_steady
-    from gpu_conformance.errors import ConformanceError
 
-    path = kubeconfig or Path(os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
-    try:
-        api = connect(path, context)
-    except ConformanceError:
-        raise
-    except Exception as error:
-        # The client raises anything for a malformed file, and YAML's errors quote lines that may hold credentials.
-        reason = str(error) if type(error).__name__ == "ConfigException" else "it is not a valid kubeconfig"
-        raise BadInput(f"cannot use the kubeconfig {path}: {reason}") from None
-    api.patience = 5
-    snapshot = take_steady(api)
+    snapshot = take_steady(connect_named(kubeconfig, context))
     if not snapshot.listed:
         raise BadInput(f"nothing could be read: {some(gap.reason for gap in snapshot.gaps)}")
     return snapshot

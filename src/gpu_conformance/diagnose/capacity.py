@@ -10,6 +10,7 @@ from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.objects import GPU, dig
 from gpu_conformance.diagnose import cards, types
 from gpu_conformance.diagnose.cards import Card, Share
+from gpu_conformance.diagnose.claims import node_held_for_volume
 from gpu_conformance.diagnose.placement import affinity_terms, obstacle
 from gpu_conformance.diagnose.scalars import cached_quantity, number_or
 from gpu_conformance.diagnose.view import View
@@ -66,12 +67,16 @@ class Capacity:
         self._view = view
         self._nodes = [node for node in view.all(types.NODE) if objects.allocatable(node) > 0]
         self._cards = {objects.name(node): cards.cards_of(node) for node in self._nodes}
-        # HAMi counts a pod from the moment that it picks cards, before the pod is bound.
+        self._knows_cards = not any(map(cards.has_unknown_cards, self._nodes))
         self._card_use = cards.card_usage([pod for pod in view.all(types.POD) if objects.occupies_node(pod)])
         self._by_label: dict[tuple[str, str], list[Obj]] = defaultdict(list)
         for node in self._nodes:
             for label in objects.labels(node).items():
                 self._by_label[label].append(node)
+        self._held: dict[str, list[Obj]] = defaultdict(list)
+        for pod in view.all(types.POD):
+            if node_name := node_held_for_volume(view, pod):
+                self._held[node_name].append(pod)
         self._used: dict[str, Counter[str]] = {}
         self._rooms: dict[str, Room] = {}
 
@@ -86,6 +91,10 @@ class Capacity:
         """The GPU nodes that have all these labels."""
         fewest = min((self._by_label.get(label, []) for label in selector.items()), key=len, default=self._nodes)
         return [node for node in fewest if selector.items() <= objects.labels(node).items()]
+
+    def can_judge(self, pod: Obj) -> bool:
+        by_hami = dig(pod, "spec", "schedulerName") == HAMI_SCHEDULER
+        return self._view.knows_all(types.NODE) and (self._knows_cards or not by_hami)
 
     def room(self, pod: Obj) -> Room:
         spec, wanted = pod.get("spec", {}), requests(pod)
@@ -103,7 +112,9 @@ class Capacity:
 
     def _add(self, room: Room, node: Obj, wanted: dict[str, float], by_hami: bool) -> None:
         name, each = objects.name(node), wanted.get(GPU) or 1
-        used = self.used(name)
+        used = self.used(name).copy()
+        for pod in self._held[name]:
+            used.update(requests(pod))
         if by_hami:
             healthy = [card for card in self._cards[name] if card.healthy]
             room.largest_card = max([room.largest_card, *(card.size.memory for card in healthy)])

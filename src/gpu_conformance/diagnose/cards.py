@@ -57,6 +57,11 @@ def cards_of(node: Obj) -> list[Card]:
         return []
 
 
+def has_unknown_cards(node: Obj) -> bool:
+    """HAMi's, and so with an allocatable count that is a multiple of its cards."""
+    return REGISTER in objects.annotations(node) and not cards_of(node)
+
+
 def shares_of(pod: Obj) -> dict[str, Share]:
     """What the pod holds of each card. Init containers count until they are done, one at a time."""
     inits = len(objects.dig(pod, "spec", "initContainers", default=()))

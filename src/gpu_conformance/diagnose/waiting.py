@@ -67,7 +67,8 @@ def scheduler_says(view: View, work: Waiting) -> str:
     """The end of a line of evidence: the scheduler's own last word on the work, if it has one."""
     said = [each.get("message") for each in dig(work.group, "status", "schedulingConditions", default=())][-1:]
     for pod in work.pods[:1]:
-        said.append(objects.condition(pod, "PodScheduled").get("message"))
+        # KAI's binder reports its own failures, on PodBound.
+        said += [objects.condition(pod, kind).get("message") for kind in ("PodBound", "PodScheduled")]
         said += [event.get("message") for event in reversed(view.events(pod)) if event.get("type") == "Warning"]
     said.append(objects.condition(work.group, "Unschedulable").get("message"))
     return next((f"; the scheduler says: {text}" for text in said if text), "")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gpu_conformance.cluster.kinds import NODE, Obj
+from gpu_conformance.diagnose.cards import REGISTER
 
 _START = re.compile(r"^(?=Name: +\S+ *\nRoles:)", re.M)
 _SECTION = re.compile(r"^([A-Z][\w -]{0,40}):(.*(?:\n .*)*)", re.M)
@@ -23,6 +24,8 @@ def read_described_nodes(text: str, damage: list[str]) -> Iterator[Obj]:
         yield NODE.new(
             name,
             labels=_pairs(sections["Labels"], "="),
+            # Long values are cut short here, so only the fact that the node is HAMi's is kept.
+            annotations={REGISTER: ""} if f"{REGISTER}:" in part else {},
             spec={
                 "taints": [_taint(line) for line in sections.get("Taints", ())],
                 "unschedulable": sections.get("Unschedulable") == ["true"],

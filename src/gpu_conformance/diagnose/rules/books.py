@@ -8,6 +8,7 @@ from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.objects import GPU, dig
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import Capacity, gpu_share, requests
+from gpu_conformance.diagnose.claims import node_held_for_volume
 from gpu_conformance.diagnose.finding import Observation, gpus
 from gpu_conformance.diagnose.kueue_jobs import assignments, holds_quota, open_workloads
 from gpu_conformance.diagnose.rules.queues import QUEUE_TYPES, allocated, lineage
@@ -29,15 +30,15 @@ def observe(view: View, capacity: Capacity) -> Iterator[Observation]:
 
 
 def _group_queues(view: View) -> Iterator[Observation]:
-    """A Terminating pod, and a share given as memory, may be counted or not, so the pods give a range."""
+    """Pods give a range: one that terminates, awaits a volume or names its share as memory may be counted or not."""
     least: dict[int, float] = defaultdict(float)
     most: dict[int, float] = defaultdict(float)
-    for pod in filter(objects.occupies_node, view.all(types.POD)):
-        if group := group_of(view, pod):
+    for pod in view.all(types.POD):
+        if (objects.occupies_node(pod) or node_held_for_volume(view, pod)) and (group := group_of(view, pod)):
             share = gpu_share(pod)
             unsure = float("inf") if "gpu-memory" in objects.annotations(pod) else 0
             for queue in lineage(view, QUEUE_TYPES[types.type_of(group)], dig(group, "spec", "queue", default="")):
-                least[id(queue)] += 0 if objects.is_deleting(pod) else share
+                least[id(queue)] += 0 if objects.is_deleting(pod) or not objects.node_of(pod) else share
                 most[id(queue)] += share + unsure
     for group_type, queue_type in QUEUE_TYPES.items():
         knows_work = view.knows_all(types.POD) and view.knows_all(group_type) and view.knows_all(queue_type)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.objects import GPU, dig
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.cards import cards_of
+from gpu_conformance.diagnose.cards import cards_of, has_unknown_cards
 from gpu_conformance.diagnose.finding import Observation, Severity, gpus, some
 from gpu_conformance.diagnose.gpu_nodes import INSTANCE_TYPE
 from gpu_conformance.diagnose.scalars import number_or
@@ -19,6 +19,7 @@ class _Peer:
     name: str
     product: str
     instance_type: str
+    is_shared: bool
     count: int | None
     addresses: frozenset[str]
     mlx5: list[str] | None
@@ -33,8 +34,10 @@ def observe(view: View) -> Iterator[Observation]:
     for peer in peers:
         longer = [other for other in whole[peer.product] if other != peer.product]
         is_cut = not peer.product or peer.product.endswith("-")
-        groups[longer[0] if is_cut and len(longer) == 1 else peer.product, peer.instance_type].append(peer)
-    for (product, _), group in groups.items():
+        groups[longer[0] if is_cut and len(longer) == 1 else peer.product, peer.instance_type, peer.is_shared].append(
+            peer
+        )
+    for (product, *_), group in groups.items():
         if product:
             yield from _missing_gpus(view, [peer for peer in group if peer.count is not None])
         for by_address in (True, False):
@@ -51,8 +54,10 @@ def _peer(view: View, name: str) -> _Peer:
     labelled = int(number_or(labels.get(f"{GPU}.count"), 0))
     if machine and machine.gpu_count is not None:
         count = machine.gpu_count
-    elif "MIG" in product or any(
-        key.startswith("nvidia.com/mig-") for key in dig(node, "status", "capacity", default=())
+    elif (
+        has_unknown_cards(node)
+        or "MIG" in product
+        or any(key.startswith("nvidia.com/mig-") for key in dig(node, "status", "capacity", default=()))
     ):
         count = None
     else:
@@ -61,7 +66,9 @@ def _peer(view: View, name: str) -> _Peer:
     addresses = frozenset(gpu.address for gpu in seen if gpu.address)
     addresses = addresses if len(addresses) == count else frozenset()
     shape = labels.get(INSTANCE_TYPE, "")
-    return _Peer(name, product.removesuffix("-SHARED"), shape, count, addresses, machine.mlx5 if machine else None)
+    return _Peer(
+        name, product.removesuffix("-SHARED"), shape, bool(cards), count, addresses, machine.mlx5 if machine else None
+    )
 
 
 def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
@@ -79,12 +86,13 @@ def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
             evidence += f"; missing: {', '.join(sorted(layout - peer.addresses))}"
         severity: Severity | None = None
         lacks_only_the_last = not layout or max(peer.addresses) < min(layout - peer.addresses)
-        if peer.name in view.machines and view.machines[peer.name].may_have_more and lacks_only_the_last:
+        may_be_cut = peer.name in view.machines and view.machines[peer.name].may_have_more and lacks_only_the_last
+        if not peer.instance_type and count and count * 2 <= most:
+            evidence += "; it may be a smaller machine"
+            severity = "warning" if layout and not may_be_cut and not view.get(types.NODE, peer.name) else "info"
+        elif may_be_cut:
             evidence += "; its table ends without the list of processes, and may be cut short"
             severity = "warning"
-        elif not peer.instance_type and count and count * 2 <= most:
-            evidence += "; it may be a smaller machine"
-            severity = "warning" if layout and not view.get(types.NODE, peer.name) else "info"
         yield Observation("gpu-missing", f"Node {peer.name}", evidence, severity=severity)
 
 

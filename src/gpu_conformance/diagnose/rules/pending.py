@@ -8,10 +8,11 @@ from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.objects import GPU, condition, dig
 from gpu_conformance.diagnose import cards, types
 from gpu_conformance.diagnose.capacity import HAMI_SCHEDULER, Capacity, Room, is_fraction, requests
+from gpu_conformance.diagnose.claims import claim_names
 from gpu_conformance.diagnose.finding import Observation, gpus, some
 from gpu_conformance.diagnose.rules import queues
 from gpu_conformance.diagnose.rules.hami import LOCK
-from gpu_conformance.diagnose.rules.volumes import claim_names, volume_trouble
+from gpu_conformance.diagnose.rules.volumes import volume_trouble
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View, created
 from gpu_conformance.diagnose.waiting import Waiting, scheduler_says, waiting_work
 
@@ -22,7 +23,7 @@ def observe(view: View, capacity: Capacity) -> Iterator[Observation]:
     for work in waiting_work(view):
         # A group with no pods has no selectors to go by, so any GPU node may do.
         pod = max(work.pods, key=lambda pod: requests(pod).get(GPU, 0), default=_ANYWHERE)
-        room = capacity.room(pod) if view.knows_all(types.NODE) else None
+        room = capacity.room(pod) if capacity.can_judge(pod) else None
         seen = (
             queues.unusable_queue(view, work, kai_parents)
             or (room and _never_fits(view, work, pod, room))

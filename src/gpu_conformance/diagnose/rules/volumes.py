@@ -4,19 +4,10 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.objects import dig
 from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.claims import SELECTED_NODE, claim_names
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, View, created
 from gpu_conformance.diagnose.waiting import Waiting, scheduler_says
-
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
-
-
-def claim_names(pod: Obj) -> list[str]:
-    return [
-        dig(volume, "persistentVolumeClaim", "claimName") or f"{objects.name(pod)}-{volume.get('name')}"
-        for volume in dig(pod, "spec", "volumes", default=())
-        if "persistentVolumeClaim" in volume or volume.get("ephemeral")
-    ]
 
 
 def volume_trouble(view: View, work: Waiting) -> Observation | None:
