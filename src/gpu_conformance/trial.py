@@ -50,7 +50,7 @@ class Trial:
         if not check.of_install:
             for needed in (name, *check.beside):
                 self.require_working(needed)
-        self.pool = Pool(self.cluster, self.component, lambda fault: self.watchdog.mark("fault", fault))
+        self.pool = Pool(self.cluster, self.component, lambda fault: self.watchdog.mark("fault", fault), self._remind)
 
     @property
     def is_up(self) -> Condition:
@@ -169,6 +169,10 @@ class Trial:
             except Violation:
                 self._revive()
                 raise
+
+    def _remind(self) -> None:
+        for scheduler in self._schedulers.values():
+            scheduler.component.remind(scheduler.scope)
 
     def _refill(self) -> None:
         """A leak in a scheduler's cache shows as a pod that does not fit."""

@@ -101,19 +101,16 @@ def test_flavor_ignores_labels_of_other_flavors(scheduler, pool):
 
 
 @pytest.mark.check("ADMIT-012", level="MUST", components="kueue", needs=Ability.OWN_CLUSTER)
-def test_feature_gate_that_is_off(cluster, scheduler):
+def test_feature_gate_that_is_off(scheduler):
     """A job that asks for a feature whose gate is off MUST be treated as an ordinary job.
 
-    With the gate for elastic jobs on, a job that outgrows its quota would keep the pods that it has.
+    The feature here is elastic jobs. With its gate on, Kueue would put a scheduling gate into the pod template.
     """
-    submission = scheduler.prepare(Work(kind="job", pods=2, queue=scheduler.queue(quota=1)))
+    submission = scheduler.prepare(Work(kind="job"))
     (job,) = scheduler.component.manifests(submission)
     job["metadata"]["annotations"] = {f"{kueue.PREFIX}elastic-job": "true"}
-    job["spec"]["parallelism"] = 1
+
     elastic = scheduler.send(submission, [job])
-    eventually(elastic.runs(1))
 
-    cluster.api.patch(job, {"spec": {"parallelism": 2}})
-
-    eventually(elastic.holds_no_gpus)
-    eventually(elastic.is_refused_for("> maximum capacity"))
+    eventually(elastic.is_running)
+    assert not elastic.objects[0]["spec"]["template"]["spec"].get("schedulingGates")

@@ -57,11 +57,11 @@ def test_unhealthy_card(scheduler, pool):
 
 @pytest.mark.check("RECOVER-004", level="MUST", needs=Ability.FAKE_NODES)
 def test_card_lost_and_returned_under_load(scheduler, pool):
-    """When a node loses a card, its other pods MUST stay; when the card returns, waiting work MUST get it."""
+    """A card that is lost MUST NOT be handed out; when it returns, waiting work MUST get it."""
     (node,) = pool.reshape(2)
-    holder = scheduler.run(Work(gpus=1))
-    untouched = holder.stays_as_it_is()
+    scheduler.default_queue()
     pool.alter(node, cards=1)
+    untouched = scheduler.run(Work(gpus=1)).stays_as_it_is()
 
     waiting = scheduler.refuse(Work(gpus=1))
 

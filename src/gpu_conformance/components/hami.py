@@ -9,14 +9,14 @@ from typing import ClassVar
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.cache import Cache
-from gpu_conformance.cluster.handle import Ability, Cluster
+from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import merged
 from gpu_conformance.cluster.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, SECRET, Obj
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import Condition, no_faults
 from gpu_conformance.components.base import Ledger, Scheduling, differences
-from gpu_conformance.fakegpu.hami import BIND_PHASE, REGISTER, TO_ALLOCATE
+from gpu_conformance.fakegpu.hami import BIND_PHASE, HANDSHAKE, REGISTER, TO_ALLOCATE
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.work import Feature, Share, Submission
@@ -145,6 +145,11 @@ class Hami(Scheduling):
                 for node in nodes
                 if REGISTER not in objects.annotations(node)
             ]
+            # The gauges say nothing of health. Our fake node's last report stands until the scheduler has read it.
+            unread = [node for node in nodes if objects.annotations(node).get(HANDSHAKE, "").startswith("Reported")]
+            if unread and not cluster.is_shared:
+                _nudge(cluster)
+                return [f"the scheduler has not read the cards of node {objects.name(node)}" for node in unread]
             return silent or [
                 fault for fault in self._gauge_faults(cluster) if "in all" in fault or "no metrics" in fault
             ]
@@ -231,7 +236,12 @@ class Hami(Scheduling):
                 raise
             return [f"no metrics: {error}"]
         faults = gauge_faults(metrics, cluster.gpu_nodes(self.pool), cluster.cache.items(POD))
-        if faults and cluster.can(Ability.OWN_CLUSTER):
-            # HAMi reads nodes and refreshes its gauges every 15 s, or when a node comes or goes.
-            cluster.api.delete(cluster.api.create(NODE.new(f"gc-{cluster.run_id}-nudge", spec={"unschedulable": True})))
+        if faults:
+            _nudge(cluster)
         return faults
+
+
+def _nudge(cluster: Cluster) -> None:
+    """HAMi reads nodes and refreshes its gauges every 15 s, or when a node comes or goes."""
+    if not cluster.is_shared:
+        cluster.api.delete(cluster.api.create(NODE.new(f"gc-{cluster.run_id}-nudge", spec={"unschedulable": True})))

@@ -23,9 +23,14 @@ class Pool:
     """The nodes of the component's pool that advertise GPUs. Whatever a case does to them is undone when it ends."""
 
     def __init__(
-        self, cluster: Cluster, component: Component, on_fault: Callable[[str], None] = lambda _: None
+        self,
+        cluster: Cluster,
+        component: Component,
+        on_fault: Callable[[str], None] = lambda _: None,
+        on_new_hardware: Callable[[], None] = lambda: None,
     ) -> None:
         self._cluster, self._component, self._on_fault = cluster, component, on_fault
+        self._on_new_hardware = on_new_hardware
         self._all = [objects.name(node) for node in cluster.gpu_nodes(component.pool) if component.cards(node)]
         if cluster.usable is not None:
             taken = {objects.node_of(pod) for pod in cluster.cache.items(POD) if is_neighbour(pod, cluster.run_id)}
@@ -178,6 +183,7 @@ class Pool:
         if wanted and wait:
             eventually(self._show(wanted))
             eventually(self._component.knows_nodes(self._cluster), limits().books)
+            self._on_new_hardware()
 
     def _show(self, wanted: dict[str, Hardware]) -> Condition:
         def faults() -> list[str]:

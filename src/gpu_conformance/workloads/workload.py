@@ -64,7 +64,7 @@ class Workload:
         return self._expect(
             "is refused",
             lambda: bool(self.refusal),
-            lambda: len([*filter(objects.node_of, self.pods)]) >= self.work.pods,
+            self._is_all_placed,
         )
 
     def is_refused_for(self, reason: str) -> Condition:
@@ -199,6 +199,9 @@ class Workload:
     @property
     def _bound(self) -> list[Obj]:
         return [pod for pod in self.pods if objects.occupies_node(pod)]
+
+    def _is_all_placed(self) -> bool:
+        return self.work.kind != "deployment" and len([*filter(objects.node_of, self.pods)]) >= self.work.pods
 
     def _can_never_run(self) -> bool:
         return bool(self.rejection) or (self.work.kind == "pod" and any(map(objects.is_finished, self.pods)))
