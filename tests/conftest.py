@@ -25,14 +25,14 @@ from gpu_conformance.sources.resolve import resolve
 from gpu_conformance.stack import Stack
 
 CLOSED_MIRROR = "127.0.0.1:1"
-HANG_SECONDS = 900
+HANG_SECONDS = 600
 """Only so that a hang ends. No test asserts how long anything takes."""
 
 
 def wait_until(what, holds):
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_not_result(bool),
-        stop=tenacity.stop_after_delay(HANG_SECONDS / 5),
+        stop=tenacity.stop_after_delay(HANG_SECONDS / 2),
         wait=tenacity.wait_fixed(0.05),
         retry_error_callback=lambda _: pytest.fail(f"gave up waiting until {what}"),
     )

@@ -59,9 +59,15 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
         if name not in components:
             line = _line(root, ("components", name))
             raise BadInput(f"{path}:{line}: unknown component {name!r}; {nearest(name, components)}")
-    anchored = {name: _anchored(given, path.absolute().parent) for name, given in settings.components.items()}
+    anchored = {name: _anchored(given, path) for name, given in settings.components.items()}
     mirror = settings.mirror and re.sub(r"^[a-z]+://", "", settings.mirror)
-    return settings.model_copy(update={"components": anchored, "mirror": mirror})
+    secret = settings.images.pull_secret_file
+    images = settings.images.model_copy(update={"pull_secret_file": secret and _beside(path, secret)})
+    return settings.model_copy(update={"components": anchored, "mirror": mirror, "images": images})
+
+
+def _beside(file: Path, given: str | Path) -> Path:
+    return file.absolute().parent / os.path.expanduser(given)  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
 def _read(path: Path) -> str:
@@ -135,9 +141,9 @@ def _line(node: yaml.Node | None, where: Location) -> int:
     return line + 1
 
 
-def _anchored(given: ComponentSettings, folder: Path) -> ComponentSettings:
+def _anchored(given: ComponentSettings, file: Path) -> ComponentSettings:
     def path(text: str) -> str:
-        return str(folder / os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
+        return str(_beside(file, text))
 
     return given.model_copy(
         update={

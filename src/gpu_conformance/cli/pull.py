@@ -1,18 +1,29 @@
 """`gpu-conformance pull`."""
 
+import argparse
 import signal
 
 from gpu_conformance.cli.options import local_parser
 from gpu_conformance.components import COMPONENTS
-from gpu_conformance.deployment import plan
+from gpu_conformance.deployment import existing, plan
 from gpu_conformance.sources.resolve import wanted_version
 
 
 def main(argv: list[str]) -> int:
-    parser = local_parser("pull", "Fills the cache, so that a run with the same options needs no network.")
+    parser = argparse.ArgumentParser(
+        prog="gpu-conformance pull",
+        description="Fills the cache, so that a run with the same options needs no network.",
+        parents=[local_parser("pull", "")],
+        conflict_handler="resolve",
+    )
+    targets = ["auto", "embedded", "kind", "existing"]
+    parser.add_argument("--target", choices=targets, default="auto", help="for existing, lists what its nodes pull")
     parser.add_argument("--list", action="store_true", help="only list the official images, one on a line")
     options = parser.parse_args(argv)
     request = plan.Request.read(options.target, options.stack, options.settings)
+    if request.target == "existing":
+        print("\n".join(existing.images(request.settings).values()))
+        return 0
     target = plan.local_target(request.target, check=False)
     if options.list:
         print("\n".join([*target.images(request.settings), *_images(request)]))

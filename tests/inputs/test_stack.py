@@ -1,0 +1,48 @@
+"""`--stack`."""
+
+import pytest
+
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.errors import BadInput
+from gpu_conformance.stack import parse_stack
+
+
+def test_default_is_every_component_and_names_none():
+    stack = parse_stack(None, COMPONENTS)
+
+    assert stack.versions == dict.fromkeys(COMPONENTS)
+    assert not stack.named
+
+
+def test_components_come_in_the_order_of_installation_with_kubernetes():
+    stack = parse_stack(" kai = 0.16.9 , gpu-operator,kueue=v0.18.0-rc.1,", COMPONENTS)
+
+    assert stack.named
+    assert list(stack.versions.items()) == [
+        ("kubernetes", None),
+        ("gpu-operator", None),
+        ("kueue", "v0.18.0-rc.1"),
+        ("kai", "v0.16.9"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("keue", "unknown component 'keue'; did you mean 'kueue'?"),
+        ("gpu_operator", "did you mean 'gpu-operator'?"),
+        ("KAI", "did you mean 'kai'?"),
+        ("zzz", "choose from"),
+        ("kai,kai=v0.16.9", "kai is named twice"),
+        ("kai=latest", "'latest' is not a version of kai"),
+        ("kai=", "'' is not a version of kai"),
+        ("kai=../v1.2.3", "is not a version of kai"),
+        ("kubernetes=v1.30.0", "the target decides"),
+        (" , ", "names no component"),
+    ],
+)
+def test_mistake_is_named(text, cause):
+    with pytest.raises(BadInput) as caught:
+        parse_stack(text, COMPONENTS)
+
+    assert cause in str(caught.value)
