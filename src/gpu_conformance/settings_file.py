@@ -18,6 +18,7 @@ from gpu_conformance.text import decode, nearest
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 40
 MAX_VALUES = 100_000
+_INVISIBLE = {"\t": "indent with spaces, not tabs", "\xa0": "this line or the one before has a no-break space"}
 Location = Sequence[str | int]
 
 
@@ -32,7 +33,10 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
         data = yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        raise BadInput(f"{path}:{mark.line + 1 if mark else 1}: broken YAML: {error.problem}") from None
+        line = mark.line + 1 if mark else 1
+        nearby = "".join(text.split("\n")[max(line - 2, 0) : line])
+        hints = "".join(f"; {hint}" for invisible, hint in _INVISIBLE.items() if invisible in nearby)
+        raise BadInput(f"{path}:{line}: broken YAML: {error.problem}{hints}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: broken YAML: {str(error).splitlines()[0]}") from None
     try:
@@ -45,6 +49,8 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
             cause = f"unknown key {dotted!r}; {nearest(str(where[-1]), _keys_at(where[:-1]))}"
         elif first["type"] in ("model_type", "dict_type"):
             cause = f"{dotted}: expected keys with values"
+        elif first["type"] == "int_type":
+            cause = f"{dotted}: expected a whole number without quotes, not {reprlib.repr(first['input'])}"
         elif first["type"] == "literal_error":
             choices = re.findall(r"'(.*?)'", first["ctx"]["expected"])
             cause = f"{dotted}: unknown value {reprlib.repr(first['input'])}; {nearest(str(first['input']), choices)}"
