@@ -127,9 +127,10 @@
 - id: KUEUE-OVERFLOW
   component: kueue
   versions: [v0.17.0, v0.17.8]
-  checks: [INVALID-002]
+  checks: [ADMIT-013]
   cause: A Job's request is multiplied by its pods in 64 bits. The product overflows to 0, and the Job is admitted.
-  signature: 4 x 4611686018427387904 GPUs|books agree
+  signature: it was admitted to a quota of 8
+  findings: [queue-books-wrong]
   reproduce: Submit a Job of 4 pods, each asking for 2^62 GPUs.
 
 - id: KUEUE-TWO-FLAVORS
@@ -251,7 +252,6 @@
   cause: A sidecar is counted as an init container that has ended, so it is given a card that the main container has too.
   signature: is over-committed
   reproduce: Submit a pod whose sidecar and main container each ask for a whole card.
-  findings: [card-overcommitted]
 
 - id: HAMI-STALE-LOCK
   component: hami
@@ -276,7 +276,7 @@
   component: gpu-operator
   versions: [v26.3.2]
   checks: [OPERAND-005]
-  cause: The driver's DaemonSet counts as up to date once one pod is, if a pod label changed with the version.
+  cause: Only pods with the new template's labels are checked, so old drivers go unseen if a pod label changed too.
   signature: it is not true that the ClusterPolicy says ready.*fake-gpu:1-
   reproduce: "With `autoUpgrade: false`, change the driver's version and a pod label together; delete one of three driver pods."
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from gpu_conformance.checks import Check
 from gpu_conformance.cluster import describe, objects
@@ -13,6 +14,7 @@ from gpu_conformance.deployment.bench import Bench
 from gpu_conformance.errors import CannotRun, Violation
 from gpu_conformance.invariants import rules
 from gpu_conformance.limits import limits
+from gpu_conformance.sources.published import Release
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
 from gpu_conformance.workloads.watchdog import Watchdog
@@ -83,6 +85,26 @@ class Trial:
         with self.disturbed(f"upgrade {self.component.name} with {values}"):
             self.installation.install(values)
             self.installation.await_webhooks(limits().timer)
+
+    def move_to(self, release: Release, values: Obj) -> None:
+        """`helm upgrade` to another release. When the case ends, the first one is installed afresh."""
+        __tracebackhide__ = True
+        moved = replace(self.installation, release=release, user_values=values)
+        self.bench.load([moved])
+        self.afterwards(self._reinstall)
+        with self.disturbed(f"upgrade {self.component.name} to {release.version}"):
+            moved.install()
+            moved.await_webhooks(limits().timer)
+
+    def roll_back(self) -> None:
+        __tracebackhide__ = True
+        with self.disturbed(f"roll {self.component.name} back to {self.installation.info.version}"):
+            self.installation.roll_back()
+            self.installation.await_webhooks(limits().timer)
+
+    def _reinstall(self) -> None:
+        with self.uninstalled():
+            eventually(self.is_gone, limits().timer)
 
     @contextlib.contextmanager
     def uninstalled(self) -> Iterator[None]:

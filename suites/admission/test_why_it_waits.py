@@ -114,3 +114,13 @@ def test_feature_gate_that_is_off(scheduler):
 
     eventually(elastic.is_running)
     assert not elastic.objects[0]["spec"]["template"]["spec"].get("schedulingGates")
+
+
+@pytest.mark.check("ADMIT-013", level="MUST", components="kueue", needs=Ability.OWN_CLUSTER)
+def test_total_that_overflows(scheduler):
+    """A job whose pods together ask for more GPUs than an integer holds MUST NOT be admitted."""
+    job = scheduler.submit(Work(kind="job", pods=4, gpus=2**62, queue=scheduler.queue(quota=8)))
+
+    eventually(job.is_refused)
+
+    assert "QuotaReserved=False" in job.refusal, f"it was admitted to a quota of 8, and has {len(job.pods)} pods"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance import Ability, Work, eventually
+from gpu_conformance import Ability, Work, consistently, eventually
 
 
 def takes_exactly_the_node(scheduler, work):
@@ -93,6 +93,7 @@ def test_scaled_to_zero_while_waiting(scheduler, pool):
 
     replicas.scale(0)
     eventually(replicas.is_gone)
+    consistently(replicas.is_gone, windows=3)  # until the scaling has stopped causing events
     holder.delete()
 
     scheduler.fill()

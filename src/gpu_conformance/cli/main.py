@@ -14,6 +14,7 @@ COMMANDS = {
     "list": ("catalogue", "print the catalogue of checks"),
     "up": ("up", "keep a local cluster with the stack, for quick reruns and for kubectl"),
     "down": ("down", "remove the kept cluster"),
+    "qualify": ("qualify", "run two stacks and the upgrade between them: go or no go"),
     "clean": ("clean", "remove what killed runs left on a cluster"),
     "pull": ("pull", "fill the cache, so that a run needs no network"),
     "diagnose": ("diagnose", "say why GPUs are missing or a job is not running"),

@@ -14,6 +14,8 @@ from gpu_conformance.errors import HarnessError
 
 PAGE_SIZE = 500
 REQUEST_SECONDS = 40.0
+STARTING_SECONDS = 8.0
+"""An API server that has just come back refuses requests until it has loaded RBAC and found its webhooks."""
 Authorization = Callable[[str | None], str | None]
 """Gives the Authorization header. Its argument is a header that the server has just refused, if any."""
 
@@ -47,6 +49,7 @@ class Api:
         self.host = host.rstrip("/")
         self.patience = patience
         self._pool = pool
+        self._starting_until = 0.0
         self._authorization = authorization
 
     def open(
@@ -85,10 +88,12 @@ class Api:
                     refused = credential
                     continue
                 retry_after = response.headers.get("Retry-After", "")
-                if response.status != 429 and not (response.status == 503 and retry_after):
+                starting = response.status in (401, 403, 500, 503) and time.monotonic() < self._starting_until
+                if not (starting or response.status == 429 or (response.status == 503 and retry_after)):
                     raise error
                 pause = float(retry_after) if retry_after.isdigit() else 1.0
             except urllib3.exceptions.HTTPError as cause:
+                self._starting_until = time.monotonic() + STARTING_SECONDS
                 error, pause = Unreachable(f"cannot reach the API server at {self.host}: {cause}"), 0.25
             if time.monotonic() + pause > deadline:
                 raise error
@@ -144,7 +149,13 @@ class Api:
 
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
         path = kind_of(obj).path(objects.namespace(obj))
-        return self.call("POST", path, obj, dryRun="All" if dry_run else None)
+        before = self._starting_until
+        try:
+            return self.call("POST", path, obj, dryRun="All" if dry_run else None)
+        except ApiError as error:
+            if error.status != 409 or self._starting_until == before:
+                raise
+        return self.call("GET", path_of(obj))  # the first try arrived, and only its answer was lost
 
     def apply(self, obj: Obj) -> Obj:
         """Server-side apply."""

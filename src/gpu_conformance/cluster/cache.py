@@ -60,7 +60,9 @@ class Cache:
                 self._stores[kind] = _Store(query)
                 threading.Thread(target=self._follow, args=(kind,), name=f"watch {kind.plural}", daemon=True).start()
             store = self._stores[kind]
-            self.changed.wait_for(lambda: store.listed or store.trouble)
+            self.changed.wait_for(lambda: store.listed or store.trouble or self._closed.is_set())
+            if self._closed.is_set():  # a thread that outlives an interrupted run must not wait for ever
+                raise HarnessError("the watch cache is closed")
             if store.trouble:
                 raise HarnessError(f"cannot watch {kind.plural}: {store.trouble}")
 
@@ -94,7 +96,9 @@ class Cache:
             self.unlisten(listener)
 
     def close(self) -> None:
-        self._closed.set()
+        with self.changed:
+            self._closed.set()
+            self.changed.notify_all()
         for store in list(self._stores.values()):
             if isinstance(stream := store.stream, urllib3.HTTPResponse):
                 with contextlib.suppress(OSError, ValueError, RuntimeError):
@@ -133,6 +137,8 @@ class Cache:
 
     def _replace(self, kind: Kind, store: _Store, items: list[Obj]) -> None:
         with self.changed:
+            if self._closed.is_set():
+                return
             store.listed, store.trouble = True, None
             alive = {objects.uid(item) for item in items}
             for gone in [obj for obj in self.items(kind) if objects.uid(obj) not in alive]:

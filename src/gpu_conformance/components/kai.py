@@ -7,7 +7,7 @@ from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import merged
-from gpu_conformance.cluster.kinds import POD, RUNTIME_CLASS, Obj, define
+from gpu_conformance.cluster.kinds import NAMESPACE, POD, RUNTIME_CLASS, Obj, define
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.components.base import Scheduling, differences
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
@@ -79,6 +79,10 @@ class Kai(Scheduling):
     def before_install(self, cluster: Cluster, release: Release) -> None:
         # KAI names this class on GPU pods. Fake GPUs need no runtime of their own.
         cluster.api.apply(RUNTIME_CLASS.new("nvidia", handler="runc"))
+
+    def after_install(self, cluster: Cluster, release: Release) -> None:
+        # Reservation pods come with a node, and HAMi's webhook refuses any GPU pod that does.
+        cluster.api.patch(NAMESPACE.new(RESERVATIONS), {"metadata": {"labels": self.namespace_labels}})
 
     def unsettled(self, cache: Cache) -> list[str]:
         faults = []

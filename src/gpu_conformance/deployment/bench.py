@@ -17,6 +17,8 @@ class Bench:
     installations: dict[str, Installation]
     absent: dict[str, str] = field(default_factory=dict)
     """Why a component of the stack is not there."""
+    load: Callable[[list[Installation]], None] = field(default=lambda _: None)
+    """Brings the images of these releases into a local cluster."""
     close: Callable[[], None] = field(default=lambda: None)
 
     def components(self) -> dict[str, ComponentInfo]:

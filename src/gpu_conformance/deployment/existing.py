@@ -98,7 +98,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
             cluster,
             installations,
             absent,
-            undo.pop_all().close,
+            close=undo.pop_all().close,
         )
 
 

@@ -1,7 +1,7 @@
 """One component in a cluster: installing it, and finding out whether it works."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from gpu_conformance import commands
 from gpu_conformance.cluster import describe, objects
@@ -54,7 +54,8 @@ class Installation:
             raise Violation(
                 f"Expected: the chart of {component.name} {release.version} converges.\nSeen: {seen}"
             ) from None
-        component.after_install(self.cluster, release)
+        finally:
+            component.after_install(self.cluster, release)
 
     def uninstall(self) -> None:
         __tracebackhide__ = True
@@ -62,6 +63,14 @@ class Installation:
             self._helm().uninstall(self.component.name, self.component.namespace, limits().timer)
         except commands.CommandFailed as error:
             raise Violation(f"Expected: {self.component.name} uninstalls.\nSeen: {error.output}") from None
+
+    def roll_back(self) -> None:
+        __tracebackhide__ = True
+        try:
+            self._helm().roll_back(self.component.name, self.component.namespace, limits().install)
+        except commands.CommandFailed as error:
+            raise Violation(f"Expected: {self.component.name} rolls back.\nSeen: {error.output}") from None
+        self.component.after_install(self.cluster, self._release())
 
     def restart(self) -> None:
         """Deletes the pods of its Deployments, and waits for their successors."""
@@ -135,10 +144,6 @@ class Installation:
                 self.component.warm_up(scheduler.scope, scheduler.prepare(Work(kind="job", name="probe")))
         finally:
             scheduler.scope.clear()
-
-    def of(self, release: Release) -> "Installation":
-        """The same place, for another release."""
-        return replace(self, release=release, info=describe_release(self.component, release))
 
     def _release(self) -> Release:
         if self.release is None:

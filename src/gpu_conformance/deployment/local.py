@@ -33,11 +33,11 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.targets.base import LocalTarget
 
 
-def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, *, keep: bool = False) -> Bench:
+def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, *, keep: bool = False, reuse: bool = True) -> Bench:
     settings = request.settings
     kind.pull(settings)
     clusters.sweep()
-    if bench := _take_over(kind, settings, plan):
+    if reuse and (bench := _take_over(kind, settings, plan)):
         return bench
     folder = ClusterFolder.create(kind.name)
     target = kind(folder.path, settings)
@@ -51,7 +51,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, *, keep: boo
         bench = _bench(folder, target, settings, plan)
         undo.callback(bench.cluster.cache.close)
         rollout.equip(bench.cluster.api, names, settings.pool, plan.releases)
-        load_images(target, list(bench.installations.values()))
+        bench.load(list(bench.installations.values()))
         _install(bench, target)
         close = undo.pop_all().close
     if not keep:
@@ -61,7 +61,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, *, keep: boo
     return replace(bench, close=lambda: _hand_back(bench.cluster, folder))
 
 
-def load_images(target: LocalTarget, installations: list[Installation]) -> None:
+def _load_images(target: LocalTarget, installations: list[Installation]) -> None:
     charts = [(each.component, each.release) for each in installations if each.release]
     target.load(
         [image for _, release in charts for image in release.images],
@@ -88,7 +88,7 @@ def _bench(folder: ClusterFolder, target: LocalTarget, settings: Settings, plan:
         info = describe_release(component, release)
         info = replace(info, simulated=(*target.simulated, *info.simulated))
         installations[name] = Installation(component, cluster, info, release, settings.component(name).values)
-    return Bench(target.name, "fake", cluster, installations, plan.absent)
+    return Bench(target.name, "fake", cluster, installations, plan.absent, functools.partial(_load_images, target))
 
 
 def _install(bench: Bench, target: LocalTarget) -> None:

@@ -3,6 +3,7 @@
 This loads with every pytest in the environment, so it does nothing, and imports little, until a check is collected.
 """
 
+import argparse
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--dry-run", action="store_true", help="for --target existing: only print the plan")
     add("--disruptive", action="store_true", help="for --target existing: allow restarts of components")
     add("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="where reports go (default: reports)")
+    add("--upgrade-to", help=argparse.SUPPRESS)  # these two are how `qualify` runs its upgrade checks
+    add("--upgrade-settings", type=Path, help=argparse.SUPPRESS)
     add("--require-all", action="store_true", help="fail on a known defect, or a MUST case that did not run")
 
 

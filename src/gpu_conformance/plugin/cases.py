@@ -228,6 +228,6 @@ class Cases:
         option = self._config.option
         words = ["gpu-conformance", "run"] if SUITES in item.path.parents else ["pytest", str(item.path)]
         words += ["--target", self._bench.target]
-        for flag in ("stack", "settings", "kubeconfig", "context"):
-            words += [f"--{flag}", str(value)] if (value := getattr(option, flag)) else []
+        for flag in ("stack", "settings", "kubeconfig", "context", "upgrade_to", "upgrade_settings"):
+            words += [f"--{flag.replace('_', '-')}", str(value)] if (value := getattr(option, flag)) else []
         return shlex.join([*words, *(["--disruptive"] if option.disruptive else []), "-k", name])

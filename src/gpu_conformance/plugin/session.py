@@ -148,7 +148,7 @@ class Session:
         target = plan.local_target(request.target)
         if self._results:
             self._results.target = target.name
-        return local.bring_up(target, request, plan.obtain(request, needed))
+        return local.bring_up(target, request, plan.obtain(request, needed), reuse=not option.upgrade_to)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if self._results and excinfo.errisinstance(KeyboardInterrupt):

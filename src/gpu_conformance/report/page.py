@@ -42,8 +42,13 @@ def for_run(run: Run, folder: Path) -> str:
     return _render("run.html", entries, [*run.components], context)
 
 
-def for_comparison(comparison: Comparison, old_folder: Path, new_folder: Path) -> str:
-    """A fixed case shows how it failed in the old run; any other shows the new run."""
+def for_comparison(
+    comparison: Comparison, old_folder: Path, new_folder: Path, decision: tuple[str, list[str]] | None = None
+) -> str:
+    """A fixed case shows how it failed in the old run; any other shows the new run.
+
+    `decision` is a qualification's word and its reasons.
+    """
     comparison = scrubbed(comparison)
     order = [*KINDS, None]
     entries = []
@@ -55,6 +60,7 @@ def for_comparison(comparison: Comparison, old_folder: Path, new_folder: Path) -
     old, new = ({each.name: each for each in standings(run)} for run in (comparison.old, comparison.new))
     context = {
         "comparison": comparison,
+        "decision": decision and (decision[0], [scrubbed(reason) for reason in decision[1]]),
         "headline": changelist.headline(comparison),
         "titles": changelist.TITLES,
         "sides": {name: (old.get(name), new.get(name)) for name in old | new},

@@ -1,8 +1,9 @@
 """Applies the invariants to every event of a case, and keeps the history that a failure shows."""
 
+import contextlib
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -11,6 +12,7 @@ from gpu_conformance.cluster.cache import Change
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.kinds import NODE, POD, Obj
 from gpu_conformance.cluster.neighbours import is_neighbour
+from gpu_conformance.cluster.waits import Condition
 from gpu_conformance.components.base import Component
 from gpu_conformance.errors import CannotRun, HarnessError, Violation
 from gpu_conformance.invariants import rules
@@ -54,6 +56,18 @@ class Watchdog:
     def mark(self, kind: Literal["step", "fault", "violation"], text: str) -> None:
         self._marks.append(Mark(self._now(), kind, text))
         self.history.append(f"{self._now():6.2f} s  {kind}: {text}")
+
+    @contextlib.contextmanager
+    def holding(self, condition: Condition) -> Iterator[None]:
+        """Makes a condition an invariant for the length of a block."""
+
+        def judge(_: Change) -> None:
+            if not (seen := condition.look()).holds:
+                self._break([f"it is not so that {condition.expectation}: {seen.state}"])
+
+        with self._cache.listening(judge):
+            yield
+        self.abort()
 
     def timeline(self) -> Timeline:
         return Timeline(self._now(), self._nodes, tuple(self._holds.values()), tuple(self._marks))

@@ -1,0 +1,1 @@
+"""Whether to move from one stack to another."""

@@ -1,0 +1,57 @@
+"""From the runs to "go" or "no go". No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gpu_conformance.report.comparison import Change, Comparison, compare
+from gpu_conformance.report.model import Run
+from gpu_conformance.report.overview import first_line
+
+
+def differences(comparison: Comparison) -> list[Change]:
+    """The cases that ran on both sides with another result."""
+    return [each for each in comparison.changes if each.old and each.new and each.old.status != each.new.status]
+
+
+@dataclass(frozen=True)
+class Decision:
+    comparison: Comparison
+    """Without the races."""
+    races: tuple[str, ...]
+    against: tuple[str, ...]
+    """The reasons for "no go"."""
+
+
+def decide(old: Run, new: Run, reruns: Sequence[tuple[Run, Run]], upgrade: Run | None) -> Decision:
+    """A difference is a race if a rerun gave either side's case the other side's result, or if it is listed as one."""
+    races = []
+    for change in differences(compare(old, new)):
+        sides = [case for case in (change.old, change.new) if case]
+        wavers = any(
+            case.name == change.case.name and case.status == other.status
+            for pair in reruns
+            for run, other in zip(pair, reversed(sides), strict=True)
+            for case in run.cases
+        )
+        if wavers or any(case.known_defect and case.known_defect.race for case in sides):
+            races.append(change.case.name)
+    steady = [replace(run, cases=tuple(case for case in run.cases if case.name not in races)) for run in (old, new)]
+    comparison = compare(*steady)
+    against = [f"{each.case.name} {each.move}: {each.note}" for each in comparison.blockers]
+    against += [
+        f"{each.case.name} fails, and the baseline has no result for it: {each.note}"
+        for each in comparison.of("new")
+        if each.case.status == "failed" and each.level == "MUST"
+    ]
+    for side, run in {"baseline": steady[0], "candidate": steady[1], "upgrade": upgrade}.items():
+        if run:
+            against += [f"the {side} run had a problem: {first_line(problem)}" for problem in run.problems]
+            wrong = ("failed", "other", "skipped") if side == "upgrade" else ("other",)
+            against += [
+                f"{case.name} is {case.status} in the {side} run: {first_line(case.message)}"
+                for case in run.cases
+                if case.status in wrong
+            ]
+    if not any(case.status == "passed" for case in new.cases):
+        against.append("no case of the candidate passed")
+    return Decision(comparison, tuple(races), tuple(against))

@@ -1,0 +1,36 @@
+"""Clusters that are broken as in two field reports: NVIDIA/aicr#165 and NVIDIA/gpu-operator#2511."""
+
+READINESS = ("--stack", "gpu-operator", "-k", "READY-001 or NODE-001 or NODE-002")
+
+
+def test_a_taint_that_nfd_does_not_tolerate_is_named(run_suite):
+    tainted = {"taints": [{"key": "dedicated", "value": "gpu-workload", "effect": "NoExecute"}]}
+
+    outcome = run_suite("--stack", "gpu-operator", "-k", "READY-001", settings={"pool": {"nodes": [tainted, tainted]}})
+
+    case = outcome.case("READY-001-gpu-operator")
+    assert (outcome.code, case["status"]) == (1, "failed")
+    assert "says state 'ready'" in case["message"]
+    assert (
+        case["message"].count(
+            "has no nfd-worker pod, which does not tolerate its taint dedicated=gpu-workload:NoExecute"
+        )
+        == 2
+    )
+    assert outcome.components["gpu-operator"]["verdict"] == "not-conformant"
+
+
+def test_both_short_nodes_are_named_and_the_fabric_is_blamed_on_one(run_suite, local_target):
+    nodes = [{"gpus": 8}, {"gpus": 7, "fabric": "In Progress"}, {"gpus": 7}]
+    whole, stuck, short = (
+        ("gpu-1", "gpu-2", "gpu-3") if local_target == "embedded" else ("worker ", "worker2", "worker3")
+    )
+
+    outcome = run_suite(*READINESS, settings={"pool": {"nodes": [each | {"profile": "b200"} for each in nodes]}})
+
+    names = ("READY-001-gpu-operator", "NODE-001-kubernetes", "NODE-002-kubernetes")
+    assert {outcome.statuses[name] for name in names} == {"failed"}
+    validator, counts, fabric = (outcome.case(name)["message"] for name in names)
+    assert f"{stuck} has 7 GPUs" in counts and f"{short} has 7 GPUs" in counts and whole not in counts
+    assert f"{stuck} is 'In Progress'" in fabric and short not in fabric and whole not in fabric
+    assert stuck in validator and "cuda-validation" in validator and short not in validator

@@ -1,0 +1,144 @@
+import signal
+
+import pytest
+
+from gpu_conformance.cluster import kinds, objects
+from gpu_conformance.settings import Settings
+from gpu_conformance.targets.embedded.target import Embedded
+
+ONE_NODE = {"gpu_budget": 8}
+SLOW_CASES = ("-k", "kubernetes] and (ALLOC-002 or ALLOC-007 or ALLOC-019)")
+
+
+def clean(eks, user):
+    options = ("--kubeconfig", eks.kubeconfig("read-only", "run"), "--context", "prod")
+    return user.spawn("-m", "gpu_conformance", "clean", *options, reports=False).finish()
+
+
+def test_a_run_under_the_published_roles_passes_beside_another_team(accept, eks):
+    wanted = ["READY-001", "READY-003", "ALLOC-002", "GANG-002", "QUOTA-001", "ANNOT-001"]
+    kept_off = ["RECLAIM-001", "PREEMPT-002", "LIFE-002", "RECOVER-001"]
+
+    outcome = accept("-k", " or ".join([*wanted, *kept_off, "NODE-003", "GPU-005"])).finish()
+
+    assert outcome.code == 0
+    for component in ("kueue", "kai"):
+        assert {outcome.statuses[f"{check}-{component}"] for check in wanted} == {"passed"}
+        assert {outcome.statuses[f"{check}-{component}"] for check in kept_off} == {"skipped"}
+    assert "--disruptive" in outcome.case("RECOVER-001-kai")["message"]
+    assert "could evict" in outcome.case("RECLAIM-001-kai")["message"]
+    assert "needs a real GPU" in outcome.case("GPU-005-kubernetes")["message"]
+    assert outcome.statuses["NODE-003-kubernetes"] == "passed"
+    assert (outcome.components["kueue"]["version"], outcome.components["kai"]["source"]) == ("v0.17.8", "cluster")
+    assert outcome.report["results"]["extra"]["gpus"] == "fake"
+    assert (
+        f"{eks.nodes[-1]} (8 GPUs, taint nvidia.com/gpu=whole:NoSchedule) left alone: Pod other-team/" in outcome.output
+    )
+
+
+def test_dry_run_prints_the_plan_and_stops(accept):
+    outcome = accept("--dry-run", "--stack", "kai", pool=ONE_NODE).finish()
+
+    assert (outcome.code, outcome.report) == (0, None)
+    assert "plan: kai v0.16.9 in namespace kai-scheduler" in outcome.output
+    assert "at most 8 GPUs on 1 of" in outcome.output
+
+
+def test_the_read_only_role_is_enough_for_readiness(accept, eks):
+    outcome = accept("-m", "read_only", kubeconfig=eks.kubeconfig("read-only")).finish()
+
+    assert outcome.code == 0
+    assert outcome.statuses["READY-001-kai"] == outcome.statuses["READY-002-kueue"] == "passed"
+
+
+def test_a_missing_permission_is_named_first(accept, eks):
+    outcome = accept("-k", "ALLOC-001", kubeconfig=eks.kubeconfig("read-only")).finish()
+
+    assert outcome.code != 0
+    assert "create, patch, delete namespaces" in outcome.output
+    assert outcome.cases == {}
+
+
+def test_ctrl_c_leaves_nothing(accept, eks, until):
+    running = accept(*SLOW_CASES)
+    until("a test pod exists", eks.our_pods)
+
+    running.process.send_signal(signal.SIGINT)
+
+    assert running.finish().problems == ["the run was interrupted"]
+
+
+def test_clean_removes_a_killed_run_and_spares_a_live_one(accept, eks, user, until):
+    killed = accept("-k", "ALLOC-007-kai", pool=ONE_NODE)
+    (pod, *_) = until("a test pod exists", eks.our_pods)
+    killed.process.kill()
+    assert pod["spec"]["activeDeadlineSeconds"]
+    live = accept("-k", "kueue] and (ALLOC-002 or ALLOC-007 or ALLOC-019 or QUOTA-001)", pool=ONE_NODE)
+    live.wait_for("will be used")
+    until("it has work", lambda: {objects.namespace(each) for each in eks.our_pods()} - {objects.namespace(pod)})
+
+    cleaned = clean(eks, user)
+
+    assert f"Removed what run {objects.labels(pod)['gpu-conformance.io/run']} left" in cleaned.output
+    assert set(live.finish().statuses.values()) == {"passed"}
+
+
+def test_two_runs_at_once_take_different_nodes(accept):
+    runs = [accept("-k", "ALLOC-002-kubernetes or QUOTA-001-kai", pool=ONE_NODE) for _ in range(2)]
+
+    for running in runs:
+        assert running.finish().statuses == {"ALLOC-002-kubernetes": "passed", "QUOTA-001-kai": "passed"}
+
+
+def test_a_neighbour_that_takes_the_gpus_is_named(accept, eks, until):
+    running = accept("-k", "ALLOC-019-kubernetes", pool=ONE_NODE)
+    (pod, *_) = until("a test pod is bound", lambda: list(filter(objects.node_of, eks.our_pods())))
+
+    neighbour = eks.their_pod("latecomer", objects.node_of(pod))
+    case = running.finish().case("ALLOC-019-kubernetes")
+    eks.api.delete(neighbour)
+    until("it has gone", lambda: not eks.api.get(kinds.POD, "latecomer", "other-team"))
+
+    assert case["status"] == "skipped"
+    assert "Pod other-team/latecomer, which is not ours, took GPUs" in case["message"]
+
+
+def test_tokens_that_last_seconds_are_renewed(accept, eks):
+    user, calls = eks.short_lived_user()
+
+    outcome = accept(*SLOW_CASES, kubeconfig=eks.kubeconfig(user=user)).finish()
+
+    assert set(outcome.statuses.values()) == {"passed"}
+    assert len(calls.read_text().split()) > 3
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "message"),
+    [
+        ({"server": "https://127.0.0.1:1"}, (), "cannot reach the API server at https://127.0.0.1:1"),
+        (
+            {"user": {"exec": {"command": "sh", "args": ["-c", "echo SSO expired >&2; exit 1"]}}},
+            (),
+            "sh failed: SSO expired",
+        ),
+        ({}, ("--stack", "kai=v0.15.2"), "the cluster runs v0.16.9"),
+        ({}, ("--context", "prd"), "did you mean 'prod'"),
+    ],
+)
+def test_trouble_before_the_start_is_one_message_and_no_pass(accept, eks, change, arguments, message):
+    outcome = accept(*arguments, kubeconfig=eks.kubeconfig("read-only", "run", **change)).finish()
+
+    assert outcome.code != 0
+    assert message in outcome.output
+    assert outcome.cases == {}
+
+
+def test_a_run_survives_a_restart_of_the_api_server(accept, eks, until, local_target):
+    if local_target != "embedded" or not eks.cluster_folder:
+        pytest.skip("only an embedded cluster of our own can be restarted from here")
+    running = accept(*SLOW_CASES)
+    until("a test pod exists", eks.our_pods)
+
+    Embedded(eks.cluster_folder, Settings()).restart_api_server()
+
+    assert set(running.finish().statuses.values()) == {"passed"}

@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+from gpu_conformance.qualify.decision import decide
+from gpu_conformance.report.model import Case, KnownDefect, Run
+
+
+def run(**statuses):
+    cases = (
+        Case(f"{name}-001", "kai", "MUST", "gang", "It MUST.", status, message="seen")
+        for name, status in statuses.items()
+    )
+    return Run("embedded", "fake", 0, 1, {}, tuple(cases))
+
+
+GOOD, BAD = run(A="passed", B="passed"), run(A="passed", B="failed")
+
+
+def test_a_fix_is_a_go():
+    decision = decide(BAD, GOOD, [(BAD, GOOD)], run(UPGRADE="passed"))
+
+    assert decision.against == ()
+    assert [each.case.id for each in decision.comparison.of("fixed")] == ["B-001"]
+
+
+def test_a_regression_that_repeats_is_a_no_go():
+    assert decide(GOOD, BAD, [(GOOD, BAD)] * 2, None).against == ("B-001-kai passed -> failed: seen",)
+
+
+def test_a_difference_that_does_not_repeat_is_a_race_on_either_side():
+    for rerun in ((GOOD, GOOD), (BAD, BAD)):
+        decision = decide(GOOD, BAD, [(GOOD, BAD), rerun], None)
+
+        assert (decision.races, decision.against) == (("B-001-kai",), ())
+
+
+def test_a_listed_race_is_no_difference_but_a_listed_defect_is():
+    def listed(race):
+        return replace(BAD, cases=(BAD.cases[0], replace(BAD.cases[1], known_defect=KnownDefect("X", "why", race))))
+
+    assert not decide(GOOD, listed(True), [], None).against
+    assert decide(GOOD, listed(False), [], None).against
+
+
+def test_an_upgrade_that_fails_or_does_not_run_is_a_no_go():
+    for status in ("failed", "other", "skipped"):
+        assert "UPGRADE-001-kai" in decide(GOOD, GOOD, [], run(UPGRADE=status)).against[0]
+
+
+def test_a_run_that_broke_or_passed_nothing_is_a_no_go():
+    assert decide(GOOD, replace(GOOD, problems=("the run was interrupted",)), [], None).against
+    assert decide(run(A="failed"), run(A="failed"), [], None).against == ("no case of the candidate passed",)
+    assert decide(run(A="passed"), BAD, [], None).against
+
+
+def test_bad_input_is_refused_before_any_run(user):
+    outcome = user.command("qualify", "--baseline", "kia=v0.15.2", "--candidate", "kai")
+
+    assert outcome.code == 2
+    assert "did you mean 'kai'" in outcome.output
