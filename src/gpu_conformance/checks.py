@@ -43,6 +43,8 @@ class Check:
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
         could = abilities | {Ability.RESTART}  # the user may allow that
+        if Ability.STAND_IN_NODES in self.abilities:  # a measurement
+            return False
         return self.abilities <= could and not (self.of_hardware and Ability.REAL_GPUS not in abilities)
 
 

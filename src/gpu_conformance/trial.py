@@ -41,6 +41,8 @@ class Trial:
         self.check, self.bench, self.cluster = check, bench, bench.cluster
         self.installation = bench.installations[name]
         self.component = self.installation.component
+        self.measurements: dict[str, float] = {}
+        """Figures for the report."""
         self._schedulers: dict[str, Scheduler] = {}
         self._undo = contextlib.ExitStack()
         self.watchdog = Watchdog(

@@ -15,6 +15,7 @@ class Ability(enum.Enum):
     REAL_KUBELET = "it needs a real kubelet"
     REAL_GPUS = "it needs a real GPU"
     FAKE_NODES = "it reshapes or breaks a fake GPU node"
+    STAND_IN_NODES = "it adds many stand-in nodes, which only the embedded target has"
     RESTART = "it restarts a component, which needs --disruptive"
     OWN_CLUSTER = "it could evict, wedge or change what the run did not create, or its work cannot have a deadline"
 

@@ -34,4 +34,5 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "check(id, level, needs, components): a conformance check")
     config.addinivalue_line("markers", "smoke: readiness, and one check of each subject")
     config.addinivalue_line("markers", "read_only: the checks that create nothing")
+    config.addinivalue_line("markers", "scale: up to a thousand nodes; runs only where -m names it")
     config.pluginmanager.register(Session(config), "gpu-conformance-session")

@@ -75,6 +75,8 @@ class Session:
                 if not item.get_closest_marker("check")
                 or ((case := case_of(item)) and {case[1], *case[0].beside} <= set(stack))
             ]
+            if "scale" not in self._config.option.markexpr:
+                items[:] = [item for item in items if not (case_of(item) and item.get_closest_marker("scale"))]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

@@ -30,7 +30,7 @@ NODE_IMAGE = f"kindest/node:v{tools.KUBERNETES}"
 
 class KindTarget:
     name: ClassVar[str] = "kind"
-    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability) - {Ability.REAL_GPUS}
+    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability) - {Ability.REAL_GPUS, Ability.STAND_IN_NODES}
     simulated: ClassVar[tuple[str, ...]] = ("GPUs",)
 
     def __init__(self, folder: Path, settings: Settings) -> None:
