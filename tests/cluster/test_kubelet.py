@@ -1,0 +1,70 @@
+"""What checks rely on of a kubelet. Where the tests run on kind, a real one gives the same answers."""
+
+import pytest
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import NODE, POD
+from gpu_conformance.workloads import podspec
+from gpu_conformance.workloads.work import Work
+
+
+@pytest.fixture
+def node(bare_cluster):
+    return bare_cluster.api.get(NODE, bare_cluster.pools["whole"][0])
+
+
+@pytest.fixture
+def bind(bare_cluster, namespace, node, until):
+    """Puts a pod on the node behind the scheduler's back, and returns it once it has the phase, or has ended."""
+    api = bare_cluster.api
+
+    def bind(name, work, phase="Running"):
+        template = podspec.template(work, bare_cluster, {}, [objects.name(node)])
+        spec = template["spec"] | {"nodeName": objects.name(node)}
+        api.create(POD.new(name, namespace, **template["metadata"], spec=spec))
+        phases = (phase, "Succeeded", "Failed")
+        return until(
+            f"{name} is {phase}", lambda: objects.phase(pod := api.get(POD, name, namespace)) in phases and pod
+        )
+
+    yield bind
+    for pod in api.items(POD, namespace):
+        api.delete(pod, grace_seconds=1)
+    until("the pods have gone", lambda: not api.items(POD, namespace))
+
+
+def test_pod_that_the_node_cannot_hold_is_refused(bind, node):
+    fits = bind("fits", Work(gpus=objects.allocatable(node) - 1))
+    too_many = bind("too-many", Work(gpus=2))
+    last = bind("last", Work(gpus=1))
+
+    assert [objects.phase(pod) for pod in (fits, too_many, last)] == ["Running", "Failed", "Running"]
+    assert too_many["status"]["reason"] == "UnexpectedAdmissionError"
+    assert "Requested: 2, Available: 1" in too_many["status"]["message"]
+
+
+@pytest.mark.parametrize(("code", "phase"), [(0, "Succeeded"), (3, "Failed")])
+def test_finished_pod_frees_its_gpus(bind, node, code, phase):
+    everything = objects.allocatable(node)
+
+    done = bind("done", Work(gpus=everything, exit_code=code), phase)
+
+    assert objects.phase(done) == phase
+    assert done["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] == code
+    assert objects.phase(bind("next", Work(gpus=everything))) == "Running"
+
+
+def test_terminating_pod_holds_its_gpus_until_it_is_let_go(bare_cluster, namespace, bind, node, until):
+    api = bare_cluster.api
+    leaving = bind("leaving", Work(gpus=objects.allocatable(node), lingers=True))
+
+    api.delete(leaving)
+
+    assert objects.phase(bind("too-early", Work(gpus=1))) == "Failed"
+    held = api.get(POD, "leaving", namespace)
+    assert objects.is_deleting(held)
+    assert objects.phase(held) == "Running"
+
+    api.delete(leaving, grace_seconds=1)
+    until("it has gone", lambda: not api.get(POD, "leaving", namespace))
+    assert objects.phase(bind("next", Work(gpus=1))) == "Running"

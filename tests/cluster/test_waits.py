@@ -1,0 +1,98 @@
+"""`eventually` and `consistently` over a real watch."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import CONFIG_MAP
+from gpu_conformance.cluster.waits import Condition, Seen, consistently, eventually
+from gpu_conformance.errors import Violation
+
+LONG = 60
+"""A wait that behaves ends well before this, and one that does not fails with another message."""
+
+
+@pytest.fixture
+def light_is(bare_cluster, namespace):
+    def condition(colour):
+        def look():
+            value = objects.dig(bare_cluster.cache.get(CONFIG_MAP, "light", namespace), "data", "value")
+            return Seen(value == colour, f"the light is {value}", final=value == "broken")
+
+        return Condition(f"the light is {colour}", bare_cluster.cache, look)
+
+    return condition
+
+
+def after_first_look(condition, action):
+    """The same condition. Its first look starts the action in another thread."""
+    thread = threading.Thread(target=action)
+
+    def look():
+        if thread.ident is None:
+            thread.start()
+        return condition.look()
+
+    return replace(condition, look=look)
+
+
+def test_eventually_returns_once_the_condition_holds(put, light_is):
+    put("light", "red")
+
+    eventually(after_first_look(light_is("green"), lambda: put("light", "green")), LONG)
+
+    assert light_is("green")
+
+
+def test_eventually_shows_the_last_state(put, light_is):
+    put("light", "red")
+    put("light", "amber")
+    eventually(light_is("amber"))
+
+    with pytest.raises(Violation, match=r"(?s)Expected: the light is green.*within 0.2 s.*the light is amber"):
+        eventually(light_is("green"), 0.2)
+
+
+def test_eventually_gives_up_on_a_final_state(put, light_is):
+    with pytest.raises(Violation, match=r"(?s)can no longer happen.*the light is broken"):
+        eventually(after_first_look(light_is("green"), lambda: put("light", "broken")), LONG)
+
+
+@pytest.mark.parametrize("wait", [eventually, consistently])
+def test_error_in_a_look_is_not_retried(bare_cluster, wait):
+    looks = []
+
+    def look():
+        looks.append(1)
+        raise KeyError("typo")
+
+    with pytest.raises(KeyError):
+        wait(Condition("anything", bare_cluster.cache, look))
+    assert len(looks) == 1
+
+
+def test_consistently_passes_while_the_condition_holds(put, light_is):
+    put("light", "green")
+    eventually(light_is("green"))
+
+    consistently(after_first_look(light_is("green"), lambda: put("other", "red")))
+
+    assert light_is("green")
+
+
+def test_consistently_sees_a_state_that_lasts_for_one_event(put, light_is):
+    put("light", "green")
+    eventually(light_is("green"))
+    green = light_is("green")
+    flickers = iter([("red", "green")])
+
+    def look():
+        # A look holds the cache still, so both events are waiting when it ends: no sample falls between them.
+        for colour in next(flickers, ()):
+            put("light", colour)
+        return green.look()
+
+    with pytest.raises(Violation, match="the light is red"):
+        consistently(replace(green, look=look), windows=LONG)

@@ -1,0 +1,72 @@
+"""A component that does not work fails its own cases, and no other's."""
+
+import os
+import stat
+
+import pytest
+
+from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.kinds import DEPLOYMENT
+from gpu_conformance.components.kueue import Kueue
+
+
+def test_chart_that_does_not_converge(run_suite, kueue_build):
+    values = {"controllerManager": {"manager": {"image": {"repository": "127.0.0.1:1/absent", "pullPolicy": "Never"}}}}
+
+    outcome = run_suite(
+        "--stack", "kueue", "-k", "READY-001 or ALLOC-001", settings={"components": {"kueue": {"values": values}}}
+    )
+
+    assert outcome.code == 1
+    assert outcome.statuses == {
+        "READY-001-kueue": "failed",
+        "ALLOC-001-kueue": "skipped",
+        "ALLOC-001-kubernetes": "passed",
+    }
+    readiness = outcome.case("READY-001-kueue")["message"]
+    assert "kueue-controller-manager has 0 of 1 pods ready" in readiness
+    assert "ErrImage" in readiness
+    assert "the chart of kueue did not converge" in outcome.case("ALLOC-001-kueue")["message"]
+    assert outcome.components["kueue"]["verdict"] == "not-conformant"
+
+
+@pytest.fixture(scope="module")
+def kept_kueue(new_user, kueue_build):
+    """Kueue from a supplied chart and programs, for a user whose kubeconfigs are pipes: reading one would hang."""
+    given = {"version": Kueue.versions[0], "chart": f"{kueue_build}/chart", "programs": f"{kueue_build}/programs"}
+    with new_user() as user:
+        user.kubeconfigs = [user.folder / "named-config", user.folder / "home" / ".kube" / "config"]
+        for pipe in user.kubeconfigs:
+            pipe.parent.mkdir(parents=True, exist_ok=True)
+            os.mkfifo(pipe)
+        env = {"KUBECONFIG": user.kubeconfigs[0], "HOME": user.folder / "home"}
+        env["DOCKER_CONFIG"] = os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")  # noqa: PTH111
+        user.options = {"settings": {"components": {"kueue": given}}, "env": env}
+        assert user.command("up", "--stack", "kueue", **user.options).code == 0
+        yield user
+
+
+def test_kubeconfig_of_the_user_is_not_read_changed_or_deleted(kept_kueue):
+    outcome = kept_kueue.run("--stack", "kueue", "-k", "READY-003-kubernetes", **kept_kueue.options)
+
+    assert outcome.statuses == {"READY-003-kubernetes": "passed"}
+    assert all(stat.S_ISFIFO(pipe.stat().st_mode) for pipe in kept_kueue.kubeconfigs)
+    assert list(kept_kueue.kubeconfigs[1].parent.iterdir()) == [kept_kueue.kubeconfigs[1]]
+
+
+def test_scheduler_scaled_to_zero_fails_all_its_cases(kept_kueue):
+    user, api = kept_kueue, connect(kept_kueue.clusters()[0] / "kubeconfig")
+    before = user.run("--stack", "kueue", "-k", "READY-003-kueue", **user.options)
+    assert before.statuses == {"READY-003-kueue": "passed"}
+    assert before.components["kueue"]["source"] == "supplied"
+
+    api.patch(DEPLOYMENT.new("kueue-controller-manager", Kueue.namespace), {"spec": {"replicas": 0}})
+    outcome = user.run("--stack", "kueue", "-k", "kueue] or ALLOC-001-kubernetes", "--tb=no", **user.options)
+
+    # Cases that the target can never run stand outside the verdict.
+    cases = [case for name, case in outcome.cases.items() if name.endswith("-kueue") and case["extra"]["counts"]]
+    assert len(cases) > 20
+    others = [case for case in cases if case["status"] != "failed" or "is scaled to zero" not in case["message"]]
+    assert [(case["name"], case["status"], case.get("message")) for case in others] == []
+    assert outcome.case("ALLOC-001-kubernetes")["status"] == "passed"
+    assert (outcome.code, outcome.components["kueue"]["verdict"]) == (1, "not-conformant")

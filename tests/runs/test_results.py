@@ -1,0 +1,119 @@
+"""What a run reports, and its exit code."""
+
+import json
+import shlex
+from xml.etree import ElementTree
+
+import pytest
+
+from gpu_conformance.layout import DATA
+
+
+@pytest.fixture(scope="module")
+def mixed(keeper, own_checks):
+    """One case of each status, from a user's own checks."""
+    return keeper.run(*own_checks, "-k", "not OWN-HOLD")
+
+
+def allure_results(outcome):
+    results = [json.loads(file.read_text()) for file in outcome.report_dir.glob("allure-results/*-result.json")]
+    return {result["name"].partition(":")[0]: result for result in results}
+
+
+def test_report_json_tells_the_four_statuses_apart(mixed, local_target):
+    assert mixed.code == 1
+    assert mixed.statuses == {
+        "OWN-PASS-kubernetes": "passed",
+        "OWN-FAIL-kubernetes": "failed",
+        "OWN-SKIP-kubernetes": "skipped",
+        "OWN-BUG-kubernetes": "other",
+    }
+    assert mixed.case("OWN-SKIP-kubernetes")["message"] == "it needs a second rack"
+    extra = mixed.report["results"]["extra"]
+    assert (extra["format"], extra["target"], extra["gpus"]) == (1, local_target, "fake")
+    assert mixed.components["kubernetes"]["verdict"] == "not-conformant"
+    assert mixed.components["kubernetes"]["version"].startswith("v1.")
+
+
+def test_failure_carries_its_reason_and_evidence(mixed):
+    case = mixed.case("OWN-FAIL-kubernetes")
+
+    assert "Insufficient nvidia.com/gpu" in case["message"]
+    evidence = "".join((mixed.report_dir / each["path"]).read_text() for each in case["attachments"])
+    assert "FailedScheduling" in evidence
+    assert f"Rerun: {case['extra']['rerun']}" in mixed.output
+
+
+def test_rerun_command_runs_that_case_alone(keeper, mixed):
+    program, *args = shlex.split(mixed.case("OWN-FAIL-kubernetes")["extra"]["rerun"])
+
+    again = keeper.spawn("-m", program.replace("-", "_"), *args).finish()
+
+    assert again.statuses == {"OWN-FAIL-kubernetes": "failed"}
+
+
+def test_junit_xml_has_the_same_cases(mixed):
+    cases = ElementTree.parse(mixed.report_dir / "junit.xml").iter("testcase")
+
+    marks = {case.get("name"): {child.tag for child in case} & {"failure", "error", "skipped"} for case in cases}
+    tags = {"passed": set(), "failed": {"failure"}, "skipped": {"skipped"}, "other": {"error"}}
+    assert marks == {name: tags[status] for name, status in mixed.statuses.items()}
+
+
+def test_allure_results_have_steps_and_attachments(mixed):
+    results = allure_results(mixed)
+
+    assert {name: result["status"] for name, result in results.items()} == mixed.statuses | {
+        "OWN-BUG-kubernetes": "broken"
+    }
+    failed = results["OWN-FAIL-kubernetes"]
+    assert [step["status"] for step in failed["steps"] if step["name"].startswith("eventually")] == ["passed", "failed"]
+    assert failed["attachments"]
+    assert all((mixed.report_dir / "allure-results" / each["source"]).exists() for each in failed["attachments"])
+
+
+def test_require_all_fails_a_run_with_a_skipped_must(keeper, own_checks):
+    args = [*own_checks, "-k", "OWN-PASS or OWN-SKIP"]
+
+    lenient, strict = keeper.run(*args), keeper.run(*args, "--require-all")
+
+    assert (lenient.code, strict.code) == (0, 1)
+    assert lenient.components["kubernetes"]["verdict"] == "partial"
+    assert "OWN-SKIP-kubernetes" in strict.problems[0]
+
+
+def test_two_workers_give_one_report(keeper):
+    names = {f"ALLOC-00{number}-kubernetes" for number in range(1, 5)}
+
+    outcome = keeper.run("--stack", "kubernetes", "-n", "2", "-v", "-k", " or ".join(names))
+
+    assert outcome.code == 0
+    assert outcome.statuses == dict.fromkeys(names, "passed")
+    assert set(allure_results(outcome)) == names
+    assert "[gw0]" in outcome.output
+    assert "[gw1]" in outcome.output
+    assert len(keeper.clusters()) == 1
+
+
+def test_pytest_in_the_checkout_takes_settings_from_elsewhere(keeper):
+    # pytest takes the value for a test path, and looks for its root and its pytest.ini from there.
+    args = ["--settings", keeper.settings_file(), "--target", keeper.target, "--stack", "kubernetes", "-m", "smoke"]
+
+    outcome = keeper.spawn("-m", "pytest", *args, "-k", "ALLOC-001", "-p", "no:cacheprovider", cwd=DATA).finish()
+
+    assert outcome.code == 0
+    assert outcome.statuses == {"ALLOC-001-kubernetes": "passed"}
+
+
+def test_collecting_starts_nothing_and_ignores_the_folder(user):
+    user.write("conftest.py", "raise SystemExit('the conftest.py of another project was loaded')")
+    user.write("test_other.py", "def test_other(): pass")
+
+    outcome = user.run("--collect-only", "-q", "--stack", "kai")
+
+    assert outcome.code == 0
+    assert "[ALLOC-001-kai]" in outcome.output
+    assert "-kueue]" not in outcome.output
+    assert "test_other" not in outcome.output
+    assert not user.state.exists()
+    assert not outcome.report_dir.exists()
