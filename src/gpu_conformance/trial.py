@@ -54,7 +54,8 @@ class Trial:
         if not check.of_install:
             for needed in (name, *check.beside):
                 self.require_working(needed)
-        self.pool = Pool(self.cluster, self.component, lambda fault: self.watchdog.mark("fault", fault), self._remind)
+        seen = self.cluster if check.submits else replace(self.cluster, usable=None)
+        self.pool = Pool(seen, self.component, lambda fault: self.watchdog.mark("fault", fault), self._remind)
 
     @property
     def is_up(self) -> Condition:

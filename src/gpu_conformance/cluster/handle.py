@@ -33,7 +33,7 @@ class Cluster:
     """For test pods. It needs a shell."""
     tolerations: tuple[Obj, ...]
     usable: frozenset[str] | None = None
-    """On a cluster that is shared with others: the only nodes that test pods may use."""
+    """On a cluster that is shared with others, or between workers: the only nodes that test pods may use."""
     cuda_image: str = ""
     pull_secret: str = field(default="", repr=False)
     """A Docker config file in base64, for the test pods' images."""

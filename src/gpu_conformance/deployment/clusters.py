@@ -44,9 +44,12 @@ class ClusterFolder:
             self._lock.acquire(timeout=0)
         except Timeout:
             return False
+        self.read()
+        return True
+
+    def read(self) -> None:
         with contextlib.suppress(FileNotFoundError):
             self.record = json.loads((self.path / "cluster.json").read_text())
-        return True
 
     def save(self, **fields: Any) -> None:
         self.record |= fields

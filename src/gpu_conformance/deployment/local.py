@@ -6,6 +6,7 @@ import hashlib
 import secrets
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 from gpu_conformance import commands
 from gpu_conformance.cluster import objects
@@ -59,6 +60,16 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, *, keep: boo
     failures = {name: each.helm_failure for name, each in bench.installations.items()}
     folder.save(kept=True, shape=_shape(settings), contents=_contents(bench), helm_failures=failures)
     return replace(bench, close=lambda: _hand_back(bench.cluster, folder))
+
+
+def join(path: Path, settings: Settings, plan: Plan, troubles: dict[str, list[str]]) -> Bench:
+    """A cluster that another process of this run holds. `troubles` has each `helm_failure` and `trouble`."""
+    folder = ClusterFolder(path)
+    folder.read()
+    bench = _bench(folder, folder.target(settings), settings, plan)
+    for name, each in bench.installations.items():
+        each.helm_failure, each.trouble = troubles[name]
+    return replace(bench, close=bench.cluster.cache.close)
 
 
 def _load_images(target: LocalTarget, installations: list[Installation]) -> None:

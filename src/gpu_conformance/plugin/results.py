@@ -30,7 +30,7 @@ class Results:
         self.target, self._gpus = surroundings["target"], surroundings["gpus"]
         for name, info in surroundings["components"].items():
             self._components[name] = ComponentInfo(**info | {"simulated": tuple(info["simulated"])})
-        self._musts = {(check, name) for check, name in surroundings["musts"]}
+        self._musts |= {(check, name) for check, name in surroundings["musts"]}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if result := getattr(report, "conformance", None):

@@ -2,8 +2,10 @@
 
 import shutil
 import signal
+import tempfile
 import time
 from collections.abc import Generator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +14,6 @@ import pytest
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 
 if TYPE_CHECKING:
-    from gpu_conformance.checks import Check
     from gpu_conformance.deployment.bench import Bench
     from gpu_conformance.deployment.plan import Request
     from gpu_conformance.plugin.results import Results
@@ -26,6 +27,8 @@ class Session:
         self._bench: Bench | None = None
         self._results: Results | None = None
         self._summary = ""
+        self._meeting: tempfile.TemporaryDirectory[str] | None = None
+        """Where xdist's controller and workers leave things for each other."""
         self.report_dir: Path = config.invocation_params.dir / config.option.report_dir
         if config.option.stack is not None or config.option.settings or config.option.target != "auto":
             self.request()
@@ -46,6 +49,8 @@ class Session:
         for name in ("kubeconfig", "context", "dry_run", "disruptive"):
             if getattr(option, name) and option.target != "existing":
                 raise pytest.UsageError(f"--{name.replace('_', '-')} is only for --target existing")
+        if option.dry_run and getattr(option, "numprocesses", None):
+            raise pytest.UsageError("--dry-run prints one plan; leave out -n")
         if option.target == "existing" and not (option.kubeconfig or option.context or option.collectonly):
             raise pytest.UsageError(
                 "--target existing needs --context or --kubeconfig; it never uses the current context"
@@ -81,10 +86,34 @@ class Session:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         """Here, and not in a fixture, so that progress is seen and the start-up is charged to no case."""
-        checks = [item for item in session.items if item.get_closest_marker("check")]
-        if checks and not self._config.option.collectonly and not session.testsfailed:
-            self._begin(checks)
+        has_checks = any(item.get_closest_marker("check") for item in session.items)
+        if has_checks and not self._config.option.collectonly and not session.testsfailed:
+            self._begin(session)
         return (yield)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        if not self._meeting:
+            self._meeting = tempfile.TemporaryDirectory(prefix="gpu-conformance-")
+            self._config.add_cleanup(self._meeting.cleanup)
+        node.workerinput["gpu_conformance"] = self._meeting.name
+        node.workerinput["gpu_conformance_lanes"] = self._config.option.dist == "load"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if self._is_worker and any(item.get_closest_marker("check") for item in session.items):
+            from gpu_conformance.plugin import parallel, start
+
+            if (worker := start.worker_of(self._config)) and worker.index == 0:
+                parallel.announce(worker.folder, start.demands(session.items))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, log: Any) -> object:
+        from gpu_conformance.plugin.parallel import LaneScheduling
+
+        if self._meeting and self._config.option.dist == "load":
+            return LaneScheduling(self._config, log, Path(self._meeting.name))
+        return None
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
@@ -117,16 +146,21 @@ class Session:
         self._config.pluginmanager.register(self._results)
         self._results.write(self.report_dir, "the run has not finished")
 
-    def _begin(self, checks: list[pytest.Item]) -> None:
-        from gpu_conformance.plugin import allure_output
-        from gpu_conformance.plugin.cases import Cases, case_of
+    def _begin(self, session: pytest.Session) -> None:
+        from gpu_conformance.plugin import allure_output, start
+        from gpu_conformance.plugin.cases import Cases
 
         self._open_results()
-        cases = [case for item in checks if (case := case_of(item))]
         try:
-            self._bench = self._bring_up(cases)
+            request = replace(self.request(), target=self._target())
+            if self._results:
+                self._results.target = request.target
+            self._bench = start.bring_up(self._config, request, session.items)
         except ConformanceError as error:
             self._add_problem(_line(error))
+            if self._is_worker:  # the one way of ending that xdist passes on with its reason
+                session.shouldstop = _line(error)
+                pytest.exit(_line(error), pytest.ExitCode.TESTS_FAILED)
             code = pytest.ExitCode.INTERNAL_ERROR if isinstance(error, HarnessError) else pytest.ExitCode.USAGE_ERROR
             pytest.exit(_line(error), code)
         if self._config.option.dry_run:
@@ -137,20 +171,11 @@ class Session:
         if self._results:
             self._results.learn(runner.surroundings())
 
-    def _bring_up(self, cases: list[tuple["Check", str]]) -> "Bench":
-        from gpu_conformance.deployment import existing, local, plan
+    def _target(self) -> str:
+        from gpu_conformance.deployment.plan import local_target
 
-        request, option = self.request(), self._config.option
-        if request.target == "existing":
-            about = getattr(self._config, "workerinput", {"workerid": "gw0", "workercount": 1})
-            worker = (int(about["workerid"].removeprefix("gw")), about["workercount"])
-            access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run, worker)
-            return existing.attach(request, access, cases)
-        needed = {name for check, component in cases for name in (component, *check.beside)}
-        target = plan.local_target(request.target)
-        if self._results:
-            self._results.target = target.name
-        return local.bring_up(target, request, plan.obtain(request, needed), reuse=not option.upgrade_to)
+        name = self.request().target
+        return name if name == "existing" else local_target(name).name
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if self._results and excinfo.errisinstance(KeyboardInterrupt):

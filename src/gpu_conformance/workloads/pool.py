@@ -33,7 +33,8 @@ class Pool:
         self._on_new_hardware = on_new_hardware
         self._all = [objects.name(node) for node in cluster.gpu_nodes(component.pool) if component.cards(node)]
         if cluster.usable is not None:
-            taken = {objects.node_of(pod) for pod in cluster.cache.items(POD) if is_neighbour(pod, cluster.run_id)}
+            pods = cluster.cache.items(POD) if cluster.is_shared else []
+            taken = {objects.node_of(pod) for pod in pods if is_neighbour(pod, cluster.run_id)}
             self._all = [name for name in self._all if name in cluster.usable - taken]
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()

@@ -35,7 +35,7 @@ _USE_KIND = "Use `--target kind`, which needs Docker"
 
 class Embedded:
     name: ClassVar[str] = "embedded"
-    abilities: ClassVar[frozenset[Ability]] = frozenset({Ability.FAKE_NODES, Ability.RESTART, Ability.OWN_CLUSTER})
+    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability) - {Ability.REAL_KUBELET, Ability.REAL_GPUS}
     simulated: ClassVar[tuple[str, ...]] = ("GPUs", "kubelet")
 
     def __init__(self, folder: Path, settings: Settings) -> None:

@@ -1,0 +1,74 @@
+"""Workers of one run on one cluster. They meet in a folder, and hold file locks there."""
+
+import contextlib
+import fcntl
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpu_conformance.checks import Check
+from gpu_conformance.cluster.handle import Ability
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.deployment import local
+from gpu_conformance.deployment.bench import Bench
+from gpu_conformance.deployment.plan import Plan, Request
+from gpu_conformance.errors import HarnessError
+from gpu_conformance.targets.base import LocalTarget
+
+
+@dataclass(frozen=True)
+class Worker:
+    index: int
+    count: int
+    folder: Path
+
+    @contextlib.contextmanager
+    def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
+        with (self.folder / f"{name}.lock").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+            yield
+
+    @contextlib.contextmanager
+    def turn(self, check: Check, component: str) -> Iterator[None]:
+        """Waits until the case may run. One that could disturb other nodes, or that looks at them, runs alone."""
+        alone = not check.submits or bool(check.abilities & {Ability.RESTART, Ability.OWN_CLUSTER})
+        with contextlib.ExitStack() as held:
+            if COMPONENTS[component].pool == "hami":  # its books are compared for the whole pool
+                held.enter_context(self.lock("hami"))
+            with self.lock("line"):  # or those that share would keep one that runs alone waiting for ever
+                held.enter_context(self.lock("cluster", shared=not alone))
+            yield
+
+
+def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Worker) -> Bench:
+    """The first worker to come makes a cluster with a pool of whole GPUs for each, and removes it after the last."""
+    pool, record = request.settings.pool, worker.folder / "cluster.json"
+    settings = request.settings.model_copy(
+        update={"pool": pool.model_copy(update={"nodes": pool.nodes * worker.count})}
+    )
+    with contextlib.ExitStack() as undo:
+        with worker.lock("set-up"):
+            if record.exists():
+                if not (found := json.loads(record.read_text())):
+                    raise HarnessError("another worker could not bring up the cluster")
+                undo.enter_context(worker.lock("users", shared=True))
+                bench = local.join(Path(found["folder"]), settings, plan, found["troubles"])
+                undo.callback(bench.close)
+            else:
+                record.write_text("{}")
+                bench = local.bring_up(kind, replace(request, settings=settings), plan, reuse=False)
+                undo.callback(_close_last, worker, bench)
+                troubles = {name: [each.helm_failure, each.trouble] for name, each in bench.installations.items()}
+                record.write_text(json.dumps({"folder": str(bench.cluster.kubeconfig.parent), "troubles": troubles}))
+        first, pools = worker.index % worker.count * len(pool.nodes), bench.cluster.pools
+        own = {*pools["whole"][first : first + len(pool.nodes)], *pools.get("hami", ())}
+        cluster = replace(bench.cluster, usable=frozenset(own))
+        for each in bench.installations.values():
+            each.cluster = cluster
+        return replace(bench, cluster=cluster, close=undo.pop_all().close)
+
+
+def _close_last(worker: Worker, bench: Bench) -> None:
+    with worker.lock("users"):
+        bench.close()

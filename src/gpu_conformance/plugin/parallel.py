@@ -1,0 +1,69 @@
+"""xdist's controller: gives each worker the cases of the components that it has installed."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pytest
+from xdist.scheduler import LoadScheduling
+
+from gpu_conformance.deployment.lanes import Demand, lanes
+
+_DEMANDS = "demands.json"
+_AHEAD = 2
+"""A worker starts a test only once it knows the next."""
+
+
+def announce(folder: Path, demands: list[Demand]) -> None:
+    """Called by the first worker, because the controller collects nothing and knows the tests only by name."""
+    (folder / _DEMANDS).write_text(json.dumps([[sorted(each.components), each.weight] for each in demands]))
+
+
+class LaneScheduling(LoadScheduling):  # type: ignore[misc]
+    """Where no worker has announced any demands, this is xdist's own scheduling."""
+
+    def __init__(self, config: pytest.Config, log: Any, folder: Path) -> None:
+        super().__init__(config, log)
+        self._file = folder / _DEMANDS
+        self._demands: list[Demand] = []
+        self._lanes: list[frozenset[str]] = []
+
+    def schedule(self) -> None:
+        if self._demands or not self._file.exists():
+            super().schedule()
+        elif self._check_nodes_have_same_collection():
+            self._demands = [Demand(frozenset(names), weight) for names, weight in json.loads(self._file.read_text())]
+            self._lanes = lanes(self._demands, self.numnodes)
+            self.collection = next(iter(self.node2collection.values()))
+            self.pending[:] = sorted(range(len(self._demands)), key=lambda index: -self._demands[index].weight)
+            for ahead in range(1, _AHEAD + 1):
+                for node in self.nodes:
+                    self._top_up(node, ahead)
+
+    def check_schedule(self, node: Any, duration: float = 0) -> None:
+        if self._demands:
+            self._top_up(node, _AHEAD)
+        else:
+            super().check_schedule(node, duration)
+
+    def _top_up(self, node: Any, ahead: int) -> None:
+        while not node.shutting_down and len(self.node2pending[node]) < ahead:
+            if (index := self._next(int(node.gateway.id.removeprefix("gw")))) is None:
+                node.shutdown()
+                return
+            self.pending.remove(index)
+            self.node2pending[node].append(index)
+            node.send_runtest_some([index])
+
+    def _next(self, worker: int) -> int | None:
+        """From the components that are furthest behind. A worker that replaces a crashed one has them all."""
+        backlog: Counter[frozenset[str]] = Counter()
+        for demand in (self._demands[index] for index in self.pending):
+            if worker >= len(self._lanes) or demand.components <= self._lanes[worker]:
+                backlog[demand.components] += demand.weight
+        if not backlog:
+            return None
+        behind = max(backlog, key=lambda names: backlog[names] / sum(names <= lane for lane in self._lanes))
+        index: int = next(index for index in self.pending if self._demands[index].components == behind)
+        return index
