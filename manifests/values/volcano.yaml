@@ -8,7 +8,7 @@ custom:
   admission_log_level: 2
   controller_kube_api_qps: 500
   controller_kube_api_burst: 1000
-  # The chart's default has no preemption or reclaim, and queues with weights in place of quotas.
+  # The chart's default has no preemption, reclaim or vGPU, and queues with weights in place of quotas.
   scheduler_config_override: |
     actions: "enqueue, allocate, preempt, reclaim, backfill"
     tiers:
@@ -22,6 +22,8 @@ custom:
           - name: drf
             enablePreemptable: false
           - name: predicates
+          - name: deviceshare
+            arguments: {deviceshare.VGPUEnable: true}
           - name: capacity
             enableHierarchy: true
           - name: nodeorder

@@ -18,6 +18,7 @@ from gpu_conformance.sources.published import Release
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
 from gpu_conformance.workloads.watchdog import Watchdog
+from gpu_conformance.workloads.work import Feature
 
 LOG_LINES = 2000
 
@@ -74,6 +75,8 @@ class Trial:
                 raise CannotRun(
                     shared if self.cluster.is_shared else "no node of its pool advertises a GPU; READY-002 says why"
                 )
+            if Feature.SHARING in self.check.features:
+                self.pool.share_cards()
             self._schedulers[name] = self.bench.installations[name].scheduler(self.pool)
         return self._schedulers[name]
 

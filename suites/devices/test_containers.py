@@ -5,6 +5,7 @@ import pytest
 from gpu_conformance import Ability, Feature, Work
 from gpu_conformance.workloads.work import SHOW_CARDS
 
+SHARING = (Ability.REAL_KUBELET, Feature.SHARING)
 ISOLATION = {"supports": "secure_accelerator_access"}
 
 
@@ -32,7 +33,7 @@ def test_no_request_no_device(scheduler, pool):
     assert not without, f"a pod that asked for no GPU sees {without}"
 
 
-@pytest.mark.check("DEVICE-003", level="MUST", needs=(Ability.REAL_KUBELET, Feature.SHARING), **ISOLATION)
+@pytest.mark.check("DEVICE-003", level="MUST", needs=SHARING, components=("kai", "hami"), **ISOLATION)
 def test_shared_card_is_not_someones_whole_card(scheduler, pool):
     """A pod with a share MUST see one card, and not one that another pod has whole."""
     pool.use(1)

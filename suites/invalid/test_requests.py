@@ -53,7 +53,7 @@ def test_more_memory_than_any_card(scheduler, pool):
     gets_nothing(scheduler, Work(memory=pool.card_memory + 1000), Work(memory=2**32 + 1000))
 
 
-@pytest.mark.check("INVALID-006", level="MUST", needs=SHARING, components="hami")
+@pytest.mark.check("INVALID-006", level="MUST", needs=SHARING, components=("hami", "volcano"))
 def test_cores_out_of_range(scheduler):
     """A request for more than all the cores of a card MUST be refused, not altered."""
     gets_nothing(scheduler, Work(memory=1000, cores=120))

@@ -107,3 +107,19 @@ def test_work_before_its_queue(scheduler):
     scheduler.create_queue(queue)
 
     eventually(early.is_running)
+
+
+@pytest.mark.check("RECOVER-008", level="MUST", needs=Ability.FAKE_NODES)
+def test_node_lost_with_its_pods(scheduler, pool):
+    """When a full node is lost with its pods, waiting work MUST stay off it, and MUST run when it returns."""
+    _, lost = pool.use(2)
+    kept, evicted = scheduler.fill()
+    untouched = kept.stays_as_it_is()
+    waiting = scheduler.refuse(Work(gpus=pool.size(lost)))
+
+    pool.taint(lost, "NoExecute")  # as Kubernetes does with a node that has stopped answering
+    eventually(evicted.is_gone)
+    consistently(waiting.holds_no_gpus)
+
+    pool.taint(lost, None)
+    eventually(waiting.is_running & untouched)

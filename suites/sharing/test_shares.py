@@ -92,7 +92,7 @@ def test_any_valid_pod_name(scheduler):
     eventually(scheduler.submit(Work(share=0.5, name="my.pod")).is_running)
 
 
-@pytest.mark.check("SHARE-008", level="MUST", needs=ONE_CARD, components="hami")
+@pytest.mark.check("SHARE-008", level="MUST", needs=ONE_CARD, components=("hami", "volcano"))
 def test_cores_fill_a_card(scheduler, pool):
     """Requests for cores MUST fill a card exactly, and one more MUST wait although memory is free."""
     pool.reshape(1)
@@ -159,3 +159,16 @@ def test_books_follow_a_rolling_update(scheduler, pool):
 
     eventually(b.has_a_pod_running(gpus=2) & b.is_refused)
     eventually(scheduler.books_agree)
+
+
+@pytest.mark.check("SHARE-013", level="MUST", needs=ONE_CARD)
+def test_unhealthy_card_is_not_shared(scheduler, pool):
+    """An unhealthy card MUST NOT be shared, and MUST be once it is healthy again."""
+    (node,) = pool.reshape(2)
+    pool.alter(node, unhealthy=1)
+    scheduler.run(Work(share=0.6))
+
+    second = scheduler.refuse(Work(share=0.6))
+
+    pool.alter(node, unhealthy=0)
+    eventually(second.is_running)

@@ -39,6 +39,8 @@ class Component:
     """For the namespace of its test pods. HAMi's webhook would otherwise take them."""
     harmless_change: ClassVar[Obj] = {}
     """Helm values that change something unrelated to scheduling."""
+    sharing_plugin: ClassVar[str] = ""
+    """The device plugin that its nodes need in order to share cards, where that is not the one that they have."""
     groups_are_quicker: ClassVar[bool] = False
     """Whether it starts a pod sooner as a gang of one."""
     namespace = ""

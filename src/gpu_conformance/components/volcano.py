@@ -6,12 +6,13 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.helm import merged
-from gpu_conformance.cluster.kinds import Obj, define
+from gpu_conformance.cluster.kinds import NODE, Obj, define
 from gpu_conformance.cluster.objects import GPU
+from gpu_conformance.components import volcano_vgpu as vgpu
 from gpu_conformance.components.base import Scheduling, differences, mounted_config
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.workloads import podspec
-from gpu_conformance.workloads.work import Feature, Queue, Site, Submission
+from gpu_conformance.workloads.work import Feature, Queue, Share, Site, Submission
 
 QUEUE = define("scheduling.volcano.sh/v1beta1", "Queue", "queues", namespaced=False)
 POD_GROUP = define("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
@@ -28,7 +29,8 @@ class Volcano(Scheduling):
     versions = ("v1.15.1", "v1.12.1")
     namespace = "volcano-system"
     scheduler_name = "volcano"
-    features = frozenset(Feature) - {Feature.TOPOLOGY, Feature.SHARING}
+    features = frozenset(Feature) - {Feature.TOPOLOGY}
+    sharing_plugin = "volcano-vgpu"
     harmless_change: ClassVar[Obj] = {"custom": {"controller_log_level": 1}}
     kinds = (POD_GROUP, JOB, QUEUE)
 
@@ -70,8 +72,19 @@ class Volcano(Scheduling):
             "the state of Queue default", objects.dig(cache.get(QUEUE, "default"), "status", "state"), "Open"
         )
 
+    def cards(self, node: Obj) -> int:
+        return sum(healthy for _, healthy in vgpu.registered(node).values()) or super().cards(node)
+
+    def card_memory(self, node: Obj) -> int:
+        return vgpu.card_memory(node) or super().card_memory(node)
+
+    def shares(self, pod: Obj, node: Obj) -> dict[str, Share]:
+        return vgpu.shares(pod, node)
+
     def dress(self, submission: Submission) -> None:
         super().dress(submission)
+        if submission.site.vgpu_memory:
+            vgpu.dress(submission)
         submission.template["metadata"]["annotations"]["scheduling.volcano.sh/queue-name"] = submission.queue_name
 
     def manifests(self, submission: Submission) -> list[Obj]:
@@ -114,6 +127,8 @@ class Volcano(Scheduling):
             ),
             *differences("its PodGroup's phase", objects.dig(group, "status", "phase"), "Running"),
         ]
+        if node := cache.get(NODE, objects.node_of(pod)):
+            faults += vgpu.misstatements(pod, node)
         if submission.work.kind == "native":
             index = objects.name(pod).rpartition("-")[2]
             true = {
@@ -138,13 +153,16 @@ class Volcano(Scheduling):
         )
 
     def queue_manifests(self, queue: Queue, site: Site) -> list[Obj]:
+        def amount(gpus: float) -> Obj:
+            return {vgpu.MEMORY: str(int(gpus * site.vgpu_memory))} if site.vgpu_memory else {GPU: f"{gpus:g}"}
+
         spec: Obj = {
             "parent": queue.parent.name if queue.parent else "root",
             "reclaimable": True,
-            "deserved": {} if site.is_shared else {GPU: f"{queue.quota:g}"},
-            "capability": {GPU: f"{queue.limit:g}"},
+            "deserved": {} if site.is_shared else amount(queue.quota),
+            "capability": amount(queue.limit),
         }
-        spec |= {"guarantee": {"resource": {GPU: f"{queue.reserved:g}"}}} if queue.reserved else {}
+        spec |= {"guarantee": {"resource": amount(queue.reserved)}} if queue.reserved else {}
         return [QUEUE.new(queue.name, spec=spec | ({"priority": queue.priority} if queue.priority else {}))]
 
     def queue_faults(self, cache: Cache, queue: Queue, site: Site) -> list[str]:
@@ -156,7 +174,10 @@ class Volcano(Scheduling):
         return JOB.new(site.prefix, site.namespace, spec=spec)
 
     def booked(self, cache: Cache, queue: Queue) -> float | None:
-        return objects.quantity(objects.dig(cache.get(QUEUE, queue.name), "status", "allocated", GPU, default=0))
+        allocated = objects.dig(cache.get(QUEUE, queue.name), "status", "allocated", default={})
+        memory = objects.quantity(allocated.get(vgpu.MEMORY, 0))
+        card = min(filter(None, map(vgpu.card_memory, cache.items(NODE))), default=0) if memory else 0
+        return objects.quantity(allocated.get(GPU, 0)) + (memory / card if card else 0)
 
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return any("persistentVolumeClaim" in volume for volume in pod["spec"].get("volumes", ()))

@@ -137,7 +137,7 @@ def _claim(
     access: Access,
     undo: contextlib.ExitStack,
 ) -> list[GpuNode]:
-    """Takes nodes that no other run has. Two runs that pick the same at the same moment both step back and try again."""
+    """Takes nodes that no other run has. Two runs that pick the same at once both step back and try again."""
     index, workers = access.worker
     for attempt in range(CLAIM_ATTEMPTS):
         claimed = lease.claimed_nodes(api, run_id)

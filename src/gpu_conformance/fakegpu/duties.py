@@ -57,6 +57,13 @@ def vgpu_capacity(hardware: Hardware) -> tuple[int, ...]:
     return cards * hami.SPLIT, cards * hardware.memory, cards * 100
 
 
+def vgpu_registration(hardware: Hardware) -> str:
+    return "".join(
+        f"{card.uuid},{hami.SPLIT},{hardware.memory},NVIDIA,{str(card.healthy).lower()},hami-core:"
+        for card in hardware.cards
+    )
+
+
 def vgpu_amounts(node: Obj) -> tuple[int, ...]:
     return tuple(objects.allocatable(node, resource) for resource in VGPU_RESOURCES)
 
@@ -70,11 +77,7 @@ def publish(api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
         if present.get(hami.REGISTER) != notes[hami.REGISTER]:
             notes[hami.HANDSHAKE] = f"Reported {time.ctime()}"  # makes the scheduler read the cards again
     if hardware.plugin == "volcano-vgpu":
-        cards = hardware.cards
-        notes[VGPU_REGISTER] = "".join(
-            f"{card.uuid},{hami.SPLIT},{hardware.memory},NVIDIA,{str(card.healthy).lower()},hami-core:"
-            for card in cards
-        )
+        notes[VGPU_REGISTER] = vgpu_registration(hardware)
         if not present.get(VGPU_HANDSHAKE, "").startswith(("Reported", "Requesting")):
             notes[VGPU_HANDSHAKE] = f"Reported {time.ctime()}"
     metadata = {"labels": _news(objects.labels(node), labels(hardware, parts)), "annotations": _news(present, notes)}

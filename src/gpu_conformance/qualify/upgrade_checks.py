@@ -39,7 +39,7 @@ def work_survives(trial: Trial) -> Iterator[None]:
     if trial.pool.smallest < 2:
         raise CannotRun("it needs nodes of two or more GPUs")
     holder = scheduler.run(Work(gpus=trial.pool.size(busy) - 1, nodes=(busy,)))
-    shares = Feature.SHARING in scheduler.component.features
+    shares = Feature.SHARING in scheduler.component.features and not scheduler.component.sharing_plugin
     other = scheduler.run(Work(pods=2, share=0.5, nodes=(busy,)) if shares else Work(nodes=(busy,)))
     in_line = Work(gpus=holder.work.gpus, nodes=(busy,))
     if Feature.QUOTA in scheduler.component.features:

@@ -58,7 +58,7 @@ def for_comparison(
         detailed = told_by is not None and told_by.status in ("failed", "other")
         entries.append(Entry(told_by or change.case, folder, f"case-{number}", detailed, change))
     old, new = ({each.name: each for each in standings(run)} for run in (comparison.old, comparison.new))
-    context = {
+    context: dict[str, object] = {
         "comparison": comparison,
         "decision": decision and (decision[0], [scrubbed(reason) for reason in decision[1]]),
         "headline": changelist.headline(comparison),

@@ -39,6 +39,7 @@ class Pool:
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()
         self.nodes = list(self._all)
+        self.has_sharing_plugin = False
 
     def node(self, name: str) -> Obj:
         if (node := self._cluster.cache.get(NODE, name)) is None:
@@ -127,6 +128,13 @@ class Pool:
         altered = altered if cards is None else altered.with_cards(cards)
         self._change({name: altered if unhealthy is None else altered.with_unhealthy(unhealthy)})
 
+    def share_cards(self) -> None:
+        """Gives the nodes the device plugin that the component needs for shares, if it needs one."""
+        __tracebackhide__ = True
+        if plugin := self._component.sharing_plugin:
+            self._change({name: replace(self.hardware(name), plugin=plugin) for name in self.nodes})
+            self.has_sharing_plugin = True
+
     def label(self, name: str, labels: dict[str, str | None]) -> None:
         __tracebackhide__ = True
         self._labels |= set(labels)
@@ -151,7 +159,7 @@ class Pool:
 
     def restore(self, *, wait: bool = True) -> None:
         __tracebackhide__ = True
-        self.nodes = list(self._all)
+        self.nodes, self.has_sharing_plugin = list(self._all), False
         for name, before in self._before.items():
             labels = {key: objects.labels(before).get(key) for key in self._labels}
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
@@ -193,7 +201,10 @@ class Pool:
                 node, devices = self.node(name), duties.devices(hardware, duties.EVERY_PART)
                 shown = [objects.allocatable(node), duties.vgpu_amounts(node)]
                 true = [sum(devices.values()), duties.vgpu_capacity(hardware)]
-                if hardware.plugin == "hami":
+                if hardware.plugin == "volcano-vgpu":
+                    shown.append(objects.annotations(node).get(duties.VGPU_REGISTER))
+                    true.append(duties.vgpu_registration(hardware))
+                elif hardware.plugin == "hami":
                     shown.append(objects.annotations(node).get(hami.REGISTER))
                     true.append(hami.registration(hardware))
                 else:

@@ -21,12 +21,16 @@ from gpu_conformance.workloads.workload import Workload
 class Scheduler:
     def __init__(self, component: Scheduling, scope: Scope, pool: Pool) -> None:
         self.component, self.scope, self.pool = component, scope, pool
-        self.site = Site(scope.prefix, scope.namespace, pool.common_labels, scope.cluster.is_shared)
+        self._site = Site(scope.prefix, scope.namespace, pool.common_labels, scope.cluster.is_shared)
         self.workloads: list[Workload] = []
         self.queues: dict[str, Queue] = {}
         self._cluster, self._cache = scope.cluster, scope.cluster.cache
         self._held_back: dict[str, list[Obj]] = {}
         self._default_queue: Queue | None = None
+
+    @property
+    def site(self) -> Site:
+        return replace(self._site, vgpu_memory=self.pool.card_memory) if self.pool.has_sharing_plugin else self._site
 
     def submit(
         self, work: Work, *, may_be_rejected: bool = False, placed_by: "Scheduler | None" = None, hold_back: int = 0

@@ -118,6 +118,8 @@ class Site:
     """Labels that every node of the pool has."""
     is_shared: bool = False
     """Beside other people's queues, ours get a limit and no claim to anything, so that they reclaim nothing."""
+    vgpu_memory: int = 0
+    """The MiB of a card, while the pool's nodes have the component's `sharing_plugin`."""
 
 
 @dataclass(frozen=True)
