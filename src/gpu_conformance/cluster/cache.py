@@ -31,15 +31,28 @@ class Change:
 
 
 Listener = Callable[[Change], None]
+Index = Callable[[Obj], str]
+"""Gives the value under which an object is filed. The function is the index's identity, so no lambda will do."""
 
 
 @dataclass
 class _Store:
     query: dict[str, str]
     by_namespace: dict[str, dict[str, Obj]] = field(default_factory=dict)
+    indexes: dict[Index, dict[str, dict[Key, Obj]]] = field(default_factory=dict)
     listed: bool = False
     trouble: Exception | None = None
     stream: urllib3.BaseHTTPResponse | None = None
+
+    def refile(self, key: Key, old: Obj | None, new: Obj | None) -> None:
+        for index, groups in self.indexes.items():
+            value = index(new) if new else None
+            if old and (before := index(old)) != value:
+                del groups[before][key]
+                if not groups[before]:
+                    del groups[before]
+            if new and value is not None:
+                groups.setdefault(value, {})[key] = new
 
 
 class Cache:
@@ -78,6 +91,18 @@ class Cache:
         with self.changed:
             self.watch(kind)
             return self._stores[kind].by_namespace.get(namespace, {}).get(name)
+
+    def lookup(self, kind: Kind, index: Index, value: str) -> list[Obj]:
+        """The objects for which `index` gives this value. Only the first use of an index reads all objects."""
+        with self.changed:
+            self.watch(kind)
+            indexes = self._stores[kind].indexes
+            if index not in indexes:
+                groups: dict[str, dict[Key, Obj]] = {}
+                for obj in self.items(kind):
+                    groups.setdefault(index(obj), {})[objects.namespace(obj), objects.name(obj)] = obj
+                indexes[index] = groups
+            return list(indexes[index].get(value, {}).values())
 
     def listen(self, listener: Listener) -> None:
         with self.changed:
@@ -171,13 +196,15 @@ class Cache:
 
     def _record(self, kind: Kind, store: _Store, obj: Obj, *, deleted: bool) -> None:
         with self.changed:
-            space = store.by_namespace.setdefault(objects.namespace(obj), {})
+            namespace, name = objects.namespace(obj), objects.name(obj)
+            space = store.by_namespace.setdefault(namespace, {})
+            store.refile((namespace, name), space.get(name), None if deleted else obj)
             if deleted:
-                space.pop(objects.name(obj), None)
+                space.pop(name, None)
                 change = Change(kind, obj, None)
             else:
-                change = Change(kind, space.get(objects.name(obj)), obj)
-                space[objects.name(obj)] = obj
+                change = Change(kind, space.get(name), obj)
+                space[name] = obj
             self.revision += 1
             for listener in self._listeners:
                 listener(change)

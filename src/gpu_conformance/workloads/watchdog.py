@@ -16,15 +16,18 @@ from gpu_conformance.cluster.waits import Condition
 from gpu_conformance.components.base import Component
 from gpu_conformance.errors import CannotRun, HarnessError, Violation
 from gpu_conformance.invariants import rules
+from gpu_conformance.invariants.tally import QueueTally
 from gpu_conformance.limits import limits
 from gpu_conformance.report.model import Hold, Mark, Timeline
 from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.work import WORK
+from gpu_conformance.workloads.workload import Workload, workload_name
 
 EVENTS_SHOWN = 12
 
 
 class Watchdog:
+    """An event costs work in proportion to the pods of one node or one workload, never to those of the cluster."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -44,12 +47,17 @@ class Watchdog:
         self._holds: dict[str, Hold] = {}
         self._marks: list[Mark] = []
         self._made: Counter[str] = Counter()
+        self._workloads: dict[str, Workload] = {}
+        self._indexed: tuple[Scheduler | None, int] = (None, 0)
+        self._tally = QueueTally()
+        self._unsettled: set[str] = set()
+        """The workloads that were part-bound when last judged, or whose pods have changed since."""
         self._part_bound_since: dict[str, float] = {}
         self._broken: Exception | None = None
         self.history: list[str] = []
         self.expects_restarts = False
         self.interference = ""
-        """Set once someone else's pod takes GPUs that the case counted on: then neither a pass nor a failure means anything."""
+        """Set once someone else's pod takes GPUs that the case counted on: then no outcome means anything."""
         self._cache.watch(POD)
         self._cache.watch(NODE)
 
@@ -76,6 +84,9 @@ class Watchdog:
         try:
             if change.kind == POD:
                 self._break(self._pod_changed(change))
+            elif change.kind == NODE:  # what a share amounts to depends on the node's cards
+                for pod in self._cache.lookup(POD, objects.node_of, objects.name(change.obj)):
+                    self._charge(pod, change.new)
         except Exception as error:  # it must not end the watch that called us
             self._broken = self._broken or HarnessError(f"cannot judge {objects.title(change.obj)}: {error!r}")
 
@@ -95,11 +106,24 @@ class Watchdog:
             raise broken
 
     def part_bound_gangs(self) -> dict[str, str]:
-        scheduler = self._scheduler()
-        gangs = [
-            each for each in (scheduler.workloads if scheduler else ()) if each.work.gang and not each.is_disturbed
-        ]
-        return {gang.name: fault for gang in gangs for fault in rules.part_bound(gang.name, gang.work.pods, gang.pods)}
+        with self._cache.changed:
+            changed = filter(None, map(self._workload, sorted(self._unsettled)))
+            gangs = [each for each in changed if each.work.gang and not each.is_disturbed]
+            faults = {
+                gang.name: fault for gang in gangs for fault in rules.part_bound(gang.name, gang.work.pods, gang.pods)
+            }
+            self._unsettled = set(faults)
+            return faults
+
+    def _workload(self, name: str) -> Workload | None:
+        """A scheduler's list of workloads only grows, so each is indexed once."""
+        if not (scheduler := self._scheduler()):
+            return None
+        known = self._indexed[1] if self._indexed[0] is scheduler else 0
+        new = scheduler.workloads[known:]
+        self._workloads.update({each.name: each for each in new})
+        self._indexed = (scheduler, known + len(new))
+        return self._workloads.get(name)
 
     def _now(self) -> float:
         return round(time.monotonic() - self._start, 3)
@@ -124,6 +148,9 @@ class Watchdog:
         node = self._cache.get(NODE, objects.node_of(pod))
         if is_ours or objects.node_of(pod) in self._nodes:
             self._record(change, node)
+        if is_ours:
+            self._unsettled.add(workload_name(pod))
+            self._charge(pod, node if change.new else None)
         if change.new is None or not is_ours:
             return []
         faults = rules.misplaced(pod)
@@ -131,38 +158,40 @@ class Watchdog:
             faults += self._churn(pod)
         # Only a binding can over-commit: a node that loses a card keeps the pods that it has.
         if node and objects.occupies_node(pod) and not (change.old and objects.node_of(change.old)):
-            neighbours = [other for other in self._cache.items(POD) if objects.node_of(other) == objects.name(node)]
+            neighbours = self._cache.lookup(POD, objects.node_of, objects.name(node))
             faults += rules.overcommitted_node(node, neighbours) if objects.pod_request(pod) else []
             faults += rules.overcommitted_cards(node, neighbours, self._component.shares)
             faults += self._over_limits(pod)
         return faults
 
     def _churn(self, pod: Obj) -> list[str]:
-        scheduler, name = self._scheduler(), objects.labels(pod).get(WORK, "")
+        name = workload_name(pod)
         self._made[name] += 1
-        own = [each for each in (scheduler.workloads if scheduler else ()) if each.name == name]
-        return [
-            fault
-            for each in own
-            for fault in rules.churning(name, max(each.work.pods, each.submission.work.pods), self._made[name])
-        ]
+        if not (own := self._workload(name)):
+            return []
+        return rules.churning(name, max(own.work.pods, own.submission.work.pods), self._made[name])
+
+    def _queues_of(self, pod: Obj) -> set[str]:
+        own = self._workload(workload_name(pod))
+        home = own.submission.queue if own else None
+        return {each.name for each in home.lineage} if home else set()
+
+    def _charge(self, pod: Obj, node: Obj | None) -> None:
+        """Without a node, the pod holds nothing."""
+        if queues := self._queues_of(pod):
+            has_left = objects.is_finished(pod) or objects.is_deleting(pod)
+            gpus = self._component.gpus_held(pod, node) if node and not has_left else 0
+            self._tally.charge(objects.name(pod), queues, gpus)
 
     def _over_limits(self, newcomer: Obj) -> list[str]:
-        if not (scheduler := self._scheduler()):
-            return []
-        ledger, faults = scheduler.ledger(), []
-        for queue in ledger.queues:
-            held = {
-                objects.name(pod): self._component.gpus_held(pod, ledger.nodes[objects.node_of(pod)])
-                for pod, home in ledger.pods
-                if home and queue.name in [each.name for each in home.lineage]
-                if objects.node_of(pod) in ledger.nodes
-                and not objects.is_finished(pod)
-                and not objects.is_deleting(pod)
-            }
-            if held.get(objects.name(newcomer)):
-                faults += rules.over_limit(queue.name, queue.limit * max(1, len(queue.flavors)), held)
-        return faults
+        scheduler = self._scheduler()
+        queues = map(scheduler.queues.get, sorted(self._queues_of(newcomer))) if scheduler else ()
+        name = objects.name(newcomer)
+        return [
+            fault
+            for queue in filter(None, queues)
+            for fault in self._tally.over_limit(queue.name, queue.limit * max(1, len(queue.flavors)), name)
+        ]
 
     def _record(self, change: Change, node: Obj | None) -> None:
         pod, uid, now = change.obj, objects.uid(change.obj), self._now()

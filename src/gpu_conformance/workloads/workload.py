@@ -12,6 +12,10 @@ from gpu_conformance.components.base import Scheduling
 from gpu_conformance.workloads.work import WORK, Submission
 
 
+def workload_name(pod: Obj) -> str:
+    return objects.labels(pod).get(WORK, "")
+
+
 class Workload:
     """Its conditions read the cluster each time they are looked at."""
 
@@ -33,8 +37,8 @@ class Workload:
 
     @property
     def pods(self) -> list[Obj]:
-        pods = self._cache.items(POD, self._scope.namespace)
-        return sorted((pod for pod in pods if objects.labels(pod).get(WORK) == self.name), key=objects.name)
+        pods = self._cache.lookup(POD, workload_name, self.name)
+        return sorted((pod for pod in pods if objects.namespace(pod) == self._scope.namespace), key=objects.name)
 
     @property
     def running(self) -> list[Obj]:

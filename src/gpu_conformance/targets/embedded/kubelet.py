@@ -1,6 +1,7 @@
 """The stand-in kubelet: hands each node the events about it, in order."""
 
 import functools
+import heapq
 import queue
 import threading
 import time
@@ -28,13 +29,14 @@ class Kubelet:
         version = api.call("GET", "/version")["gitVersion"]
         self._host = Host(self._cache, folder, programs / "bwrap", version, self._images, self._wake)
         self._queues: list[queue.SimpleQueue[tuple[str, Task]]] = [queue.SimpleQueue() for _ in range(WORKERS)]
-        self._alarms: dict[tuple[str, str], float] = {}
+        self._alarms: queue.SimpleQueue[tuple[float, str, str]] = queue.SimpleQueue()
         self._read_images = functools.lru_cache(1)(lambda _: ImageTable.read(folder))
 
     def start(self) -> None:
         self._cache.listen(self._route)
-        for kind in (NODE, POD, CONFIG_MAP):
-            self._cache.watch(kind)
+        self._cache.watch(NODE)
+        self._cache.watch(POD, fieldSelector="spec.nodeName!=")
+        self._cache.watch(CONFIG_MAP)
         self._cache.watch(SECRET, fieldSelector="type!=helm.sh/release.v1")
         serve_logs(self._cache, self._folder)
         threading.Thread(target=self._ring, daemon=True).start()
@@ -55,14 +57,22 @@ class Kubelet:
         self._queues[hash(node) % WORKERS].put((node, task))
 
     def _wake(self, node: str, uid: str, seconds: float) -> None:
-        self._alarms[node, uid] = time.monotonic() + seconds
+        self._alarms.put((time.monotonic() + seconds, node, uid))
 
     def _ring(self) -> None:
+        """A pod that is looked at early, or after it has gone, comes to no harm, so no alarm is ever taken back."""
+        heap: list[tuple[float, str, str]] = []
+        soonest: dict[str, float] = {}
         while True:
             time.sleep(0.2)
-            now = time.monotonic()
-            for node, uid in [key for key, due in self._alarms.copy().items() if due <= now]:
-                del self._alarms[node, uid]
+            while not self._alarms.empty():
+                due, _, uid = alarm = self._alarms.get()
+                if due < soonest.get(uid, float("inf")):
+                    soonest[uid] = due
+                    heapq.heappush(heap, alarm)
+            while heap and heap[0][0] <= time.monotonic():
+                _, node, uid = heapq.heappop(heap)
+                soonest.pop(uid, None)
                 self._put(node, functools.partial(StandInNode.sync_pod, uid=uid))
 
     def _work(self, tasks: queue.SimpleQueue[tuple[str, Task]]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import Api, ApiError
-from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.cluster.kinds import POD, Obj
 from gpu_conformance.targets.embedded.addresses import BRIDGE
 
 
@@ -59,7 +59,9 @@ class ContainerStatus:
 
 class PodStatus:
     def __init__(self, api: Api, pod: Obj) -> None:
-        self._api, self._pod = api, pod
+        self._api, self._uid = api, objects.uid(pod)
+        # Not the pod itself, which would keep a second copy of each pod in memory.
+        self._pod = POD.new(objects.name(pod), objects.namespace(pod))
         self.init = [ContainerStatus(spec) for spec in objects.dig(pod, "spec", "initContainers", default=())]
         self.main = [ContainerStatus(spec) for spec in pod["spec"]["containers"]]
         self._start, self._sent = now(), ""
@@ -89,7 +91,7 @@ class PodStatus:
         if repr(status) == self._sent:
             return
         try:
-            change = {"metadata": {"uid": objects.uid(self._pod)}, "status": status}
+            change = {"metadata": {"uid": self._uid}, "status": status}
             self._api.patch(self._pod, change, "status", strategic=True)
         except ApiError as error:
             if "uid" not in error.message.lower():  # otherwise a later pod has taken this one's name
