@@ -208,6 +208,7 @@ class Cases:
             self._now.diagnosis,
             self._now.evidence,
             trial.watchdog.timeline() if trial and status in ("failed", "other") else None,
+            measurements=trial.measurements if trial else {},
         )
 
     def _listed(self, check: str, name: str) -> list[defects.Defect]:

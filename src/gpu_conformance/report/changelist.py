@@ -14,8 +14,10 @@ TITLES: dict[Kind, str] = {kind: kind.replace("_", " ").capitalize() for kind in
 _STYLES = {"regressed": "bold red", "fixed": "bold green", "no_longer_run": "bold yellow"}
 _COMPONENT_HEADINGS = ("Component", "Old version", "Old verdict", "New version", "New verdict")
 _CASE_HEADINGS = ("Case", "Level", "Status", "Seen")
-# GitHub refuses a comment of more than 65,536 characters. Five lists of this size fit.
+_MEASUREMENT_HEADINGS = ("Case", "Measure", "Old", "New", "Change")
+# GitHub refuses a comment of more than 65,536 characters. Five lists of this size fit, with the measurements.
 _MARKDOWN_LIST_CHARACTERS = 11_000
+_MARKDOWN_MEASUREMENT_CHARACTERS = 4_000
 
 
 def headline(comparison: Comparison) -> str:
@@ -36,6 +38,10 @@ def as_table(comparison: Comparison, width: int, colour: bool) -> str:
             screen.line()
             screen.line(f"{TITLES[kind]} ({len(changes)})", _STYLES.get(kind, "bold"))
             screen.table(_CASE_HEADINGS, map(_case_row, changes), prose=True)
+    if measured := _measurement_rows(comparison):
+        screen.line()
+        screen.line("Measurements", "bold")
+        screen.table(_MEASUREMENT_HEADINGS, measured)
     screen.line()
     screen.line(_tally(comparison))
     screen.line(f"{headline(comparison)}.", "bold red" if comparison.blockers else "bold green")
@@ -50,6 +56,9 @@ def as_markdown(comparison: Comparison) -> str:
         if changes := comparison.of(kind):
             rows = [_case_row(change) for change in changes]
             blocks += [f"### {TITLES[kind]} ({len(changes)})", _markdown_table(_CASE_HEADINGS, rows)]
+    if measured := _measurement_rows(comparison):
+        table = _markdown_table(_MEASUREMENT_HEADINGS, measured, _MARKDOWN_MEASUREMENT_CHARACTERS, "--html")
+        blocks += ["### Measurements", table]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -91,14 +100,28 @@ def _case_row(change: Change) -> tuple[str, ...]:
     return change.case.name, change.level, change.move, change.note
 
 
-def _markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _measurement_rows(comparison: Comparison) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [
+        (each.case.name, plot.measure.title, plot.measure.show(each.old), plot.measure.show(each.new), each.change)
+        for plot in comparison.plots
+        for each in plot.readings
+    ]
+    return sorted(map(scrubbed, rows), key=lambda row: row[0])
+
+
+def _markdown_table(
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    characters: int = _MARKDOWN_LIST_CHARACTERS,
+    option_for_all: str = "--json",
+) -> str:
     lines = [_markdown_row(headings), _markdown_row("---" for _ in headings)]
     size = 0
     for shown, row in enumerate(rows):
         line = _markdown_row(_code(cell).replace("|", "\\|") for cell in row)
         size += len(line)
-        if size > _MARKDOWN_LIST_CHARACTERS:
-            lines += ["", f"And {len(rows) - shown} more; `--json` lists them all."]
+        if size > characters:
+            lines += ["", f"And {len(rows) - shown} more; `{option_for_all}` lists them all."]
             break
         lines.append(line)
     return "\n".join(lines)

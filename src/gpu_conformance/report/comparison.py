@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gpu_conformance.report import measurements
 from gpu_conformance.report.model import Case, Level, Run
 from gpu_conformance.report.overview import first_line, plural
 
@@ -64,6 +65,10 @@ class Comparison:
     def blockers(self) -> list[Change]:
         return [change for change in self.changes if change.blocks]
 
+    @property
+    def plots(self) -> list[measurements.Plot]:
+        return measurements.plots((change.old, change.new) for change in self.changes)
+
 
 def compare(old: Run, new: Run) -> Comparison:
     before, after = _index(old), _index(new)
@@ -109,6 +114,10 @@ def _warnings(old: Run, new: Run, changes: tuple[Change, ...]) -> list[str]:
             warnings.append(f"the harness or the cluster broke in {plural(broken, 'case')} of the {side} run")
     if unmatched := sum(change.kind == "new" and change.case.status == "failed" for change in changes):
         warnings.append(f"{plural(unmatched, 'new case')} failed; the old run has no result to compare with")
+    for change in changes:
+        if change.old and change.new and measurements.sizes_differ(change.old, change.new):
+            sizes = "; then ".join(map(measurements.size, (change.old, change.new)))
+            warnings.append(f"{change.case.name} was measured at different sizes: {sizes}")
     if not any(change.old and change.old.status in ("passed", "failed") for change in changes):
         warnings.append("no case of the old run passed or failed, so nothing can count as a regression")
     return warnings

@@ -61,6 +61,7 @@ def case_to_json(case: Case) -> dict[str, Any]:
         known_defect=case.known_defect and asdict(case.known_defect),
         diagnosis=list(case.diagnosis),
         timeline=case.timeline and json.loads(json.dumps(asdict(case.timeline))),
+        measurements=dict(case.measurements),
     )
     attachments = [{"name": title, "contentType": "text/plain", "path": file} for title, file in case.evidence.items()]
     return {
@@ -125,6 +126,7 @@ def _case(test: format1.Test) -> Case:
         diagnosis=extra.diagnosis,
         evidence={attachment.name: attachment.path for attachment in test.attachments},
         timeline=extra.timeline,
+        measurements=extra.measurements,
     )
 
 

@@ -33,6 +33,7 @@ class CaseExtra(_Part):
     known_defect: KnownDefect | None = None
     diagnosis: tuple[str, ...] = ()
     timeline: Timeline | None = None
+    measurements: dict[str, float] = {}
 
     @field_validator("known_defect", mode="before")
     @classmethod

@@ -68,6 +68,8 @@ class Case:
     evidence: dict[str, str] = field(default_factory=dict)
     """A title, and the file that holds it, relative to the report folder."""
     timeline: Timeline | None = None
+    measurements: dict[str, float] = field(default_factory=dict)
+    """Figures by name. They decide nothing."""
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gpu_conformance.report import changelist, chart, evidence
+from gpu_conformance.report import changelist, chart, evidence, measurements
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.model import Case, Run
 from gpu_conformance.report.overview import by_reason, first_line, plural, standings
@@ -38,7 +38,12 @@ def for_run(run: Run, folder: Path) -> str:
         Entry(case, folder, f"case-{number}", detailed=case.status in ("failed", "other"))
         for number, case in enumerate(cases)
     ]
-    context = {"run": run, "standings": standings(run), "skipped": by_reason(run, "skipped")}
+    context = {
+        "run": run,
+        "standings": standings(run),
+        "skipped": by_reason(run, "skipped"),
+        "plots": measurements.plots((None, case) for case in run.cases),
+    }
     return _render("run.html", entries, [*run.components], context)
 
 
@@ -63,6 +68,7 @@ def for_comparison(
         "decision": decision and (decision[0], [scrubbed(reason) for reason in decision[1]]),
         "headline": changelist.headline(comparison),
         "titles": changelist.TITLES,
+        "plots": comparison.plots,
         "sides": {name: (old.get(name), new.get(name)) for name in old | new},
     }
     return _render("comparison.html", entries, [*(old | new)], context)
@@ -72,7 +78,9 @@ def _render(template: str, entries: Sequence[Entry], components: list[str], cont
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters.update(first_line=first_line, plural=plural, moment=_moment, duration=_duration)
+    environment.filters.update(
+        first_line=first_line, plural=plural, moment=_moment, duration=_duration, size=measurements.size
+    )
     limit = evidence.share(sum(len(entry.case.evidence) for entry in entries if entry.detailed))
     style, script = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
     environment.globals.update(

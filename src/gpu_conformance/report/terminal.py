@@ -1,6 +1,7 @@
 """The closing summary of a run."""
 
 from gpu_conformance.report.console import VERDICT_STYLES, Cell, Screen
+from gpu_conformance.report.measurements import plots, size
 from gpu_conformance.report.model import Case, Run
 from gpu_conformance.report.overview import Standing, by_reason, first_line, plural, standings
 from gpu_conformance.report.scrub import scrubbed
@@ -16,6 +17,7 @@ def summary(run: Run, width: int, colour: bool) -> str:
     screen.line(f"Target {run.target}, {run.gpus} GPUs, {plural(len(run.cases), 'case')}")
     screen.line()
     screen.table(_HEADINGS, map(_row, components))
+    screen.section("Measured", [_figures(case) for case in run.cases if case.measurements])
     screen.section("Beside the verdicts", [f"{each.name}: {note}" for each in components if (note := _caveats(each))])
     screen.section("Not tested", [f"{each.name}: {each.why_not_tested}" for each in components if each.why_not_tested])
     screen.section("Did not run", _groups(by_reason(run, "skipped")) + _unreached(components))
@@ -47,6 +49,11 @@ def _caveats(standing: Standing) -> str:
     if standing.info.simulated:
         notes.append(f"simulated: {', '.join(standing.info.simulated)}")
     return "; ".join(notes)
+
+
+def _figures(case: Case) -> str:
+    lines = [f"{each.measure.title}: {each.measure.show(each.readings[0].new)}" for each in plots([(None, case)])]
+    return "\n".join([f"{case.name} {size(case)}".strip(), *lines])
 
 
 def _titled(case: Case, text: str) -> str:
