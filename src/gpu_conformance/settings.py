@@ -46,6 +46,13 @@ class PoolSettings(Section):
     gpu_budget: Annotated[int, Field(ge=1, strict=True)] = 24
 
 
+class ScaleSettings(Section):
+    """The size of the checks that `-m scale` selects. Each node has eight GPUs."""
+
+    nodes: Annotated[int, Field(ge=4, le=1000, strict=True)] = 1000
+    pods: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 10_000
+
+
 class ImageSettings(Section):
     """For test pods on an existing cluster."""
 
@@ -62,6 +69,7 @@ class KindSettings(Section):
 class Settings(Section):
     components: dict[str, ComponentSettings] = {}
     pool: PoolSettings = PoolSettings()
+    scale: ScaleSettings = ScaleSettings()
     images: ImageSettings = ImageSettings()
     mirror: Reference | None = None
     time_scale: Annotated[float, Field(gt=0, le=100)] = 1.0

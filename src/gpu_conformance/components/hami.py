@@ -65,11 +65,12 @@ def gauge_faults(metrics: str, nodes: list[Obj], pods: list[Obj]) -> list[str]:
     """Compares the scheduler's gauges with the nodes' cards and the pods' annotations."""
     from prometheus_client.parser import text_string_to_metric_families
 
+    names = set(map(objects.name, nodes))
     shown = {
         (sample.labels["device_uuid"], sample.name): sample.value / (2**20 if sample.name.endswith("bytes") else 1)
         for family in text_string_to_metric_families(metrics)
         for sample in family.samples
-        if sample.name in _GAUGES and sample.labels.get("node") in [objects.name(node) for node in nodes]
+        if sample.name in _GAUGES and sample.labels.get("node") in names
     }
     true: Counter[tuple[str, str]] = Counter()
     limit, *in_use = _GAUGES

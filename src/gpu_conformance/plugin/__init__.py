@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from gpu_conformance.plugin.fixtures import cluster, component, pool, scheduler, volumes
+from gpu_conformance.plugin.fixtures import cluster, component, pool, scheduler, settings, volumes
 
-__all__ = ["cluster", "component", "pool", "scheduler", "volumes"]
+__all__ = ["cluster", "component", "pool", "scheduler", "settings", "volumes"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 if TYPE_CHECKING:
     from gpu_conformance.cluster.handle import Cluster
+    from gpu_conformance.settings import Settings
     from gpu_conformance.trial import Trial
     from gpu_conformance.workloads.pool import Pool
     from gpu_conformance.workloads.scheduler import Scheduler
@@ -39,6 +40,15 @@ def pool(component: "Trial") -> "Pool":
 def scheduler(component: "Trial") -> "Scheduler":
     """Takes work and queues, for the component under test."""
     return component.scheduler()
+
+
+@pytest.fixture
+def settings(request: pytest.FixtureRequest) -> "Settings":
+    """The run's settings."""
+    session = request.config.pluginmanager.get_plugin("gpu-conformance-session")
+    assert session
+    found: Settings = session.request().settings
+    return found
 
 
 @pytest.fixture

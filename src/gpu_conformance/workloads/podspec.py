@@ -36,7 +36,7 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
     more = [container(f"more-{index}", gpus, script) for index, gpus in enumerate(work.more_containers)]
     in_pool = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": list(hostnames)}]}
     required = "requiredDuringSchedulingIgnoredDuringExecution"
-    affinity: Obj = {"nodeAffinity": {required: {"nodeSelectorTerms": [in_pool]}}}
+    affinity: Obj = {"nodeAffinity": {required: {"nodeSelectorTerms": [in_pool]}}} if work.names_nodes else {}
     if work.one_per_node:
         apart = {"labelSelector": {"matchLabels": {WORK: labels[WORK]}}, "topologyKey": HOSTNAME}
         affinity["podAntiAffinity"] = {required: [apart]}

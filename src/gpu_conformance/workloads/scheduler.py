@@ -103,7 +103,7 @@ class Scheduler:
     def prepare(self, work: Work, name: str = "") -> Submission:
         """The work with this component's pod template, not yet sent."""
         name = name or self.scope.name(work.name)
-        hostnames = [self.pool.hostname(node) for node in work.nodes or self.pool.nodes]
+        hostnames = [self.pool.hostname(node) for node in work.nodes or self.pool.nodes] if work.names_nodes else []
         template = podspec.template(work, self._cluster, self.scope.labels | {WORK: name}, hostnames)
         if priority := Priority.HARMLESS if self.site.is_shared else work.priority:
             template["spec"]["priorityClassName"] = self._priority_class(priority, template)

@@ -87,6 +87,8 @@ class Work:
     priority: Priority | None = None
     nodes: tuple[str, ...] = ()
     """The nodes of the pool that it may use; by default, all."""
+    names_nodes: bool = True
+    """Whether each pod lists those nodes. Without that, `selector` alone must keep it in the pool."""
     selector: Mapping[str, str] = field(default_factory=dict)
     tolerations: tuple[Obj, ...] = ()
     one_per_node: bool = False
