@@ -6,13 +6,19 @@ PYTHON ?= $(shell for each in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: conformance test check format lint dev
+.PHONY: conformance test proof release-pairs check format lint dev docs
 
 conformance: .venv/requirements.installed
 	$(BIN)/pytest $(ARGS)
 
 test: dev
 	$(BIN)/pytest tests $(ARGS)
+
+proof: .venv/requirements.installed
+	$(BIN)/python -m proof $(ARGS)
+
+release-pairs: .venv/requirements.installed
+	$(BIN)/python -m proof.releases $(ARGS)
 
 check: format
 	$(MAKE) lint test
@@ -25,6 +31,10 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# REPORTS names runs to add to docs/verdicts.md.
+docs: .venv/requirements.installed
+	$(BIN)/python -m docs_source $(REPORTS)
 
 dev: .venv/requirements-dev.installed
 

@@ -3,4 +3,4 @@
 pytest_plugins = ["gpu_conformance.plugin"]
 
 # `testpaths` is not enough: pytest looks for pytest.ini beside the value of `--settings FILE`, and then misses ours.
-collect_ignore = ["tests", "benchmarks", "src", "reports"]
+collect_ignore = ["tests", "benchmarks", "proof", "src", "reports"]

@@ -1,0 +1,44 @@
+"""Runs each known defect's cases on every release of its component: they fail on those listed, and pass on the rest."""
+
+import sys
+
+from gpu_conformance import defects
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.report.model import Case
+from gpu_conformance.report.overview import first_line
+from proof import runs
+
+
+def judge(case: Case | None, listed: list[defects.Defect]) -> tuple[bool, str]:
+    """Whether the case did as the list says, and what it did."""
+    if case is None:
+        return False, "did not run"
+    if case.known_defect:
+        return True, f"fails: {case.known_defect.id}"
+    if case.status == "passed":
+        return all(each.race for each in listed), "passes" + "".join(f"; {each.id} is listed" for each in listed)
+    return False, f"{case.status}: {first_line(case.message)}"
+
+
+def main() -> int:
+    options = runs.parser(__doc__).parse_args()
+    rows = []
+    for name, component in COMPONENTS.items():
+        checks = sorted({check for each in defects.load() if each.component == name for check in each.checks})
+        for version in component.versions:
+            stack = f"{name}={version}"
+            chosen = [
+                check for check in checks if any(word in f"{check}-{name} {stack}" for word in options.only or [""])
+            ]
+            cases = runs.run(options, options.target, stack, [f"{check}-{name}" for check in chosen]) if chosen else {}
+            rows += [
+                (f"{check}-{name}", version, *judge(cases.get(f"{check}-{name}"), defects.listed(check, name, version)))
+                for check in chosen
+            ]
+    for case, version, agrees, text in sorted(rows):
+        print(f"{case:26} {version:10} {'' if agrees else 'UNEXPECTED '}{text}")
+    return 0 if rows and all(agrees for _, _, agrees, _ in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

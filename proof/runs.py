@@ -1,0 +1,32 @@
+"""Runs chosen cases against one stack, in a process of its own."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+
+from gpu_conformance.errors import HarnessError
+from gpu_conformance.qualify.runs import Side
+from gpu_conformance.report.model import Case
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("only", nargs="*", metavar="WORD", help="only the rows whose case or release has such a word")
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="supplies the releases that cannot be pulled")
+    parser.add_argument("--target", choices=["embedded", "kind"], default="embedded")
+    parser.add_argument("--report-dir", type=Path, default=Path("reports/proof"), metavar="DIR")
+    parser.add_argument("-n", default="0", metavar="WORKERS", help="for pytest-xdist")
+    return parser
+
+
+def run(options: argparse.Namespace, target: str, stack: str, cases: Iterable[str], *more: str) -> dict[str, Case]:
+    """Nothing, where the stack cannot be had."""
+    names = [f"[{case}]" for case in cases]
+    workers = min(int(options.n), len(names) // 3) if target == "embedded" else 0
+    folder = options.report_dir / f"{target}-{'sabotage' if more else stack}"
+    try:
+        result = Side(target, stack, options.settings).run(folder, ["-k", " or ".join(names), f"-n{workers}", *more])
+    except HarnessError as error:
+        print(error)
+        return {}
+    return {case.name: case for case in result.cases}

@@ -1,0 +1,44 @@
+import threading
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpu_conformance.checks import catalogue
+from gpu_conformance.deployment.lanes import Demand, lanes
+from gpu_conformance.deployment.sharing import Worker
+
+NAMES = st.frozensets(st.sampled_from(["kai", "kueue", "volcano", "hami"]), max_size=2)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.builds(Demand, NAMES, st.integers(1, 8)), max_size=12), st.integers(1, 12))
+def test_every_case_has_a_worker_and_nothing_unneeded_is_installed(demands, workers):
+    found = lanes(demands, workers)
+
+    assert len(found) == workers
+    assert all(any(each.components <= lane for lane in found) for each in demands)
+    assert frozenset().union(*found) == frozenset().union(*(each.components for each in demands))
+
+
+def test_spare_workers_go_to_the_component_with_most_to_do():
+    demands = [Demand(frozenset({"kai"}))] * 10 + [Demand(frozenset({"hami"}))] * 2
+
+    assert sorted(map(sorted, lanes(demands, 4))) == [["hami"], ["kai"], ["kai"], ["kai"]]
+
+
+def test_on_one_cluster_a_check_that_could_evict_waits_until_it_is_alone(tmp_path):
+    checks, order = {check.id: check for check in catalogue()}, []
+    first, second, third = (Worker(index, 3, tmp_path) for index in range(3))
+
+    def alone():
+        with third.turn(checks["RECLAIM-001"], "kai"):
+            order.append("alone")
+
+    with first.turn(checks["ALLOC-001"], "kai"), second.turn(checks["ALLOC-002"], "kueue"):
+        waiting = threading.Thread(target=alone)
+        waiting.start()
+        waiting.join(0.3)
+        order.append("side by side")
+    waiting.join()
+
+    assert order == ["side by side", "alone"]
