@@ -41,16 +41,15 @@ def main() -> int:
         release = "" if each.sabotage else f"{each.component}={each.version}"
         groups["kind" if needs_kind else options.target, release].append(each)
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path[1:]])
-    objections = {}
+    objections: dict[str, str] = {}
     for (target, release), group in groups.items():
         stack = release or ",".join({name for each in group for name in (each.component, *checks[each.check].beside)})
         plugin = () if release else ("-p", "proof.plugin")
         cases = runs.run(options, target, stack, [each.case for each in group], *plugin)
         objections |= {each.case: objection(each, cases.get(each.case)) for each in group}
     for each in chosen:
-        print(
-            f"{each.case:26} {each.cause:72} {'NOT SHOWN: ' * bool(objections[each.case])}{objections[each.case] or 'fails'}"
-        )
+        outcome = f"NOT SHOWN: {objections[each.case]}" if objections[each.case] else "fails"
+        print(f"{each.case:26} {each.cause:72} {outcome}")
     shown = sum(not text for text in objections.values())
     print(f"{shown} of {len(chosen)} MUST checks were seen to fail")
     return 0 if chosen and shown == len(chosen) else 1

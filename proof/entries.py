@@ -114,11 +114,12 @@ SABOTAGED = {
 
 
 def entries() -> dict[str, Entry]:
-    """One for each MUST check that has any. Of several bad releases it takes a default one, if it can."""
+    """One for each MUST check that has any. Of several bad releases it takes a certain and recent one."""
     found = {entry.check: entry for entry in SABOTAGED.values()}
     musts = {check.id for check in catalogue() if check.level == "MUST"}
-    releases = [(defect, version) for defect in defects.load() if not defect.race for version in defect.versions]
-    for defect, version in sorted(releases, key=lambda each: COMPONENTS[each[0].component].versions.index(each[1])):
+    releases = [(defect, version) for defect in defects.load() for version in defect.versions]
+    releases.sort(key=lambda each: (each[0].race, COMPONENTS[each[0].component].versions.index(each[1])))
+    for defect, version in releases:
         for check in musts & set(defect.checks):
             found.setdefault(check, Entry(check, defect.component, defect.signature, None, version, defect.id))
     return dict(sorted(found.items()))
