@@ -1,0 +1,131 @@
+"""The checks that ship, and what the marker accepts."""
+
+import ast
+import re
+from collections import Counter
+
+import pytest
+
+from gpu_conformance import Ability, Feature
+from gpu_conformance.checks import SUITES, catalogue, declare
+from gpu_conformance.cli.main import main
+from gpu_conformance.errors import BadInput
+
+FILES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in sorted(SUITES.rglob("*.py"))}
+
+
+def submits(scheduler):
+    """A pod MUST
+    run.
+
+    This paragraph is not part of the requirement.
+    """
+
+
+def looks(cluster):
+    """A node MUST be there."""
+
+
+def test_no_id_or_requirement_stands_twice():
+    counts = Counter(text for check in catalogue() for text in (check.id, check.requirement))
+
+    assert [text for text, count in counts.items() if count > 1] == []
+
+
+def test_every_test_in_suites_is_in_the_catalogue():
+    """It would be missed if it had no marker, lay deeper, or had the name of an earlier one."""
+    functions = [node for tree in FILES.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+
+    assert sum(function.name.startswith("test") for function in functions) == len(catalogue()) > 0
+
+
+def test_a_requirement_is_one_sentence_with_the_word_of_its_level():
+    wrong = [
+        check.id
+        for check in catalogue()
+        if set(re.findall(r"\b(?:MUST|SHOULD)\b", check.requirement)) != {check.level}
+        or not check.requirement.endswith(".")
+        or ". " in check.requirement
+    ]
+
+    assert not wrong
+
+
+def test_every_check_makes_a_case():
+    assert [check.id for check in catalogue() if not check.components] == []
+
+
+def test_no_check_sleeps():
+    sleeps = [
+        f"{path.name}:{node.lineno}"
+        for path, tree in FILES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name | ast.Attribute | ast.alias) and re.search(r"\bsleep\b", ast.unparse(node))
+    ]
+
+    assert not sleeps
+
+
+def test_list_prints_every_check(capsys):
+    checks = catalogue()
+
+    assert main(["list"]) == 0
+
+    *lines, total = capsys.readouterr().out.splitlines()
+    assert [line.split(None, 2) for line in lines[::2]] == [[each.id, each.level, each.requirement] for each in checks]
+    assert [line.strip().partition(";")[0] for line in lines[1::2]] == [", ".join(each.components) for each in checks]
+    assert total == f"{len(checks)} checks, {sum(len(each.components) for each in checks)} cases"
+
+
+def test_the_requirement_is_the_first_paragraph_and_the_subject_is_the_folder():
+    check = declare(submits, "OWN-001")
+
+    assert (check.requirement, check.subject, check.level) == ("A pod MUST run.", "catalogue", "MUST")
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "components"),
+    [
+        (looks, {}, "kubernetes gpu-operator kueue kai volcano hami"),
+        (submits, {}, "kubernetes kueue kai volcano hami"),
+        (submits, {"needs": Feature.GANG}, "kueue kai volcano"),
+        (submits, {"needs": (Feature.GANG, Feature.VOLUMES, Ability.RESTART)}, "kai volcano"),
+        (submits, {"needs": Feature.GANG, "components": ["hami", "kai"]}, "kai"),
+        (submits, {"components": "hami"}, "hami"),
+    ],
+)
+def test_a_check_makes_a_case_for_each_component_that_has_what_it_needs(function, arguments, components):
+    assert declare(function, "OWN-001", **arguments).components == tuple(components.split())
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "message"),
+    [
+        (submits, {"id": "own-001"}, "submits: a check needs an ID"),
+        (submits, {"id": "OWN"}, "an ID like"),
+        (submits, {"id": "OWN-001 "}, "an ID like"),
+        (submits, {"level": "must"}, "MUST or SHOULD"),
+        (lambda scheduler: None, {}, "a docstring"),
+        (submits, {"components": "volcanoe"}, "unknown component 'volcanoe'.*volcano"),
+        (submits, {"beside": ["kai", "kueu"]}, "unknown component 'kueu'.*kueue"),
+    ],
+)
+def test_a_bad_marker_is_refused(function, arguments, message):
+    with pytest.raises(BadInput, match=message):
+        declare(function, **{"id": "OWN-001"} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "abilities", "counts"),
+    [
+        ({}, [], True),
+        ({"needs": Ability.REAL_KUBELET}, [], False),
+        ({"needs": Ability.REAL_KUBELET}, [Ability.REAL_KUBELET], True),
+        ({"needs": Ability.RESTART}, [], True),
+        ({"of_hardware": True}, [Ability.REAL_KUBELET], False),
+        ({"of_hardware": True}, [Ability.REAL_GPUS], True),
+        ({"needs": Ability.STAND_IN_NODES}, [Ability.STAND_IN_NODES], False),
+    ],
+)
+def test_which_cases_count_towards_a_verdict(arguments, abilities, counts):
+    assert declare(submits, "OWN-001", **arguments).counts(frozenset(abilities)) == counts
