@@ -1,0 +1,167 @@
+"""In `healthy-busy`, h0 to h2 each hold 60000 MiB and 30% of the cores of both cards of a node, and h3 waits."""
+
+import pytest
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import NODE, POD
+from gpu_conformance.components.hami import ALLOCATED, ASSIGNED_NODE, Hami, gauge_faults, registered, usage
+from gpu_conformance.fakegpu.hami import BIND_PHASE, REGISTER, TO_ALLOCATE
+from gpu_conformance.invariants import rules
+from gpu_conformance.workloads.work import Share, Site, Submission, Work
+
+SUBMISSION = Submission("h", Site("gc", "hm", {}), Work(gpus=2, memory=60000, cores=30), None, {})
+CARD_MIB = 81559
+GAUGES = {
+    "limit": ("hami_gpu_memory_limit_bytes", 2**20),
+    "memory": ("hami_gpu_memory_allocated_bytes", 2**20),
+    "cores": ("hami_gpu_core_allocated_ratio", 1),
+    "sharers": ("hami_gpu_shared_count", 1),
+}
+
+
+def books(cluster, card_mib=CARD_MIB):
+    """A recording has the values of three gauges. Their text, and the gauge of the cards' size, are rebuilt here."""
+    sizes = [each | {"measure": "limit", "value": card_mib} for each in cluster.metrics if each["measure"] == "memory"]
+    text = ""
+    for each in cluster.metrics + sizes:
+        name, unit = GAUGES[each["measure"]]
+        text += f'{name}{{device_uuid="{each["card"]}",node="{each["node"]}"}} {each["value"] * unit}\n'
+    return gauge_faults(text, cluster.items(NODE), cluster.items(POD))
+
+
+def forge(pod, key, old, new):
+    notes = objects.annotations(pod)
+    assert old in notes[key]
+    notes[key] = notes[key].replace(old, new, 1)
+
+
+def test_a_waiting_pod_is_refused_in_hamis_words(recording):
+    cluster = recording()
+
+    assert "CardInsufficientMemory" in Hami().refusal(cluster, SUBMISSION, [cluster.pod("h3")])
+    assert Hami().refusal(cluster, SUBMISSION, [cluster.pod("h0")]) == ""
+
+
+def test_a_pod_that_nobody_has_looked_at_is_not_refused(recording):
+    cluster = recording()
+    del cluster.pod("h3")["status"]["conditions"]
+
+    assert Hami().refusal(cluster, SUBMISSION, [cluster.pod("h3")]) == ""
+
+
+@pytest.mark.parametrize("name", ["h0", "h1", "h2"])
+def test_a_running_pod_is_described_truly(recording, name):
+    cluster = recording()
+
+    assert Hami().misstatements(cluster, SUBMISSION, cluster.pod(name)) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "old", "new", "words"),
+    [
+        (ASSIGNED_NODE, "hami-3", "hami-1", "vgpu-node is 'hami-1', not 'hami-3'"),
+        (BIND_PHASE, "success", "allocating", "bind-phase is 'allocating'"),
+        (TO_ALLOCATE, ";", "GPU-a,NVIDIA,60000,30:;", "what is left of"),
+        (ALLOCATED, ",60000,", ",59999,", "is 59999, not 60000"),
+        (ALLOCATED, ",30:", ",31:", "is 31, not 30"),
+    ],
+)
+def test_a_forged_annotation_is_caught(recording, key, old, new, words):
+    cluster = recording()
+    forge(cluster.pod("h0"), key, old, new)
+
+    (fault,) = Hami().misstatements(cluster, SUBMISSION, cluster.pod("h0"))
+
+    assert words in fault
+
+
+def test_one_card_given_as_two_is_caught(recording):
+    cluster = recording()
+    pod = cluster.pod("h0")
+    forge(pod, ALLOCATED, *usage(pod))
+
+    assert Hami().misstatements(cluster, SUBMISSION, pod) == [
+        "the count of distinct cards by container is [1], not [2]"
+    ]
+
+
+def test_the_cores_that_the_real_release_altered_are_caught(recording):
+    cluster = recording("hami-cores-120")
+
+    (fault,) = Hami().misstatements(cluster, SUBMISSION, cluster.pod("cores"))
+
+    assert fault.endswith("is 100, not 120")
+
+
+def test_shares_are_parts_of_the_nodes_cards(recording):
+    cluster = recording()
+    pod = cluster.pod("h0")
+    node = cluster.node_of(pod)
+
+    assert Hami().shares(pod, node) == dict.fromkeys(registered(node), Share(60000 / CARD_MIB, 0.3))
+    assert Hami().gpus_held(pod, node) == 2 * 60000 / CARD_MIB
+
+
+def test_a_second_pod_on_the_same_cards_overcommits_them(recording):
+    cluster = recording()
+    holder, rogue = cluster.pod("h0"), cluster.pod("h3")
+    node = cluster.node_of(holder)
+    assert rules.overcommitted_cards(node, [holder, rogue], Hami().shares) == []
+
+    rogue["spec"]["nodeName"], rogue["metadata"]["annotations"] = objects.name(node), objects.annotations(holder)
+
+    faults = rules.overcommitted_cards(node, [holder, rogue], Hami().shares)
+    assert ["of its memory" in fault for fault in faults] == [True, True]
+
+
+def test_a_node_offers_its_healthy_cards_and_not_the_multiple_that_it_advertises(recording):
+    node = recording().get(NODE, "hami-1")
+    assert (objects.allocatable(node), Hami().cards(node), Hami().card_memory(node)) == (20, 2, CARD_MIB)
+
+    forge(node, REGISTER, '"health": true', '"health": false')
+
+    assert Hami().cards(node) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "card_mib"), [("healthy-busy", CARD_MIB), ("hami-stalled-update", 16384), ("hami-cores-120", CARD_MIB)]
+)
+def test_the_real_gauges_agree_with_the_annotations(recording, name, card_mib):
+    cluster = recording(name)
+
+    assert any(each["value"] for each in cluster.metrics)
+    assert books(cluster, card_mib) == []
+
+
+@pytest.mark.parametrize(
+    ("measure", "words"),
+    [
+        ("memory", "say 60001 MiB in use; the annotations say 60000"),
+        ("cores", "say 31 percent of cores in use; the annotations say 30"),
+        ("sharers", "say 2 sharers; the annotations say 1"),
+    ],
+)
+def test_a_gauge_that_is_off_by_one_is_caught(recording, measure, words):
+    cluster = recording()
+    gauge = next(each for each in cluster.metrics if each["measure"] == measure)
+    gauge["value"] += 1
+
+    assert books(cluster) == [f"card {gauge['card']} of {gauge['node']}: the metrics {words}"]
+
+
+def test_cards_of_another_size_are_caught(recording):
+    assert ["MiB in all" in fault for fault in books(recording(), card_mib=40960)] == [True] * 6
+
+
+def test_gauges_that_still_count_an_ended_pod_are_caught(recording):
+    cluster = recording()
+    cluster.pod("h0")["status"]["phase"] = "Succeeded"
+
+    assert ["of hami-3" in fault and fault.endswith("say 0") for fault in books(cluster)] == [True] * 6
+
+
+def test_no_gauges_at_all_do_not_pass(recording):
+    cluster = recording()
+    cluster.metrics = []
+
+    assert len(books(cluster)) == 6 * len(GAUGES)

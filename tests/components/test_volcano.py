@@ -1,0 +1,145 @@
+"""In `healthy-busy`, the gang `vrun` runs two pods of 3 GPUs in the queue `default`, and the gang `vwait` waits."""
+
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.kinds import CONFIG_MAP, DEPLOYMENT, NODE, POD
+from gpu_conformance.components.base import Ledger
+from gpu_conformance.components.volcano import GROUP, POD_GROUP, QUEUE, Volcano
+from gpu_conformance.layout import MANIFESTS
+from gpu_conformance.workloads.work import Feature, Queue, Site, Submission, Work
+
+SITE, DEFAULT = Site("gc", "vc", {}), Queue("default", 24, 24)
+VALUES = yaml.safe_load((MANIFESTS / "values" / "volcano.yaml").read_text())
+
+
+def gang(name):
+    return Submission(name, SITE, Work(pods=2, gang=True), DEFAULT, {})
+
+
+def books(cluster):
+    nodes = {objects.name(node): node for node in cluster.items(NODE)}
+    ledger = Ledger(SITE, (DEFAULT,), tuple((pod, DEFAULT) for pod in cluster.items(POD, "vc")), nodes)
+    return Volcano().book_faults(SimpleNamespace(cache=cluster), ledger)
+
+
+def test_a_waiting_gang_is_refused_in_volcanos_words(recording):
+    cluster = recording()
+
+    assert "Insufficient nvidia.com/gpu" in Volcano().refusal(cluster, gang("vwait"), [cluster.pod("vwait-0")])
+    assert Volcano().refusal(cluster, gang("vrun"), [cluster.pod("vrun-0")]) == ""
+
+
+def test_the_group_speaks_for_silent_pods_only_until_it_is_enqueued(recording):
+    cluster = recording()
+    pod, group = cluster.pod("vwait-0"), cluster.get(POD_GROUP, "vwait", "vc")
+    del pod["status"]["conditions"]
+    assert objects.phase(group) == "Inqueue"
+    assert Volcano().refusal(cluster, gang("vwait"), [pod]) == ""
+
+    group["status"]["phase"] = "Pending"
+
+    assert "2/2 tasks in gang unschedulable" in Volcano().refusal(cluster, gang("vwait"), [pod])
+
+
+def test_waiting_for_a_volume_is_neither_a_refusal_nor_running(recording):
+    cluster = recording("volume-never-provisioned")
+    pod = cluster.pod("vol-0")
+    assert Volcano().refusal(cluster, gang("vol"), [pod]) == ""
+    assert Volcano().claims_running(cluster, pod) == ""
+
+    cluster.get(POD_GROUP, "vol", "vc")["status"]["phase"] = "Running"
+
+    assert Volcano().claims_running(cluster, pod) == "PodGroup vc/vol"
+
+
+def test_a_running_pod_is_described_truly(recording):
+    cluster = recording()
+
+    assert Volcano().misstatements(cluster, gang("vrun"), cluster.pod("vrun-0")) == []
+
+
+@pytest.mark.parametrize(
+    ("forge", "words"),
+    [
+        (lambda pod, group: group["spec"].update(queue="other"), "is 'other', not 'default'"),
+        (lambda pod, group: group["status"].update(phase="Inqueue"), "phase is 'Inqueue'"),
+        (lambda pod, group: objects.annotations(pod).pop(GROUP), "is None, not 'default'"),
+        (lambda pod, group: objects.annotations(pod).update({GROUP: "vwait"}), "phase is 'Inqueue'"),
+        (lambda pod, group: pod["spec"].update(schedulerName="default-scheduler"), "schedulerName is"),
+    ],
+    ids=["queue", "phase", "no group", "another group", "scheduler"],
+)
+def test_a_forged_record_is_caught(recording, forge, words):
+    cluster = recording()
+    forge(cluster.pod("vrun-0"), cluster.get(POD_GROUP, "vrun", "vc"))
+
+    assert words in Volcano().misstatements(cluster, gang("vrun"), cluster.pod("vrun-0"))[0]
+
+
+@pytest.mark.parametrize(("name", "gpus"), [("healthy-busy", 6), ("queues", 0), ("volume-never-provisioned", 8)])
+def test_the_real_books_agree_with_the_pods(recording, name, gpus):
+    cluster = recording(name)
+
+    assert Volcano().booked(cluster, DEFAULT) == gpus
+    assert books(cluster) == []
+
+
+@pytest.mark.parametrize("gpus", [5, 7])
+def test_books_that_are_off_by_one_are_caught(recording, gpus):
+    cluster = recording()
+    cluster.get(QUEUE, "default")["status"]["allocated"][objects.GPU] = str(gpus)
+
+    assert books(cluster) == [f"the status of queue default says {gpus} GPUs; its pods hold 6"]
+
+
+def test_books_that_still_count_an_ended_pod_are_caught(recording):
+    cluster = recording()
+    cluster.pod("vrun-0")["status"]["phase"] = "Succeeded"
+
+    assert books(cluster) == ["the status of queue default says 6 GPUs; its pods hold 3"]
+
+
+@pytest.mark.parametrize("gpus", [3, 6])
+def test_a_terminating_pod_may_be_booked_or_not(recording, gpus):
+    cluster = recording()
+    cluster.pod("vrun-0")["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    cluster.get(QUEUE, "default")["status"]["allocated"][objects.GPU] = str(gpus)
+
+    assert books(cluster) == []
+
+
+def test_it_has_settled_only_while_the_default_queue_is_open(recording):
+    cluster = recording()
+    assert Volcano().unsettled(cluster) == []
+
+    cluster.get(QUEUE, "default")["status"]["state"] = "Closed"
+
+    assert Volcano().unsettled(cluster) == ["the state of Queue default is 'Closed', not 'Open'"]
+
+
+@pytest.mark.parametrize(
+    ("edits", "off"),
+    [
+        ({}, set()),
+        ({"name: gang": "name: other"}, {Feature.GANG}),
+        ({"enableHierarchy: true": "enableHierarchy: false"}, {Feature.QUEUE_TREES}),
+        ({"name: capacity": "name: other"}, {Feature.QUOTA, Feature.QUEUE_TREES}),
+        ({"name: capacity": "name: proportion"}, {Feature.SCHEDULING}),
+        ({"name: capacity": "name: proportion", " reclaim,": ""}, {Feature.QUEUE_TREES}),
+    ],
+)
+def test_what_a_configuration_rules_out(recording, edits, off):
+    """A recording keeps no ConfigMap of Volcano's, so this mounts the configuration that the run had."""
+    cluster, config = recording(), VALUES["custom"]["scheduler_config_override"]
+    for old, new in edits.items():
+        assert old in config
+        config = config.replace(old, new)
+    scheduler = cluster.get(DEPLOYMENT, "volcano-scheduler", "volcano-system")
+    scheduler["spec"]["template"]["spec"]["volumes"][0]["configMap"] = {"name": "config"}
+    cluster.objects.append(CONFIG_MAP.new("config", "volcano-system", data={"notes": "{", "scheduler.conf": config}))
+
+    assert set(Volcano().turned_off(cluster, scheduler)) == off
