@@ -33,7 +33,7 @@ lint: dev
 	$(BIN)/mypy
 
 # REPORTS names runs to add to docs/verdicts.md.
-docs: .venv/requirements.installed
+docs: dev
 	$(BIN)/python -m docs_source $(REPORTS)
 
 dev: .venv/requirements-dev.installed

@@ -1,0 +1,60 @@
+"""docs/catalogue.md."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from docs_source.markdown import page, table
+from gpu_conformance.checks import Check
+from gpu_conformance.cluster.handle import Ability
+
+CNCF = {
+    "accelerator_metrics": "Metrics for each accelerator can be had",
+    "gang_scheduling": "A group of pods is scheduled whole or not at all",
+    "secure_accelerator_access": "A container reaches only the accelerators that it was given",
+}
+NEEDS = {
+    Ability.REAL_KUBELET: ("real kubelet", "`kind`, `existing`"),
+    Ability.REAL_GPUS: ("real GPU", "`existing`"),
+    Ability.FAKE_NODES: ("fake nodes", "`embedded`, `kind`"),
+    Ability.OWN_CLUSTER: ("own cluster", "`embedded`, `kind`"),
+    Ability.RESTART: ("restart", "`embedded`, `kind`, and `existing` with `--disruptive`"),
+    Ability.STAND_IN_NODES: ("stand-in nodes", "`embedded`, with `-m scale`"),
+}
+_NEEDS_TEXT = """\
+A check makes one case for each component that it lists. Where the target or the stack lacks what the check needs, the
+case does not run. A component's name under *Needs* means that it must be in the stack too."""
+_CNCF_TEXT = """\
+Some checks support a requirement of [CNCF Kubernetes AI Conformance](https://github.com/cncf/k8s-ai-conformance).
+A pass is evidence for that requirement. It is not certification, and the suite covers no other requirement."""
+
+
+def render(checks: Sequence[Check]) -> str:
+    musts, cases = sum(check.level == "MUST" for check in checks), sum(len(check.components) for check in checks)
+    supported = [
+        (f"`{name}`", CNCF[name], ", ".join(check.id for check in checks if check.supports == name))
+        for name in sorted({check.supports for check in checks} - {""})
+    ]
+    subjects = [
+        f"## {subject.capitalize()}\n\n"
+        + table(("ID", "Level", "Requirement", "Components", "Needs", "CNCF"), map(_row, members))
+        for subject, members in groupby(checks, lambda check: check.subject)
+    ]
+    return page(
+        "Catalogue",
+        "suites/",
+        f"{len(checks)} checks ({musts} MUST, {len(checks) - musts} SHOULD) make {cases} cases.",
+        "A MUST is something that the component documents, or that GPU safety requires. Where the intent is unclear,\n"
+        "the level is SHOULD. Each heading below is a folder of `suites/`.",
+        _NEEDS_TEXT,
+        table(("Needs", "Runs on"), NEEDS.values()),
+        "## CNCF Kubernetes AI Conformance",
+        _CNCF_TEXT,
+        table(("Requirement", "In short", "Checks"), supported),
+        *subjects,
+    )
+
+
+def _row(check: Check) -> tuple[str, ...]:
+    needs = [*sorted(NEEDS[ability][0] for ability in check.abilities), *check.beside]
+    supports = f"`{check.supports}`" if check.supports else ""
+    return check.id, check.level, check.requirement, ", ".join(check.components), ", ".join(needs), supports

@@ -1,0 +1,110 @@
+"""docs/verdicts.md, and the data file that real reports feed."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from docs_source.markdown import page, table
+from gpu_conformance.checks import Check
+from gpu_conformance.cluster.handle import Ability
+from gpu_conformance.components import COMPONENTS
+from gpu_conformance.report.model import Run
+
+_TEXT = """\
+One row for each release that was really run, on each target. [Reports](reports.md#verdicts) defines the verdicts, and
+[Sources](sources.md) the sources. *Cases* says how many of the component's cases the run held: with only some of them,
+the row says nothing about the rest. A failed check in italics is a [known defect](known-defects.md)."""
+_HOW = """\
+## Adding a run
+
+```sh
+make docs REPORTS='reports/embedded/report.json reports/kind'
+```
+
+A row replaces the one with the same component, version, target, GPUs and source, unless it has only some of the cases
+and fewer than that one. Give only runs of unmodified releases: a report does not show changed Helm values."""
+
+
+@dataclass(frozen=True)
+class Row:
+    component: str
+    version: str
+    target: str
+    gpus: str
+    source: str
+    verdict: str
+    counts: dict[str, int]
+    """The number of cases with each status."""
+    of: int
+    """The cases that the catalogue had for this component at the time."""
+    failed: list[str]
+    known: list[str]
+    """Those of `failed` that are known defects."""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.component, self.version, self.target, self.gpus, self.source
+
+    @property
+    def cases(self) -> int:
+        return sum(self.counts.values())
+
+
+def rows_of(run: Run, checks: Sequence[Check]) -> list[Row]:
+    """Only the catalogue's cases count, without the scale checks, which no plain run has."""
+    rows = []
+    for name, info in run.components.items():
+        own = {each.id for each in checks if name in each.components and Ability.STAND_IN_NODES not in each.abilities}
+        cases = [case for case in run.cases if case.component == name and case.id in own]
+        if cases and run.verdict(name) != "not-tested":
+            failed = [case for case in cases if case.status == "failed"]
+            row = Row(
+                *(name, info.version, run.target, run.gpus, info.source, run.verdict(name)),
+                counts=dict(sorted(Counter(case.status for case in cases).items())),
+                of=len(own),
+                failed=sorted(case.id for case in failed),
+                known=sorted(case.id for case in failed if case.known_defect),
+            )
+            rows.append(row)
+    return rows
+
+
+def merged(old: Iterable[Row], new: Iterable[Row]) -> list[Row]:
+    rows = {row.key: row for row in old}
+    for row in new:
+        if row.key not in rows or row.cases >= min(row.of, rows[row.key].cases):
+            rows[row.key] = row
+    return sorted(rows.values(), key=lambda row: (list(COMPONENTS).index(row.component), _age(row.version), row.key))
+
+
+def load(file: Path) -> list[Row]:
+    return [Row(**json.loads(line)) for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+def save(file: Path, rows: Iterable[Row]) -> None:
+    file.write_text("".join(json.dumps(asdict(row)) + "\n" for row in rows), encoding="utf-8")
+
+
+def render(rows: Sequence[Row]) -> str:
+    head = ("Component", "Version", "Target", "GPUs", "Source", "Verdict", "Cases", "Results", "Failed checks")
+    body = table(head, map(_cells, rows)) if rows else "No run has been added."
+    return page("Verdicts", "docs_source/verdicts.jsonl", _TEXT, body, _HOW)
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    held = f"all {row.of}" if row.cases >= row.of else f"only {row.cases} of {row.of}"
+    statuses = [status for status in ("passed", "failed", "skipped", "other") if status in row.counts]
+    results = ", ".join(f"{row.counts[status]} {status}" for status in statuses)
+    failed = ", ".join(f"*{check}*" if check in row.known else check for check in row.failed)
+    return (*row.key, f"`{row.verdict}`", held, results, failed)
+
+
+def _age(version: str) -> tuple[int, ...]:
+    try:
+        return Version(version.partition("-")[0]).release
+    except InvalidVersion:  # such as `dev`
+        return ()
