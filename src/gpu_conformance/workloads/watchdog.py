@@ -159,7 +159,9 @@ class Watchdog:
         # Only a binding can over-commit: a node that loses a card keeps the pods that it has.
         if node and objects.occupies_node(pod) and not (change.old and objects.node_of(change.old)):
             neighbours = self._cache.lookup(POD, objects.node_of, objects.name(node))
-            faults += rules.overcommitted_node(node, neighbours) if objects.pod_request(pod) else []
+            if objects.pod_request(pod) and rules.overcommitted_node(node, neighbours):
+                # Two watches keep no order between them: the cache may not yet know that the node has grown.
+                faults += rules.overcommitted_node(self._cluster.api.get(NODE, objects.name(node)) or node, neighbours)
             faults += rules.overcommitted_cards(node, neighbours, self._component.shares)
             faults += self._over_limits(pod)
         return faults
