@@ -19,9 +19,13 @@ GAUGES = {
 }
 
 
-def books(cluster, card_mib=CARD_MIB):
+def books(cluster, card_mib=None):
     """A recording has the values of three gauges. Their text, and the gauge of the cards' size, are rebuilt here."""
-    sizes = [each | {"measure": "limit", "value": card_mib} for each in cluster.metrics if each["measure"] == "memory"]
+    sizes = [
+        each | {"measure": "limit", "value": card_mib or Hami().card_memory(cluster.get(NODE, each["node"]))}
+        for each in cluster.metrics
+        if each["measure"] == "memory"
+    ]
     text = ""
     for each in cluster.metrics + sizes:
         name, unit = GAUGES[each["measure"]]
@@ -123,14 +127,12 @@ def test_a_node_offers_its_healthy_cards_and_not_the_multiple_that_it_advertises
     assert Hami().cards(node) == 1
 
 
-@pytest.mark.parametrize(
-    ("name", "card_mib"), [("healthy-busy", CARD_MIB), ("hami-stalled-update", 16384), ("hami-cores-120", CARD_MIB)]
-)
-def test_the_real_gauges_agree_with_the_annotations(recording, name, card_mib):
+@pytest.mark.parametrize("name", ["healthy-busy", "hami-stalled-update", "hami-cores-120"])
+def test_the_real_gauges_agree_with_the_annotations(recording, name):
     cluster = recording(name)
 
     assert any(each["value"] for each in cluster.metrics)
-    assert books(cluster, card_mib) == []
+    assert books(cluster) == []
 
 
 @pytest.mark.parametrize(
