@@ -6,7 +6,7 @@ PYTHON ?= $(shell for each in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: conformance test proof release-pairs check format lint dev docs
+.PHONY: conformance test proof release-pairs check format lint dev docs benchmark
 
 conformance: .venv/requirements.installed
 	$(BIN)/pytest $(ARGS)
@@ -35,6 +35,10 @@ lint: dev
 # REPORTS names runs to add to docs/verdicts.md.
 docs: dev
 	$(BIN)/python -m docs_source $(REPORTS)
+
+# ARGS may name rows and options: make benchmark ARGS='waits scale --settings my.yaml'
+benchmark: .venv/requirements.installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 dev: .venv/requirements-dev.installed
 
