@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import re
 import threading
+import types
 
 import pytest
-import urllib3
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
@@ -48,16 +49,15 @@ def heard(cache, namespace):
 
 @pytest.fixture
 def restart_api_server(embedded_only, bare_cluster, until):
-    def is_ready():
+    def started():
         with contextlib.suppress(HarnessError):
-            return bare_cluster.api.text("/readyz")
+            bare_cluster.api.text("/readyz")
+            return re.search(r"^process_start_time_seconds (.*)", bare_cluster.api.text("/metrics/slis"), re.M)[1]
 
     def restart():
-        witness = bare_cluster.api.open("GET", CONFIG_MAP.path(), {"watch": 1})
+        before = until("the API server is ready", started)
         Embedded(bare_cluster.kubeconfig.parent, Settings()).restart_api_server()
-        with pytest.raises(urllib3.exceptions.HTTPError):
-            witness.read()
-        until("the API server is back", is_ready)
+        until("the API server is back", lambda: started() not in (None, before))
 
     return restart
 
@@ -88,7 +88,7 @@ def test_cache_follows_on_after_a_restart(put, heard, values, restart_api_server
 
 
 def test_cache_catches_up_after_its_version_has_expired(
-    bare_cluster, namespace, cache, put, heard, values, restart_api_server, until
+    bare_cluster, namespace, cache, put, heard, values, restart_api_server, until, monkeypatch
 ):
     api, stalled, go_on = bare_cluster.api, threading.Event(), threading.Event()
     doomed = put("deleted", "1")
@@ -106,6 +106,14 @@ def test_cache_catches_up_after_its_version_has_expired(
         put("added", "1")
         answer = api.text(CONFIG_MAP.path(), watch=1, resourceVersion=version, timeoutSeconds=5)
         assert json.loads(answer.splitlines()[0])["object"].get("code") == 410
+        # The broken stream may still hold a bookmark, or another object's event, with a version that has not expired.
+        open_request = api.open
+
+        def resume_from_the_stall(method, path, query, **more):
+            monkeypatch.undo()
+            return open_request(method, path, query | {"resourceVersion": version}, **more)
+
+        monkeypatch.setattr(cache, "api", types.SimpleNamespace(open=resume_from_the_stall))
     finally:
         go_on.set()
 

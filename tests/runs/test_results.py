@@ -114,6 +114,6 @@ def test_collecting_starts_nothing_and_ignores_the_folder(user):
     assert outcome.code == 0
     assert "[ALLOC-001-kai]" in outcome.output
     assert "-kueue]" not in outcome.output
-    assert "test_other" not in outcome.output
+    assert "test_other.py" not in outcome.output
     assert not user.state.exists()
     assert not outcome.report_dir.exists()

@@ -1,0 +1,50 @@
+"""What only a kind cluster can show. GPU_CONFORMANCE_TEST_KUBECONFIG names one that `gpu-conformance up` keeps."""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.api import ApiError
+from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.kinds import NODE, POD
+from gpu_conformance.fakegpu.image import REFERENCE
+from gpu_conformance.fakegpu.inventory import hardware_of
+
+STOP_KUBELET = 'for each in /proc/[0-9]*; do [ "$(cat $each/comm)" = kubelet ] && kill "${each#/proc/}"; done; true'
+
+
+@pytest.fixture
+def api():
+    if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
+        pytest.skip("it needs a kept kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
+    return connect(Path(kubeconfig))
+
+
+def test_the_device_plugin_registers_again_after_a_restart_of_the_kubelet(api, until):
+    node = api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")[0]
+    name = objects.name(node)
+    (agent,) = api.items(POD, labelSelector="app=fake-gpu", fieldSelector=f"spec.nodeName={name}")
+
+    def registrations():
+        with contextlib.suppress(ApiError):  # logs come through the kubelet
+            return api.log(agent, "agent").count("registered with the kubelet")
+        return 0
+
+    before = registrations()
+    subprocess.run(["docker", "exec", name, "sh", "-c", STOP_KUBELET], check=True)
+    until("it has registered again", lambda: registrations() > before)
+    until("it offers its GPUs", lambda: objects.allocatable(api.get(NODE, name)) == len(hardware_of(node).cards))
+
+    container = {"name": "main", "image": REFERENCE, "command": ["nvidia-smi", "-L"]}
+    container["resources"] = {"limits": {objects.GPU: "2"}}
+    spec = {"nodeName": name, "restartPolicy": "Never", "containers": [container]}
+    pod = api.create(POD.new("after-the-restart", "default", spec=spec))
+    until("the pod has ended", lambda: objects.is_finished(api.get(POD, objects.name(pod), "default")))
+    shown = api.log(pod, "main")
+    api.delete(pod)
+
+    assert sum(card.uuid in shown for card in hardware_of(node).cards) == 2
