@@ -22,12 +22,12 @@ from gpu_conformance.workloads.workload import Workload, workload_name
 
 QUEUES = 4
 MIX = (
-    Work(pods=8),
+    *[Work()] * 8,
     Work(pods=4, gang=True),
     Work(gpus=4),
     Work(pods=2, gang=True),
-    Work(gpus=2, pods=2),
-    Work(pods=3),
+    *[Work(gpus=2)] * 2,
+    *[Work()] * 3,
 )
 """Twenty pods that ask for 25 GPUs. A gang's pods take one each, so that a gang within its quota also fits."""
 
@@ -37,7 +37,8 @@ def planned(pods: int, queues: Sequence[Queue | None], *, gangs: bool) -> Iterat
     for queue, work in itertools.cycle(itertools.product(queues, MIX)):
         if pods <= 0:
             return
-        yield replace(work, pods=min(work.pods, pods), gang=work.gang and gangs, queue=queue)
+        size = min(work.pods, pods)
+        yield from [replace(work, pods=size, queue=queue)] if gangs else [Work(gpus=work.gpus, queue=queue)] * size
         pods -= work.pods
 
 
@@ -58,6 +59,9 @@ class Backlog:
         self._has_run: set[str] = set()
         self._held: dict[str, float] = {}
         self._alive: set[str] = set()
+        self._done: list[Workload] = []
+        """They have run whole, and are not yet deleted."""
+        self._gpus_done = self._gpus_to_run = 0
         self._in_use = self._seconds_to_submit = 0.0
 
     @contextlib.contextmanager
@@ -70,6 +74,7 @@ class Backlog:
                 with step(f"submit {pods} pods"):
                     plan = planned(pods, queues, gangs=Feature.GANG in self._component.features)
                     workloads, start = [*map(self._prepare, plan)], time.monotonic()
+                    self._gpus_to_run = sum(each.work.pods * each.work.gpus for each in workloads)
                     for_each(self._send, workloads)
                     self._seconds_to_submit = time.monotonic() - start
                 yield
@@ -117,17 +122,14 @@ class Backlog:
         __tracebackhide__ = True
         while self._present:
             count_down("the freed GPUs go to waiting work", self._cache, self._until_next_wave, self._state)
-            self._delete([each for each in self._present.values() if self._has_all_run(each)])
+            with self._cache.changed:
+                wave, self._done, self._gpus_done = self._done, [], 0
+            self._delete(wave)
             self._component.remind(self._scheduler.scope)
 
     def _until_next_wave(self) -> int:
-        """A wave is a tenth of the fleet, or all that is left, so that the number of waves does not grow with size."""
-        ready = sum(each.work.pods for each in self._present.values() if self._has_all_run(each))
-        left = sum(each.work.pods for each in self._present.values())
-        return max(0, min(left, math.ceil(self._fleet.gpus / 10)) - ready)
-
-    def _has_all_run(self, workload: Workload) -> bool:
-        return all(f"{workload.name}-{index}" in self._has_run for index in range(workload.work.pods))
+        """A wave frees a tenth of the fleet, which is less than one queue can hold, or else all that is left."""
+        return max(0, min(self._gpus_to_run, math.ceil(self._fleet.gpus / 10) - self._gpus_done))
 
     def _working_queues(self) -> list[Queue | None]:
         """Equal parts of the fleet. A pod on the newest node shows that the scheduler knows it, and each queue."""
@@ -182,13 +184,20 @@ class Backlog:
         (self._alive.add if change.new else self._alive.discard)(name)
         if objects.node_of(pod):
             self._bound.setdefault(name, time.monotonic())
-        if objects.phase(pod) == "Running":
+        if objects.phase(pod) == "Running" and name not in self._has_run:
             self._has_run.add(name)
+            self._note_if_done(self._present.get(workload_name(pod)))
         if not (change.new and objects.occupies_node(pod)):
             self._in_use -= self._held.pop(name, 0)
         elif name not in self._held:
             self._held[name] = objects.pod_request(pod)
             self._in_use += self._held[name]
+
+    def _note_if_done(self, workload: Workload | None) -> None:
+        if workload and all(f"{workload.name}-{index}" in self._has_run for index in range(workload.work.pods)):
+            self._done.append(workload)
+            self._gpus_done += workload.work.pods * workload.work.gpus
+            self._gpus_to_run -= workload.work.pods * workload.work.gpus
 
     def _state(self) -> str:
         with self._cache.changed:

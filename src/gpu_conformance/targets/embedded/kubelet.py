@@ -30,6 +30,7 @@ class Kubelet:
         self._host = Host(self._cache, folder, programs / "bwrap", version, self._images, self._wake)
         self._queues: list[queue.SimpleQueue[tuple[str, Task]]] = [queue.SimpleQueue() for _ in range(WORKERS)]
         self._alarms: queue.SimpleQueue[tuple[float, str, str]] = queue.SimpleQueue()
+        self._image_file = folder / "images.json"
         self._read_images = functools.lru_cache(1)(lambda _: ImageTable.read(folder))
 
     def start(self) -> None:
@@ -44,8 +45,11 @@ class Kubelet:
             threading.Thread(target=self._work, args=(tasks,), daemon=True).start()
 
     def _images(self) -> ImageTable:
-        table = self._folder / "images.json"
-        return self._read_images(table.exists() and (table.stat().st_ino, table.stat().st_mtime_ns))
+        try:
+            stat = self._image_file.stat()
+        except FileNotFoundError:
+            return self._read_images(None)
+        return self._read_images((stat.st_ino, stat.st_mtime_ns))
 
     def _route(self, change: Change) -> None:
         if change.kind == NODE:

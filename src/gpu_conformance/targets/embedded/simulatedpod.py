@@ -28,6 +28,10 @@ class SimulatedPod:
         self._phase, self._admitted = "Pending", time.monotonic()
         self._stop_at = float("inf")
 
+    @property
+    def is_pending(self) -> bool:
+        return self._phase == "Pending"
+
     def fail(self, reason: str, message: str) -> None:
         self._end(137, reason, message)
 
@@ -35,7 +39,7 @@ class SimulatedPod:
         """Moves the pod on. Returns in how many seconds it wants to be looked at again."""
         if objects.is_deleting(pod):
             return self._stop(pod)
-        if self._phase == "Pending":
+        if self.is_pending:
             self._start(held, missing_image)
         if self._phase == "Running" and self._script.exit_code is not None:
             self._end(self._script.exit_code)
@@ -69,6 +73,8 @@ class SimulatedPod:
         return status.send("Running", self._address)
 
     def _stop(self, pod: Obj) -> float | None:
+        if pod["metadata"].get("deletionGracePeriodSeconds") == 0 and not pod["metadata"].get("finalizers"):
+            return self._release()  # the API server is already removing it, and takes no more status
         lingers = self._phase == "Running" and self._script.ignores_sigterm
         self._stop_at = min(self._stop_at, time.monotonic() + pod["metadata"].get("deletionGracePeriodSeconds", 0))
         if lingers and (left := self._stop_at - time.monotonic()) > 0:

@@ -89,7 +89,8 @@ class StandInNode:
         held = None
         if self._hardware and operands.part_of(pod):
             held = operands.held_at(pod, self._hardware, list(self._pods.values()))
-        if (again := runner.sync(pod, held, self._missing_image(pod))) is not None:
+        missing_image = self._missing_image(pod) if runner.is_pending else ""
+        if (again := runner.sync(pod, held, missing_image)) is not None:
             self._host.wake(self._name, uid, again)
         if duties.awaits_reservation(pod) and uid in self._assigned:
             duties.answer_reservation(self._api, pod, self._assigned[uid][0])
