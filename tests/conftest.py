@@ -29,6 +29,10 @@ HANG_SECONDS = 600
 """Only so that a hang ends. No test asserts how long anything takes."""
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "on_kind: CI runs it on the kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
+
+
 def wait_until(what, holds):
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_not_result(bool),
@@ -231,3 +235,11 @@ def bare_cluster(tmp_path_factory, local_target, base_settings):
         bench = local.bring_up(plan.local_target(local_target), request, plan.Plan())
     yield bench.cluster
     bench.close()
+
+
+@pytest.fixture
+def ctrl_c_works():
+    """A background job ignores SIGINT, and so would the programs that it starts."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

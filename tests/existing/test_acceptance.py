@@ -15,6 +15,7 @@ def clean(eks, user):
     return user.spawn("-m", "gpu_conformance", "clean", *options, reports=False).finish()
 
 
+@pytest.mark.on_kind
 def test_a_run_under_the_published_roles_passes_beside_another_team(accept, eks):
     wanted = ["READY-001", "READY-003", "ALLOC-002", "GANG-002", "QUOTA-001", "ANNOT-001"]
     kept_off = ["RECLAIM-001", "PREEMPT-002", "LIFE-002", "RECOVER-001"]
@@ -59,6 +60,8 @@ def test_a_missing_permission_is_named_first(accept, eks):
     assert outcome.cases == {}
 
 
+@pytest.mark.on_kind
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_leaves_nothing(accept, eks, until):
     running = accept(*SLOW_CASES)
     until("a test pod exists", eks.our_pods)

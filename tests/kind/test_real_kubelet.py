@@ -14,6 +14,8 @@ from gpu_conformance.cluster.kinds import NODE, POD
 from gpu_conformance.fakegpu.image import REFERENCE
 from gpu_conformance.fakegpu.inventory import hardware_of
 
+pytestmark = pytest.mark.on_kind
+
 STOP_KUBELET = 'for each in /proc/[0-9]*; do [ "$(cat $each/comm)" = kubelet ] && kill "${each#/proc/}"; done; true'
 
 

@@ -1,7 +1,5 @@
 """Checks that a user might write, and a cluster that several tests reuse."""
 
-import signal
-
 import pytest
 
 OWN_CHECKS = '''
@@ -64,11 +62,3 @@ def keeper(new_user):
     with new_user() as user:
         assert user.command("up", "--stack", "kubernetes").code == 0
         yield user
-
-
-@pytest.fixture
-def ctrl_c_works():
-    """A background job ignores SIGINT, and so would the programs that it starts."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, previous)
