@@ -2,6 +2,9 @@
 
 Volcano and HAMi cannot be compiled from their Go modules, so a machine with no registry cannot run them.
 These tests stand in there. They read each recording as it is, and then twins in which one fact has been falsified.
+
+The files in recorded/ are cut down to the fields that matter, with shorter names. The others are the snapshots that the
+diagnosis is tested on.
 """
 
 import functools
@@ -41,7 +44,8 @@ class Recording:
 @functools.cache
 def _files():
     with tarfile.open(ARCHIVE) as archive:
-        return {member.name: archive.extractfile(member).read() for member in archive}
+        snapshots = {member.name: archive.extractfile(member).read() for member in archive}
+    return snapshots | {file.name: file.read_bytes() for file in Path(__file__).parent.glob("recorded/*.json")}
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""In `healthy-busy`, h0 to h2 each hold 60000 MiB and 30% of the cores of both cards of a node, and h3 waits."""
+"""In `healthy-busy`, h0 to h2 each hold 60000 MiB and 30% of the cores of both cards of a node, and h3 waits.
+
+In `hami-metrics`, quarter2-0 has a quarter of the first card. The init and main containers of init1-0 have the second.
+"""
 
 import pytest
 
@@ -11,26 +14,10 @@ from gpu_conformance.workloads.work import Share, Site, Submission, Work
 
 SUBMISSION = Submission("h", Site("gc", "hm", {}), Work(gpus=2, memory=60000, cores=30), None, {})
 CARD_MIB = 81559
-GAUGES = {
-    "limit": ("hami_gpu_memory_limit_bytes", 2**20),
-    "memory": ("hami_gpu_memory_allocated_bytes", 2**20),
-    "cores": ("hami_gpu_core_allocated_ratio", 1),
-    "sharers": ("hami_gpu_shared_count", 1),
-}
 
 
-def books(cluster, card_mib=None):
-    """A recording has the values of three gauges. Their text, and the gauge of the cards' size, are rebuilt here."""
-    sizes = [
-        each | {"measure": "limit", "value": card_mib or Hami().card_memory(cluster.get(NODE, each["node"]))}
-        for each in cluster.metrics
-        if each["measure"] == "memory"
-    ]
-    text = ""
-    for each in cluster.metrics + sizes:
-        name, unit = GAUGES[each["measure"]]
-        text += f'{name}{{device_uuid="{each["card"]}",node="{each["node"]}"}} {each["value"] * unit}\n'
-    return gauge_faults(text, cluster.items(NODE), cluster.items(POD))
+def books(cluster):
+    return gauge_faults("\n".join(cluster.metrics), cluster.items(NODE), cluster.items(POD))
 
 
 def forge(pod, key, old, new):
@@ -127,43 +114,55 @@ def test_a_node_offers_its_healthy_cards_and_not_the_multiple_that_it_advertises
     assert Hami().cards(node) == 1
 
 
-@pytest.mark.parametrize("name", ["healthy-busy", "hami-stalled-update", "hami-cores-120"])
-def test_the_real_gauges_agree_with_the_annotations(recording, name):
-    cluster = recording(name)
+@pytest.mark.parametrize("name", ["init1-0", "quarter2-0"])
+def test_a_whole_card_and_a_percentage_are_described_truly(recording, name):
+    cluster = recording("hami-metrics")
 
-    assert any(each["value"] for each in cluster.metrics)
-    assert books(cluster) == []
+    assert Hami().misstatements(cluster, SUBMISSION, cluster.pod(name)) == []
+
+
+def test_an_init_container_may_have_the_main_containers_card_and_a_sidecar_may_not(recording):
+    cluster = recording("hami-metrics")
+    pod = cluster.pod("init1-0")
+    assert list(Hami().shares(pod, cluster.node_of(pod)).values()) == [Share(1, 1)]
+
+    pod["spec"]["initContainers"][0]["restartPolicy"] = "Always"
+
+    assert "is over-committed" in rules.overcommitted_cards(cluster.node_of(pod), [pod], Hami().shares)[0]
+
+
+def test_the_real_gauges_agree_with_the_annotations(recording):
+    assert books(recording("hami-metrics")) == []
 
 
 @pytest.mark.parametrize(
-    ("measure", "words"),
+    ("gauge", "unit", "words"),
     [
-        ("memory", "say 60001 MiB in use; the annotations say 60000"),
-        ("cores", "say 31 percent of cores in use; the annotations say 30"),
-        ("sharers", "say 2 sharers; the annotations say 1"),
+        ("hami_gpu_memory_limit_bytes", 2**20, "say 81560 MiB in all; the annotations say 81559"),
+        ("hami_gpu_memory_allocated_bytes", 2**20, "say 20390 MiB in use; the annotations say 20389"),
+        ("hami_gpu_core_allocated_ratio", 1, "say 11 percent of cores in use; the annotations say 10"),
+        ("hami_gpu_shared_count", 1, "say 2 sharers; the annotations say 1"),
     ],
 )
-def test_a_gauge_that_is_off_by_one_is_caught(recording, measure, words):
-    cluster = recording()
-    gauge = next(each for each in cluster.metrics if each["measure"] == measure)
-    gauge["value"] += 1
+def test_a_gauge_that_is_off_by_one_is_caught(recording, gauge, unit, words):
+    cluster = recording("hami-metrics")
+    index = next(index for index, line in enumerate(cluster.metrics) if line.startswith(gauge))
+    sample, _, value = cluster.metrics[index].rpartition(" ")
+    cluster.metrics[index] = f"{sample} {float(value) + unit}"
 
-    assert books(cluster) == [f"card {gauge['card']} of {gauge['node']}: the metrics {words}"]
-
-
-def test_cards_of_another_size_are_caught(recording):
-    assert ["MiB in all" in fault for fault in books(recording(), card_mib=40960)] == [True] * 6
+    (card,) = usage(cluster.pod("quarter2-0"))
+    assert books(cluster) == [f"card {card} of hami-1: the metrics {words}"]
 
 
 def test_gauges_that_still_count_an_ended_pod_are_caught(recording):
-    cluster = recording()
-    cluster.pod("h0")["status"]["phase"] = "Succeeded"
+    cluster = recording("hami-metrics")
+    cluster.pod("quarter2-0")["status"]["phase"] = "Succeeded"
 
-    assert ["of hami-3" in fault and fault.endswith("say 0") for fault in books(cluster)] == [True] * 6
+    assert [fault.endswith("the annotations say 0") for fault in books(cluster)] == [True] * 3
 
 
 def test_no_gauges_at_all_do_not_pass(recording):
-    cluster = recording()
+    cluster = recording("hami-metrics")
     cluster.metrics = []
 
-    assert len(books(cluster)) == 6 * len(GAUGES)
+    assert ["the metrics say 0 " in fault for fault in books(cluster)] == [True] * 8

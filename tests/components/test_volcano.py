@@ -1,4 +1,7 @@
-"""In `healthy-busy`, the gang `vrun` runs two pods of 3 GPUs in the queue `default`, and the gang `vwait` waits."""
+"""In `healthy-busy`, the gang `vrun` runs two pods of 3 GPUs in the queue `default`, and the gang `vwait` waits.
+
+In `volcano-jobs`, the Volcano Job job2 runs. In `volcano-vgpu`, share1-0 has 6000 of the 10000 MiB of two cards.
+"""
 
 from types import SimpleNamespace
 
@@ -7,12 +10,15 @@ import yaml
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.kinds import CONFIG_MAP, DEPLOYMENT, NODE, POD
+from gpu_conformance.components import volcano_vgpu as vgpu
 from gpu_conformance.components.base import Ledger
 from gpu_conformance.components.volcano import GROUP, POD_GROUP, QUEUE, Volcano
 from gpu_conformance.layout import MANIFESTS
-from gpu_conformance.workloads.work import Feature, Queue, Site, Submission, Work
+from gpu_conformance.workloads.work import Feature, Queue, Share, Site, Submission, Work
 
 SITE, DEFAULT = Site("gc", "vc", {}), Queue("default", 24, 24)
+JOB = Submission("job2", Site("gc", "test", {}), Work(kind="native", pods=2, gang=True), Queue("q1", 4, 4), {})
+SHARER = Submission("share1", JOB.site, Work(gpus=2, memory=6000, cores=30), Queue("q2", 2, 8), {})
 VALUES = yaml.safe_load((MANIFESTS / "values" / "volcano.yaml").read_text())
 
 
@@ -20,9 +26,9 @@ def gang(name):
     return Submission(name, SITE, Work(pods=2, gang=True), DEFAULT, {})
 
 
-def books(cluster):
+def books(cluster, queue=DEFAULT, namespace="vc"):
     nodes = {objects.name(node): node for node in cluster.items(NODE)}
-    ledger = Ledger(SITE, (DEFAULT,), tuple((pod, DEFAULT) for pod in cluster.items(POD, "vc")), nodes)
+    ledger = Ledger(SITE, (queue,), tuple((pod, queue) for pod in cluster.items(POD, namespace)), nodes)
     return Volcano().book_faults(SimpleNamespace(cache=cluster), ledger)
 
 
@@ -110,6 +116,64 @@ def test_a_terminating_pod_may_be_booked_or_not(recording, gpus):
     cluster.get(QUEUE, "default")["status"]["allocated"][objects.GPU] = str(gpus)
 
     assert books(cluster) == []
+
+
+@pytest.mark.parametrize("key", ["job-name", "queue-name", "task-spec", "task-index"])
+def test_each_annotation_of_a_jobs_pod_is_true_and_a_forged_one_is_caught(recording, key):
+    cluster = recording("volcano-jobs")
+    pod = cluster.pod("job2-worker-1")
+    assert Volcano().misstatements(cluster, JOB, pod) == []
+
+    objects.annotations(pod)[f"volcano.sh/{key}"] = "0"
+
+    (fault,) = Volcano().misstatements(cluster, JOB, pod)
+    assert fault.startswith(f"annotation volcano.sh/{key} is '0'")
+
+
+def test_a_jobs_records_are_its_own_group_only(recording):
+    cluster = recording("volcano-jobs")
+
+    (record,) = Volcano().records(cluster, JOB)
+
+    assert objects.name(record) == objects.annotations(cluster.pod("job2-worker-0"))[GROUP]
+
+
+def test_shares_are_parts_of_the_nodes_cards(recording):
+    cluster = recording("volcano-vgpu")
+    pod = cluster.pod("share1-0")
+    node = cluster.node_of(pod)
+
+    assert (Volcano().cards(node), Volcano().card_memory(node)) == (2, 10000)
+    assert Volcano().shares(pod, node) == dict.fromkeys(vgpu.registered(node), Share(0.6, 0.3))
+
+
+@pytest.mark.parametrize(
+    ("key", "old", "new"),
+    [
+        (vgpu.ASSIGNED_NODE, "gpu-1", "gpu-2"),
+        (vgpu.ASSIGNED, ",6000,", ",5999,"),
+        (vgpu.ASSIGNED, ",30:", ",31:"),
+        (vgpu.ASSIGNED, "GPU-", "GPU-foreign-"),
+    ],
+)
+def test_a_share_is_described_truly_and_a_forged_one_is_caught(recording, key, old, new):
+    cluster = recording("volcano-vgpu")
+    pod = cluster.pod("share1-0")
+    assert Volcano().misstatements(cluster, SHARER, pod) == []
+
+    objects.annotations(pod)[key] = objects.annotations(pod)[key].replace(old, new, 1)
+
+    (fault,) = Volcano().misstatements(cluster, SHARER, pod)
+    assert key in fault
+
+
+def test_a_share_of_two_cards_is_booked_twice(recording):
+    cluster = recording("volcano-vgpu")
+    assert books(cluster, SHARER.queue, "test") == []
+
+    cluster.get(QUEUE, "q2")["status"]["allocated"][vgpu.MEMORY] = "6k"
+
+    assert books(cluster, SHARER.queue, "test") == ["the status of queue q2 says 0.6 GPUs; its pods hold 1.2"]
 
 
 def test_it_has_settled_only_while_the_default_queue_is_open(recording):
