@@ -59,15 +59,20 @@ def declare(
     of_hardware: bool = False,
     of_install: bool = False,
     supports: str = "",
+    **unknown: object,
 ) -> Check:
     """The arguments after `function` are those of the marker `check`."""
     if not re.fullmatch(r"[A-Z][A-Z0-9]*(-[A-Z0-9]+)+", id) or level not in ("MUST", "SHOULD") or not function.__doc__:
         raise BadInput(
             f"{function.__name__}: a check needs an ID like GANG-002, the level MUST or SHOULD, and a docstring"
         )
-    wanted = {needs} if isinstance(needs, Feature | Ability) else set(needs)
+    if unknown:
+        raise BadInput(f"{function.__name__}: the marker `check` has no argument {next(iter(unknown))!r}")
+    wanted = set(needs) if isinstance(needs, Iterable) and not isinstance(needs, str) else {needs}
+    if strays := [need for need in wanted if not isinstance(need, Feature | Ability)]:
+        raise BadInput(f"{function.__name__}: `needs` takes members of Feature and Ability, not {strays[0]!r}")
     features = {need for need in wanted if isinstance(need, Feature)}
-    submits = "scheduler" in inspect.signature(function).parameters
+    submits = bool({"scheduler", "volumes"} & set(inspect.signature(function).parameters))
     features |= {Feature.SCHEDULING} if submits else set()
     named, others = _names(COMPONENTS if components is None else components), _names(beside)
     return Check(

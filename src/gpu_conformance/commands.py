@@ -13,6 +13,9 @@ from gpu_conformance.errors import HarnessError
 
 _groups: set[int] = set()
 
+GO_TUNING = {"GOGC": "300"}
+"""For programs written in Go. At the default, collecting garbage is the API server's largest use of the processor."""
+
 
 class CommandFailed(HarnessError):
     def __init__(self, program: str, output: str) -> None:

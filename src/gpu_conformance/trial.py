@@ -10,6 +10,7 @@ from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.cluster.kinds import DAEMON_SET, DEPLOYMENT, NODE, Obj
 from gpu_conformance.cluster.waits import Condition, eventually, no_faults, step
+from gpu_conformance.deployment import leftovers
 from gpu_conformance.deployment.bench import Bench
 from gpu_conformance.errors import CannotRun, Violation
 from gpu_conformance.invariants import rules
@@ -117,6 +118,7 @@ class Trial:
         """Installs the component again when the block ends, however it ends."""
         __tracebackhide__ = True
         with self.disturbed(f"uninstall {self.component.name}"):
+            eventually(self._deletions_are_done, limits().clean_up)
             try:
                 self.installation.uninstall()
                 yield
@@ -125,6 +127,17 @@ class Trial:
                 self.installation.install()
                 self.installation.probe(limits().timer, warm_up=True)
                 self.installation.trouble = ""
+
+    @property
+    def _deletions_are_done(self) -> Condition:
+        """An earlier case's queue that still has the component's finalizer would keep its CRD from going."""
+        api = self.cluster.api
+
+        def left() -> list[str]:
+            found = leftovers.labelled(api) + [each for kind in self.component.kinds for each in api.items(kind)]
+            return [objects.title(each) for each in found if objects.is_deleting(each)]
+
+        return no_faults("what earlier cases deleted has gone", self.cluster.cache, left, polls=True)
 
     @property
     def is_gone(self) -> Condition:

@@ -44,6 +44,7 @@ class Helm:
     ) -> None:
         home = self.kubeconfig.parent / "helm"
         env = {name: "" for name in os.environ if name.startswith("HELM_")} | {
+            **commands.GO_TUNING,
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(home / "discovery"),
             **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},

@@ -203,10 +203,12 @@ class Hami(Scheduling):
             wanted = {key: objects.container_request(container, f"nvidia.com/{key}") for key in ("gpumem", "gpucores")}
             percent = objects.container_request(container, "nvidia.com/gpumem-percentage") or 100
             for card, memory, cores in entry:
-                if card in registered(node):
-                    whole = registered(node)[card]["devmem"]
-                    faults += differences(f"its MiB of {card}", memory, int(wanted["gpumem"] or whole * percent // 100))
-                    faults += differences(f"its cores of {card}", cores, int(wanted["gpucores"]))
+                if card not in registered(node):
+                    faults.append(f"{ALLOCATED} names {card}, which is no card of node {objects.name(node)}")
+                    continue
+                whole = registered(node)[card]["devmem"]
+                faults += differences(f"its MiB of {card}", memory, int(wanted["gpumem"] or whole * percent // 100))
+                faults += differences(f"its cores of {card}", cores, int(wanted["gpucores"]))
         return faults
 
     def remind(self, scope: Scope) -> None:

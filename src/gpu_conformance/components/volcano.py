@@ -91,6 +91,9 @@ class Volcano(Scheduling):
         work = submission.work
         spec: Obj = {"queue": submission.queue_name, "priorityClassName": submission.priority_class}
         if work.kind == "native":
+            # A template's requests are not filled in from its limits, and Volcano sizes the group by requests.
+            for container in submission.template["spec"]["containers"]:
+                container["resources"]["requests"] = dict(container["resources"]["limits"])
             tasks = [{"name": "worker", "replicas": work.pods, "template": submission.template}]
             spec |= {
                 "schedulerName": self.scheduler_name,

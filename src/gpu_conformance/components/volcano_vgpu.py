@@ -30,8 +30,12 @@ def grants(pod: Obj) -> list[tuple[str, int, int]]:
 
 
 def shares(pod: Obj, node: Obj) -> dict[str, Share]:
-    cards = registered(node)
-    return {card: Share(memory / cards[card][0], cores / 100) for card, memory, cores in grants(pod) if card in cards}
+    cards, held = registered(node), dict[str, Share]()
+    for card, memory, cores in grants(pod):
+        if card in cards:
+            before = held.get(card, Share(0))
+            held[card] = Share(before.memory + memory / cards[card][0], before.cores + cores / 100)
+    return held
 
 
 def dress(submission: Submission) -> None:

@@ -76,7 +76,7 @@ def _compile(go: Path, module: GoModule, revision: str, into: Path, scratch: Pat
         commands.run(
             [go, "install", "-trimpath", "-ldflags=-s -w", *packages],
             seconds=limits().compile,
-            env=_ENVIRONMENT | env,
+            env=_ENVIRONMENT | commands.GO_TUNING | env,
             cwd=scratch,
         )
     except commands.CommandFailed as error:

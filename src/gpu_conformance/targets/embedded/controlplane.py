@@ -1,10 +1,12 @@
 """etcd and the Kubernetes servers."""
 
+import os
 import subprocess
 import threading
 import time
 from pathlib import Path
 
+from gpu_conformance.commands import GO_TUNING
 from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE, SERVICES
 
 _ETCD = "http://127.0.0.1:2379"
@@ -28,7 +30,9 @@ class Server:
     def _keep_running(self) -> None:
         while True:
             with self._log.open("ab") as log:
-                self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                self._process = subprocess.Popen(
+                    self._command, env=os.environ | GO_TUNING, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                )
             if self._process.wait() >= 0:
                 time.sleep(1)
 

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from gpu_conformance.cluster.kinds import Obj
+from gpu_conformance.commands import GO_TUNING
 from gpu_conformance.targets.embedded.imagetable import Runnable
 from gpu_conformance.targets.embedded.podinputs import PodInputs, expand
 from gpu_conformance.targets.embedded.rootfs import resolved
@@ -20,7 +21,7 @@ _HOST = {
 
 
 def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str, tools: list[str]) -> list[str]:
-    env = {"HOME": "/tmp", "HOSTNAME": hostname, "PATH": os.defpath}
+    env = {"HOME": "/tmp", "HOSTNAME": hostname, "PATH": os.defpath, **GO_TUNING}
     env |= dict(variable.partition("=")[::2] for variable in image.config.get("Env") or ())
     env |= inputs.environment(container)
     options = ["--overlay-src", image.root, "--tmp-overlay", "/"] if image.root else []
