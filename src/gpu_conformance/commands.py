@@ -12,7 +12,6 @@ from typing import IO
 from gpu_conformance.errors import HarnessError
 
 _groups: set[int] = set()
-
 GO_TUNING = {"GOGC": "300"}
 """For programs written in Go. At the default, collecting garbage is the API server's largest use of the processor."""
 

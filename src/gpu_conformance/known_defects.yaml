@@ -113,6 +113,7 @@
   checks: [TOPO-004]
   cause: Topology-aware admission does not add up the pod sets of one Workload against a node's limit of pods.
   signature: is refused with 'QuotaReserved=False'|is left with 1 of 2
+  findings: [kueue-admitted-pending]
   reproduce: On a node with room for one more pod, submit a group of two pods of different shapes.
 
 - id: KUEUE-SCALED-TO-ZERO
@@ -157,6 +158,7 @@
   checks: [TOPO-007]
   cause: Topology-aware admission takes a node for empty once its Workload is gone, although the pod is still Terminating.
   signature: while the other node is empty
+  findings: [kueue-admitted-pending]
   reproduce: With two nodes, delete a Job whose pod ignores SIGTERM, and submit another that fills a node.
 
 - id: VOLCANO-FROZEN
@@ -175,6 +177,7 @@
   checks: [VOLUME-004]
   cause: A PodGroup says Running while its pod waits, unbound, for a volume.
   signature: PodGroup \S+ says Running
+  findings: [volume-not-provisioned]
   reproduce: Submit a pod whose claim's provisioner never answers, and read its PodGroup.
   link: https://github.com/volcano-sh/volcano/issues/4369
 
@@ -218,6 +221,33 @@
   cause: Requests are kept in thousandths in 64 bits. A request of 2^62 overflows to nothing, and the pod is bound.
   signature: its pods hold [\d.]+e\+1[89]
   reproduce: Submit a pod that asks for 2^62 GPUs.
+
+- id: VOLCANO-VGPU-QUOTA
+  component: volcano
+  versions: [v1.12.1, v1.15.1]
+  checks: [SHARE-010]
+  cause: A request for vGPU memory on several cards is checked against the queue's capability for one card only.
+  signature: has a limit of 1 GPUs, and its pods hold 1\.2
+  reproduce: "With a capability of 10000 `vgpu-memory`, submit a pod with `vgpu-number: 2` and `vgpu-memory: 6000`."
+
+- id: VOLCANO-VGPU-UNHEALTHY
+  component: volcano
+  versions: [v1.12.1, v1.15.1]
+  checks: [SHARE-013]
+  cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
+  signature: 0\.6 of each\) is refused\. It can no longer happen
+  reproduce: Register two cards, one of them unhealthy, and submit two pods that each ask for 60% of a card's memory.
+
+- id: VOLCANO-VGPU-RESTART
+  component: volcano
+  versions: [v1.15.1]
+  checks: [RECOVER-002]
+  cause: >-
+    The scheduler reads the nodes before its first cycle turns vGPU on. Until a node next changes, pods are bound to it
+    with no card.
+  signature: volcano\.sh/vgpu-node is None
+  reproduce: Restart the scheduler, and submit a vGPU pod before any node is updated.
+  race: true
 
 - id: HAMI-CORES-ALTERED
   component: hami

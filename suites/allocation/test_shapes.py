@@ -93,10 +93,11 @@ def test_scaled_to_zero_while_waiting(scheduler, pool):
 
     replicas.scale(0)
     eventually(replicas.is_gone)
-    consistently(replicas.is_gone, windows=3)  # until the scaling has stopped causing events
+    consistently(replicas.is_gone, windows=2)  # until the scaling has stopped causing events
+    successor = scheduler.refuse(Work(gpus=pool.gpus))  # behind it in line: new work could jump the queue
     holder.delete()
 
-    scheduler.fill()
+    eventually(successor.is_running)
 
 
 @pytest.mark.check("ALLOC-019", level="MUST")

@@ -33,7 +33,7 @@ def test_restart_with_shares(component, scheduler, pool):
     holder = scheduler.run(Work(share=0.75))
 
     component.restart()
-    scheduler.run(Work(share=0.25))
+    eventually(scheduler.run(Work(share=0.25)).is_described_truly)
     extra = scheduler.refuse(Work(share=0.5))
 
     holder.delete()

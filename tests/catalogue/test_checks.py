@@ -108,6 +108,8 @@ def test_a_check_makes_a_case_for_each_component_that_has_what_it_needs(function
         (lambda scheduler: None, {}, "a docstring"),
         (submits, {"components": "volcanoe"}, "unknown component 'volcanoe'.*volcano"),
         (submits, {"beside": ["kai", "kueu"]}, "unknown component 'kueu'.*kueue"),
+        (submits, {"needs": "OWN_CLUSTER"}, "takes members of Feature and Ability, not 'OWN_CLUSTER'"),
+        (submits, {"need": Feature.GANG}, "no argument 'need'"),
     ],
 )
 def test_a_bad_marker_is_refused(function, arguments, message):

@@ -166,3 +166,11 @@ def test_no_gauges_at_all_do_not_pass(recording):
     cluster.metrics = []
 
     assert ["the metrics say 0 " in fault for fault in books(cluster)] == [True] * 8
+
+
+def test_a_card_of_another_node_is_a_misstatement(recording):
+    cluster = recording()
+    pod = cluster.pod("h0")
+    forge(pod, ALLOCATED, next(iter(usage(pod))), "GPU-elsewhere")
+
+    assert "names GPU-elsewhere, which is no card of node" in "".join(Hami().misstatements(cluster, SUBMISSION, pod))

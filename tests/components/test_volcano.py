@@ -207,3 +207,10 @@ def test_what_a_configuration_rules_out(recording, edits, off):
     cluster.objects.append(CONFIG_MAP.new("config", "volcano-system", data={"notes": "{", "scheduler.conf": config}))
 
     assert set(Volcano().turned_off(cluster, scheduler)) == off
+
+
+def test_two_containers_on_one_card_add_up():
+    node = NODE.new("n", annotations={"volcano.sh/node-vgpu-register": "GPU-a,10,1000,NVIDIA,true,hami-core:"})
+    pod = POD.new("p", "ns", annotations={"volcano.sh/vgpu-ids-new": "GPU-a,NVIDIA,600,10:;GPU-a,NVIDIA,600,10:;"})
+
+    assert Volcano().shares(pod, node)["GPU-a"].memory == 1.2
