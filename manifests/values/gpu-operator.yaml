@@ -5,6 +5,11 @@ operator:
   runtimeClass: runc
   resources:
     requests: {cpu: 50m}
+daemonsets:
+  # The second is the taint that checks put on a node. It is meant for their pods, and must leave the node its GPUs.
+  tolerations: &tolerations
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+    - {key: gpu-conformance.io/fault, operator: Exists}
 cdi: {enabled: false}
 validator: &fake {repository: gpu-conformance.invalid, image: fake-gpu, version: "1"}
 driver:
@@ -22,6 +27,7 @@ node-feature-discovery:
   image: {repository: gpu-conformance.invalid/fake-gpu, tag: "1"}
   gc: {enable: false}
   worker:
+    tolerations: *tolerations
     securityContext: &nobody {runAsUser: 65534}
   master:
     securityContext: *nobody

@@ -15,3 +15,4 @@ devicePlugin:
     image: *fake
   tolerations:
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+    - {key: gpu-conformance.io/fault, operator: Exists}

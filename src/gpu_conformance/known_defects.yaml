@@ -283,6 +283,14 @@
   signature: is over-committed
   reproduce: Submit a pod whose sidecar and main container each ask for a whole card.
 
+- id: HAMI-RESTART-TERMINATING
+  component: hami
+  versions: [v2.10.0]
+  checks: [RECOVER-001]
+  cause: A pod that is already Terminating when the scheduler starts is left out of its books, so its card is given again.
+  signature: is over-committed
+  reproduce: Fill a card with a pod that ignores SIGTERM, and let another wait; delete the first; restart the scheduler.
+
 - id: HAMI-STALE-LOCK
   component: hami
   versions: [v2.10.0]

@@ -31,13 +31,14 @@ class Helm:
             arguments = ["upgrade", "--install", release, str(chart), "--values", file.name, "--create-namespace"]
             # Checks patch objects that the chart owns and put them back, which Helm 4 takes for a conflict.
             # The controller manager can bring back an aggregated ClusterRole, unlabelled, while Helm uninstalls it.
-            self._run([*arguments, "--force-conflicts", "--take-ownership"], namespace, seconds, give_up)
+            self._run([*arguments, "--wait", "--force-conflicts", "--take-ownership"], namespace, seconds, give_up)
 
     def uninstall(self, release: str, namespace: str, seconds: float) -> None:
+        """With no `--wait`: that never ends if the controller manager brings back an aggregated ClusterRole."""
         self._run(["uninstall", release], namespace, seconds)
 
     def roll_back(self, release: str, namespace: str, seconds: float) -> None:
-        self._run(["rollback", release, "--force-conflicts"], namespace, seconds)
+        self._run(["rollback", release, "--wait", "--force-conflicts"], namespace, seconds)
 
     def _run(
         self, arguments: list[str], namespace: str, seconds: float, give_up: Callable[[], str | None] = lambda: None
@@ -49,7 +50,7 @@ class Helm:
             "KUBECACHEDIR": str(home / "discovery"),
             **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},
         }
-        options = ["--namespace", namespace, "--wait", f"--timeout={seconds:.0f}s", "--qps=200", "--burst-limit=400"]
+        options = ["--namespace", namespace, f"--timeout={seconds:.0f}s", "--qps=200", "--burst-limit=400"]
         commands.run([self.program, *arguments, *options], seconds=seconds * 3, env=env, give_up=give_up)
 
 

@@ -185,8 +185,13 @@ class Kai(Scheduling):
         ]
 
     def invalid_object(self, site: Site) -> Obj:
-        container = {"name": "main", "image": "none", "resources": {"limits": {GPU: "1"}}}
-        spec = {"schedulerName": self.scheduler_name, "containers": [container]}
+        container: Obj = {"name": "main", "image": "none", "resources": {"limits": {GPU: "1"}}}
+        container["securityContext"] = podspec.CONTAINER_SECURITY
+        spec = {
+            "schedulerName": self.scheduler_name,
+            "containers": [container],
+            "securityContext": podspec.POD_SECURITY,
+        }
         return POD.new(site.prefix, site.namespace, annotations={"gpu-fraction": "0.5"}, spec=spec)
 
     def booked(self, cache: Cache, queue: Queue) -> float | None:

@@ -8,7 +8,7 @@ from gpu_conformance.cluster import describe, objects
 from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import Helm, merged
-from gpu_conformance.cluster.kinds import POD, Obj
+from gpu_conformance.cluster.kinds import CRD, POD, Obj
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import eventually, no_faults
 from gpu_conformance.components.base import Component, Scheduling
@@ -63,6 +63,14 @@ class Installation:
             self._helm().uninstall(self.component.name, self.component.namespace, limits().timer)
         except commands.CommandFailed as error:
             raise Violation(f"Expected: {self.component.name} uninstalls.\nSeen: {error.output}") from None
+
+        def left() -> list[str]:
+            pods = [pod for pod in self.component.pods(self.cluster.cache) if not objects.is_finished(pod)]
+            going = pods or filter(objects.is_deleting, self.cluster.api.items(CRD))
+            return [f"{objects.title(each)} remains" for each in going]
+
+        gone = no_faults(f"{self.component.name}'s pods and CRDs have gone", self.cluster.cache, left, polls=True)
+        eventually(gone, limits().timer)
 
     def roll_back(self) -> None:
         __tracebackhide__ = True

@@ -61,6 +61,14 @@ class Cases:
             ],
         }
 
+    @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_setup")
+    def pytest_runtest_setup_or_skip(self) -> Generator[None, None, None]:
+        """A fixture, too, may find that the case cannot run."""
+        try:
+            return (yield)
+        except CannotRun as reason:
+            pytest.skip(str(reason))
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._now = _Progress()
@@ -71,8 +79,6 @@ class Cases:
             trial = item.stash[TRIAL] = Trial(check, name, self._bench)
             if {"scheduler", "volumes"} & set(getattr(item, "fixturenames", ())):
                 trial.scheduler()
-        except CannotRun as reason:
-            pytest.skip(str(reason))
         except Violation as failure:
             self._now.refusal = failure
             item.fixturenames = []  # type: ignore[attr-defined]

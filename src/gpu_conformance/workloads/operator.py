@@ -1,5 +1,6 @@
 """gpu-operator during one case. Whatever a check changes is put back when the case ends."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -8,7 +9,7 @@ from gpu_conformance.cluster import describe, objects
 from gpu_conformance.cluster.kinds import DAEMON_SET, Obj
 from gpu_conformance.cluster.waits import Condition, Seen, eventually, no_faults, step
 from gpu_conformance.components.gpu_operator import NEW_DRIVER, policy_of, policy_text
-from gpu_conformance.errors import CannotRun
+from gpu_conformance.errors import CannotRun, Violation
 from gpu_conformance.fakegpu import operands
 from gpu_conformance.fakegpu.inventory import HARDWARE
 from gpu_conformance.limits import limits
@@ -25,6 +26,9 @@ class Operator:
 
     def __init__(self, trial: Trial) -> None:
         self._trial, self._api, self._cache = trial, trial.cluster.api, trial.cluster.cache
+        if not trial.installation.helm_failure:
+            with contextlib.suppress(Violation):  # an earlier case may have changed a node a moment ago
+                eventually(trial.is_settled, limits().timer)
         if not (policy := policy_of(self._cache)) or not trial.is_settled:
             raise CannotRun("gpu-operator has not settled; READY-001 says why")
         self._policy: Obj = policy

@@ -14,6 +14,8 @@ HOSTNAME = "kubernetes.io/hostname"
 LIFETIME_SECONDS = 900
 """A pod ends by itself, so that even a run that was killed frees its GPUs."""
 LINGER_SECONDS = 300
+CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}}
 
 
 def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str]) -> Obj:
@@ -27,7 +29,7 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
             "imagePullPolicy": "IfNotPresent",
             "command": does.shell(work.command or "true", LIFETIME_SECONDS),
             "resources": {"limits": {GPU: str(gpus)} if gpus else {}},
-            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+            "securityContext": CONTAINER_SECURITY,
         }
 
     init = [container("init", work.init_gpus, Script(0))] if work.init_gpus else []
@@ -49,7 +51,7 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
         "terminationGracePeriodSeconds": LINGER_SECONDS if work.lingers else 2,
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
-        "securityContext": {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+        "securityContext": POD_SECURITY,
     }
     if cluster.pull_secret:
         spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
