@@ -75,7 +75,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("GANG-004 QUOTA-009 RECOVER-001 RECOVER-002 RECOVER-007", "kai", rogues.rogue_binder, BOUND),
     ("GANG-005", "kai", altered.no_replacement, NEVER_RUNS),
     ("SHARE-001 SHARE-002 SHARE-003", "kai", altered.shares_halved, NOT_REFUSED),
-    ("SHARE-004 SHARE-006 SHARE-013", "kai", rogues.rogue_binder, BOUND),
+    ("SHARE-004 SHARE-006", "kai", rogues.rogue_binder, BOUND),
     ("SHARE-008", "hami", altered.cores_ignored, NOT_REFUSED),
     ("SHARE-011", "kai", altered.owner_disowned, r"share of 0\.5 of each\) runs\. It did not happen"),
     ("SHARE-012", "hami", rogues.forged_cards, "the metrics say 4096 MiB in use; the annotations say 1024"),

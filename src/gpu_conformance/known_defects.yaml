@@ -82,6 +82,16 @@
   reproduce: "Run a pod with `gpu-fraction: 0.6` and `gpu-fraction-num-devices: 2`; its queue's status says 0.6."
   findings: [queue-books-wrong]
 
+- id: KAI-UNHEALTHY-CARD
+  component: kai
+  versions: [v0.12.14, v0.15.2, v0.16.9]
+  checks: [SHARE-013]
+  cause: >-
+    Cards for sharing are counted from the label `nvidia.com/gpu.count`, not from what the node offers. The reservation
+    pod for the card too many is rejected by the kubelet, and the pod waits with no reason given.
+  signature: 0\.6 of each\) is refused\. It did not happen
+  reproduce: On a node of two cards, make one unhealthy, and submit two fractions of 0.6.
+
 - id: KAI-GANG-VOLUME
   component: kai
   versions: [v0.12.14, v0.15.2, v0.16.9]
@@ -237,6 +247,23 @@
   cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
   signature: 0\.6 of each\) is refused\. It can no longer happen
   reproduce: Register two cards, one of them unhealthy, and submit two pods that each ask for 60% of a card's memory.
+
+- id: VOLCANO-VGPU-TERMINATING
+  component: volcano
+  versions: [v1.12.1, v1.15.1]
+  checks: [SHARE-006]
+  cause: A Terminating pod is counted against its node, and no longer against its card.
+  signature: is over-committed
+  reproduce: Give 60% of each of two cards to a pod; delete one that ignores SIGTERM; submit another 60%.
+
+- id: VOLCANO-VGPU-HANDOVER
+  component: volcano
+  versions: [v1.12.1, v1.15.1]
+  checks: [SHARE-003]
+  cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
+  signature: is over-committed.*is Terminating
+  reproduce: Give 60% of each of two cards to a pod, let a third wait, and delete one.
+  race: true
 
 - id: VOLCANO-VGPU-RESTART
   component: volcano

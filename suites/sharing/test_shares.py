@@ -74,11 +74,12 @@ def test_share_of_several_cards(scheduler, pool):
 @pytest.mark.check("SHARE-006", level="MUST", needs=ONE_CARD)
 def test_terminating_sharer_keeps_its_share(scheduler, pool):
     """The share of a Terminating pod MUST NOT be handed out until it has gone."""
-    pool.reshape(1)
-    leaving = scheduler.run(Work(share=0.75, lingers=True))
+    pool.reshape(2)  # so that the node as a whole has room, and only the cards have none
+    scheduler.run(Work(share=0.6))
+    leaving = scheduler.run(Work(share=0.6, lingers=True))
     leaving.delete()
 
-    successor = scheduler.submit(Work(share=0.5))
+    successor = scheduler.submit(Work(share=0.6))
     scheduler.catch_up()
     consistently(successor.holds_no_gpus)
 
