@@ -339,7 +339,7 @@
 
 - id: OPERATOR-OLD-DRIVERS
   component: gpu-operator
-  versions: [v26.3.2]
+  versions: [v25.3.2, v26.3.2]
   checks: [OPERAND-005]
   cause: Only pods with the new template's labels are checked, so old drivers go unseen if a pod label changed too.
   signature: it is not true that the ClusterPolicy says ready.*fake-gpu:1-
@@ -347,7 +347,7 @@
 
 - id: OPERATOR-UPGRADE-PANIC
   component: gpu-operator
-  versions: [v26.3.2]
+  versions: [v25.3.2, v26.3.2]
   checks: [OPERAND-006]
   cause: With no `drain` section, the upgrade controller dereferences nil. The panic is recovered, and no upgrade starts.
   signature: Observed a panic.*upgrade-controller

@@ -21,7 +21,7 @@ _UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 
 
 class Operator:
-    REQUEUE_WINDOWS = 8
+    REQUEUE_WINDOWS = 16
     """While it is not ready, the operator looks again every 5 s."""
 
     def __init__(self, trial: Trial) -> None:
