@@ -33,7 +33,7 @@ def parse() -> tuple[list[str], Options]:
     add("--stack", help="for catalogue, smoke and startup (default: all components)")
     add("--settings", type=Path, metavar="FILE")
     add("--rounds", type=int, default=1, help="for catalogue, smoke and startup: medians are compared (default: 1)")
-    add("--workers", default="auto", help="pytest's -n, for catalogue and smoke (default: auto)")
+    add("--workers", default="6", help="pytest's -n, for catalogue and smoke (default: 6)")
     add("--scheduler", default="kubernetes", help="for scale (default: kubernetes)")
     given = parser.parse_intermixed_args()
     if unknown := [row for row in given.rows if row not in ROWS]:

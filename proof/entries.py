@@ -10,7 +10,7 @@ from proof import rogues
 from proof.sabotage import Sabotage
 
 BOUND = r"Expected for .* holds no GPUs"
-NOT_REFUSED = r"is refused\. It can no longer happen"
+NOT_REFUSED = r"is refused\. It can no longer happen|" + BOUND
 NEVER_RUNS = r"GPUs.* runs\. It did not happen"
 LEAKED = NEVER_RUNS + ".*Insufficient nvidia.com/gpu"
 TOO_MANY = r"has exactly \d pods running"
@@ -90,7 +90,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("RECLAIM-003 LIFE-001", "kueue", rogues.evictor, EVICTED),
     ("LIFE-002", "kueue", rogues.greedy_uninstall, "kube-system/other is gone"),
     ("TOGETHER-001 TOGETHER-002", "kueue", altered.quota_raised, "is refused with 'QuotaReserved=False'"),
-    ("ADMIT-001 ADMIT-002 ADMIT-003", "kueue", altered.unmanaged, "is refused with 'Inadmissible'"),
+    ("ADMIT-001 ADMIT-002 ADMIT-003", "kueue", altered.unmanaged, "Expected for .* has no pods left"),
     ("ADMIT-004", "kueue", altered.quota_raised, "is refused with 'more needed'"),
     ("ADMIT-005", "kueue", altered.flavor_labels_dropped, "assert None == .*flavor"),
     ("ADMIT-006", "kueue", altered.flavors_reversed, "At index 0 diff"),

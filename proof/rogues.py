@@ -52,9 +52,9 @@ def evictor(scene: Scene) -> None:
 def _hold(scene: Scene, node: str, gpus: int) -> None:
     """Takes GPUs with a pod that the check knows nothing of."""
     scope = scene.trial.scheduler().scope
-    spec = podspec.template(Work(gpus=gpus), scene.trial.cluster, {}, [node])["spec"] | {"nodeName": node}
+    template = podspec.template(Work(gpus=gpus), scene.trial.cluster, {}, [node])
     name = scope.name("ghost")
-    scope.create(POD.new(name, scope.namespace, spec=spec))
+    scope.create(POD.new(name, scope.namespace, **template["metadata"], spec=template["spec"] | {"nodeName": node}))
 
     def unseen() -> list[str]:
         return [] if objects.phase(scene.cache.get(POD, name, scope.namespace) or {}) == "Running" else [name]
