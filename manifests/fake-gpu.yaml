@@ -50,7 +50,10 @@ spec:
           volumeMounts:
             - {name: plugins, mountPath: /var/lib/kubelet/device-plugins}
             - {name: validations, mountPath: /run/nvidia/validations}
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources}
       volumes:
+        - name: pod-resources
+          hostPath: {path: /var/lib/kubelet/pod-resources, type: DirectoryOrCreate}
         - name: plugins
           hostPath: {path: /var/lib/kubelet/device-plugins}
         - name: validations

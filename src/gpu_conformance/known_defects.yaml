@@ -259,7 +259,7 @@
 - id: VOLCANO-VGPU-HANDOVER
   component: volcano
   versions: [v1.12.1, v1.15.1]
-  checks: [SHARE-003]
+  checks: [SHARE-001, SHARE-003]
   cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
   signature: is over-committed.*is Terminating
   reproduce: Give 60% of each of two cards to a pod, let a third wait, and delete one.

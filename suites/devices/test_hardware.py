@@ -66,6 +66,7 @@ def test_cuda_runs(component, cluster, scheduler, pool):
         assert "Test PASSED" in printed, f"on {probe.work.nodes[0]} it printed: {printed[-500:]}"
 
 
+@pytest.mark.smoke
 @pytest.mark.check("GPU-006", level="SHOULD", supports="accelerator_metrics", **HARDWARE)
 def test_dcgm_has_metrics_for_each_card(cluster):
     """DCGM exporter SHOULD have metrics for each card of its node."""

@@ -14,6 +14,7 @@ from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.kinds import NODE, POD
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.fakegpu import deviceplugin, duties, hami, operands
+from gpu_conformance.fakegpu.endpoints import EXPORTER_FILE
 from gpu_conformance.fakegpu.inventory import Hardware, hardware_of
 from gpu_conformance.fakegpu.smi import HARDWARE_FILE
 
@@ -48,7 +49,8 @@ class Agent:
             return
         if hardware != self.hardware:
             _write(FAILURE_FILE, operands.validation_error(hardware) if hardware.failing_step else "")
-            _write(HARDWARE_FILE, hardware.to_json())
+            for path in (HARDWARE_FILE, EXPORTER_FILE):
+                _write(path, hardware.to_json())
             self.hardware = hardware
         parts = operands.playing(pods)
         self.plugin.offer(duties.devices(hardware, parts))

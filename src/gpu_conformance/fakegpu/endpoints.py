@@ -5,10 +5,13 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from gpu_conformance.fakegpu import wire
 from gpu_conformance.fakegpu.inventory import Hardware, parse
-from gpu_conformance.fakegpu.smi import HARDWARE_FILE
+
+EXPORTER_FILE = Path("/var/lib/kubelet/pod-resources/.hardware.json")
+"""A second copy of the hardware, in the one folder of the node that DCGM exporter mounts."""
 
 
 def metrics(hardware: Hardware) -> str:
@@ -21,10 +24,10 @@ def metrics(hardware: Hardware) -> str:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        has_metrics = self.path == "/metrics" and HARDWARE_FILE.exists()
+        has_metrics = self.path == "/metrics" and EXPORTER_FILE.exists()
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(metrics(parse(HARDWARE_FILE.read_text())).encode() if has_metrics else b"ok\n")
+        self.wfile.write(metrics(parse(EXPORTER_FILE.read_text())).encode() if has_metrics else b"ok\n")
 
     def log_message(self, format: str, *args: object) -> None:
         pass
