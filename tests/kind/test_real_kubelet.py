@@ -44,7 +44,7 @@ def test_the_device_plugin_registers_again_after_a_restart_of_the_kubelet(api, u
     container = {"name": "main", "image": REFERENCE, "command": ["nvidia-smi", "-L"]}
     container["resources"] = {"limits": {objects.GPU: "2"}}
     spec = {"nodeName": name, "restartPolicy": "Never", "containers": [container]}
-    pod = api.create(POD.new("after-the-restart", "default", spec=spec))
+    pod = api.create(POD.new("after-the-restart", "default", labels={"hami.io/webhook": "ignore"}, spec=spec))
     until("the pod has ended", lambda: objects.is_finished(api.get(POD, objects.name(pod), "default")))
     shown = api.log(pod, "main")
     api.delete(pod)
