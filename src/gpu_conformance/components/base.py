@@ -55,6 +55,10 @@ class Component:
         """The features that an existing installation's configuration rules out, each with the reason."""
         return {}
 
+    def left_off(self, version: str) -> dict[Feature, str]:
+        """The same, for the suite's own Helm values."""
+        return {}
+
     def owns(self, pod: Obj) -> bool:
         return objects.namespace(pod) == self.namespace and self._selects(objects.labels(pod))
 

@@ -65,7 +65,15 @@ class Volcano(Scheduling):
         return Packaging("https://volcano-sh.github.io/helm-charts/volcano", version.removeprefix("v"), images)
 
     def values(self, release: Release) -> Obj:
-        return merged(super().values(release), {"basic": {"image_tag_version": release.version}})
+        values = merged(super().values(release), {"basic": {"image_tag_version": release.version}})
+        if self.left_off(release.version):
+            custom, key = values["custom"], "scheduler_config_override"
+            custom[key] = custom[key].replace("enableHierarchy: true", "enableHierarchy: false")
+        return values
+
+    def left_off(self, version: str) -> dict[Feature, str]:
+        reason = "the queue hierarchy is left off: with it, v1.12 stops once queues deserve more than the cluster has"
+        return {Feature.QUEUE_TREES: reason} if version.startswith("v1.12.") else {}
 
     def unsettled(self, cache: Cache) -> list[str]:
         return differences(
@@ -163,7 +171,8 @@ class Volcano(Scheduling):
             "parent": queue.parent.name if queue.parent else "root",
             "reclaimable": True,
             "deserved": {} if site.is_shared else amount(queue.quota),
-            "capability": amount(queue.limit),
+            # In v1.12, with the hierarchy on, a capability beyond the cluster's stops all scheduling.
+            "capability": {} if queue.is_roomy else amount(queue.limit),
         }
         spec |= {"guarantee": {"resource": amount(queue.reserved)}} if queue.reserved else {}
         return [QUEUE.new(queue.name, spec=spec | ({"priority": queue.priority} if queue.priority else {}))]

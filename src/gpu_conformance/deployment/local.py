@@ -99,6 +99,7 @@ def _bench(folder: ClusterFolder, target: LocalTarget, settings: Settings, plan:
         info = describe_release(component, release)
         info = replace(info, simulated=(*target.simulated, *info.simulated))
         installations[name] = Installation(component, cluster, info, release, settings.component(name).values)
+        installations[name].turned_off = component.left_off(release.version)
     return Bench(target.name, "fake", cluster, installations, plan.absent, functools.partial(_load_images, target))
 
 

@@ -188,7 +188,8 @@ class Scheduler:
         """Owns the whole pool. Its limit is out of the way, so that it is the nodes that refuse, where they can."""
         __tracebackhide__ = True
         if Feature.QUOTA in self.component.features and not self._default_queue:
-            self._default_queue = self.queue(self.pool.gpus, self.pool.gpus * (4 if self.component.sees_nodes else 1))
+            roomy = self.component.sees_nodes
+            self._default_queue = self.queue(self.pool.gpus, self.pool.gpus * (4 if roomy else 1), is_roomy=roomy)
         return self._default_queue
 
     def create(self, manifest: Obj) -> Obj:

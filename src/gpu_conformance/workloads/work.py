@@ -52,6 +52,8 @@ class Queue:
     is_parent: bool = False
     is_parentless: bool = False
     """For KAI: at the very top, not even under the case's own root."""
+    is_roomy: bool = False
+    """Its limit is only meant to be out of the way."""
     reserved: float = 0
     """The part of its quota that it never lends."""
     priority: int | None = None
