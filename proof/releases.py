@@ -17,6 +17,8 @@ def judge(case: Case | None, listed: list[defects.Defect]) -> tuple[bool, str]:
         return True, f"fails: {case.known_defect.id}"
     if case.status == "passed":
         return all(each.race for each in listed), "passes" + "".join(f"; {each.id} is listed" for each in listed)
+    if case.status == "skipped" and not listed:
+        return True, f"does not apply: {first_line(case.message)}"
     return False, f"{case.status}: {first_line(case.message)}"
 
 

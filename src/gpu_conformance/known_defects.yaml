@@ -234,7 +234,7 @@
 
 - id: VOLCANO-VGPU-QUOTA
   component: volcano
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.15.1]
   checks: [SHARE-010]
   cause: A request for vGPU memory on several cards is checked against the queue's capability for one card only.
   signature: has a limit of 1 GPUs, and its pods hold 1\.2
@@ -242,7 +242,7 @@
 
 - id: VOLCANO-VGPU-UNHEALTHY
   component: volcano
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.15.1]
   checks: [SHARE-013]
   cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
   signature: 0\.6 of each\) is refused\. It can no longer happen
@@ -250,7 +250,7 @@
 
 - id: VOLCANO-VGPU-TERMINATING
   component: volcano
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.15.1]
   checks: [SHARE-006]
   cause: A Terminating pod is counted against its node, and no longer against its card.
   signature: is over-committed
@@ -258,7 +258,7 @@
 
 - id: VOLCANO-VGPU-HANDOVER
   component: volcano
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.15.1]
   checks: [SHARE-001, SHARE-003]
   cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
   signature: is over-committed.*is Terminating

@@ -73,7 +73,8 @@ class Volcano(Scheduling):
 
     def left_off(self, version: str) -> dict[Feature, str]:
         reason = "the queue hierarchy is left off: with it, v1.12 stops once queues deserve more than the cluster has"
-        return {Feature.QUEUE_TREES: reason} if version.startswith("v1.12.") else {}
+        shares = "vGPU is not checked on v1.12, whose queues do not count it"
+        return {Feature.QUEUE_TREES: reason, Feature.SHARING: shares} if version.startswith("v1.12.") else {}
 
     def unsettled(self, cache: Cache) -> list[str]:
         return differences(
