@@ -17,6 +17,7 @@ class Results:
     def __init__(self, request: Request, start: float, require_all: bool) -> None:
         self.target = request.target
         self._start, self._require_all = start, require_all
+        self._order = list(request.stack.versions)  # and not the order in which the workers report
         self._gpus: Literal["fake", "real"] = "fake"
         self._components: dict[str, ComponentInfo] = {}
         self._musts: set[tuple[str, str]] = set()
@@ -49,6 +50,7 @@ class Results:
         if self._require_all and skipped:
             problems += (f"--require-all: {len(skipped)} MUST cases did not run, such as {skipped[0].name}",)
         everything = (*self._problems, *problems)
-        run = Run(self.target, self._gpus, self._start, time.time(), self._components, cases, dict(unrun), everything)
+        components = {name: self._components[name] for name in self._order if name in self._components}
+        run = Run(self.target, self._gpus, self._start, time.time(), components, cases, dict(unrun), everything)
         files.write(run, folder)
         return run
