@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
     upgrade = None
     if both := [name for name in old_plan.releases if name in new_plan.releases]:
         to = [f"--upgrade-to={options.candidate}", *([f"--upgrade-settings={settings[1]}"] if settings[1] else [])]
-        only = ["-k", " or ".join(f"-{name}]" for name in both)]
+        only = ["-k", " or ".join(f"(UPGRADE and {name}])" for name in both)]
         upgrade = baseline.run(folder / "upgrade", [str(PACKAGE / "qualify" / "upgrade_checks.py"), *to, *only])
 
     decision = decide(old, new, reruns, upgrade)
