@@ -46,7 +46,6 @@
   cause: An upgrade recreates the scheduler's ServiceAccount. The running scheduler then gets 401, and still says Ready.
   signature: later\d+ of 1 x 1 GPUs runs\. It did not happen
   reproduce: Run `helm upgrade` with any value changed, then submit a pod.
-  race: true
 
 - id: KAI-DOTTED-NAME
   component: kai
