@@ -22,6 +22,14 @@
   signature: has a limit of 1 GPUs, and its pods hold 1\.2
   reproduce: With cards of 10000 MiB and a quota of 1, submit a non-preemptible pod that asks for 6000 MiB of two cards.
 
+- id: KAI-PARENTLESS-IDLE
+  component: kai
+  versions: [v0.12.14]
+  checks: [RECLAIM-006]
+  cause: Work in a queue that has no parent is never scheduled. This may be intended.
+  signature: 1 x 1 GPUs runs\. It did not happen.*Unable to schedule pod
+  reproduce: Create a Queue with no `parentQueue`, and submit a pod to it.
+
 - id: KAI-RECLAIM-IN-TREE
   component: kai
   versions: [v0.15.2]
