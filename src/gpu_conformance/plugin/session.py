@@ -73,15 +73,15 @@ class Session:
         if any(item.get_closest_marker("check") for item in items):
             from gpu_conformance.plugin.cases import case_of
 
-            stack = self.request().stack.versions
-            items[:] = [
-                item
-                for item in items
-                if not item.get_closest_marker("check")
-                or ((case := case_of(item)) and {case[1], *case[0].beside} <= set(stack))
-            ]
-            if "scale" not in self._config.option.markexpr:
-                items[:] = [item for item in items if not (case_of(item) and item.get_closest_marker("scale"))]
+            stack, with_scale = set(self.request().stack.versions), "scale" in self._config.option.markexpr
+
+            def is_wanted(item: pytest.Item) -> bool:
+                if not (case := case_of(item)):
+                    return not item.get_closest_marker("check")
+                return {case[1], *case[0].beside} <= stack and (with_scale or not item.get_closest_marker("scale"))
+
+            self._config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+            items[:] = filter(is_wanted, items)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
