@@ -21,8 +21,8 @@ from gpu_conformance.progress import say, step
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import registry, tools
 from gpu_conformance.sources.assemble import assemble
-from gpu_conformance.sources.image import Image, write_archive
-from gpu_conformance.targets.kind import docker
+from gpu_conformance.sources.image import Image
+from gpu_conformance.targets.kind import docker, loading
 from gpu_conformance.targets.kind.provider import Provider, kind_program
 
 NODE_IMAGE = f"kindest/node:v{tools.KUBERNETES}"
@@ -96,12 +96,9 @@ class KindTarget:
         bases = {"libraries": base, "shell": shell.on_top_of(base)}
         fake = fake_image.build(sorted(simulated)).on_top_of(base)
         stack = [image.on_top_of(bases[image.needs]) if image.needs else image for image in images]
-        workers = [name for name in map(objects.name, api.items(NODE)) if name != self._system]
-        with step("loading images into kind"):
-            for nodes, wanted in (([self._system], [fake, *stack]), (workers, [fake])):
-                write_archive(wanted, self.folder / "images.tar")
-                self._provider().load_archive(self.folder / "images.tar", nodes)
-                (self.folder / "images.tar").unlink()
+        wanted = {name: [fake] for name in map(objects.name, api.items(NODE))} | {self._system: [fake, *stack]}
+        with step("loading the images that kind's nodes lack"):
+            loading.load_missing(self._provider(), wanted, self.folder)
         for manifest in yaml.safe_load_all((MANIFESTS / "fake-gpu.yaml").read_text()):
             api.apply(manifest)
 

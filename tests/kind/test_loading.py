@@ -1,0 +1,48 @@
+"""Which images a kind node is sent."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.kinds import NODE
+from gpu_conformance.fakegpu import image as fake_image
+from gpu_conformance.settings import Settings
+from gpu_conformance.sources.image import Image
+from gpu_conformance.targets.kind import docker, loading
+
+OLD = Image(("example.test/app:1",), {"rootfs": {"diff_ids": ["sha256:aa"]}}, ())
+REBUILT = replace(OLD, config={"rootfs": {"diff_ids": ["sha256:bb"]}})
+
+
+def listing(*rows):
+    lines = [f"{name} application/vnd.oci.image.manifest.v1+json sha256:{manifest} 2.2 MiB" for name, manifest in rows]
+    return "\n".join(["REF TYPE DIGEST SIZE PLATFORMS LABELS", *lines, ""])
+
+
+def test_an_image_is_there_only_with_its_content_under_each_of_its_names():
+    node = listing(("example.test/app:1", "11"), (OLD.digest, "11"))
+    renamed = replace(OLD, references=(*OLD.references, "example.test/alias:1"))
+
+    assert loading.missing([OLD, REBUILT, renamed], node) == [REBUILT, renamed]
+
+
+def test_an_image_whose_tag_has_moved_is_sent_again():
+    node = listing(("example.test/app:1", "22"), (OLD.digest, "11"), (REBUILT.digest, "22"))
+
+    assert loading.missing([OLD, REBUILT], node) == [OLD]
+
+
+@pytest.mark.on_kind
+def test_a_real_node_lists_a_loaded_image_under_its_id():
+    if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
+        pytest.skip("it needs a kept kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
+    api = connect(Path(kubeconfig))
+    node = objects.name(api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")[0])
+    base = os.environ.get("KIND_LAB_BASE_IMAGE", Settings().kind.base_image)
+    fake = fake_image.build([]).on_top_of(docker.export(base))
+
+    assert loading.missing([fake, OLD], loading.listing(node)) == [OLD]
