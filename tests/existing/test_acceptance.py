@@ -93,6 +93,16 @@ def test_two_runs_at_once_take_different_nodes(accept):
         assert running.finish().statuses == {"ALLOC-002-kubernetes": "passed", "QUOTA-001-kai": "passed"}
 
 
+def test_two_workers_divide_the_free_nodes_and_give_one_report(accept):
+    names = [f"{check}-{component}" for check in ("ALLOC-002", "QUOTA-001") for component in ("kueue", "kai")]
+
+    outcome = accept("-n", "2", "-v", "-k", " or ".join(names)).finish()
+
+    assert (outcome.code, outcome.statuses) == (0, dict.fromkeys(names, "passed"))
+    assert "[gw0]" in outcome.output
+    assert "[gw1]" in outcome.output
+
+
 def test_a_neighbour_that_takes_the_gpus_is_named(accept, eks, until):
     running = accept("-k", "ALLOC-019-kubernetes", pool=ONE_NODE)
     (pod, *_) = until("a test pod is bound", lambda: list(filter(objects.node_of, eks.our_pods())))

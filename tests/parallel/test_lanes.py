@@ -26,6 +26,21 @@ def test_spare_workers_go_to_the_component_with_most_to_do():
     assert sorted(map(sorted, lanes(demands, 4))) == [["hami"], ["kai"], ["kai"], ["kai"]]
 
 
+def test_what_the_first_worker_can_manage_alone_is_installed_only_there():
+    counts = {"kai": 10, "kueue": 9, "hami": 4, "volcano": 3, "kai kueue": 1}
+    demands = [Demand(frozenset(names.split())) for names, count in counts.items() for _ in range(count)]
+
+    assert list(map(sorted, lanes(demands, 2))) == [["hami", "kai", "kueue", "volcano"], ["kai", "kueue"]]
+
+
+def test_a_worker_that_replaces_a_crashed_one_installs_everything(tmp_path):
+    demands = [Demand(frozenset({"kai"})), Demand(frozenset({"hami"}))]
+
+    found = [Worker(index, 2, tmp_path, has_lanes=True).lane(demands) for index in range(3)]
+
+    assert list(map(sorted, found)) == [["kai"], ["hami"], ["hami", "kai"]]
+
+
 def test_on_one_cluster_a_check_that_could_evict_waits_until_it_is_alone(tmp_path):
     checks, order = {check.id: check for check in catalogue()}, []
     first, second, third = (Worker(index, 3, tmp_path) for index in range(3))

@@ -36,7 +36,14 @@ def lanes(demands: Sequence[Demand], workers: int) -> list[frozenset[str]]:
         weights.update(dict.fromkeys(sorted(each.components), each.weight))
     whole = [everything] if any(len(each.components) > 1 for each in demands) else []
     rest: list[set[str]] = [set() for _ in range(workers - len(whole))]
-    for name, _ in weights.most_common() if rest else ():
+    names = [name for name, _ in weights.most_common()] if rest else []
+    # Installing costs as much as many cases, so what the first lane can manage alone is installed only there.
+    spare = sum(each.weight for each in demands) / workers - sum(
+        each.weight for each in demands if len(each.components) > 1
+    )
+    while whole and len(names) > len(rest) and (spare := spare - weights[names[-1]]) >= 0:
+        names.pop()
+    for name in names:
         min(rest, key=lambda lane: sum(weights[each] for each in lane)).add(name)
     for lane in rest:
         if weights and not lane:

@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.components import COMPONENTS
 from gpu_conformance.deployment import local
 from gpu_conformance.deployment.bench import Bench
+from gpu_conformance.deployment.lanes import Demand, lanes
 from gpu_conformance.deployment.plan import Plan, Request
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.targets.base import LocalTarget
@@ -22,6 +23,18 @@ class Worker:
     index: int
     count: int
     folder: Path
+    has_lanes: bool = False
+    """Whether the controller hands out cases by component."""
+
+    @property
+    def seat(self) -> int:
+        """Its share of a common cluster. One that replaces a crashed worker has an index beyond the count."""
+        return self.index % self.count
+
+    def lane(self, demands: Sequence[Demand]) -> frozenset[str]:
+        """The components that it installs in a cluster of its own."""
+        is_planned = self.has_lanes and self.index < self.count
+        return lanes(demands, self.count)[self.index] if is_planned else lanes(demands, 1)[0]
 
     @contextlib.contextmanager
     def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
@@ -61,7 +74,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Work
                 undo.callback(_close_last, worker, bench)
                 troubles = {name: [each.helm_failure, each.trouble] for name, each in bench.installations.items()}
                 record.write_text(json.dumps({"folder": str(bench.cluster.kubeconfig.parent), "troubles": troubles}))
-        first, pools = worker.index % worker.count * len(pool.nodes), bench.cluster.pools
+        first, pools = worker.seat * len(pool.nodes), bench.cluster.pools
         own = {*pools["whole"][first : first + len(pool.nodes)], *pools.get("hami", ())}
         cluster = replace(bench.cluster, usable=frozenset(own))
         for each in bench.installations.values():

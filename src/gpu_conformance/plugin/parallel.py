@@ -3,19 +3,20 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from xdist.scheduler import LoadScheduling
 
-from gpu_conformance.deployment.lanes import Demand, lanes
+if TYPE_CHECKING:
+    from gpu_conformance.deployment.lanes import Demand
 
 _DEMANDS = "demands.json"
 _AHEAD = 2
 """A worker starts a test only once it knows the next."""
 
 
-def announce(folder: Path, demands: list[Demand]) -> None:
+def announce(folder: Path, demands: "list[Demand]") -> None:
     """Called by the first worker, because the controller collects nothing and knows the tests only by name."""
     (folder / _DEMANDS).write_text(json.dumps([[sorted(each.components), each.weight] for each in demands]))
 
@@ -33,6 +34,9 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
         if self._demands or not self._file.exists():
             super().schedule()
         elif self._check_nodes_have_same_collection():
+            # Only now, because any `pytest -n` in the environment gets this class.
+            from gpu_conformance.deployment.lanes import Demand, lanes
+
             self._demands = [Demand(frozenset(names), weight) for names, weight in json.loads(self._file.read_text())]
             self._lanes = lanes(self._demands, self.numnodes)
             self.collection = next(iter(self.node2collection.values()))

@@ -96,8 +96,7 @@ class Session:
         if not self._meeting:
             self._meeting = tempfile.TemporaryDirectory(prefix="gpu-conformance-")
             self._config.add_cleanup(self._meeting.cleanup)
-        node.workerinput["gpu_conformance"] = self._meeting.name
-        node.workerinput["gpu_conformance_lanes"] = self._config.option.dist == "load"
+        node.workerinput["gpu_conformance"] = (self._meeting.name, self._config.option.dist == "load")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:

@@ -8,7 +8,7 @@ import pytest
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment import existing, local, plan, sharing
 from gpu_conformance.deployment.bench import Bench
-from gpu_conformance.deployment.lanes import Demand, lanes
+from gpu_conformance.deployment.lanes import Demand
 from gpu_conformance.deployment.sharing import Worker
 from gpu_conformance.plugin.cases import case_of
 
@@ -16,7 +16,8 @@ from gpu_conformance.plugin.cases import case_of
 def worker_of(config: pytest.Config) -> Worker | None:
     if not (given := getattr(config, "workerinput", None)):
         return None
-    return Worker(int(given["workerid"].removeprefix("gw")), given["workercount"], Path(given["gpu_conformance"]))
+    folder, has_lanes = given["gpu_conformance"]
+    return Worker(int(given["workerid"].removeprefix("gw")), given["workercount"], Path(folder), has_lanes)
 
 
 def demands(items: Sequence[pytest.Item]) -> list[Demand]:
@@ -30,15 +31,15 @@ def bring_up(config: pytest.Config, request: plan.Request, items: Sequence[pytes
     if worker and request.target != "embedded":
         config.pluginmanager.register(_Turns(worker))
     if request.target == "existing":
-        place = (worker.index % worker.count, worker.count) if worker else (0, 1)
+        place = (worker.seat, worker.count) if worker else (0, 1)
         access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run, place)
         return existing.attach(request, access, cases)
     target = plan.local_target(request.target, check=False)
     wanted = plan.obtain(request, {name for check, component in cases for name in (component, *check.beside)})
     if worker and request.target == "kind":
         return sharing.bring_up(target, request, wanted, worker)
-    if worker and worker.index < worker.count and config.workerinput["gpu_conformance_lanes"]:  # type: ignore[attr-defined]
-        lane = lanes(demands(items), worker.count)[worker.index]
+    if worker:
+        lane = worker.lane(demands(items))
         wanted.releases = {name: release for name, release in wanted.releases.items() if name in lane}
     return local.bring_up(target, request, wanted, reuse=not option.upgrade_to)
 
