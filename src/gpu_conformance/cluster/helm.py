@@ -31,7 +31,9 @@ class Helm:
             arguments = ["upgrade", "--install", release, str(chart), "--values", file.name, "--create-namespace"]
             # Checks patch objects that the chart owns and put them back, which Helm 4 takes for a conflict.
             # The controller manager can bring back an aggregated ClusterRole, unlabelled, while Helm uninstalls it.
-            self._run([*arguments, "--wait", "--force-conflicts", "--take-ownership"], namespace, seconds, give_up)
+            arguments += ["--wait", "--force-conflicts", "--take-ownership"]
+            # Server-side apply refuses unknown fields anyway, and the API server is slow to build the OpenAPI document.
+            self._run([*arguments, "--disable-openapi-validation"], namespace, seconds, give_up)
 
     def uninstall(self, release: str, namespace: str, seconds: float) -> None:
         """With no `--wait`: that never ends if the controller manager brings back an aggregated ClusterRole."""

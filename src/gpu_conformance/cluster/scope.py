@@ -1,5 +1,6 @@
 """Ownership: what one case creates carries the run's label, and goes when the case ends."""
 
+import contextlib
 import itertools
 
 from gpu_conformance.cluster import objects
@@ -7,6 +8,7 @@ from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.kinds import NAMESPACE, POD, SECRET, SERVICE_ACCOUNT, Obj
 from gpu_conformance.cluster.waits import eventually, no_faults
+from gpu_conformance.errors import Violation
 from gpu_conformance.limits import limits
 
 RUN = "gpu-conformance.io/run"
@@ -80,6 +82,9 @@ class Scope:
                 f"{objects.title(pod)} remains, with finalizers {pod['metadata'].get('finalizers')}" for pod in pods
             ]
 
+        def pods_seen() -> list[str]:
+            return list(map(objects.title, self.pods()))
+
         def others_left() -> list[str]:
             for obj in reversed(self.created):
                 try:
@@ -89,7 +94,9 @@ class Scope:
             return []
 
         try:
-            if self._has_namespace:
+            if self._has_namespace and pods_left():
+                with contextlib.suppress(Violation):  # the watch hears of the usual end sooner than polling would
+                    eventually(no_faults("the case's pods end", cache, pods_seen), limits().hold * 3)
                 eventually(no_faults("the case's pods are gone", cache, pods_left, polls=True), limits().clean_up)
         finally:
             eventually(no_faults("the case's objects are deleted", cache, others_left, polls=True), limits().clean_up)

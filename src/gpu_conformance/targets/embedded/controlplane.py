@@ -52,8 +52,7 @@ def servers(folder: Path, programs: Path) -> dict[str, Server]:
             f"--listen-client-urls={_ETCD}",
             f"--advertise-client-urls={_ETCD}",
             "--unsafe-no-fsync",
-            "--heartbeat-interval=10",
-            "--election-timeout=100",
+            "--backend-batch-interval=2s",
         ],
         "kube-apiserver": [
             f"--etcd-servers={_ETCD}",
@@ -63,6 +62,7 @@ def servers(folder: Path, programs: Path) -> dict[str, Server]:
             f"--tls-cert-file={pki}/server.crt",
             f"--tls-private-key-file={pki}/server.key",
             f"--client-ca-file={pki}/ca.crt",
+            f"--token-auth-file={pki}/tokens.csv",
             f"--kubelet-client-certificate={pki}/admin.crt",
             f"--kubelet-client-key={pki}/admin.key",
             "--kubelet-preferred-address-types=InternalIP",

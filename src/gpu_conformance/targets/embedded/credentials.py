@@ -2,6 +2,7 @@
 
 import base64
 import json
+import secrets
 from pathlib import Path
 
 from gpu_conformance.certificates import issue
@@ -23,17 +24,21 @@ def write_credentials(folder: Path, relay_port: int) -> None:
         (folder / "pki" / f"{name}.crt").write_bytes(identity.certificate_pem)
         (folder / "pki" / f"{name}.key").write_bytes(identity.key_pem)
 
+    # The API server verifies a client certificate anew for each request, and only looks a token up.
+    token = secrets.token_hex(32)
+    (folder / "pki" / "token").write_text(token)
+    (folder / "pki" / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+
     def data(name: str) -> str:
         return base64.b64encode((folder / "pki" / name).read_bytes()).decode()
 
     for file, address in {"kubeconfig": f"127.0.0.1:{relay_port}", "pki/inside.conf": f"{BRIDGE}:{API_PORT}"}.items():
         cluster = {"server": f"https://{address}", "certificate-authority-data": data("ca.crt")}
-        user = {"client-certificate-data": data("admin.crt"), "client-key-data": data("admin.key")}
         kubeconfig = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "embedded", "cluster": cluster}],
-            "users": [{"name": "admin", "user": user}],
+            "users": [{"name": "admin", "user": {"token": token}}],
             "contexts": [{"name": "embedded", "context": {"cluster": "embedded", "user": "admin"}}],
             "current-context": "embedded",
         }

@@ -55,10 +55,11 @@ def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
         [sys.executable, "-Pm", f"{__package__}.relay", str(relay)], pass_fds=[relay], stdin=subprocess.DEVNULL
     )
     pki = folder / "pki"
-    pool = urllib3.PoolManager(
-        ca_certs=f"{pki}/ca.crt", cert_file=f"{pki}/admin.crt", key_file=f"{pki}/admin.key", maxsize=32
+    pool, credential = (
+        urllib3.PoolManager(ca_certs=f"{pki}/ca.crt", maxsize=32),
+        f"Bearer {(pki / 'token').read_text()}",
     )
-    api = Api(f"https://{BRIDGE}:{API_PORT}", pool, patience=120)
+    api = Api(f"https://{BRIDGE}:{API_PORT}", pool, lambda _: credential, patience=120)
     _await_api(api)
     servers["kube-controller-manager"].start()
     servers["kube-scheduler"].start()

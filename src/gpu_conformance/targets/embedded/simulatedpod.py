@@ -27,6 +27,7 @@ class SimulatedPod:
         self._script = Script.of(pod) or Script(exit_code=None if pod["spec"]["restartPolicy"] == "Always" else 0)
         self._phase, self._admitted = "Pending", time.monotonic()
         self._stop_at = float("inf")
+        self._is_removed = False
 
     @property
     def is_pending(self) -> bool:
@@ -80,8 +81,9 @@ class SimulatedPod:
         if lingers and (left := self._stop_at - time.monotonic()) > 0:
             return left
         self._end(137 if lingers else STOPPED)
-        if pod["metadata"].get("deletionGracePeriodSeconds"):
+        if pod["metadata"].get("deletionGracePeriodSeconds") and not self._is_removed:
             self._api.delete(pod, grace_seconds=0)
+            self._is_removed = True
         return None
 
     def _end(self, code: int, reason: str = "", message: str = "") -> None:
