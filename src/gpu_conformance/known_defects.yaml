@@ -367,5 +367,4 @@
   cause: When the GPU nodes lack NFD's OS labels, reconciling stops with Error=True and leaves `state` at ready.
   signature: says state 'ready'.*Error=True
   reproduce: Remove the `system-os_release` labels from the GPU nodes, and change the ClusterPolicy.
-  race: true
   findings: [operator-not-ready]

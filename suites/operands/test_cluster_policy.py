@@ -89,6 +89,7 @@ def test_automatic_driver_upgrade_starts(operator):
 @pytest.mark.check("OPERAND-007", level="MUST", **OPERATOR)
 def test_state_agrees_with_conditions(operator):
     """The ClusterPolicy MUST NOT say ready beside an error, as when a GPU node lacks its OS labels."""
+    operator.come_to_rest()
     operator.drop_os_labels()
 
     eventually(~operator.says_ready | operator.has_error)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ _UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 class Operator:
     REQUEUE_WINDOWS = 16
     """While it is not ready, the operator looks again every 5 s."""
+    REST_WINDOWS = 6
 
     def __init__(self, trial: Trial) -> None:
         self._trial, self._api, self._cache = trial, trial.cluster.api, trial.cluster.cache
@@ -39,6 +41,20 @@ class Operator:
         """`eventually`, with time for operands to roll out."""
         __tracebackhide__ = True
         eventually(condition, limits().install)
+
+    def come_to_rest(self) -> None:
+        """`ready` can be left from before an earlier case's change, while a pass that will deny it is under way."""
+        __tracebackhide__ = True
+        is_ready, since = self.says_ready & self.is_rolled_out, time.monotonic()
+        seconds = limits().hold * self.REST_WINDOWS
+
+        def look() -> Seen:
+            nonlocal since
+            if not (seen := is_ready.look()).holds:
+                since = time.monotonic()
+            return Seen(time.monotonic() - since >= seconds, seen.state)
+
+        self.expect(Condition(f"the ClusterPolicy has said ready for {seconds:g} s", self._cache, look))
 
     def set(self, spec: Obj) -> None:
         self._trial.watchdog.mark("fault", f"ClusterPolicy gets {spec}")
