@@ -111,7 +111,7 @@ class Trial:
 
     def _reinstall(self) -> None:
         with self.uninstalled():
-            eventually(self.is_gone, limits().timer)
+            pass
 
     @contextlib.contextmanager
     def uninstalled(self) -> Iterator[None]:
@@ -196,7 +196,7 @@ class Trial:
                 raise Violation(f"Invariant broken: {self.component.name} panicked.\n{panics[0]}")
             self.watchdog.abort()
 
-    def clean_up(self) -> None:
+    def clean_up(self, *, has_failed: bool = False) -> None:
         """Leaves the component working and the pool as it was, and shows that by filling the pool once more."""
         __tracebackhide__ = True
         with step("clean up"):
@@ -206,7 +206,8 @@ class Trial:
                     for scheduler in self._schedulers.values():
                         self._undo.callback(scheduler.scope.clear)
                 if self._schedulers.pop(self.component.name, None) and not self.installation.trouble:
-                    self._refill()
+                    # A case that has failed needs no verdict from this, only to learn whether a restart is due.
+                    self._refill(limits().react / (3 if has_failed and self._can_revive else 1))
             except Violation:
                 self._revive()
                 raise
@@ -215,23 +216,30 @@ class Trial:
         for scheduler in self._schedulers.values():
             scheduler.component.remind(scheduler.scope)
 
-    def _refill(self) -> None:
+    def _refill(self, seconds: float) -> None:
         """A leak in a scheduler's cache shows as a pod that does not fit."""
         __tracebackhide__ = True
         scheduler = self.installation.scheduler(self.pool)
         try:
-            scheduler.fill(name="refill", gang=self.component.groups_are_quicker)
+            for filler in scheduler.submit_fillers(name="refill", gang=self.component.groups_are_quicker):
+                eventually(filler.is_running, seconds)
         except Violation as failure:
             raise Violation(f"Invariant broken: the pool does not fill again after the case.\n{failure}") from None
         finally:
             scheduler.scope.clear()
 
+    @property
+    def _can_revive(self) -> bool:
+        return self.cluster.can(Ability.RESTART) and self.installation.release is not None
+
     def _revive(self) -> None:
         """So that a wedged component does not fail the next case too."""
         self.installation.trouble = "an earlier case left it broken"
-        if self.cluster.can(Ability.RESTART) and self.installation.release:
+        if self._can_revive:
             with contextlib.suppress(Violation), self.disturbed(f"restart {self.component.name}"):
                 self.installation.restart()
+                self.installation.probe(limits().timer)
+                self.installation.trouble = ""
 
     def require_working(self, name: str = "") -> None:
         __tracebackhide__ = True

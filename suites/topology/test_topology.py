@@ -74,6 +74,7 @@ def test_group_of_two_shapes(scheduler, pool):
     """A group of pods of different shapes MUST NOT be admitted to a node that has room for only one of them."""
     (node,) = pool.use(1)
     pool.require(gpus=3)
+    pool.limit_pods(node, room=4)
     scheduler.run_foreign(Work(gpus=0, pods=pool.room_for_pods(node) - 1), node)
     queue, group = roomy_queue(scheduler, pool), scheduler.scope.name("group")
     members = []

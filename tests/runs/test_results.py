@@ -1,12 +1,25 @@
 """What a run reports, and its exit code."""
 
 import json
+import re
 import shlex
 from xml.etree import ElementTree
 
 import pytest
 
 from gpu_conformance.layout import DATA
+
+SLOW_CLEAN_UP = '''
+import time
+
+import pytest
+
+
+@pytest.mark.check("OWN-SLOW", level="MUST")
+def test_slow_clean_up(component):
+    """Its clean-up MUST take a while."""
+    component.afterwards(lambda: time.sleep(2))
+'''
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +106,17 @@ def test_two_workers_give_one_report(keeper):
     assert "[gw0]" in outcome.output
     assert "[gw1]" in outcome.output
     assert len(keeper.clusters()) == 1
+
+
+def test_durations_charge_the_clean_up_to_the_teardown(keeper):
+    check = keeper.write("slow/test_slow.py", SLOW_CLEAN_UP)
+
+    outcome = keeper.run(check, "--stack", "kubernetes", "--durations=0", "--durations-min=0")
+
+    seconds = {phase: float(text) for text, phase in re.findall(r"^([\d.]+)s (\w+) ", outcome.output, re.M)}
+    assert outcome.code == 0
+    assert seconds["teardown"] >= 2
+    assert seconds["call"] >= 0
 
 
 def test_pytest_in_the_checkout_takes_settings_from_elsewhere(keeper):

@@ -40,6 +40,8 @@ class _Progress:
     evidence: dict[str, str] = field(default_factory=dict)
     diagnosis: tuple[str, ...] = ()
     is_reported: bool = False
+    own_seconds: float = 0
+    """Spent on evidence, clean-up and refill. They decide the outcome, so they lie within pytest's call phase."""
 
 
 class Cases:
@@ -104,13 +106,15 @@ class Cases:
                     trial.audit()
             except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
                 failure = error
-                if not isinstance(error, CannotRun | pytest.skip.Exception):
-                    self._gather(trial, error)
             except KeyboardInterrupt:
                 with contextlib.suppress(Violation, ConformanceError):
                     trial.pool.restore(wait=False)  # the cluster may be a kept one
                 raise
+            start = time.monotonic()
+            if failure and not isinstance(failure, CannotRun | pytest.skip.Exception):
+                self._gather(trial, failure)
             failure = self._clean_up(trial, failure)
+            self._now.own_seconds = time.monotonic() - start
         if trial.watchdog.interference:
             pytest.skip(trial.watchdog.interference)
         if isinstance(failure, CannotRun):
@@ -124,7 +128,7 @@ class Cases:
         __tracebackhide__ = True
         try:
             with observed(Observer(allure.step)):
-                trial.clean_up()
+                trial.clean_up(has_failed=isinstance(failure, AssertionError))
             if not failure:
                 trial.watchdog.abort()
         except (Violation, ConformanceError) as error:
@@ -165,6 +169,8 @@ class Cases:
         if found and call.when == "setup":
             allure_output.label(*found)
         report = yield
+        # So that `--durations` shows the component's time as the call, and the harness's as the teardown.
+        report.duration += {"call": -self._now.own_seconds, "teardown": self._now.own_seconds}.get(call.when, 0)
         if not found or self._now.is_reported or (report.passed and call.when != "call"):
             return report
         self._now.is_reported = True

@@ -135,6 +135,13 @@ class Pool:
             self._change({name: replace(self.hardware(name), plugin=plugin) for name in self.nodes})
             self.has_sharing_plugin = True
 
+    def limit_pods(self, name: str, room: int) -> None:
+        """Lowers a stand-in node's limit of pods, to leave room for this many more. A real kubelet keeps its own."""
+        __tracebackhide__ = True
+        if self._cluster.can(Ability.STAND_IN_NODES):
+            limit = objects.allocatable(self.node(name), "pods") - self.room_for_pods(name) + room
+            self._patch(name, f"{name} takes {limit} pods", {"status": {"allocatable": {"pods": str(limit)}}})
+
     def label(self, name: str, labels: dict[str, str | None]) -> None:
         __tracebackhide__ = True
         self._labels |= set(labels)
@@ -164,6 +171,8 @@ class Pool:
             labels = {key: objects.labels(before).get(key) for key in self._labels}
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
             self._patch(name, "", {"metadata": {"labels": labels}, "spec": spec})
+            if (pods := objects.allocatable(before, "pods")) != objects.allocatable(self.node(name), "pods"):
+                self._patch(name, "", {"status": {"allocatable": {"pods": str(pods)}}})
         was = {name: hardware_of(before) for name, before in self._before.items()}
         self._change({name: each for name, each in was.items() if each and each != self.hardware(name)}, wait=wait)
         self._before = {}
@@ -176,7 +185,8 @@ class Pool:
         if fault:
             self._on_fault(fault)
         with step(fault or f"restore {name}"):
-            version = int(objects.dig(self._cluster.api.patch(self.node(name), change), "metadata", "resourceVersion"))
+            patched = self._cluster.api.patch(self.node(name), change, "status" if "status" in change else "")
+            version = int(objects.dig(patched, "metadata", "resourceVersion"))
 
             def stale() -> list[str]:
                 return ["the watch is behind"] if int(self.node(name)["metadata"]["resourceVersion"]) < version else []
