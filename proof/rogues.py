@@ -3,11 +3,10 @@
 import contextlib
 import threading
 
-from gpu_conformance.cluster import objects
+from gpu_conformance.cluster import keys, objects
 from gpu_conformance.cluster.cache import Change
 from gpu_conformance.cluster.kinds import DEPLOYMENT, NODE, POD, Obj, define
 from gpu_conformance.cluster.waits import eventually, no_faults
-from gpu_conformance.components import hami
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.work import Work
@@ -116,8 +115,8 @@ def forged(field: str, key: str, value: str) -> Sabotage:
 def forged_cards(scene: Scene) -> None:
     def forge() -> None:
         pod = scene.pods()[-1]
-        cards = objects.annotations(pod)[hami.ALLOCATED].replace(",4096,", ",1024,")
-        scene.annotate(pod, "annotations", {hami.ASSIGNED_NODE: None, hami.ALLOCATED: cards})
+        cards = objects.annotations(pod)[keys.HAMI_ALLOCATED].replace(",4096,", ",1024,")
+        scene.annotate(pod, "annotations", {keys.HAMI_NODE: None, keys.HAMI_ALLOCATED: cards})
 
     scene.on_step("books agree", forge)
 

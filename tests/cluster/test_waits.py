@@ -96,3 +96,27 @@ def test_consistently_sees_a_state_that_lasts_for_one_event(put, light_is):
 
     with pytest.raises(Violation, match="the light is red"):
         consistently(replace(green, look=look), windows=LONG)
+
+
+@pytest.mark.parametrize("polls", [False, True])
+def test_consistently_watches_until_it_is_told_and_no_longer(bare_cluster, put, light_is, polls):
+    put("light", "green")
+    eventually(light_is("green"))
+    looks = []
+    third_look = Condition("it is the third look", bare_cluster.cache, lambda: Seen(looks.append(1) or len(looks) > 2))
+
+    consistently(replace(light_is("green"), polls=polls), windows=10 * LONG, until=replace(third_look, polls=True))
+
+    assert len(looks) == 3
+
+
+def test_consistently_until_fails_on_a_flicker_and_on_an_end_that_never_comes(bare_cluster, put, light_is):
+    put("light", "green")
+    eventually(light_is("green"))
+    never = Condition("a cycle ends", bare_cluster.cache, lambda: Seen(False, "none has"), polls=True)
+
+    with pytest.raises(Violation, match=r"(?s)a cycle ends.*can no longer happen"):
+        consistently(light_is("green"), until=replace(never, look=lambda: Seen(False, "it is down", final=True)))
+    with pytest.raises(Violation, match=r"(?s)for the time until a cycle ends.*the light is red"):
+        flicker = after_first_look(never, lambda: [put("light", colour) for colour in ("red", "green")])
+        consistently(light_is("green"), until=flicker)

@@ -6,8 +6,9 @@ In `hami-metrics`, quarter2-0 has a quarter of the first card. The init and main
 import pytest
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.keys import HAMI_ALLOCATED, HAMI_NODE
 from gpu_conformance.cluster.kinds import NODE, POD
-from gpu_conformance.components.hami import ALLOCATED, ASSIGNED_NODE, Hami, gauge_faults, registered, usage
+from gpu_conformance.components.hami import Hami, gauge_faults, registered, usage
 from gpu_conformance.fakegpu.hami import BIND_PHASE, REGISTER, TO_ALLOCATE
 from gpu_conformance.invariants import rules
 from gpu_conformance.workloads.work import Share, Site, Submission, Work
@@ -50,11 +51,11 @@ def test_a_running_pod_is_described_truly(recording, name):
 @pytest.mark.parametrize(
     ("key", "old", "new", "words"),
     [
-        (ASSIGNED_NODE, "hami-3", "hami-1", "vgpu-node is 'hami-1', not 'hami-3'"),
+        (HAMI_NODE, "hami-3", "hami-1", "vgpu-node is 'hami-1', not 'hami-3'"),
         (BIND_PHASE, "success", "allocating", "bind-phase is 'allocating'"),
         (TO_ALLOCATE, ";", "GPU-a,NVIDIA,60000,30:;", "what is left of"),
-        (ALLOCATED, ",60000,", ",59999,", "is 59999, not 60000"),
-        (ALLOCATED, ",30:", ",31:", "is 31, not 30"),
+        (HAMI_ALLOCATED, ",60000,", ",59999,", "is 59999, not 60000"),
+        (HAMI_ALLOCATED, ",30:", ",31:", "is 31, not 30"),
     ],
 )
 def test_a_forged_annotation_is_caught(recording, key, old, new, words):
@@ -69,7 +70,7 @@ def test_a_forged_annotation_is_caught(recording, key, old, new, words):
 def test_one_card_given_as_two_is_caught(recording):
     cluster = recording()
     pod = cluster.pod("h0")
-    forge(pod, ALLOCATED, *usage(pod))
+    forge(pod, HAMI_ALLOCATED, *usage(pod))
 
     assert Hami().misstatements(cluster, SUBMISSION, pod) == [
         "the count of distinct cards by container is [1], not [2]"
@@ -171,6 +172,6 @@ def test_no_gauges_at_all_do_not_pass(recording):
 def test_a_card_of_another_node_is_a_misstatement(recording):
     cluster = recording()
     pod = cluster.pod("h0")
-    forge(pod, ALLOCATED, next(iter(usage(pod))), "GPU-elsewhere")
+    forge(pod, HAMI_ALLOCATED, next(iter(usage(pod))), "GPU-elsewhere")
 
     assert "names GPU-elsewhere, which is no card of node" in "".join(Hami().misstatements(cluster, SUBMISSION, pod))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from gpu_conformance.cluster import objects
+from gpu_conformance.cluster import keys, objects
 from gpu_conformance.cluster.kinds import CONFIG_MAP, DEPLOYMENT, NODE, POD
 from gpu_conformance.components import volcano_vgpu as vgpu
 from gpu_conformance.components.base import Ledger
@@ -150,7 +150,7 @@ def test_shares_are_parts_of_the_nodes_cards(recording):
 @pytest.mark.parametrize(
     ("key", "old", "new"),
     [
-        (vgpu.ASSIGNED_NODE, "gpu-1", "gpu-2"),
+        (keys.VGPU_NODE, "gpu-1", "gpu-2"),
         (vgpu.ASSIGNED, ",6000,", ",5999,"),
         (vgpu.ASSIGNED, ",30:", ",31:"),
         (vgpu.ASSIGNED, "GPU-", "GPU-foreign-"),
@@ -214,3 +214,24 @@ def test_two_containers_on_one_card_add_up():
     pod = POD.new("p", "ns", annotations={"volcano.sh/vgpu-ids-new": "GPU-a,NVIDIA,600,10:;GPU-a,NVIDIA,600,10:;"})
 
     assert Volcano().shares(pod, node)["GPU-a"].memory == 1.2
+
+
+@pytest.mark.parametrize(
+    ("metrics", "cycles"),
+    [
+        (
+            "volcano_e2e_job_scheduling_latency_milliseconds_count 1\n"
+            "volcano_e2e_scheduling_latency_milliseconds_sum 4840.987579999995\n"
+            "volcano_e2e_scheduling_latency_milliseconds_count 1773\n",
+            1773,
+        ),
+        ("volcano_e2e_scheduling_latency_milliseconds_count 1.000001e+06\n", 1000001),
+        ("go_goroutines 200\n", None),
+    ],
+)
+def test_cycles_are_counted_from_the_schedulers_metrics(recording, metrics, cycles):
+    asked = []
+    api = SimpleNamespace(text=lambda path: asked.append(path) or metrics)
+
+    assert Volcano().cycles(SimpleNamespace(cache=recording(), api=api)) == cycles
+    assert ["/volcano-scheduler-" in path for path in asked] == [True]

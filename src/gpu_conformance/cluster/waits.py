@@ -124,12 +124,17 @@ def eventually(condition: Condition, within: float | None = None) -> None:
             raise Violation(f"Expected: {condition.expectation}. It {when}.\n{_shown(seen, start)}")
 
 
-def consistently(condition: Condition, *, windows: float = 1) -> None:
-    """Fails if the condition is broken now, or after any event within the window."""
+def consistently(condition: Condition, *, windows: float = 1, until: Condition | None = None) -> None:
+    """Fails if the condition is broken now, or after any event within the window. `until` replaces the window."""
     __tracebackhide__ = True
     window = limits().hold * windows
     cache, start = condition.cache, time.monotonic()
     outcomes: list[Seen | Exception] = []
+
+    def has_ended() -> Seen:
+        if condition.polls:
+            judge()
+        return until.look() if until is not None and not outcomes else Seen(True)
 
     def judge(_: Change | None = None) -> None:
         try:
@@ -138,8 +143,17 @@ def consistently(condition: Condition, *, windows: float = 1) -> None:
         except Exception as error:  # raised below, in the waiting thread
             outcomes.append(error)
 
+    def look_now() -> None:
+        with contextlib.nullcontext() if condition.polls else cache.changed:
+            judge()
+
     with step(f"consistently {condition.expectation}"):
-        if condition.polls:
+        if until is not None:
+            with contextlib.nullcontext() if condition.polls else cache.listening(judge):
+                look_now()
+                eventually(Condition(until.expectation, cache, has_ended, until.polls or condition.polls))
+                look_now()
+        elif condition.polls:
             while not outcomes and time.monotonic() - start < window:
                 judge()
                 time.sleep(POLL_SECONDS)
@@ -153,7 +167,8 @@ def consistently(condition: Condition, *, windows: float = 1) -> None:
         if outcomes and isinstance(outcomes[0], Exception):
             raise outcomes[0]
         if outcomes and isinstance(outcomes[0], Seen):
-            raise Violation(f"Expected for {window:g} s: {condition.expectation}.\n{_shown(outcomes[0], start)}")
+            span = f"{window:g} s" if until is None else f"the time until {until.expectation}"
+            raise Violation(f"Expected for {span}: {condition.expectation}.\n{_shown(outcomes[0], start)}")
 
 
 def _shown(seen: Seen, start: float) -> str:

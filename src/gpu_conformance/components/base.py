@@ -194,6 +194,10 @@ class Scheduling(Component):
         """The object in which the component says that this pod's work is running, if it does."""
         return objects.title(pod) if objects.phase(pod) == "Running" else ""
 
+    def cycles(self, cluster: Cluster) -> int | None:
+        """How many scheduling cycles it has finished; None where it publishes no such count."""
+        return None
+
     def remind(self, scope: Scope) -> None:
         """Called when GPUs have been freed, for a scheduler that can miss that."""
 

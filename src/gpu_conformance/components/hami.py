@@ -7,11 +7,12 @@ from collections import Counter
 from typing import ClassVar
 
 from gpu_conformance.cluster import objects
-from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import merged
+from gpu_conformance.cluster.keys import HAMI_ALLOCATED, HAMI_NODE
 from gpu_conformance.cluster.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, SECRET, Obj
+from gpu_conformance.cluster.metrics import NoMetrics, scrape
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import Condition, no_faults
@@ -21,10 +22,9 @@ from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.work import Feature, Share, Submission
 
-ALLOCATED = "hami.io/vgpu-devices-allocated"
-ASSIGNED_NODE = "hami.io/vgpu-node"
 _CERTIFICATE_HOOK = "docker.io/liangjw/kube-webhook-certgen:v1.1.1"
 _TLS_SECRET = "hami-scheduler-tls"
+_SCHEDULER = {"app.kubernetes.io/component": "hami-scheduler"}
 _METRICS_PORT = 9395
 _GAUGES = {
     "hami_gpu_memory_limit_bytes": "MiB in all",
@@ -42,7 +42,7 @@ def registered(node: Obj) -> dict[str, Obj]:
 
 def grants(pod: Obj) -> list[list[Grant]]:
     """What each container was given, init containers first."""
-    entries = objects.annotations(pod).get(ALLOCATED, "").split(";")[:-1]
+    entries = objects.annotations(pod).get(HAMI_ALLOCATED, "").split(";")[:-1]
     fields = [[device.split(",") for device in entry.split(":") if device] for entry in entries]
     return [[(card, int(memory), int(cores)) for card, _, memory, cores, *_ in entry if card] for entry in fields]
 
@@ -186,11 +186,11 @@ class Hami(Scheduling):
         faults = super().misstatements(cache, submission, pod)
         node, notes = cache.get(NODE, objects.node_of(pod)), objects.annotations(pod)
         if not objects.pod_request(pod) or node is None:
-            return faults + differences(ALLOCATED, notes.get(ALLOCATED), None)
+            return faults + differences(HAMI_ALLOCATED, notes.get(HAMI_ALLOCATED), None)
         containers = [*objects.dig(pod, "spec", "initContainers", default=()), *pod["spec"]["containers"]]
         asked = [int(objects.container_request(each, GPU)) for each in containers]
         faults += [
-            *differences(ASSIGNED_NODE, notes.get(ASSIGNED_NODE), objects.name(node)),
+            *differences(HAMI_NODE, notes.get(HAMI_NODE), objects.name(node)),
             *differences(BIND_PHASE, notes.get(BIND_PHASE), "success"),
             *differences(f"what is left of {TO_ALLOCATE}", notes.get(TO_ALLOCATE, "").strip(";"), ""),
             *differences(
@@ -204,7 +204,7 @@ class Hami(Scheduling):
             percent = objects.container_request(container, "nvidia.com/gpumem-percentage") or 100
             for card, memory, cores in entry:
                 if card not in registered(node):
-                    faults.append(f"{ALLOCATED} names {card}, which is no card of node {objects.name(node)}")
+                    faults.append(f"{HAMI_ALLOCATED} names {card}, which is no card of node {objects.name(node)}")
                     continue
                 whole = registered(node)[card]["devmem"]
                 faults += differences(f"its MiB of {card}", memory, int(wanted["gpumem"] or whole * percent // 100))
@@ -224,20 +224,10 @@ class Hami(Scheduling):
         return self._gauge_faults(cluster)
 
     def _gauge_faults(self, cluster: Cluster) -> list[str]:
-        pods = [
-            pod for pod in self.pods(cluster.cache) if objects.is_true(pod, "Ready") and not objects.is_deleting(pod)
-        ]
-        schedulers = [pod for pod in pods if objects.labels(pod).get("app.kubernetes.io/component") == "hami-scheduler"]
-        if not schedulers:
-            return ["no metrics: no scheduler pod is ready"]
         try:
-            metrics = cluster.api.text(
-                f"{POD.path(self.namespace)}/{objects.name(schedulers[0])}:{_METRICS_PORT}/proxy/metrics"
-            )
-        except ApiError as error:
-            if error.status in (401, 403):
-                raise
-            return [f"no metrics: {error}"]
+            metrics = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
+        except NoMetrics as reason:
+            return [f"no metrics: {reason}"]
         faults = gauge_faults(metrics, cluster.gpu_nodes(self.pool), cluster.cache.items(POD))
         if faults:
             _nudge(cluster)

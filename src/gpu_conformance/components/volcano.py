@@ -1,12 +1,15 @@
 """Volcano."""
 
+import re
 from typing import ClassVar
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import Api
 from gpu_conformance.cluster.cache import Cache
+from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.helm import merged
 from gpu_conformance.cluster.kinds import NODE, Obj, define
+from gpu_conformance.cluster.metrics import NoMetrics, scrape
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.components import volcano_vgpu as vgpu
 from gpu_conformance.components.base import Scheduling, differences, mounted_config
@@ -18,6 +21,9 @@ QUEUE = define("scheduling.volcano.sh/v1beta1", "Queue", "queues", namespaced=Fa
 POD_GROUP = define("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
 JOB = define("batch.volcano.sh/v1alpha1", "Job", "jobs")
 GROUP = "scheduling.k8s.io/group-name"
+_SCHEDULER = {"app": "volcano-scheduler"}
+_METRICS_PORT = 8080
+_CYCLES = re.compile(r"^volcano_e2e_scheduling_latency_milliseconds_count (\S+)$", re.M)
 
 
 def group_of(cache: Cache, pod: Obj) -> Obj | None:
@@ -163,6 +169,13 @@ class Volcano(Scheduling):
         return (
             objects.title(group) if group and objects.phase(group) == "Running" else super().claims_running(cache, pod)
         )
+
+    def cycles(self, cluster: Cluster) -> int | None:
+        try:
+            found = _CYCLES.search(scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT))
+        except NoMetrics:
+            return None
+        return int(float(found[1])) if found else None
 
     def queue_manifests(self, queue: Queue, site: Site) -> list[Obj]:
         def amount(gpus: float) -> Obj:

@@ -1,6 +1,7 @@
 """Volcano's shared cards. A node offers either these or whole GPUs, depending on its device plugin."""
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.keys import VGPU_NODE
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.objects import GPU
 from gpu_conformance.components.base import differences
@@ -10,7 +11,6 @@ from gpu_conformance.workloads.work import Share, Submission
 
 NUMBER, MEMORY, CORES = VGPU_RESOURCES
 ASSIGNED = "volcano.sh/vgpu-ids-new"
-ASSIGNED_NODE = "volcano.sh/vgpu-node"
 
 
 def registered(node: Obj) -> dict[str, tuple[int, bool]]:
@@ -54,7 +54,7 @@ def misstatements(pod: Obj, node: Obj) -> list[str]:
         return differences(ASSIGNED, objects.annotations(pod).get(ASSIGNED), None)
     given = {card: (memory, cores) for card, memory, cores in grants(pod) if card in registered(node)}
     return [
-        *differences(ASSIGNED_NODE, objects.annotations(pod).get(ASSIGNED_NODE), objects.name(node)),
+        *differences(VGPU_NODE, objects.annotations(pod).get(VGPU_NODE), objects.name(node)),
         *differences(
             f"the MiB and cores of its node's cards in {ASSIGNED}",
             list(given.values()),

@@ -5,10 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.keys import HAMI_ALLOCATED
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.diagnose.scalars import number, number_or
+from gpu_conformance.fakegpu.hami import REGISTER
 
-REGISTER = "hami.io/node-nvidia-register"
 MEMORY, MEMORY_PERCENT, CORES = "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"
 
 
@@ -79,7 +80,7 @@ def shares_of(pod: Obj) -> dict[str, Share]:
 
 def container_shares(pod: Obj) -> list[list[tuple[str, Share]]]:
     annotations = objects.annotations(pod)
-    text = annotations.get("hami.io/vgpu-devices-allocated") or annotations.get("hami.sh/vgpu-devices-allocated")
+    text = annotations.get(HAMI_ALLOCATED) or annotations.get("hami.sh/vgpu-devices-allocated")
     return [
         [
             (fields[0], Share(number_or(fields[2], 0), number_or(fields[3], 0), 1))

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gpu_conformance.cluster import describe, objects
+from gpu_conformance.cluster.keys import HAMI_NODE, VGPU_NODE
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.workloads.work import Share
 
 ROUNDING = 1e-6
-_NODE_ANNOTATIONS = ("hami.io/vgpu-node", "volcano.sh/vgpu-node")
+_NODE_ANNOTATIONS = (HAMI_NODE, VGPU_NODE)
 
 
 def overcommitted_node(node: Obj, pods: Iterable[Obj]) -> list[str]:

@@ -9,13 +9,16 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.kinds import NODE, POD, PRIORITY_CLASS, Obj
 from gpu_conformance.cluster.scope import RUN, Scope
-from gpu_conformance.cluster.waits import Condition, consistently, eventually, no_faults, step
+from gpu_conformance.cluster.waits import Condition, Seen, consistently, eventually, no_faults, step
 from gpu_conformance.components.base import Ledger, Scheduling
 from gpu_conformance.errors import Violation
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.work import WORK, Feature, Priority, Queue, Site, Submission, Work
 from gpu_conformance.workloads.workload import Workload
+
+CYCLES = 4
+"""The one under way, two whole ones, and one in which their bindings, which are sent apart, reach the API server."""
 
 
 class Scheduler:
@@ -123,17 +126,32 @@ class Scheduler:
         __tracebackhide__ = True
         workload = self.submit(work)
         eventually(workload.is_refused)
-        consistently(workload.holds_no_gpus)
+        consistently(workload.holds_no_gpus, until=self._further_cycles())
         return workload
+
+    def _further_cycles(self) -> Condition | None:
+        """On someone else's cluster the window stays: of several replicas, only the leader counts cycles."""
+        if self._cluster.is_shared or (start := self.component.cycles(self._cluster)) is None:
+            return None
+
+        def look() -> Seen:
+            done = (self.component.cycles(self._cluster) or 0) - start
+            return Seen(done >= CYCLES, f"it has finished {max(done, 0)}")
+
+        return Condition(f"{self.component.name} has finished {CYCLES} more cycles", self._cache, look, polls=True)
 
     def fill(self, nodes: Sequence[str] | None = None, *, leave: int = 0, **work: Any) -> list[Workload]:
         """Runs one pod on each node that takes all its GPUs but `leave`."""
         __tracebackhide__ = True
-        sizes = {node: self.pool.size(node) - leave for node in (self.pool.nodes if nodes is None else nodes)}
-        fillers = [self.submit(Work(gpus=size, nodes=(node,), **work)) for node, size in sizes.items() if size > 0]
+        fillers = self.submit_fillers(nodes, leave=leave, **work)
         for filler in fillers:
             eventually(filler.is_running)
         return fillers
+
+    def submit_fillers(self, nodes: Sequence[str] | None = None, *, leave: int = 0, **work: Any) -> list[Workload]:
+        __tracebackhide__ = True
+        sizes = {node: self.pool.size(node) - leave for node in (self.pool.nodes if nodes is None else nodes)}
+        return [self.submit(Work(gpus=size, nodes=(node,), **work)) for node, size in sizes.items() if size > 0]
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
         """A queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""

@@ -2,13 +2,13 @@
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import ApiError
+from gpu_conformance.cluster.keys import SELECTED_NODE
 from gpu_conformance.cluster.kinds import CLAIM, CSI_NODE, STORAGE_CLASS, VOLUME, Obj
 from gpu_conformance.cluster.scope import Scope
 from gpu_conformance.cluster.waits import Condition, Seen, eventually, no_faults, step
 from gpu_conformance.workloads.podspec import HOSTNAME
 from gpu_conformance.workloads.pool import Pool
 
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
 PROVISIONER = "volumes.gpu-conformance.io"
 _SIZE = {"storage": "1Mi"}
 

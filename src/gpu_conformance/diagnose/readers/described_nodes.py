@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gpu_conformance.cluster.kinds import NODE, Obj
-from gpu_conformance.diagnose.cards import REGISTER
+from gpu_conformance.fakegpu.hami import REGISTER
 
 _START = re.compile(r"^(?=Name: +\S+ *\nRoles:)", re.M)
 _SECTION = re.compile(r"^([A-Z][\w -]{0,40}):(.*(?:\n .*)*)", re.M)

@@ -1,10 +1,11 @@
 """Volumes that keep a pod from binding."""
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.keys import SELECTED_NODE
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.cluster.objects import dig
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.claims import SELECTED_NODE, claim_names
+from gpu_conformance.diagnose.claims import claim_names
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, View, created
 from gpu_conformance.diagnose.waiting import Waiting, scheduler_says
