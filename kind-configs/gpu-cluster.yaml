@@ -6,12 +6,14 @@ nodes:
   - role: worker
 kubeadmConfigPatches:
   # With the defaults, a Secret takes a minute to reach a pod and a card's health 10 s to reach the node.
+  # Unless the report frequency is given too, every node reports each second whether or not it has changed.
   # One check fills a node with pods.
   - |
     kind: KubeletConfiguration
     maxPods: 40
     syncFrequency: 3s
     nodeStatusUpdateFrequency: 1s
+    nodeStatusReportFrequency: 5m
   # The API server shares a few cores with every node, and a leader that misses a renewal exits.
   - |
     kind: ClusterConfiguration

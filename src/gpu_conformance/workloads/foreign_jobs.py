@@ -53,7 +53,8 @@ class ForeignJob:
 class ForeignJobs:
     def __init__(self, trial: Trial, scheduler: Scheduler) -> None:
         self._trial, self._scheduler = trial, scheduler
-        self.discovery_seconds = limits().timer
+        self.discovery_seconds = 2 * limits().timer
+        """Kueue looks for a missing CRD less and less often, and in the end every two minutes."""
 
     def install(self, kind: Kind) -> None:
         """The CRD stays, because Kueue's watch on a kind cannot be stopped."""
