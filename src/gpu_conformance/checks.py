@@ -40,6 +40,11 @@ class Check:
     """It runs even where the component did not come up, to say why."""
     supports: str
 
+    @property
+    def runs_alone(self) -> bool:
+        """On a cluster that workers share: it could disturb other nodes, or it looks at them."""
+        return not self.submits or bool(self.abilities & {Ability.RESTART, Ability.OWN_CLUSTER})
+
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
         could = abilities | {Ability.RESTART}  # the user may allow that

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.checks import catalogue
-from gpu_conformance.deployment.lanes import Demand, lanes
+from gpu_conformance.deployment.lanes import Demand, lanes, next_case
 from gpu_conformance.deployment.sharing import Worker
 
 NAMES = st.frozensets(st.sampled_from(["kai", "kueue", "volcano", "hami"]), max_size=2)
@@ -31,6 +31,26 @@ def test_what_the_first_worker_can_manage_alone_is_installed_only_there():
     demands = [Demand(frozenset(names.split())) for names, count in counts.items() for _ in range(count)]
 
     assert list(map(sorted, lanes(demands, 2))) == [["hami", "kai", "kueue", "volcano"], ["kai", "kueue"]]
+
+
+def test_a_worker_takes_the_component_that_is_furthest_behind_and_none_that_it_lacks():
+    kai, hami = frozenset({"kai"}), frozenset({"hami"})
+    waiting, every = [*[Demand(kai)] * 3, *[Demand(hami)] * 2], [kai | hami, kai]
+
+    assert next_case(waiting, kai | hami, every) == 3
+    assert next_case(waiting, kai, every) == 0
+    assert next_case(waiting[3:], kai, every) is None
+
+
+def test_on_one_cluster_the_cases_that_run_alone_come_last():
+    checks, kai = {check.id: check for check in catalogue()}, frozenset({"kai"})
+
+    def waiting(one_cluster):
+        return [Demand.of(checks[id], "kai", one_cluster=one_cluster) for id in ("RECLAIM-001", "ALLOC-001")]
+
+    assert next_case(waiting(one_cluster=False), kai, [kai]) == 0
+    assert next_case(waiting(one_cluster=True), kai, [kai]) == 1
+    assert next_case(waiting(one_cluster=True)[:1], kai, [kai]) == 0
 
 
 def test_a_worker_that_replaces_a_crashed_one_installs_everything(tmp_path):

@@ -1,4 +1,4 @@
-"""Which components each worker of a parallel run installs, where each has a cluster of its own."""
+"""Which components each worker of a parallel run looks after, and which case it takes next."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,14 +18,29 @@ class Demand:
 
     components: frozenset[str] = frozenset()
     weight: int = 1
+    alone: bool = False
+    """Whether the other workers must stand still meanwhile."""
 
     @classmethod
-    def of(cls, check: Check, component: str) -> "Demand":
+    def of(cls, check: Check, component: str, *, one_cluster: bool = False) -> "Demand":
         """A case is slow if it restarts or rolls out something, or if a known defect makes it wait out a time limit."""
         listed = any(each.component == component and check.id in each.checks for each in defects.load())
         rolls_out = not check.of_install and (Feature.CHART in check.features or not check.submits)
         needed = frozenset({component, *check.beside} - {"kubernetes"})
-        return cls(needed, SLOW if needed and (listed or rolls_out) else 1)
+        return cls(needed, SLOW if needed and (listed or rolls_out) else 1, one_cluster and check.runs_alone)
+
+
+def next_case(waiting: Sequence[Demand], lane: frozenset[str], every_lane: Sequence[frozenset[str]]) -> int | None:
+    """The first case of the components that are furthest behind. Those that run alone come last, to stall nobody."""
+    fitting = [each for each in waiting if each.components <= lane]
+    due = [each for each in fitting if not each.alone] or fitting
+    backlog: Counter[frozenset[str]] = Counter()
+    for each in due:
+        backlog[each.components] += each.weight
+    if not backlog:
+        return None
+    behind = max(backlog, key=lambda names: backlog[names] / sum(names <= each for each in every_lane))
+    return waiting.index(next(each for each in due if each.components == behind))
 
 
 def lanes(demands: Sequence[Demand], workers: int) -> list[frozenset[str]]:

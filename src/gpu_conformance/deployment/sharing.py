@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpu_conformance.checks import Check
-from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.components import COMPONENTS
 from gpu_conformance.deployment import local
 from gpu_conformance.deployment.bench import Bench
@@ -44,13 +43,12 @@ class Worker:
 
     @contextlib.contextmanager
     def turn(self, check: Check, component: str) -> Iterator[None]:
-        """Waits until the case may run. One that could disturb other nodes, or that looks at them, runs alone."""
-        alone = not check.submits or bool(check.abilities & {Ability.RESTART, Ability.OWN_CLUSTER})
+        """Waits until the case may run."""
         with contextlib.ExitStack() as held:
             if COMPONENTS[component].pool == "hami":  # its books are compared for the whole pool
                 held.enter_context(self.lock("hami"))
             with self.lock("line"):  # or those that share would keep one that runs alone waiting for ever
-                held.enter_context(self.lock("cluster", shared=not alone))
+                held.enter_context(self.lock("cluster", shared=not check.runs_alone))
             yield
 
 

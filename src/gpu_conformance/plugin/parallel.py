@@ -1,7 +1,6 @@
 """xdist's controller: gives each worker the cases of the components that it has installed."""
 
 import json
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,8 @@ _AHEAD = 2
 
 def announce(folder: Path, demands: "list[Demand]") -> None:
     """Called by the first worker, because the controller collects nothing and knows the tests only by name."""
-    (folder / _DEMANDS).write_text(json.dumps([[sorted(each.components), each.weight] for each in demands]))
+    rows = [[sorted(each.components), each.weight, each.alone] for each in demands]
+    (folder / _DEMANDS).write_text(json.dumps(rows))
 
 
 class LaneScheduling(LoadScheduling):  # type: ignore[misc]
@@ -37,7 +37,7 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
             # Only now, because any `pytest -n` in the environment gets this class.
             from gpu_conformance.deployment.lanes import Demand, lanes
 
-            self._demands = [Demand(frozenset(names), weight) for names, weight in json.loads(self._file.read_text())]
+            self._demands = [Demand(frozenset(names), *rest) for names, *rest in json.loads(self._file.read_text())]
             self._lanes = lanes(self._demands, self.numnodes)
             self.collection = next(iter(self.node2collection.values()))
             self.pending[:] = sorted(range(len(self._demands)), key=lambda index: -self._demands[index].weight)
@@ -61,13 +61,9 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
             node.send_runtest_some([index])
 
     def _next(self, worker: int) -> int | None:
-        """From the components that are furthest behind. A worker that replaces a crashed one has them all."""
-        backlog: Counter[frozenset[str]] = Counter()
-        for demand in (self._demands[index] for index in self.pending):
-            if worker >= len(self._lanes) or demand.components <= self._lanes[worker]:
-                backlog[demand.components] += demand.weight
-        if not backlog:
-            return None
-        behind = max(backlog, key=lambda names: backlog[names] / sum(names <= lane for lane in self._lanes))
-        index: int = next(index for index in self.pending if self._demands[index].components == behind)
-        return index
+        from gpu_conformance.deployment.lanes import next_case
+
+        # A worker that replaces a crashed one has every component.
+        lane = self._lanes[worker] if worker < len(self._lanes) else frozenset().union(*self._lanes)
+        position = next_case([self._demands[index] for index in self.pending], lane, self._lanes)
+        return None if position is None else int(self.pending[position])

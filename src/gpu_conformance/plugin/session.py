@@ -104,7 +104,8 @@ class Session:
             from gpu_conformance.plugin import parallel, start
 
             if (worker := start.worker_of(self._config)) and worker.index == 0:
-                parallel.announce(worker.folder, start.demands(session.items))
+                one_cluster = self._target(check=False) != "embedded"
+                parallel.announce(worker.folder, start.demands(session.items, one_cluster=one_cluster))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, log: Any) -> object:
@@ -170,11 +171,11 @@ class Session:
         if self._results:
             self._results.learn(runner.surroundings())
 
-    def _target(self) -> str:
+    def _target(self, *, check: bool = True) -> str:
         from gpu_conformance.deployment.plan import local_target
 
         name = self.request().target
-        return name if name == "existing" else local_target(name).name
+        return name if name == "existing" else local_target(name, check=check).name
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if self._results and excinfo.errisinstance(KeyboardInterrupt):
