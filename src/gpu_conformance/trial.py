@@ -236,6 +236,7 @@ class Trial:
         """So that a wedged component does not fail the next case too."""
         self.installation.trouble = "an earlier case left it broken"
         if self._can_revive:
+            self.bench.go_alone()
             with contextlib.suppress(Violation), self.disturbed(f"restart {self.component.name}"):
                 self.installation.restart()
                 self.installation.probe(limits().timer)

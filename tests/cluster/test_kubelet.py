@@ -4,6 +4,7 @@ import pytest
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.kinds import NODE, POD
+from gpu_conformance.cluster.scope import end_pod
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.work import Work
 
@@ -65,6 +66,6 @@ def test_terminating_pod_holds_its_gpus_until_it_is_let_go(bare_cluster, namespa
     assert objects.is_deleting(held)
     assert objects.phase(held) == "Running"
 
-    api.delete(leaving, grace_seconds=1)
+    end_pod(api, held)
     until("it has gone", lambda: not api.get(POD, "leaving", namespace))
     assert objects.phase(bind("next", Work(gpus=1))) == "Running"

@@ -77,3 +77,23 @@ def test_on_one_cluster_a_check_that_could_evict_waits_until_it_is_alone(tmp_pat
     waiting.join()
 
     assert order == ["side by side", "alone"]
+
+
+def test_workers_that_must_restart_a_component_wait_for_each_other(tmp_path):
+    check, order = next(check for check in catalogue() if check.id == "ALLOC-001"), []
+    first, second = (Worker(index, 2, tmp_path) for index in range(2))
+
+    def restart():
+        with second.turn(check, "kai"):
+            second.go_alone()
+            order.append("second alone")
+
+    with first.turn(check, "kai"):
+        waiting = threading.Thread(target=restart)
+        waiting.start()
+        waiting.join(0.3)
+        order.append("first's case")
+        first.go_alone()
+    waiting.join()
+
+    assert order == ["first's case", "second alone"]

@@ -4,11 +4,12 @@ import contextlib
 import itertools
 
 from gpu_conformance.cluster import objects
-from gpu_conformance.cluster.api import ApiError
+from gpu_conformance.cluster.api import Api, ApiError
 from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.kinds import NAMESPACE, POD, SECRET, SERVICE_ACCOUNT, Obj
 from gpu_conformance.cluster.waits import eventually, no_faults
 from gpu_conformance.errors import Violation
+from gpu_conformance.fakegpu.script import Script
 from gpu_conformance.limits import limits
 
 RUN = "gpu-conformance.io/run"
@@ -16,6 +17,17 @@ CASE = "gpu-conformance.io/case"
 COMPONENT = "gpu-conformance.io/component"
 PULL_SECRET = "test-images"
 _numbers = itertools.count(1)
+
+
+def end_pod(api: Api, pod: Obj) -> None:
+    """Deletes a test pod as soon as its kubelet can be trusted to have let go of it.
+
+    A kubelet that has begun to wait out a grace period ignores a shorter one (kubernetes/kubernetes#113606). So a pod
+    that lingers is removed by force: that frees its GPUs, and its idle container ends with the first grace period.
+    """
+    grace = 0 if (script := Script.of(pod)) and script.ignores_sigterm else 1
+    if pod["metadata"].get("deletionGracePeriodSeconds", 2) > grace:
+        api.delete(pod, grace_seconds=grace)
 
 
 class Scope:
@@ -66,7 +78,7 @@ class Scope:
         for obj in [obj for obj in self.created if {"template", "tasks", "replicatedJobs"} & set(obj.get("spec", ()))]:
             self.delete(obj)
         for pod in [obj for obj in self.created if obj["kind"] == POD.name]:
-            api.delete(pod, grace_seconds=1)
+            end_pod(api, pod)
         self.created = [obj for obj in self.created if obj["kind"] != POD.name]
 
         def pods_left() -> list[str]:
@@ -75,9 +87,7 @@ class Scope:
             for companion in self.companions if pods else ():
                 api.delete(companion)
             for pod in pods:
-                # Never 0: a real kubelet would still hold the GPUs of a pod that the API has forgotten.
-                if pod["metadata"].get("deletionGracePeriodSeconds", 2) > 1:
-                    api.delete(pod, grace_seconds=1)
+                end_pod(api, pod)
             return [
                 f"{objects.title(pod)} remains, with finalizers {pod['metadata'].get('finalizers')}" for pod in pods
             ]

@@ -20,6 +20,8 @@ class Bench:
     load: Callable[[list[Installation]], None] = field(default=lambda _: None)
     """Brings the images of these releases into a local cluster."""
     close: Callable[[], None] = field(default=lambda: None)
+    go_alone: Callable[[], None] = field(default=lambda: None)
+    """Where workers share the cluster, keeps the others out until the case ends."""
 
     def components(self) -> dict[str, ComponentInfo]:
         present = {name: each.info for name, each in self.installations.items()}

@@ -4,7 +4,7 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import Api, ApiError
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.kinds import NAMESPACE, POD, PRIORITY_CLASS, Obj
-from gpu_conformance.cluster.scope import RUN
+from gpu_conformance.cluster.scope import RUN, end_pod
 from gpu_conformance.cluster.waits import eventually, no_faults
 from gpu_conformance.components import kai, kueue, volcano
 from gpu_conformance.errors import HarnessError, Violation
@@ -33,8 +33,7 @@ def remove_run(api: Api, run_id: str) -> None:
 
     def left() -> list[str]:
         for pod in api.items(POD, labelSelector=selector):
-            if pod["metadata"].get("deletionGracePeriodSeconds", 2) > 1:
-                api.delete(pod, grace_seconds=1)
+            end_pod(api, pod)
         remaining = []
         for obj in labelled(api, selector):
             remaining.append(f"{objects.title(obj)} remains")

@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpu_conformance.checks import Check
@@ -24,6 +24,7 @@ class Worker:
     folder: Path
     has_lanes: bool = False
     """Whether the controller hands out cases by component."""
+    _turn: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, init=False, compare=False)
 
     @property
     def seat(self) -> int:
@@ -44,15 +45,22 @@ class Worker:
     @contextlib.contextmanager
     def turn(self, check: Check, component: str) -> Iterator[None]:
         """Waits until the case may run."""
-        with contextlib.ExitStack() as held:
-            if COMPONENTS[component].pool == "hami":  # its books are compared for the whole pool
-                held.enter_context(self.lock("hami"))
-            with self.lock("line"):  # or those that share would keep one that runs alone waiting for ever
-                held.enter_context(self.lock("cluster", shared=not check.runs_alone))
+        # HAMi's books are compared for the whole pool.
+        with self.lock("hami") if COMPONENTS[component].pool == "hami" else contextlib.nullcontext(), self._turn:
+            self._line_up(alone=check.runs_alone)
             yield
 
+    def go_alone(self) -> None:
+        """Waits until the others' cases have ended, and holds back their next ones for the rest of this turn."""
+        self._turn.close()
+        self._line_up(alone=True)
 
-def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Worker) -> Bench:
+    def _line_up(self, *, alone: bool) -> None:
+        with self.lock("line"):  # or those that share would keep one that runs alone waiting for ever
+            self._turn.enter_context(self.lock("cluster", shared=not alone))
+
+
+def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Worker, *, reuse: bool) -> Bench:
     """The first worker to come makes a cluster with a pool of whole GPUs for each, and removes it after the last."""
     pool, record = request.settings.pool, worker.folder / "cluster.json"
     settings = request.settings.model_copy(
@@ -68,7 +76,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Work
                 undo.callback(bench.close)
             else:
                 record.write_text("{}")
-                bench = local.bring_up(kind, replace(request, settings=settings), plan, reuse=False)
+                bench = local.bring_up(kind, replace(request, settings=settings), plan, reuse=reuse)
                 undo.callback(_close_last, worker, bench)
                 troubles = {name: [each.helm_failure, each.trouble] for name, each in bench.installations.items()}
                 record.write_text(json.dumps({"folder": str(bench.cluster.kubeconfig.parent), "troubles": troubles}))
@@ -77,7 +85,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Work
         cluster = replace(bench.cluster, usable=frozenset(own))
         for each in bench.installations.values():
             each.cluster = cluster
-        return replace(bench, cluster=cluster, close=undo.pop_all().close)
+        return replace(bench, cluster=cluster, close=undo.pop_all().close, go_alone=worker.go_alone)
 
 
 def _close_last(worker: Worker, bench: Bench) -> None:

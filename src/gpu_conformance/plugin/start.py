@@ -37,7 +37,7 @@ def bring_up(config: pytest.Config, request: plan.Request, items: Sequence[pytes
     target = plan.local_target(request.target, check=False)
     wanted = plan.obtain(request, {name for check, component in cases for name in (component, *check.beside)})
     if worker and request.target == "kind":
-        return sharing.bring_up(target, request, wanted, worker)
+        return sharing.bring_up(target, request, wanted, worker, reuse=not option.upgrade_to)
     if worker:
         lane = worker.lane(demands(items))
         wanted.releases = {name: release for name, release in wanted.releases.items() if name in lane}

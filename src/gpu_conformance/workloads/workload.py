@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gpu_conformance.cluster import describe, objects
 from gpu_conformance.cluster.kinds import POD, Obj
-from gpu_conformance.cluster.scope import Scope
+from gpu_conformance.cluster.scope import Scope, end_pod
 from gpu_conformance.cluster.waits import Condition, Seen, eventually, no_faults, step
 from gpu_conformance.components.base import Scheduling
 from gpu_conformance.workloads.work import WORK, Submission
@@ -157,7 +157,7 @@ class Workload:
         """Ends the pods that linger."""
         __tracebackhide__ = True
         for pod in self.pods:
-            self._scope.cluster.api.delete(pod, grace_seconds=1)
+            end_pod(self._scope.cluster.api, pod)
         eventually(self.is_gone)
         self._component.remind(self._scope)
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import itertools
+import math
 import time
 from collections.abc import Callable
 
@@ -26,7 +27,7 @@ class SimulatedPod:
         # A Job's pod must end by itself: Helm waits for hook Jobs.
         self._script = Script.of(pod) or Script(exit_code=None if pod["spec"]["restartPolicy"] == "Always" else 0)
         self._phase, self._admitted = "Pending", time.monotonic()
-        self._stop_at = float("inf")
+        self._stop_at = math.inf
         self._is_removed = False
 
     @property
@@ -77,7 +78,8 @@ class SimulatedPod:
         if pod["metadata"].get("deletionGracePeriodSeconds") == 0 and not pod["metadata"].get("finalizers"):
             return self._release()  # the API server is already removing it, and takes no more status
         lingers = self._phase == "Running" and self._script.ignores_sigterm
-        self._stop_at = min(self._stop_at, time.monotonic() + pod["metadata"].get("deletionGracePeriodSeconds", 0))
+        if self._stop_at == math.inf:  # a real kubelet, too, keeps to the first grace period that it hears of
+            self._stop_at = time.monotonic() + pod["metadata"].get("deletionGracePeriodSeconds", 0)
         if lingers and (left := self._stop_at - time.monotonic()) > 0:
             return left
         self._end(137 if lingers else STOPPED)
