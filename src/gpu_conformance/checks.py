@@ -39,11 +39,18 @@ class Check:
     of_install: bool
     """It runs even where the component did not come up, to say why."""
     supports: str
+    is_built_in: bool = False
 
     @property
     def runs_alone(self) -> bool:
-        """On a cluster that workers share: it could disturb other nodes, or it looks at them."""
-        return not self.submits or bool(self.abilities & {Ability.RESTART, Ability.OWN_CLUSTER})
+        """On a cluster that workers share: it looks at all the nodes, or could disturb another component's work.
+
+        Short of a restart or Helm, what a built-in check could evict or wedge belongs to the component under test. But
+        a change to any node wakes work that waits for a topology, so a neighbour could hide a missed wake-up.
+        """
+        is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY}
+        disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
+        return disturbs or not self.submits
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
@@ -93,6 +100,7 @@ def declare(
         of_hardware,
         of_install,
         supports,
+        SUITES in Path(inspect.getfile(function)).parents,
     )
 
 

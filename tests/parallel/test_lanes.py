@@ -1,10 +1,12 @@
 import threading
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpu_conformance.checks import catalogue
-from gpu_conformance.deployment.lanes import Demand, lanes, next_case
+from gpu_conformance.checks import catalogue, declare
+from gpu_conformance.cluster.handle import Ability
+from gpu_conformance.deployment.lanes import Demand, lanes, next_for_lane, next_on_one_cluster
 from gpu_conformance.deployment.sharing import Worker
 
 NAMES = st.frozensets(st.sampled_from(["kai", "kueue", "volcano", "hami"]), max_size=2)
@@ -37,20 +39,20 @@ def test_a_worker_takes_the_component_that_is_furthest_behind_and_none_that_it_l
     kai, hami = frozenset({"kai"}), frozenset({"hami"})
     waiting, every = [*[Demand(kai)] * 3, *[Demand(hami)] * 2], [kai | hami, kai]
 
-    assert next_case(waiting, kai | hami, every) == 3
-    assert next_case(waiting, kai, every) == 0
-    assert next_case(waiting[3:], kai, every) is None
+    assert next_for_lane(waiting, kai | hami, every) == 3
+    assert next_for_lane(waiting, kai, every) == 0
+    assert next_for_lane(waiting[3:], kai, every) is None
 
 
-def test_on_one_cluster_the_cases_that_run_alone_come_last():
-    checks, kai = {check.id: check for check in catalogue()}, frozenset({"kai"})
+def test_on_one_cluster_workers_keep_to_different_components_and_what_runs_alone_comes_last():
+    kai, kueue = Demand(frozenset({"kai"})), Demand(frozenset({"kueue"}))
+    waiting = [Demand(frozenset({"hami"}), 8, alone=True), kueue, kai, kai]
 
-    def waiting(one_cluster):
-        return [Demand.of(checks[id], "kai", one_cluster=one_cluster) for id in ("RECLAIM-001", "ALLOC-001")]
-
-    assert next_case(waiting(one_cluster=False), kai, [kai]) == 0
-    assert next_case(waiting(one_cluster=True), kai, [kai]) == 1
-    assert next_case(waiting(one_cluster=True)[:1], kai, [kai]) == 0
+    assert next_on_one_cluster(waiting, []) == 2
+    assert next_on_one_cluster(waiting, [kai]) == 1
+    assert next_on_one_cluster(waiting[:2], [kueue]) == 1
+    assert next_on_one_cluster(waiting[:1], [kueue]) == 0
+    assert next_on_one_cluster([], []) is None
 
 
 def test_a_worker_that_replaces_a_crashed_one_installs_everything(tmp_path):
@@ -61,22 +63,40 @@ def test_a_worker_that_replaces_a_crashed_one_installs_everything(tmp_path):
     assert list(map(sorted, found)) == [["kai"], ["hami"], ["hami", "kai"]]
 
 
-def test_on_one_cluster_a_check_that_could_evict_waits_until_it_is_alone(tmp_path):
-    checks, order = {check.id: check for check in catalogue()}, []
-    first, second, third = (Worker(index, 3, tmp_path) for index in range(3))
+@pytest.mark.parametrize(
+    ("running", "coming", "waits"),
+    [
+        ("ALLOC-001 kai", "ALLOC-002 kai", False),
+        ("ALLOC-001 hami", "ALLOC-002 hami", True),
+        ("ALLOC-001 kai", "RECLAIM-001 kai", True),
+        ("RECLAIM-001 kueue", "RECLAIM-001 kai", False),
+        ("TOGETHER-001 kueue", "RECLAIM-001 kai", True),
+        ("ALLOC-001 kueue", "RECOVER-001 kai", True),
+        ("ALLOC-001 kueue", "LIFE-001 kai", True),
+        ("ALLOC-001 kai", "TOPO-006 kueue", True),
+        ("ALLOC-001 kueue", "READY-002 kubernetes", True),
+        ("ALLOC-001 kueue", "USERS-001 kai", True),
+    ],
+)
+def test_on_one_cluster_a_case_waits_for_those_that_it_could_disturb(tmp_path, running, coming, waits):
+    def users(scheduler):
+        """A user's own check MUST be taken at its word."""
 
-    def alone():
-        with third.turn(checks["RECLAIM-001"], "kai"):
-            order.append("alone")
+    checks = {check.id: check for check in [*catalogue(), declare(users, "USERS-001", needs=Ability.OWN_CLUSTER)]}
+    has_begun = threading.Event()
 
-    with first.turn(checks["ALLOC-001"], "kai"), second.turn(checks["ALLOC-002"], "kueue"):
-        waiting = threading.Thread(target=alone)
-        waiting.start()
-        waiting.join(0.3)
-        order.append("side by side")
-    waiting.join()
+    def turn(worker, case):
+        id, component = case.split()
+        return Worker(worker, 2, tmp_path).turn(checks[id], component)
 
-    assert order == ["side by side", "alone"]
+    def come():
+        with turn(1, coming):
+            has_begun.set()
+
+    with turn(0, running):
+        threading.Thread(target=come).start()
+        assert has_begun.wait(0.3 if waits else 30) != waits
+    assert has_begun.wait(30)
 
 
 def test_workers_that_must_restart_a_component_wait_for_each_other(tmp_path):

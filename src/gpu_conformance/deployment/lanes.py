@@ -19,28 +19,43 @@ class Demand:
     components: frozenset[str] = frozenset()
     weight: int = 1
     alone: bool = False
-    """Whether the other workers must stand still meanwhile."""
+    """Whether workers that share its cluster must stand still meanwhile."""
 
     @classmethod
-    def of(cls, check: Check, component: str, *, one_cluster: bool = False) -> "Demand":
+    def of(cls, check: Check, component: str) -> "Demand":
         """A case is slow if it restarts or rolls out something, or if a known defect makes it wait out a time limit."""
         listed = any(each.component == component and check.id in each.checks for each in defects.load())
         rolls_out = not check.of_install and (Feature.CHART in check.features or not check.submits)
         needed = frozenset({component, *check.beside} - {"kubernetes"})
-        return cls(needed, SLOW if needed and (listed or rolls_out) else 1, one_cluster and check.runs_alone)
+        return cls(needed, SLOW if needed and (listed or rolls_out) else 1, check.runs_alone)
 
 
-def next_case(waiting: Sequence[Demand], lane: frozenset[str], every_lane: Sequence[frozenset[str]]) -> int | None:
-    """The first case of the components that are furthest behind. Those that run alone come last, to stall nobody."""
-    fitting = [each for each in waiting if each.components <= lane]
-    due = [each for each in fitting if not each.alone] or fitting
-    backlog: Counter[frozenset[str]] = Counter()
-    for each in due:
-        backlog[each.components] += each.weight
+def next_for_lane(waiting: Sequence[Demand], lane: frozenset[str], every_lane: Sequence[frozenset[str]]) -> int | None:
+    """With a cluster for each worker: the first case of the components that are furthest behind."""
+    backlog = _backlog([each for each in waiting if each.components <= lane])
     if not backlog:
         return None
     behind = max(backlog, key=lambda names: backlog[names] / sum(names <= each for each in every_lane))
-    return waiting.index(next(each for each in due if each.components == behind))
+    return next(index for index, each in enumerate(waiting) if each.components == behind)
+
+
+def next_on_one_cluster(waiting: Sequence[Demand], taken: Sequence[Demand]) -> int | None:
+    """A case that need not wait for those that other workers have `taken`. Those that run alone come last."""
+    backlog = _backlog([each for each in waiting if not each.alone])
+
+    def rank(index: int) -> tuple[bool, bool, int]:
+        names = waiting[index].components
+        clashes = any(names & each.components or names == each.components for each in taken)
+        return waiting[index].alone, clashes, -backlog[names]
+
+    return min(range(len(waiting)), key=rank, default=None)
+
+
+def _backlog(waiting: Sequence[Demand]) -> Counter[frozenset[str]]:
+    backlog: Counter[frozenset[str]] = Counter()
+    for each in waiting:
+        backlog[each.components] += each.weight
+    return backlog
 
 
 def lanes(demands: Sequence[Demand], workers: int) -> list[frozenset[str]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpu_conformance.checks import Check
+from gpu_conformance.cluster.handle import Ability
 from gpu_conformance.components import COMPONENTS
 from gpu_conformance.deployment import local
 from gpu_conformance.deployment.bench import Bench
@@ -24,7 +25,7 @@ class Worker:
     folder: Path
     has_lanes: bool = False
     """Whether the controller hands out cases by component."""
-    _turn: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, init=False, compare=False)
+    _cluster: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, init=False, compare=False)
 
     @property
     def seat(self) -> int:
@@ -45,19 +46,22 @@ class Worker:
     @contextlib.contextmanager
     def turn(self, check: Check, component: str) -> Iterator[None]:
         """Waits until the case may run."""
-        # HAMi's books are compared for the whole pool.
-        with self.lock("hami") if COMPONENTS[component].pool == "hami" else contextlib.nullcontext(), self._turn:
-            self._line_up(alone=check.runs_alone)
+        with contextlib.ExitStack() as held, self._cluster:
+            for name in sorted({component, *check.beside}):
+                # HAMi's books are compared for the whole pool.
+                alone = Ability.OWN_CLUSTER in check.abilities or COMPONENTS[name].pool == "hami"
+                self._line_up(held, name, alone=alone)
+            self._line_up(self._cluster, "cluster", alone=check.runs_alone)
             yield
 
     def go_alone(self) -> None:
         """Waits until the others' cases have ended, and holds back their next ones for the rest of this turn."""
-        self._turn.close()
-        self._line_up(alone=True)
+        self._cluster.close()
+        self._line_up(self._cluster, "cluster", alone=True)
 
-    def _line_up(self, *, alone: bool) -> None:
-        with self.lock("line"):  # or those that share would keep one that runs alone waiting for ever
-            self._turn.enter_context(self.lock("cluster", shared=not alone))
+    def _line_up(self, held: contextlib.ExitStack, name: str, *, alone: bool) -> None:
+        with self.lock(f"{name}-line"):  # or those that share would keep one that runs alone waiting for ever
+            held.enter_context(self.lock(name, shared=not alone))
 
 
 def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Worker, *, reuse: bool) -> Bench:

@@ -1,4 +1,4 @@
-"""xdist's controller: gives each worker the cases of the components that it has installed."""
+"""xdist's controller: gives each worker cases that it has the components for, and need not wait for."""
 
 import json
 from pathlib import Path
@@ -15,10 +15,10 @@ _AHEAD = 2
 """A worker starts a test only once it knows the next."""
 
 
-def announce(folder: Path, demands: "list[Demand]") -> None:
+def announce(folder: Path, demands: "list[Demand]", *, one_cluster: bool) -> None:
     """Called by the first worker, because the controller collects nothing and knows the tests only by name."""
     rows = [[sorted(each.components), each.weight, each.alone] for each in demands]
-    (folder / _DEMANDS).write_text(json.dumps(rows))
+    (folder / _DEMANDS).write_text(json.dumps([one_cluster, rows]))
 
 
 class LaneScheduling(LoadScheduling):  # type: ignore[misc]
@@ -29,6 +29,7 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
         self._file = folder / _DEMANDS
         self._demands: list[Demand] = []
         self._lanes: list[frozenset[str]] = []
+        self._one_cluster = False
 
     def schedule(self) -> None:
         if self._demands or not self._file.exists():
@@ -37,7 +38,8 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
             # Only now, because any `pytest -n` in the environment gets this class.
             from gpu_conformance.deployment.lanes import Demand, lanes
 
-            self._demands = [Demand(frozenset(names), *rest) for names, *rest in json.loads(self._file.read_text())]
+            self._one_cluster, rows = json.loads(self._file.read_text())
+            self._demands = [Demand(frozenset(names), *rest) for names, *rest in rows]
             self._lanes = lanes(self._demands, self.numnodes)
             self.collection = next(iter(self.node2collection.values()))
             self.pending[:] = sorted(range(len(self._demands)), key=lambda index: -self._demands[index].weight)
@@ -53,17 +55,21 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
 
     def _top_up(self, node: Any, ahead: int) -> None:
         while not node.shutting_down and len(self.node2pending[node]) < ahead:
-            if (index := self._next(int(node.gateway.id.removeprefix("gw")))) is None:
+            if (index := self._next(node)) is None:
                 node.shutdown()
                 return
             self.pending.remove(index)
             self.node2pending[node].append(index)
             node.send_runtest_some([index])
 
-    def _next(self, worker: int) -> int | None:
-        from gpu_conformance.deployment.lanes import next_case
+    def _next(self, node: Any) -> int | None:
+        from gpu_conformance.deployment.lanes import next_for_lane, next_on_one_cluster
 
-        # A worker that replaces a crashed one has every component.
-        lane = self._lanes[worker] if worker < len(self._lanes) else frozenset().union(*self._lanes)
-        position = next_case([self._demands[index] for index in self.pending], lane, self._lanes)
+        waiting, worker = [self._demands[index] for index in self.pending], int(node.gateway.id.removeprefix("gw"))
+        if self._one_cluster:
+            taken = [index for other, indexes in self.node2pending.items() if other is not node for index in indexes]
+            position = next_on_one_cluster(waiting, [self._demands[index] for index in taken])
+        else:  # a worker that replaces a crashed one has every component
+            lane = self._lanes[worker] if worker < len(self._lanes) else frozenset().union(*self._lanes)
+            position = next_for_lane(waiting, lane, self._lanes)
         return None if position is None else int(self.pending[position])

@@ -105,7 +105,7 @@ class Session:
 
             if (worker := start.worker_of(self._config)) and worker.index == 0:
                 one_cluster = self._target(check=False) != "embedded"
-                parallel.announce(worker.folder, start.demands(session.items, one_cluster=one_cluster))
+                parallel.announce(worker.folder, start.demands(session.items), one_cluster=one_cluster)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, log: Any) -> object:

@@ -20,8 +20,8 @@ def worker_of(config: pytest.Config) -> Worker | None:
     return Worker(int(given["workerid"].removeprefix("gw")), given["workercount"], Path(folder), has_lanes)
 
 
-def demands(items: Sequence[pytest.Item], *, one_cluster: bool = False) -> list[Demand]:
-    return [Demand.of(*case, one_cluster=one_cluster) if (case := case_of(item)) else Demand() for item in items]
+def demands(items: Sequence[pytest.Item]) -> list[Demand]:
+    return [Demand.of(*case) if (case := case_of(item)) else Demand() for item in items]
 
 
 def bring_up(config: pytest.Config, request: plan.Request, items: Sequence[pytest.Item]) -> Bench:
