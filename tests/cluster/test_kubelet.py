@@ -1,12 +1,31 @@
-"""What checks rely on of a kubelet. Where the tests run on kind, a real one gives the same answers."""
+"""What checks rely on of a kubelet. CI asks both the stand-in and a real one."""
+
+import os
+import time
+from pathlib import Path
 
 import pytest
 
 from gpu_conformance.cluster import objects
+from gpu_conformance.cluster.cache import Cache
+from gpu_conformance.cluster.connect import connect
+from gpu_conformance.cluster.handle import Cluster
 from gpu_conformance.cluster.kinds import NODE, POD
 from gpu_conformance.cluster.scope import end_pod
+from gpu_conformance.fakegpu.image import REFERENCE
 from gpu_conformance.workloads import podspec
 from gpu_conformance.workloads.work import Work
+
+pytestmark = pytest.mark.on_kind
+
+
+@pytest.fixture
+def bare_cluster(request):
+    if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
+        return request.getfixturevalue("bare_cluster")
+    api = connect(Path(kubeconfig))
+    pools = {"whole": tuple(map(objects.name, api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")))}
+    return Cluster(api, Cache(api), Path(kubeconfig), frozenset(), "test", pools, REFERENCE, ({"operator": "Exists"},))
 
 
 @pytest.fixture
@@ -30,7 +49,7 @@ def bind(bare_cluster, namespace, node, until):
 
     yield bind
     for pod in api.items(POD, namespace):
-        api.delete(pod, grace_seconds=1)
+        end_pod(api, pod)
     until("the pods have gone", lambda: not api.items(POD, namespace))
 
 
@@ -62,6 +81,8 @@ def test_terminating_pod_holds_its_gpus_until_it_is_let_go(bare_cluster, namespa
     api.delete(leaving)
 
     assert objects.phase(bind("too-early", Work(gpus=1))) == "Failed"
+    api.delete(leaving, grace_seconds=1)
+    time.sleep(3)  # a kubelet does not hear of a shorter grace period
     held = api.get(POD, "leaving", namespace)
     assert objects.is_deleting(held)
     assert objects.phase(held) == "Running"
