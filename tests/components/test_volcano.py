@@ -32,6 +32,17 @@ def books(cluster, queue=DEFAULT, namespace="vc"):
     return Volcano().book_faults(SimpleNamespace(cache=cluster), ledger)
 
 
+def test_a_rejection_over_a_queue_that_has_since_opened_is_no_verdict(recording):
+    cluster = recording()
+    stale = "can only submit PodGroup to queue with state `Open`, queue `default` status is ``."
+
+    assert Volcano().is_outdated(cluster, gang("new"), stale)
+    assert not Volcano().is_outdated(cluster, gang("new"), stale.replace("``", "`Closed`"))
+    assert not Volcano().is_outdated(cluster, gang("new"), "'minAvailable' should not be greater than total replicas")
+    cluster.get(QUEUE, "default")["status"] = {}
+    assert not Volcano().is_outdated(cluster, gang("new"), stale)
+
+
 def test_a_waiting_gang_is_refused_in_volcanos_words(recording):
     cluster = recording()
 

@@ -198,6 +198,10 @@ class Scheduling(Component):
         """How many scheduling cycles it has finished; None where it publishes no such count."""
         return None
 
+    def is_outdated(self, cache: Cache, submission: Submission, rejection: str) -> bool:
+        """Whether a webhook has rejected the work over something that is no longer so."""
+        return False
+
     def remind(self, scope: Scope) -> None:
         """Called when GPUs have been freed, for a scheduler that can miss that."""
 

@@ -23,6 +23,7 @@ JOB = define("batch.volcano.sh/v1alpha1", "Job", "jobs")
 GROUP = "scheduling.k8s.io/group-name"
 _SCHEDULER = {"app": "volcano-scheduler"}
 _METRICS_PORT = 8080
+_NEW_QUEUE = re.compile(r"unable to find (job )?queue|queue `\S+` status is ``")
 _CYCLES = re.compile(r"^volcano_e2e_scheduling_latency_milliseconds_count (\S+)$", re.M)
 
 
@@ -193,6 +194,11 @@ class Volcano(Scheduling):
 
     def queue_faults(self, cache: Cache, queue: Queue, site: Site) -> list[str]:
         return differences("its state", objects.dig(cache.get(QUEUE, queue.name), "status", "state"), "Open")
+
+    def is_outdated(self, cache: Cache, submission: Submission, rejection: str) -> bool:
+        # The webhook has a watch of its own, which may be behind ours.
+        is_open = objects.dig(cache.get(QUEUE, submission.queue_name), "status", "state") == "Open"
+        return is_open and bool(_NEW_QUEUE.search(rejection))
 
     def invalid_object(self, site: Site) -> Obj:
         template = {"spec": {"containers": [{"name": "main", "image": "none"}], "restartPolicy": "Never"}}

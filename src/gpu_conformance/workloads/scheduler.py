@@ -64,17 +64,26 @@ class Scheduler:
         self.workloads.append(workload)
         with step(f"submit {workload}"):
             for manifest in self.component.manifests(submission) if manifests is None else manifests:
-                try:
-                    workload.objects.append(self.scope.create(manifest))
-                except ApiError as error:
-                    if not is_rejection(error):
-                        raise
-                    workload.rejection = error.message
-                    if may_be_rejected and "calling webhook" not in error.message:
-                        break
-                    raise Violation(f"Expected: {workload} is accepted.\nSeen: {error.message}") from None
+                self._offer(workload, manifest)
+                if may_be_rejected and workload.rejection and "calling webhook" not in workload.rejection:
+                    break
+                if workload.rejection:
+                    raise Violation(f"Expected: {workload} is accepted.\nSeen: {workload.rejection}")
         self.scope.companions += self.component.companions(submission)
         return workload
+
+    def _offer(self, workload: Workload, manifest: Obj) -> None:
+        """A webhook that has not yet heard of a new queue has given no verdict on the work, so it is asked again."""
+        __tracebackhide__ = True
+
+        def outdated() -> list[str]:
+            reason = workload.rejection = self.rejection_of(
+                lambda: workload.objects.append(self.scope.create(manifest))
+            )
+            return [reason] if reason and self.component.is_outdated(self._cache, workload.submission, reason) else []
+
+        if outdated():
+            eventually(no_faults("the webhook has heard of the queue", self._cache, outdated, polls=True))
 
     def update(self, workload: Workload, work: Work) -> None:
         """Gives a Deployment a new pod template and size."""
