@@ -6,6 +6,8 @@ operator:
   resources:
     requests: {cpu: 50m}
 daemonsets:
+  # Some operands ignore SIGTERM, so with a real kubelet a rollout of one node at a time takes 45 s a node.
+  rollingUpdate: {maxUnavailable: "100%"}
   # The second is the taint that checks put on a node. It is meant for their pods, and must leave the node its GPUs.
   tolerations: &tolerations
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
