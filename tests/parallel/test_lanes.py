@@ -55,6 +55,11 @@ def test_on_one_cluster_workers_keep_to_different_components_and_what_runs_alone
     assert next_on_one_cluster([], []) is None
 
 
+def test_a_late_worker_divides_the_nodes_that_the_first_one_found_free(tmp_path):
+    assert Worker(1, 2, tmp_path).agree(["gpu-1", "gpu-2"]) == ["gpu-1", "gpu-2"]
+    assert Worker(0, 2, tmp_path).agree(["gpu-1"]) == ["gpu-1", "gpu-2"]
+
+
 def test_a_worker_that_replaces_a_crashed_one_installs_everything(tmp_path):
     demands = [Demand(frozenset({"kai"})), Demand(frozenset({"hami"}))]
 

@@ -5,7 +5,7 @@ import contextlib
 import random
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,6 +40,8 @@ class Access:
     dry_run: bool = False
     worker: tuple[int, int] = (0, 1)
     """Which of how many xdist workers this is. Each takes its own part of the nodes and of the budget."""
+    agree: Callable[[list[str]], list[str]] = list
+    """Gives every worker the nodes that the first one chose: a late one would find the others' pods on them."""
 
 
 def images(settings: Settings) -> dict[str, str]:
@@ -146,6 +148,8 @@ def _claim(
             for node in surveyed
         ]
         chosen = nodes.within_budget(seen if workers == 1 else surveyed, settings.pool.gpu_budget, pools)
+        by_name = {node.name: node for node in surveyed}
+        chosen = [by_name[name] for name in access.agree([node.name for node in chosen]) if name in by_name]
         chosen = [node for pool in pools for node in [each for each in chosen if each.pool == pool][index::workers]]
         if attempt == 0:
             _print_nodes(seen, chosen, settings)

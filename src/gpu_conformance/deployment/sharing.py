@@ -43,6 +43,13 @@ class Worker:
             fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
             yield
 
+    def agree(self, nodes: list[str]) -> list[str]:
+        """What the first worker to call this proposed."""
+        with self.lock("nodes"):
+            if not (file := self.folder / "nodes.json").exists():
+                file.write_text(json.dumps(nodes))
+            return list(json.loads(file.read_text()))
+
     @contextlib.contextmanager
     def turn(self, check: Check, component: str) -> Iterator[None]:
         """Waits until the case may run."""

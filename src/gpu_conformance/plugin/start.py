@@ -1,6 +1,7 @@
 """From pytest's options to a cluster for this process, which may be one of xdist's workers."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -31,8 +32,9 @@ def bring_up(config: pytest.Config, request: plan.Request, items: Sequence[pytes
     if worker and request.target != "embedded":
         config.pluginmanager.register(_Turns(worker))
     if request.target == "existing":
-        place = (worker.seat, worker.count) if worker else (0, 1)
-        access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run, place)
+        access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run)
+        if worker:
+            access = replace(access, worker=(worker.seat, worker.count), agree=worker.agree)
         return existing.attach(request, access, cases)
     target = plan.local_target(request.target, check=False)
     wanted = plan.obtain(request, {name for check, component in cases for name in (component, *check.beside)})
