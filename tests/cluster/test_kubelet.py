@@ -10,7 +10,7 @@ from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.cache import Cache
 from gpu_conformance.cluster.connect import connect
 from gpu_conformance.cluster.handle import Cluster
-from gpu_conformance.cluster.kinds import NODE, POD
+from gpu_conformance.cluster.kinds import NAMESPACE, NODE, POD
 from gpu_conformance.cluster.scope import end_pod
 from gpu_conformance.fakegpu.image import REFERENCE
 from gpu_conformance.workloads import podspec
@@ -20,12 +20,15 @@ pytestmark = pytest.mark.on_kind
 
 
 @pytest.fixture
-def bare_cluster(request):
+def bare_cluster(request, until):
     if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
-        return request.getfixturevalue("bare_cluster")
+        yield request.getfixturevalue("bare_cluster")
+        return
     api = connect(Path(kubeconfig))
     pools = {"whole": tuple(map(objects.name, api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")))}
-    return Cluster(api, Cache(api), Path(kubeconfig), frozenset(), "test", pools, REFERENCE, ({"operator": "Exists"},))
+    yield Cluster(api, Cache(api), Path(kubeconfig), frozenset(), "test", pools, REFERENCE, ({"operator": "Exists"},))
+    # The tests of `existing` come next on this cluster, and compare its namespaces before and after.
+    until("the namespace has gone", lambda: not any(map(objects.is_deleting, api.items(NAMESPACE))))
 
 
 @pytest.fixture
