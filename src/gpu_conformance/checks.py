@@ -39,7 +39,7 @@ class Check:
     of_install: bool
     """It runs even where the component did not come up, to say why."""
     supports: str
-    is_built_in: bool = False
+    is_built_in: bool
 
     @property
     def runs_alone(self) -> bool:
@@ -87,11 +87,12 @@ def declare(
     submits = bool({"scheduler", "volumes"} & set(inspect.signature(function).parameters))
     features |= {Feature.SCHEDULING} if submits else set()
     named, others = _names(COMPONENTS if components is None else components), _names(beside)
+    file = Path(inspect.getfile(function))
     return Check(
         id,
         level,
         " ".join(inspect.cleandoc(function.__doc__).partition("\n\n")[0].split()),
-        Path(inspect.getfile(function)).parent.name,
+        file.parent.name,
         tuple(name for name in COMPONENTS if name in named and features <= COMPONENTS[name].features),
         frozenset(features),
         frozenset(need for need in wanted if isinstance(need, Ability)),
@@ -100,7 +101,7 @@ def declare(
         of_hardware,
         of_install,
         supports,
-        SUITES in Path(inspect.getfile(function)).parents,
+        SUITES in file.parents,
     )
 
 

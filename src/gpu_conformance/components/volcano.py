@@ -31,6 +31,11 @@ def group_of(cache: Cache, pod: Obj) -> Obj | None:
     return cache.get(POD_GROUP, objects.annotations(pod).get(GROUP, ""), objects.namespace(pod))
 
 
+def _state_of(cache: Cache, queue: str) -> str | None:
+    state: str | None = objects.dig(cache.get(QUEUE, queue), "status", "state")
+    return state
+
+
 class Volcano(Scheduling):
     name = "volcano"
     versions = ("v1.15.1", "v1.12.1")
@@ -84,9 +89,7 @@ class Volcano(Scheduling):
         return {Feature.QUEUE_TREES: reason, Feature.SHARING: shares} if version.startswith("v1.12.") else {}
 
     def unsettled(self, cache: Cache) -> list[str]:
-        return differences(
-            "the state of Queue default", objects.dig(cache.get(QUEUE, "default"), "status", "state"), "Open"
-        )
+        return differences("the state of Queue default", _state_of(cache, "default"), "Open")
 
     def cards(self, node: Obj) -> int:
         return sum(healthy for _, healthy in vgpu.registered(node).values()) or super().cards(node)
@@ -193,12 +196,11 @@ class Volcano(Scheduling):
         return [QUEUE.new(queue.name, spec=spec | ({"priority": queue.priority} if queue.priority else {}))]
 
     def queue_faults(self, cache: Cache, queue: Queue, site: Site) -> list[str]:
-        return differences("its state", objects.dig(cache.get(QUEUE, queue.name), "status", "state"), "Open")
+        return differences("its state", _state_of(cache, queue.name), "Open")
 
     def is_outdated(self, cache: Cache, submission: Submission, rejection: str) -> bool:
         # The webhook has a watch of its own, which may be behind ours.
-        is_open = objects.dig(cache.get(QUEUE, submission.queue_name), "status", "state") == "Open"
-        return is_open and bool(_NEW_QUEUE.search(rejection))
+        return _state_of(cache, submission.queue_name) == "Open" and bool(_NEW_QUEUE.search(rejection))
 
     def invalid_object(self, site: Site) -> Obj:
         template = {"spec": {"containers": [{"name": "main", "image": "none"}], "restartPolicy": "Never"}}
