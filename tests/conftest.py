@@ -18,6 +18,7 @@ import pytest
 import tenacity
 import yaml
 
+from gpu_conformance.cluster.connect import connect
 from gpu_conformance.deployment import local, plan
 from gpu_conformance.layout import cache_dir
 from gpu_conformance.settings import Settings
@@ -31,6 +32,20 @@ HANG_SECONDS = 600
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "on_kind: CI runs it on the kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
+
+
+@pytest.fixture(scope="session")
+def kind_kubeconfig():
+    """Of a kind cluster that `gpu-conformance up` keeps, or None."""
+    named = os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")
+    return Path(named) if named else None
+
+
+@pytest.fixture
+def kind_api(kind_kubeconfig):
+    if not kind_kubeconfig:
+        pytest.skip("it needs a kept kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
+    return connect(kind_kubeconfig)
 
 
 def wait_until(what, holds):

@@ -1,8 +1,6 @@
 """What checks rely on of a kubelet. CI asks both the stand-in and a real one."""
 
-import os
 import time
-from pathlib import Path
 
 import pytest
 
@@ -20,13 +18,13 @@ pytestmark = pytest.mark.on_kind
 
 
 @pytest.fixture
-def bare_cluster(request, until):
-    if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
+def bare_cluster(request, kind_kubeconfig, until):
+    if not kind_kubeconfig:
         yield request.getfixturevalue("bare_cluster")
         return
-    api = connect(Path(kubeconfig))
+    api = connect(kind_kubeconfig)
     pools = {"whole": tuple(map(objects.name, api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")))}
-    yield Cluster(api, Cache(api), Path(kubeconfig), frozenset(), "test", pools, REFERENCE, ({"operator": "Exists"},))
+    yield Cluster(api, Cache(api), kind_kubeconfig, frozenset(), "test", pools, REFERENCE, ({"operator": "Exists"},))
     # The tests of `existing` come next on this cluster, and compare its namespaces before and after.
     until("the namespace has gone", lambda: not any(map(objects.is_deleting, api.items(NAMESPACE))))
 

@@ -5,7 +5,6 @@ tests bring up their own.
 """
 
 import json
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -127,9 +126,9 @@ class Eks:
 
 
 @pytest.fixture(scope="session")
-def eks(new_user, tmp_path_factory, until):
+def eks(new_user, kind_kubeconfig, tmp_path_factory, until):
     with new_user() as owner:
-        admin = Path(os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG") or owner.folder / "admin")
+        admin = kind_kubeconfig or owner.folder / "admin"
         if not admin.exists():
             assert owner.command("up", "--stack", "kueue,kai", "--write-kubeconfig", admin).code == 0
         api = connect(admin)

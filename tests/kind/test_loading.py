@@ -2,12 +2,10 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from gpu_conformance.cluster import objects
-from gpu_conformance.cluster.connect import connect
 from gpu_conformance.cluster.kinds import NODE
 from gpu_conformance.fakegpu import image as fake_image
 from gpu_conformance.settings import Settings
@@ -37,11 +35,8 @@ def test_an_image_whose_tag_has_moved_is_sent_again():
 
 
 @pytest.mark.on_kind
-def test_a_real_node_lists_a_loaded_image_under_its_id():
-    if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
-        pytest.skip("it needs a kept kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
-    api = connect(Path(kubeconfig))
-    node = objects.name(api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")[0])
+def test_a_real_node_lists_a_loaded_image_under_its_id(kind_api):
+    node = objects.name(kind_api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")[0])
     base = os.environ.get("KIND_LAB_BASE_IMAGE", Settings().kind.base_image)
     fake = fake_image.build([]).on_top_of(docker.export(base))
 

@@ -1,15 +1,12 @@
 """What only a kind cluster can show. GPU_CONFORMANCE_TEST_KUBECONFIG names one that `gpu-conformance up` keeps."""
 
 import contextlib
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.api import ApiError
-from gpu_conformance.cluster.connect import connect
 from gpu_conformance.cluster.kinds import NODE, POD
 from gpu_conformance.fakegpu.image import REFERENCE
 from gpu_conformance.fakegpu.inventory import hardware_of
@@ -19,14 +16,8 @@ pytestmark = pytest.mark.on_kind
 STOP_KUBELET = 'for each in /proc/[0-9]*; do [ "$(cat $each/comm)" = kubelet ] && kill "${each#/proc/}"; done; true'
 
 
-@pytest.fixture
-def api():
-    if not (kubeconfig := os.environ.get("GPU_CONFORMANCE_TEST_KUBECONFIG")):
-        pytest.skip("it needs a kept kind cluster in GPU_CONFORMANCE_TEST_KUBECONFIG")
-    return connect(Path(kubeconfig))
-
-
-def test_the_device_plugin_registers_again_after_a_restart_of_the_kubelet(api, until):
+def test_the_device_plugin_registers_again_after_a_restart_of_the_kubelet(kind_api, until):
+    api = kind_api
     node = api.items(NODE, labelSelector="gpu-conformance.io/pool=whole")[0]
     name = objects.name(node)
     (agent,) = api.items(POD, labelSelector="app=fake-gpu", fieldSelector=f"spec.nodeName={name}")
