@@ -9,11 +9,13 @@ import pytest
 import yaml
 
 from gpu_conformance.cluster import keys, objects
+from gpu_conformance.cluster.api import ApiError
 from gpu_conformance.cluster.kinds import CONFIG_MAP, DEPLOYMENT, NODE, POD
 from gpu_conformance.components import volcano_vgpu as vgpu
 from gpu_conformance.components.base import Ledger
 from gpu_conformance.components.volcano import GROUP, POD_GROUP, QUEUE, Volcano
 from gpu_conformance.layout import MANIFESTS
+from gpu_conformance.workloads.scheduler import Scheduler
 from gpu_conformance.workloads.work import Feature, Queue, Share, Site, Submission, Work
 
 SITE, DEFAULT = Site("gc", "vc", {}), Queue("default", 24, 24)
@@ -41,6 +43,27 @@ def test_a_rejection_over_a_queue_that_has_since_opened_is_no_verdict(recording)
     assert not Volcano().is_outdated(cluster, gang("new"), "'minAvailable' should not be greater than total replicas")
     cluster.get(QUEUE, "default")["status"] = {}
     assert not Volcano().is_outdated(cluster, gang("new"), stale)
+
+
+@pytest.mark.parametrize(("state", "offers", "is_rejected"), [("", 3, False), ("Closed", 1, True)])
+def test_work_is_offered_again_only_while_the_webhook_is_behind(recording, state, offers, is_rejected):
+    cache, seen = recording(), []
+    cache.revision = 0
+
+    def create(manifest):
+        seen.append(manifest)
+        if len(seen) < 3:
+            reason = f"can only submit PodGroup to queue with state `Open`, queue `default` status is `{state}`."
+            raise ApiError("POST", 400, f"admission webhook denied the request: {reason}")
+        return manifest
+
+    cluster = SimpleNamespace(cache=cache, is_shared=False)
+    scope = SimpleNamespace(prefix="gc", namespace="vc", cluster=cluster, create=create, companions=[])
+    scheduler = Scheduler(Volcano(), scope, SimpleNamespace(common_labels={}))
+
+    work = scheduler.send(gang("new"), [POD_GROUP.new("new", "vc")], may_be_rejected=True)
+
+    assert (len(seen), bool(work.rejection)) == (offers, is_rejected)
 
 
 def test_a_waiting_gang_is_refused_in_volcanos_words(recording):

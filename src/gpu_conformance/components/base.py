@@ -170,11 +170,15 @@ class Scheduling(Component):
         """Objects that the component makes for this work, and that its user must delete with it."""
         return []
 
+    def placement(self, cache: Cache, pod: Obj) -> str:
+        """The node that it has chosen for the pod, bound yet or not; the empty string while it has chosen none."""
+        return objects.node_of(pod)
+
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         """Why the work, or a pod of it, waits; the empty string while the component has not said so."""
         for pod in pods:
             scheduled = objects.condition(pod, "PodScheduled")
-            if not objects.node_of(pod) and scheduled.get("reason") == "Unschedulable":
+            if not self.placement(cache, pod) and scheduled.get("reason") == "Unschedulable":
                 return objects.condition_text(scheduled)
         return ""
 

@@ -137,12 +137,19 @@ class Kai(Scheduling):
         }
         return [POD_GROUP.new(submission.name, submission.namespace, spec=spec), *podspec.pods(submission)]
 
+    def placement(self, cache: Cache, pod: Obj) -> str:
+        """The scheduler's decision is a BindRequest. Just after making one, it may still call the pod unschedulable."""
+        request = cache.get(BIND_REQUEST, objects.name(pod), objects.namespace(pod))
+        owners = [owner["uid"] for owner in objects.dig(request, "metadata", "ownerReferences", default=())]
+        stands = objects.uid(pod) in owners and objects.dig(request, "status", "phase") != "Failed"
+        return objects.node_of(pod) or (objects.dig(request, "spec", "selectedNode") if stands else "")
+
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         for pod in pods:
             group = cache.get(POD_GROUP, objects.annotations(pod).get(GROUP, ""), submission.namespace)
             conditions = objects.dig(group, "status", "schedulingConditions", default=())
             reasons = [each for condition in conditions for each in condition.get("reasons") or ()]
-            if reasons and not objects.node_of(pod):  # they stay after binding
+            if reasons and not self.placement(cache, pod):  # they stay after binding
                 return "; ".join(f"{each['reason']}: {' '.join(each.get('message', '').split())}" for each in reasons)
         return super().refusal(cache, submission, pods)
 

@@ -135,7 +135,7 @@ class Scheduler:
         __tracebackhide__ = True
         workload = self.submit(work)
         eventually(workload.is_refused)
-        consistently(workload.holds_no_gpus, until=self._further_cycles())
+        consistently(workload.has_no_place, until=self._further_cycles())
         return workload
 
     def _further_cycles(self) -> Condition | None:

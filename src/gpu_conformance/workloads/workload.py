@@ -79,6 +79,13 @@ class Workload:
         return self._expect("holds no GPUs", lambda: not self._bound)
 
     @property
+    def has_no_place(self) -> Condition:
+        """It holds no GPUs, and no pod of it is on its way to a node."""
+        return self._expect(
+            "holds no GPUs and is promised none", lambda: not self._bound and not any(map(self._promised, self.pods))
+        )
+
+    @property
     def is_finished(self) -> Condition:
         wanted = "Failed" if self.work.exit_code else "Succeeded"
         return self._expect(
@@ -204,8 +211,13 @@ class Workload:
     def _bound(self) -> list[Obj]:
         return [pod for pod in self.pods if objects.occupies_node(pod)]
 
+    def _promised(self, pod: Obj) -> str:
+        """The node that an unbound pod is on its way to."""
+        return "" if objects.node_of(pod) else self._component.placement(self._cache, pod)
+
     def _is_all_placed(self) -> bool:
-        return self.work.kind != "deployment" and len([*filter(objects.node_of, self.pods)]) >= self.work.pods
+        placed = [pod for pod in self.pods if self._component.placement(self._cache, pod)]
+        return self.work.kind != "deployment" and len(placed) >= self.work.pods
 
     def _can_never_run(self) -> bool:
         return bool(self.rejection) or (self.work.kind == "pod" and any(map(objects.is_finished, self.pods)))
@@ -219,6 +231,11 @@ class Workload:
         pods = self.pods
         lines = [describe.pod_line(pod) for pod in pods[:8]] or ["it has no pods"]
         lines += [f"and {len(pods) - 8} more pods"] if len(pods) > 8 else []
+        lines += [
+            f"{self._component.name} has chosen node {node} for pod {objects.name(pod)}, and has not bound it"
+            for pod in pods[:8]
+            if (node := self._promised(pod))
+        ]
         refusal = self.refusal
         if refusal and not any(refusal in line for line in lines):
             lines.append(f"{self._component.name} says: {refusal}")
