@@ -95,8 +95,8 @@
   checks: [SHARE-013]
   cause: >-
     Cards for sharing are counted from the label `nvidia.com/gpu.count`, not from what the node offers. The reservation
-    pod for the card too many is rejected by the kubelet, and the pod waits with no reason given.
-  signature: 0\.6 of each\) is refused\. It did not happen
+    pod for the card too many is rejected by the kubelet, and the pod is neither bound nor refused.
+  signature: 0\.6 of each\) (is refused|holds no GPUs).*kai has chosen node
   reproduce: On a node of two cards, make one unhealthy, and submit two fractions of 0.6.
 
 - id: KAI-GANG-VOLUME

@@ -22,7 +22,7 @@ def test_one_gpu_more_waits_then_runs(scheduler):
     extra = scheduler.submit(Work(gpus=1))
 
     eventually(extra.is_refused)
-    consistently(extra.holds_no_gpus)
+    consistently(extra.has_no_place)
 
     holders[0].delete()
     eventually(extra.is_running)
@@ -76,7 +76,7 @@ def test_terminating_pod_keeps_its_gpus(scheduler, pool):
 
     successor = scheduler.submit(Work(gpus=1))
     scheduler.catch_up()
-    consistently(successor.holds_no_gpus)
+    consistently(successor.has_no_place)
 
     leaving.let_go()
     eventually(successor.is_running)

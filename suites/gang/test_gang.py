@@ -23,7 +23,7 @@ def waits_for_the_last_gpu(scheduler, gang):
     gang = scheduler.submit(gang)
 
     eventually(gang.is_refused)
-    consistently(gang.holds_no_gpus)
+    consistently(gang.has_no_place)
 
     blocker.delete()
     eventually(gang.is_running)
@@ -52,7 +52,7 @@ def test_two_gangs_do_not_deadlock(scheduler, pool):
     blocker.delete()
     eventually(one.is_running | other.is_running)
     winner, loser = (one, other) if one.running else (other, one)
-    consistently(winner.is_running & loser.holds_no_gpus)
+    consistently(winner.is_running & loser.has_no_place)
 
     winner.delete()
     eventually(loser.is_running)
@@ -73,7 +73,7 @@ def test_gang_waits_for_its_last_member(scheduler, pool):
     """A gang MUST get no GPUs until all its members exist."""
     gang = scheduler.submit(whole_pool(pool), hold_back=1)
     scheduler.catch_up()
-    consistently(gang.holds_no_gpus)
+    consistently(gang.has_no_place)
 
     scheduler.submit_rest(gang)
 

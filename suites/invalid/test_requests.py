@@ -15,7 +15,7 @@ def gets_nothing(scheduler, *requests):
     for work in submitted:
         eventually(work.is_refused)
     for work in submitted:
-        consistently(work.holds_no_gpus, windows=1 / len(submitted))
+        consistently(work.has_no_place, windows=1 / len(submitted))
 
 
 @pytest.mark.smoke
@@ -64,7 +64,8 @@ def test_queue_that_is_its_own_parent(scheduler):
     """A cycle of queues MUST be refused or left unused, and stall nobody."""
     scheduler.default_queue()
     cyclic = scheduler.cyclic_queue()
-    scheduler.submit(Work(queue=cyclic), may_be_rejected=True)
+    # With its group made for it, the work reaches the scheduler before the bystanders do.
+    scheduler.submit(Work(queue=cyclic, gang=scheduler.component.groups_are_quicker), may_be_rejected=True)
 
     for _ in range(2):  # the first may have been decided before the cycle was seen
         scheduler.run(Work(name="bystander"))

@@ -109,7 +109,7 @@ def test_queue_deleted_while_in_use(scheduler, pool):
     scheduler.delete_queue(doomed)
     other = scheduler.submit(Work(gpus=1))
     scheduler.catch_up()
-    consistently(other.holds_no_gpus & holder.stays_as_it_is())
+    consistently(other.has_no_place & holder.stays_as_it_is())
 
     holder.delete()
     eventually(other.is_running)

@@ -156,7 +156,7 @@ def test_preemptor_waits_for_its_victim(scheduler, pool):
 
     high = scheduler.submit(Work(priority=Priority.HIGH))
     eventually(victim.is_terminating)
-    consistently(high.holds_no_gpus)
+    consistently(high.has_no_place)
 
     victim.let_go()
     eventually(high.is_running)

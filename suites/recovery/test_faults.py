@@ -20,7 +20,7 @@ def test_restart(component, scheduler, pool):
 
     component.restart()
     scheduler.catch_up()
-    consistently(waiting.holds_no_gpus & untouched)
+    consistently(waiting.has_no_place & untouched)
 
     leaving.let_go()
     eventually(waiting.is_running & untouched)
@@ -102,7 +102,7 @@ def test_work_before_its_queue(scheduler):
     queue = scheduler.queue(quota=1, create=False)
     early = scheduler.submit(Work(queue=queue))
     scheduler.catch_up()
-    consistently(early.holds_no_gpus)
+    consistently(early.has_no_place)
 
     scheduler.create_queue(queue)
 
@@ -119,7 +119,7 @@ def test_node_lost_with_its_pods(scheduler, pool):
 
     pool.taint(lost, "NoExecute")  # as Kubernetes does with a node that has stopped answering
     eventually(evicted.is_gone)
-    consistently(waiting.holds_no_gpus)
+    consistently(waiting.has_no_place)
 
     pool.taint(lost, None)
     eventually(waiting.is_running & untouched)

@@ -81,7 +81,7 @@ def test_terminating_sharer_keeps_its_share(scheduler, pool):
 
     successor = scheduler.submit(Work(share=0.6))
     scheduler.catch_up()
-    consistently(successor.holds_no_gpus)
+    consistently(successor.has_no_place)
 
     leaving.let_go()
     eventually(successor.is_running)

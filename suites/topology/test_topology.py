@@ -84,7 +84,7 @@ def test_group_of_two_shapes(scheduler, pool):
         members.append(scheduler.send(submission))
 
     eventually(members[0].is_refused_for("QuotaReserved=False"))
-    consistently(members[0].holds_no_gpus & members[1].holds_no_gpus)
+    consistently(members[0].has_no_place & members[1].has_no_place)
 
 
 @pytest.mark.check("TOPO-005", level="MUST", needs=TOPOLOGY)

@@ -55,7 +55,7 @@ def work_survives(trial: Trial) -> Iterator[None]:
         eventually(scheduler.books_agree, trial.slow_seconds)
         new = scheduler.submit(Work(name="new"))
         eventually(new.is_running, trial.slow_seconds)
-        consistently(first.holds_no_gpus & second.holds_no_gpus)
+        consistently(first.has_no_place & second.has_no_place)
 
     holder.delete()
     # Only a component with queues promises an order.

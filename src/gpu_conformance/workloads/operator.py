@@ -34,6 +34,7 @@ class Operator:
         if not (policy := policy_of(self._cache)) or not trial.is_settled:
             raise CannotRun("gpu-operator has not settled; READY-001 says why")
         self._policy: Obj = policy
+        self._first_templates = self._templates()
         trial.watchdog.expects_restarts = True  # operands crash until the step before them is done
         trial.afterwards(self._restore)
 
@@ -106,7 +107,9 @@ class Operator:
 
     @property
     def offers_new_driver(self) -> Condition:
-        return self._expect("the driver's DaemonSet has the new version", lambda: _is_new(self._driver_template()))
+        return self._expect(
+            "the driver's DaemonSet has the new version", lambda: _is_new(self._templates().get(operands.DRIVER, {}))
+        )
 
     @property
     def is_rolled_out(self) -> Condition:
@@ -151,10 +154,19 @@ class Operator:
     def _pods(self, part: str) -> list[Obj]:
         return [pod for pod in self._trial.component.pods(self._cache) if operands.part_of(pod) == part]
 
-    def _driver_template(self) -> Obj:
-        driver = self._cache.get(DAEMON_SET, operands.DRIVER, self._trial.component.namespace)
-        template: Obj = objects.dig(driver, "spec", "template", default={})
-        return template
+    def _templates(self) -> dict[str, Obj]:
+        sets = self._cache.items(DAEMON_SET, self._trial.component.namespace)
+        return {objects.name(each): each["spec"]["template"] for each in sets}
+
+    @property
+    def _has_first_templates(self) -> Condition:
+        """The operator changes one DaemonSet after another, and meanwhile its status may still say `ready`."""
+
+        def faults() -> list[str]:
+            now = self._templates()
+            return [f"{name} differs" for name, first in self._first_templates.items() if now.get(name) != first]
+
+        return no_faults("the operands' DaemonSets are as the case found them", self._cache, faults)
 
     def _replace(self, pods: list[Obj]) -> None:
         __tracebackhide__ = True
@@ -172,9 +184,12 @@ class Operator:
         now = self._api.patch(self._policy, {})
         if now and now["spec"] != self._policy["spec"]:
             had_new_driver = now["spec"]["driver"] != self._policy["spec"]["driver"]
-            self._api.patch(self._policy, {"spec": _difference(now["spec"], self._policy["spec"])})
             if had_new_driver:
-                self.expect(~self.offers_new_driver)
+                with contextlib.suppress(Violation):  # or a pass under way could bring it in after the wait below
+                    eventually(self.offers_new_driver)
+            self._api.patch(self._policy, {"spec": _difference(now["spec"], self._policy["spec"])})
+            self.expect(self._has_first_templates)
+            if had_new_driver:
                 # An upgrade that was cut short leaves its node cordoned.
                 for node in self._trial.cluster.gpu_nodes("whole"):
                     self._api.patch(node, {"spec": {"unschedulable": None}})
