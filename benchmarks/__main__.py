@@ -33,7 +33,7 @@ def parse() -> tuple[list[str], Options]:
     add("--stack", help="for catalogue, smoke and startup (default: all components)")
     add("--settings", type=Path, metavar="FILE")
     add("--rounds", type=int, default=1, help="for catalogue, smoke and startup: medians are compared (default: 1)")
-    add("--workers", default="6", help="pytest's -n, for catalogue and smoke (default: 6)")
+    add("--workers", help="pytest's -n (default: 6 for catalogue, 2 for smoke)")
     add("--scheduler", default="kubernetes", help="for scale (default: kubernetes)")
     given = parser.parse_intermixed_args()
     if unknown := [row for row in given.rows if row not in ROWS]:

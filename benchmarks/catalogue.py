@@ -40,10 +40,10 @@ def seconds_for_bare_kind(options: Options) -> float:
     return statistics.median(times)
 
 
-def seconds_for_run(options: Options, *selection: str) -> float:
+def seconds_for_run(options: Options, workers: str, *selection: str) -> float:
     fill_cache("embedded", options.flags)
     # With CI set, a component that cannot be had fails the run, and does not make it look quick.
-    command = [*COMMAND, "run", "--target=embedded", "-q", "-n", options.workers, *options.flags, *selection]
+    command = [*COMMAND, "run", "--target=embedded", "-q", "-n", options.workers or workers, *options.flags, *selection]
     times = []
     for _ in range(options.rounds):
         with scratch() as folder:
@@ -58,9 +58,9 @@ def seconds_for_run(options: Options, *selection: str) -> float:
 
 def measure_all(options: Options) -> list[Ratio]:
     reference = seconds_for_bare_kind(options)
-    return [Ratio("Whole catalogue / bare kind", seconds_for_run(options), reference, "s", 10)]
+    return [Ratio("Whole catalogue / bare kind", seconds_for_run(options, "6"), reference, "s", 10)]
 
 
 def measure_smoke(options: Options) -> list[Ratio]:
     reference = seconds_for_bare_kind(options)
-    return [Ratio("-m smoke / bare kind", seconds_for_run(options, "-m", "smoke"), reference, "s", 4)]
+    return [Ratio("-m smoke / bare kind", seconds_for_run(options, "2", "-m", "smoke"), reference, "s", 4)]

@@ -25,7 +25,7 @@ class Options:
     stack: str | None
     settings: Path | None
     rounds: int
-    workers: str
+    workers: str | None
     scheduler: str
 
     @property

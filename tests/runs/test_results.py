@@ -108,6 +108,19 @@ def test_two_workers_give_one_report(keeper):
     assert len(keeper.clusters()) == 1
 
 
+def test_smoke_workers_share_one_cluster_and_give_the_verdicts_of_one_process(keeper):
+    smoke = ["--stack", "kubernetes", "-m", "smoke", "-v"]
+
+    alone, shared = keeper.run(*smoke), keeper.run(*smoke, "-n", "2")
+
+    assert shared.code == 0
+    assert shared.statuses == alone.statuses
+    assert len(re.findall(r"starting the \w+ cluster: done", shared.output)) == 1
+    assert "[gw0]" in shared.output
+    assert "[gw1]" in shared.output
+    assert len(keeper.clusters()) == 1
+
+
 def test_durations_charge_the_clean_up_to_the_teardown(keeper):
     check = keeper.write("slow/test_slow.py", SLOW_CLEAN_UP)
 

@@ -104,7 +104,7 @@ class Session:
             from gpu_conformance.plugin import parallel, start
 
             if (worker := start.worker_of(self._config)) and worker.index == 0:
-                one_cluster = self._target(check=False) != "embedded"
+                one_cluster = start.shares_cluster(self._config, self._target(check=False))
                 parallel.announce(worker.folder, start.demands(session.items), one_cluster=one_cluster)
 
     @pytest.hookimpl(optionalhook=True)

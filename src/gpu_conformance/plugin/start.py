@@ -25,11 +25,16 @@ def demands(items: Sequence[pytest.Item]) -> list[Demand]:
     return [Demand.of(*case) if (case := case_of(item)) else Demand() for item in items]
 
 
+def shares_cluster(config: pytest.Config, target: str) -> bool:
+    """The smoke cases are over too soon to repay a second installation of a component."""
+    return target != "embedded" or config.option.markexpr.strip() == "smoke"
+
+
 def bring_up(config: pytest.Config, request: plan.Request, items: Sequence[pytest.Item]) -> Bench:
     """`request.target` is no longer `auto`."""
     option, worker = config.option, worker_of(config)
     cases: list[tuple[Check, str]] = [case for item in items if (case := case_of(item))]
-    if worker and request.target != "embedded":
+    if worker and shares_cluster(config, request.target):
         config.pluginmanager.register(_Turns(worker))
     if request.target == "existing":
         access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run)
@@ -38,7 +43,7 @@ def bring_up(config: pytest.Config, request: plan.Request, items: Sequence[pytes
         return existing.attach(request, access, cases)
     target = plan.local_target(request.target, check=False)
     wanted = plan.obtain(request, {name for check, component in cases for name in (component, *check.beside)})
-    if worker and request.target == "kind":
+    if worker and shares_cluster(config, request.target):
         return sharing.bring_up(target, request, wanted, worker, reuse=not option.upgrade_to)
     if worker:
         lane = worker.lane(demands(items))
