@@ -19,7 +19,7 @@
   versions: [v0.12.14]
   checks: [SHARE-010]
   cause: A request for GPU memory on several cards is checked against the quota for one card only.
-  signature: has a limit of 1 GPUs, and its pods hold 1\.2
+  signature: has a limit of 1 GPUs, and its pods hold 1\.2|1 x 2 GPUs \(6000 MiB.*kai has chosen node
   reproduce: With cards of 10000 MiB and a quota of 1, submit a non-preemptible pod that asks for 6000 MiB of two cards.
 
 - id: KAI-PARENTLESS-IDLE

@@ -52,6 +52,7 @@ def test_operand_follows_the_node_label(operator, pool):
 def test_failing_validator_is_not_ready(operator, pool):
     """The ClusterPolicy MUST NOT say ready while a node's validator fails, and MUST once it passes."""
     node = pool.nodes[0]
+    operator.come_to_rest()
     pool.alter(node, failing_validation="cuda")
     operator.delete_pod(VALIDATOR, node)
 

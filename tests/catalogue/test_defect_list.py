@@ -25,6 +25,19 @@ def test_no_signature_excuses_a_component_that_is_down():
     assert [defect.id for defect in defects.load() if defect.explains(message)] == []
 
 
+@pytest.mark.parametrize(
+    ("check", "work"),
+    [("SHARE-013", "1 x 1 GPUs (a share of 0.6 of each)"), ("SHARE-010", "1 x 2 GPUs (6000 MiB of each)")],
+)
+@pytest.mark.parametrize("expected", ["is refused. It can no longer happen.", "holds no GPUs and is promised none."])
+def test_a_wrong_placement_by_kai_is_known_whether_or_not_a_refusal_was_seen_first(check, work, expected):
+    (defect,) = defects.listed(check, "kai", "v0.12.14")
+    waiting = f"Expected: pod w3 of {work} {expected}\nSeen after 0.1 s: pod w3-0 is Pending and unbound"
+
+    assert defect.explains(f"{waiting}\n  kai has chosen node gpu-1 for pod w3-0, and has not bound it")
+    assert not defect.explains(waiting)
+
+
 def test_ids_are_unique():
     ids = [defect.id for defect in defects.load()]
 
