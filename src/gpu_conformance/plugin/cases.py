@@ -1,7 +1,6 @@
 """Runs each case inside its trial, and turns pytest's outcome into a result."""
 
 import contextlib
-import re
 import shlex
 import time
 from collections.abc import Generator, Iterator
@@ -19,17 +18,11 @@ from gpu_conformance.deployment.bench import Bench
 from gpu_conformance.errors import CannotRun, ConformanceError, Violation
 from gpu_conformance.plugin import allure_output
 from gpu_conformance.plugin.fixtures import TRIAL
+from gpu_conformance.plugin.items import case_of
 from gpu_conformance.report.ctrf import case_to_json
 from gpu_conformance.report.model import Case, KnownDefect, Status
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.trial import Trial
-
-CASE_ID = re.compile(r"\[[A-Z][A-Z0-9]*(-[A-Z0-9]+)+-[a-z-]+\]")
-
-
-def case_of(item: pytest.Item) -> tuple[Check, str] | None:
-    case = getattr(getattr(item, "callspec", None), "params", {}).get("conformance_case")
-    return case if isinstance(case, tuple) else None
 
 
 @dataclass

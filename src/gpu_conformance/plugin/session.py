@@ -71,7 +71,7 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if any(item.get_closest_marker("check") for item in items):
-            from gpu_conformance.plugin.cases import case_of
+            from gpu_conformance.plugin.items import case_of
 
             stack, with_scale = set(self.request().stack.versions), "scale" in self._config.option.markexpr
 
@@ -117,7 +117,7 @@ class Session:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        from gpu_conformance.plugin.cases import CASE_ID
+        from gpu_conformance.plugin.items import CASE_ID
 
         if any(CASE_ID.search(each) for each in ids) and not self._results:
             self._open_results()

@@ -11,7 +11,7 @@ from gpu_conformance.deployment import existing, local, plan, sharing
 from gpu_conformance.deployment.bench import Bench
 from gpu_conformance.deployment.lanes import Demand
 from gpu_conformance.deployment.sharing import Worker
-from gpu_conformance.plugin.cases import case_of
+from gpu_conformance.plugin.items import case_of
 
 
 def worker_of(config: pytest.Config) -> Worker | None:
