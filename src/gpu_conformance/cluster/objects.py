@@ -57,6 +57,11 @@ def annotations(obj: Obj) -> dict[str, str]:
     return obj["metadata"].get("annotations") or {}
 
 
+def owners(obj: Obj | None) -> list[Obj]:
+    references: list[Obj] = dig(obj, "metadata", "ownerReferences", default=[])
+    return references
+
+
 def is_deleting(obj: Obj) -> bool:
     return bool(obj["metadata"].get("deletionTimestamp"))
 

@@ -89,7 +89,7 @@ class Component:
     def recovers_panics(self, pod: Obj) -> bool:
         """Whether this pod of it may log a panic and carry on."""
         return objects.is_true(pod, "Ready") and not any(
-            owner["kind"] == DAEMON_SET.name for owner in pod["metadata"].get("ownerReferences", ())
+            owner["kind"] == DAEMON_SET.name for owner in objects.owners(pod)
         )
 
     def controllers(self, cache: Cache) -> list[Obj]:

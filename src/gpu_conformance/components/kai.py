@@ -52,7 +52,7 @@ class Kai(Scheduling):
     kinds = (POD_GROUP, BIND_REQUEST, QUEUE, CONFIG, SHARD)
 
     def is_core(self, deployment: Obj, image: str) -> bool:
-        owners = [owner["kind"] for owner in deployment["metadata"].get("ownerReferences", ())]
+        owners = [owner["kind"] for owner in objects.owners(deployment)]
         return SHARD.name in owners
 
     def turned_off(self, api: Api, core: Obj) -> dict[Feature, str]:
@@ -139,10 +139,12 @@ class Kai(Scheduling):
 
     def placement(self, cache: Cache, pod: Obj) -> str:
         """The scheduler's decision is a BindRequest. Just after making one, it may still call the pod unschedulable."""
+        if node := objects.node_of(pod):
+            return node
         request = cache.get(BIND_REQUEST, objects.name(pod), objects.namespace(pod))
-        owners = [owner["uid"] for owner in objects.dig(request, "metadata", "ownerReferences", default=())]
+        owners = [owner["uid"] for owner in objects.owners(request)]
         stands = objects.uid(pod) in owners and objects.dig(request, "status", "phase") != "Failed"
-        return objects.node_of(pod) or (objects.dig(request, "spec", "selectedNode") if stands else "")
+        return objects.dig(request, "spec", "selectedNode") if stands else ""
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         for pod in pods:

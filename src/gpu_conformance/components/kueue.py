@@ -32,7 +32,7 @@ def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
     return [
         workload
         for workload in cache.items(WORKLOAD, namespace)
-        if any(f"{owner['name']}-".startswith(f"{name}-") for owner in workload["metadata"].get("ownerReferences", ()))
+        if any(f"{owner['name']}-".startswith(f"{name}-") for owner in objects.owners(workload))
     ]
 
 
@@ -119,9 +119,9 @@ class Kueue(Scheduling):
         return super().refusal(cache, submission, pods)
 
     def misstatements(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
-        owners = {objects.uid(pod), *(owner["uid"] for owner in pod["metadata"].get("ownerReferences", ()))}
+        owners = {objects.uid(pod), *(owner["uid"] for owner in objects.owners(pod))}
         workloads = workloads_of(cache, submission.namespace, submission.name)
-        own = [each for each in workloads if owners & {owner["uid"] for owner in each["metadata"]["ownerReferences"]}]
+        own = [each for each in workloads if owners & {owner["uid"] for owner in objects.owners(each)}]
         if len(own or workloads) != 1:
             return [f"{len(own or workloads)} Workloads stand for it, not one"]
         workload, labels = (own or workloads)[0], objects.labels(pod)

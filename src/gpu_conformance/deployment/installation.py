@@ -175,4 +175,4 @@ def describe_release(component: Component, release: Release) -> ComponentInfo:
 
 
 def _is_of_a_deployment(pod: Obj) -> bool:
-    return any(owner["kind"] == "ReplicaSet" for owner in pod["metadata"].get("ownerReferences", ()))
+    return any(owner["kind"] == "ReplicaSet" for owner in objects.owners(pod))

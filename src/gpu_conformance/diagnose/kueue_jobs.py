@@ -5,7 +5,7 @@ from collections import defaultdict
 from gpu_conformance.cluster import objects
 from gpu_conformance.cluster.kinds import Obj
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.view import View, owners
+from gpu_conformance.diagnose.view import View
 
 PREFIX = "kueue.x-k8s.io/"
 
@@ -28,13 +28,13 @@ def pods_by_workload(view: View) -> dict[str, list[Obj]]:
     by_owner = {
         (objects.namespace(workload), owner.get("kind"), owner.get("name")): workload
         for workload in open_workloads(view)
-        for owner in owners(workload)
+        for owner in objects.owners(workload)
     }
     pods = defaultdict(list)
     for pod in view.all(types.POD) if view.all(types.WORKLOAD) else ():
-        namespace, chain = objects.namespace(pod), [{"kind": "Pod", "name": objects.name(pod)}, *owners(pod)]
-        for owner in owners(pod):
-            chain += owners(view.get(types.JOB, owner.get("name", ""), namespace) or {})
+        namespace, chain = objects.namespace(pod), [{"kind": "Pod", "name": objects.name(pod)}, *objects.owners(pod)]
+        for owner in objects.owners(pod):
+            chain += objects.owners(view.get(types.JOB, owner.get("name", ""), namespace) or {})
         candidates = [by_owner.get((namespace, link.get("kind"), link.get("name"))) for link in chain]
         named = view.get(types.WORKLOAD, objects.annotations(pod).get(f"{PREFIX}workload", ""), namespace)
         if (workload := named or next(filter(None, candidates), None)) and not objects.is_finished(pod):

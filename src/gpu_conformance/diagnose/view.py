@@ -87,8 +87,3 @@ class View:
 def created(obj: Obj) -> str | None:
     stamp: str | None = dig(obj, "metadata", "creationTimestamp")
     return stamp
-
-
-def owners(obj: Obj) -> list[Obj]:
-    references: list[Obj] = dig(obj, "metadata", "ownerReferences", default=[])
-    return references

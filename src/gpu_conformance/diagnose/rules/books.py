@@ -12,7 +12,7 @@ from gpu_conformance.diagnose.claims import node_held_for_volume
 from gpu_conformance.diagnose.finding import Observation, gpus
 from gpu_conformance.diagnose.kueue_jobs import assignments, holds_quota, open_workloads
 from gpu_conformance.diagnose.rules.queues import QUEUE_TYPES, allocated, lineage
-from gpu_conformance.diagnose.view import View, owners
+from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import group_of
 
 _ROUNDING = 0.02
@@ -60,7 +60,7 @@ def _cluster_queues(view: View) -> Iterator[Observation]:
         if asked and not counted and any(GPU in each.get("flavors", {}) for each in assignments(workload)):
             evidence = f"its pods ask for {gpus(asked)}, and Kueue counts none"
             yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
-        for owner in owners(workload):
+        for owner in objects.owners(workload):
             scaled = view.get(types.STATEFUL_SET, owner.get("name", ""), objects.namespace(workload))
             if counted and owner.get("kind") == "StatefulSet" and dig(scaled, "spec", "replicas") == 0:
                 evidence = f"it reserves {gpus(counted)} for a StatefulSet that is scaled to 0"

@@ -11,7 +11,7 @@ from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.kueue_jobs import PREFIX
 from gpu_conformance.diagnose.shapes import KUEUE_SETTINGS
 from gpu_conformance.diagnose.versions import component_of, versions
-from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View, created, owners
+from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View, created
 
 Release = tuple[int, ...]
 
@@ -35,7 +35,11 @@ def observe(view: View) -> Iterator[Observation]:
     release = tuple(map(int, version[1:].split("."))) if version else ()
     managers = [each for each in view.all(types.DEPLOYMENT) + view.all(types.POD) if component_of(each)[0] == "kueue"]
     gates = dig(settings, "featureGates", default={}) | _flagged_gates(managers)
-    owned = {(objects.namespace(w), o.get("kind"), o.get("name")) for w in view.all(types.WORKLOAD) for o in owners(w)}
+    owned = {
+        (objects.namespace(w), o.get("kind"), o.get("name"))
+        for w in view.all(types.WORKLOAD)
+        for o in objects.owners(w)
+    }
     for job in jobs:
         yield from _gates_off(job, gates, release if settings else ())
         if (objects.namespace(job), job["kind"], objects.name(job)) not in owned:
@@ -44,7 +48,9 @@ def observe(view: View) -> Iterator[Observation]:
 
 def _is_queued(job: Obj) -> bool:
     is_done = objects.is_finished(job) or any(objects.is_true(job, end) for end in ("Complete", "Completed", "Failed"))
-    return f"{PREFIX}queue-name" in objects.labels(job) and not (owners(job) or is_done or objects.is_deleting(job))
+    return f"{PREFIX}queue-name" in objects.labels(job) and not (
+        objects.owners(job) or is_done or objects.is_deleting(job)
+    )
 
 
 def _flagged_gates(managers: list[Obj]) -> dict[str, bool]:

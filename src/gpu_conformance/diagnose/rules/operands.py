@@ -10,7 +10,7 @@ from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation, some
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_sign, has_nfd_labels
 from gpu_conformance.diagnose.placement import is_down, unmet_selector
-from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created, owners
+from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 
 NFD_WORKER = re.compile(r"node-feature-discovery-worker|nfd-worker")
 OPERAND = re.compile(
@@ -46,7 +46,7 @@ def observe(view: View) -> Iterator[Observation]:
 def _absence(view: View, daemon: Obj, node: Obj) -> str | None:
     """Why the DaemonSet has no pod on the node: None where it has one or may have, and empty for no known reason."""
     for pod in view.pods_on(objects.name(node)):
-        if any(owner.get("name") == objects.name(daemon) for owner in owners(pod)):
+        if any(owner.get("name") == objects.name(daemon) for owner in objects.owners(pod)):
             return None
     spec = dig(daemon, "spec", "template", "spec", default={})
     if unmet := unmet_selector(node, spec):
