@@ -245,3 +245,37 @@ def owner_disowned(scene: Scene) -> None:
 def card_choice_ignored(pod: Obj) -> None:
     notes = pod["metadata"]["annotations"]
     pod["metadata"]["annotations"] = {key: text for key, text in notes.items() if not key.startswith("nvidia.com/use-")}
+
+
+@altering("Queue", what="every queue has the same weight")
+def weights_ignored(queue: Obj) -> None:
+    queue["spec"]["weight"] = 1
+
+
+@altering("NVIDIADriver", what="a driver's selector matches no node")
+def driver_selector_ignored(driver: Obj) -> None:
+    if "kind" in driver:
+        driver["spec"]["nodeSelector"] = {"no-such": "node"}
+
+
+@altering("ClusterPolicy", what="DCGM exporter cannot be turned off")
+def exporter_stays(change: Obj) -> None:
+    change.get("spec", {}).pop("dcgmExporter", None)
+
+
+def answer_taken_for(given: str, taken: str) -> Sabotage:
+    def alter(change: Obj) -> None:
+        for answer in objects.dig(change, "status", "admissionChecks", default=()):
+            answer["state"] = taken if answer["state"] == given else answer["state"]
+
+    return altering("Workload", what=f"an admission check's {given} is taken for {taken}")(alter)
+
+
+@altering("Pod", "Queue", what="a shard's work is given to the default scheduler")
+def shard_ignored(obj: Obj) -> None:
+    obj["metadata"]["labels"].pop("kai.scheduler/node-pool", None)
+
+
+@altering_pods("only a pod's first card is counted")
+def first_card_only(pod: Obj) -> None:
+    main_limits(pod)[NVIDIA] = "1"

@@ -22,8 +22,11 @@ NEWEST = slice(-1, None)
 """Its eviction frees too little for waiting work to start."""
 EVICTOR = rogues.evictor("running pods are evicted for no reason", "^consistently .* keeps its running pods")
 REAL_GPUS = Sabotage("fake GPUs are passed off as real", lambda _: None)
-_NO_PARTIAL_ADMISSION = {"controllerManager": {"featureGates": [{"name": "PartialAdmission", "enabled": False}]}}
 _NO_CONSOLIDATION = {"scheduler": {"actions": {"consolidation": {"enabled": False}}}}
+
+
+def _gate_off(name: str) -> Obj:
+    return {"controllerManager": {"featureGates": [{"name": name, "enabled": False}]}}
 
 
 def _configured(name: str, values: Obj | None = None) -> Sabotage:
@@ -67,7 +70,7 @@ class Entry:
 _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("OPTION-001 OPTION-004 OPTION-005", "kueue", _configured("tuned"), NEVER_RUNS),
     ("OPTION-002", "kueue", _configured("tuned"), NOT_REFUSED),
-    ("OPTION-003", "kueue", _configured("tuned", _NO_PARTIAL_ADMISSION), TOO_MANY),
+    ("OPTION-003", "kueue", _configured("tuned", _gate_off("PartialAdmission")), TOO_MANY),
     ("OPTION-006", "kai", _configured("binpack"), "they are on"),
     ("OPTION-007", "kai", _configured("spread"), "they are on"),
     ("OPTION-008", "hami", _configured("binpack"), "they are on"),
@@ -76,6 +79,15 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("OPTION-012", "kai", _configured("tuned", _NO_CONSOLIDATION), NEVER_RUNS),
     ("OPTION-013", "kai", _configured("tuned"), EVICTED),
     ("OPTION-014", "gpu-operator", _configured("tuned"), "runs on no node"),
+    ("OPTION-015", "kueue", _configured("tuned", _gate_off("ElasticJobsViaWorkloadSlices")), "keeps its running pods"),
+    ("OPTION-016", "volcano", altered.weights_ignored, TOO_MANY + "|" + NOT_REFUSED),
+    ("OPTION-018", "gpu-operator", altered.driver_selector_ignored, "the new driver runs on"),
+    ("OPERAND-008", "gpu-operator", altered.exporter_stays, "nvidia-dcgm-exporter runs on no node"),
+    ("ADMIT-014", "kueue", altered.answer_taken_for("Rejected", "Ready"), "waits for the admission check"),
+    ("ADMIT-015", "kueue", altered.answer_taken_for("Retry", "Ready"), "has no pods left"),
+    ("PLACE-008", "kai", altered.shard_ignored, "it is on|" + NEVER_RUNS),
+    ("SHARE-015", "kai", altered.shares_halved, NOT_REFUSED),
+    ("SHARE-016", "hami", altered.first_card_only, NOT_REFUSED),
     ("READY-002", "kubernetes", rogues.real_node_short, "offers 7 of its 8"),
     ("READY-003", "kubernetes", altered.overcounted, NEVER_RUNS),
     ("NODE-001", "kubernetes", rogues.broken_node("a node has lost a card", cards=7), "has 7 GPUs"),

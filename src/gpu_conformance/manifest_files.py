@@ -8,7 +8,7 @@ from typing import Any
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.site import Manifest
 from gpu_conformance.text import learn_secrets
-from gpu_conformance.yaml_file import IS_A_TEMPLATE, Document, Location, read_documents, read_text
+from gpu_conformance.yaml_file import IS_A_TEMPLATE, Document, Location, parse_documents, read_text
 
 MAX_MIB, MAX_OBJECTS = 8, 5000
 _NOUN, _SUFFIXES = "a file of manifests", (".yaml", ".yml", ".json")
@@ -28,7 +28,7 @@ def read_manifests(places: Iterable[Path]) -> list[Manifest]:
         text = read_text(file, _NOUN, MAX_MIB)
         if "{{" in text and (template := _HELM.search(text)):
             raise BadInput(f"{_shown(file)}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
-        for document in read_documents(file, _NOUN, MAX_MIB):
+        for document in parse_documents(text, file, _NOUN, MAX_MIB):
             found += _objects(_shown(file), document, document.plain)
         if len(found) > MAX_OBJECTS:
             raise BadInput(f"{_shown(file)}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs")

@@ -58,7 +58,10 @@ def read_text(path: Path, noun: str, mib: int) -> str:
 
 def read_documents(path: Path, noun: str, mib: int = 1) -> list[Document]:
     """Leaves out the empty ones. `noun` is what the file is, such as "a settings file"."""
-    text = read_text(path, noun, mib)
+    return parse_documents(read_text(path, noun, mib), path, noun, mib)
+
+
+def parse_documents(text: str, path: Path, noun: str, mib: int) -> list[Document]:
     try:
         _refuse_oversized(text, f"{path}: {noun}", mib * VALUES_FOR_A_MIB)
         nodes = list(yaml.compose_all(text, yaml.CSafeLoader))

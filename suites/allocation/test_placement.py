@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance import Ability, Work, consistently, eventually
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
 
 ZONE = "gpu-conformance.io/zone"
 
@@ -88,3 +88,19 @@ def test_pod_anti_affinity(scheduler, pool):
     eventually(apart.runs(2) & apart.is_refused)
     consistently(apart.runs(2))
     assert sorted(apart.nodes) == sorted(pool.nodes)
+
+
+@pytest.mark.check("PLACE-008", profile="quota", needs=(Feature.SHARDS, Ability.OWN_CLUSTER, Ability.FAKE_NODES))
+def test_shards(scheduler, pool):
+    """Work MUST run only on the nodes of its queue's shard, although another shard has room."""
+    common, own = pool.reshape(1, 1)
+    sharded = Work(queue=scheduler.queue(quota=2, shard=scheduler.add_shard(own)))
+    first = scheduler.run(sharded)
+    second = scheduler.expect_refused(sharded)
+    first.delete()
+    eventually(second.is_running)
+    assert second.nodes == [own], f"it is on {second.nodes}"
+    second.delete()
+
+    assert scheduler.run(Work()).nodes == [common]
+    scheduler.expect_refused(Work())

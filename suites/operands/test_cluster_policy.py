@@ -91,3 +91,16 @@ def test_state_agrees_with_conditions(operator):
 
     eventually(~operator.says_ready | ~operator.has_error)
     consistently(~operator.says_ready | ~operator.has_error, windows=operator.REST_WINDOWS)
+
+
+@pytest.mark.check("OPERAND-008", level="MUST", profile="lifecycle", **OPERATOR)
+def test_each_operand_off_and_on(operator, pool):
+    """Each operand MUST leave when it is turned off, and the nodes MUST offer their GPUs once all are on again."""
+    for operand, section in operator.SWITCHES:
+        operator.set({section: {"enabled": False}})
+        operator.expect(operator.runs(operand, on=[]))
+
+        operator.set({section: {"enabled": True}})
+        operator.expect(operator.runs(operand, on=pool.nodes))
+
+    operator.expect(operator.says_ready & operator.is_rolled_out & pool.is_advertised)

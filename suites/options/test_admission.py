@@ -64,3 +64,22 @@ def test_transformed_resource(scheduler):
     as_one_gpu.delete()
 
     eventually(extra.is_running)
+
+
+@pytest.mark.check("OPTION-015", needs=ADMISSION, configurations="elastic-jobs")
+def test_elastic_job(scheduler):
+    """An elastic job MUST keep its pods as it grows, grow only within its quota, and give back what it sheds."""
+    queue = scheduler.queue(quota=3)
+    other = scheduler.run(Work(kind="job", queue=queue))
+    job = scheduler.run(Work(kind="job", elastic=True, queue=queue))
+    keeps_its_pod = job.stays_as_it_is()
+
+    job.scale(3)
+    eventually(job.is_refused)
+    consistently(keeps_its_pod & job.runs(1))
+    other.delete()
+    eventually(job.is_running & keeps_its_pod)
+
+    waiting = scheduler.expect_refused(Work(kind="job", gpus=2, queue=queue))
+    job.scale(1)
+    eventually(job.runs(1) & waiting.is_running)

@@ -107,3 +107,19 @@ def test_minimum_run_time(scheduler, pool):
 
     consistently(untouched, seconds=7)
     eventually(high.is_running)
+
+
+@pytest.mark.check("OPTION-016", needs=(Feature.QUEUE_WEIGHTS, Ability.OWN_CLUSTER), configurations="proportion")
+def test_shares_by_weight(scheduler, pool):
+    """Queues that all want more MUST get parts of the cluster by their weights, and the rest once it is not wanted."""
+    pool.require(gpus=8)
+    total = pool.gpus_in_cluster  # the weights add up to this, so each unit is one GPU
+    light, heavy, rest = (scheduler.queue(0, total, weight=weight) for weight in (1, 3, total - 4))
+    wants_the_rest = scheduler.expect_refused(Work(gpus=total - 4, queue=rest, selector={"no-such": "node"}))
+
+    one, three = (scheduler.submit(Work(pods=4, queue=queue)) for queue in (light, heavy))
+
+    eventually(one.runs(1) & one.is_refused & three.runs(3) & three.is_refused)
+    consistently(one.runs(1) & three.runs(3))
+    wants_the_rest.delete()
+    eventually(one.is_running & three.is_running)

@@ -187,3 +187,30 @@ def test_share_reclaims_a_whole_card(scheduler, pool):
 
     eventually(borrower.runs(1))
     consistently(borrower.runs(1) & claimant.stays_as_it_is())
+
+
+@pytest.mark.check("SHARE-015", needs=(*ONE_CARD, Feature.FRACTIONS))
+def test_share_is_a_part_of_its_own_card(scheduler, pool):
+    """Where cards differ in size, a share MUST be that part of the memory of the card that it gets."""
+    small, large = pool.reshape(1, 1, memory=10_000)
+    pool.alter(large, memory=40_000)
+
+    for node, other_half in ((small, 5000), (large, 20_000)):
+        scheduler.run(Work(share=0.5, nodes=(node,)))
+        scheduler.run(Work(memory=other_half, nodes=(node,)))
+
+    scheduler.expect_refused(Work(memory=1000))
+
+
+@pytest.mark.check("SHARE-016", needs=(*ONE_CARD, Feature.NAMESPACE_QUOTA, Ability.OWN_CLUSTER))
+def test_resource_quota_counts_memory(scheduler, pool):
+    """A namespace MUST get exactly the GPU memory in its ResourceQuota, counted on every card and in every form."""
+    pool.reshape(2, memory=10_000)
+    scheduler.limit_namespace(memory=8000)
+    first, _ = scheduler.run(Work(gpus=2, memory=3000)), scheduler.run(Work(share=0.2))
+
+    extra = scheduler.expect_refused(Work(share=0.1))
+    eventually(scheduler.submit(Work(memory=1000), may_be_rejected=True).is_refused)
+
+    first.delete()
+    eventually(extra.is_running)

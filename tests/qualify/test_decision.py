@@ -126,3 +126,5 @@ def test_a_job_of_the_site_may_be_removed_but_must_not_stop_running():
 
     assert decide(both, site(A="passed"), [], None, changed=["kai"]).against == ()
     assert decide(both, site(A="passed", B="skipped"), [], None).against == ("B-001-kai passed -> skipped: seen",)
+    for fewer in (run(C="passed"), replace(site(A="passed"), unrun_by_profile={"kai": {"site": 1}})):
+        assert "B-001-kai passed -> absent: not in the new report" in decide(both, fewer, [], None).against

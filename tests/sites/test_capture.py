@@ -1,29 +1,45 @@
 """`capture`, of a kept cluster that has a site on it."""
 
+import subprocess
+
+import pytest
 import yaml
 
-from gpu_conformance.kube.connect import connect
-from gpu_conformance.kube.kinds import NAMESPACE, define
+from gpu_conformance.sources import tools
 
-PLURALS = {"ResourceFlavor": "resourceflavors", "ClusterQueue": "clusterqueues", "LocalQueue": "localqueues"}
 PASSWORD = "correct-horse-battery"
 
 
+def start_site(user, settings):
+    """Returns the command that captures it."""
+    kubeconfig = user.folder / "kubeconfig"
+    assert user.command("up", "--write-kubeconfig", kubeconfig, settings=settings).code == 0
+    namespaces = [["create", "namespace", name] for name in ("research", "product", "serving")]
+    for command in [*namespaces, ["apply", "-f", "queues.yaml"], ["apply", "-f", "jobs.yaml"]]:
+        subprocess.run([tools.client("kubectl"), "--kubeconfig", kubeconfig, *command], cwd=user.folder, check=True)
+    return ["-m", "gpu_conformance", "capture", "--kubeconfig", kubeconfig, "--to", user.folder / "captured"]
+
+
+def run_capture(user, settings, *args):
+    """With the builds of `settings`, and with the cluster gone."""
+    user.command("down")
+    folder = user.folder / "captured"
+    captured = yaml.safe_load((folder / "settings.yaml").read_text())
+    captured["site"]["expect"] = {"too-large": "wait"}
+    for name, given in settings["components"].items():
+        captured["components"][name] |= {key: given[key] for key in ("chart", "programs") if key in given}
+    return user.run("--profile=site", *args, "--settings", user.settings_file(captured).rename(folder / "local.yaml"))
+
+
 def test_a_capture_has_the_values_the_nodes_and_the_site_and_no_secret(user, example, kueue_build):
-    settings, kubeconfig, folder = example("kueue"), user.folder / "kubeconfig", user.folder / "captured"
+    settings, folder = example("kueue"), user.folder / "captured"
     manager = {"podAnnotations": {"example.com/password": PASSWORD}}
     settings["components"]["kueue"]["values"] = {"controllerManager": {"manager": manager}}
-    assert user.command("up", "--write-kubeconfig", kubeconfig, settings=settings).code == 0
-    api = connect(kubeconfig)
-    for name in ("research", "product", "serving"):
-        api.create(NAMESPACE.new(name))
-    for obj in yaml.safe_load_all((user.folder / "queues.yaml").read_text()):
-        define(obj["apiVersion"], obj["kind"], PLURALS[obj["kind"]], namespaced=obj["kind"] == "LocalQueue")
-        api.create(obj)
-    for obj in yaml.safe_load_all((user.folder / "jobs.yaml").read_text()):
-        obj["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "LOGIN", "value": PASSWORD}]
-        api.create(obj)
-    command = ["-m", "gpu_conformance", "capture", "--kubeconfig", kubeconfig, "--to", folder]
+    jobs = list(yaml.safe_load_all((user.folder / "jobs.yaml").read_text()))
+    for job in jobs:
+        job["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "LOGIN", "value": PASSWORD}]
+    user.write("jobs.yaml", yaml.safe_dump_all(jobs))
+    command = start_site(user, settings)
 
     first, again = (user.spawn(*command, reports=False).finish() for _ in range(2))
 
@@ -38,12 +54,20 @@ def test_a_capture_has_the_values_the_nodes_and_the_site_and_no_secret(user, exa
         (4, "48", "t4"),
     ]
     assert "waitForPodsReady" in (folder / "values" / "kueue.yaml").read_text()
-    user.command("down")
-    captured["site"]["expect"] = {"too-large": "wait"}
-    file = folder / user.settings_file(captured).name
-    (user.folder / file.name).rename(file)
 
-    outcome = user.run("--profile=site", "-k", "not 005 and not 006", "--settings", file)
+    outcome = run_capture(user, settings, "-k", "not 005 and not 006")
 
     assert outcome.code == 0
     assert list(outcome.statuses.values()) == ["passed"] * 10
+
+
+@pytest.mark.by_hand
+@pytest.mark.parametrize("component", ["kai", "volcano"])
+def test_a_captured_example_passes_every_case_that_the_example_does(user, example, component):
+    settings = example(component)
+    assert user.spawn(*start_site(user, settings), reports=False).finish().code == 0
+
+    outcome = run_capture(user, settings)
+
+    assert outcome.code == 0
+    assert list(outcome.statuses.values()) == ["passed"] * 14

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gpu_conformance.adapter.scheduling import Scheduling
+from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
@@ -70,6 +71,12 @@ class Queues(ReportsUsage):
         return errors
 
 
+class Shards(Queues):
+    @abc.abstractmethod
+    def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:
+        """Starts its scheduler. Returns the labels that put a node into it."""
+
+
 class Admission(Queues):
     @abc.abstractmethod
     def is_admitted(self, cache: Cache, submission: Submission) -> bool: ...
@@ -88,6 +95,10 @@ class Admission(Queues):
     @abc.abstractmethod
     def require_integration(self, kind: Kind, *, is_on: bool = True) -> None:
         """Raises NotEnabled unless it manages this kind of job or, with `is_on=False`, leaves it alone."""
+
+    def add_admission_check(self, scope: Scope, queue: Queue) -> object:
+        """Makes the queue ask an outside controller before it admits work. The check plays that controller."""
+        raise CannotRun(f"{self.name} has no admission checks")
 
 
 class Topology(Admission):

@@ -6,8 +6,8 @@ import re
 
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
-from gpu_conformance.adapter.queues import Admission, Queues, ReportsUsage, Topology
-from gpu_conformance.adapter.scheduling import Gangs, Scheduling, Sharing, Webhook
+from gpu_conformance.adapter.queues import Admission, Queues, ReportsUsage, Shards, Topology
+from gpu_conformance.adapter.scheduling import Gangs, NamespaceQuotas, Scheduling, Sharing, Webhook
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.errors import BadInput
@@ -26,8 +26,11 @@ PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) |
     Feature.WEBHOOK: Webhook,
     Feature.RECLAIM: Queues,
     Feature.SITE: Sites,
+    Feature.SHARDS: Shards,
+    Feature.QUEUE_WEIGHTS: Queues,
+    Feature.NAMESPACE_QUOTA: NamespaceQuotas,
     **dict.fromkeys((Feature.QUOTA, Feature.QUEUE_TREES, Feature.QUEUE_PRIORITY, Feature.RESERVED_QUOTA), Queues),
-    **dict.fromkeys((Feature.SHARING, Feature.CORE_SHARING, Feature.MIXED_SHARING), Sharing),
+    **dict.fromkeys((Feature.SHARING, Feature.FRACTIONS, Feature.CORE_SHARING, Feature.MIXED_SHARING), Sharing),
 }
 
 
@@ -67,6 +70,7 @@ def breach(name: str, adapter: type) -> str:
     return ""
 
 
+@functools.cache
 def charts() -> dict[str, type[Chart]]:
     return {name: each for name, each in adapters().items() if issubclass(each, Chart)}
 

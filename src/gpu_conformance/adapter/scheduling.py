@@ -101,6 +101,12 @@ class Sharing(Scheduling):
     """How pods ask it for parts of a card."""
 
 
+class NamespaceQuotas(Sharing):
+    @abc.abstractmethod
+    def limit_namespace(self, scope: Scope, memory: int) -> None:
+        """Gives the case's namespace a ResourceQuota of this many MiB of GPU memory, and waits until that is known."""
+
+
 class Webhook(Scheduling):
     @abc.abstractmethod
     def invalid_object(self, context: CaseContext) -> Obj:

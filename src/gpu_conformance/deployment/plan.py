@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import TUNED
@@ -21,8 +22,10 @@ from gpu_conformance.settings_file import read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import is_ci, resolve
 from gpu_conformance.stack import STOCK, Stack, parse_stack
-from gpu_conformance.targets.base import LocalTarget
 from gpu_conformance.text import chosen
+
+if TYPE_CHECKING:
+    from gpu_conformance.targets.base import LocalTarget
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class Plan:
     """Both for each release: what it is installed with."""
 
 
-def local_target(name: str, *, check: bool = True) -> type[LocalTarget]:
+def local_target(name: str, *, check: bool = True) -> "type[LocalTarget]":
     """`auto` is kind where a Docker engine answers."""
     from gpu_conformance.targets.embedded.target import Embedded
     from gpu_conformance.targets.kind.target import KindTarget
@@ -128,7 +131,7 @@ def local_target(name: str, *, check: bool = True) -> type[LocalTarget]:
     return target
 
 
-def obtain(request: Request, target: type[LocalTarget], needed: Collection[str] | None = None) -> Plan:
+def obtain(request: Request, target: "type[LocalTarget]", needed: Collection[str] | None = None) -> Plan:
     """Gets the charts and images. A green run must not hide a missing component, so in CI one is an error."""
     plan, architecture = Plan(), target.architecture()
     for name, version in request.stack.versions.items():

@@ -24,11 +24,13 @@ class JobKind:
     surges: bool = False
     """During an update it may have more pods than it wants."""
 
-    def scaled(self, pods: int, template: Obj | None = None) -> Obj:
-        """The patch that gives it this size, and perhaps a new template."""
+    def scaled(self, work: Work, template: Obj | None = None) -> Obj:
+        """The patch that gives it the work's size, and perhaps a new template."""
+        if work.elastic and not template:
+            return {"spec": {"parallelism": work.pods}}
         if not self.is_replicated:
-            raise BadInput("only a deployment or a statefulset can be scaled or updated")
-        return {"spec": {"replicas": pods} | ({"template": template} if template else {})}
+            raise BadInput("only a deployment or a statefulset can be scaled or updated; an elastic job can be scaled")
+        return {"spec": {"replicas": work.pods} | ({"template": template} if template else {})}
 
 
 def pods(submission: Submission) -> list[Obj]:
@@ -46,7 +48,8 @@ def pods(submission: Submission) -> list[Obj]:
 def job(submission: Submission) -> list[Obj]:
     count = submission.work.pods
     # An evicted pod is replaced, and a pod that fails by itself is not.
-    spec = {"parallelism": count, "completions": count, "backoffLimit": 0 if submission.work.exit_code else 6}
+    spec = {"parallelism": count, "backoffLimit": 0 if submission.work.exit_code else 6}
+    spec |= {} if submission.work.elastic else {"completions": count}  # that would cap its size
     return _controller(JOB, submission, spec | {"activeDeadlineSeconds": LIFETIME_SECONDS})
 
 

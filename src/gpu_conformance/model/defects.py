@@ -67,7 +67,7 @@ class Defect:
 def read(file: Path, component: str) -> tuple[Defect, ...]:
     """A YAML list with the fields of `Defect`."""
     found = []
-    for entry in yaml.safe_load(file.read_text(encoding="utf-8")):
+    for entry in yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader):
         entry |= {"signs": [Sign(**each) for each in entry["signs"]], "component": component}
         entry |= {key: tuple(value) for key, value in entry.items() if isinstance(value, list)}
         found.append(Defect(**entry))

@@ -42,6 +42,8 @@ class Queue:
     reserved: float = 0
     """The part of its quota that it never lends."""
     priority: int | None = None
+    weight: int | None = None
+    shard: str = ""
     topology: bool = False
     levels: tuple[str, ...] = ()
     """With `topology`: the node labels of the levels above the node, widest first."""

@@ -21,6 +21,8 @@ class Change:
     """The newer of the two sides."""
     old: Case | None
     new: Case | None
+    is_withdrawn: bool = False
+    """The user has taken its job or queue out of a site, all of whose other cases ran."""
 
     @property
     def level(self) -> Level:
@@ -29,9 +31,7 @@ class Change:
     @property
     def blocks(self) -> bool:
         """A known defect excuses nothing here: it is still worse than before. Only a waiver does."""
-        if self.new and self.new.is_waived:
-            return False
-        if self.new is None and self.case.profile == SITE:  # the user has taken it out of the site's files
+        if self.is_withdrawn or (self.new and self.new.is_waived):
             return False
         return self.kind == "regressed" or (self.kind == "no_longer_run" and self.level == "MUST")
 
@@ -79,10 +79,15 @@ class Comparison:
 
 def compare(old: Run, new: Run) -> Comparison:
     before, after = _index(old), _index(new)
-    changes = tuple(
-        Change(_kind(before.get(key), after.get(key)), case, before.get(key), after.get(key))
-        for key, case in sorted((before | after).items())
-    )
+    with_site = {case.component for case in new.cases if case.profile == SITE}
+    whole_sites = {name for name in with_site if not new.unrun_by_profile.get(name, {}).get(SITE)}
+
+    def change(case: Case, was: Case | None, now: Case | None) -> Change:
+        return Change(
+            _kind(was, now), case, was, now, not now and case.profile == SITE and case.component in whole_sites
+        )
+
+    changes = tuple(change(case, before.get(key), after.get(key)) for key, case in sorted((before | after).items()))
     return Comparison(old, new, changes, tuple(_warnings(old, new, changes)), tuple(differences.of_settings(old, new)))
 
 

@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.layout import cache_dir
 from gpu_conformance.progress import step
@@ -21,6 +19,8 @@ def entry(shelf: str, label: str, key: object, fill: Callable[[Path], object]) -
     complete = folder / ".complete"
     if complete.exists():
         return folder
+    from filelock import FileLock, Timeout  # slow to import, and a warm cache needs no lock
+
     lock = FileLock(folder.with_name(f"{name}.lock"))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -20,6 +20,8 @@ def require_for_queue(component: Component, queue: Queue) -> None:
     _require(component, Feature.QUOTA, "a queue", not queue.is_roomy or Feature.QUOTA not in component.features)
     _require(component, Feature.QUEUE_TREES, "a queue with a parent", queue.parent or queue.is_parent)
     _require(component, Feature.QUEUE_PRIORITY, "a queue with a priority", queue.priority is not None)
+    _require(component, Feature.QUEUE_WEIGHTS, "a queue with a weight", queue.weight is not None)
+    _require(component, Feature.SHARDS, "a queue of a shard", queue.shard)
     _require(component, Feature.RESERVED_QUOTA, "a queue with a reserved part", queue.reserved)
     _require(component, Feature.TOPOLOGY, "a queue with a topology", queue.topology or queue.levels)
     _require(component, Feature.ADMISSION, "a queue with flavors", queue.flavors)

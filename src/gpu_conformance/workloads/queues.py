@@ -4,8 +4,8 @@ import functools
 from dataclasses import replace
 from typing import Any
 
-from gpu_conformance.adapter.queues import Queues, Topology
-from gpu_conformance.adapter.scheduling import Scheduling
+from gpu_conformance.adapter.queues import Admission, Queues, Shards, Topology
+from gpu_conformance.adapter.scheduling import NamespaceQuotas, Scheduling
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -97,6 +97,30 @@ class QueueAdmin:
         if not isinstance(self.component, Topology):
             raise CannotRun(f"{self.component.name} has no topologies")
         return self.component.add_flavor_without_topology(self.scope, queue, self.context)
+
+    def add_admission_check(self, queue: Queue) -> object:
+        __tracebackhide__ = True
+        if not isinstance(self.component, Admission):
+            raise CannotRun(f"{self.component.name} has no admission checks")
+        return self.component.add_admission_check(self.scope, queue)
+
+    def add_shard(self, *nodes: str) -> str:
+        """Gives these nodes a scheduler of their own. Returns its name, for `queue(shard=...)`."""
+        __tracebackhide__ = True
+        if not isinstance(self.component, Shards):
+            raise CannotRun(f"{self.component.name} has no shards")
+        name = self.scope.name("s")
+        labels = self.component.add_shard(self.scope, name)
+        for node in nodes:
+            self.pool.label(node, labels)
+        return name
+
+    def limit_namespace(self, *, memory: int) -> None:
+        """In MiB of GPU memory, by a ResourceQuota."""
+        __tracebackhide__ = True
+        if not isinstance(self.component, NamespaceQuotas):
+            raise CannotRun(f"{self.component.name} reads no ResourceQuota")
+        self.component.limit_namespace(self.scope, memory)
 
     def queue_is_ready(self, queue: Queue) -> Condition:
         errors = functools.partial(self._queues.queue_errors, self._cache, queue, self.context)

@@ -123,7 +123,7 @@ class Scheduler(QueueAdmin):
 
     def update(self, workload: Workload, work: Work) -> None:
         """Gives a Deployment a new pod template and size."""
-        change = builtin.kind_of(workload.work).scaled(work.pods, self.prepare(work, workload.name).template)
+        change = builtin.kind_of(workload.work).scaled(work, self.prepare(work, workload.name).template)
         with self._cluster.performing(operations.Update(workload.name, work)):
             self._cluster.api.patch(workload.objects[-1], change)
         workload.work, workload.should_be_running = work, False

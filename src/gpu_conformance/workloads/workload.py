@@ -228,8 +228,8 @@ class Workload:
         return objects.name(pod)
 
     def scale(self, pods: int) -> None:
-        self.work, change = replace(self.work, pods=pods), kind_of(self.work).scaled(pods)
-        self.should_be_running = False
+        change = kind_of(self.work).scaled(resized := replace(self.work, pods=pods))
+        self.work, self.should_be_running = resized, False
         with self._cluster.performing(operations.Scale(self.name, pods)):
             self._cluster.api.patch(self.objects[-1], change)
 

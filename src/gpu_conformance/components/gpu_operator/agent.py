@@ -26,6 +26,8 @@ def part_of(pod: Obj) -> str | None:
     labels = objects.labels(pod)
     if labels.get("app.kubernetes.io/name") == "node-feature-discovery" and labels.get("role") == "worker":
         return NFD_WORKER
+    if labels.get("app.kubernetes.io/component") == "nvidia-driver":  # that of an NVIDIADriver is named after it
+        return DRIVER
     return next((labels[key] for key in ("app", "app.kubernetes.io/component") if labels.get(key) in _PARTS), None)
 
 

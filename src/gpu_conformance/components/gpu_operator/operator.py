@@ -9,7 +9,7 @@ from dataclasses import replace
 from gpu_conformance.adapter.chart import CaseControl
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.components.gpu_operator import agent
-from gpu_conformance.components.gpu_operator.policy import NEW_DRIVER, OPERANDS, policy_of, policy_text
+from gpu_conformance.components.gpu_operator.policy import DRIVER_OBJECT, NEW_DRIVER, OPERANDS, policy_of, policy_text
 from gpu_conformance.errors import Blocked, NotEnabled
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
 from gpu_conformance.kube import describe, objects
@@ -24,6 +24,8 @@ _UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 class Operator:
     DRIVER, DEVICE_PLUGIN, VALIDATOR = agent.DRIVER, agent.DEVICE_PLUGIN, agent.VALIDATOR
     FEATURE_DISCOVERY, NEW_DRIVER = agent.FEATURE_DISCOVERY, NEW_DRIVER
+    SWITCHES = tuple((part, section) for part, (section, _) in OPERANDS.items() if part != agent.VALIDATOR)
+    """Each operand that can be turned off, with its section of the ClusterPolicy."""
     REQUEUE_WINDOWS = 16
     """While it is not ready, the operator looks again every 5 s."""
     REST_WINDOWS = 6
@@ -64,8 +66,17 @@ class Operator:
         for section in [name for name, _ in OPERANDS.values() if name in spec]:
             if not objects.dig(self._policy, "spec", section, "enabled", default=True):
                 raise NotEnabled(f"gpu-operator's {section} is off; set {section}.enabled: true")
-        with self._cluster.performing(Patch(objects.title(self._policy), {"spec": spec})):
-            self._api.patch(self._policy, {"spec": spec})
+        self._patch(self._policy, {"spec": spec})
+
+    def add_new_driver(self, selector: dict[str, str], *, rest: dict[str, str]) -> None:
+        """A second NVIDIADriver. Before v26.7.0 no two may select one node, so the first is narrowed to `rest`."""
+        __tracebackhide__ = True
+        (first,) = self._api.items(DRIVER_OBJECT)
+        if not first["spec"].pop("default", False):
+            self._patch(first, {"spec": {"nodeSelector": rest}})
+            self._case.afterwards(functools.partial(self._api.patch, first, {"spec": {"nodeSelector": None}}))
+        second = DRIVER_OBJECT.new("new", spec=first["spec"] | {"version": NEW_DRIVER, "nodeSelector": selector})
+        self._case.afterwards(functools.partial(self._api.delete, self._api.create(second)))
 
     def delete_pod(self, part: str, node: str) -> None:
         __tracebackhide__ = True
@@ -84,8 +95,7 @@ class Operator:
                 {"metadata": {"annotations": {HARDWARE: each.to_json()}}}
                 for each in (replace(hardware, has_os_labels=False), hardware)
             )
-            with cluster.performing(Patch(objects.title(node), without)):
-                self._api.patch(node, without)
+            self._patch(node, without)
             self._case.afterwards(functools.partial(self._api.patch, node, original))
 
         def labelled() -> list[str]:
@@ -113,6 +123,31 @@ class Operator:
             return sorted(map(objects.node_of, new)) == sorted(on)
 
         return self._expect(f"the new driver runs on {', '.join(on)}", holds)
+
+    def all_request(self, resource: str, amount: str) -> Condition:
+        """Every container of every operand, init containers too."""
+
+        def faults(pod: Obj) -> list[str]:
+            asked = {
+                each["name"]: objects.dig(each, "resources", "requests", resource) for each in objects.containers(pod)
+            }
+            return [f"container {name} requests {given or 'none'}" for name, given in asked.items() if given != amount]
+
+        return self._of_all_operands(f"requests {amount} of {resource} in each container", faults).named("all_request")
+
+    def all_tolerate(self, key: str) -> Condition:
+        def faults(pod: Obj) -> list[str]:
+            return [] if key in [each.get("key") for each in pod["spec"].get("tolerations", ())] else ["it does not"]
+
+        return self._of_all_operands(f"tolerates {key}", faults).named("all_tolerate")
+
+    def _of_all_operands(self, what: str, faults: Callable[[Obj], list[str]]) -> Condition:
+        def of_all() -> list[str]:
+            pods = {part: self._pods(part) for part in OPERANDS}
+            found = [f"{part}: {fault}" for part, own in pods.items() for pod in own for fault in faults(pod)]
+            return [*dict.fromkeys(found), *(f"{part} has no pod" for part, own in pods.items() if not own)]
+
+        return no_faults(f"every operand {what}", self._cache, of_all)
 
     @property
     def offers_new_driver(self) -> Condition:
@@ -164,6 +199,10 @@ class Operator:
             return Seen(holds(), "\n".join([policy_text(policy_of(self._cache)), *pods]))
 
         return Condition(what, self._cache, look)
+
+    def _patch(self, obj: Obj, change: Obj) -> None:
+        with self._cluster.performing(Patch(objects.title(obj), change)):
+            self._api.patch(obj, change)
 
     def _pods(self, part: str) -> list[Obj]:
         return [pod for pod in self._component.pods(self._cache) if agent.part_of(pod) == part]

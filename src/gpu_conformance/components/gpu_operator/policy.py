@@ -7,6 +7,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj, define
 
 POLICY = define("nvidia.com/v1", "ClusterPolicy", "clusterpolicies", namespaced=False)
+DRIVER_OBJECT = define("nvidia.com/v1alpha1", "NVIDIADriver", "nvidiadrivers", namespaced=False)
 NEW_DRIVER = "2"
 """A second version of the fake driver image, to upgrade to."""
 OPERANDS = {

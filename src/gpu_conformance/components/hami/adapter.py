@@ -11,7 +11,7 @@ from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config, flags
 from gpu_conformance.adapter.queues import ReportsUsage, Usage
-from gpu_conformance.adapter.scheduling import Sharing
+from gpu_conformance.adapter.scheduling import NamespaceQuotas
 from gpu_conformance.components.hami import diagnosis
 from gpu_conformance.components.hami.agent import HamiAgent
 from gpu_conformance.components.hami.devices import (
@@ -19,6 +19,7 @@ from gpu_conformance.components.hami.devices import (
     ASSIGNED_NODE,
     BIND_PHASE,
     HANDSHAKE,
+    MEMORY,
     REGISTER,
     SHARES,
     TO_ALLOCATE,
@@ -31,7 +32,7 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, SECRET, Obj
+from gpu_conformance.kube.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, RESOURCE_QUOTA, SECRET, Obj
 from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
@@ -82,7 +83,7 @@ def gauge_faults(metrics: str, nodes: list[Obj], pods: list[Obj]) -> list[str]:
     ]
 
 
-class Hami(Chart, ReportsUsage, Sharing):
+class Hami(Chart, ReportsUsage, NamespaceQuotas):
     name = pool = "hami"
     rank = 50
     versions = ("v2.10.0",)
@@ -92,6 +93,8 @@ class Hami(Chart, ReportsUsage, Sharing):
             Feature.SCHEDULING,
             Feature.PLACEMENT,
             Feature.SHARING,
+            Feature.FRACTIONS,
+            Feature.NAMESPACE_QUOTA,
             Feature.CORE_SHARING,
             Feature.MIXED_SHARING,
             Feature.CARD_METRICS,
@@ -211,6 +214,18 @@ class Hami(Chart, ReportsUsage, Sharing):
             if (phase == "success" and not objects.node_of(pod))
             or (phase not in (None, "success") and objects.phase(pod) == "Running")
         ]
+
+    def limit_namespace(self, scope: Scope, memory: int) -> None:
+        __tracebackhide__ = True
+        cluster, hard = scope.cluster, {f"limits.{MEMORY}": str(memory)}
+        scope.create(RESOURCE_QUOTA.new(scope.prefix, scope.namespace, spec={"hard": hard}))
+
+        def unknown() -> list[str]:
+            lines = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT).splitlines()
+            is_known = any(f'limit="{memory}"' in line and f'"{scope.namespace}"' in line for line in lines)
+            return [] if is_known else ["its metrics show no such limit"]
+
+        eventually(no_faults("HAMi knows the ResourceQuota", cluster.cache, unknown, polls=True))
 
     def trigger_requeue(self, scope: Scope) -> None:
         # Its kube-scheduler can retry a waiting pod before the extender has heard that a card is free, and then not

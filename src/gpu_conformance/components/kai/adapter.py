@@ -8,7 +8,7 @@ from typing import ClassVar
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.adapter.queues import TOLERANCE
+from gpu_conformance.adapter.queues import TOLERANCE, Shards
 from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
 from gpu_conformance.components.kai import configuration, diagnosis
 from gpu_conformance.components.kai.agent import ReservationAgent
@@ -53,7 +53,7 @@ def _registry(version: str) -> str:
     return f"ghcr.io/{'nvidia' if early else 'kai-scheduler'}/kai-scheduler"
 
 
-class Kai(Chart, Gangs, Sharing, Webhook, KaiSites):
+class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
     name = "kai"
     rank = 30
     versions = ("v0.16.9", "v0.15.2", "v0.12.14")
@@ -71,7 +71,9 @@ class Kai(Chart, Gangs, Sharing, Webhook, KaiSites):
             Feature.SITE,
             Feature.QUEUE_TREES,
             Feature.QUEUE_PRIORITY,
+            Feature.SHARDS,
             Feature.SHARING,
+            Feature.FRACTIONS,
             Feature.MIXED_SHARING,
             Feature.WEBHOOK,
         }
@@ -142,6 +144,7 @@ class Kai(Chart, Gangs, Sharing, Webhook, KaiSites):
     def configure_pod(self, submission: Submission) -> None:
         super().configure_pod(submission)
         submission.template["metadata"]["labels"][QUEUE_LABEL] = submission.queue_name
+        submission.template["metadata"]["labels"] |= self._shard_labels(submission.queue)
 
     def gang_manifests(self, submission: Submission) -> list[Obj]:
         work = submission.work
@@ -160,9 +163,8 @@ class Kai(Chart, Gangs, Sharing, Webhook, KaiSites):
             "priorityClassName": submission.priority_class or "train",
         }
         # As its pod grouper does. In v0.12, a queue's status counts only the groups with this label.
-        group = POD_GROUP.new(
-            submission.name, submission.namespace, labels={QUEUE_LABEL: submission.queue_name}, spec=spec
-        )
+        labels = {QUEUE_LABEL: submission.queue_name} | self._shard_labels(submission.queue)
+        group = POD_GROUP.new(submission.name, submission.namespace, labels=labels, spec=spec)
         return [group, *builtin.pods(submission)]
 
     def placement(self, cache: Cache, pod: Obj) -> str:
@@ -243,18 +245,31 @@ class Kai(Chart, Gangs, Sharing, Webhook, KaiSites):
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
         def manifest(name: str, gpu: Obj, **spec: object) -> Obj:
-            return QUEUE.new(name, spec={"resources": {"gpu": gpu, "cpu": plain, "memory": plain}, **spec})
+            resources = {"gpu": gpu, "cpu": plain, "memory": plain}
+            return QUEUE.new(name, labels=self._shard_labels(queue), spec={"resources": resources, **spec})
 
         plain = _NO_CLAIM if context.is_shared else _UNLIMITED
         gpu = plain | {"limit": queue.limit} | ({} if context.is_shared else {"quota": queue.quota})
         if queue.is_parentless:
             return [manifest(queue.name, gpu, priority=queue.priority)]
         # Before v0.13, work in a queue with no parent never runs.
-        parent = queue.parent.name if queue.parent else context.prefix
-        return [
-            manifest(context.prefix, plain),
-            manifest(queue.name, gpu, parentQueue=parent, priority=queue.priority),
-        ]
+        root = queue.shard or context.prefix
+        parent = queue.parent.name if queue.parent else root
+        return [manifest(root, plain), manifest(queue.name, gpu, parentQueue=parent, priority=queue.priority)]
+
+    def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:
+        __tracebackhide__ = True
+        cluster = scope.cluster
+        scope.create(SHARD.new(name, spec=self.config.settings["shard"] | {"partitionLabelValue": name}))
+
+        def faults() -> list[str]:
+            return self.unsettled(cluster.cache) if cluster.cache.get(SHARD, name) else ["it is not there yet"]
+
+        eventually(no_faults(f"shard {name} is ready", cluster.cache, faults), cluster.limits.timer)
+        return {self.config.settings["nodePoolLabelKey"]: name}
+
+    def _shard_labels(self, queue: Queue | None) -> dict[str, str]:
+        return {self.config.settings["nodePoolLabelKey"]: queue.shard} if queue and queue.shard else {}
 
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:
         return []  # a Queue has no state

@@ -26,8 +26,9 @@ def read(api: Api) -> Config:
         elif feature and seconds(least := _minimum_run_time(shard, action)):
             off[feature] = f"KAI evicts no work younger than {least}; remove its minimum run time for {action}"
     labels = objects.dig(config, "global", "namespaceLabelSelector", default={})
+    shard_label = objects.text(config, "global", "nodePoolLabelKey") or "kai.scheduler/node-pool"
     return Config(
-        {"gpuSharing": shares, "namespaceLabelSelector": labels, "shard": shard},
+        {"gpuSharing": shares, "namespaceLabelSelector": labels, "nodePoolLabelKey": shard_label, "shard": shard},
         frozenset(features),
         off,
         cycle_seconds=seconds(objects.dig(shard, "args", "schedule-period", default="1s")),

@@ -18,6 +18,7 @@ from gpu_conformance.components.kueue import (
     diagnose_setup,
     diagnose_usage,
 )
+from gpu_conformance.components.kueue.admission_check import AdmissionCheck
 from gpu_conformance.components.kueue.gates import ON_BY_DEFAULT
 from gpu_conformance.components.kueue.jobs import PREFIX, assignments
 from gpu_conformance.components.kueue.kinds import (
@@ -248,6 +249,10 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
     def _manages(self, kind: Kind) -> bool:
         settings = self.config.settings
         return not settings or configuration.integration_of(kind) in configuration.integrations(settings)
+
+    def add_admission_check(self, scope: Scope, queue: Queue) -> AdmissionCheck:
+        __tracebackhide__ = True
+        return AdmissionCheck(scope, queue)
 
     def add_flavor_without_topology(self, scope: Scope, queue: Queue, context: CaseContext) -> Obj:
         name, api = scope.name("late"), scope.cluster.api

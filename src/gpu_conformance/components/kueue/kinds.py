@@ -12,15 +12,17 @@ CLUSTER_QUEUE = define(_API, "ClusterQueue", "clusterqueues", namespaced=False)
 COHORT = define(_API, "Cohort", "cohorts", namespaced=False)
 FLAVOR = define(_API, "ResourceFlavor", "resourceflavors", namespaced=False)
 PRIORITY = define(_API, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False)
+ADMISSION_CHECK = define(_API, "AdmissionCheck", "admissionchecks", namespaced=False)
 TOPOLOGY = define(_API, "Topology", "topologies", namespaced=False)
 
 
 def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
-    """The Workloads that stand for a job, or for its pods."""
+    """The Workloads that stand for a job, or for its pods. An elastic job's earlier slices no longer do."""
     return [
         workload
         for workload in cache.items(WORKLOAD, namespace)
         if any(f"{owner['name']}-".startswith(f"{name}-") for owner in objects.owners(workload))
+        and objects.condition(workload, "Finished").get("reason") != "WorkloadSliceReplaced"
     ]
 
 

@@ -56,6 +56,7 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
             Feature.SITE,
             Feature.QUEUE_TREES,
             Feature.QUEUE_PRIORITY,
+            Feature.QUEUE_WEIGHTS,
             Feature.RESERVED_QUOTA,
             Feature.SHARING,
             Feature.CORE_SHARING,
@@ -203,6 +204,7 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
             "capability": {} if queue.is_roomy else amount(queue.limit),
         }
         spec |= {"guarantee": {"resource": amount(queue.reserved)}} if queue.reserved else {}
+        spec |= {} if queue.weight is None else {"weight": queue.weight}
         return [QUEUE.new(queue.name, spec=spec | ({"priority": queue.priority} if queue.priority else {}))]
 
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:

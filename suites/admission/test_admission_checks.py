@@ -1,0 +1,42 @@
+"""Admission that waits for an outside controller, as when nodes must be provisioned first."""
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
+
+ADMISSION = (Feature.ADMISSION, Ability.OWN_CLUSTER)
+
+
+@pytest.mark.check("ADMIT-014", needs=ADMISSION, profile="quota")
+def test_admission_check_decides(scheduler):
+    """Work MUST hold its quota and get no pods while an admission check is pending, and lose it if that rejects it."""
+    queue = scheduler.queue(quota=1)
+    check = scheduler.add_admission_check(queue)
+    first = scheduler.submit(Work(kind="job", queue=queue))
+    eventually(check.is_awaited_by(first))
+    second = scheduler.expect_refused(Work(kind="job", queue=queue))
+    consistently(first.is_gone)
+
+    check.answer(first, "Rejected")
+    eventually(check.is_awaited_by(second))
+
+    check.answer(second, "Ready")
+    eventually(second.is_running & first.is_gone)
+
+
+@pytest.mark.check("ADMIT-015", needs=ADMISSION, profile="quota")
+def test_admission_check_asks_for_a_retry(scheduler):
+    """Running work whose admission check asks for a retry MUST be evicted, and MUST run again only once it is ready."""
+    queue = scheduler.queue(quota=1)
+    check = scheduler.add_admission_check(queue)
+    job = scheduler.submit(Work(kind="job", queue=queue))
+    eventually(check.is_awaited_by(job))
+    check.answer(job, "Ready")
+    eventually(job.is_running)
+
+    check.answer(job, "Retry")
+
+    eventually(job.is_gone & check.is_awaited_by(job))
+    consistently(job.is_gone)
+    check.answer(job, "Ready")
+    eventually(job.is_running)
