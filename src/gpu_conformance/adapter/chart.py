@@ -91,6 +91,9 @@ class Chart(Component):
     def after_install(self, cluster: Cluster, release: Release) -> None:
         """The same, once Helm has returned."""
 
+    def after_reconfiguring(self, cluster: Cluster) -> None:
+        """The same, once its Deployments have restarted with other values."""
+
 
 class CaseControl(Protocol):
     """What a component's own fixture gets of the running case."""

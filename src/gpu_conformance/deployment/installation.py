@@ -90,6 +90,7 @@ class Installation:
             return
         try:
             self.restart()
+            self.chart.after_reconfiguring(self.cluster)
             self.await_gpus()
             self.probe(self.cluster.limits.timer)
         except Violated as failure:

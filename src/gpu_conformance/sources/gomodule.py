@@ -16,6 +16,7 @@ from gpu_conformance.sources import store, tools
 from gpu_conformance.sources.published import GoModule
 
 _ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off", "GOROOT": "", "GIT_TERMINAL_PROMPT": "0"}
+_WITHOUT_DEBUG_INFORMATION = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w")
 
 
 def build(module: GoModule, version: str, architecture: str, limits: Limits) -> Path:
@@ -76,7 +77,7 @@ def _compile(
     packages = [f"{module.path}/cmd/{program}@{revision}" for program in module.programs]
     try:
         commands.run(
-            [go, "install", "-trimpath", "-ldflags=-s -w", *packages],
+            [go, "install", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, *packages],
             seconds=limits.compile,
             env=_ENVIRONMENT | commands.GO_TUNING | env,
             cwd=cwd,

@@ -5,7 +5,7 @@ from typing import ClassVar
 from gpu_conformance.adapter.chart import CaseControl, Operands
 from gpu_conformance.adapter.config import Config
 from gpu_conformance.components.gpu_operator import agent, diagnose_operands, diagnose_policy, diagnose_validator
-from gpu_conformance.components.gpu_operator.operator import Operator
+from gpu_conformance.components.gpu_operator.operator import Operator, replace_pods
 from gpu_conformance.components.gpu_operator.policy import NEW_DRIVER, POLICY, node_faults, policy_of, policy_text
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION
@@ -89,6 +89,12 @@ class GpuOperator(Operands):
         # The upgrade hook of the early releases needs more of the official image than the Go module gives.
         operator = {"version": release.version, "upgradeCRD": release.source != "go-module"}
         return merged(super().values(release), {"operator": operator})
+
+    def after_reconfiguring(self, cluster: Cluster) -> None:
+        """Without automatic upgrades, a node keeps its old driver's pod until that is deleted."""
+        __tracebackhide__ = True
+        drivers = [pod for pod in self.pods(cluster.cache) if agent.part_of(pod) == agent.DRIVER]
+        replace_pods(cluster, self, drivers)
 
     def simulated_images(self, version: str) -> list[str]:
         repository = node_image.REFERENCE.rpartition(":")[0]

@@ -13,6 +13,7 @@ from gpu_conformance.components.gpu_operator.policy import DRIVER_OBJECT, NEW_DR
 from gpu_conformance.errors import Blocked, NotEnabled
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
 from gpu_conformance.kube import describe, objects
+from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
 from gpu_conformance.kube.waits import Condition, Seen, eventually, no_faults
 from gpu_conformance.model.operations import AllowRestarts, DeletePod, Patch
@@ -82,7 +83,7 @@ class Operator:
         __tracebackhide__ = True
         for pod in [pod for pod in self._pods(part) if objects.node_of(pod) == node]:
             with self._cluster.performing(DeletePod(objects.name(pod))):
-                self._replace([pod])
+                replace_pods(self._cluster, self._component, [pod])
 
     def drop_os_labels(self) -> None:
         """From every GPU node, because the operator reads them from whichever comes first."""
@@ -221,17 +222,6 @@ class Operator:
 
         return no_faults("the operands' DaemonSets are as the case found them", self._cache, faults)
 
-    def _replace(self, pods: list[Obj]) -> None:
-        __tracebackhide__ = True
-        for pod in pods:
-            self._api.delete(pod, grace_seconds=1)
-
-        def left() -> list[str]:
-            present = set(map(objects.uid, self._component.pods(self._cache)))
-            return [objects.title(pod) for pod in pods if objects.uid(pod) in present]
-
-        self.expect(no_faults("the old pods have gone", self._cache, left))
-
     def _restore(self) -> None:
         __tracebackhide__ = True
         now = self._api.patch(self._policy, {})
@@ -246,10 +236,24 @@ class Operator:
                 # An upgrade that was cut short leaves its node cordoned.
                 for node in self._cluster.gpu_nodes(self._component.pool):
                     self._api.patch(node, {"spec": {"unschedulable": None}})
-                self._replace(self._pods(agent.DRIVER))
-        self._replace([pod for pod in self._pods(agent.VALIDATOR) if describe.restarts(pod)])
+                replace_pods(self._cluster, self._component, self._pods(agent.DRIVER))
+        replace_pods(
+            self._cluster, self._component, [pod for pod in self._pods(agent.VALIDATOR) if describe.restarts(pod)]
+        )
         self.expect(self.is_rolled_out & self._is_settled)
         self._case.new_panics()
+
+
+def replace_pods(cluster: Cluster, component: Component, pods: list[Obj]) -> None:
+    __tracebackhide__ = True
+    for pod in pods:
+        cluster.api.delete(pod, grace_seconds=1)
+
+    def left() -> list[str]:
+        present = set(map(objects.uid, component.pods(cluster.cache)))
+        return [objects.title(pod) for pod in pods if objects.uid(pod) in present]
+
+    eventually(no_faults("the old pods have gone", cluster.cache, left), cluster.limits.install)
 
 
 def _is_new(pod: Obj) -> bool:
