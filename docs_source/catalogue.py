@@ -8,12 +8,8 @@ from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.checks import Check
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.profiles import PROFILES
+from gpu_conformance.report.cncf import REQUIREMENTS
 
-CNCF = {
-    "accelerator_metrics": "Metrics for each accelerator can be had",
-    "gang_scheduling": "A group of pods is scheduled whole or not at all",
-    "secure_accelerator_access": "A container reaches only the accelerators that it was given",
-}
 NEEDS = {
     Ability.REAL_KUBELET: ("real kubelet", "`kind`, `existing`"),
     Ability.REAL_GPUS: ("real GPU", "`existing`"),
@@ -28,14 +24,15 @@ case does not run. A component's name under *Needs* means that it must be in the
 component that takes work. *by memory* adds cases, ending in `-memory`, that ask for each share as memory."""
 _CNCF_TEXT = """\
 Some checks support a requirement of [CNCF Kubernetes AI Conformance](https://github.com/cncf/k8s-ai-conformance).
-A pass is evidence for that requirement. It is not certification, and the suite covers no other requirement."""
+A pass is evidence for that requirement. It is not certification. These are the requirements for v1.35, and a run's page
+shows its results for each."""
 
 
 def render(checks: Sequence[Check]) -> str:
     musts, cases = sum(check.level == "MUST" for check in checks), sum(len(check.cases) for check in checks)
     supported = [
-        (f"`{name}`", CNCF[name], ", ".join(check.id for check in checks if check.supports == name))
-        for name in sorted({check.supports for check in checks} - {""})
+        (f"`{name}`", text, ", ".join(check.id for check in checks if check.supports == name) or "Not tested")
+        for name, text in REQUIREMENTS.items()
     ]
     subjects = [
         f"## {subject.capitalize()}\n\n"
@@ -69,7 +66,7 @@ def _feature(feature: Feature) -> tuple[str, ...]:
 def _cases(check: Check) -> str:
     schedulers = tuple(name for name, adapter in adapters().items() if Feature.SCHEDULING in adapter.features)
     names = "schedulers" if check.components == schedulers else ", ".join(check.components)
-    return names + "; by memory" * check.also_by_memory
+    return names + "; by memory" * check.also_by_memory + f"; on `{check.devices}`" * bool(check.devices)
 
 
 def _row(check: Check) -> tuple[str, ...]:

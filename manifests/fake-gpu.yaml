@@ -10,6 +10,9 @@ rules:
   - apiGroups: [""]
     resources: [nodes, nodes/status, pods]
     verbs: [get, list, watch, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, resourceclaims]
+    verbs: [get, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -49,6 +52,7 @@ spec:
                 fieldRef: {fieldPath: spec.nodeName}
           volumeMounts:
             - {name: plugins, mountPath: /var/lib/kubelet/device-plugins}
+            - {name: registry, mountPath: /var/lib/kubelet/plugins_registry}
             - {name: validations, mountPath: /run/nvidia/validations}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources}
       volumes:
@@ -56,5 +60,7 @@ spec:
           hostPath: {path: /var/lib/kubelet/pod-resources, type: DirectoryOrCreate}
         - name: plugins
           hostPath: {path: /var/lib/kubelet/device-plugins}
+        - name: registry
+          hostPath: {path: /var/lib/kubelet/plugins_registry, type: DirectoryOrCreate}
         - name: validations
           hostPath: {path: /run/nvidia/validations, type: DirectoryOrCreate}

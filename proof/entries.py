@@ -7,7 +7,7 @@ from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.kube.kinds import Obj
 from proof import alterations as altered
-from proof import binders, rogues
+from proof import binders, devices, rogues
 from proof.sabotage import Sabotage, Scene
 
 BOUND = r"Expected for .* holds no GPUs"
@@ -88,6 +88,16 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("PLACE-008", "kai", altered.shard_ignored, "it is on|" + NEVER_RUNS),
     ("SHARE-015", "kai", altered.shares_halved, NOT_REFUSED),
     ("SHARE-016", "hami", altered.first_card_only, NOT_REFUSED),
+    ("DRA-001", "kubernetes", devices.selectors_ignored, "it is on|" + NOT_REFUSED),
+    ("DRA-002", "kubernetes", devices.shared_counted_twice, "neighbour.*" + NEVER_RUNS),
+    ("DRA-003", "kubernetes", devices.all_taken_for_one, NOT_REFUSED),
+    ("DRA-007", "kai", devices.claims_are_free, NOT_REFUSED),
+    ("DRA-008", "kubernetes", devices.whole_card_is_free, NOT_REFUSED),
+    ("MIG-001", "kubernetes", devices.smaller_instance, NOT_REFUSED),
+    ("MIG-002", "kubernetes", devices.new_partition_unseen, NEVER_RUNS),
+    ("MIG-004", "kubernetes", devices.taken_for("nvidia.com/mig-1g.10gb"), NOT_REFUSED),
+    ("SLICE-001", "kubernetes", devices.taken_for("nvidia.com/gpu.shared"), NOT_REFUSED),
+    ("VENDOR-001", "kubernetes", devices.taken_for("amd.com/gpu"), NOT_REFUSED),
     ("READY-002", "kubernetes", rogues.real_node_short, "offers 7 of its 8"),
     ("READY-003", "kubernetes", altered.overcounted, NEVER_RUNS),
     ("NODE-001", "kubernetes", rogues.broken_node("a node has lost a card", cards=7), "has 7 GPUs"),

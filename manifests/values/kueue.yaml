@@ -36,6 +36,10 @@ managerConfig:
         - key: gpu-conformance.io/component
           operator: NotIn
           values: [kubernetes, gpu-operator, kai, volcano, hami]
+    # Claims for cards are charged to a quota of the same name as their class.
+    resources:
+      deviceClassMappings:
+        - {name: gpu.nvidia.com, deviceClassNames: [gpu.nvidia.com]}
     # The kinds that the checks submit.
     integrations:
       frameworks: [batch/job, pod, deployment, statefulset, jobset.x-k8s.io/jobset, kubeflow.org/tfjob]

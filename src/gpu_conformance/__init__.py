@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gpu_conformance.kube.waits import consistently, eventually
     from gpu_conformance.model.features import Ability, Feature
-    from gpu_conformance.model.work import SHOW_CARDS, Priority, Work
+    from gpu_conformance.model.work import SHOW_CARDS, DeviceRequest, Priority, Work
 
-__all__ = ["SHOW_CARDS", "Ability", "Feature", "Priority", "Work", "consistently", "eventually"]
+__all__ = ["SHOW_CARDS", "Ability", "DeviceRequest", "Feature", "Priority", "Work", "consistently", "eventually"]
 
 _HOMES = {
     "Ability": "model.features",

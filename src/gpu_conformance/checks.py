@@ -13,6 +13,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.adapter.scheduling import Sharing
+from gpu_conformance.devices.selectable import SELECTABLE, find
 from gpu_conformance.errors import BadInput
 from gpu_conformance.layout import DATA
 from gpu_conformance.model.features import Ability, Feature
@@ -53,6 +54,8 @@ class Check:
     """The only ones in which it runs, if it is about an optional feature."""
     site: str = ""
     """Which of `SITE_FIXTURES` it takes, if it is about the user's site."""
+    devices: str = ""
+    """The only scheme that it runs with, if it is written for one."""
 
     @property
     def cases(self) -> list[tuple[str, str]]:
@@ -63,10 +66,11 @@ class Check:
         return [*((name, "") for name in self.components), *((name, BY_MEMORY) for name in sharers)]
 
     def suits_other_cards(self, component: str) -> bool:
-        """Whether it means anything on fake whole cards of another vendor."""
+        """Whether it means anything with other devices than whole NVIDIA cards."""
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
-        return self.submits and has_common_nodes and not looks_at_nvidia and Feature.SHARING not in self.features
+        is_general = self.submits and not self.devices and Feature.SHARING not in self.features
+        return is_general and has_common_nodes and not looks_at_nvidia
 
     @property
     def runs_alone(self) -> bool:
@@ -101,6 +105,7 @@ def declare(
     profile: str = "",
     also_by_memory: bool = False,
     configurations: str | Iterable[str] = (),
+    devices: str = "",
     **unknown: Any,
 ) -> Check:
     """The arguments after `function` are those of the marker `check`."""
@@ -130,6 +135,10 @@ def declare(
         raise BadInput(f"{function.__name__}: unknown configuration {strange[0]!r}; {hint}")
     if only:
         named = tuple(name for name in named if name in charts() and set(only) & set(charts()[name].configurations()))
+    if devices:
+        profile = profile or find(devices, SELECTABLE, function.__name__).profile
+        named = tuple(name for name in named if adapters()[name].pool == COMMON_POOL)
+        wanted.add(Ability.FAKE_NODES)
     file = Path(inspect.getfile(function))
     return Check(
         id,
@@ -149,6 +158,7 @@ def declare(
         also_by_memory,
         only,
         site,
+        devices,
     )
 
 

@@ -12,6 +12,10 @@ PROFILES = {
     "recovery": "Restarts, and lost cards or nodes",
     "invalid-input": "Requests and objects that can never work",
     "lifecycle": "Changing, upgrading and removing a component",
+    "dra": "Cards by Dynamic Resource Allocation",
+    "mig": "MIG instances",
+    "time-sliced": "Time slices and MPS",
+    "other-vendors": "Cards under another name than `nvidia.com/gpu`",
     "options": "What an optional feature promises, under its `--configuration`",
     SITE: "Your own queues and jobs, from `site` in the settings",
     CUSTOM: "Your own checks, unless they name another profile",
@@ -20,6 +24,7 @@ OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},
     **{name: name for name in ("options", SITE)},
+    "schemes": "other-vendors",
     "admission": "quota",
     "invalid": "invalid-input",
 }

@@ -9,6 +9,13 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.work import COMMON_POOL
 
+
+def _has_a_domain(resource: str) -> str:
+    if "/" not in resource:
+        raise ValueError("an extended resource has a domain, as in aws.amazon.com/neuron")
+    return resource
+
+
 Count = Annotated[int, Field(ge=0, le=64, strict=True)]
 Reference = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:/@-]*$")]
 VERSION_PATTERN = r"^v?\d+\.\d+\.\d+(-[0-9A-Za-z][0-9A-Za-z.-]*)?$"
@@ -17,6 +24,8 @@ _DOMAIN = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
 LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN = rf"^({_DOMAIN}/)?{_LABEL}$", rf"^({_LABEL})?$"
 LabelKey = Annotated[str, StringConstraints(pattern=LABEL_KEY_PATTERN)]
 LabelValue = Annotated[str, StringConstraints(pattern=LABEL_VALUE_PATTERN)]
+SchemeName = Annotated[str, StringConstraints(pattern=LABEL_VALUE_PATTERN, min_length=1)]
+ResourceName = Annotated[LabelKey, AfterValidator(_has_a_domain)]
 QUANTITY_PATTERN = r"^\d{1,18}(\.\d{1,9})?(m|[kMGTP]|[KMGTP]i)?$"
 Quantity = Annotated[str, StringConstraints(pattern=QUANTITY_PATTERN), BeforeValidator(str)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -152,6 +161,8 @@ class Settings(Section):
     pool: PoolSettings = PoolSettings()
     scale: ScaleSettings = ScaleSettings()
     images: ImageSettings = ImageSettings()
+    devices: dict[SchemeName, ResourceName] = {}
+    """Further names for `--devices`, each with the extended resource of its whole cards."""
     mirror: Reference | None = None
     time_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
     kind: KindSettings = KindSettings()

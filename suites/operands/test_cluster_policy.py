@@ -40,7 +40,7 @@ def test_operand_follows_the_node_label(operator, pool):
     assert pool.labels(chosen)[label] == "false"
 
 
-@pytest.mark.check("OPERAND-004", level="MUST", **OPERATOR)
+@pytest.mark.check("OPERAND-004", level="MUST", supports="driver_runtime_management", **OPERATOR)
 def test_failing_validator_is_not_ready(operator, pool):
     """The ClusterPolicy MUST NOT say ready while a node's validator fails, and MUST once it passes."""
     node = pool.nodes[0]
@@ -56,7 +56,7 @@ def test_failing_validator_is_not_ready(operator, pool):
     operator.expect(operator.says_ready)
 
 
-@pytest.mark.check("OPERAND-005", level="MUST", profile="lifecycle", **OPERATOR)
+@pytest.mark.check("OPERAND-005", level="MUST", profile="lifecycle", supports="driver_runtime_management", **OPERATOR)
 def test_status_during_a_manual_driver_upgrade(operator, pool):
     """The ClusterPolicy MUST NOT say ready while some nodes still run the old driver."""
     pool.require(nodes=2)

@@ -9,7 +9,7 @@ QUOTA = (Feature.SHARING, Feature.QUOTA, Ability.OWN_CLUSTER)  # a quota is a cl
 
 
 @pytest.mark.smoke
-@pytest.mark.check("SHARE-001", level="MUST", needs=Feature.SHARING, also_by_memory=True)
+@pytest.mark.check("SHARE-001", level="MUST", needs=Feature.SHARING, also_by_memory=True, supports="gpu_sharing")
 def test_shares_fill_a_card(scheduler, pool):
     """Shares MUST fill a card exactly, and one more MUST wait."""
     pool.use(1)

@@ -11,7 +11,7 @@ from gpu_conformance.devices.reader import UnknownDevice
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.model import history, operations
-from gpu_conformance.model.history import Event, NodeSeen, PodSeen, Start, Tick
+from gpu_conformance.model.history import ClaimSeen, Event, NodeSeen, PodSeen, Start, Tick
 from gpu_conformance.model.operations import CreateQueue, Submit
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import WORK, Queue
@@ -64,7 +64,9 @@ def broken(violations):
     return lambda *happenings: [each.rule for each in violations(*happenings)]
 
 
-@pytest.mark.parametrize("resource", [NVIDIA, "amd.com/gpu", "volcano.sh/vgpu-number"])
+@pytest.mark.parametrize(
+    "resource", [NVIDIA, "amd.com/gpu", "nvidia.com/mig-3g.40gb", "nvidia.com/gpu.shared", "volcano.sh/vgpu-number"]
+)
 def test_an_overcommitted_node_names_its_holders(violations, resource):
     pods = [pod(name, gpus, resource=resource) for name, gpus in (("a", 5), ("none", 0), ("b", 4))]
 
@@ -98,7 +100,7 @@ def test_a_node_that_loses_a_card_keeps_its_pods_and_takes_no_more(broken):
 
 
 @pytest.mark.parametrize(
-    "resource", ["nvidia.com/mig-1g.5gb", "nvidia.com/gpu.shared", "aws.amazon.com/neuron", "google.com/tpu"]
+    "resource", ["nvidia.com/mig-1g.6gb", "habana.ai/gaudi", "aws.amazon.com/neuron", "google.com/tpu"]
 )
 def test_an_unknown_device_is_an_error_and_never_zero(broken, resource):
     with pytest.raises(UnknownDevice, match=resource):
@@ -273,3 +275,33 @@ def test_a_bad_file_is_refused(tmp_path, capsys, text, cause):
 
     assert main(["judge", str(tmp_path / "history.jsonl")]) == 2
     assert cause in capsys.readouterr().err
+
+
+def claim(name, *devices, count=None, pods=(), is_gone=False):
+    """Each device is POOL/NAME."""
+    results = [dict(zip(("request", "pool", "device"), ("gpus", *each.split("/")), strict=True)) for each in devices]
+    request = {"name": "gpus", "exactly": {"count": count or len(devices)}}
+    status = {"allocation": {"devices": {"results": results}}, "reservedFor": [{"uid": each} for each in pods]}
+    made = {"metadata": {"name": name, "uid": name}, "spec": {"devices": {"requests": [request]}}, "status": status}
+    return ClaimSeen(made, is_gone)
+
+
+def test_a_device_is_in_one_claim_at_a_time(broken, violations):
+    first, second = claim("a", "gpu-1/gpu-0"), claim("b", "gpu-1/gpu-0")
+
+    assert violations(first, second, second) == [
+        Violation("device-claimed", ("gpu-1/gpu-0",), "device gpu-1/gpu-0 is in claims a and b")
+    ]
+    assert broken(first, first, claim("b", "gpu-2/gpu-0")) == []
+    assert broken(first, claim("a"), second) == []
+    assert broken(first, claim("a", "gpu-1/gpu-0", is_gone=True), second) == []
+
+
+def test_a_claim_gets_the_number_that_it_asks_for(broken):
+    assert broken(claim("a", count=2), claim("a", "gpu-1/gpu-0", count=2)) == ["claim-count"]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["claim first", "pod first"])
+@pytest.mark.parametrize(("pool", "fires"), [("gpu-1", False), ("gpu-2", True)])
+def test_a_pod_is_on_the_node_of_its_devices(broken, order, pool, fires):
+    assert broken(*[claim("c", f"{pool}/gpu-0", pods=["a"]), pod("a", 0)][::order]) == ["claim-node"] * fires

@@ -62,11 +62,11 @@ def test_work_that_is_not_refused_names_the_earlier_work_that_has_vanished(recor
 def test_a_pod_with_an_unknown_device_ends_the_case(recorded):
     scheduler, recorder = recorded
     submission = scheduler.prepare(Work(gpus=0))
-    submission.template["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/mig-1g.5gb"] = "1"
+    submission.template["spec"]["containers"][0]["resources"]["limits"]["google.com/tpu"] = "1"
 
     eventually(scheduler.send(submission).is_refused)
 
-    with pytest.raises(UnknownDevice, match=r"asks for nvidia\.com/mig-1g\.5gb"):
+    with pytest.raises(UnknownDevice, match=r"asks for google\.com/tpu"):
         recorder.abort()
 
 

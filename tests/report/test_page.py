@@ -79,3 +79,17 @@ def test_text_from_the_cluster_stays_text(make_run, make_case, tmp_path, kind):
     assert "marquee" not in {tag for tag, _ in parsed.elements}
     assert parsed.values("onstart") == []
     assert text not in parsed.values("href")
+
+
+def test_cncf_requirements_show_their_results_and_those_that_were_not_tested(make_case, make_run, tmp_path):
+    run = make_run(
+        make_case("DRA-001", supports="dra_support"),
+        make_case("DRA-002", "failed", supports="dra_support"),
+        make_case("GANG-001", "skipped", supports="gang_scheduling"),
+        make_case("GPU-006", supports="accelerator_metrics", counts=False),
+    )
+
+    tested, _, untested = Parsed(page.for_run(run, tmp_path)).text.partition("Not tested:")
+
+    assert "dra_support: 1 passed, 1 failed" in tested
+    assert [name for name in ("gang_scheduling", "accelerator_metrics", "ai_inference") if name not in untested] == []

@@ -11,6 +11,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.scope import Scope
+from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import CaseContext, Submission
 
 
@@ -24,6 +25,10 @@ class Scheduling(Component):
     def configure_pod(self, submission: Submission) -> None:
         """Adds to the pod template what hands it to this component."""
         submission.template["spec"]["schedulerName"] = self.scheduler_name
+
+    def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
+        """The features that it does not support with these devices, each with the reason. SCHEDULING is all of them."""
+        return {}
 
     def manifests(self, submission: Submission) -> list[Obj]:
         """Of work that is not a gang."""

@@ -5,13 +5,15 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from gpu_conformance.checker import rules
+from gpu_conformance.checker.claims import Claims
 from gpu_conformance.checker.gangs import Gangs
 from gpu_conformance.checker.tally import QueueTally
 from gpu_conformance.devices.reader import Devices
+from gpu_conformance.devices.selectable import named
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model import operations
-from gpu_conformance.model.history import Event, History, NodeSeen, PodSeen, Start
+from gpu_conformance.model.history import ClaimSeen, Event, History, NodeSeen, PodSeen, Start
 from gpu_conformance.model.operations import Operation, Submit
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import WORK, Queue
@@ -41,7 +43,7 @@ class Checker:
         self._largest: Counter[str] = Counter()
         self._made: Counter[str] = Counter()
         self._limits: dict[str, float] = {}
-        self._tally, self._gangs = QueueTally(), Gangs()
+        self._tally, self._gangs, self._claims = QueueTally(), Gangs(), Claims(self._pods)
         self._disruptions = 0
 
     def feed(self, event: Event) -> list[Violation]:
@@ -51,6 +53,10 @@ class Checker:
         match event.what:
             case Start() as start:
                 self._gang_seconds = start.gang_seconds
+                if start.resource:
+                    self._devices.include(named(start.resource, start.resource))
+            case ClaimSeen() as seen:
+                found += self._claims.claim_changed(seen)
             case NodeSeen() as seen:
                 self._node_changed(seen)
             case PodSeen() as seen:
@@ -136,7 +142,7 @@ class Checker:
             found += rules.churning(name, self._largest[name], self._made[name])
         # Only a binding can over-commit: a node that loses a card keeps the pods that it has.
         if self._is_binding(old, pod):
-            found += self._overcommitted(pod)
+            found += self._overcommitted(pod) + self._claims.pod_bound(pod)
             for queue in [each for each in self._queues_of(pod) if each in self._limits]:
                 found += self._tally.over_limit(queue, self._limits[queue], objects.name(pod))
         return found

@@ -10,7 +10,18 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.violations import Violation
 
 ROUNDING = 1e-6
-INVARIANTS = ("node-capacity", "card-capacity", "queue-limit", "whole-gang", "node-annotation", "pod-churn", "restart")
+INVARIANTS = (
+    "node-capacity",
+    "card-capacity",
+    "queue-limit",
+    "whole-gang",
+    "node-annotation",
+    "pod-churn",
+    "restart",
+    "device-claimed",
+    "claim-count",
+    "claim-node",
+)
 Held = Sequence[tuple[str, Holding]]
 """What the pods of a node hold, each under its pod's name."""
 

@@ -70,13 +70,12 @@ def _shares_refill(check: Check, component: str, devices: str) -> bool:
     A restart heals, and so may a change of a node. The next pod on a node makes KAI free what sharers have left.
     """
     adapter = adapters()[component]
-    if not (check.is_built_in and check.submits and issubclass(adapter, Scheduling)):
+    if devices or not (check.is_built_in and check.submits and issubclass(adapter, Scheduling)):
         return False
     if (
         component == STOCK or check.with_components or check.site
     ):  # a replay needs a restart of all that may have leaked
         return False
     harmless = {Ability.OWN_CLUSTER} | (set() if adapter.recounts_changed_nodes else {Ability.FAKE_NODES})
-    needs = check.abilities | ({Ability.FAKE_NODES} if devices else set())
     is_listed = any(check.id in each.checks for each in adapter.defects())
-    return needs <= harmless and not check.features & {Feature.CHART, Feature.SHARING} and not is_listed
+    return check.abilities <= harmless and not check.features & {Feature.CHART, Feature.SHARING} and not is_listed

@@ -10,7 +10,8 @@ from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.deployment.sites import sites_of, tolerating_the_pool
 from gpu_conformance.deployment.values import Values
-from gpu_conformance.devices.whole import SELECTABLE, WHOLE
+from gpu_conformance.devices import selectable
+from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import NOT_SELECTED, Waiver
@@ -36,7 +37,8 @@ class Request:
     stack: Stack
     settings: Settings
     profiles: frozenset[str] = frozenset(PROFILES)
-    devices: frozenset[str] = frozenset({WHOLE.name})
+    devices: frozenset[str] = frozenset()
+    """Those that `--devices` names."""
     real_nodes: bool = False
     configurations: tuple[str, ...] = (TUNED,)
     values: Mapping[str, Values] = field(default_factory=dict)
@@ -63,9 +65,7 @@ class Request:
             named,
             tolerating_the_pool(given) if sites else given,
             frozenset(PROFILES) if profiles is None else chosen("--profile", "profile", profiles, PROFILES),
-            frozenset(SELECTABLE)
-            if devices == "all"
-            else chosen("--devices", "scheme", devices or WHOLE.name, SELECTABLE),
+            _devices(devices, given),
             configurations=_configurations(configurations, named),
             values={name: Values.read(given.component(name)) for name in named.versions},
             sites=sites,
@@ -73,6 +73,10 @@ class Request:
         if request.profiles == {SITE} and not sites:
             raise BadInput("--profile site needs `site.queues` or `site.jobs` in the settings")
         return request
+
+    @property
+    def schemes(self) -> dict[str, Scheme]:
+        return _schemes(self.settings)
 
     def configurations_of(self, component: str) -> list[str]:
         """Those of the run that it has."""
@@ -96,6 +100,17 @@ class Request:
         return frozenset(
             {*components, *(name for name in self.stack.versions if Feature.OPERANDS in adapters()[name].features)}
         )
+
+
+def _schemes(settings: Settings) -> dict[str, Scheme]:
+    if taken := sorted(settings.devices.keys() & {*selectable.ASKABLE, "all"}):
+        raise BadInput(f"devices.{taken[0]} in the settings: that name is built in; choose another")
+    return selectable.SELECTABLE | {name: selectable.named(name, each) for name, each in settings.devices.items()}
+
+
+def _devices(text: str | None, settings: Settings) -> frozenset[str]:
+    known = _schemes(settings)
+    return frozenset(known) if text == "all" else chosen("--devices", "scheme", text, known) if text else frozenset()
 
 
 def _configurations(text: str | None, stack: Stack) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """Reads pods and nodes under every known scheme. What none of them knows is an error, never zero."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme
-from gpu_conformance.devices.whole import SELECTABLE
+from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.whole import WholeCards
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -20,21 +22,31 @@ class UnknownDevice(HarnessError):
 
 
 class Devices:
-    def __init__(self, schemes: Iterable[Scheme] = ()) -> None:
+    def __init__(self, schemes: Collection[Scheme] = ()) -> None:
         """Whole cards come last: where two schemes read one resource, the first that knows a pod answers."""
-        whole = list(SELECTABLE.values())
-        self._schemes = [*(each for each in dict.fromkeys(schemes) if each not in whole), *whole]
-        self._known = {name for each in self._schemes for name in (each.resource, *each.more_resources)}
+        self._special = [each for each in dict.fromkeys([*schemes, DRA]) if not isinstance(each, WholeCards)]
+        self._counted: dict[str, Scheme] = {}
+        self._known = {name for each in self._special for name in (each.resource, *each.more_resources)}
+        for each in [*ASKABLE.values(), *schemes]:
+            self.include(each)
+
+    def include(self, scheme: Scheme) -> None:
+        """Makes the resource of a scheme of whole cards known."""
+        if isinstance(scheme, WholeCards):
+            self._counted.setdefault(scheme.resource, scheme)
+            self._known.add(scheme.resource)
 
     def offer(self, node: Obj) -> Offer:
         """A node that names its cards advertises a multiple of them, so the names count."""
-        offers = [each.offer(node) for each in self._schemes]
+        offers = [each.offer(node) for each in (*self._special, *self._counted.values())]
         return max(offers, key=lambda offer: (offer.cards is not None, offer.gpus, offer.memory))
 
     def unknown(self, pod: Obj) -> list[str]:
         """What the pod asks for that looks like an accelerator, and that no scheme knows."""
         names = sorted(filter(_ACCELERATOR.search, objects.resources_of(pod) - self._known))
-        claims = ["a ResourceClaim"] if objects.dig(pod, "spec", "resourceClaims") else []
+        claims = (
+            ["a ResourceClaim"] if objects.dig(pod, "spec", "resourceClaims") and not DRA.holding(pod, None) else []
+        )
         return [name for name in names if objects.pod_request(pod, name)] + claims
 
     def holdings(self, pod: Obj, node: Obj | None = None) -> list[Holding]:
@@ -44,7 +56,8 @@ class Devices:
 
     def known_holdings(self, pod: Obj, node: Obj | None = None) -> list[Holding]:
         found: dict[str, Holding] = {}
-        for scheme in self._schemes:
+        asked = sorted(objects.resources_of(pod) & self._counted.keys())
+        for scheme in (*self._special, *map(self._counted.__getitem__, asked)):
             if scheme.resource not in found and (holding := scheme.holding(pod, node)):
                 found[scheme.resource] = holding
         return list(found.values())

@@ -1,12 +1,14 @@
 """The interface of a device scheme, and the values that it answers with."""
 
 import abc
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.model.work import Work
+from gpu_conformance.model.work import Submission, Work
 
 _ROLES = ("main", "init", "sidecar")
 
@@ -100,11 +102,25 @@ class Scheme(abc.ABC):
     """Those that say how much of each card."""
     fake_plugin: str = ""
     """The device plugin that a fake node needs for it, where that is not the one that it has."""
+    layout: str = ""
+    """How that plugin must divide or name the cards: a value of `Hardware.layout`."""
+    profile: str = ""
+    """The one that its cases count towards, where that is not their check's."""
+    most: float = math.inf
+    """How many of its devices one container can have."""
     has_fractions: bool = False
     """Whether asking for a fraction of a card differs from asking for its memory."""
 
     @abc.abstractmethod
     def offer(self, node: Obj) -> Offer: ...
+
+    def offer_in(self, cache: Cache, node: Obj) -> Offer:
+        """For a scheme whose devices are published beside the node, and not on it."""
+        return self.offer(node)
+
+    def prerequisites(self, submission: Submission) -> list[Obj]:
+        """The objects that the work's pods refer to."""
+        return []
 
     @abc.abstractmethod
     def ask(self, template: Obj, work: Work, card_memory: int) -> None:

@@ -1,5 +1,7 @@
 """Whole cards, under any resource name."""
 
+import math
+
 from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme
 from gpu_conformance.errors import CannotRun
@@ -13,13 +15,27 @@ COUNT_LABEL, MEMORY_LABEL, PRODUCT_LABEL, PRESENT_LABEL = (
     f"{NVIDIA}.{key}" for key in ("count", "memory", "product", "present")
 )
 DRIVER_LABEL = "nvidia.com/cuda.driver-version.full"
-_SPLIT_LABELS = (f"{NVIDIA}.replicas", "nvidia.com/mig.config")
+REPLICAS_LABEL, MIG_CONFIG_LABEL = _SPLIT_LABELS = (f"{NVIDIA}.replicas", "nvidia.com/mig.config")
+OTHER_VENDORS = "other-vendors"
 
 
 class WholeCards(Scheme):
-    def __init__(self, name: str, resource: str, *, memory_label: str = "", fake_plugin: str = "") -> None:
-        self.name, self.resource, self.fake_plugin = name, resource, fake_plugin
-        self._memory_label = memory_label
+    """Or parts of cards that a device plugin counts as if they were whole. A container may have `most` of them."""
+
+    def __init__(
+        self,
+        name: str,
+        resource: str,
+        *,
+        memory_label: str = "",
+        fake_plugin: str = "",
+        layout: str = "",
+        profile: str = "",
+        most: float = math.inf,
+    ) -> None:
+        self.name, self.resource, self.profile = name, resource, profile
+        self.fake_plugin, self.layout = fake_plugin, layout
+        self._memory_label, self.most = memory_label, most
 
     def offer(self, node: Obj) -> Offer:
         memory = objects.labels(node).get(self._memory_label, "")
@@ -28,6 +44,8 @@ class WholeCards(Scheme):
     def ask(self, template: Obj, work: Work, card_memory: int) -> None:
         if work.is_shared:
             raise CannotRun(f"{self.resource} counts whole cards, so Work cannot have share, memory or cores")
+        if max(work.gpus, work.init_gpus, work.sidecar_gpus, *work.more_containers) > self.most:
+            raise CannotRun(f"with {self.name}, the device plugin gives a container at most {self.most:g}")
         self.ask_for_cards(template, work)
 
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
@@ -36,9 +54,7 @@ class WholeCards(Scheme):
 
 
 WHOLE = WholeCards("whole", NVIDIA, memory_label=MEMORY_LABEL)
-AMD = WholeCards("amd", "amd.com/gpu", fake_plugin="amd")
-SELECTABLE = {each.name: each for each in (WHOLE, AMD)}
-"""By `--devices`."""
+AMD = WholeCards("amd", "amd.com/gpu", fake_plugin="amd", profile=OTHER_VENDORS)
 
 
 def is_unsplit(node: Obj) -> bool:

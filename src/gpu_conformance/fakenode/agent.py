@@ -10,8 +10,10 @@ from pathlib import Path
 
 import urllib3
 
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.errors import HarnessError
-from gpu_conformance.fakenode import deviceplugin
+from gpu_conformance.fakenode import deviceplugin, slices
+from gpu_conformance.fakenode.draplugin import DraPlugin
 from gpu_conformance.fakenode.endpoints import EXPORTER_FILE
 from gpu_conformance.fakenode.inventory import Hardware, hardware_of
 from gpu_conformance.fakenode.node_agents import AllocationFailed, NodeAgents
@@ -28,7 +30,8 @@ class Agent:
     def __init__(self, api: Api, node: str, agents: NodeAgents) -> None:
         self.api, self.node, self.agents = api, node, agents
         self.hardware: Hardware | None = None
-        self.plugins = {each: deviceplugin.DevicePlugin(each, self._cards_for) for each in agents.device_resources}
+        self.plugins: dict[str, deviceplugin.DevicePlugin] = {}
+        self.slices, self.dra_plugin = slices.Publisher(api), DraPlugin(api, self._present_hardware)
         self.cache = Cache(api)
         self.cache.watch(NODE, fieldSelector=f"metadata.name={node}")
         self.cache.watch(POD, fieldSelector=f"spec.nodeName={node}")
@@ -55,11 +58,20 @@ class Agent:
             self.hardware = hardware
         parts = self.agents.ready_parts(pods)
         devices = self.agents.devices(hardware, parts)
+        for resource in devices.keys() - self.plugins.keys():
+            self.plugins[resource] = deviceplugin.DevicePlugin(resource, self._cards_for)
         for resource, plugin in self.plugins.items():
             plugin.offer(devices.get(resource, {}))
+        if hardware.layout == DRA.layout:
+            self.dra_plugin.serve()
+        self.slices.publish(node, hardware)
         self.agents.publish(self.api, node, hardware, parts)
         for pod in pods:
             self.agents.answer(self.api, pod, functools.partial(deviceplugin.assigned_to, objects.uid(pod)))
+
+    def _present_hardware(self) -> Hardware:
+        assert self.hardware
+        return self.hardware
 
     def _cards_for(self, devices: list[str]) -> list[str]:
         if not self.hardware or self.hardware.allocation_fails:

@@ -40,6 +40,8 @@ class Card:
     uuid: str
     bus: str
     healthy: bool = True
+    instances: tuple[str, ...] = ()
+    """The profiles of its MIG instances."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ class Hardware:
     """Pods that are bound here fail before the device plugin has done its part."""
     resources: tuple[tuple[str, str], ...] = ()
     """What a stand-in node offers beside its cards, where that is not the usual."""
+    layout: str = ""
+    """How the cards are handed out, where not whole as `nvidia.com/gpu`. See `layouts`."""
+    replicas: int = 1
+    """The time slices of each card."""
+    resource: str = ""
+    """The name of the cards in the layout `named`."""
 
     @classmethod
     def of_profile(cls, node: str, profile: str, gpus: int) -> Self:
@@ -87,7 +95,8 @@ class Hardware:
 @functools.lru_cache(maxsize=2048)
 def parse(text: str) -> Hardware:
     fields = json.loads(text)
-    cards, resources = tuple(Card(**card) for card in fields["cards"]), tuple(map(tuple, fields.get("resources", ())))
+    cards = tuple(Card(**card | {"instances": tuple(card.get("instances", ()))}) for card in fields["cards"])
+    resources = tuple(map(tuple, fields.get("resources", ())))
     return Hardware(**fields | {"cards": cards, "resources": resources})
 
 

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpu_conformance.devices import whole
+from gpu_conformance.devices import mig, whole
+from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import NODE_IMAGE, Hardware
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
@@ -72,18 +74,10 @@ class NodeAgent:
         """As the device plugin: the cards of a container for which the kubelet has picked these devices."""
         return devices
 
-    def description(self, hardware: Hardware) -> dict[str, str]:
+    def description(self, hardware: Hardware) -> Changes:
         """As the device plugin: the labels and annotations that show this hardware to a scheduler."""
-        return {whole.MEMORY_LABEL: str(hardware.memory)}
-
-
-def card_labels(hardware: Hardware) -> dict[str, str]:
-    return {
-        whole.COUNT_LABEL: str(len(hardware.cards)),
-        whole.MEMORY_LABEL: str(hardware.memory),
-        whole.PRODUCT_LABEL: hardware.product.replace(" ", "-"),
-        whole.DRIVER_LABEL: hardware.driver,
-    }
+        labels = layouts.labels(hardware)
+        return {key: labels[key] for key in (whole.MEMORY_LABEL, whole.REPLICAS_LABEL, mig.STRATEGY_LABEL)}
 
 
 class _NodeImage(NodeAgent):
@@ -92,7 +86,7 @@ class _NodeImage(NodeAgent):
     plugin = NODE_IMAGE
 
     def labels(self, hardware: Hardware, parts: set[str]) -> Changes:
-        return card_labels(hardware) if hardware.plugin == self.plugin else {}
+        return layouts.labels(hardware) if hardware.plugin == self.plugin else {}
 
 
 class _Amd(NodeAgent):
@@ -106,7 +100,9 @@ class NodeAgents:
     def __init__(self, of_components: Iterable[NodeAgent]) -> None:
         self.of_components = list(of_components)
         self._all = [_NodeImage(), _Amd(), *self.of_components]
-        self.device_resources = sorted({each.resource for each in self._all})
+        self.device_resources = sorted(
+            {each.resource for each in self._all} | {each.resource for each in ASKABLE.values()}
+        )
 
     def plugin_of(self, hardware: Hardware) -> NodeAgent:
         return next(each for each in self._all if each.plugin == hardware.plugin)
@@ -119,8 +115,7 @@ class NodeAgents:
 
     def devices(self, hardware: Hardware, parts: set[str]) -> dict[str, dict[str, bool]]:
         """By resource. Nothing while the device plugin's pod is not ready."""
-        plugin = self.plugin_of(hardware)
-        return {plugin.resource: plugin.devices(hardware)} if plugin.plugin_part in ("", *parts) else {}
+        return self._offers(hardware) if self.plugin_of(hardware).plugin_part in ("", *parts) else {}
 
     def first_labels(self, hardware: Hardware) -> Changes:
         return _union(each.first_labels(hardware) for each in self._all)
@@ -150,13 +145,17 @@ class NodeAgents:
         """What the node does not show yet of this hardware."""
         plugin = self.plugin_of(hardware)
         amounts = dict.fromkeys(self.device_resources, 0) | self._resources(hardware)
-        amounts[plugin.resource] = sum(plugin.devices(hardware).values())
+        amounts |= {resource: sum(each.values()) for resource, each in self._offers(hardware).items()}
         shown = {name: objects.allocatable(node, name) for name in amounts}
         described = objects.labels(node) | objects.annotations(node)
         return [
             *(f"{name} is {shown[name]}, not {amount}" for name, amount in amounts.items() if shown[name] != amount),
             *(f"{key} is not yet {text}" for key, text in _news(described, plugin.description(hardware)).items()),
         ]
+
+    def _offers(self, hardware: Hardware) -> dict[str, dict[str, bool]]:
+        plugin = self.plugin_of(hardware)
+        return layouts.offers(hardware) if hardware.layout else {plugin.resource: plugin.devices(hardware)}
 
     def _resources(self, hardware: Hardware) -> dict[str, int]:
         return {name: amount for each in self._all for name, amount in each.resources(hardware).items()}

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from gpu_conformance.adapter.chart import Operands
+from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.registry import listed_defects
-from gpu_conformance.adapter.scheduling import Sharing
+from gpu_conformance.adapter.scheduling import Scheduling, Sharing
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.checks import BY_MEMORY, Check
 from gpu_conformance.deployment.environment import Environment
-from gpu_conformance.devices.whole import SELECTABLE
+from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.errors import Blocked, CannotRun, HarnessError, NotEnabled
 from gpu_conformance.harness import audit
 from gpu_conformance.harness.lifecycle import Lifecycle
@@ -36,16 +38,23 @@ class Refill(enum.Enum):
 class CaseRun(Lifecycle):
     """This is the fixture `component`: the component under test, and what a check may do to it."""
 
-    def __init__(self, check: Check, name: str, environment: Environment, *, form: str = "", devices: str = "") -> None:
+    def __init__(
+        self, check: Check, name: str, environment: Environment, *, form: str = "", devices: Scheme | None = None
+    ) -> None:
         __tracebackhide__ = True
         _require_needs(check, name, environment)
         adapter = environment.installations[name].component
+        if devices:
+            _require_support(
+                check, [environment.installations[each].component for each in (name, *check.with_components)], devices
+            )
         environment.follow_cycle(name)
         cluster = environment.cluster_for(check, name)
         for each in environment.installations.values():
             if not isinstance(each.component, Operands):  # its probes use the case's own nodes
                 each.cluster = cluster
-        self.recorder = Recorder(cluster, adapter, lambda: self.pool.nodes if check.submits else ())
+        resource = devices.resource if devices and devices.layout == NAMED else ""
+        self.recorder = Recorder(cluster, adapter, lambda: self.pool.nodes if check.submits else (), resource)
         super().__init__(environment, name, replace(cluster, record=self.recorder.record))
         self.check, self._form, self._devices = check, form, devices
         self.measurements: dict[str, float] = {}
@@ -70,7 +79,7 @@ class CaseRun(Lifecycle):
                     shared if self.cluster.is_shared else "no node of its pool advertises a GPU; READY-002 says why"
                 )
             if not self._schedulers and self._devices:
-                self.pool.use_scheme(SELECTABLE[self._devices])
+                self.pool.use_scheme(self._devices)
             elif not self._schedulers and Feature.SHARING in self.check.features and isinstance(self.adapter, Sharing):
                 self.pool.use_scheme(self.adapter.sharing)
             self._schedulers[name] = self.environment.installations[name].scheduler(self.pool, self.cluster)
@@ -115,7 +124,7 @@ class CaseRun(Lifecycle):
         __tracebackhide__ = True
         with self.cluster.performing(CleanUp()):
             try:
-                self.undo()
+                self.undo(under=self._devices if self._schedulers else None)  # a leak would be one of those devices
                 if self.site:
                     self.site.expect(self.site.is_idle)
                 if self._schedulers.pop(self.name, None) and not self.installation.trouble:
@@ -125,8 +134,10 @@ class CaseRun(Lifecycle):
                     self.refill = Refill.LEFT if leave_refill else Refill.PASSED
             except Violated:
                 self.refill = Refill.FAILED
+                self.pool.restore()
                 self._revive()
                 raise
+            self.pool.restore()
 
     def pool_fills(self) -> bool:
         """Where it does not, the component is restarted."""
@@ -137,14 +148,14 @@ class CaseRun(Lifecycle):
             return False
         return True
 
-    def undo(self) -> None:
+    def undo(self, under: Scheme | None = None) -> None:
         """Deletes the case's objects and reverts its changes. Where the cluster failed, it can be called again."""
         __tracebackhide__ = True
         with contextlib.ExitStack() as steps:
             for undo in self._afterwards:
                 steps.callback(self._run_once, undo)
             self._afterwards = []
-            steps.callback(self.pool.restore)
+            steps.callback(self.pool.restore, under=under)
             for scheduler in self._schedulers.values():
                 steps.callback(scheduler.clear)
             if self.site:
@@ -243,3 +254,11 @@ def _require_needs(check: Check, name: str, environment: Environment) -> None:
             raise NotEnabled(reasons[0])
         if config.harm_to_others and environment.cluster.is_shared:
             raise CannotRun(config.harm_to_others)
+
+
+def _require_support(check: Check, components: list[Component], devices: Scheme) -> None:
+    __tracebackhide__ = True
+    for each in components:
+        lacking = each.lacks_with(devices) if isinstance(each, Scheduling) else {}
+        if reasons := [reason for feature, reason in lacking.items() if feature in check.features]:
+            raise CannotRun(f"not supported: {reasons[0]}")

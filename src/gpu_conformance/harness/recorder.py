@@ -10,6 +10,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.checker import story
 from gpu_conformance.checker.checker import Checker
+from gpu_conformance.devices.dra import RESOURCE_CLAIM
 from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Change
@@ -17,7 +18,7 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.kube.waits import Condition
-from gpu_conformance.model.history import MAX_EVENTS, Event, NodeSeen, PodSeen, Start, Tick
+from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Event, NodeSeen, PodSeen, Start, Tick
 from gpu_conformance.model.operations import Operation
 from gpu_conformance.model.results import Timeline
 from gpu_conformance.model.violations import Violated, Violation
@@ -33,7 +34,11 @@ class Recorder:
     """It follows the pool's nodes and their pods, the case's pods, and the component's."""
 
     def __init__(
-        self, cluster: Cluster, component: Component, counted_on: Callable[[], Collection[str]] = tuple
+        self,
+        cluster: Cluster,
+        component: Component,
+        counted_on: Callable[[], Collection[str]] = tuple,
+        resource: str = "",
     ) -> None:
         self._cluster, self._cache, self._component, self._counted_on = cluster, cluster.cache, component, counted_on
         self._checker, self._start = Checker(registry.devices()), time.monotonic()
@@ -48,7 +53,7 @@ class Recorder:
         nodes = cluster.gpu_nodes(component.pool)
         sizes = {objects.name(node): component.devices.offer(node).gpus for node in nodes}
         self._pool = {name: size for name, size in sizes.items() if cluster.usable is None or name in cluster.usable}
-        self._add(Start(component.name, self._pool, cluster.limits.react / 2))
+        self._add(Start(component.name, self._pool, cluster.limits.react / 2, resource=resource))
 
     def record(self, operation: Operation, has_ended: bool) -> None:
         self._add(operation, has_ended)
@@ -109,6 +114,10 @@ class Recorder:
         if change.kind == POD:
             with self._guarded(change.obj):
                 self._pod_changed(change.obj, is_gone=change.new is None)
+        elif change.kind == RESOURCE_CLAIM and objects.namespace(change.obj).startswith(self._cluster.namespace_prefix):
+            with self._guarded(change.obj):
+                content = {key: change.obj.get(key) for key in ("spec", "status")}
+                self._add(ClaimSeen(_kept(change.obj) | content, change.new is None))
         elif change.kind == NODE and objects.name(change.obj) in self._nodes:
             with self._guarded(change.obj):
                 self._node_changed(change.obj, is_gone=change.new is None)
@@ -154,7 +163,9 @@ class Recorder:
             return "case"
         return "component" if self._component.owns(pod) else "other"
 
-    def _add(self, what: Start | Operation | NodeSeen | PodSeen | Tick | Violation, has_ended: bool = False) -> None:
+    def _add(
+        self, what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation, has_ended: bool = False
+    ) -> None:
         with self._cache.changed:
             event = Event(self._now(), what, has_ended)
             self._recent.append(event)

@@ -31,6 +31,8 @@ class Start:
     gang_seconds: float
     """How long a gang may stay part-bound."""
     format: int = FORMAT
+    resource: str = ""
+    """The name of the case's cards, where it comes from the settings."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class PodSeen:
 
 
 @dataclass(frozen=True)
+class ClaimSeen:
+    claim: dict[str, Any]
+    is_gone: bool = False
+
+
+@dataclass(frozen=True)
 class Tick:
     """Time has passed with no other event."""
 
@@ -57,14 +65,16 @@ class Tick:
 class Event:
     at: float
     """Seconds from the start of the case."""
-    what: Start | Operation | NodeSeen | PodSeen | Tick | Violation
+    what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation
     has_ended: bool = False
     """An operation has one event when it begins, and one when it has succeeded."""
 
 
 History = Sequence[Event]
 _OPERATIONS = [each for _, each in inspect.getmembers(operations, inspect.isclass) if issubclass(each, Operation)]
-_TYPES: dict[str, type] = {each.__name__: each for each in (Start, NodeSeen, PodSeen, Tick, Violation, *_OPERATIONS)}
+_TYPES: dict[str, type] = {
+    each.__name__: each for each in (Start, NodeSeen, PodSeen, ClaimSeen, Tick, Violation, *_OPERATIONS)
+}
 
 
 def dumps(history: Iterable[Event]) -> str:

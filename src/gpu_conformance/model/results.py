@@ -122,6 +122,8 @@ class Case:
     not_enabled: bool = False
     """It was skipped, because the installation has a feature off."""
     queues: tuple[QueueResult, ...] = ()
+    supports: str = ""
+    """The requirement of CNCF's AI conformance for which it is evidence."""
 
     @property
     def name(self) -> str:

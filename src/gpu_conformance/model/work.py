@@ -55,6 +55,18 @@ class Queue:
         return (self, *(self.parent.lineage if self.parent else ()))
 
 
+@dataclass(frozen=True, kw_only=True)
+class DeviceRequest:
+    """How work asks for its cards under DRA, beyond their number."""
+
+    products: tuple[str, ...] = ()
+    """The product name that they must have. Of several, the first that is available is taken."""
+    takes_all: bool = False
+    """All that one node has. `Work.gpus` says how many that is."""
+    is_common: bool = False
+    """The work's pods share one claim, where each would have its own from a template."""
+
+
 @formerly(lingers="stays_terminating", names_nodes="pin_to_pool")
 @dataclass(frozen=True, kw_only=True)
 class Work:
@@ -65,6 +77,9 @@ class Work:
     gang: bool = False
     kind: str = "pod"
     """One of the job kinds. `native` is the component's own job kind where it has one, and otherwise a Job."""
+    devices: str = ""
+    """The scheme by which it asks, or a MIG profile such as `mig-3g.40gb`; by default, that of the case."""
+    request: DeviceRequest | None = None
     share: float | str | None = None
     memory: int | str | None = None
     """In MiB."""
@@ -124,7 +139,8 @@ class Work:
     def __str__(self) -> str:
         parts = {"a share of {}": self.share, "{} MiB": self.memory, "{}% of cores": self.cores}
         asked = ", ".join(text.format(value) for text, value in parts.items() if value is not None)
-        return f"{self.pods} x {self.gpus} GPUs" + (f" ({asked} of each)" if asked else "")
+        by = f" as {self.devices}" if self.devices else ""
+        return f"{self.pods} x {self.gpus} GPUs{by}" + (f" ({asked} of each)" if asked else "")
 
     def title(self, name: str) -> str:
         return f"{'gang' if self.gang else self.kind} {name} of {self}"
@@ -134,6 +150,8 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "share": (float, int, str),
     "memory": (int, float, str),
     "cores": (int, str),
+    "devices": (str,),
+    "request": (DeviceRequest,),
     "queue": (Queue,),
     "priority": (Priority,),
     "nodes": (tuple, list, set),
@@ -157,6 +175,8 @@ class CaseContext:
     """In MiB."""
     is_shared: bool = False
     """Beside other people's queues, ours get a limit and no claim to anything, so that they reclaim nothing."""
+    other_resources: tuple[str, ...] = ()
+    """Those of other devices that its work may ask for. No queue limits them."""
 
 
 @dataclass(frozen=True)

@@ -73,8 +73,9 @@ class Cases:
             del item.stash[CASE_RUN]
         try:
             self._configure(case)
+            devices = self._request.schemes.get(case.scheme)
             run = item.stash[CASE_RUN] = CaseRun(
-                case.check, case.component, self._environment, form=case.form, devices=case.devices
+                case.check, case.component, self._environment, form=case.form, devices=devices
             )
             if case.check.site:
                 run.enter_site(self._request.sites[case.component], case.part)

@@ -60,10 +60,14 @@ class Collection:
         def is_wanted(item: pytest.Item) -> bool:
             if not (case := case_of(item)):
                 return not item.get_closest_marker("check")
-            is_chosen = case.components <= set(request.stack.versions) and case.check.profile in request.profiles
-            has_devices = case.devices or not case.check.submits or WHOLE.name in request.devices
+            is_chosen = case.components <= set(request.stack.versions) and bool(
+                {case.profile, case.check.profile} & request.profiles
+            )
+            has_devices = (
+                not request.devices or not case.check.submits or (case.scheme or WHOLE.name) in request.devices
+            )
             is_chosen = is_chosen and (case.configuration or TUNED) in request.configurations
-            return is_chosen and bool(has_devices) and (with_scale or not item.get_closest_marker("scale"))
+            return is_chosen and has_devices and (with_scale or not item.get_closest_marker("scale"))
 
         self._config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
         items[:] = filter(is_wanted, items)

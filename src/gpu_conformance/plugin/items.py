@@ -9,7 +9,8 @@ from gpu_conformance.adapter.chart import CHART, TUNED
 from gpu_conformance.adapter.registry import charts
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.demands import Demand
-from gpu_conformance.devices.whole import WHOLE
+from gpu_conformance.devices.selectable import SELECTABLE
+from gpu_conformance.devices.whole import OTHER_VENDORS, WHOLE
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
@@ -39,13 +40,24 @@ class Collected:
         return "-".join(filter(None, (self.check.id, self.component, self.variant)))
 
     @property
+    def scheme(self) -> str:
+        """The empty string for the component's usual devices."""
+        return self.devices or self.check.devices
+
+    @property
+    def profile(self) -> str:
+        if not self.devices or not self.check.is_built_in:
+            return self.check.profile
+        return SELECTABLE[self.devices].profile if self.devices in SELECTABLE else OTHER_VENDORS
+
+    @property
     def components(self) -> set[str]:
         return {self.component, *self.check.with_components}
 
 
 def demand_of(test: pytest.Item | Collected | None) -> Demand:
     case = case_of(test) if isinstance(test, pytest.Item) else test
-    return Demand.of(case.check, case.component, case.devices, case.configuration) if case else Demand()
+    return Demand.of(case.check, case.component, case.scheme, case.configuration) if case else Demand()
 
 
 def cases_of(check: Check, request: "Request | None" = None, *, is_smoke: bool = False) -> list[Collected]:

@@ -10,7 +10,12 @@ def add_options(add: Callable[..., object]) -> None:
     add("--target", choices=targets, default="auto", help="where to run (default: kind if Docker answers, or embedded)")
     add("--stack", metavar="NAME[=VERSION],...", help="the components, with optional versions (default: all)")
     add("--profile", dest="gpu_profile", metavar="NAME,...", help="run, and gate on, only these, such as core,gang")
-    add("--devices", dest="gpu_devices", metavar="NAME,...", help="the fake cards: whole (default), amd, or all")
+    add(
+        "--devices",
+        dest="gpu_devices",
+        metavar="NAME,...",
+        help="whole (default), dra, mig, time-sliced, amd, more, or all",
+    )
     add(
         "--configuration",
         dest="gpu_configuration",

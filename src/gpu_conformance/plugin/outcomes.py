@@ -52,7 +52,7 @@ class Outcomes:
         """What is installed somewhere in this run, or would be if a case of it were selected."""
         shipped = [case for check in catalogue() for case in cases_of(check)]
         self._musts = [
-            [case.name, case.component, case.check.profile]
+            [case.name, case.component, case.profile]
             for case in dict.fromkeys([*shipped, *collected])
             if case.check.level == "MUST"
             and case.component in self._stack
@@ -161,10 +161,11 @@ class Outcomes:
             now.evidence,
             run.recorder.timeline() if run and status in ("failed", "other") else None,
             measurements=run.measurements if run else {},
-            profile=check.profile,
+            profile=found.profile,
             suffix=found.variant,
-            devices=found.devices,
+            devices=found.scheme,
             configuration=installation.configuration_name if installation else "",
+            supports=check.supports,
             not_enabled=now.not_enabled,
             queues=tuple(run.site.results) if run and run.site else (),
             nodes="" if not run else "real" if run.cluster.can(Ability.REAL_KUBELET) else "stand-in",

@@ -76,6 +76,7 @@ def case_to_json(case: Case) -> dict[str, Any]:
         nodes=case.nodes,
         configuration=case.configuration,
         not_enabled=case.not_enabled,
+        supports=case.supports,
         queues=list(map(asdict, case.queues)),
         violations=[asdict(each) | {"subjects": list(each.subjects)} for each in case.violations],
     )
@@ -151,6 +152,7 @@ def _case(test: format1.Test) -> Case:
         nodes=extra.nodes,
         configuration=extra.configuration,
         not_enabled=extra.not_enabled,
+        supports=extra.supports,
         queues=extra.queues,
         violations=extra.violations,
     )

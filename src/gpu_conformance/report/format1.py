@@ -65,6 +65,7 @@ class CaseExtra(_Part):
     violations: Many[Violation] = ()
     configuration: str = ""
     not_enabled: bool = False
+    supports: str = ""
     queues: Many[QueueResult] = ()
 
     @field_validator("known_defect", mode="before")

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gpu_conformance.model.results import Case, Run
 from gpu_conformance.profiles import PROFILES
-from gpu_conformance.report import changelist, chart, evidence, measurements, queue_tree, summary
+from gpu_conformance.report import changelist, chart, cncf, evidence, measurements, queue_tree, summary
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.overview import by_reason, first_line, plural, standings
 from gpu_conformance.report.scrub import scrubbed
@@ -48,6 +48,8 @@ def for_run(run: Run, folder: Path) -> str:
         "profiles": PROFILES,
         "notes": summary.notes(run),
         "standings": standings(run),
+        "cncf": cncf.evidence(run),
+        "requirements": cncf.REQUIREMENTS,
         "skipped": by_reason(run, "skipped"),
         "trees": queue_tree.trees(run),
         "measures": queue_tree.MEASURES,

@@ -26,7 +26,7 @@ WHEELS = (
     "typing_extensions==4.16.0",
     "urllib3==2.8.1",
 )
-_SOURCES = ("errors.py", "model", "kube", "devices", "fakenode")
+_SOURCES = ("errors.py", "text.py", "model", "kube", "devices", "fakenode")
 _PROGRAMS = (
     "sh nvidia-smi nvidia-validator nvidia-driver driver-manager nvidia-toolkit nvidia-device-plugin "
     "gpu-feature-discovery nfd-master nfd-worker nfd-gc vGPUmonitor"

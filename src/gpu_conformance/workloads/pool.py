@@ -1,15 +1,18 @@
 """The GPU nodes that a case may use, and the faults that it may inject into fake ones."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
+from gpu_conformance.devices import dra
 from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.devices.selectable import MIG, NAMED, SELECTABLE, find
 from gpu_conformance.devices.whole import installed_cards
 from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import HARDWARE, POOL, Hardware, hardware_of
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
@@ -43,6 +46,7 @@ class Pool:
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()
         self._known_at = 0.0
+        self._has_slices = False
         self.nodes = list(self._all)
 
     def node(self, name: str) -> Obj:
@@ -54,7 +58,7 @@ class Pool:
         return objects.labels(self.node(name))[HOSTNAME]
 
     def size(self, name: str) -> int:
-        return self.scheme.offer(self.node(name)).gpus
+        return self.scheme.offer_in(self._cluster.cache, self.node(name)).gpus
 
     def labels(self, name: str) -> dict[str, str]:
         return objects.labels(self.node(name))
@@ -70,6 +74,8 @@ class Pool:
     @property
     def gpus_in_cluster(self) -> int:
         """As the nodes advertise them, in every pool."""
+        if self.scheme is dra.DRA:
+            return sum(self.size(objects.name(node)) for node in self._cluster.nodes())
         return sum(objects.allocatable(node, self.scheme.resource) for node in self._cluster.nodes())
 
     @property
@@ -134,22 +140,34 @@ class Pool:
         """Narrows the pool to one node for each number, with that many cards. `hardware` may set `memory`, in MiB."""
         __tracebackhide__ = True
         sizes = dict(zip(self.use(len(cards)), cards, strict=True))
-        self._change({name: replace(self.hardware(name), **hardware).with_cards(size) for name, size in sizes.items()})
+        changed = {name: replace(self.hardware(name), **hardware) for name in sizes}
+        self._change({name: layouts.with_devices(changed[name], size) for name, size in sizes.items()})
         return self.nodes
 
     def alter(self, name: str, *, cards: int | None = None, unhealthy: int | None = None, **hardware: Any) -> None:
         """Changes one node: loses or returns cards, makes some unhealthy, or sets any field of `Hardware`."""
         __tracebackhide__ = True
         altered = replace(self.hardware(name), **hardware)
-        altered = altered if cards is None else altered.with_cards(cards)
-        self._change({name: altered if unhealthy is None else altered.with_unhealthy(unhealthy)})
+        altered = altered if cards is None else layouts.with_devices(altered, cards)
+        self._change({name: altered if unhealthy is None else layouts.with_unhealthy(altered, unhealthy)})
 
     def use_scheme(self, scheme: Scheme) -> None:
-        """Gives the nodes the device plugin that the scheme needs, if it needs another."""
+        """Makes the nodes offer as many of the scheme's devices as they had cards."""
         __tracebackhide__ = True
-        if scheme.fake_plugin:
-            self._change({name: replace(self.hardware(name), plugin=scheme.fake_plugin) for name in self.nodes})
+        if scheme.fake_plugin or scheme.layout:
+            self._change({name: self._under(scheme, self.hardware(name)) for name in self.nodes})
         self.scheme = scheme
+
+    def offer_as(self, name: str, devices: str, count: int) -> None:
+        """Gives one node another scheme than the pool's, with this many devices."""
+        __tracebackhide__ = True
+        first = hardware_of(self._before.get(name, {})) or self.hardware(name)
+        self._change({name: self._under(find(devices, SELECTABLE, "offer_as"), first.with_cards(count))})
+
+    def partition(self, name: str, *cards: Sequence[str], model: str = "h100") -> None:
+        """Gives a node one card for each list of MIG profiles, under the strategy `mixed`. An empty one stays whole."""
+        __tracebackhide__ = True
+        self._change({name: layouts.partitioned(replace(self.hardware(name), layout=MIG.layout), cards, model)})
 
     def limit_pods(self, name: str, room: int) -> None:
         """Lowers a stand-in node's limit of pods, to leave room for this many more. A real kubelet keeps its own."""
@@ -184,18 +202,38 @@ class Pool:
         """A scheduler has its own watch of the nodes, which may lag behind ours, and gives no sign of how far it is."""
         time.sleep(max(0.0, self._known_at - time.monotonic()))
 
-    def restore(self, *, wait: bool = True) -> None:
+    def restore(self, *, wait: bool = True, under: Scheme | None = None) -> None:
+        """With `under`, the nodes keep that scheme, and must be restored again."""
         __tracebackhide__ = True
-        self.nodes, self.scheme = list(self._all), self._component.devices
+        self.nodes, self.scheme = list(self._all), under or self._component.devices
         for name, before in self._before.items():
             labels = {key: objects.labels(before).get(key) for key in self._labels}
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
             self._patch(name, {"metadata": {"labels": labels}, "spec": spec})
             if (pods := objects.allocatable(before, "pods")) != objects.allocatable(self.node(name), "pods"):
                 self._patch(name, {"status": {"allocatable": {"pods": str(pods)}}})
-        was = {name: hardware_of(before) for name, before in self._before.items()}
-        self._change({name: each for name, each in was.items() if each and each != self.hardware(name)}, wait=wait)
-        self._before, self._known_at = {}, 0.0
+        was = {name: each for name, before in self._before.items() if (each := hardware_of(before))}
+        was = {name: self._under(under, each) for name, each in was.items()} if under else was
+        self._change({name: each for name, each in was.items() if each != self.hardware(name)}, wait=wait)
+        if not under:
+            self._before, self._known_at = {}, 0.0
+
+    def _under(self, scheme: Scheme, hardware: Hardware) -> Hardware:
+        if scheme is dra.DRA and not self._has_slices:
+            self._cluster.api.apply(dra.CLASS_OF_CARDS)
+            self._cluster.cache.watch(dra.RESOURCE_CLAIM)  # for the checker
+            self._has_slices = True
+        plugin, resource = scheme.fake_plugin or hardware.plugin, scheme.resource if scheme.layout == NAMED else ""
+        changed = replace(hardware, plugin=plugin, layout=scheme.layout, resource=resource)
+        return layouts.with_devices(changed, len(hardware.cards))
+
+    def _unpublished(self, name: str, hardware: Hardware) -> list[str]:
+        missing = registry.node_agents().unpublished(self.node(name), hardware)
+        if self._has_slices:
+            both = (dra.published(self._cluster.cache, name), slices.devices(hardware))
+            shown, wanted = ([(each["name"], each["attributes"]) for each in devices] for devices in both)
+            missing += [] if shown == wanted else ["its ResourceSlice is out of date"]
+        return [f"{name}: {each}" for each in missing]
 
     def _patch(self, name: str, change: Obj, operation: Operation | None = None) -> None:
         __tracebackhide__ = True
@@ -220,8 +258,7 @@ class Pool:
             self._patch(name, {"metadata": {"annotations": {HARDWARE: text}}}, operation)
 
         def unpublished() -> list[str]:
-            differences = registry.node_agents().unpublished
-            return [f"{name}: {each}" for name in wanted for each in differences(self.node(name), wanted[name])]
+            return [each for name, hardware in wanted.items() for each in self._unpublished(name, hardware)]
 
         if wanted and wait:
             eventually(no_faults("the nodes show their new hardware", self._cluster.cache, unpublished))

@@ -7,6 +7,9 @@ from typing import Any
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.queues import Admission, ReportsUsage, Usage
 from gpu_conformance.adapter.scheduling import Gangs, Scheduling, Webhook
+from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.devices.selectable import ASKABLE, find
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import builtin, podspec
 from gpu_conformance.kube import objects
@@ -106,15 +109,13 @@ class Scheduler(QueueAdmin):
 
     def submit_fillers(self, nodes: Sequence[str] | None = None, *, leave: int = 0, **work: Any) -> list[Workload]:
         __tracebackhide__ = True
-        sizes = {node: self.pool.size(node) - leave for node in (self.pool.nodes if nodes is None else nodes)}
-        return [self.submit(Work(gpus=size, nodes=(node,), **work)) for node, size in sizes.items() if size > 0]
+        return [self.submit(self._taking(Work(**work), node, size)) for node, size in self._sizes(nodes, leave).items()]
 
     def submit_refill(self) -> list[Workload]:
         """Pods that take every GPU. A real kubelet gives each its cards, and starts none: it waits for a Secret."""
         __tracebackhide__ = True
-        sizes = {node: size for node in self.pool.nodes if (size := self.pool.size(node))}
         work = Work(name="refill", gang=self.prefers_groups)
-        submissions = [self.prepare(replace(work, gpus=size, nodes=(node,))) for node, size in sizes.items()]
+        submissions = [self.prepare(self._taking(work, node, size)) for node, size in self._sizes(None, 0).items()]
         if self._cluster.can(Ability.REAL_KUBELET) and not self._cluster.is_shared:
             for spec in (each.template["spec"] for each in submissions):
                 spec["volumes"] = [{"name": "absent", "secret": {"secretName": "absent"}}]
@@ -133,7 +134,8 @@ class Scheduler(QueueAdmin):
         __tracebackhide__ = True
         name = self.scope.name("foreign")
         template = self._template(work, registry.opt_out_labels() | {WORK: name}, [node])
-        template["spec"] |= {"nodeName": node, "schedulerName": "another-scheduler"}
+        if self._scheme_of(work) is not DRA:  # a claim needs a real scheduler, so the stock one takes that pod
+            template["spec"] |= {"nodeName": node, "schedulerName": "another-scheduler"}
         submission = Submission(name, self.context, work, None, template)
         workload = self.send(submission, builtin.pods(submission))
         eventually(workload.is_running)
@@ -213,6 +215,8 @@ class Scheduler(QueueAdmin):
         self.workloads.append(workload)
         self.pool.await_schedulers()
         with self._cluster.performing(operations.Submit(submission.name, submission.work, submission.queue)):
+            for manifest in self._scheme_of(submission.work).prerequisites(submission):
+                self.scope.create(manifest)
             for manifest in manifests:
                 self._offer(workload, manifest)
                 if may_be_rejected and workload.rejection and "calling webhook" not in workload.rejection:
@@ -232,10 +236,26 @@ class Scheduler(QueueAdmin):
                 if is_orphan and f"{self.scope.prefix}-" in objects.name(record) and CASE not in objects.labels(record):
                     self._cluster.api.delete(record)
 
+    def _sizes(self, nodes: Sequence[str] | None, leave: int) -> dict[str, int]:
+        sizes = {node: self.pool.size(node) - leave for node in (self.pool.nodes if nodes is None else nodes)}
+        return {node: size for node, size in sizes.items() if size > 0}
+
+    def _taking(self, work: Work, node: str, gpus: int) -> Work:
+        """In one container or, where that cannot have so many, in one for each."""
+        if gpus <= self.pool.scheme.most:
+            return replace(work, gpus=gpus, nodes=(node,))
+        return replace(work, gpus=1, more_containers=(1,) * (gpus - 1), nodes=(node,))
+
     def _template(self, work: Work, labels: dict[str, str], nodes: Sequence[str]) -> Obj:
         template = podspec.template(work, self._cluster, self.scope.labels | labels, [*map(self.pool.hostname, nodes)])
-        self.pool.scheme.ask(template, work, self.pool.card_memory)
+        self._scheme_of(work).ask(template, work, self.pool.card_memory)
         return template
+
+    def _scheme_of(self, work: Work) -> Scheme:
+        scheme = find(work.devices, ASKABLE, "Work") if work.devices else self.pool.scheme
+        if work.request and scheme is not DRA:
+            raise CannotRun("Work(request=...) needs the devices dra")
+        return scheme
 
     def _offer(self, workload: Workload, manifest: Obj) -> None:
         """A webhook that has not yet heard of a new queue has given no verdict on the work, so it is asked again."""
@@ -260,7 +280,11 @@ class Scheduler(QueueAdmin):
         return Condition(f"{self.component.name} has finished {CYCLES} more cycles", self._cache, look, polls=True)
 
     def _usage(self) -> Usage:
-        queues, gpus = {each.name: each.submission.queue for each in self.workloads}, registry.devices().gpus
+        queues, resource = {each.name: each.submission.queue for each in self.workloads}, self.pool.scheme.resource
+
+        def gpus(pod: Obj, node: Obj | None) -> float:
+            return sum(each.gpus for each in registry.devices().holdings(pod, node) if each.resource == resource)
+
         with self._cache.changed:
             nodes = [self._cache.get(NODE, objects.node_of(pod) or self.pool.nodes[0]) for pod in self.scope.pods()]
             pods = zip(self.scope.pods(), nodes, strict=True)

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION, Hardware
-from gpu_conformance.fakenode.node_agents import Changes, Held, NodeAgent, card_labels
+from gpu_conformance.fakenode.node_agents import Changes, Held, NodeAgent
 from gpu_conformance.fakenode.smi import HARDWARE_FILE
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -38,7 +39,7 @@ class OperandsAgent(NodeAgent):
         return part_of(pod)
 
     def first_labels(self, hardware: Hardware) -> Changes:
-        # MIG is not simulated. On other nodes, two device plugins would claim the same resource.
+        # MIG manager is not simulated. On other nodes, two device plugins would claim the same resource.
         off = ["mig-manager"] if hardware.plugin == self.plugin else ["mig-manager", "operands"]
         return {DEPLOY + name: "false" for name in off}
 
@@ -49,7 +50,9 @@ class OperandsAgent(NodeAgent):
             f"{_NFD}system-os_release.VERSION_ID": OS_VERSION if hardware.has_os_labels else None,
             f"{_NFD}kernel-version.full": "5.15.0-generic",
         }
-        return (by_nfd if NFD_WORKER in parts else {}) | (card_labels(hardware) if FEATURE_DISCOVERY in parts else {})
+        return (by_nfd if NFD_WORKER in parts else {}) | (
+            layouts.labels(hardware) if FEATURE_DISCOVERY in parts else {}
+        )
 
     def files(self, hardware: Hardware) -> dict[Path, str]:
         """For the fake `nvidia-validator`."""

@@ -24,6 +24,8 @@ from gpu_conformance.components.kai.kinds import (
     group_of,
 )
 from gpu_conformance.components.kai.site import KaiSites
+from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.devices.selectable import NAMED, RENAMED
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import builtin, podspec
 from gpu_conformance.kube import objects
@@ -140,6 +142,11 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
                     if seen["status"] != status or seen.get("observedGeneration") != found["metadata"]["generation"]:
                         faults.append(f"{objects.title(found)} has {objects.condition_text(seen)}")
         return faults
+
+    def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
+        if scheme.layout not in (RENAMED.layout, NAMED):
+            return {}
+        return {Feature.QUOTA: f"KAI's queues have no quota for {scheme.resource}"}
 
     def configure_pod(self, submission: Submission) -> None:
         super().configure_pod(submission)

@@ -178,3 +178,48 @@
     - {rule: status, text: 'says UnschedulableOnNodePool=True, and all its pods run'}
   reproduce: Let a pod wait for a full node, free the node, and read the `schedulingConditions` of the pod's PodGroup.
   everywhere: true
+
+- id: KAI-SHARED-CLAIM
+  versions: [v0.16.9]
+  checks: [DRA-002]
+  cause: The devices of a ResourceClaim are counted once for each pod that shares it, so a free device stays idle.
+  signs:
+    - {rule: is_running, subject: '*-neighbour*', text: no nodes with enough resources}
+  reproduce: On a node of two DRA devices, run two pods that share a claim for one. Submit a pod with a claim for the other.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1930
+
+- id: KAI-ALL-DEVICES
+  versions: [v0.16.9]
+  checks: [DRA-003, DRA-005]
+  cause: "A claim with `allocationMode: All` is charged as one GPU, however many it gets."
+  signs:
+    - {rule: reported-usage, text: says 1 GPUs; its pods hold 3}
+    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
+    - {rule: is_refused, text: '1 x 2 GPUs is refused.*(kai has chosen node|on gpu)'}
+  reproduce: In a queue with a limit of 1, submit a pod that claims all devices of a node of two.
+
+- id: KAI-FIRST-AVAILABLE
+  versions: [v0.16.9]
+  checks: [DRA-004]
+  cause: Its allocator has the feature DRAPrioritizedList off, although the cluster has it on.
+  signs:
+    - {rule: is_running, text: DRAPrioritizedList feature is disabled}
+  reproduce: Submit a pod whose claim has `firstAvailable`.
+
+- id: KAI-MIXED-MIG-NODE
+  versions: [v0.16.9]
+  checks: [MIG-003]
+  cause: A node with MIG instances under the strategy `mixed` takes no pod for its whole cards. This may be intended.
+  signs:
+    - {rule: is_running, subject: '*-whole*', text: non MIG jobs cant run}
+  reproduce: On a node with one whole card and one with MIG instances, ask for `nvidia.com/gpu`.
+
+- id: KAI-VENDORS-CONFUSED
+  versions: [v0.16.9]
+  checks: [VENDOR-001]
+  cause: "`amd.com/gpu` and `nvidia.com/gpu` are counted as one resource, so a pod is sent to a node of the other vendor."
+  signs:
+    - {rule: is_refused, text: 'as whole is refused.*(kai has chosen node|UnexpectedAdmissionError)'}
+    - {rule: is_running, text: 'as whole runs.*UnexpectedAdmissionError'}
+    - {rule: node-capacity, text: has 0 GPUs}
+  reproduce: Beside a full NVIDIA node and a free AMD node, submit a pod that asks for `nvidia.com/gpu`.

@@ -32,6 +32,8 @@ from gpu_conformance.components.kueue.kinds import (
     workloads_of,
 )
 from gpu_conformance.components.kueue.site import KueueSites
+from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import CannotRun, NotEnabled
 from gpu_conformance.jobkinds import builtin
 from gpu_conformance.kube import objects
@@ -49,6 +51,7 @@ from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, 
 from gpu_conformance.versions import is_before
 
 _MANAGER = "kueue-controller-manager"
+_PLENTY = 1000
 _IMAGE = "registry.k8s.io/kueue/kueue"
 
 
@@ -130,6 +133,13 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
         scope.delete(job)
         eventually(no_faults("a deleted Job's Workload is collected", cache, workloads), cache.limits.timer)
 
+    def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
+        if scheme is not DRA:
+            return {}
+        if reason := configuration.why_no_dra(self.config.settings, self.version):
+            raise NotEnabled(reason)
+        return {Feature.TOPOLOGY: "Kueue's topology-aware scheduling does not count DRA devices"}
+
     def configure_pod(self, submission: Submission) -> None:
         metadata = submission.template["metadata"]
         metadata["labels"][f"{PREFIX}queue-name"] = submission.queue_name
@@ -191,14 +201,15 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
         assignment = assigned.get(labels.get(f"{PREFIX}podset", ""))
         if assignment is None:
             return [f"its label {PREFIX}podset names none of the admitted pod sets {list(assigned)}"]
-        resource = submission.context.resource
+        resource, claimed = submission.context.resource, DRA.holding(pod, None)
+        asked = claimed.gpus if claimed else objects.pod_request(pod, resource)
         charged = objects.quantity(objects.dig(assignment, "resourceUsage", resource, default=0))
         return [
             *differences(
                 "its Workload's condition Admitted", objects.condition(workload, "Admitted").get("status"), "True"
             ),
             *differences("its Workload's ClusterQueue", admission.get("clusterQueue"), submission.queue_name),
-            *differences("its Workload's GPU usage", charged, objects.pod_request(pod, resource) * assignment["count"]),
+            *differences("its Workload's GPU usage", charged, asked * assignment["count"]),
             *differences("spec.schedulingGates", pod["spec"].get("schedulingGates"), None),
             *(
                 fault
@@ -271,8 +282,11 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
         own = 0 if queue.is_parent else int(queue.quota)
         quota = {"name": context.resource, "nominalQuota": own, "borrowingLimit": int(queue.limit - queue.quota)}
         quota |= {"lendingLimit": int(queue.quota - queue.reserved)} if queue.reserved else {}
-        quotas = [{"name": objects.name(each), "resources": [quota]} for each in flavors if each["kind"] == FLAVOR.name]
-        groups = [{"coveredResources": [context.resource], "flavors": quotas}]
+        resources = [quota, *({"name": name, "nominalQuota": _PLENTY} for name in context.other_resources)]
+        quotas = [
+            {"name": objects.name(each), "resources": resources} for each in flavors if each["kind"] == FLAVOR.name
+        ]
+        groups = [{"coveredResources": [each["name"] for each in resources], "flavors": quotas}]
         if queue.is_parent:
             return [*flavors, COHORT.new(queue.name, spec={"parentName": parent, "resourceGroups": groups})]
         spec = {
@@ -343,6 +357,7 @@ def _shape(workload: Obj) -> list[object]:
             {name: objects.pod_request(pod_set["template"], name) for name in objects.resources_of(pod_set["template"])}
         ]
         shape += [spec.get(key) for key in ("nodeSelector", "affinity", "tolerations")]
+        shape += [DRA.holding(pod_set["template"], None)]
     return shape
 
 

@@ -2,11 +2,13 @@
 
 from gpu_conformance.adapter.config import Config, labels_matching, mounted_config
 from gpu_conformance.components.kueue.gates import flagged_gates
+from gpu_conformance.devices.dra import DRIVER
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.keys import NAMESPACE_NAME
 from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.model.features import Feature
+from gpu_conformance.versions import is_before
 
 _OPTIONS = (
     "admissionFairSharing",
@@ -61,3 +63,15 @@ def make_portable(settings: Obj, local_namespace: str, own_namespace: str) -> li
 def _is_on(section: object) -> bool:
     """In v1beta1 a section has a switch. Since then, it is on where it is given."""
     return bool(section.get("enable", True)) if isinstance(section, dict) else bool(section)
+
+
+def why_no_dra(settings: Obj, version: str) -> str:
+    """The suite's queues have their quota under the name of the class."""
+    is_early = is_before(version, "v0.18.0")
+    gate = "DynamicResourceAllocation" if is_early else "KueueDRAIntegration"
+    if not objects.dig(settings, "featureGates", gate, default=not is_early):
+        return f"Kueue does not count claims; turn on the feature gate {gate}"
+    mappings = objects.dig(settings, "resources", "deviceClassMappings", default=())
+    if not any(each["name"] == DRIVER and DRIVER in each["deviceClassNames"] for each in mappings):
+        return f"Kueue has no quota for the class {DRIVER}; map it to that name in resources.deviceClassMappings"
+    return ""

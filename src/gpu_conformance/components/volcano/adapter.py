@@ -16,6 +16,7 @@ from gpu_conformance.components.volcano.agent import VgpuAgent
 from gpu_conformance.components.volcano.diagnosis import Groups
 from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEUE, QUEUE_NAME, group_of
 from gpu_conformance.components.volcano.site import VolcanoSites
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -234,6 +235,8 @@ def _group_spec(submission: Submission) -> Obj:
 
 def _unit(context: CaseContext) -> tuple[str, int]:
     """The resource in which a queue counts, and how much of it a card is."""
+    if context.resource == DRA.resource:
+        return f"deviceclass/{context.resource}", 1
     return (vgpu.MEMORY, context.card_memory) if context.resource == vgpu.NUMBER else (context.resource, 1)
 
 

@@ -167,3 +167,13 @@
     - {rule: status, text: 'says Unschedulable=True, and all its pods run'}
   reproduce: Let a pod wait for a full node, free the node, and read the conditions of the pod's PodGroup.
   everywhere: true
+
+- id: VOLCANO-FREE-CLAIMS
+  versions: [v1.15.1]
+  checks: [DRA-003, DRA-004, DRA-005, DRA-006]
+  cause: "A claim with `allocationMode: All` or `firstAvailable` gets its devices, and its queue is charged nothing."
+  signs:
+    - {rule: reported-usage, text: 'says (0 GPUs; its pods hold 3|1 GPUs; its pods hold 2)'}
+    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
+    - {rule: is_refused, text: '1 x 2 GPUs is refused\. It can no longer'}
+  reproduce: Give a queue a `capability` of one `deviceclass/gpu.nvidia.com`, and claim all devices of a node of two.

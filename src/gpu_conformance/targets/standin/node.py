@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpu_conformance.adapter.registry import node_agents
+from gpu_conformance.fakenode import claims, slices
 from gpu_conformance.fakenode.inventory import Hardware, hardware_of
 from gpu_conformance.fakenode.node_agents import AllocationFailed
 from gpu_conformance.kube import objects
@@ -39,6 +40,7 @@ class StandInNode:
         self._runners: dict[str, RunningPod | SimulatedPod] = {}
         self._assigned: dict[str, list[str]] = {}
         self._agents = node_agents()
+        self._slices = slices.Publisher(self._api)
         self._resources: dict[str, str] = {}
         self._devices: dict[str, dict[str, bool]] = {}
         """By resource. Like a real kubelet, it goes on listing one whose device plugin has gone."""
@@ -64,6 +66,7 @@ class StandInNode:
             not counts.items() <= objects.dig(node, "status", key, default={}).items() for key, counts in status.items()
         ):
             self._api.patch(node, {"status": status}, "status")
+        self._slices.publish(node, self._hardware)
         if (resources := dict(self._hardware.resources)) != self._resources:
             self._api.patch(node, {"status": {"capacity": resources, "allocatable": resources}}, "status")
             self._resources = resources
@@ -92,6 +95,11 @@ class StandInNode:
             if objects.is_deleting(pod):
                 runner.stop(pod["metadata"].get("deletionGracePeriodSeconds", 0))
             return
+        is_starting = runner.is_pending and not objects.is_deleting(pod)
+        if is_starting and self._hardware and (reason := claims.why_waiting(self._api, pod, self._hardware)):
+            runner.hold(reason)
+            self._host.wake(self._name, uid, 0.5)
+            return
         held = self._agents.held_at(pod, self._hardware, self._pods.values()) if self._hardware else None
         missing_image = self._host.runtime.missing_image(pod) if runner.is_pending else ""
         if (again := runner.sync(pod, held, missing_image)) is not None:
@@ -118,7 +126,7 @@ class StandInNode:
 
     def _allocate(self, pod: Obj) -> None:
         taken, given = {device for devices in self._assigned.values() for device in devices}, []
-        for resource in self._agents.device_resources:
+        for resource in objects.resources_of(pod) & {*self._agents.device_resources, *self._devices}:
             if not (wanted := int(objects.pod_request(pod, resource))):
                 continue
             free = [each for each, healthy in self._devices.get(resource, {}).items() if healthy and each not in taken]

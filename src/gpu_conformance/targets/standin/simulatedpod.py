@@ -37,6 +37,11 @@ class SimulatedPod:
     def fail(self, reason: str, message: str) -> None:
         self._end(137, reason, message)
 
+    def hold(self, reason: str) -> None:
+        for container in self._status.main:
+            container.wait("ContainerCreating", reason)
+        self._status.send("Pending")
+
     def sync(self, pod: Obj, held: Held | None = None, missing_image: str = "") -> float | None:
         """Moves the pod on. Returns in how many seconds it wants to be looked at again."""
         if objects.is_deleting(pod):

@@ -1,0 +1,94 @@
+"""What only a ResourceClaim can ask for. With `--devices dra`, the other checks run on claims too."""
+
+import pytest
+
+from gpu_conformance import Ability, DeviceRequest, Feature, Work, consistently, eventually
+
+USUAL, RARE = "NVIDIA H100 80GB HBM3", "NVIDIA L40S"
+QUOTA = (Feature.QUOTA, Ability.OWN_CLUSTER)
+
+
+@pytest.mark.check("DRA-001", devices="dra", supports="dra_support")
+def test_selector(scheduler, pool):
+    """A claim MUST get only a device that matches its selector, and MUST wait for one although others are free."""
+    _, node = pool.reshape(2, 2, product=USUAL)
+    pool.alter(node, cards=1, product=RARE)
+    choosy = Work(request=DeviceRequest(products=(RARE,)))
+    holder = scheduler.run(choosy)
+    assert holder.nodes == [node], f"it is on {holder.nodes}"
+    second = scheduler.expect_refused(choosy)
+
+    holder.delete()
+
+    eventually(second.is_running)
+
+
+@pytest.mark.check("DRA-002", devices="dra", needs=Feature.PLACEMENT, supports="dra_support")
+def test_shared_claim(scheduler, pool):
+    """A claim that two pods share MUST count once, and MUST last until the second has gone."""
+    pool.reshape(2)
+    sharers = scheduler.run(Work(pods=2, request=DeviceRequest(is_common=True)))
+    scheduler.run(Work(name="neighbour"))
+    extra = scheduler.expect_refused(Work())
+
+    sharers.lose_a_pod()
+    scheduler.catch_up()
+    consistently(extra.is_unassigned & sharers.runs(1))
+
+    sharers.delete()
+    eventually(extra.is_running)
+
+
+@pytest.mark.check("DRA-003", devices="dra", needs=Feature.PLACEMENT, supports="dra_support")
+def test_all_devices(scheduler, pool):
+    """A claim for all of a node's devices MUST wait until every one is free, and MUST then leave none."""
+    pool.reshape(3)
+    holder = scheduler.run(Work())
+    everything = scheduler.expect_refused(Work(gpus=3, request=DeviceRequest(takes_all=True)))
+
+    holder.delete()
+
+    eventually(everything.is_running)
+    scheduler.expect_refused(Work())
+
+
+@pytest.mark.check("DRA-004", devices="dra", level="SHOULD", needs=Feature.PLACEMENT, supports="dra_support")
+def test_first_available(scheduler, pool):
+    """A claim with several choices SHOULD take a later one where the first is taken, and wait only when all are."""
+    _, node = pool.reshape(1, 1, product=USUAL)
+    pool.alter(node, product=RARE)
+    flexible = Work(request=DeviceRequest(products=(RARE, USUAL)))
+    scheduler.run(Work(request=DeviceRequest(products=(RARE,))))
+    second = scheduler.run(flexible)
+    third = scheduler.expect_refused(flexible)
+
+    second.delete()
+
+    eventually(third.is_running)
+
+
+def is_charged_or_refused(scheduler, pool, request):
+    pool.reshape(2, product=USUAL)
+    queue = scheduler.queue(quota=1)
+
+    scheduler.expect_refused(Work(gpus=2, queue=queue, request=request))
+
+    scheduler.run(Work(queue=queue))
+
+
+@pytest.mark.check("DRA-005", devices="dra", needs=QUOTA)
+def test_all_devices_are_not_free(scheduler, pool):
+    """A claim for all of a node's devices MUST NOT get more of them than its queue's limit."""
+    is_charged_or_refused(scheduler, pool, DeviceRequest(takes_all=True))
+
+
+@pytest.mark.check("DRA-006", devices="dra", needs=QUOTA)
+def test_choices_are_not_free(scheduler, pool):
+    """A claim with several choices MUST NOT get more devices than its queue's limit."""
+    is_charged_or_refused(scheduler, pool, DeviceRequest(products=(RARE, USUAL)))
+
+
+@pytest.mark.check("DRA-007", devices="dra", needs=QUOTA)
+def test_shared_claim_is_not_free(scheduler, pool):
+    """A claim that is not made from a template MUST NOT get more devices than its queue's limit."""
+    is_charged_or_refused(scheduler, pool, DeviceRequest(is_common=True))
