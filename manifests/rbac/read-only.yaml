@@ -19,6 +19,10 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list]
+  # Only for DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies]
     verbs: [list, watch]

@@ -17,6 +17,10 @@ rules:
   - apiGroups: [batch, batch.volcano.sh]
     resources: [jobs]
     verbs: [create, patch, delete]
+  # Only for DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [create, delete]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get, list, create, delete]

@@ -69,7 +69,8 @@ class Check:
         """Whether it means anything with other devices than whole NVIDIA cards."""
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
-        is_general = self.submits and not self.devices and Feature.SHARING not in self.features
+        has_its_own = self.devices or any(self.profile == each.profile for each in SELECTABLE.values())
+        is_general = self.submits and not has_its_own and Feature.SHARING not in self.features
         return is_general and has_common_nodes and not looks_at_nvidia
 
     @property

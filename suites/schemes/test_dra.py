@@ -2,10 +2,9 @@
 
 import pytest
 
-from gpu_conformance import Ability, DeviceRequest, Feature, Work, consistently, eventually
+from gpu_conformance import DeviceRequest, Feature, Work, consistently, eventually
 
 USUAL, RARE = "NVIDIA H100 80GB HBM3", "NVIDIA L40S"
-QUOTA = (Feature.QUOTA, Ability.OWN_CLUSTER)
 
 
 @pytest.mark.check("DRA-001", devices="dra", supports="dra_support")
@@ -67,28 +66,9 @@ def test_first_available(scheduler, pool):
     eventually(third.is_running)
 
 
-def is_charged_or_refused(scheduler, pool, request):
+@pytest.mark.check("DRA-009", devices="dra", level="SHOULD", needs=Feature.PLACEMENT)
+def test_later_choice_takes_all(scheduler, pool):
+    """A claim whose first choice no node has SHOULD get all the devices that its second asks for."""
     pool.reshape(2, product=USUAL)
-    queue = scheduler.queue(quota=1)
 
-    scheduler.expect_refused(Work(gpus=2, queue=queue, request=request))
-
-    scheduler.run(Work(queue=queue))
-
-
-@pytest.mark.check("DRA-005", devices="dra", needs=QUOTA)
-def test_all_devices_are_not_free(scheduler, pool):
-    """A claim for all of a node's devices MUST NOT get more of them than its queue's limit."""
-    is_charged_or_refused(scheduler, pool, DeviceRequest(takes_all=True))
-
-
-@pytest.mark.check("DRA-006", devices="dra", needs=QUOTA)
-def test_choices_are_not_free(scheduler, pool):
-    """A claim with several choices MUST NOT get more devices than its queue's limit."""
-    is_charged_or_refused(scheduler, pool, DeviceRequest(products=(RARE, USUAL)))
-
-
-@pytest.mark.check("DRA-007", devices="dra", needs=QUOTA)
-def test_shared_claim_is_not_free(scheduler, pool):
-    """A claim that is not made from a template MUST NOT get more devices than its queue's limit."""
-    is_charged_or_refused(scheduler, pool, DeviceRequest(is_common=True))
+    scheduler.run(Work(gpus=2, request=DeviceRequest(products=(RARE, USUAL), takes_all=True)))

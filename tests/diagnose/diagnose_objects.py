@@ -156,3 +156,48 @@ def codes(snapshot):
 def trouble(snapshot):
     """The codes of the errors and warnings."""
     return [finding.code for finding in findings_for(snapshot) if finding.severity != "info"]
+
+
+DRA, DRIVER = "resource.k8s.io/v1", "gpu.nvidia.com"
+
+
+def mig_node(name="m1", **instances):
+    """With `g1=7`, it has seven of 1g.10gb."""
+    made = node(name, 0)
+    names = {"g1": "nvidia.com/mig-1g.10gb", "g3": "nvidia.com/mig-3g.40gb"}
+    for field in ("capacity", "allocatable"):
+        made["status"][field] |= {names[key]: str(count) for key, count in instances.items()}
+    return made
+
+
+def mig_pod(profile="1g.10gb", count=1, name="p", **more):
+    return pod(name, 0, limits={f"nvidia.com/mig-{profile}": str(count)}, **more)
+
+
+def selecting(*expressions):
+    return {"selectors": [{"cel": {"expression": each}} for each in expressions]}
+
+
+def dra_node(name="d1", cards=2, **more):
+    """With its ResourceSlice and the DeviceClass."""
+    attributes = {"type": {"string": "gpu"}, "productName": {"string": "H100"}, "index": {"int": 0}}
+    devices = [{"name": f"gpu-{at}", "attributes": attributes} for at in range(cards)]
+    spec = {"driver": DRIVER, "nodeName": name, "pool": {"name": name}, "devices": devices}
+    of_class = selecting(f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == 'gpu'")
+    return [
+        node(name, 0, **more),
+        make(DRA, "ResourceSlice", name, spec=spec),
+        make(DRA, "DeviceClass", DRIVER, spec=of_class),
+    ]
+
+
+def claimant(*choices, name="p", holds=()):
+    """A pod and its claim. With `holds`, it runs on d1 with those cards."""
+    asked = [{"deviceClassName": DRIVER} | each for each in choices or [{}]]
+    request = {"firstAvailable": asked} if len(asked) > 1 else {"exactly": asked[0]}
+    results = [{"driver": DRIVER, "pool": "d1", "device": f"gpu-{at}"} for at in holds]
+    status = {"allocation": {"devices": {"results": results}}} if holds else {}
+    return [
+        pod(name, 0, "d1" if holds else None, spec={"resourceClaims": [{"name": "gpus", "resourceClaimName": name}]}),
+        make(DRA, "ResourceClaim", name, "team", spec={"devices": {"requests": [request]}}, status=status),
+    ]

@@ -1,10 +1,16 @@
 import signal
+from dataclasses import replace
 
 import pytest
 
+from gpu_conformance.devices.dra import CLASS_OF_CARDS
+from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
+from gpu_conformance.fakenode.layouts import with_devices
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.settings import Settings
 from gpu_conformance.targets.embedded.target import Embedded
+from gpu_conformance.targets.existing.nodes import other_schemes
 
 ONE_NODE = {"gpu_budget": 8}
 SLOW_CASES = ("-k", "kubernetes] and (ALLOC-002 or ALLOC-007 or ALLOC-019)")
@@ -35,6 +41,41 @@ def test_a_run_under_the_published_roles_passes_beside_another_team(accept, eks)
     assert (
         f"{eks.nodes[-1]} (8 GPUs, taint nvidia.com/gpu=whole:NoSchedule) left alone: Pod other-team/" in outcome.output
     )
+
+
+@pytest.fixture
+def split_nodes(eks, until):
+    """The two free nodes hand out MIG instances and DRA devices."""
+    before = {name: hardware_of(eks.api.get(kinds.NODE, name)) for name in eks.nodes[:2]}
+
+    def give(hardware):
+        eks.api.patch(kinds.NODE.new(hardware.node), {"metadata": {"annotations": {HARDWARE: hardware.to_json()}}})
+
+    def found():
+        schemes = other_schemes(eks.api, eks.api.items(kinds.NODE), ASKABLE.values())
+        return {name: (scheme.name, count) for name, (scheme, count) in schemes.items()}
+
+    eks.api.apply(CLASS_OF_CARDS)
+    wanted = dict(zip(before, [("mig", 8), ("dra", 8)], strict=True))
+    for name, (layout, count) in wanted.items():
+        give(with_devices(replace(before[name], layout=layout), count))
+    until("the nodes have their schemes", lambda: found() == wanted)
+    yield list(before)
+    for hardware in before.values():
+        give(hardware)
+    until("the nodes have whole cards", lambda: not found())
+
+
+def test_each_node_is_tested_with_the_scheme_that_it_has(split_nodes, accept):
+    outcome = accept("--stack", "kueue,kai", "-k", "READY-002-kai or QUOTA-001").finish()
+
+    assert outcome.code == 0
+    assert f"{split_nodes[0]} (2 GPUs as mig" in outcome.output
+    assert outcome.statuses == {
+        "READY-002-kai": "passed",
+        **{f"QUOTA-001-{name}-{devices}": "passed" for name in ("kueue", "kai") for devices in ("mig", "dra")},
+        **{f"QUOTA-001-{name}": "skipped" for name in ("kueue", "kai")},
+    }
 
 
 def test_dry_run_prints_the_plan_and_stops(accept):

@@ -51,6 +51,7 @@ def test_only_whole_free_healthy_nodes_within_the_budget_are_chosen():
         ],
         [sharer],
         {"team": "ml"},
+        {},
     )
 
     chosen = nodes.within_budget(found, 15, {"whole"})

@@ -58,7 +58,7 @@ def read(api: Api, most_nodes: int) -> Capture:
     if not components:
         raise Unavailable(f"{api.host} has none of the components that the suite knows")
     everything = api.items(NODE)
-    split = {node.name for node in gpu_nodes(everything, [], {}) if node.pool != COMMON_POOL}
+    split = {node.name for node in gpu_nodes(everything, [], {}, {}) if node.pool != COMMON_POOL}
     capture.notes += [f"nodes whose cards are split by their own device plugin: {len(split)}"] if split else []
     whole = [node for node in everything if objects.name(node) not in split]
     shapes, share, notes = nodes.shapes(whole, set(_words([[own for _, own in queues], jobs])), most_nodes)

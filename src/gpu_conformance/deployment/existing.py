@@ -16,7 +16,9 @@ from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.fake_nodes import pools_of
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.whole import WHOLE
+from gpu_conformance.errors import BadInput, ConformanceError, Unavailable
 from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
@@ -34,6 +36,7 @@ from gpu_conformance.targets.existing import discovery, lease, nodes, permission
 from gpu_conformance.targets.existing.nodes import GpuNode
 
 CLAIM_ATTEMPTS = 4
+_OF_DRA = ("deviceclasses", "resourceslices", "resourceclaims", "resourceclaimtemplates")
 
 
 class _Contested(Unavailable):
@@ -62,17 +65,28 @@ def images(settings: Settings) -> dict[str, str]:
     }
 
 
+def devices_found(request: Request, kubeconfig: Path | None, context: str | None) -> frozenset[str]:
+    """What `--devices` is by default. Trouble with the cluster is left for `attach` to report."""
+    try:
+        api = connect_named(kubeconfig, context)
+        others = nodes.other_schemes(api, api.items(NODE), request.schemes.values())
+    except ConformanceError:
+        return frozenset()
+    return frozenset({WHOLE.name, *(scheme.name for scheme, _ in others.values())} if others else ())
+
+
 def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]]) -> Environment:
     """Prints the plan. With `dry_run`, it creates nothing."""
     settings, run_id = request.settings, secrets.token_hex(3)
     pull_secret = _pull_secret(settings.images.pull_secret_file)
     api = connect_named(access.kubeconfig, access.context)
-    permissions.require(api, permissions.READ)
+    permissions.require(api, permissions.READ, unneeded=() if DRA.name in request.devices else _OF_DRA)
     found = discovery.discover(api)
     absent = _absent(request, found)
     found = {name: each for name, each in found.items() if name in request.stack.versions}
     all_nodes = api.items(NODE)
-    surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector)
+    schemes = nodes.other_schemes(api, all_nodes, request.schemes.values())
+    surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes)
     if not any(node.cards for node in surveyed):
         silent = f" ({', '.join(node.name for node in surveyed[:5])} should; try `gpu-conformance diagnose`)"
         raise Unavailable(f"no node of {api.host} advertises a GPU{silent if surveyed else ''}")
@@ -80,7 +94,8 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
     submitting = [name for check, name in cases if check.submits and name in found and check.abilities <= abilities]
     pools = {found[name].component.pool for name in submitting}
     if submitting:
-        permissions.require(api, permissions.RUN, unneeded=() if pull_secret else ("secrets",))
+        unneeded = [*(() if pull_secret else ("secrets",)), *(() if DRA.name in request.devices else _OF_DRA)]
+        permissions.require(api, permissions.RUN, unneeded=unneeded)
     with contextlib.ExitStack() as undo:
         chosen = _claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else []
         cluster = Cluster(
@@ -95,6 +110,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
             usable=frozenset(node.name for node in chosen),
             cuda_image=images(settings)["cuda"],
             pull_secret=pull_secret,
+            schemes={node.name: node.scheme for node in surveyed if node.scheme},
         )
         undo.callback(cluster.cache.close)
         installations = {name: Installation(each.component, cluster, each.info) for name, each in found.items()}
@@ -189,7 +205,7 @@ def _print_nodes(seen: list[GpuNode], chosen: list[GpuNode], settings: Settings)
     for node in sorted(seen, key=lambda node: node.name not in names)[: len(chosen) + 20]:
         taints = "".join(f", taint {objects.taint_text(taint)}" for taint in node.taints)
         use = "will be used" if node.name in names else f"left alone: {_why_not(node)}"
-        say(f"plan: node {node.name} ({node.cards} GPUs{taints}) {use}")
+        say(f"plan: node {node.name} ({node.cards} GPUs{node.scheme and f' as {node.scheme}'}{taints}) {use}")
     say(f"plan: at most {sum(node.cards for node in chosen)} GPUs on {len(chosen)} of {len(seen)} GPU nodes")
     say(f"plan: test pods run {' and '.join(images(settings).values())}, at the lowest priority")
 

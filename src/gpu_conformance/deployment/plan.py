@@ -76,7 +76,7 @@ class Request:
 
     @property
     def schemes(self) -> dict[str, Scheme]:
-        return _schemes(self.settings)
+        return _schemes(self.settings) | selectable.ASKABLE
 
     def configurations_of(self, component: str) -> list[str]:
         """Those of the run that it has."""

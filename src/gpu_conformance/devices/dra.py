@@ -1,5 +1,8 @@
 """Cards by Dynamic Resource Allocation, as NVIDIA's driver publishes them."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
@@ -26,7 +29,19 @@ def _node_of_slice(resource_slice: Obj) -> str:
 
 def published(cache: Cache, node: str) -> list[Obj]:
     slices = [each["spec"] for each in cache.lookup(RESOURCE_SLICE, _node_of_slice, node)]
-    return [device for each in slices if each["driver"] == DRIVER for device in each.get("devices") or ()]
+    devices = [device for each in slices if each["driver"] == DRIVER for device in each.get("devices") or ()]
+    return list(filter(_is_card, devices))
+
+
+def cards_by_node(slices: Iterable[Obj]) -> Counter[str]:
+    own = [each for each in slices if each["spec"]["driver"] == DRIVER]
+    return Counter(
+        _node_of_slice(each) for each in own for device in each["spec"].get("devices") or () if _is_card(device)
+    )
+
+
+def _is_card(device: Obj) -> bool:
+    return objects.text(device, "attributes", "type", "string") == "gpu"
 
 
 def allocated(claim: Obj) -> list[Obj]:
@@ -42,7 +57,7 @@ def consumers(claim: Obj) -> list[str]:
 def claim_names(pod: Obj) -> list[str]:
     """The empty string stands for one that has yet to be made from its template."""
     made = objects.dig(pod, "status", "resourceClaimStatuses", default=())
-    names = {each["name"]: each.get("resourceClaimName", "") for each in made}
+    names = {each.get("name"): each.get("resourceClaimName", "") for each in made}
     asked = objects.dig(pod, "spec", "resourceClaims", default=())
     return [each.get("resourceClaimName") or names.get(each["name"], "") for each in asked]
 

@@ -11,6 +11,7 @@ from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 
+A_CLAIM = "a ResourceClaim"
 _ACCELERATOR = re.compile(
     r"^(nvidia\.com|amd\.com|habana\.ai)/|^(?=.*/).*(gpu|[/-]mig|neuron|fpga|accelerator|ascend|\b([tnx]pu|dcu|mlu|gcu))",
     re.I,
@@ -44,9 +45,7 @@ class Devices:
     def unknown(self, pod: Obj) -> list[str]:
         """What the pod asks for that looks like an accelerator, and that no scheme knows."""
         names = sorted(filter(_ACCELERATOR.search, objects.resources_of(pod) - self._known))
-        claims = (
-            ["a ResourceClaim"] if objects.dig(pod, "spec", "resourceClaims") and not DRA.holding(pod, None) else []
-        )
+        claims = [A_CLAIM] if objects.dig(pod, "spec", "resourceClaims") and not DRA.holding(pod, None) else []
         return [name for name in names if objects.pod_request(pod, name)] + claims
 
     def holdings(self, pod: Obj, node: Obj | None = None) -> list[Holding]:

@@ -1,10 +1,23 @@
 """The schemes that `--devices`, a check's `devices` and `Work.devices` can name."""
 
+from collections.abc import Iterable
+
 from gpu_conformance.devices import mig
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.devices.whole import AMD, NVIDIA, OTHER_VENDORS, WHOLE, WholeCards
+from gpu_conformance.devices.whole import (
+    AMD,
+    NVIDIA,
+    OTHER_VENDORS,
+    PRODUCT_LABEL,
+    REPLICAS_LABEL,
+    SHARING_LABEL,
+    WHOLE,
+    WholeCards,
+)
 from gpu_conformance.errors import BadInput
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.text import nearest
 
 SHARED = f"{NVIDIA}.shared"
@@ -16,7 +29,9 @@ MPS = WholeCards("mps", NVIDIA, layout="mps", profile="time-sliced", most=1)
 SELECTABLE: dict[str, Scheme] = {
     each.name: each for each in (WHOLE, MIG, MIG_SINGLE, TIME_SLICED, RENAMED, MPS, DRA, AMD)
 }
-ASKABLE = SELECTABLE | {f"mig-{name}": WholeCards(f"mig-{name}", mig.resource(name)) for name in mig.PROFILES}
+ASKABLE = SELECTABLE | {
+    f"mig-{name}": WholeCards(f"mig-{name}", mig.resource(name), profile="mig") for name in mig.PROFILES
+}
 """Work may also name a MIG profile."""
 NAMED = "named"
 """The layout of whole cards under a resource name from the settings."""
@@ -30,3 +45,15 @@ def find(name: str, among: dict[str, Scheme], asker: str) -> Scheme:
     if name not in among:
         raise BadInput(f"{asker}: unknown devices {name!r}; {nearest(name, among)}")
     return among[name]
+
+
+def scheme_of(node: Obj, among: Iterable[Scheme] = ASKABLE.values()) -> Scheme | None:
+    """By its labels and resources, so never DRA. Whole cards go first, and then what it has most of."""
+    labels = objects.labels(node)
+    if objects.allocatable(node, NVIDIA):
+        if "-MIG-" in labels.get(PRODUCT_LABEL, ""):
+            return MIG_SINGLE
+        if labels.get(SHARING_LABEL) == "mps":
+            return MPS
+        return WHOLE if labels.get(REPLICAS_LABEL, "1") in ("0", "1") else TIME_SLICED
+    return max((each for each in among if each.offer(node).gpus), key=lambda each: each.offer(node).gpus, default=None)

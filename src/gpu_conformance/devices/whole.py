@@ -16,6 +16,7 @@ COUNT_LABEL, MEMORY_LABEL, PRODUCT_LABEL, PRESENT_LABEL = (
 )
 DRIVER_LABEL = "nvidia.com/cuda.driver-version.full"
 REPLICAS_LABEL, MIG_CONFIG_LABEL = _SPLIT_LABELS = (f"{NVIDIA}.replicas", "nvidia.com/mig.config")
+SHARING_LABEL = f"{NVIDIA}.sharing-strategy"
 OTHER_VENDORS = "other-vendors"
 
 

@@ -3,6 +3,7 @@
 import re
 
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.diagnose.slices import slices_of
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.keys import INSTANCE_TYPE
@@ -27,6 +28,8 @@ def gpu_sign(view: View, node: Obj) -> str:
         return f"instance type {labels[INSTANCE_TYPE]}"
     if NVIDIA in dig(node, "status", "capacity", default={}) or objects.allocatable(node, NVIDIA):
         return f"the resource {NVIDIA}"
+    if objects.name(node) in slices_of(view).gpu_nodes:
+        return "its ResourceSlice"
     if (machine := view.machines.get(objects.name(node))) and machine.gpus:
         return "GPUs in nvidia-smi"
     if any(taint.get("key") == NVIDIA for taint in dig(node, "spec", "taints", default=())):

@@ -28,6 +28,13 @@ def _presence(given: Any) -> bool:
     return bool(given)
 
 
+def _claims(given: Any) -> list[dict[str, str]]:
+    """Release a3f0203 stored only whether there are any."""
+    keys = ("name", "resourceClaimName", "resourceClaimTemplateName")
+    claims = [{}] * given if isinstance(given, bool) else given
+    return [{key: word(each.get(key)) for key in keys} for each in claims]
+
+
 def _kueue_settings(given: str) -> str:
     settings = parse_yaml(given)
     frameworks = [word(each) for each in dig(settings, "integrations", "frameworks", default=())]
@@ -61,7 +68,7 @@ _POD_SPEC = _words("nodeName schedulerName") | {
     "tolerations": [_TAINT],
     "schedulingGates": [_words("name")],
     "topologySpreadConstraints": _presence,
-    "resourceClaims": _presence,
+    "resourceClaims": _claims,
     "affinity": {
         "podAffinity": _presence,
         "podAntiAffinity": _presence,
@@ -79,6 +86,10 @@ _CONTAINER_STATUS = [{"name": word, "ready": flag, "restartCount": number, "stat
 _WEBHOOKS = {"webhooks": [_words("name failurePolicy") | {"clientConfig": {"service": _words("name namespace")}}]}
 _STATUS = {"status": _words("state phase") | {"conditions": _CONDITIONS}}
 _FLAVOR_USE = [{"name": word, "resources": [{"name": word, "total": amount}]}]
+_SELECTORS = {"selectors": [{"cel": {"expression": message}}]}
+_DEVICES_ASKED = _words("deviceClassName allocationMode") | {"count": number} | _SELECTORS
+_DEVICE_REQUEST = _DEVICES_ASKED | {"exactly": _DEVICES_ASKED, "firstAvailable": [_DEVICES_ASKED]}
+_ATTRIBUTES = {"attributes": {"*": _words("string")}}
 
 METADATA = _words("name namespace uid creationTimestamp deletionTimestamp") | {
     "labels": _STRINGS,
@@ -99,6 +110,7 @@ SHAPES: dict[str, dict[str, Any]] = {name: {"spec": {"suspend": flag}} | _STATUS
             "conditions": _CONDITIONS,
             "containerStatuses": _CONTAINER_STATUS,
             "initContainerStatuses": _CONTAINER_STATUS,
+            "resourceClaimStatuses": [_words("name resourceClaimName")],
         },
     },
     types.EVENT: _words("type reason lastTimestamp eventTime")
@@ -118,6 +130,15 @@ SHAPES: dict[str, dict[str, Any]] = {name: {"spec": {"suspend": flag}} | _STATUS
     types.CRD: {"spec": {"versions": [{"name": word, "served": flag}]}},
     types.MUTATING_WEBHOOKS: _WEBHOOKS,
     types.VALIDATING_WEBHOOKS: _WEBHOOKS,
+    types.DEVICE_CLASS: {"spec": _SELECTORS},
+    types.RESOURCE_SLICE: {
+        "spec": _words("driver nodeName") | {"pool": _words("name"), "devices": [_words("name") | _ATTRIBUTES]}
+    },
+    types.RESOURCE_CLAIM: {
+        "spec": {"devices": {"requests": [_DEVICE_REQUEST]}},
+        "status": {"allocation": {"devices": {"results": [_words("driver pool device")]}}},
+    },
+    types.CLAIM_TEMPLATE: {},
     types.CLUSTER_POLICY: _STATUS,
     types.KAI_CONFIG: _STATUS,
     types.KAI_SHARD: _STATUS,

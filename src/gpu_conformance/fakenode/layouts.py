@@ -15,10 +15,9 @@ from gpu_conformance.fakenode.inventory import PROFILES, Hardware
 
 _STRATEGIES = {MIG.layout: "mixed", MIG_SINGLE.layout: "single"}
 _SHARING = {TIME_SLICED.layout: "time-slicing", RENAMED.layout: "time-slicing", MPS.layout: "mps"}
-_SHARING_LABEL = f"{whole.NVIDIA}.sharing-strategy"
 _OF_A_PROFILE = ("count", "memory", "product", "slices.gi")
 _NO_LABELS: dict[str, str | None] = dict.fromkeys(
-    [mig.STRATEGY_LABEL, whole.MIG_CONFIG_LABEL, whole.REPLICAS_LABEL, _SHARING_LABEL]
+    [mig.STRATEGY_LABEL, whole.MIG_CONFIG_LABEL, whole.REPLICAS_LABEL, whole.SHARING_LABEL]
     + [f"{mig.resource(name)}.{key}" for name in mig.PROFILES for key in _OF_A_PROFILE]
 )
 
@@ -75,7 +74,7 @@ def labels(hardware: Hardware) -> dict[str, str | None]:
     found = {"count": len(hardware.cards), "memory": hardware.memory, "product": product}
     described = _NO_LABELS | {whole.DRIVER_LABEL: hardware.driver} | _under(whole.NVIDIA, found)
     if sharing := _SHARING.get(hardware.layout):
-        described |= {_SHARING_LABEL: sharing, whole.REPLICAS_LABEL: str(hardware.replicas)}
+        described |= {whole.SHARING_LABEL: sharing, whole.REPLICAS_LABEL: str(hardware.replicas)}
         described |= {} if hardware.layout == RENAMED.layout else {whole.PRODUCT_LABEL: f"{product}-SHARED"}
     if strategy := _STRATEGIES.get(hardware.layout):
         described |= {mig.STRATEGY_LABEL: strategy, whole.MIG_CONFIG_LABEL: "custom"}

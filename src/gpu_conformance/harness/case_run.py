@@ -14,6 +14,7 @@ from gpu_conformance.checks import BY_MEMORY, Check
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
+from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import Blocked, CannotRun, HarnessError, NotEnabled
 from gpu_conformance.harness import audit
 from gpu_conformance.harness.lifecycle import Lifecycle
@@ -56,7 +57,8 @@ class CaseRun(Lifecycle):
         resource = devices.resource if devices and devices.layout == NAMED else ""
         self.recorder = Recorder(cluster, adapter, lambda: self.pool.nodes if check.submits else (), resource)
         super().__init__(environment, name, replace(cluster, record=self.recorder.record))
-        self.check, self._form, self._devices = check, form, devices
+        is_as_found = cluster.is_shared and bool(devices or check.suits_other_cards(name))
+        self.check, self._form, self._devices = check, form, None if is_as_found else devices
         self.measurements: dict[str, float] = {}
         """Figures for the report."""
         self.refill: Refill | None = None
@@ -66,7 +68,7 @@ class CaseRun(Lifecycle):
             for needed in (name, *check.with_components):
                 self.require_working(needed)
         seen = self.cluster if check.submits else replace(self.cluster, usable=None)
-        self.pool: Pool = Pool(seen, adapter, self._trigger_requeue)
+        self.pool: Pool = Pool(seen, adapter, self._trigger_requeue, (devices or WHOLE) if is_as_found else None)
 
     def scheduler(self, name: str | None = None) -> Scheduler:
         """Of the component under test, or of one that the check names in `with_components`."""
@@ -74,7 +76,9 @@ class CaseRun(Lifecycle):
         if name not in self._schedulers:
             if not self.pool.nodes:
                 self.require_provided_gpus()
-                shared = "no node that the run may use has all its GPUs free for this scheduler"
+                shared = (
+                    f"no node that the run may use has the devices {self.pool.scheme.name}, all free for this scheduler"
+                )
                 raise CannotRun(
                     shared if self.cluster.is_shared else "no node of its pool advertises a GPU; READY-002 says why"
                 )

@@ -1,7 +1,7 @@
 """A running cluster, as checks and components see it."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Cluster:
     cuda_image: str = ""
     pull_secret: str = field(default="", repr=False)
     """A Docker config file in base64, for the test pods' images."""
+    schemes: Mapping[str, str] = field(default_factory=dict)
+    """On someone else's cluster: the device scheme of each node that does not hand out whole NVIDIA cards."""
     record: Callable[[Operation, bool], None] = field(default=lambda *_: None, repr=False)
     """Hears of each operation when it begins (False), and when it has succeeded (True)."""
 

@@ -65,6 +65,10 @@ class Session:
                     option.gpu_devices,
                     option.gpu_configuration,
                 )
+                if option.target == "existing" and not given.devices and not option.collectonly:
+                    from gpu_conformance.deployment.existing import devices_found
+
+                    given = replace(given, devices=devices_found(given, option.kubeconfig, option.context))
                 self._request = replace(given, real_nodes=option.real_nodes)
             except BadInput as error:
                 self._refuse(error)

@@ -10,7 +10,7 @@ from gpu_conformance.adapter.component import Component
 from gpu_conformance.devices import dra
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import MIG, NAMED, SELECTABLE, find
-from gpu_conformance.devices.whole import installed_cards
+from gpu_conformance.devices.whole import WHOLE, installed_cards
 from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import HARDWARE, POOL, Hardware, hardware_of
@@ -34,11 +34,20 @@ class Pool:
     """The nodes of the component's pool that advertise GPUs. Whatever a case does to them is undone when it ends."""
 
     def __init__(
-        self, cluster: Cluster, component: Component, on_new_hardware: Callable[[], None] = lambda: None
+        self,
+        cluster: Cluster,
+        component: Component,
+        on_new_hardware: Callable[[], None] = lambda: None,
+        only: Scheme | None = None,
     ) -> None:
+        """With `only`, it has just the nodes that were found to have that scheme."""
         self._cluster, self._component, self._on_new_hardware = cluster, component, on_new_hardware
-        self.scheme: Scheme = component.devices
-        self._all = [objects.name(node) for node in cluster.gpu_nodes(component.pool) if self.scheme.offer(node).gpus]
+        self.scheme = self._usual = only or component.devices
+        self._all = [name for name in map(objects.name, cluster.gpu_nodes(component.pool)) if self.size(name)]
+        if only:
+            self._all = [name for name in self._all if cluster.schemes.get(name, WHOLE.name) == only.name]
+        if only is dra.DRA:
+            cluster.cache.watch(dra.RESOURCE_CLAIM)  # for the checker
         if cluster.usable is not None:
             pods = cluster.cache.items(POD) if cluster.is_shared else []
             taken = {objects.node_of(pod) for pod in pods if is_neighbour(pod, cluster)}
@@ -105,6 +114,8 @@ class Pool:
         def faults() -> list[str]:
             found = []
             for node in self._cluster.gpu_nodes(self._component.pool):
+                if objects.name(node) in self._cluster.schemes:  # nothing says how many devices it should have
+                    continue
                 offered, hardware = self.scheme.offer(node).gpus, hardware_of(node)
                 true = (
                     sum(card.healthy for card in hardware.cards)
@@ -205,7 +216,7 @@ class Pool:
     def restore(self, *, wait: bool = True, under: Scheme | None = None) -> None:
         """With `under`, the nodes keep that scheme, and must be restored again."""
         __tracebackhide__ = True
-        self.nodes, self.scheme = list(self._all), under or self._component.devices
+        self.nodes, self.scheme = list(self._all), under or self._usual
         for name, before in self._before.items():
             labels = {key: objects.labels(before).get(key) for key in self._labels}
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}

@@ -8,6 +8,7 @@ from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation, some
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_sign, has_nfd_labels
 from gpu_conformance.diagnose.placement import is_down, unmet_selector
+from gpu_conformance.diagnose.slices import slices_of
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -123,7 +124,8 @@ def _advertising(view: View, node: Obj, sign: str) -> Iterator[Observation]:
     subject, offered, present = objects.title(node), advertised(node), advertised(node, "capacity")
     if not offered:
         # With dynamic resource allocation a node publishes ResourceSlices, and no allocatable GPUs.
-        if not any("dra-driver" in objects.name(pod) for pod in view.pods_on(objects.name(node))):
+        has_driver = any("dra-driver" in objects.name(pod) for pod in view.pods_on(objects.name(node)))
+        if not has_driver and objects.name(node) not in slices_of(view).gpu_nodes:
             evidence = f"allocatable {NVIDIA} is 0, though it is a GPU node by {sign}"
             yield Observation(
                 "gpus-not-advertised", subject, evidence, severity=view.once_lasted(created(node), SETTLING_SECONDS)

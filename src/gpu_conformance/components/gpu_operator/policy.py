@@ -1,7 +1,7 @@
 """The ClusterPolicy, and what it promises of each GPU node."""
 
 from gpu_conformance.components.gpu_operator import agent
-from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.devices.selectable import scheme_of
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj, define
@@ -69,6 +69,6 @@ def node_faults(node: Obj, policy: Obj | None, pods: list[Obj], daemon_sets: lis
             return [(f"node {name} has no {part} pod, which does not tolerate its taint {blamed}", lasting)]
         else:
             faults.append((f"node {name} has no {part} pod", False))
-    if agent.DEVICE_PLUGIN in wanted and not objects.allocatable(node, NVIDIA):
+    if agent.DEVICE_PLUGIN in wanted and not scheme_of(node):
         faults.append((f"node {name} advertises no GPUs", False))
     return faults

@@ -40,9 +40,11 @@ class AdmissionCheck:
         waits = Condition(f"{work} has its quota, and waits for the admission check", self._cluster.cache, look)
         return waits.named("awaits_admission_check", work.name)
 
-    def answer(self, work: Named, state: Literal["Ready", "Retry", "Rejected"]) -> None:
+    def answer(self, work: Named, state: Literal["Ready", "Retry", "Rejected"], *, after: int | None = None) -> None:
+        """`after` asks for a retry in so many seconds."""
         __tracebackhide__ = True
-        change = {"status": {"admissionChecks": [{"name": self._name, "state": state, "message": "", **_now()}]}}
+        entry = {"name": self._name, "state": state, "message": "", **_now()}
+        change = {"status": {"admissionChecks": [entry | ({"requeueAfterSeconds": after} if after else {})]}}
         with self._cluster.performing(Patch(f"the Workload of {work.name}", {"admissionCheck": state})):
             self._cluster.api.patch(self._workload(work), change, "status")
 

@@ -11,6 +11,7 @@ from gpu_conformance.diagnose.rules import (
     evidence,
     hardware,
     known_defects,
+    other_devices,
     peers,
     pending,
     readiness,
@@ -25,7 +26,7 @@ from gpu_conformance.text import printable, redacted
 EVIDENCE_LINES = 8
 LINE_CHARS = 900
 
-_RULES = [each.observe for each in (hardware, peers, stack_pods, readiness, evidence, pending, usage)]
+_RULES = [each.observe for each in (hardware, peers, stack_pods, readiness, evidence, pending, other_devices, usage)]
 _RANK = {code: rank for rank, code in enumerate(CODES)}
 
 

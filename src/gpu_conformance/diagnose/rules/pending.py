@@ -118,6 +118,7 @@ def _has_other_needs(view: View, work: Waiting, pod: Obj, room: Room) -> bool:
         or dig(spec, "affinity", "podAntiAffinity")
         or dig(pod, "status", "nominatedNodeName")
         or claim_names(pod)
+        or spec.get("resourceClaims")
         or "free ports" in scheduler_says(view, work)
         or all(scheme and scheme.is_locked(view.get(types.NODE, name) or _ANYWHERE) for name in room.open_nodes)
     )

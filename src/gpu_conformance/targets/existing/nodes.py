@@ -1,13 +1,19 @@
 """The cluster's GPU nodes, and the choice of those that the run may use."""
 
 import itertools
+import sys
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
+from gpu_conformance.devices import dra
 from gpu_conformance.devices.instance_types import gpus_of
-from gpu_conformance.devices.whole import PRESENT_LABEL, WHOLE
+from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.devices.selectable import scheme_of
+from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.keys import INSTANCE_TYPE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.work import COMMON_POOL
@@ -30,9 +36,30 @@ class GpuNode:
     taints: tuple[Obj, ...]
     unusable: str
     """Why test pods stay off it."""
+    scheme: str = ""
+    """Where it hands out something other than whole NVIDIA cards."""
 
 
-def gpu_nodes(nodes: list[Obj], pods: list[Obj], selector: Mapping[str, str]) -> list[GpuNode]:
+def other_schemes(api: Api, nodes: list[Obj], known: Collection[Scheme]) -> dict[str, tuple[Scheme, int]]:
+    """By node, where that is not `whole`: its scheme, and how many devices it offers."""
+    try:
+        claimable = dra.cards_by_node(api.items(dra.RESOURCE_SLICE))
+    except ApiError as error:
+        if error.status != 403:  # the roles of release a3f0203 do not allow it
+            raise
+        claimable = Counter()
+    found: dict[str, tuple[Scheme, int]] = {}
+    for node in nodes:
+        if (scheme := scheme_of(node, known)) and scheme is not WHOLE:
+            found[objects.name(node)] = scheme, scheme.offer(node).gpus
+        elif not scheme and (cards := claimable[objects.name(node)]):
+            found[objects.name(node)] = dra.DRA, cards
+    return found
+
+
+def gpu_nodes(
+    nodes: list[Obj], pods: list[Obj], selector: Mapping[str, str], schemes: Mapping[str, tuple[Scheme, int]]
+) -> list[GpuNode]:
     """Nodes that advertise GPUs, and those that should."""
     busy = {objects.node_of(pod): objects.title(pod) for pod in pods if registry.devices().uses_gpus(pod)}
     own_pools = {each.pool: each.devices for each in registry.adapters().values() if each.pool != COMMON_POOL}
@@ -40,7 +67,9 @@ def gpu_nodes(nodes: list[Obj], pods: list[Obj], selector: Mapping[str, str]) ->
     for node in nodes:
         name, labels = objects.name(node), objects.labels(node)
         pool = next((pool for pool, scheme in own_pools.items() if scheme.offer(node).cards is not None), COMMON_POOL)
-        cards = own_pools.get(pool, WHOLE).offer(node).gpus
+        cards, scheme = own_pools.get(pool, WHOLE).offer(node).gpus, ""
+        if pool == COMMON_POOL and name in schemes:
+            scheme, cards = schemes[name][0].name, min(schemes[name][1], _cards_behind(labels))
         if not (cards or gpus_of(labels.get(INSTANCE_TYPE, "")) or "true" in map(labels.get, _GPU_LABELS)):
             continue
         taints = tuple(objects.untolerated(node, []))
@@ -53,17 +82,23 @@ def gpu_nodes(nodes: list[Obj], pods: list[Obj], selector: Mapping[str, str]) ->
             f"{busy.get(name)} holds GPUs there": name in busy,
         }
         unusable = next((reason for reason, applies in reasons.items() if applies), "")
-        found.append(GpuNode(name, pool, cards, taints, unusable))
+        found.append(GpuNode(name, pool, cards, taints, unusable, scheme))
     return found
 
 
+def _cards_behind(labels: Mapping[str, str]) -> int:
+    """The budget counts cards, and not their instances or slices."""
+    labelled = labels.get(COUNT_LABEL, "")
+    return gpus_of(labels.get(INSTANCE_TYPE, "")) or (int(labelled) if labelled.isdecimal() else 0) or sys.maxsize
+
+
 def within_budget(nodes: list[GpuNode], budget: int, pools: Collection[str]) -> list[GpuNode]:
-    """Whole nodes, taken from each pool in turn, the largest first."""
+    """Whole nodes, taken from each pool and scheme in turn, the largest first."""
     free = sorted((node for node in nodes if not node.unusable), key=lambda node: (-node.cards, node.name))
     chosen = []
-    for node in itertools.chain(
-        *itertools.zip_longest(*([each for each in free if each.pool == pool] for pool in sorted(pools)))
-    ):
+    kinds = sorted({(node.pool, node.scheme) for node in free if node.pool in pools})
+    groups = [[node for node in free if (node.pool, node.scheme) == kind] for kind in kinds]
+    for node in itertools.chain(*itertools.zip_longest(*groups)):
         if node and node.cards <= budget:
             chosen.append(node)
             budget -= node.cards
