@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from docs_source.markdown import page, table
 from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.model.defects import Defect
+from gpu_conformance.stack import STOCK
 
 _TEXT = """\
 These failures have been traced to the component. A failure counts as one of them only if its check is listed, its
@@ -25,7 +26,7 @@ def render(defects: Sequence[Defect]) -> str:
         for name in adapters()
         if (own := [defect for defect in defects if defect.component == name])
     ]
-    first = defects[0]
+    first = next(each for each in defects if each.component != STOCK)
     how = _HOW.format(component=first.component, version=first.versions[-1], check=first.checks[0])
     return page("Known defects", "each component's defects.yaml", _TEXT, how, *sections)
 

@@ -42,8 +42,8 @@ def main() -> int:
     for each in chosen:
         check = checks.get(each.check)
         needs_kind = check and check.abilities & {Ability.REAL_KUBELET, Ability.REAL_GPUS}
-        label = f"{each.component}={each.version}" if each.defect else SABOTAGE if check else UPGRADE
-        label = OPTIONS if each.configurations else label
+        label = runs.stack_of(each.component, each.version) if each.defect else SABOTAGE if check else UPGRADE
+        label = OPTIONS if each.configurations and not each.defect else label
         groups["kind" if needs_kind else options.target, label].append(each)
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path[1:]])
     objections: dict[str, str] = {}
@@ -63,11 +63,11 @@ def _stack_and_options(label: str, group: list[Entry], checks: dict[str, Check])
     names = {each.component for each in group}
     if label == UPGRADE:  # from a release to itself
         return ",".join(names), ["-p", "proof.plugin", upgrade_checks.__file__, f"--upgrade-to={','.join(names)}"]
+    configured = runs.options_for({name for each in group for name in each.configurations})
     if label == OPTIONS:
-        own = ",".join({name for each in group for name in each.configurations})
-        return ",".join(sorted(names)), ["-p", "proof.plugin", f"--configuration=tuned,{own}"]
+        return ",".join(sorted(names)), ["-p", "proof.plugin", *configured]
     if label != SABOTAGE:
-        return label, []
+        return label, configured
     names |= {name for each in group for name in checks[each.check].with_components}
     names |= {"gpu-operator" for each in group if checks[each.check].supports == "accelerator_metrics"}
     return ",".join(sorted(names)), ["-p", "proof.plugin"]

@@ -1,5 +1,6 @@
 """Sabotage of the requests for other devices than whole cards."""
 
+from gpu_conformance.components.hami.devices import MEMORY
 from gpu_conformance.devices import dra, mig
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube.kinds import Obj
@@ -56,3 +57,15 @@ def taken_for(resource: str) -> Sabotage:
 @altering_pods("a request for a whole card is not counted beside DRA devices")
 def whole_card_is_free(pod: Obj) -> None:
     main_limits(pod).pop(NVIDIA, None)
+
+
+@altering_pods("a request for memory gets too small an instance")
+def instance_too_small(pod: Obj) -> None:
+    if MEMORY in main_limits(pod):
+        main_limits(pod)[MEMORY] = "8000"
+
+
+@altering(*_CLAIMS, what="a count that overflows is taken for one")
+def absurd_count_clamped(claim: Obj) -> None:
+    if _request(claim)["exactly"]["count"] > 2**62:
+        _request(claim)["exactly"]["count"] = 1

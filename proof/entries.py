@@ -95,6 +95,8 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("DRA-008", "kubernetes", devices.whole_card_is_free, NOT_REFUSED),
     ("MIG-001", "kubernetes", devices.smaller_instance, NOT_REFUSED),
     ("MIG-002", "kubernetes", devices.new_partition_unseen, NEVER_RUNS),
+    ("MIG-006", "hami", devices.instance_too_small, NOT_REFUSED),
+    ("DRA-010", "kueue", devices.absurd_count_clamped, NOT_REFUSED),
     ("MIG-004", "kubernetes", devices.taken_for("nvidia.com/mig-1g.10gb"), NOT_REFUSED),
     ("SLICE-001", "kubernetes", devices.taken_for("nvidia.com/gpu.shared"), NOT_REFUSED),
     ("VENDOR-001", "kubernetes", devices.taken_for("amd.com/gpu"), NOT_REFUSED),

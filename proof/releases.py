@@ -32,9 +32,10 @@ def main() -> int:
             for check in each.checks
         }
         for version in component.versions:
-            stack = f"{name}={version}"
+            stack = runs.stack_of(name, version)
             chosen = [case for case in defective if any(word in f"{case} {stack}" for word in options.only or [""])]
-            cases = runs.run(options, options.target, stack, chosen, stack) if chosen else {}
+            more = runs.options_for({defective[case][1] for case in chosen})
+            cases = runs.run(options, options.target, stack, chosen, stack, *more) if chosen else {}
             for case in chosen:
                 check, form = defective[case]
                 rows.append((case, version, *judge(cases.get(case), listed_defects(check, name, version, form))))

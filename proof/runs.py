@@ -1,12 +1,15 @@
 """Runs chosen cases against one stack, in a process of its own."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from gpu_conformance.adapter.registry import configurations
+from gpu_conformance.devices.selectable import SELECTABLE
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.model.results import Case
 from gpu_conformance.qualify.runs import Side
+from gpu_conformance.stack import STOCK
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -17,6 +20,18 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--report-dir", type=Path, default=Path("reports/proof"), metavar="DIR")
     parser.add_argument("-n", default="0", metavar="WORKERS", help="for pytest-xdist")
     return parser
+
+
+def stack_of(component: str, version: str) -> str:
+    """The target decides the stock scheduler's version."""
+    return component if component == STOCK else f"{component}={version}"
+
+
+def options_for(forms: Collection[str]) -> list[str]:
+    """What makes a run collect the cases with these suffixes."""
+    devices = ",".join(each for each in SELECTABLE if each in forms)
+    named = ",".join(each for each in configurations() if each in forms)
+    return [f"--devices=whole,{devices}"] * bool(devices) + [f"--configuration=tuned,{named}"] * bool(named)
 
 
 def run(

@@ -42,7 +42,11 @@ class Scheduling(Component):
         """Why the work, or a pod of it, waits; the empty string while the component has not said so."""
         for pod in pods:
             scheduled = objects.condition(pod, "PodScheduled")
-            if not self.placement(cache, pod) and scheduled.get("reason") == "Unschedulable":
+            # The DRA allocator reports a claim for more than 32 devices as an error.
+            is_no = scheduled.get("reason") == "Unschedulable" or "exceeds the claim limit" in scheduled.get(
+                "message", ""
+            )
+            if is_no and not self.placement(cache, pod):
                 return objects.condition_text(scheduled)
         return ""
 

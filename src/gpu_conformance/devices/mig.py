@@ -10,7 +10,7 @@ from gpu_conformance.text import nearest
 STRATEGY_LABEL = "nvidia.com/mig.strategy"
 USUAL = "1g.10gb"
 """What a check gets that names no profile. Every model has it."""
-_COMPUTE_SLICES = 7
+COMPUTE_SLICES = 7
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,18 @@ def resource(profile: str) -> str:
     return f"nvidia.com/mig-{profile}"
 
 
+def usual_profiles(model: str) -> list[Profile]:
+    """The smallest of 1, 2, 3 and 7 compute slices, which are those that HAMi's chart allows."""
+    return [each for each in GEOMETRIES[model].values() if (each.compute, each.size) not in ((1, 2), (4, 4))]
+
+
 def require_fit(model: str, instances: Sequence[str]) -> None:
     """Raises BadInput unless one card of the model can hold all of these at once."""
     known = GEOMETRIES[model]
     if unknown := [name for name in instances if name not in known]:
         raise BadInput(f"an {model} has no MIG profile {unknown[0]!r}; {nearest(unknown[0], known)}")
     profiles = [known[name] for name in instances]
-    if sum(each.compute for each in profiles) > _COMPUTE_SLICES or not _have_places(profiles):
+    if sum(each.compute for each in profiles) > COMPUTE_SLICES or not _have_places(profiles):
         raise BadInput(f"the MIG instances {', '.join(instances)} do not fit on one {model}")
 
 

@@ -15,7 +15,7 @@ def why_unprepared(claim: Obj | None, hardware: Hardware) -> str:
     own = {(hardware.node, each["name"]) for each in slices.devices(hardware)}
     if strange := [each for each in given if (each["pool"], each["device"]) not in own]:
         return f"this node has no device {strange[0]['pool']}/{strange[0]['device']}"
-    return "simulated failure" if hardware.allocation_fails else ""
+    return ""
 
 
 def why_waiting(api: Api, pod: Obj, hardware: Hardware) -> str:

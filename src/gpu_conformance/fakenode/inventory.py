@@ -67,6 +67,8 @@ class Hardware:
     """The time slices of each card."""
     resource: str = ""
     """The name of the cards in the layout `named`."""
+    splits_by_mig: bool = False
+    """A device plugin that shares cards does so by making MIG instances on demand."""
 
     @classmethod
     def of_profile(cls, node: str, profile: str, gpus: int) -> Self:

@@ -25,7 +25,7 @@ _NO_LABELS: dict[str, str | None] = dict.fromkeys(
 def with_devices(hardware: Hardware, count: int) -> Hardware:
     """As few cards as give this many devices; but two for time slices, where they divide evenly."""
     if hardware.layout in _STRATEGIES:
-        each = len(mig.GEOMETRIES[model := _model(hardware)][mig.USUAL].starts)
+        each = len(mig.GEOMETRIES[model := model_of(hardware)][mig.USUAL].starts)
         return partitioned(hardware, [[mig.USUAL] * min(each, count - at) for at in range(0, count, each)], model)
     if hardware.layout in _SHARING and count:
         cards = 2 if count >= 4 and count % 2 == 0 else 1
@@ -79,7 +79,7 @@ def labels(hardware: Hardware) -> dict[str, str | None]:
     if strategy := _STRATEGIES.get(hardware.layout):
         described |= {mig.STRATEGY_LABEL: strategy, whole.MIG_CONFIG_LABEL: "custom"}
         instances = [name for card in hardware.cards for name in card.instances]
-        for profile in map(mig.GEOMETRIES[_model(hardware)].__getitem__, set(instances)):
+        for profile in map(mig.GEOMETRIES[model_of(hardware)].__getitem__, set(instances)):
             facts = (instances.count(profile.name), profile.memory, f"{product}-MIG-{profile.name}", profile.compute)
             own = dict(zip(_OF_A_PROFILE, facts, strict=True))
             if strategy == "mixed":
@@ -93,6 +93,6 @@ def _under(resource: str, facts: dict[str, object]) -> dict[str, str | None]:
     return {f"{resource}.{key}": str(value) for key, value in facts.items()}
 
 
-def _model(hardware: Hardware) -> str:
+def model_of(hardware: Hardware) -> str:
     """A card that cannot do MIG becomes an H100."""
     return "a100" if hardware.product == PROFILES["a100"].product else "h100"

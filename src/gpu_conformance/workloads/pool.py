@@ -159,6 +159,8 @@ class Pool:
         """Changes one node: loses or returns cards, makes some unhealthy, or sets any field of `Hardware`."""
         __tracebackhide__ = True
         altered = replace(self.hardware(name), **hardware)
+        if altered.allocation_fails and self.scheme is dra.DRA:
+            raise CannotRun("a kubelet keeps trying a claim that it cannot prepare, so the pod does not fail")
         altered = altered if cards is None else layouts.with_devices(altered, cards)
         self._change({name: altered if unhealthy is None else layouts.with_unhealthy(altered, unhealthy)})
 

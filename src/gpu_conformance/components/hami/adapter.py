@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import json
 import time
 from collections import defaultdict
 from dataclasses import astuple
@@ -20,6 +21,7 @@ from gpu_conformance.components.hami.devices import (
     BIND_PHASE,
     HANDSHAKE,
     MEMORY,
+    MIG_INSTANCES,
     REGISTER,
     SHARES,
     TO_ALLOCATE,
@@ -185,13 +187,14 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         if not objects.pod_request(pod, SHARES.resource) or node is None:
             return faults + differences(ALLOCATED, notes.get(ALLOCATED), None)
         containers, sizes = objects.containers(pod), {card.uuid: card.size for card in cards_of(node)}
+        instances = json.loads(notes.get(MIG_INSTANCES, "[]"))
         faults += [
             *differences(ASSIGNED_NODE, notes.get(ASSIGNED_NODE), objects.name(node)),
             *differences(BIND_PHASE, notes.get(BIND_PHASE), "success"),
             *differences(f"what is left of {TO_ALLOCATE}", notes.get(TO_ALLOCATE, "").strip(";"), ""),
             *differences(
                 "the count of distinct cards by container",
-                [len({card for card, _ in entry}) for entry in grants(pod)],
+                [len(entry if instances else {card for card, _ in entry}) for entry in grants(pod)],
                 [int(objects.container_request(each, SHARES.resource)) for each in containers],
             ),
         ]
@@ -202,6 +205,9 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
                     faults.append(f"{ALLOCATED} names {card}, which is no card of node {objects.name(node)}")
                     continue
                 asked = memory or sizes[card].memory * (percent or 100) // 100
+                if instances:  # they come in a few sizes
+                    faults += [f"its instance of {card} has only {given.memory:g} MiB"] * (given.memory < asked)
+                    continue
                 faults += differences(f"its MiB of {card}", given.memory, int(asked))
                 faults += differences(f"its cores of {card}", given.cores, int(cores))
         return faults

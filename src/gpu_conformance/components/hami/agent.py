@@ -4,7 +4,9 @@ import json
 import time
 
 from gpu_conformance.components.hami.devices import BIND_PHASE, HANDSHAKE, LOCK, REGISTER, TO_ALLOCATE
+from gpu_conformance.devices import mig
 from gpu_conformance.fakenode.inventory import Hardware
+from gpu_conformance.fakenode.layouts import model_of
 from gpu_conformance.fakenode.node_agents import AllocationFailed, Changes, NodeAgent
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
@@ -32,7 +34,7 @@ class HamiAgent(NodeAgent):
             "devcore": 100,
             "type": hardware.product,
             "mode": "hami-core",
-        }
+        } | (_mig_mode(hardware) if hardware.splits_by_mig else {})
         cards = [
             {"id": card.uuid, "index": at, **same, "health": card.healthy} for at, card in enumerate(hardware.cards)
         ]
@@ -47,6 +49,20 @@ class HamiAgent(NodeAgent):
 
     def allocate(self, api: Api, node: str, devices: list[str]) -> list[str]:
         return _allocate(api, node)
+
+
+def _mig_mode(hardware: Hardware) -> dict[str, object]:
+    profiles = [
+        {
+            "name": each.name,
+            "memoryMB": each.memory,
+            "core": 100 * each.compute // mig.COMPUTE_SLICES,
+            "sliceCount": each.compute,
+            "placements": [{"start": start, "size": each.size} for start in each.starts],
+        }
+        for each in mig.usual_profiles(model_of(hardware))
+    ]
+    return {"mode": "mig", "count": mig.COMPUTE_SLICES, "migProfiles": profiles}
 
 
 def _allocate(api: Api, node_name: str) -> list[str]:

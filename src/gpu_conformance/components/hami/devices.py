@@ -18,6 +18,7 @@ LOCK = "hami.io/mutex.lock"
 ASSIGNED_NODE = "hami.io/vgpu-node"
 ALLOCATED = "hami.io/vgpu-devices-allocated"
 TO_ALLOCATE = "hami.io/vgpu-devices-to-allocate"
+MIG_INSTANCES = "hami.io/vgpu-mig-allocations"
 BIND_PHASE = "hami.io/bind-phase"
 _OLD_ALLOCATED = "hami.sh/vgpu-devices-allocated"
 _OLD_FIELDS = ("id", "count", "devmem", "devcore", "type", "numa", "health")

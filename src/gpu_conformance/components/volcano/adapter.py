@@ -12,7 +12,7 @@ from gpu_conformance.adapter.config import Config
 from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
 from gpu_conformance.components.volcano import configuration
 from gpu_conformance.components.volcano import devices as vgpu
-from gpu_conformance.components.volcano.agent import VgpuAgent
+from gpu_conformance.components.volcano.agent import VgpuAgent, device_config
 from gpu_conformance.components.volcano.diagnosis import Groups
 from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEUE, QUEUE_NAME, group_of
 from gpu_conformance.components.volcano.site import VolcanoSites
@@ -104,6 +104,9 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
 
     def unsettled(self, cache: Cache) -> list[str]:
         return differences("the state of Queue default", _state_of(cache, "default"), "Open")
+
+    def before_install(self, cluster: Cluster, release: Release) -> None:
+        cluster.api.apply(device_config())
 
     def configure_pod(self, submission: Submission) -> None:
         super().configure_pod(submission)

@@ -1,15 +1,34 @@
 """Volcano's vGPU device plugin on a fake node. It registers cards, and gives containers none."""
 
+import json
 import time
 
 from gpu_conformance.components.volcano.devices import REGISTER, RESOURCES, VGPU
+from gpu_conformance.devices import mig
 from gpu_conformance.fakenode.inventory import Hardware
+from gpu_conformance.fakenode.layouts import model_of
 from gpu_conformance.fakenode.node_agents import Changes, NodeAgent
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import CONFIG_MAP, Obj
 
 HANDSHAKE = "volcano.sh/node-vgpu-handshake"
 SHARERS = 10
+
+
+def device_config() -> Obj:
+    """The ConfigMap that comes with the plugin. The scheduler reads it once. Each geometry has one profile."""
+
+    def geometry(profile: mig.Profile) -> Obj:
+        count = min(len(profile.starts), mig.COMPUTE_SLICES // profile.compute)
+        return {"group": profile.name, "geometries": [{"name": profile.name, "memory": profile.memory, "count": count}]}
+
+    known = [
+        {"models": [f"NVIDIA-{model}"], "allowedGeometries": list(map(geometry, mig.usual_profiles(model)))}
+        for model in mig.GEOMETRIES
+    ]
+    names = dict(zip(("resourceCountName", "resourceMemoryName", "resourceCoreName"), RESOURCES, strict=True))
+    text = json.dumps({"nvidia": names | {"knownMigGeometries": known}})
+    return CONFIG_MAP.new("volcano-vgpu-device-config", "kube-system", data={"device-config.yaml": text})
 
 
 class VgpuAgent(NodeAgent):
@@ -19,9 +38,10 @@ class VgpuAgent(NodeAgent):
         return {}
 
     def description(self, hardware: Hardware) -> dict[str, str]:
-        common = f"{SHARERS},{hardware.memory},NVIDIA"
+        product, mode = (f"NVIDIA-{model_of(hardware)}", "mig") if hardware.splits_by_mig else ("NVIDIA", "hami-core")
+        common = f"{SHARERS},{hardware.memory},{product}"
         return {
-            REGISTER: "".join(f"{card.uuid},{common},{str(card.healthy).lower()},hami-core:" for card in hardware.cards)
+            REGISTER: "".join(f"{card.uuid},{common},{str(card.healthy).lower()},{mode}:" for card in hardware.cards)
         }
 
     def annotations(self, node: Obj, hardware: Hardware, parts: set[str]) -> Changes:

@@ -27,7 +27,8 @@ def cards_of(node: Obj | None) -> tuple[Card, ...]:
 def grants(pod: Obj) -> list[tuple[str, Amount]]:
     """The cards of all its containers, each with what was given of it."""
     entries = [each.split(",") for each in objects.annotations(pod).get(ASSIGNED, "").replace(";", ":").split(":")]
-    return [(card, Amount(int(memory), int(cores), 1)) for card, _, memory, cores in filter(any, entries)]
+    given = [(card.partition("[")[0], memory, cores) for card, _, memory, cores in filter(any, entries)]  # `[` is MIG's
+    return [(card, Amount(int(memory), int(cores), 1)) for card, memory, cores in given]
 
 
 class Vgpu(Scheme):

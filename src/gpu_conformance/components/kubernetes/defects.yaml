@@ -1,0 +1,23 @@
+# Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+
+- id: KUBERNETES-LATER-CHOICE
+  versions: [v1.34.3]
+  checks: [DRA-009]
+  cause: "After the first device of a later choice with `allocationMode: All`, the allocator goes on with the first choice."
+  signs:
+    - {rule: is_running, text: cannot allocate all claims}
+  reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
+  link: https://github.com/kubernetes/kubernetes/pull/137347
+
+- id: KUBERNETES-DEVICES-SET-ASIDE
+  versions: [v1.34.3]
+  checks: [VOLUME-002, VOLUME-003, VOLUME-005]
+  form: dra
+  cause: >-
+    Devices that were set aside for a pod that never binds are freed with no event that the DRA plugin hears, so a pod
+    that was refused meanwhile is not tried again.
+  signs:
+    - {rule: is_running, text: cannot allocate all claims}
+    - {rule: refill, text: cannot allocate all claims}
+  reproduce: Claim a node's devices for a pod whose volume is never provisioned. Delete it, and at once claim them again.
+  race: true
