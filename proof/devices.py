@@ -59,6 +59,12 @@ def whole_card_is_free(pod: Obj) -> None:
     main_limits(pod).pop(NVIDIA, None)
 
 
+@altering_pods("a pod's claims are not counted")
+def claims_unseen(pod: Obj) -> None:
+    pod["spec"].pop("resourceClaims", None)
+    pod["spec"]["containers"][0]["resources"].pop("claims", None)
+
+
 @altering_pods("a request for memory gets too small an instance")
 def instance_too_small(pod: Obj) -> None:
     if MEMORY in main_limits(pod):

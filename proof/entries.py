@@ -96,6 +96,8 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("MIG-001", "kubernetes", devices.smaller_instance, NOT_REFUSED),
     ("MIG-002", "kubernetes", devices.new_partition_unseen, NEVER_RUNS),
     ("MIG-006", "hami", devices.instance_too_small, NOT_REFUSED),
+    ("DRA-012", "kueue", devices.claims_unseen, NOT_REFUSED),
+    ("DRA-013", "kueue", devices.claims_unseen, "says 0 GPUs"),
     ("DRA-010", "kueue", devices.absurd_count_clamped, NOT_REFUSED),
     ("MIG-004", "kubernetes", devices.taken_for("nvidia.com/mig-1g.10gb"), NOT_REFUSED),
     ("SLICE-001", "kubernetes", devices.taken_for("nvidia.com/gpu.shared"), NOT_REFUSED),

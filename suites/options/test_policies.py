@@ -115,11 +115,14 @@ def test_shares_by_weight(scheduler, pool):
     pool.require(gpus=8)
     total = pool.gpus_in_cluster  # the weights add up to this, so each unit is one GPU
     light, heavy, rest = (scheduler.queue(0, total, weight=weight) for weight in (1, 3, total - 4))
-    wants_the_rest = scheduler.expect_refused(Work(gpus=total - 4, queue=rest, selector={"no-such": "node"}))
+    demands = ((light, 4), (heavy, 4), (rest, total - 4))  # so that it does not matter whose pods come first
+    waiting = [
+        scheduler.expect_refused(Work(gpus=n, queue=queue, selector={"no-such": "node"})) for queue, n in demands
+    ]
 
     one, three = (scheduler.submit(Work(pods=4, queue=queue)) for queue in (light, heavy))
 
     eventually(one.runs(1) & one.is_refused & three.runs(3) & three.is_refused)
     consistently(one.runs(1) & three.runs(3))
-    wants_the_rest.delete()
+    waiting[-1].delete()
     eventually(one.is_running & three.is_running)

@@ -72,3 +72,11 @@ def test_later_choice_takes_all(scheduler, pool):
     pool.reshape(2, product=USUAL)
 
     scheduler.run(Work(gpus=2, request=DeviceRequest(products=(RARE, USUAL), takes_all=True)))
+
+
+@pytest.mark.check("DRA-015", devices="dra", components="volcano", needs=Feature.GANG)
+def test_gang_of_bare_claims(scheduler, pool):
+    """A gang that asks for nothing but claims, and does not fit, MUST get no device."""
+    pool.reshape(2)
+
+    scheduler.expect_refused(Work(pods=3, gang=True, resources={"cpu": "0"}))

@@ -14,6 +14,7 @@ cdi: {enabled: false}
 validator: &fake {repository: gpu-conformance.invalid, image: fake-gpu, version: "1"}
 driver:
   <<: *fake
+  version: 1.0.0
   manager: *fake
   startupProbe: {initialDelaySeconds: 1, periodSeconds: 1}
 toolkit: *fake

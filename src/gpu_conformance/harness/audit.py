@@ -23,16 +23,22 @@ def audit(installation: Installation, scheduler: Scheduler | None, recorder: Rec
         if scheduler:
             eventually(scheduler.reports_true_usage, cluster.limits.usage)
         _compare_status(installation, scheduler, recorder)
-        if not cluster.is_shared and (panics := new_panics(installation)):  # elsewhere, others may be the cause
-            raise Violated(Violation("panic", (name,), f"Invariant broken: {name} panicked.\n{panics[0]}"))
+        for line in () if cluster.is_shared else new_panics(installation):  # elsewhere, others may be the cause
+            panic = Violation("panic", (name,), f"Invariant broken: {name} panicked.\n{line}")
+            if not _is_everywhere(installation, panic):
+                raise Violated(panic)
+            recorder.note(panic)
         recorder.abort()
+
+
+def _is_everywhere(installation: Installation, violation: Violation) -> bool:
+    return any(each.everywhere and each.explains(violation) for each in installation.component.defects())
 
 
 def _compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder) -> None:
     """At rest, a component's status and conditions agree with the pods."""
     __tracebackhide__ = True
     cluster, component = installation.cluster, installation.component
-    common = [each for each in component.defects() if each.everywhere]
     known: list[Violation] = []
 
     def unknown() -> list[str]:
@@ -42,7 +48,7 @@ def _compare_status(installation: Installation, scheduler: Scheduler | None, rec
         if isinstance(component, Operands):
             errors += [(component.name, text) for text in component.own_status_errors(cluster)]
         found = [Violation("status", (subject,), text) for subject, text in errors]
-        known[:] = [each for each in found if any(defect.explains(each) for defect in common)]
+        known[:] = [each for each in found if _is_everywhere(installation, each)]
         return [each.message for each in found if each not in known][:LINES_SHOWN]
 
     agrees = no_faults(f"at rest, the status that {component.name} keeps agrees with the pods", cluster.cache, unknown)

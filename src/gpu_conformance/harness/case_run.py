@@ -112,7 +112,8 @@ class CaseRun(Lifecycle):
     def foretelling(self, violation: Violation) -> str:
         """The known defect by which this violation is bound to stay: one seen on this very release, and no race."""
         version, is_as_tested = self.installation.info.version, self.installation.is_as_tested
-        listed = listed_defects(self.check.id, self.name, version, self._form) if self.installation.release else []
+        form = self._devices.name if self._devices else self._form
+        listed = [] if self.cluster.is_shared else listed_defects(self.check.id, self.name, version, form)
         certain = [each for each in listed if is_as_tested and not each.race and version in each.versions]
         return next((each.id for each in certain if each.explains(violation)), "")
 

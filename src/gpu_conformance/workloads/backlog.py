@@ -17,6 +17,7 @@ from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Queue, Work
+from gpu_conformance.progress import say
 from gpu_conformance.workloads.bulk import Countdown, count_down, for_each
 from gpu_conformance.workloads.fleet import Fleet, stand_in_nodes
 from gpu_conformance.workloads.scheduler import Scheduler
@@ -117,7 +118,9 @@ class Backlog:
             }
             if len(self._bound) < len(self._sent):
                 figures["gpu_share_in_use"] = self._in_use / self._fleet.gpus
-        return {name: round(value, 4) for name, value in figures.items()}
+        figures = {name: round(value, 4) for name, value in figures.items()}
+        say("; ".join(f"{name} {value:g}" for name, value in figures.items()))  # what follows can take far longer
+        return figures
 
     def drain(self) -> None:
         """Deletes each workload once it has run whole, until all have."""

@@ -93,7 +93,8 @@ class ForeignJobs:
         }
         job = KINDS[name].new(submission.name, submission.namespace, labels=objects.labels(template), spec=specs[name])
         with self._cluster.performing(Submit(submission.name, submission.work, self._queue)):
-            self._scheduler.create(job)
+            for manifest in [*self._scheduler.pool.scheme.prerequisites(submission), job]:
+                self._scheduler.create(manifest)
         if name == "JobSet":  # admitted, it has no controller to give it pods, which the audit would take for a leak
             del self._scheduler.queues[self._queue.name]
         return ForeignJob(self._scheduler, KINDS[name], submission)

@@ -6,7 +6,14 @@ from gpu_conformance.adapter.chart import CaseControl, Operands
 from gpu_conformance.adapter.config import Config
 from gpu_conformance.components.gpu_operator import agent, diagnose_operands, diagnose_policy, diagnose_validator
 from gpu_conformance.components.gpu_operator.operator import Operator, replace_pods
-from gpu_conformance.components.gpu_operator.policy import NEW_DRIVER, POLICY, node_faults, policy_of, policy_text
+from gpu_conformance.components.gpu_operator.policy import (
+    NEW_DRIVER,
+    OLD_DRIVER,
+    POLICY,
+    node_faults,
+    policy_of,
+    policy_text,
+)
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION
 from gpu_conformance.kube import describe, objects
@@ -98,7 +105,7 @@ class GpuOperator(Operands):
 
     def simulated_images(self, version: str) -> list[str]:
         repository = node_image.REFERENCE.rpartition(":")[0]
-        return [f"{repository}:{tag}-{OS_ID}{OS_VERSION}" for tag in (node_image.TAG, NEW_DRIVER)]
+        return [f"{repository}:{tag}-{OS_ID}{OS_VERSION}" for tag in (OLD_DRIVER, NEW_DRIVER)]
 
     def host_paths(self, version: str) -> dict[str, str]:
         lacking = "a kernel without CONFIG_MEMORY_HOTPLUG lacks it, and v26.7.0 no longer needs it"

@@ -27,3 +27,14 @@
     - {rule: not says_ready or not has_error}
   reproduce: Remove the `system-os_release` labels from the GPU nodes, and change the ClusterPolicy.
   findings: [operator-not-ready]
+
+- id: OPERATOR-INIT-RESOURCES
+  versions: [v25.3.2, v26.3.2]
+  fixed_in: v26.7.0
+  checks: [OPTION-017]
+  form: operand-resources
+  cause: An operand's `resources` reach its main container, and none of its init containers.
+  signs:
+    - {rule: all_request, text: 'container toolkit-validation requests none'}
+  reproduce: Set `validator.resources`, and read the init containers of the validator's DaemonSet.
+  link: https://github.com/NVIDIA/gpu-operator/pull/2557

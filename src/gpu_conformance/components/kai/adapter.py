@@ -24,8 +24,10 @@ from gpu_conformance.components.kai.kinds import (
     group_of,
 )
 from gpu_conformance.components.kai.site import KaiSites
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED, RENAMED
+from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import builtin, podspec
 from gpu_conformance.kube import objects
@@ -144,6 +146,8 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
         return faults
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
+        if scheme is DRA and is_before(self.version, "v0.13.0"):
+            return {Feature.SCHEDULING: "before v0.13, KAI does not count the devices of claims"}
         if scheme.layout not in (RENAMED.layout, NAMED):
             return {}
         return {Feature.QUOTA: f"KAI's queues have no quota for {scheme.resource}"}
@@ -282,7 +286,7 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
         return []  # a Queue has no state
 
     def invalid_object(self, context: CaseContext) -> Obj:
-        container: Obj = {"name": "main", "image": "none", "resources": {"limits": {context.resource: "1"}}}
+        container: Obj = {"name": "main", "image": "none", "resources": {"limits": {NVIDIA: "1"}}}
         container["securityContext"] = podspec.CONTAINER_SECURITY
         spec = {
             "schedulerName": self.scheduler_name,

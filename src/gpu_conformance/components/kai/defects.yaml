@@ -200,8 +200,8 @@
 
 - id: KAI-FIRST-AVAILABLE
   versions: [v0.16.9]
-  checks: [DRA-004]
-  cause: Its allocator has the feature DRAPrioritizedList off, although the cluster has it on.
+  checks: [DRA-004, DRA-009]
+  cause: Its allocator has the feature DRAPrioritizedList off, although the cluster has it on. KAI's changelog calls it unsupported.
   signs:
     - {rule: is_running, text: DRAPrioritizedList feature is disabled}
   reproduce: Submit a pod whose claim has `firstAvailable`.
@@ -223,3 +223,36 @@
     - {rule: is_running, text: 'as whole runs.*UnexpectedAdmissionError'}
     - {rule: node-capacity, text: has 0 GPUs}
   reproduce: Beside a full NVIDIA node and a free AMD node, submit a pod that asks for `nvidia.com/gpu`.
+
+- id: KAI-COUNT-OVERFLOW
+  versions: [v0.16.9]
+  checks: [DRA-011]
+  cause: The device counts of waiting claims overflow, which cancels the demand of their queue, so it reclaims nothing.
+  signs:
+    - {rule: is_running, subject: '*-claimant*', text: no nodes with enough resources}
+  reproduce: In a queue that has lent its quota, submit a pod with two claims of 2^63 - 1 devices, and then one of 1.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1873
+
+- id: KAI-EVICTS-AGAIN
+  versions: [v0.16.9]
+  checks: [PREEMPT-001, RECLAIM-002, RECLAIM-004]
+  form: dra
+  cause: The claims of Terminating victims still count as taken, so the next cycle evicts more for the same pod.
+  signs:
+    - {rule: runs, text: 'exactly 2 pods running.*(has no pods|Running on)'}
+    - {rule: stays_as_it_is, text: has no pods}
+  reproduce: Fill a node of four DRA devices with four pods of low priority, and submit one of high priority for two.
+  race: true
+
+- id: KAI-BINDER-PANIC
+  versions: [v0.16.9]
+  checks: [ALLOC-013, VOLUME-002]
+  form: dra
+  cause: >-
+    Where a claim has gone during its binding, the binder's client tries the older API versions, and panics on one. The
+    panic is recovered.
+  signs:
+    - {rule: panic, text: 'binder-.*resourceClaims is not client.funcsWithStatus'}
+  reproduce: Delete pods with claims from a template just after they are submitted, and read the binder's log.
+  race: true
+  everywhere: true

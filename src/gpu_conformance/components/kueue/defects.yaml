@@ -92,3 +92,12 @@
     - {rule: assert, text: 'while the other node is empty'}
   findings: [kueue-admitted-pending]
   reproduce: With two nodes, delete a Job whose pod ignores SIGTERM, and submit another that fills a node.
+
+- id: KUEUE-SILENT-CLAIMS
+  versions: [v0.19.2]
+  checks: [ADMIT-001, ADMIT-002]
+  form: dra
+  cause: For a Workload with claims, a missing queue ends the reconciliation before any condition says so.
+  signs:
+    - {rule: is_refused_for, text: it has no pods}
+  reproduce: Submit a Job with a claim template to a LocalQueue that does not exist, and read its Workload's status.

@@ -17,6 +17,7 @@ from gpu_conformance.components.volcano.diagnosis import Groups
 from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEUE, QUEUE_NAME, group_of
 from gpu_conformance.components.volcano.site import VolcanoSites
 from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -27,6 +28,7 @@ from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
+from gpu_conformance.versions import is_before
 
 _SCHEDULER = {"app": "volcano-scheduler"}
 _METRICS_PORT = 8080
@@ -105,12 +107,20 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
     def unsettled(self, cache: Cache) -> list[str]:
         return differences("the state of Queue default", _state_of(cache, "default"), "Open")
 
+    def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
+        if scheme is DRA and is_before(self.version, "v1.15.0"):
+            return {Feature.SCHEDULING: "before v1.15, Volcano has DRA off, and until v1.14 it uses an older API"}
+        return {}
+
     def before_install(self, cluster: Cluster, release: Release) -> None:
         cluster.api.apply(device_config())
 
     def configure_pod(self, submission: Submission) -> None:
         super().configure_pod(submission)
         submission.template["metadata"]["annotations"][QUEUE_NAME] = submission.queue_name
+        if "resourceClaims" in (spec := submission.template["spec"]):
+            # As real work does. A pod with nothing but claims takes another path, which DRA-014 and DRA-015 test.
+            spec["containers"][0]["resources"]["limits"].setdefault("cpu", "10m")
 
     def manifests(self, submission: Submission) -> list[Obj]:
         work = submission.work

@@ -171,9 +171,54 @@
 - id: VOLCANO-FREE-CLAIMS
   versions: [v1.15.1]
   checks: [DRA-003, DRA-004, DRA-005, DRA-006]
-  cause: "A claim with `allocationMode: All` or `firstAvailable` gets its devices, and its queue is charged nothing."
+  cause: >-
+    A claim with `allocationMode: All` or `firstAvailable` gets its devices, and its queue is charged nothing. Volcano's
+    guide to DRA quota warns of both.
   signs:
     - {rule: reported-usage, text: 'says (0 GPUs; its pods hold 3|1 GPUs; its pods hold 2)'}
     - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
     - {rule: is_refused, text: '1 x 2 GPUs is refused\. It can no longer'}
   reproduce: Give a queue a `capability` of one `deviceclass/gpu.nvidia.com`, and claim all devices of a node of two.
+
+- id: VOLCANO-CLAIMS-BACKFILLED
+  versions: [v1.15.1]
+  checks: [DRA-014, DRA-015]
+  cause: A pod that asks for nothing but claims counts as best-effort, and `backfill` heeds neither gangs nor queues.
+  signs:
+    - {rule: queue-limit, text: limit of 2 GPUs}
+    - {rule: is_unassigned, text: 'gang .* (Running|Pending) on'}
+    - {rule: is_refused, text: 'gang .* (Running|Pending) on'}
+    - {rule: whole-gang}
+  reproduce: On a node of two DRA devices, submit a gang of three pods that each have a claim, and no CPU or memory.
+
+- id: VOLCANO-LATER-CHOICE
+  versions: [v1.15.1]
+  checks: [DRA-009]
+  cause: It is built with the allocator that has KUBERNETES-LATER-CHOICE.
+  signs:
+    - {rule: is_running, text: cannot allocate all claims}
+  reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
+  link: https://github.com/kubernetes/kubernetes/pull/137347
+
+- id: VOLCANO-CLAIMS-STUCK
+  versions: [v1.15.1]
+  checks: [GANG-002, GANG-004, GANG-007, QUOTA-004, VOLUME-002, VOLUME-003]
+  form: dra
+  cause: >-
+    Devices that were set aside for a pod that then does not bind, as in a gang that must wait, are not given back. Its
+    claim stays "in the process of being allocated" until the scheduler restarts.
+  signs:
+    - {rule: is_running, text: 'in the process of being allocated|cannot allocate all claims'}
+    - {rule: has_selected_node}
+    - {rule: refill, text: cannot allocate all claims}
+  reproduce: With claims and a CPU request, submit a gang that is one pod too large, and then make room for it.
+
+- id: VOLCANO-CLAIMS-NOT-EVICTED
+  versions: [v1.15.1]
+  checks: [PREEMPT-001, PREEMPT-003, PREEMPT-004, RECLAIM-002, RECLAIM-004, RECLAIM-005, RECLAIM-006]
+  form: dra
+  cause: No pod is evicted for the devices of its claim, although Volcano's guide to DRA quota speaks of reclaim.
+  signs:
+    - {rule: is_running, text: cannot allocate all claims}
+    - {rule: is_terminating, text: is Running on}
+  reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
