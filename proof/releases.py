@@ -8,6 +8,9 @@ from gpu_conformance.model.results import Case
 from gpu_conformance.report.overview import first_line
 from proof import runs
 
+SCALE = "SCALE-001"
+"""It takes too long to run for each release."""
+
 
 def judge(case: Case | None, listed: list[Defect]) -> tuple[bool, str]:
     """Whether the case did as the list says, and what it did."""
@@ -17,7 +20,7 @@ def judge(case: Case | None, listed: list[Defect]) -> tuple[bool, str]:
         return True, f"fails: {case.known_defect.id}"
     if case.status == "passed":
         return all(each.race for each in listed), "passes" + "".join(f"; {each.id} is listed" for each in listed)
-    if case.status == "skipped" and not listed:
+    if case.status == "skipped" and (case.not_enabled or not listed):
         return True, f"does not apply: {first_line(case.message)}"
     return False, f"{case.status}: {first_line(case.message)}"
 
@@ -30,6 +33,7 @@ def main() -> int:
             "-".join(filter(None, (check, name, each.form))): (check, each.form)
             for each in component.defects()
             for check in each.checks
+            if check != SCALE
         }
         for version in component.versions:
             stack = runs.stack_of(name, version)

@@ -174,7 +174,7 @@ class Pool:
     def offer_as(self, name: str, devices: str, count: int) -> None:
         """Gives one node another scheme than the pool's, with this many devices."""
         __tracebackhide__ = True
-        first = hardware_of(self._before.get(name, {})) or self.hardware(name)
+        first = hardware_of(self._before.get(name) or self.node(name)) or self.hardware(name)
         self._change({name: self._under(find(devices, SELECTABLE, "offer_as"), first.with_cards(count))})
 
     def partition(self, name: str, *cards: Sequence[str], model: str = "h100") -> None:

@@ -62,3 +62,14 @@
   reproduce: Let a pod wait for a full card, and delete the holder.
   race: true
   findings: [pending-beside-free-gpus]
+
+- id: HAMI-STALE-ASSIGNMENT
+  versions: [v2.10.0]
+  checks: [SCALE-001]
+  cause: >-
+    A pod whose binding fails on a node's lock keeps the annotations of its card. When a later try finds no node, the
+    card is given to another pod, and both name it.
+  signs:
+    - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 2'}
+  reproduce: Submit 1,250 pods at once to 125 nodes of eight cards, and read the annotations of those that still wait.
+  race: true

@@ -101,3 +101,25 @@
   signs:
     - {rule: is_refused_for, text: it has no pods}
   reproduce: Submit a Job with a claim template to a LocalQueue that does not exist, and read its Workload's status.
+
+- id: KUEUE-FREE-CLAIMS
+  versions: [v0.17.8]
+  fixed_in: v0.19.2
+  checks: [DRA-012]
+  cause: With its DRA gate off, as it is by default, work with claims is admitted and charged nothing for them.
+  signs:
+    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
+    - {rule: is_refused, text: 'It can no longer happen'}
+  reproduce: In a queue with a quota of one GPU, submit a Job whose claim template asks for two.
+  link: https://github.com/kubernetes-sigs/kueue/issues/10504
+
+- id: KUEUE-COUNT-OVERFLOW
+  versions: [v0.17.8]
+  fixed_in: v0.19.2
+  checks: [DRA-010, DRA-011]
+  cause: With its DRA gate on, device counts that overflow are admitted, and lower their queue's usage.
+  signs:
+    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
+    - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
+  reproduce: In a queue with a quota of one, submit a pod with two claims of 2^63 - 1 devices, and then two pods of one.
+  link: https://github.com/kubernetes-sigs/kueue/issues/12896
