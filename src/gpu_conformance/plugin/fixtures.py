@@ -129,6 +129,7 @@ def lenders(site: "SiteRun") -> "list[SiteQueue]":
 
 
 @pytest.fixture
-def site_job(site: "SiteRun") -> "SiteJob":
+def site_job(site: "SiteRun", pool: "Pool") -> "SiteJob":
     """Makes a case of each job."""
+    pool.require_given_size()
     return site.job

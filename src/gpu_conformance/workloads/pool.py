@@ -141,6 +141,11 @@ class Pool:
                 f"it needs {nodes} {'like ' * alike}nodes of {gpus} or more GPUs; the pool has nodes of {sizes}"
             )
 
+    def require_given_size(self) -> None:
+        """Does not run the case where the nodes lack the CPU, memory or other resources that the settings give them."""
+        if self._cluster.can(Ability.REAL_KUBELET) and any(self.hardware(name).resources for name in self.nodes):
+            raise CannotRun("a real kubelet offers its own CPU and memory, and not the pool's; use stand-in nodes")
+
     def use(self, count: int) -> list[str]:
         """Narrows the pool to its first nodes."""
         self.require(nodes=count)
