@@ -74,7 +74,7 @@ def test_later_choice_takes_all(scheduler, pool):
     scheduler.run(Work(gpus=2, request=DeviceRequest(products=(RARE, USUAL), takes_all=True)))
 
 
-@pytest.mark.check("DRA-015", devices="dra", components="volcano", needs=Feature.GANG)
+@pytest.mark.check("DRA-015", devices="dra", needs=(Feature.GANG, Feature.PLACEMENT))
 def test_gang_of_bare_claims(scheduler, pool):
     """A gang that asks for nothing but claims, and does not fit, MUST get no device."""
     pool.reshape(2)

@@ -50,7 +50,7 @@ def test_absurd_count_is_not_free(scheduler, pool):
     scheduler.expect_refused(Work(queue=queue))
 
 
-@pytest.mark.check("DRA-011", devices="dra", components=("kueue", "kai"), needs=(*QUOTA, Feature.RECLAIM))
+@pytest.mark.check("DRA-011", devices="dra", needs=(*QUOTA, Feature.RECLAIM))
 def test_absurd_count_does_not_stop_reclaim(scheduler, pool):
     """Claims whose counts overflow MUST NOT keep other work of their queue from taking its quota back."""
     pool.reshape(2)
@@ -88,7 +88,7 @@ def test_requeued_claim_is_charged_again(scheduler):
     eventually(scheduler.reports_true_usage)
 
 
-@pytest.mark.check("DRA-014", devices="dra", components="volcano", needs=QUOTA)
+@pytest.mark.check("DRA-014", devices="dra", needs=(*QUOTA, Feature.PLACEMENT))
 def test_burst_of_bare_claims(scheduler):
     """Of a burst of pods that ask for nothing but claims, exactly as many MUST run as their queue's limit allows."""
     burst = scheduler.submit(Work(pods=4, resources={"cpu": "0"}, queue=scheduler.queue(quota=2)))

@@ -51,7 +51,7 @@ def test_whole_and_split_cards_on_one_node(scheduler, pool):
     scheduler.run(Work(gpus=2))
 
 
-@pytest.mark.check("MIG-005", devices="mig", level="SHOULD", components="kai", needs=Feature.QUOTA)
+@pytest.mark.check("MIG-005", devices="mig", level="SHOULD", needs=(Feature.QUOTA, Feature.MIG_BY_SIZE))
 def test_instance_is_charged_by_its_size(scheduler, pool):
     """An instance of N compute slices SHOULD cost its queue N GPUs."""
     (node,) = pool.use(1)

@@ -4,10 +4,10 @@ import pytest
 
 from gpu_conformance import Ability, Feature, Work, eventually
 
-ON_DEMAND = {"profile": "mig", "needs": (Feature.SHARING, Ability.FAKE_NODES), "supports": "gpu_sharing"}
+ON_DEMAND = {"profile": "mig", "needs": (Feature.SHARING, Feature.MIG_ON_DEMAND, Ability.FAKE_NODES)}
 
 
-@pytest.mark.check("MIG-006", components=("hami", "volcano"), **ON_DEMAND)
+@pytest.mark.check("MIG-006", supports="gpu_sharing", **ON_DEMAND)
 def test_instances_fill_a_card(scheduler, pool):
     """A card MUST give as many instances as its geometry holds, and one more MUST wait although memory is free."""
     pool.reshape(1, splits_by_mig=True)
@@ -20,7 +20,7 @@ def test_instances_fill_a_card(scheduler, pool):
     eventually(extra.is_running)
 
 
-@pytest.mark.check("MIG-007", level="SHOULD", components="hami", **ON_DEMAND)
+@pytest.mark.check("MIG-007", level="SHOULD", **ON_DEMAND)
 def test_two_instances_of_one_card(scheduler, pool):
     """A container SHOULD be able to get two instances of one card."""
     pool.reshape(1, splits_by_mig=True)

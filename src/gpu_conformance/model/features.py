@@ -28,6 +28,8 @@ class Feature(enum.Enum):
     NAMESPACE_QUOTA = "holds a namespace to the GPU memory in its ResourceQuota"
     CORE_SHARING = "hands out a percentage of a card's cores"
     MIXED_SHARING = "hands out whole and shared cards through one device plugin"
+    MIG_ON_DEMAND = "gives a pod that asks for memory a MIG instance of its own choice"
+    MIG_BY_SIZE = "charges a queue for a MIG instance by its compute slices"
     CARD_METRICS = "publishes the usage of each card"
     WEBHOOK = "refuses invalid objects with a webhook"
     SITE = "can be tested with a user's own queues and jobs"

@@ -1,6 +1,7 @@
 """Makes a case of each check and component, and keeps those that the stack and the profiles select."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -24,6 +25,17 @@ class Collection:
 
             paths = [(config.invocation_params.dir / each).resolve() for each in config.args]
             config.args += [] if SUITES in paths else [str(SUITES)]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        """Collecting imports much and frees little, so the garbage collector would only slow it."""
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return (yield)
+        finally:
+            if was_enabled:
+                gc.enable()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:

@@ -98,4 +98,4 @@ def case_of(item: pytest.Item) -> Collected | None:
     if not call or not isinstance(case := call.params.get("conformance_case"), Collected):
         return None
     others = f"-{call.id}-".replace(f"-{case.name}-", "-", 1)[1:-1]
-    return replace(case, suffix=others)
+    return replace(case, suffix=others) if others else case

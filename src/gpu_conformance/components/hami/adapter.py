@@ -95,6 +95,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
             Feature.SCHEDULING,
             Feature.PLACEMENT,
             Feature.SHARING,
+            Feature.MIG_ON_DEMAND,
             Feature.FRACTIONS,
             Feature.NAMESPACE_QUOTA,
             Feature.CORE_SHARING,

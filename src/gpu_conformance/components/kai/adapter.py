@@ -77,6 +77,7 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
             Feature.QUEUE_PRIORITY,
             Feature.SHARDS,
             Feature.SHARING,
+            Feature.MIG_BY_SIZE,
             Feature.FRACTIONS,
             Feature.MIXED_SHARING,
             Feature.WEBHOOK,

@@ -62,6 +62,7 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
             Feature.QUEUE_WEIGHTS,
             Feature.RESERVED_QUOTA,
             Feature.SHARING,
+            Feature.MIG_ON_DEMAND,
             Feature.CORE_SHARING,
             Feature.WEBHOOK,
         }

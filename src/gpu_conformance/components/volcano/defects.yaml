@@ -222,3 +222,19 @@
     - {rule: is_running, text: cannot allocate all claims}
     - {rule: is_terminating, text: is Running on}
   reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
+
+- id: VOLCANO-CLAIMS-NOT-RECLAIMED
+  versions: [v1.15.1]
+  checks: [DRA-011]
+  cause: By VOLCANO-CLAIMS-NOT-EVICTED, a queue takes no devices back, whatever else waits in it.
+  signs:
+    - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
+  reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
+
+- id: VOLCANO-ONE-INSTANCE
+  versions: [v1.15.1]
+  checks: [MIG-007]
+  cause: In MIG mode, as in the other, a container cannot ask for more devices than its node has cards. This may be intended.
+  signs:
+    - {rule: is_running, text: 'no enough gpu cards'}
+  reproduce: On a node with one card in MIG mode, ask for two vGPUs of 8000 MiB.
