@@ -72,7 +72,9 @@ def test_work_is_offered_again_only_while_the_webhook_is_behind(recording, state
 
     cluster = SimpleNamespace(cache=cache, is_shared=False, performing=contextlib.nullcontext)
     scope = SimpleNamespace(prefix="gc", namespace="vc", cluster=cluster, create=create, companions=[])
-    scheduler = Scheduler(Volcano(), scope, SimpleNamespace(common_labels={}, await_schedulers=tuple))
+    scheduler = Scheduler(
+        Volcano(), scope, SimpleNamespace(common_labels={}, await_schedulers=tuple, scheme=Volcano.devices)
+    )
 
     work = scheduler.send(gang("new"), [POD_GROUP.new("new", "vc")], may_be_rejected=True)
 
@@ -275,7 +277,7 @@ def test_what_a_configuration_rules_out(recording, edits, off):
 
     found = Volcano().read_config(cluster, scheduler)
 
-    assert set(found.turned_off) == off
+    assert set(found.turned_off) == off | (set() if "proportion" in config else {Feature.QUEUE_WEIGHTS})
     assert bool(found.harm_to_others) == ("proportion" in config and " reclaim," in config)
 
 

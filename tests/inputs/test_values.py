@@ -5,6 +5,7 @@ import yaml
 
 from gpu_conformance.adapter.config import Config
 from gpu_conformance.adapter.registry import charts
+from gpu_conformance.components.gpu_operator.policy import OLD_DRIVER
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.deployment.values import Values, described
 from gpu_conformance.errors import BadInput
@@ -37,7 +38,7 @@ def test_files_take_the_place_of_our_values_and_the_later_one_wins(values):
 def test_the_images_stay_ours_and_our_tolerations_join_the_users(values):
     found = for_helm(values("driver: {version: '580.1'}\ndaemonsets: {tolerations: [{key: theirs}]}\n"), "gpu-operator")
 
-    assert found["driver"]["version"] == "1"
+    assert found["driver"]["version"] == OLD_DRIVER
     assert [each["key"] for each in found["daemonsets"]["tolerations"]][:2] == ["theirs", "nvidia.com/gpu"]
 
 

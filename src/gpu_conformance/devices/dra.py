@@ -101,7 +101,7 @@ class Claims(Scheme):
 
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
         """The kubelet counts nothing. The checker follows the claims, device by device."""
-        gpus = objects.amount(objects.annotations(pod).get(GPUS))
+        gpus = objects.amount(objects.dig(pod, "metadata", "annotations", GPUS))
         return Holding(self.resource, 0, gpus) if gpus else None
 
 
