@@ -3,6 +3,7 @@
 from gpu_conformance.components.hami.devices import MEMORY
 from gpu_conformance.devices import dra, mig
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from proof.sabotage import Sabotage, altering, altering_pods, main_limits
 
@@ -62,7 +63,8 @@ def whole_card_is_free(pod: Obj) -> None:
 @altering_pods("a pod's claims are not counted")
 def claims_unseen(pod: Obj) -> None:
     pod["spec"].pop("resourceClaims", None)
-    pod["spec"]["containers"][0]["resources"].pop("claims", None)
+    for container in objects.containers(pod):
+        container["resources"].pop("claims", None)
 
 
 @altering_pods("a request for memory gets too small an instance")
@@ -71,7 +73,9 @@ def instance_too_small(pod: Obj) -> None:
         main_limits(pod)[MEMORY] = "8000"
 
 
-@altering(*_CLAIMS, what="a count that overflows is taken for one")
-def absurd_count_clamped(claim: Obj) -> None:
-    if _request(claim)["exactly"]["count"] > 2**62:
-        _request(claim)["exactly"]["count"] = 1
+@altering("ClusterQueue", *_CLAIMS, what="a claim is charged twice")
+def charged_twice(obj: Obj) -> None:
+    if obj.get("kind") in _CLAIMS:
+        _request(obj)["exactly"]["count"] = 2
+    for group in objects.dig(obj, "spec", "resourceGroups", default=()):
+        group["flavors"][0]["resources"][0]["nominalQuota"] = 2

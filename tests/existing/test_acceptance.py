@@ -70,7 +70,7 @@ def test_each_node_is_tested_with_the_scheme_that_it_has(split_nodes, accept):
     outcome = accept("--stack", "kueue,kai", "-k", "READY-002-kai or QUOTA-001").finish()
 
     assert outcome.code == 0
-    assert f"{split_nodes[0]} (2 GPUs as mig" in outcome.output
+    assert f"{split_nodes[0]} (8 GPUs as mig" in outcome.output
     assert outcome.statuses == {
         "READY-002-kai": "passed",
         **{f"QUOTA-001-{name}-{devices}": "passed" for name in ("kueue", "kai") for devices in ("mig", "dra")},

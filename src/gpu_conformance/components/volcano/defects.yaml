@@ -190,6 +190,7 @@
     - {rule: is_refused, text: 'gang .* (Running|Pending) on'}
     - {rule: whole-gang}
   reproduce: On a node of two DRA devices, submit a gang of three pods that each have a claim, and no CPU or memory.
+  race: true
 
 - id: VOLCANO-LATER-CHOICE
   versions: [v1.15.1]
@@ -236,5 +237,5 @@
   checks: [MIG-007]
   cause: In MIG mode, as in the other, a container cannot ask for more devices than its node has cards. This may be intended.
   signs:
-    - {rule: is_running, text: 'no enough gpu cards'}
+    - {rule: is_running, text: hami-vgpuDeviceSharing error}
   reproduce: On a node with one card in MIG mode, ask for two vGPUs of 8000 MiB.
