@@ -75,6 +75,12 @@ def test_qualify_into_a_folder_that_is_a_file(user):
     assert_one_line(user, outcome, 2, "Not a directory")
 
 
+def test_qualify_with_one_stack_for_both_sides(user):
+    outcome = user.command("qualify", "--stack", "kueue=v0.17.8", "--candidate=kueue=v0.19.2")
+
+    assert_one_line(user, outcome, 2, "name them with --baseline and --candidate")
+
+
 def test_version_and_help(capsys):
     assert (main(["--version"]), capsys.readouterr().out) == (0, f"gpu-conformance {version('gpu-conformance')}\n")
 

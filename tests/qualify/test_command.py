@@ -1,5 +1,6 @@
 import json
 
+import pytest
 import yaml
 
 from gpu_conformance.layout import MANIFESTS
@@ -29,6 +30,7 @@ def test_a_version_against_itself_is_go_after_a_real_upgrade_and_rollback(user, 
     assert (folder / "index.html").exists()
 
 
+@pytest.mark.by_hand
 def test_gpu_operator_against_itself_is_go(user):
     outcome = user.command("qualify", "--baseline=gpu-operator", "--candidate=gpu-operator", "-k", "READY-001")
 

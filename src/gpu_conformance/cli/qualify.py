@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gpu_conformance.deployment import plan
-from gpu_conformance.errors import ConformanceError
+from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Run, Waiver
 from gpu_conformance.qualify import outputs
@@ -49,6 +49,8 @@ def _remove_earlier_runs(folder: Path) -> None:
 
 
 def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
+    if any(each.partition("=")[0] == "--stack" for each in selection):
+        raise BadInput("--stack would give both sides the same releases; name them with --baseline and --candidate")
     folder, settings = options.report_dir, (options.settings, options.candidate_settings or options.settings)
     options.baseline, options.candidate = stacks(options.target, (options.baseline, options.candidate), settings)
     before = plan.Request.read(options.target, options.baseline, settings[0])
