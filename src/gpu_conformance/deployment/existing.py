@@ -80,7 +80,8 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
     settings, run_id = request.settings, secrets.token_hex(3)
     pull_secret = _pull_secret(settings.images.pull_secret_file)
     api = connect_named(access.kubeconfig, access.context)
-    permissions.require(api, permissions.READ, unneeded=() if DRA.name in request.devices else _OF_DRA)
+    unneeded = [*(() if pull_secret else ("secrets",)), *(() if DRA.name in request.devices else _OF_DRA)]
+    permissions.require(api, permissions.READ, unneeded=unneeded)
     found = discovery.discover(api)
     absent = _absent(request, found)
     found = {name: each for name, each in found.items() if name in request.stack.versions}
@@ -94,7 +95,6 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
     submitting = [name for check, name in cases if check.submits and name in found and check.abilities <= abilities]
     pools = {found[name].component.pool for name in submitting}
     if submitting:
-        unneeded = [*(() if pull_secret else ("secrets",)), *(() if DRA.name in request.devices else _OF_DRA)]
         permissions.require(api, permissions.RUN, unneeded=unneeded)
     with contextlib.ExitStack() as undo:
         chosen = _claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else []

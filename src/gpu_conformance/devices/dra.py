@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from gpu_conformance.devices.scheme import Holding, Offer, Scheme
+from gpu_conformance.devices.scheme import Holding, Offer, Scheme, cards_by_container
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
@@ -109,8 +109,7 @@ DRA = Claims()
 
 
 def _counts(work: Work) -> dict[str, int]:
-    more = {f"more-{index}": gpus for index, gpus in enumerate(work.more_containers)}
-    return {name: gpus for name, gpus in ({"main": work.gpus, "sidecar": work.sidecar_gpus} | more).items() if gpus}
+    return {name: gpus for name, gpus in cards_by_container(work).items() if gpus and name != "init"}
 
 
 def _request(request: DeviceRequest, count: int) -> Obj:

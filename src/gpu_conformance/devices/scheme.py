@@ -10,7 +10,10 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.work import Submission, Work
 
-_ROLES = ("main", "init", "sidecar")
+
+def cards_by_container(work: Work) -> dict[str, int]:
+    more = {f"more-{index}": gpus for index, gpus in enumerate(work.more_containers)}
+    return {"main": work.gpus, "init": work.init_gpus, "sidecar": work.sidecar_gpus} | more
 
 
 @dataclass(frozen=True)
@@ -132,8 +135,7 @@ class Scheme(abc.ABC):
 
     def ask_for_cards(self, template: Obj, work: Work) -> dict[str, str]:
         """Gives each container its number of cards, and returns the limits of the main one."""
-        counts = dict(zip(_ROLES, (work.gpus, work.init_gpus, work.sidecar_gpus), strict=True))
-        counts |= {f"more-{index}": gpus for index, gpus in enumerate(work.more_containers)}
+        counts = cards_by_container(work)
         for container in objects.containers(template):
             if count := counts[container["name"]]:
                 container["resources"]["limits"][self.resource] = str(count)

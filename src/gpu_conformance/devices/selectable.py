@@ -33,6 +33,7 @@ ASKABLE = SELECTABLE | {
     f"mig-{name}": WholeCards(f"mig-{name}", mig.resource(name), profile="mig") for name in mig.PROFILES
 }
 """Work may also name a MIG profile."""
+RESOURCES = frozenset(each.resource for each in ASKABLE.values())
 NAMED = "named"
 """The layout of whole cards under a resource name from the settings."""
 

@@ -3,7 +3,7 @@
 import math
 
 from gpu_conformance.devices.instance_types import gpus_of
-from gpu_conformance.devices.scheme import Holding, Offer, Scheme
+from gpu_conformance.devices.scheme import Holding, Offer, Scheme, cards_by_container
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.keys import INSTANCE_TYPE
@@ -45,7 +45,7 @@ class WholeCards(Scheme):
     def ask(self, template: Obj, work: Work, card_memory: int) -> None:
         if work.is_shared:
             raise CannotRun(f"{self.resource} counts whole cards, so Work cannot have share, memory or cores")
-        if max(work.gpus, work.init_gpus, work.sidecar_gpus, *work.more_containers) > self.most:
+        if max(cards_by_container(work).values()) > self.most:
             raise CannotRun(f"with {self.name}, the device plugin gives a container at most {self.most:g}")
         self.ask_for_cards(template, work)
 

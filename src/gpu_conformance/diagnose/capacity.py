@@ -12,7 +12,7 @@ from gpu_conformance.devices.scheme import Amount, CardScheme, Holding
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.claims import node_held_for_volume
-from gpu_conformance.diagnose.placement import affinity_terms, obstacle
+from gpu_conformance.diagnose.placement import constraints, obstacle
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -127,7 +127,7 @@ class Capacity:
         spec, wanted = pod.get("spec", {}), requests(pod)
         scheme = card_scheme(pod)
         name = scheme.name if scheme else ""
-        shape = json.dumps([spec.get("nodeSelector"), spec.get("tolerations"), affinity_terms(spec), wanted, name])
+        shape = json.dumps([constraints(spec), wanted, name])
         if shape not in self._rooms:
             room = self._rooms[shape] = Room()
             for node in self.labelled(spec.get("nodeSelector", {})) or self._nodes:

@@ -1,5 +1,7 @@
 """Which nodes a pod's selectors, affinity and tolerations allow."""
 
+import json
+
 from gpu_conformance.diagnose.scalars import number_or
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -12,6 +14,11 @@ def affinity_terms(spec: Obj) -> list[Obj]:
     required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     terms: list[Obj] = dig(required, "nodeSelectorTerms", default=[])
     return terms
+
+
+def constraints(spec: Obj) -> str:
+    """The same for any two pods that `obstacle` cannot tell apart."""
+    return json.dumps([spec.get("nodeSelector"), spec.get("tolerations"), affinity_terms(spec)])
 
 
 def unmet_selector(node: Obj, spec: Obj) -> str:

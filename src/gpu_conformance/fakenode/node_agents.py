@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpu_conformance.devices import mig, whole
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import NODE_IMAGE, Hardware
 from gpu_conformance.kube import objects
@@ -100,9 +100,7 @@ class NodeAgents:
     def __init__(self, of_components: Iterable[NodeAgent]) -> None:
         self.of_components = list(of_components)
         self._all = [_NodeImage(), _Amd(), *self.of_components]
-        self.device_resources = sorted(
-            {each.resource for each in self._all} | {each.resource for each in ASKABLE.values()}
-        )
+        self.device_resources = sorted({each.resource for each in self._all} | RESOURCES)
 
     def plugin_of(self, hardware: Hardware) -> NodeAgent:
         return next(each for each in self._all if each.plugin == hardware.plugin)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpu_conformance.adapter.queues import Admission, Queues, Shards, Topology
 from gpu_conformance.adapter.scheduling import NamespaceQuotas, Scheduling
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -33,8 +33,7 @@ class QueueAdmin:
     def context(self) -> CaseContext:
         scope, pool = self.scope, self.pool
         devices = (pool.scheme.resource, pool.card_memory if pool.nodes else 0)
-        known = {each.resource for each in ASKABLE.values()} if pool.scheme.profile else set()
-        others = tuple(sorted(known - {pool.scheme.resource}))
+        others = tuple(sorted(RESOURCES - {pool.scheme.resource})) if pool.scheme.profile else ()
         return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, self._cluster.is_shared, others)
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:

@@ -9,8 +9,8 @@ from gpu_conformance.kube.kinds import Obj, define
 POLICY = define("nvidia.com/v1", "ClusterPolicy", "clusterpolicies", namespaced=False)
 DRIVER_OBJECT = define("nvidia.com/v1alpha1", "NVIDIADriver", "nvidiadrivers", namespaced=False)
 OLD_DRIVER, NEW_DRIVER = "1.0.0", "2"
-"""Early charts leave the version unquoted, so the one that they install must not read as a number."""
-"""A second version of the fake driver image, to upgrade to."""
+"""Versions of the fake driver image, to install and to upgrade to. Early charts leave the first unquoted, so it must
+not read as a number."""
 OPERANDS = {
     agent.DRIVER: ("driver", "driver"),
     agent.TOOLKIT: ("toolkit", "container-toolkit"),

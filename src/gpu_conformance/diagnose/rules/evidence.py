@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices.reader import A_CLAIM
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation, Severity
 from gpu_conformance.diagnose.gpu_nodes import gpu_sign
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
-
-_COUNTED = {each.resource for each in ASKABLE.values()}
 
 
 def observe(view: View) -> Iterator[Observation]:
@@ -19,7 +17,7 @@ def observe(view: View) -> Iterator[Observation]:
         yield Observation("input-skipped" if gap.harmless else "input-incomplete", gap.source, gap.reason)
     for pod in [pod for pod in view.all(types.POD) if not objects.is_finished(pod)]:
         devices = registry.devices()
-        others = [each.resource for each in devices.known_holdings(pod) if each.resource not in _COUNTED]
+        others = [each.resource for each in devices.known_holdings(pod) if each.resource not in RESOURCES]
         for asked in [*(each for each in devices.unknown(pod) if each != A_CLAIM), *others]:
             severity: Severity = "info" if objects.node_of(pod) else "warning"
             yield Observation("device-not-covered", objects.title(pod), f"it asks for {asked}", asked, severity)

@@ -1,19 +1,18 @@
 """Why a pod waits for a MIG instance, a renamed time slice, another vendor's card or a ResourceClaim."""
 
 import functools
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices import dra, mig
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.devices.whole import NVIDIA, PRODUCT_LABEL
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import capacity_of
 from gpu_conformance.diagnose.finding import Observation, some
-from gpu_conformance.diagnose.placement import affinity_terms, obstacle
+from gpu_conformance.diagnose.placement import constraints, obstacle
 from gpu_conformance.diagnose.slices import Facts, Supply, required_facts, slices_of
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import Waiting, is_unplaced, scheduler_says
@@ -21,14 +20,14 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 
-RESOURCES = {each.resource for each in ASKABLE.values()} - {NVIDIA, dra.DRIVER}
+_OTHERS = RESOURCES - {NVIDIA, dra.DRIVER}
 _INSTANCES = {mig.resource(name): name for name in mig.PROFILES}
 
 
 def observe(view: View) -> Iterator[Observation]:
     requests = _Requests(view)
     for pod in filter(is_unplaced, view.all(types.POD)):
-        counted = [each for each in registry.devices().known_holdings(pod) if each.resource in RESOURCES]
+        counted = [each for each in registry.devices().known_holdings(pod) if each.resource in _OTHERS]
         if counted or dig(pod, "spec", "resourceClaims"):
             reasons = [
                 *(requests.of_resource(pod, each.resource, each.count) for each in counted),
@@ -76,8 +75,8 @@ class _Requests:
                 for request in dig(claim, "spec", "devices", "requests", default=()):
                     choices = request.get("firstAvailable") or [request.get("exactly", request)]
                     reasons = [self._of_class(pod, each) for each in choices]
-                    passing = [each for each in reasons if not each or each.code == "gpus-in-use"]
-                    yield None if None in reasons else [*passing, *reasons][0]
+                    if all(reasons):  # a choice that is only in use comes before one that can never be met
+                        yield next((each for each in reasons if each and each.code == "gpus-in-use"), reasons[0])
 
     def _of_class(self, pod: Obj, asked: Obj) -> Observation | None:
         view, name = self._view, asked.get("deviceClassName", "")
@@ -99,7 +98,7 @@ class _Requests:
     def _shortage(self, pod: Obj, what: str, supply: Supply, count: float | None) -> Observation | None:
         """With no `count`, it asks for all that a node has."""
         spec = pod["spec"]
-        key = what, count, json.dumps([spec.get("nodeSelector"), spec.get("tolerations"), affinity_terms(spec)])
+        key = what, count, constraints(spec)
         if key not in self._shortages:
             nodes = filter(None, (self._view.get(types.NODE, name) for name in supply.total))
             self._shortages[key] = _shortage(
