@@ -110,7 +110,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
             usable=frozenset(node.name for node in chosen),
             cuda_image=images(settings)["cuda"],
             pull_secret=pull_secret,
-            schemes={node.name: node.scheme for node in surveyed if node.scheme},
+            schemes={node.name: (node.scheme, schemes[node.name][0].resource) for node in surveyed if node.scheme},
         )
         undo.callback(cluster.cache.close)
         installations = {name: Installation(each.component, cluster, each.info) for name, each in found.items()}

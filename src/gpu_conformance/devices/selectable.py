@@ -7,6 +7,7 @@ from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import (
     AMD,
+    COUNT_LABEL,
     NVIDIA,
     OTHER_VENDORS,
     PRODUCT_LABEL,
@@ -14,9 +15,11 @@ from gpu_conformance.devices.whole import (
     SHARING_LABEL,
     WHOLE,
     WholeCards,
+    installed_cards,
 )
 from gpu_conformance.errors import BadInput
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.text import nearest
 
@@ -58,3 +61,15 @@ def scheme_of(node: Obj, among: Iterable[Scheme] = ASKABLE.values()) -> Scheme |
             return MPS
         return WHOLE if labels.get(REPLICAS_LABEL, "1") in ("0", "1") else TIME_SLICED
     return max((each for each in among if each.offer(node).gpus), key=lambda each: each.offer(node).gpus, default=None)
+
+
+def offered_and_described(cache: Cache, node: Obj, resource: str) -> tuple[int, int]:
+    """How many devices a node offers under this name, and the most that its capacity or its labels say that it has."""
+    if resource == DRA.resource:
+        offered = DRA.offer_in(cache, node).gpus
+        return offered, max(offered, installed_cards(node, WHOLE))
+    labels, is_sliced = objects.labels(node), resource in (NVIDIA, SHARED)
+    count = labels.get(COUNT_LABEL if is_sliced else f"{resource}.count", "")
+    replicas = labels.get(REPLICAS_LABEL, "1") if is_sliced else "1"
+    labelled = int(count) * int(replicas) if count.isdecimal() and replicas.isdecimal() else 0
+    return objects.allocatable(node, resource), max(objects.capacity(node, resource), labelled)

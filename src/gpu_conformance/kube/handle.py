@@ -31,8 +31,8 @@ class Cluster:
     cuda_image: str = ""
     pull_secret: str = field(default="", repr=False)
     """A Docker config file in base64, for the test pods' images."""
-    schemes: Mapping[str, str] = field(default_factory=dict)
-    """On someone else's cluster: the device scheme of each node that does not hand out whole NVIDIA cards."""
+    schemes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """On someone else's cluster: the scheme and the resource of each node that does not hand out whole NVIDIA cards."""
     record: Callable[[Operation, bool], None] = field(default=lambda *_: None, repr=False)
     """Hears of each operation when it begins (False), and when it has succeeded (True)."""
 

@@ -9,7 +9,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.devices import dra
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.devices.selectable import MIG, NAMED, SELECTABLE, find
+from gpu_conformance.devices.selectable import MIG, NAMED, SELECTABLE, find, offered_and_described
 from gpu_conformance.devices.whole import WHOLE, installed_cards
 from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.fakenode import layouts, slices
@@ -45,7 +45,7 @@ class Pool:
         self.scheme = self._usual = only or component.devices
         self._all = [name for name in map(objects.name, cluster.gpu_nodes(component.pool)) if self.size(name)]
         if only:
-            self._all = [name for name in self._all if cluster.schemes.get(name, WHOLE.name) == only.name]
+            self._all = [name for name in self._all if cluster.schemes.get(name, [WHOLE.name])[0] == only.name]
         if only is dra.DRA:
             cluster.cache.watch(dra.RESOURCE_CLAIM)  # for the checker
         if cluster.usable is not None:
@@ -114,17 +114,10 @@ class Pool:
         def faults() -> list[str]:
             found = []
             for node in self._cluster.gpu_nodes(self._component.pool):
-                if objects.name(node) in self._cluster.schemes:  # nothing says how many devices it should have
-                    continue
-                offered, hardware = self.scheme.offer(node).gpus, hardware_of(node)
-                true = (
-                    sum(card.healthy for card in hardware.cards)
-                    if hardware
-                    else max(offered, installed_cards(node, self.scheme))
-                )
+                offered, true = self._offered_and_present(node)
                 if offered != true or not offered:
                     taints = ", ".join(map(objects.taint_text, objects.untolerated(node, self._cluster.tolerations)))
-                    has = f" of its {true}" if hardware or true else ""
+                    has = f" of its {true}" if hardware_of(node) or true else ""
                     found.append(
                         f"node {objects.name(node)} offers {offered}{has} GPUs"
                         + (f"; it has the taint {taints}" if taints else "")
@@ -235,6 +228,14 @@ class Pool:
         self._change({name: each for name, each in was.items() if each != self.hardware(name)}, wait=wait)
         if not under:
             self._before, self._known_at = {}, 0.0
+
+    def _offered_and_present(self, node: Obj) -> tuple[int, int]:
+        if found := self._cluster.schemes.get(objects.name(node)):
+            return offered_and_described(self._cluster.cache, node, found[1])
+        offered = self.scheme.offer(node).gpus
+        if hardware := hardware_of(node):
+            return offered, sum(card.healthy for card in hardware.cards)
+        return offered, max(offered, installed_cards(node, self.scheme))
 
     def _under(self, scheme: Scheme, hardware: Hardware) -> Hardware:
         if scheme is dra.DRA and not self._has_slices:

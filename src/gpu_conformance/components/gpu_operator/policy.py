@@ -1,7 +1,7 @@
 """The ClusterPolicy, and what it promises of each GPU node."""
 
 from gpu_conformance.components.gpu_operator import agent
-from gpu_conformance.devices.selectable import scheme_of
+from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj, define
@@ -70,6 +70,7 @@ def node_faults(node: Obj, policy: Obj | None, pods: list[Obj], daemon_sets: lis
             return [(f"node {name} has no {part} pod, which does not tolerate its taint {blamed}", lasting)]
         else:
             faults.append((f"node {name} has no {part} pod", False))
-    if agent.DEVICE_PLUGIN in wanted and not scheme_of(node):
+    advertises = any(objects.allocatable(node, each) for each in RESOURCES if each.startswith("nvidia.com/"))
+    if agent.DEVICE_PLUGIN in wanted and not advertises:
         faults.append((f"node {name} advertises no GPUs", False))
     return faults
