@@ -21,7 +21,8 @@ NEEDS = {
 _NEEDS_TEXT = """\
 A check makes one case for each component that it lists. Where the target or the stack lacks what the check needs, the
 case does not run. A component's name under *Needs* means that it must be in the stack too. *schedulers* is every
-component that takes work. *by memory* adds cases, ending in `-memory`, that ask for each share as memory."""
+component that takes work. *by memory* adds cases, ending in `-memory`, that ask for each share as memory.
+*as* lists [job kinds](jobs.md), each of which ends a case's name."""
 _CNCF_TEXT = """\
 Some checks support a requirement of [CNCF Kubernetes AI Conformance](https://github.com/cncf/k8s-ai-conformance).
 A pass is evidence for that requirement. It is not certification. These are the requirements for v1.35, and a run's page
@@ -66,11 +67,12 @@ def _feature(feature: Feature) -> tuple[str, ...]:
 def _cases(check: Check) -> str:
     schedulers = tuple(name for name, adapter in adapters().items() if Feature.SCHEDULING in adapter.features)
     names = "schedulers" if check.components == schedulers else ", ".join(check.components)
+    names += f"; as {', '.join(check.kinds)}" * bool(check.kinds)
     return names + "; by memory" * check.also_by_memory + f"; on `{check.devices}`" * bool(check.devices)
 
 
 def _row(check: Check) -> tuple[str, ...]:
-    needs = [*sorted(NEEDS[ability][0] for ability in check.abilities), *check.with_components]
+    needs = [*sorted(NEEDS[ability][0] for ability in check.abilities), *check.with_components, *check.controllers]
     needs += [f"`--configuration {name}`" for name in check.configurations] + ["a site"] * bool(check.site)
     return (
         check.id,

@@ -32,7 +32,8 @@ managerConfig:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
-          values: [kube-system, kueue-system, gpu-operator, kai-scheduler, kai-resource-reservation, volcano-system, hami-system]
+          values: [kube-system, kueue-system, gpu-operator, kai-scheduler, kai-resource-reservation, volcano-system, hami-system,
+                   jobset-system, lws-system, kuberay-system, mpi-operator]
         - key: gpu-conformance.io/component
           operator: NotIn
           values: [kubernetes, gpu-operator, kai, volcano, hami]
@@ -42,4 +43,5 @@ managerConfig:
         - {name: gpu.nvidia.com, deviceClassNames: [gpu.nvidia.com]}
     # The kinds that the checks submit.
     integrations:
-      frameworks: [batch/job, pod, deployment, statefulset, jobset.x-k8s.io/jobset, kubeflow.org/tfjob]
+      frameworks: [batch/job, pod, deployment, statefulset, jobset.x-k8s.io/jobset, leaderworkerset.x-k8s.io/leaderworkerset,
+                   ray.io/raycluster, kubeflow.org/mpijob, kubeflow.org/tfjob]

@@ -7,7 +7,7 @@ custom:
   admission_log_level: 2
   controller_kube_api_qps: 500
   controller_kube_api_burst: 1000
-  # The chart's default has no preemption, reclaim or vGPU, and queues with weights in place of quotas.
+  # The chart's default has no preemption, reclaim, vGPU or topology, and queues with weights in place of quotas.
   # The first tier that names victims decides. So that priority and quota do, `gang`, `conformance` and `drf` stand back.
   scheduler_config_override: |
     actions: "enqueue, allocate, preempt, reclaim, backfill"
@@ -29,3 +29,4 @@ custom:
             enableHierarchy: true
           - name: nodeorder
           - name: binpack
+          - name: network-topology-aware

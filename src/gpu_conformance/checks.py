@@ -15,11 +15,12 @@ from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.adapter.scheduling import Sharing
 from gpu_conformance.devices.selectable import SELECTABLE, find
 from gpu_conformance.errors import BadInput
+from gpu_conformance.jobkinds import known
 from gpu_conformance.layout import DATA
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.results import Level
 from gpu_conformance.model.work import COMMON_POOL
-from gpu_conformance.profiles import CUSTOM, OF_SUBJECT, PROFILES
+from gpu_conformance.profiles import CUSTOM, OF_SUBJECT, OF_WHOLE_CARDS, PROFILES
 from gpu_conformance.text import nearest
 
 Need = Feature | Ability
@@ -56,21 +57,34 @@ class Check:
     """Which of `SITE_FIXTURES` it takes, if it is about the user's site."""
     devices: str = ""
     """The only scheme that it runs with, if it is written for one."""
+    kinds: tuple[str, ...] = ()
+    """The job kinds, of each of which it has a case."""
+    controllers: tuple[str, ...] = ()
+    """The job controllers that all its cases need."""
 
     @property
     def cases(self) -> list[tuple[str, str]]:
-        """Each one's component, and the form in which it asks for shares: the empty string, or `BY_MEMORY`."""
-        if self.site or self.configurations:  # a default run has none
-            return []
+        """Each one's component, and its form: a job kind, `BY_MEMORY`, or the empty string."""
+        return [] if self.site or self.configurations else self.forms  # a default run has none of those
+
+    @property
+    def forms(self) -> list[tuple[str, str]]:
+        if self.kinds:
+            return [(name, kind) for name in self.components for kind in self.kinds]
         sharers = [name for name in self.components if self.also_by_memory and _has_fractions(adapters()[name])]
         return [*((name, "") for name in self.components), *((name, BY_MEMORY) for name in sharers)]
+
+    def controllers_of(self, component: str, form: str) -> frozenset[str]:
+        of_kind = known.KINDS[form].controller if form in self.kinds else ""
+        return frozenset({*self.controllers, component, of_kind} & registry.controllers().keys())
 
     def suits_other_cards(self, component: str) -> bool:
         """Whether it means anything with other devices than whole NVIDIA cards."""
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
         has_its_own = self.devices or any(self.profile == each.profile for each in SELECTABLE.values())
-        is_general = self.submits and not has_its_own and Feature.SHARING not in self.features
+        has_its_own = bool(has_its_own or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS)
+        is_general = self.submits and not has_its_own and not self.features & {Feature.SHARING, Feature.DOMAINS}
         return is_general and has_common_nodes and not looks_at_nvidia
 
     @property
@@ -80,7 +94,7 @@ class Check:
         Short of a restart or Helm, what a built-in check could evict or wedge belongs to the component under test. But
         a change to any node wakes work that waits for a topology, so a neighbour could hide a missed wake-up.
         """
-        is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY}
+        is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
         return disturbs or not self.submits or bool(self.site)
 
@@ -107,6 +121,7 @@ def declare(
     also_by_memory: bool = False,
     configurations: str | Iterable[str] = (),
     devices: str = "",
+    kinds: str | Iterable[str] = (),
     **unknown: Any,
 ) -> Check:
     """The arguments after `function` are those of the marker `check`."""
@@ -128,8 +143,15 @@ def declare(
     fixtures = set(inspect.signature(function).parameters)
     site = next((name for name in SITE_FIXTURES if name in fixtures and Feature.SITE in features), "")
     submits = bool({"scheduler", "volumes"} & fixtures or site)
-    features |= {Feature.SCHEDULING} if submits else set()
+    features |= {Feature.SCHEDULING} if submits and Feature.JOBS not in features else set()
+    file = Path(inspect.getfile(function))
     named, others = _names(adapters() if components is None else components), _names(with_components)
+    if "foreign_jobs" in fixtures and SUITES not in file.parents:  # it may install either
+        others += ("jobset", "mpi-operator")
+    job_kinds = (kinds,) if isinstance(kinds, str) else tuple(kinds)
+    of_kinds = {known.find(kind, function.__name__).controller for kind in job_kinds}
+    if Feature.JOBS in features and job_kinds:  # a controller has one kind, so these choose the components
+        named, job_kinds = tuple(name for name in named if name in of_kinds), ()
     only = (configurations,) if isinstance(configurations, str) else tuple(configurations)
     if strange := [name for name in only if name not in registry.configurations()]:
         hint = nearest(strange[0], registry.configurations())
@@ -140,7 +162,6 @@ def declare(
         profile = profile or find(devices, SELECTABLE, function.__name__).profile
         named = tuple(name for name in named if adapters()[name].pool == COMMON_POOL)
         wanted.add(Ability.FAKE_NODES)
-    file = Path(inspect.getfile(function))
     return Check(
         id,
         level,
@@ -150,7 +171,7 @@ def declare(
         frozenset(features),
         frozenset(need for need in wanted if isinstance(need, Ability)),
         submits,
-        others,
+        tuple(name for name in others if name not in registry.controllers()),
         hardware_only,
         runs_if_install_fails,
         supports,
@@ -160,6 +181,8 @@ def declare(
         only,
         site,
         devices,
+        job_kinds,
+        tuple(name for name in others if name in registry.controllers()),
     )
 
 

@@ -8,6 +8,9 @@ PROFILES = {
     "preemption": "Preemption by priority, and reclaim between queues",
     "sharing": "Parts of a card",
     "topology": "Placement by rack, block or host",
+    "jobs": "JobSet, LeaderWorkerSet, Ray and MPI, and a job's whole life",
+    "resources": "CPU and memory beside GPUs",
+    "fair-sharing": "Shares by weight, and evictions to restore them",
     "volumes": "Pods whose volumes are slow, fail or go away",
     "recovery": "Restarts, and lost cards or nodes",
     "invalid-input": "Requests and objects that can never work",
@@ -23,9 +26,12 @@ PROFILES = {
 OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},
-    **{name: name for name in ("options", SITE)},
+    **{name: name for name in ("options", "jobs", "resources", SITE)},
+    "fairness": "fair-sharing",
     "schemes": "other-vendors",
     "admission": "quota",
     "invalid": "invalid-input",
 }
 """For a check in `suites/` that names no profile."""
+OF_WHOLE_CARDS = ("jobs", "resources", "fair-sharing")
+"""Their checks are not run again on other devices."""

@@ -1,13 +1,14 @@
-"""Which kinds of job an admission controller looks after. Only the CRDs are needed for that, not their controllers."""
+"""Which kinds of job an admission controller looks after."""
 
 import pytest
 
 from gpu_conformance import Ability, Feature, consistently, eventually
 
 INTEGRATION = {"needs": (Feature.ADMISSION, Ability.OWN_CLUSTER)}
+WITH_JOBSET = {"needs": (Feature.ADMISSION, Ability.OWN_CLUSTER, Ability.RESTART), "with_components": "jobset"}
 
 
-@pytest.mark.check("ADMIT-009", level="MUST", **INTEGRATION)
+@pytest.mark.check("ADMIT-009", level="MUST", **WITH_JOBSET)
 def test_crd_installed_after_kueue(scheduler, foreign_jobs):
     """A kind of job whose CRD is installed after the component MUST be admitted, with no restart."""
     foreign_jobs.install("JobSet", afresh=True)
@@ -15,11 +16,11 @@ def test_crd_installed_after_kueue(scheduler, foreign_jobs):
     eventually(foreign_jobs.submit("JobSet").is_admitted, foreign_jobs.discovery_seconds)
 
 
-@pytest.mark.check("ADMIT-010", level="MUST", **INTEGRATION)
+@pytest.mark.check("ADMIT-010", level="MUST", **WITH_JOBSET)
 def test_integration_that_is_not_enabled(scheduler, foreign_jobs):
     """A kind of job whose integration is not enabled MUST be left alone, and take no quota."""
-    foreign_jobs.install("MPIJob")
-    ignored = foreign_jobs.submit("MPIJob")
+    foreign_jobs.install("JobSet", integrated=False)
+    ignored = foreign_jobs.submit("JobSet")
 
     foreign_jobs.fill_the_queue()
 

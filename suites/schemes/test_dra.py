@@ -38,6 +38,15 @@ def test_shared_claim(scheduler, pool):
     eventually(extra.is_running)
 
 
+@pytest.mark.check("DRA-016", devices="dra", needs=Feature.PLACEMENT, supports="dra_support")
+def test_unused_claim_returns_its_devices(scheduler, pool):
+    """A claim that outlives its last pod MUST give its devices back."""
+    pool.reshape(1)
+    scheduler.run(Work(request=DeviceRequest(is_common=True))).delete()
+
+    scheduler.run(Work(name="successor"))
+
+
 @pytest.mark.check("DRA-003", devices="dra", needs=Feature.PLACEMENT, supports="dra_support")
 def test_all_devices(scheduler, pool):
     """A claim for all of a node's devices MUST wait until every one is free, and MUST then leave none."""

@@ -16,9 +16,9 @@ from gpu_conformance.model.violations import Violated
 from gpu_conformance.workloads import bulk
 from gpu_conformance.workloads.backlog import Backlog
 from gpu_conformance.workloads.fleet import stand_in_nodes
+from gpu_conformance.workloads.observed import workload_name
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.workload import workload_name
 
 pytestmark = pytest.mark.usefixtures("embedded_only")
 

@@ -26,6 +26,8 @@ class Config:
     """Why test work could hurt other people's on a shared cluster."""
     cycle_seconds: float = 0
     """How often it looks at waiting work; 0 where events wake it."""
+    gang_grace_seconds: float = 0
+    """How long it lets a gang run below its minimum."""
     namespace_labels: dict[str, str] = field(default_factory=dict)
     """What a namespace needs for its work to be managed."""
 

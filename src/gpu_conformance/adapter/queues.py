@@ -1,6 +1,7 @@
 """A component that keeps its own account of the GPUs in use, and one that has queues."""
 
 import abc
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.kube.scope import Scope
+from gpu_conformance.model.shares import Claim
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 
 TOLERANCE = 0.011
@@ -53,6 +55,14 @@ class Queues(ReportsUsage):
     def reported_usage(self, cache: Cache, queue: Queue, context: CaseContext) -> float | None:
         """The GPUs that it charges to the queue; None for a queue that has no status."""
 
+    def queue_naming(self, submission: Submission, queue: Queue | None) -> Obj:
+        """The patch by which a job names another queue, or none."""
+        raise CannotRun(f"{self.name} does not say how a job names its queue")
+
+    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+        """How many pods of one GPU each of these sibling queues may have at rest, by its documented rule."""
+        raise CannotRun(f"{self.name} has no rule for fair shares")
+
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return False
 
@@ -69,6 +79,12 @@ class Queues(ReportsUsage):
             if reported is not None and not least - TOLERANCE <= reported <= most + TOLERANCE:
                 errors.append(f"the status of queue {queue.name} says {reported:g} GPUs; its pods hold {least:g}")
         return errors
+
+
+class Domains(Queues):
+    def domain_manifests(self, context: CaseContext, paths: Mapping[str, tuple[str, ...]]) -> list[Obj]:
+        """For a component that does not read the nodes' labels. Each node has its domains, the widest first."""
+        return []
 
 
 class Shards(Queues):
@@ -95,6 +111,14 @@ class Admission(Queues):
     @abc.abstractmethod
     def require_integration(self, kind: Kind, *, is_on: bool = True) -> None:
         """Raises NotEnabled unless it manages this kind of job or, with `is_on=False`, leaves it alone."""
+
+    def labelled_job(self, submission: Submission) -> Obj:
+        """The job as its user would write it, whether or not the component manages its kind."""
+        return self.manifests(submission)[-1]
+
+    def values_without(self, kind: Kind) -> Obj:
+        """The Helm values with which it leaves this kind of job alone."""
+        raise CannotRun(f"{self.name} has no integrations to turn off")
 
     def add_admission_check(self, scope: Scope, queue: Queue) -> object:
         """Makes the queue ask an outside controller before it admits work. The check plays that controller."""

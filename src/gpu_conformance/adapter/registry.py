@@ -6,7 +6,8 @@ import re
 
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
-from gpu_conformance.adapter.queues import Admission, Queues, ReportsUsage, Shards, Topology
+from gpu_conformance.adapter.jobs import JobController
+from gpu_conformance.adapter.queues import Admission, Domains, Queues, ReportsUsage, Shards, Topology
 from gpu_conformance.adapter.scheduling import Gangs, NamespaceQuotas, Scheduling, Sharing, Webhook
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.devices.reader import Devices
@@ -19,7 +20,8 @@ GROUP = "gpu_conformance.components"
 PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) | {
     Feature.CHART: Chart,
     Feature.OPERANDS: Operands,
-    Feature.GANG: Gangs,
+    Feature.JOBS: JobController,
+    Feature.DOMAINS: Domains,
     Feature.ADMISSION: Admission,
     Feature.TOPOLOGY: Topology,
     Feature.CARD_METRICS: ReportsUsage,
@@ -27,7 +29,8 @@ PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) |
     Feature.RECLAIM: Queues,
     Feature.SITE: Sites,
     Feature.SHARDS: Shards,
-    Feature.QUEUE_WEIGHTS: Queues,
+    **dict.fromkeys((Feature.QUEUE_WEIGHTS, Feature.NESTED_WEIGHTS), Queues),
+    **dict.fromkeys((Feature.GANG, Feature.GANG_MINIMUM, Feature.JOB_KINDS), Gangs),
     Feature.NAMESPACE_QUOTA: NamespaceQuotas,
     **dict.fromkeys((Feature.QUOTA, Feature.QUEUE_TREES, Feature.QUEUE_PRIORITY, Feature.RESERVED_QUOTA), Queues),
     **dict.fromkeys((Feature.SHARING, Feature.FRACTIONS, Feature.CORE_SHARING, Feature.MIXED_SHARING), Sharing),
@@ -61,7 +64,7 @@ def breach(name: str, adapter: type) -> str:
     if adapter.name != name or not re.fullmatch(r"[a-z][a-z0-9-]{0,28}[a-z0-9]", name):
         return f"its name, {adapter.name!r}, must be that of its entry point, and a DNS label of 30 characters at most"
     if Feature.DEFAULT_SCHEDULER not in adapter.features and not (
-        Feature.CHART in adapter.features and adapter.versions
+        adapter.features & {Feature.CHART, Feature.JOBS} and adapter.versions
     ):
         return "it needs the feature CHART, and `versions`"
     for feature in sorted(adapter.features, key=lambda feature: feature.name):
@@ -73,6 +76,11 @@ def breach(name: str, adapter: type) -> str:
 @functools.cache
 def charts() -> dict[str, type[Chart]]:
     return {name: each for name, each in adapters().items() if issubclass(each, Chart)}
+
+
+@functools.cache
+def controllers() -> dict[str, type[JobController]]:
+    return {name: each for name, each in adapters().items() if issubclass(each, JobController)}
 
 
 def configurations() -> list[str]:

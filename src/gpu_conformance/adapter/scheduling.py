@@ -1,11 +1,13 @@
 """A component that takes work, and the kinds of work that it may take."""
 
 import abc
+import functools
 from typing import ClassVar
 
 from gpu_conformance.adapter.component import Component, differences
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.jobkinds import builtin
+from gpu_conformance.errors import BadInput
+from gpu_conformance.jobkinds import known
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
@@ -32,7 +34,15 @@ class Scheduling(Component):
 
     def manifests(self, submission: Submission) -> list[Obj]:
         """Of work that is not a gang."""
-        return builtin.manifests(submission)
+        return known.manifests(submission)
+
+    def suspension(self, cache: Cache, submission: Submission, job: Obj, on: bool) -> list[tuple[Obj, Obj]]:
+        """The objects by which a user suspends or resumes the job, each with its patch."""
+        if not (path := known.kind_of(submission.work).suspension):
+            raise BadInput(f"a {submission.work.kind} cannot be suspended")
+        return [
+            (job, functools.reduce(lambda inner, key: {key: inner}, reversed(("spec", *path[:-1])), {path[-1]: on}))
+        ]
 
     def placement(self, cache: Cache, pod: Obj) -> str:
         """The node that it has chosen for the pod, bound yet or not; the empty string while it has chosen none."""
@@ -95,6 +105,10 @@ class Scheduling(Component):
 class Gangs(Scheduling):
     groups_are_quicker: ClassVar[bool] = False
     """Whether it starts a pod sooner as a gang of one."""
+    needs_pod_groups: ClassVar[bool] = False
+    """Whether a job controller must be set to make its groups."""
+    finds_kinds_slowly: ClassVar[bool] = False
+    """Whether it may take minutes to notice a new kind of job, unless it is restarted."""
 
     @abc.abstractmethod
     def gang_manifests(self, submission: Submission) -> list[Obj]:

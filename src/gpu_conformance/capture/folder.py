@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from gpu_conformance.adapter.chart import Chart
+from gpu_conformance.adapter.registry import controllers
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.capture import nodes, site
 from gpu_conformance.capture.values import values_of
@@ -44,7 +45,7 @@ def read(api: Api, most_nodes: int) -> Capture:
     queues: list[tuple[Sites, list[Obj]]] = []
     jobs: list[Obj] = []
     for name, found in discover(api).items():
-        if not isinstance(component := found.component, Chart) or not found.core:
+        if not isinstance(component := found.component, Chart) or not found.core or name in controllers():
             continue
         values, notes = values_of(api, component, found.core)
         capture.files[file := f"values/{name}.yaml"] = [values]

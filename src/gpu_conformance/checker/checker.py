@@ -6,17 +6,19 @@ from dataclasses import replace
 
 from gpu_conformance.checker import rules
 from gpu_conformance.checker.claims import Claims
+from gpu_conformance.checker.domains import Domains
 from gpu_conformance.checker.gangs import Gangs
-from gpu_conformance.checker.tally import QueueTally
+from gpu_conformance.checker.tally import GPUS, QueueTally
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.devices.selectable import named
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.requests import requests
 from gpu_conformance.model import operations
 from gpu_conformance.model.history import ClaimSeen, Event, History, NodeSeen, PodSeen, Start
 from gpu_conformance.model.operations import Operation, Submit
 from gpu_conformance.model.violations import Violation
-from gpu_conformance.model.work import WORK, Queue
+from gpu_conformance.model.work import WORK
 
 
 def judge(history: History, devices: Devices) -> list[Violation]:
@@ -42,8 +44,8 @@ class Checker:
         self._workloads: dict[str, Submit] = {}
         self._largest: Counter[str] = Counter()
         self._made: Counter[str] = Counter()
-        self._limits: dict[str, float] = {}
         self._tally, self._gangs, self._claims = QueueTally(), Gangs(), Claims(self._pods)
+        self._domains = Domains()
         self._disruptions = 0
 
     def feed(self, event: Event) -> list[Violation]:
@@ -83,31 +85,35 @@ class Checker:
     def _began(self, operation: Operation) -> None:
         match operation:
             case Submit(name, work):
-                self._workloads[name], self._largest[name] = operation, work.pods
+                self._workloads[name], self._largest[name] = operation, max(work.pods, work.completions or 0)
             case operations.Scale(name, pods):
                 self._resize(name, pods)
             case operations.Update(name, work):
                 self._resize(name, work.pods)
             case operations.Delete(name) | operations.ForceDelete(name):
                 self._gangs.excuse(name, "deleted")
-            case operations.DeletePod(_, name):
+            case operations.DeletePod(_, name) | operations.Suspend(name):
                 self._gangs.excuse(name, "losing")
+            case operations.EndPod(_, name, exit_code) if exit_code:
+                self._gangs.excuse(name, "losing")
+            case operations.Relabel(name, queue, True):
+                self._workloads[name] = replace(self._workloads[name], queue=queue)
             case operations.CleanUp():
                 for name in self._workloads:
                     self._gangs.excuse(name, "deleted")
             case operations.CreateQueue(queue):
-                self._limits[queue.name] = _limit(queue)
+                self._tally.limit(queue)
             case operations.EditQueue(queue):  # until the component has taken it in, either limit may apply
-                self._limits[queue.name] = max(_limit(queue), self._limits.get(queue.name, 0))
+                self._tally.limit(queue, only_raise=True)
             case operations.DeleteQueue(name):
-                self._limits.pop(name, None)
+                self._tally.forget(name)
             case operations.Disruption() | operations.AllowRestarts():
                 self._disruptions += 1
 
     def _ended(self, operation: Operation) -> None:
         match operation:
             case operations.EditQueue(queue):
-                self._limits[queue.name] = _limit(queue)
+                self._tally.limit(queue)
             case operations.Disruption():
                 self._disruptions -= 1
 
@@ -133,7 +139,7 @@ class Checker:
         name = _workload_of(pod)
         self._charge(pod)
         if (submit := self._workloads.get(name)) and submit.work.gang:
-            self._gangs.update(at, name, submit.work.pods, self._of_workload[name].values())
+            self._gangs.update(at, name, submit.work.least, self._of_workload[name].values())
         if not is_news:
             return []
         found = rules.misplaced(pod, self._devices.holdings(pod))
@@ -143,8 +149,11 @@ class Checker:
         # Only a binding can over-commit: a node that loses a card keeps the pods that it has.
         if self._is_binding(old, pod):
             found += self._overcommitted(pod) + self._claims.pod_bound(pod)
-            for queue in [each for each in self._queues_of(pod) if each in self._limits]:
-                found += self._tally.over_limit(queue, self._limits[queue], objects.name(pod))
+            found += self._tally.over_limits(objects.name(pod), self._queues_of(pod))
+            if submit:
+                found += self._domains.pod_bound(
+                    submit, pod, self._nodes[objects.node_of(pod)], self._of_workload[name]
+                )
         return found
 
     def _file(self, pod: Obj, *, is_gone: bool) -> None:
@@ -164,7 +173,7 @@ class Checker:
         held = rules.held_on(node, pods.values(), self._devices)
         asked = [each.resource for each in self._devices.holdings(pod, node) if each.count]
         found = [fault for resource in asked for fault in rules.overcommitted_node(node, held, resource)]
-        return found + rules.overcommitted_cards(node, held)
+        return found + rules.overcommitted_cards(node, held) + rules.overcommitted_compute(node, pods.values(), pod)
 
     def _queues_of(self, pod: Obj) -> list[str]:
         submit = self._workloads.get(_workload_of(pod))
@@ -174,12 +183,9 @@ class Checker:
         if queues := self._queues_of(pod):
             node = self._nodes.get(objects.node_of(pod))
             stays = objects.uid(pod) in self._pods and not objects.is_finished(pod) and not objects.is_deleting(pod)
-            self._tally.charge(objects.name(pod), queues, self._devices.gpus(pod, node) if node and stays else 0)
+            held = {GPUS: self._devices.gpus(pod, node)} | requests(pod) if node and stays else {}
+            self._tally.charge(objects.name(pod), queues, held)
 
 
 def _workload_of(pod: Obj) -> str:
     return objects.labels(pod).get(WORK, "")
-
-
-def _limit(queue: Queue) -> float:
-    return queue.limit * max(1, len(queue.flavors))

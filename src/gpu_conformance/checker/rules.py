@@ -1,12 +1,13 @@
 """Each rule returns what breaks it. They read pods and nodes, never a scheduler's claims."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.devices.scheme import Holding
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.requests import COMPUTE, requests
 from gpu_conformance.model.violations import Violation
 
 ROUNDING = 1e-6
@@ -15,6 +16,7 @@ INVARIANTS = (
     "card-capacity",
     "queue-limit",
     "whole-gang",
+    "one-domain",
     "node-annotation",
     "pod-churn",
     "restart",
@@ -43,6 +45,21 @@ def overcommitted_node(node: Obj, held: Held, resource: str) -> list[Violation]:
     return [Violation("node-capacity", (objects.name(node),), message)]
 
 
+def overcommitted_compute(node: Obj, pods: Collection[Obj], newcomer: Obj) -> list[Violation]:
+    """In the CPU and memory that the newcomer asks for."""
+    found, name = [], objects.name(node)
+    for resource in [each for each in COMPUTE if each in requests(newcomer)]:
+        held = {objects.name(pod): requests(pod).get(resource, 0) for pod in filter(objects.occupies_node, pods)}
+        present = objects.quantity(objects.dig(node, "status", "allocatable", resource, default=0))
+        if sum(held.values()) > present + ROUNDING:
+            found.append(
+                Violation(
+                    "node-capacity", (name,), f"node {name} has {present:g} {resource}, and its pods hold {_sum(held)}"
+                )
+            )
+    return found
+
+
 def overcommitted_cards(node: Obj, held: Held) -> list[Violation]:
     parts: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for pod, holding in held:
@@ -59,10 +76,10 @@ def overcommitted_cards(node: Obj, held: Held) -> list[Violation]:
     ]
 
 
-def over_limit(queue: str, limit: float, held: Mapping[str, float]) -> list[Violation]:
+def over_limit(queue: str, limit: float, held: Mapping[str, float], unit: str = "GPUs") -> list[Violation]:
     if sum(held.values()) <= limit + ROUNDING:
         return []
-    message = f"queue {queue} has a limit of {limit:g} GPUs, and its pods hold {_sum(held)}"
+    message = f"queue {queue} has a limit of {limit:g} {unit}, and its pods hold {_sum(held)}"
     return [Violation("queue-limit", (queue,), message)]
 
 

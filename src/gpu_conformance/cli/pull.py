@@ -38,7 +38,8 @@ def main(argv: list[str]) -> int:
         return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     target.pull(request.settings)
-    for name, release in plan.obtain(request, target).releases.items():
+    obtained = plan.obtain(request, target, request.stack.versions)
+    for name, release in (obtained.releases | obtained.controllers).items():
         print(f"{name} {release.version} ({release.source})")
     return 0
 
@@ -50,5 +51,5 @@ def _images(request: plan.Request) -> list[str]:
             component = charts()[name]()
             version = wanted_version(component, named, request.settings)
             packaging = component.packaging(version)
-            images += [*(f"{each.repository}:{version}" for each in packaging.images), *packaging.other_images]
+            images += [*(each.reference(version) for each in packaging.images), *packaging.other_images]
     return images

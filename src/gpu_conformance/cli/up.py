@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from gpu_conformance.cli.options import local_parser
-from gpu_conformance.deployment import fake_nodes, local, plan
+from gpu_conformance.deployment import controllers, fake_nodes, local, plan
 from gpu_conformance.deployment.preflight import Load
 from gpu_conformance.errors import BadInput
 from gpu_conformance.progress import say
@@ -26,6 +26,8 @@ def main(argv: list[str]) -> int:
     for warning in load.warnings(target.machine(request.settings), workers=0):
         say(f"warning: {warning}")
     environment = local.bring_up(target, request, plan.obtain(request, target), keep=True)
+    if environment.on_demand:
+        controllers.install(environment, [*environment.on_demand])
     environment.close()
     kubeconfig = options.write_kubeconfig or environment.cluster.kubeconfig
     if options.write_kubeconfig:

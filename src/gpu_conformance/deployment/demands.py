@@ -31,15 +31,18 @@ class Demand:
     """Whether it gets a real kubelet, on a target that has stand-in nodes too."""
     shares_refill: bool = False
     configuration: str = ""
+    sets_controllers: bool = False
+    """Whether it needs a job controller to be set for its scheduler."""
 
     @classmethod
-    def of(cls, check: Check, component: str, devices: str = "", configuration: str = "") -> Self:
-        adapter, used = adapters()[component], frozenset({component, *check.with_components})
+    def of(cls, check: Check, component: str, devices: str = "", configuration: str = "", form: str = "") -> Self:
+        adapter, controllers = adapters()[component], check.controllers_of(component, form)
+        used = frozenset({component, *check.with_components}) - controllers
         listed = any(check.id in each.checks and not each.fixed_in for each in adapter.defects())
         rolls_out = not check.runs_if_install_fails and (Feature.CHART in check.features or not check.submits)
         # Metrics of cards are compared for the whole pool.
         metered = frozenset(name for name in used if Feature.CARD_METRICS in adapters()[name].features)
-        exclusive = used if Ability.OWN_CLUSTER in check.abilities else metered
+        exclusive = controllers | (used if Ability.OWN_CLUSTER in check.abilities else metered)
         return cls(
             frozenset(name for name in used - {STOCK} if Feature.OPERANDS not in adapters()[name].features),
             1 if component == STOCK else ROLL_OUT if rolls_out else KNOWN_DEFECT if listed else 1,
@@ -49,6 +52,7 @@ class Demand:
             needs_real_nodes(check, component),
             _shares_refill(check, component, devices),
             configuration,
+            bool(controllers),
         )
 
     def shares_refill_with(self, other: "Demand") -> bool:
@@ -70,7 +74,7 @@ def _shares_refill(check: Check, component: str, devices: str) -> bool:
     A restart heals, and so may a change of a node. The next pod on a node makes KAI free what sharers have left.
     """
     adapter = adapters()[component]
-    if devices or not (check.is_built_in and check.submits and issubclass(adapter, Scheduling)):
+    if devices or check.kinds or not (check.is_built_in and check.submits and issubclass(adapter, Scheduling)):
         return False
     if (
         component == STOCK or check.with_components or check.site

@@ -31,6 +31,10 @@ class Environment:
     """The same cluster with stand-in nodes for its pool, where it has those beside its real ones."""
     site: AppliedSite | None = None
     """It stays from one of its cases to the next."""
+    on_demand: dict[str, Installation] = field(default_factory=dict)
+    """The job controllers that no case has needed yet."""
+    notice_new_kinds: Callable[[], None] = field(default=lambda: None)
+    """Tells the garbage collector, where the target can."""
 
     def __post_init__(self) -> None:
         self._limits = self.cluster.limits
@@ -48,5 +52,5 @@ class Environment:
         return self.cluster if self.stand_ins is None or needs_real_nodes(check, component) else self.stand_ins
 
     def components(self) -> dict[str, ComponentInfo]:
-        present = {name: each.described() for name, each in self.installations.items()}
+        present = {name: each.described() for name, each in (self.installations | self.on_demand).items()}
         return present | {name: ComponentInfo("", "none", absent=reason) for name, reason in self.absent.items()}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tenacity
 
-from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.adapter.registry import adapters, controllers
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment import leftovers
 from gpu_conformance.deployment.environment import Environment
@@ -75,16 +75,19 @@ def devices_found(request: Request, kubeconfig: Path | None, context: str | None
     return frozenset({WHOLE.name, *(scheme.name for scheme, _ in others.values())} if others else ())
 
 
-def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]]) -> Environment:
-    """Prints the plan. With `dry_run`, it creates nothing."""
+def attach(request: Request, access: Access, cases: Collection[tuple[Check, str, str]]) -> Environment:
+    """Prints the plan. Each case is a check, a component and a form. With `dry_run`, it creates nothing."""
     settings, run_id = request.settings, secrets.token_hex(3)
     pull_secret = _pull_secret(settings.images.pull_secret_file)
     api = connect_named(access.kubeconfig, access.context)
     unneeded = [*(() if pull_secret else ("secrets",)), *(() if DRA.name in request.devices else _OF_DRA)]
+    unneeded += [each.job_type.plural for each in controllers().values()]  # `_unusable_controllers` asks for these
     permissions.require(api, permissions.READ, unneeded=unneeded)
     found = discovery.discover(api)
     absent = _absent(request, found)
-    found = {name: each for name, each in found.items() if name in request.stack.versions}
+    needed = {name for check, component, form in cases for name in check.controllers_of(component, form)}
+    absent |= _unusable_controllers(api, request, found, needed)
+    found = {name: each for name, each in found.items() if name in {*request.stack.versions, *needed} - set(absent)}
     all_nodes = api.items(NODE)
     schemes = nodes.other_schemes(api, all_nodes, request.schemes.values())
     surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes)
@@ -92,7 +95,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str]
         silent = f" ({', '.join(node.name for node in surveyed[:5])} should; try `gpu-conformance diagnose`)"
         raise Unavailable(f"no node of {api.host} advertises a GPU{silent if surveyed else ''}")
     abilities = _abilities(all_nodes, access)
-    submitting = [name for check, name in cases if check.submits and name in found and check.abilities <= abilities]
+    submitting = [name for check, name, _ in cases if check.submits and name in found and check.abilities <= abilities]
     pools = {found[name].component.pool for name in submitting}
     if submitting:
         permissions.require(api, permissions.RUN, unneeded=unneeded)
@@ -141,6 +144,24 @@ def _absent(request: Request, found: dict[str, discovery.Found]) -> dict[str, st
             off = "".join(f"; {reason}" for reason in dict.fromkeys(found[name].component.config.turned_off.values()))
             say(f"plan: {name} {found[name].info.version}{place}{off}")
     return absent
+
+
+def _unusable_controllers(
+    api: Api, request: Request, found: dict[str, discovery.Found], needed: Collection[str]
+) -> dict[str, str]:
+    """Where one is missing, or the user may not submit its jobs, only its own cases are lost."""
+    reasons = {}
+    for name, controller in controllers().items():
+        if name not in found:
+            reasons[name] = f"{name} was not found in the cluster, so its kind of job is not tested"
+        elif name in needed:
+            try:
+                permissions.require(api, permissions.RUN, only=[controller.job_type.plural])
+            except Unavailable as error:
+                if request.stack.named and name in request.stack.versions:
+                    raise
+                reasons[name] = str(error)
+    return {name: reason for name, reason in reasons.items() if name in needed or name in request.stack.versions}
 
 
 def _abilities(all_nodes: list[Obj], access: Access) -> frozenset[Ability]:

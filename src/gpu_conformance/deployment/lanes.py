@@ -8,9 +8,13 @@ from gpu_conformance.deployment.demands import GROUP_SIZE, Demand
 
 
 def next_of_group(waiting: Sequence[Demand], given: Sequence[Demand]) -> int | None:
-    """A case that can share its refill with those that the worker was `given` last."""
+    """A case that can share its refill, or its set-up of the job controllers, with those that were `given` last."""
     if not given:
         return None
+    if (last := given[-1]).sets_controllers:
+        alike = ((each.sets_controllers, each.components, each.configuration, each.real_nodes) for each in waiting)
+        wanted = (True, last.components, last.configuration, last.real_nodes)
+        return next((index for index, each in enumerate(alike) if each == wanted), None)
     streak = sum(1 for _ in itertools.takewhile(given[-1].shares_refill_with, reversed(given)))
     members = (index for index, each in enumerate(waiting) if given[-1].shares_refill_with(each))
     return next(members, None) if streak % GROUP_SIZE else None

@@ -35,6 +35,7 @@ from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.progress import say, step
 from gpu_conformance.settings import FakeNode, Settings
 from gpu_conformance.sources import node_image
+from gpu_conformance.sources.published import Release
 from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.base import LocalTarget
 
@@ -121,16 +122,19 @@ def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings,
     )
     stock = ComponentInfo(api.call("GET", "/version")["gitVersion"], "cluster", simulated=target.simulated)
     installations = {STOCK: Installation(registry.adapters()[STOCK](), cluster, stock)}
-    for name, release in plan.releases.items():
+
+    def planned(name: str, release: Release) -> Installation:
         component = registry.charts()[name]()
         info = describe_release(component, release)
         info = replace(info, simulated=(*target.simulated, *info.simulated))
-        installations[name] = Installation(
-            component, cluster, info, release, plan.values[name], plan.configurations[name]
-        )
+        return Installation(component, cluster, info, release, plan.values[name], plan.configurations[name])
+
+    installations |= {name: planned(name, release) for name, release in plan.releases.items()}
     pulse = Pulse(cluster.cache, functools.partial(target.restarts, cluster.cache))
     load = functools.partial(_load_images, target, list(installations.values()))
     environment = Environment(target.name, "fake", cluster, installations, pulse, plan.absent, load)
+    environment.on_demand = {name: planned(name, release) for name, release in plan.controllers.items()}
+    environment.notice_new_kinds = target.notice_new_kinds
     if names := folder.record.get("stand_ins"):
         abilities = target.abilities - {Ability.REAL_KUBELET}
         swapped = pools | {COMMON_POOL: tuple(names), _UNUSED: pools[COMMON_POOL]}

@@ -22,7 +22,7 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.settings_file import read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import is_ci, resolve
-from gpu_conformance.stack import STOCK, Stack, parse_stack
+from gpu_conformance.stack import Stack, parse_stack
 from gpu_conformance.text import chosen
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Request:
         named, given = parse_stack(stack, adapters()), read_settings(settings, charts())
         sites = sites_of(given, named.versions if named.named else ())
         own = [name for name in charts() if name in sites or given.component(name).values_files]
-        if own and not named.named:  # they describe the user's stack
+        if set(own) - set(registry.controllers()) and not named.named:  # they describe the user's stack
             named = parse_stack(",".join(own), adapters())
         request = cls(
             target,
@@ -126,6 +126,8 @@ def _configurations(text: str | None, stack: Stack) -> tuple[str, ...]:
 @dataclass
 class Plan:
     releases: dict[str, Release] = field(default_factory=dict)
+    controllers: dict[str, Release] = field(default_factory=dict)
+    """Those of the job controllers, which are installed only when a case needs one."""
     absent: dict[str, str] = field(default_factory=dict)
     """Why a component of the stack is left out."""
     values: dict[str, Values] = field(default_factory=dict)
@@ -147,28 +149,33 @@ def local_target(name: str, *, check: bool = True) -> "type[LocalTarget]":
 
 
 def obtain(request: Request, target: "type[LocalTarget]", needed: Collection[str] | None = None) -> Plan:
-    """Gets the charts and images. A green run must not hide a missing component, so in CI one is an error."""
-    plan, architecture = Plan(), target.architecture()
-    for name, version in request.stack.versions.items():
-        if name == STOCK:
-            continue
-        is_needed = needed is None or name in needed
+    """Gets the charts and images. A green run must not hide a missing component, so in CI one is an error.
+
+    A job controller need not be in the stack to be `needed`. With no `needed`, it is obtained only if it was named.
+    """
+    plan, architecture, stack = Plan(), target.architecture(), request.stack
+    if needed is None:
+        needed = [name for name in stack.versions if stack.named or name not in registry.controllers()]
+    releases = {}
+    for name in [name for name in charts() if name in stack.versions or name in needed]:
+        is_named = stack.named and name in stack.versions
         try:
-            if is_needed or request.stack.named:
-                plan.releases[name] = resolve(charts()[name](), version, request.settings, architecture)
+            if name in needed or is_named:
+                releases[name] = resolve(charts()[name](), stack.versions.get(name), request.settings, architecture)
         except Unavailable as error:
-            if request.stack.named or is_ci():
+            if is_named or (is_ci() and name in stack.versions):
                 raise
             say(f"leaving out {name}: {error}")
             plan.absent[name] = str(error)
-        if not is_needed:
-            plan.releases.pop(name, None)
+        if name not in needed:
+            releases.pop(name, None)
             plan.absent[name] = NOT_SELECTED
-    for name, release in plan.releases.items():
+    for name, release in releases.items():
         plan.values[name] = request.values.get(name) or Values.read(request.settings.component(name))
         plan.configurations[name] = request.first_configuration(name)
-        if warnings := plan.values[name].unknown_keys(release.chart):
-            plan.releases[name] = replace(release, notes=(*release.notes, *warnings))
+        warnings = plan.values[name].unknown_keys(release.chart)
+        shelf = plan.controllers if name in registry.controllers() else plan.releases
+        shelf[name] = replace(release, notes=(*release.notes, *warnings))
         for warning in warnings:
             say(f"warning: {name}: {warning}")
     return plan

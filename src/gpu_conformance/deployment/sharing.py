@@ -104,7 +104,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Work
                 record.write_text(json.dumps({"folder": str(folder), "troubles": troubles}))
         cluster = _share(environment.cluster, worker.real_seat, len(pool.nodes))
         cheap = environment.stand_ins and _share(environment.stand_ins, worker.seat, len(pool.nodes))
-        for each in environment.installations.values():
+        for each in (environment.installations | environment.on_demand).values():
             each.cluster = cluster
         close = undo.pop_all().close
         return replace(environment, cluster=cluster, stand_ins=cheap, close=close, go_alone=worker.go_alone)

@@ -17,6 +17,7 @@ from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
+from gpu_conformance.kube.requests import requests
 
 
 @dataclass
@@ -34,21 +35,6 @@ class Room:
     now: int = 0
     ever: int = 0
     short_of: set[str] = field(default_factory=set)
-
-
-def requests(pod: Obj) -> dict[str, float]:
-    """What a pod or a template needs at its peak. Unlike a GPU, CPU and memory may be requested below their limit."""
-    total: dict[str, float] = defaultdict(float)
-    peak: dict[str, float] = defaultdict(float)
-    for role in ("initContainers", "containers"):
-        for container in dig(pod, "spec", role, default=()):
-            given = container.get("resources", {})
-            for resource, text in (given.get("limits", {}) | given.get("requests", {})).items():
-                if role == "containers" or container.get("restartPolicy") == "Always":
-                    total[resource] += objects.quantity(text)
-                else:
-                    peak[resource] = max(peak[resource], total[resource] + objects.quantity(text))
-    return {resource: most for resource in total if (most := max(total[resource], peak[resource])) > 0}
 
 
 def holding(pod: Obj) -> Holding | None:

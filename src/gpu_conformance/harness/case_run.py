@@ -7,16 +7,19 @@ from dataclasses import replace
 
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.component import Component
+from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.adapter.scheduling import Scheduling, Sharing
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.checks import BY_MEMORY, Check
+from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.devices.whole import WHOLE
-from gpu_conformance.errors import Blocked, CannotRun, HarnessError, NotEnabled
+from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError, NotEnabled
 from gpu_conformance.harness import audit
+from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.lifecycle import Lifecycle
 from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.kube.waits import eventually
@@ -24,6 +27,7 @@ from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.operations import CleanUp
 from gpu_conformance.model.site import Site
 from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.stack import STOCK
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
 from gpu_conformance.workloads.site.applied import AppliedSite
@@ -64,6 +68,7 @@ class CaseRun(Lifecycle):
         self.refill: Refill | None = None
         self.site: SiteRun | None = None
         self._schedulers: dict[str, Scheduler] = {}
+        self.controllers = CaseControllers(environment, cluster, check.controllers_of(name, form), but=name)
         if not check.runs_if_install_fails:
             for needed in (name, *check.with_components):
                 self.require_working(needed)
@@ -71,8 +76,8 @@ class CaseRun(Lifecycle):
         self.pool: Pool = Pool(seen, adapter, self._trigger_requeue, (devices or WHOLE) if is_as_found else None)
 
     def scheduler(self, name: str | None = None) -> Scheduler:
-        """Of the component under test, or of one that the check names in `with_components`."""
-        name = name or self.name
+        """Of the component under test, or of one in `with_components`. A job controller is tested on the stock one."""
+        name = name or (STOCK if isinstance(self.adapter, JobController) else self.name)
         if name not in self._schedulers:
             if not self.pool.nodes:
                 self.require_provided_gpus()
@@ -88,7 +93,32 @@ class CaseRun(Lifecycle):
                 self.pool.use_scheme(self.adapter.sharing)
             self._schedulers[name] = self.environment.installations[name].scheduler(self.pool, self.cluster)
             self._schedulers[name].asks_by_memory = self._form == BY_MEMORY
+            self._schedulers[name].controllers = {each.component.name for each in self.controllers.installations}
         return self._schedulers[name]
+
+    def use_controller(self, name: str) -> None:
+        """For a check that has not named it, and so may find that the run has not obtained it."""
+        __tracebackhide__ = True
+        scheduler, names = self.scheduler(), {name, *(each.component.name for each in self.controllers.installations)}
+        controllers.require(self.environment, name, scheduler.component)
+        self.controllers, scheduler.controllers = (
+            CaseControllers(self.environment, self.cluster, names, self.name),
+            names,
+        )
+
+    @property
+    def job_kind(self) -> str:
+        if isinstance(self.adapter, JobController):
+            return self.adapter.job_kind
+        if self._form not in self.check.kinds:
+            raise BadInput("the fixture job_kind is for checks that name `kinds`")
+        return self._form
+
+    @property
+    def namespaces(self) -> list[str]:
+        """Those of the case's work."""
+        own = STOCK if isinstance(self.adapter, JobController) else self.name
+        return self.site.namespaces if self.site else [self.cluster.namespace_prefix + own]
 
     def enter_site(self, site: Site, part: str = "") -> SiteRun:
         """Applies the user's objects, unless the case before has left them."""
@@ -111,11 +141,16 @@ class CaseRun(Lifecycle):
 
     def foretelling(self, violation: Violation) -> str:
         """The known defect by which this violation is bound to stay: one seen on this very release, and no race."""
-        version, is_as_tested = self.installation.info.version, self.installation.is_as_tested
-        form = self._devices.name if self._devices else self._form
-        listed = [] if self.cluster.is_shared else listed_defects(self.check.id, self.name, version, form)
-        certain = [each for each in listed if is_as_tested and not each.race and version in each.versions]
-        return next((each.id for each in certain if each.explains(violation)), "")
+        own_form = self._devices.name if self._devices else self._form
+        for each in [] if self.cluster.is_shared else [self.installation, *self.controllers.installations]:
+            name, version = each.component.name, each.info.version
+            listed = listed_defects(
+                self.check.id, name, version, own_form if name == self.name else f"{self.name}-{own_form}"
+            )
+            for defect in listed if each.is_as_tested and self.installation.is_as_tested else ():
+                if not defect.race and version in defect.versions and defect.explains(violation):
+                    return defect.id
+        return ""
 
     def new_panics(self) -> list[str]:
         return audit.new_panics(self.installation)
@@ -183,6 +218,8 @@ class CaseRun(Lifecycle):
         __tracebackhide__ = True
         name = name or self.name
         installation = self.environment.installations[name]
+        if installation.trouble and isinstance(installation.component, JobController):
+            raise Violated(Violation("install", (name,), installation.trouble))
         if installation.helm_failure and installation.trouble:
             raise Blocked(name, f"the chart of {name} did not converge; READY-001 says why")
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import yaml
 
+from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.checker import story
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.harness.audit import recovers_panics
@@ -20,12 +21,13 @@ LOGS_AT_MOST = 12
 def gather(run: CaseRun) -> dict[str, str]:
     """Texts by file name. What cannot be read says so, and does not hide the rest."""
     api, cache, component = run.cluster.api, run.cluster.cache, run.adapter
-    namespaces = run.site.namespaces if run.site else [run.cluster.namespace_prefix + component.name]
+    namespaces, others = run.namespaces, [each.component for each in run.controllers.installations]
+    job_types = [each.job_type for each in others if isinstance(each, JobController)]
 
     def own_objects() -> str:
         found = [
             obj
-            for kind in (POD, JOB, CLAIM, *component.kinds)
+            for kind in (POD, JOB, CLAIM, *component.kinds, *job_types)
             for namespace in (namespaces if kind.namespaced else [""])
             for obj in api.items(kind, namespace)
         ]
@@ -44,7 +46,8 @@ def gather(run: CaseRun) -> dict[str, str]:
         "events.txt": events,
         "component-pods.txt": component_pods,
     }
-    pods = [pod for pod in component.pods(cache) if recovers_panics(pod) or not objects.is_true(pod, "Ready")]
+    pods = [pod for each in dict.fromkeys([*others, component]) for pod in each.pods(cache)]
+    pods = [pod for pod in pods if recovers_panics(pod) or not objects.is_true(pod, "Ready")]
     containers = [(pod, each) for pod in pods for each in describe.container_statuses(pod)]
     for pod, container in containers[:LOGS_AT_MOST]:
         for previous in [False, True] if container.get("restartCount") else [False]:

@@ -193,7 +193,9 @@ def _kept(obj: Obj) -> Obj:
 
 
 def _pod(pod: Obj) -> Obj:
-    spec = {key: pod["spec"][key] for key in ("nodeName", "resourceClaims") if key in pod["spec"]}
+    spec = {
+        key: pod["spec"][key] for key in ("nodeName", "resourceClaims", "resources", "overhead") if key in pod["spec"]
+    }
     for role in {"initContainers", "containers"} & pod["spec"].keys():
         fields = ("name", "resources", "restartPolicy")
         spec[role] = [{key: each[key] for key in fields if key in each} for each in pod["spec"][role]]

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS
+from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS
 from gpu_conformance.kube.kinds import JOB, Obj
 from gpu_conformance.kube.objects import containers, dig
 from gpu_conformance.model.script import Script

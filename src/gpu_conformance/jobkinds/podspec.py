@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS, kind_of
+from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS
+from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.scope import PULL_SECRET
-from gpu_conformance.model.script import Script
+from gpu_conformance.model.script import EXIT_CODE, EXIT_FILE, Script
 from gpu_conformance.model.work import WORK, Work
 
 LINGER_SECONDS = 300
@@ -19,12 +20,16 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
     """Meets the restricted Pod Security Standard, and is pinned to the pool, so that no autoscaler buys it a node."""
     script = Script(work.exit_code, work.stays_terminating)
 
+    folder, _, file = EXIT_FILE.rpartition("/")
+
     def container(name: str, does: Script) -> Obj:
+        listens = work.ends_on_request and does is script
         return {
             "name": name,
             "image": work.image or cluster.image,
             "imagePullPolicy": "IfNotPresent",
-            "command": does.shell(work.command or "true", LIFETIME_SECONDS),
+            "command": does.shell(work.command or "true", LIFETIME_SECONDS, ends_on_request=listens),
+            "volumeMounts": [{"name": file, "mountPath": folder}] * listens,
             "resources": {"limits": dict(work.resources if name == "main" else {})},
             "securityContext": CONTAINER_SECURITY,
         }
@@ -50,6 +55,11 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
         "enableServiceLinks": False,
         "securityContext": POD_SECURITY,
     }
+    if work.ends_on_request:
+        shown = {"path": file, "fieldRef": {"fieldPath": f"metadata.annotations['{EXIT_CODE}']"}}
+        spec["volumes"] = [{"name": file, "downwardAPI": {"items": [shown]}}]
+    if work.pod_resources:
+        spec["resources"] = {"requests": dict(work.pod_resources), "limits": dict(work.pod_resources)}
     if cluster.pull_secret:
         spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
     if not kind_of(work).is_replicated:

@@ -16,6 +16,13 @@ def restarts(pod: Obj) -> int:
     return sum(int(each.get("restartCount", 0)) for each in container_statuses(pod))
 
 
+def has_crashed(pod: Obj) -> bool:
+    """And has yet to be restarted."""
+    ended = (objects.dig(each, "state", "terminated", "exitCode") for each in container_statuses(pod))
+    waits = (objects.dig(each, "state", "waiting", "reason") for each in container_statuses(pod))
+    return not objects.is_deleting(pod) and (any(ended) or "CrashLoopBackOff" in waits)
+
+
 def pod_line(pod: Obj) -> str:
     state = "Terminating" if objects.is_deleting(pod) else objects.phase(pod)
     node = objects.node_of(pod)

@@ -14,6 +14,10 @@ class Kind:
     plural: str
     namespaced: bool = True
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
         parts = ["/apis" if "/" in self.api_version else "/api", self.api_version]
         if namespace and self.namespaced:
@@ -52,6 +56,7 @@ SERVICE = define("v1", "Service", "services")
 CONFIG_MAP = define("v1", "ConfigMap", "configmaps")
 SERVICE_ACCOUNT = define("v1", "ServiceAccount", "serviceaccounts")
 RESOURCE_QUOTA = define("v1", "ResourceQuota", "resourcequotas")
+LIMIT_RANGE = define("v1", "LimitRange", "limitranges")
 CLAIM = define("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 VOLUME = define("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
 DEPLOYMENT = define("apps/v1", "Deployment", "deployments")

@@ -17,6 +17,8 @@ RUN = "gpu-conformance.io/run"
 CASE = "gpu-conformance.io/case"
 COMPONENT = "gpu-conformance.io/component"
 PULL_SECRET = "test-images"
+_MAKES_PODS = {"template", "tasks", "replicatedJobs", "leaderWorkerTemplate", "headGroupSpec", "mpiReplicaSpecs"}
+"""A job has one of these fields."""
 _numbers = itertools.count(1)
 
 
@@ -93,7 +95,7 @@ class Scope:
         """Deletes the work first, and then, newest first, the queues and whatever else it used."""
         __tracebackhide__ = True
         api, cache = self.cluster.api, self.cluster.cache
-        for obj in [obj for obj in self.created if {"template", "tasks", "replicatedJobs"} & set(obj.get("spec", ()))]:
+        for obj in [obj for obj in self.created if _MAKES_PODS & set(obj.get("spec", ()))]:
             self.delete(obj)
         for pod in [obj for obj in self.created if obj["kind"] == POD.name]:
             end_pod(api, pod, force=force)

@@ -14,15 +14,19 @@ class Feature(enum.Enum):
     VOLUMES = "chooses the node for a pod's volume"
     PREEMPTION = "evicts work of lower priority"
     GANG = "starts all of a group's pods, or none"
+    GANG_MINIMUM = "starts a gang once a minimum of its pods fits"
+    JOB_KINDS = "takes the jobs of JobSet, LeaderWorkerSet, KubeRay and the MPI operator"
     QUOTA = "has queues with a limit, which borrow"
     RECLAIM = "takes a queue's quota back from borrowers"
     QUEUE_TREES = "nests queues"
     QUEUE_PRIORITY = "gives queues a priority"
     QUEUE_WEIGHTS = "divides the cluster between queues by their weights"
+    NESTED_WEIGHTS = "has such weights at each level of a tree, beside quotas, and takes a weight of 0"
     SHARDS = "gives a group of nodes a scheduler and queues of its own"
     RESERVED_QUOTA = "keeps a part of a quota from being lent"
     ADMISSION = "holds jobs back until it admits them to a flavor of nodes"
     TOPOLOGY = "admits work by the room in racks and nodes"
+    DOMAINS = "keeps a gang within one rack or block"
     SHARING = "hands out parts of a card"
     FRACTIONS = "takes a share as a fraction of whichever card the pod gets"
     NAMESPACE_QUOTA = "holds a namespace to the GPU memory in its ResourceQuota"
@@ -34,6 +38,7 @@ class Feature(enum.Enum):
     WEBHOOK = "refuses invalid objects with a webhook"
     SITE = "can be tested with a user's own queues and jobs"
     OPERANDS = "rolls out the drivers and device plugins that give nodes their GPUs"
+    JOBS = "makes the pods of a kind of job"
 
 
 class Ability(enum.Enum):

@@ -48,6 +48,37 @@ class Scale(Operation):
 
 
 @dataclass(frozen=True)
+class Suspend(Operation):
+    title = "suspend {workload}"
+    workload: str
+
+
+@dataclass(frozen=True)
+class Resume(Operation):
+    title = "resume {workload}"
+    workload: str
+
+
+@dataclass(frozen=True)
+class Relabel(Operation):
+    workload: str
+    queue: Queue | None
+    moves: bool
+    """Whether it is charged there from now on. Running work stays charged where it is."""
+
+    def __str__(self) -> str:
+        return f"label {self.workload} with {f'queue {self.queue.name}' if self.queue else 'no queue'}"
+
+
+@dataclass(frozen=True)
+class EndPod(Operation):
+    title = "pod {pod} exits with code {exit_code}"
+    pod: str
+    workload: str
+    exit_code: int
+
+
+@dataclass(frozen=True)
 class Delete(Operation):
     title = "delete {workload}"
     workload: str

@@ -98,7 +98,8 @@ class Case:
     trace: str = ""
     rerun: str = ""
     counts: bool = True
-    """False where the target can never run the case, or where it observes only our own fakes."""
+    """False where the target can never run the case, where it observes only our own fakes, or where a job
+    controller is missing or to blame."""
     known_defect: KnownDefect | None = None
     diagnosis: tuple[str, ...] = ()
     evidence: dict[str, str] = field(default_factory=dict)

@@ -5,6 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 SCRIPT = "gpu-conformance.io/script"
+EXIT_CODE = "gpu-conformance.io/exit-code"
+"""The annotation by which a check ends a running pod."""
+EXIT_FILE = "/conformance/exit-code"
+"""Where a real kubelet shows that annotation to the pod."""
 STOPPED = 143
 """The exit code after SIGTERM. With 0, a Job would take an evicted pod for a success."""
 
@@ -23,10 +27,11 @@ class Script:
     def annotation(self) -> dict[str, str]:
         return {SCRIPT: json.dumps(asdict(self))}
 
-    def shell(self, first: str, at_most_seconds: int) -> list[str]:
+    def shell(self, first: str, at_most_seconds: int, *, ends_on_request: bool = False) -> list[str]:
         if self.exit_code is not None:
             rest = f"exit {self.exit_code}"
         else:
             on_sigterm = "" if self.ignores_sigterm else f"exit {STOPPED}"
-            rest = f"trap '{on_sigterm}' TERM; sleep {at_most_seconds} & wait"
+            on_request = f"until [ -s {EXIT_FILE} ]; do sleep 1 & wait; done; exit `cat {EXIT_FILE}`"
+            rest = f"trap '{on_sigterm}' TERM; {on_request if ends_on_request else f'sleep {at_most_seconds} & wait'}"
         return ["/bin/sh", "-c", f"{first}; {rest}"]

@@ -46,9 +46,11 @@ class Queue:
     shard: str = ""
     topology: bool = False
     levels: tuple[str, ...] = ()
-    """With `topology`: the node labels of the levels above the node, widest first."""
+    """The node labels of the topology's levels above the node, widest first."""
     flavors: tuple[Mapping[str, str], ...] = ()
     """The node labels of each flavor, in order. Each has the whole quota."""
+    resources: Mapping[str, str] = field(default_factory=dict)
+    """Its limits of `cpu` and `memory`. Kueue admits no work that asks for one that is not named."""
 
     @property
     def lineage(self) -> tuple["Queue", ...]:
@@ -77,6 +79,16 @@ class Work:
     gang: bool = False
     kind: str = "pod"
     """One of the job kinds. `native` is the component's own job kind where it has one, and otherwise a Job."""
+    leader_gpus: int | None = None
+    """Those of its first pod, where that differs from the others."""
+    minimum: int | None = None
+    """How many pods a gang needs; by default, all."""
+    completions: int | None = None
+    """How many pods must succeed, `pods` at a time."""
+    in_stages: bool = False
+    """The leader and the workers start one after the other, in the order of their kind."""
+    suspended: bool = False
+    """It is created so, and waits for `Workload.resume`."""
     devices: str = ""
     """The scheme by which it asks, or a MIG profile such as `mig-3g.40gb`; by default, that of the case."""
     request: DeviceRequest | None = None
@@ -99,12 +111,18 @@ class Work:
     one_per_node: bool = False
     same_domain: str = ""
     """A node label whose value must be the same for all pods."""
+    preferred_domain: str = ""
+    """One whose value should be."""
+    subgroups: int = 1
+    """Into how many equal parts it falls, each of which needs only its own `same_domain`."""
     elastic: bool = False
     """For a Job: asks to be resized without being admitted again."""
     claims: tuple[str, ...] = ()
     """One volume claim for each pod."""
     exit_code: int | None = None
     """Ends at once with this code; by default, runs until it is deleted."""
+    ends_on_request: bool = False
+    """`Workload.end` can make each pod succeed or fail."""
     stays_terminating: bool = False
     """Stays Terminating when it is deleted, until `Workload.force_delete`."""
     command: str = ""
@@ -112,6 +130,10 @@ class Work:
     image: str = ""
     resources: Mapping[str, str] = field(default_factory=dict)
     """What the first container asks for beside its GPUs."""
+    pod_resources: Mapping[str, str] = field(default_factory=dict)
+    """What the pod asks for as a whole."""
+    overhead: Mapping[str, str] = field(default_factory=dict)
+    """What its RuntimeClass adds."""
     annotations: Mapping[str, str] = field(default_factory=dict)
     """For the job and its pods."""
     name: str = "w"
@@ -120,7 +142,8 @@ class Work:
         """A share or an amount of memory may be nonsense, because refusing that is a component's job."""
         counts = {"gpus": self.gpus, "pods": self.pods, "init_gpus": self.init_gpus, "sidecar_gpus": self.sidecar_gpus}
         counts |= {f"more_containers[{index}]": each for index, each in enumerate(self.more_containers)}
-        counts |= {} if self.exit_code is None else {"exit_code": self.exit_code}
+        optional = ("exit_code", "leader_gpus", "minimum", "completions")
+        counts |= {name: count for name in optional if (count := getattr(self, name)) is not None}
         for name, count in counts.items():
             if not isinstance(count, int) or count < 0:
                 raise BadInput(f"Work: {name} must be a whole number from 0, not {count!r}")
@@ -131,6 +154,22 @@ class Work:
             raise BadInput("Work: share, memory and cores are parts of each card, so gpus must be at least 1")
         if self.claims and len(self.claims) < self.pods:
             raise BadInput(f"Work: {self.pods} pods need a claim each, and there are {len(self.claims)}")
+        if self.minimum is not None and not (self.gang and 0 < self.minimum <= self.pods):
+            raise BadInput(f"Work: minimum is for a gang, and from 1 to its {self.pods} pods")
+        if self.subgroups != 1 and not (self.same_domain and self.subgroups > 0 and self.pods % self.subgroups == 0):
+            raise BadInput(f"Work: subgroups needs same_domain, and must divide its {self.pods} pods evenly")
+        if self.is_shared and self.leader_gpus is not None:
+            raise BadInput("Work: leader_gpus counts whole cards, so it cannot go with share, memory or cores")
+
+    @property
+    def least(self) -> int:
+        """How many of its pods may run without the others."""
+        return (self.minimum or self.pods) if self.gang else 1
+
+    @property
+    def total_gpus(self) -> int:
+        """Of the first containers of its pods."""
+        return self.pods * self.gpus + (self.leader_gpus - self.gpus if self.leader_gpus is not None else 0)
 
     @property
     def is_shared(self) -> bool:
@@ -140,10 +179,12 @@ class Work:
         parts = {"a share of {}": self.share, "{} MiB": self.memory, "{}% of cores": self.cores}
         asked = ", ".join(text.format(value) for text, value in parts.items() if value is not None)
         by = f" as {self.devices}" if self.devices else ""
-        return f"{self.pods} x {self.gpus} GPUs{by}" + (f" ({asked} of each)" if asked else "")
+        size = f"{self.pods} x" if self.leader_gpus is None else f"{self.leader_gpus} + {self.pods - 1} x"
+        return f"{size} {self.gpus} GPUs{by}" + (f" ({asked} of each)" if asked else "")
 
     def title(self, name: str) -> str:
-        return f"{'gang' if self.gang else self.kind} {name} of {self}"
+        is_plain_gang = self.gang and self.kind in ("pod", "job", "native")
+        return f"{'gang' if is_plain_gang else self.kind} {name} of {self}"
 
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -157,7 +198,8 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "nodes": (tuple, list, set),
     "claims": (tuple, list),
     "tolerations": (tuple, list),
-    **dict.fromkeys(("selector", "resources", "annotations"), (Mapping,)),
+    **dict.fromkeys(("selector", "resources", "pod_resources", "overhead", "annotations"), (Mapping,)),
+    "subgroups": (int,),
 }
 
 

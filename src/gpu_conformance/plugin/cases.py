@@ -9,6 +9,8 @@ import allure
 import pytest
 
 from gpu_conformance.adapter.chart import TUNED
+from gpu_conformance.adapter.scheduling import Scheduling
+from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput, Blocked, CannotRun, ConformanceError, HarnessError, NotEnabled
@@ -22,6 +24,7 @@ from gpu_conformance.plugin.items import Collected, case_of, demand_of
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.stack import STOCK
 
 FAILURES = (AssertionError, pytest.fail.Exception)
 """What blames a component."""
@@ -72,6 +75,7 @@ class Cases:
         if CASE_RUN in item.stash:  # it is being replayed
             del item.stash[CASE_RUN]
         try:
+            self._provide_controllers(case)
             self._configure(case)
             devices = self._request.schemes.get(case.scheme)
             run = item.stash[CASE_RUN] = CaseRun(
@@ -84,6 +88,13 @@ class Cases:
         except Violated as failure:
             self._now.refusal = self._attributed(failure)
             item.fixturenames = []  # type: ignore[attr-defined]
+
+    def _provide_controllers(self, case: Collected) -> None:
+        __tracebackhide__ = True
+        scheduler = self._environment.installations.get(STOCK if case.component in case.controllers else case.component)
+        if scheduler and isinstance(scheduler.component, Scheduling):
+            for name in sorted(case.controllers):
+                controllers.require(self._environment, name, scheduler.component)
 
     def _configure(self, case: Collected) -> None:
         """Whatever else the case depends on gets back the configuration that it was installed with."""
@@ -146,6 +157,8 @@ class Cases:
                     self._environment.remove_site()
                 raise
             start = time.monotonic()
+            if not isinstance(failure, HarnessError):
+                failure = run.controllers.crash() or failure
             failure = self._finish(case.name, run, failure, item.stash[PLACE])
             self._now.own_seconds = time.monotonic() - start
         if run.recorder.interference:
@@ -182,7 +195,7 @@ class Cases:
         if not pulse.comes_back():
             return failure or HarnessError("the API server or etcd has stopped answering")
         has_failed = failure is not None and not isinstance(failure, CannotRun | pytest.skip.Exception)
-        if failure and has_failed:
+        if failure and (has_failed or isinstance(failure, Blocked)):
             self._gather(name, run, failure)
         try:
             with observed(Observer(allure.step, pulse.abort)):

@@ -90,8 +90,9 @@ class Collection:
         items[:] = [item for group in groups.values() for item in group]
 
         def stage(item: pytest.Item) -> tuple[str, str]:
-            """It takes long to change the configuration, or to apply a site."""
+            """It takes long to change the configuration, to apply a site, or to set a job controller up."""
             case = case_of(item)
-            return (case.configuration, case.component if case.check.site else "") if case else ("", "")
+            is_set_up = case and (case.check.site or case.controllers)
+            return (case.configuration, case.component if is_set_up else "") if case else ("", "")
 
         items.sort(key=stage)

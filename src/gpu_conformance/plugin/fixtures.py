@@ -9,15 +9,17 @@ import pytest
 
 if TYPE_CHECKING:
     from gpu_conformance.harness.case_run import CaseRun
+    from gpu_conformance.harness.foreign_jobs import ForeignJobs
     from gpu_conformance.kube.handle import Cluster
     from gpu_conformance.model.site import SiteJob, SiteQueue
     from gpu_conformance.settings import Settings
     from gpu_conformance.workloads.backlog import Backlog
-    from gpu_conformance.workloads.foreign_jobs import ForeignJobs
     from gpu_conformance.workloads.health import Health
     from gpu_conformance.workloads.pool import Pool
     from gpu_conformance.workloads.scheduler import Scheduler
+    from gpu_conformance.workloads.shares import Shares
     from gpu_conformance.workloads.site.run import SiteRun
+    from gpu_conformance.workloads.topology import Topology
     from gpu_conformance.workloads.volumes import Volumes
 
 CASE_RUN = pytest.StashKey["CaseRun"]()
@@ -48,6 +50,28 @@ def pool(component: "CaseRun") -> "Pool":
 def scheduler(component: "CaseRun") -> "Scheduler":
     """Takes work and queues, for the component under test."""
     return component.scheduler()
+
+
+@pytest.fixture
+def job_kind(component: "CaseRun") -> str:
+    """The one of the check's `kinds` that this case is about."""
+    return component.job_kind
+
+
+@pytest.fixture
+def topology(scheduler: "Scheduler") -> "Topology":
+    """Puts the pool's nodes into racks and blocks."""
+    from gpu_conformance.workloads.topology import Topology
+
+    return Topology(scheduler)
+
+
+@pytest.fixture
+def shares(scheduler: "Scheduler") -> "Shares":
+    """Queues that compete for the pool by their weights."""
+    from gpu_conformance.workloads.shares import Shares
+
+    return Shares(scheduler)
 
 
 @pytest.fixture
@@ -83,10 +107,10 @@ def operator(component: "CaseRun") -> object:
 
 @pytest.fixture
 def foreign_jobs(component: "CaseRun", scheduler: "Scheduler") -> "ForeignJobs":
-    """Other projects' kinds of job, with no controller."""
-    from gpu_conformance.workloads.foreign_jobs import ForeignJobs
+    """Other projects' kinds of job, as an admission controller meets them."""
+    from gpu_conformance.harness.foreign_jobs import ForeignJobs
 
-    return ForeignJobs(scheduler, component.restart)
+    return ForeignJobs(component, scheduler)
 
 
 @pytest.fixture

@@ -54,10 +54,21 @@ class Collected:
     def components(self) -> set[str]:
         return {self.component, *self.check.with_components}
 
+    @property
+    def controllers(self) -> frozenset[str]:
+        return self.check.controllers_of(self.component, self.form)
+
+    @property
+    def suspects(self) -> dict[str, str]:
+        """The components whose known defects could fail it, each with the words that a defect's `form` may name."""
+        return dict.fromkeys(sorted(self.controllers), f"{self.component}-{self.variant}") | {
+            self.component: self.variant
+        }
+
 
 def demand_of(test: pytest.Item | Collected | None) -> Demand:
     case = case_of(test) if isinstance(test, pytest.Item) else test
-    return Demand.of(case.check, case.component, case.scheme, case.configuration) if case else Demand()
+    return Demand.of(case.check, case.component, case.scheme, case.configuration, case.form) if case else Demand()
 
 
 def cases_of(check: Check, request: "Request | None" = None, *, is_smoke: bool = False) -> list[Collected]:
@@ -76,10 +87,9 @@ def _variants(check: Check, request: "Request") -> list[Collected]:
     if check.site:
         sites = [(name, request.sites[name]) for name in check.components if name in request.sites]
         return [Collected(check, name, part=part) for name, site in sites for part in site.parts(check.site)]
-    forms = [(name, "") for name in check.components] if check.configurations else check.cases
     others = [(name, each) for each in sorted(request.devices - {WHOLE.name}) for name in check.components]
     return [
-        *(Collected(check, name, form=form) for name, form in forms),
+        *(Collected(check, name, form=form) for name, form in check.forms),
         *(Collected(check, name, devices=each) for name, each in others if check.suits_other_cards(name)),
     ]
 

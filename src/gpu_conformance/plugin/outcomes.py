@@ -67,7 +67,11 @@ class Outcomes:
         return {"target": environment.target, "gpus": environment.gpus, "components": components, "musts": self._musts}
 
     def _counts(self, case: Collected) -> bool:
-        return case.check.counts(self._environment.cluster.abilities) and set(case.check.with_components) <= self._stack
+        has_controllers = all(
+            self._environment.absent.get(name, NOT_SELECTED) == NOT_SELECTED for name in case.controllers
+        )
+        has_components = has_controllers and set(case.check.with_components) <= self._stack
+        return case.check.counts(self._environment.cluster.abilities) and has_components
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_makereport")
     def pytest_runtest_makereport_scrubbed(self, item: pytest.Item) -> _Report:
@@ -139,10 +143,8 @@ class Outcomes:
             is_a_bug = status == "other" and not isinstance(error, ConformanceError)
             trace = str(call.excinfo.getrepr(style="short")) if is_a_bug else trace
         cause = [violation_of(error)] if error and status == "failed" else []
-        known = next(
-            (each for each in self._listed(check.id, found.component, found.variant) if any(map(each.explains, cause))),
-            None,
-        )
+        listed = [each for name, form in found.suspects.items() for each in self._listed(check.id, name, form)]
+        known = next((each for each in listed if any(map(each.explains, cause))), None)
         run, installation = item.stash.get(CASE_RUN, None), self._environment.installations.get(found.component)
         return Case(
             check.id,
@@ -155,7 +157,7 @@ class Outcomes:
             message,
             trace,
             self._rerun(item, found),
-            self._counts(found),
+            self._counts(found) and not (known and known.component != found.component),
             KnownDefect(known.id, known.cause, known.race, known.link) if known else None,
             now.diagnosis,
             now.evidence,

@@ -11,6 +11,8 @@ from typing import Any, Literal
 import pytest
 from pydantic import TypeAdapter
 
+from gpu_conformance.adapter.registry import adapters, controllers
+from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, ComponentInfo, Run
@@ -29,6 +31,16 @@ def report_refusal(folder: Path, target: str, cause: str) -> None:
     with contextlib.suppress(BadInput), ReportFolder(folder).claimed():
         files.write(run, folder)
     step_summary.publish(step_summary.render(run))
+
+
+def _failure_of_controller(name: str, blocked: Case) -> Case:
+    """A job controller that crashes, or does not come up, fails its own check and not the scheduler's."""
+    check = next(each for each in catalogue() if each.id == "CONTROLLER-001")
+    message = f"{blocked.message}\nIt kept {blocked.name} from a result."
+    facts = (check.id, name, check.level, check.subject, check.requirement)
+    return Case(
+        *facts, "failed", message=message, rerun=blocked.rerun, evidence=blocked.evidence, profile=check.profile
+    )
 
 
 class Results:
@@ -68,14 +80,19 @@ class Results:
         if result := getattr(report, "conformance", None):
             self.learn(result["surroundings"])
             case = case_from_json(result["case"])
-            self._cases[case.name] = max(self._cases.get(case.name, case), case, key=lambda each: each.severity)
+            self._keep(case)
             self.add_notes(result["notes"])
             if result["stale"]:
                 self.add_problem(result["stale"])
-            if result["blocked_by"]:
+            if result["blocked_by"] in controllers():
+                self._keep(_failure_of_controller(result["blocked_by"], case))
+            elif result["blocked_by"]:
                 self._blocked[result["blocked_by"]][case.name] = case.message
         elif report.failed:
             self.add_problem(f"{report.nodeid} broke outside its case: {str(report.longrepr).strip().splitlines()[-1]}")
+
+    def _keep(self, case: Case) -> None:
+        self._cases[case.name] = max(self._cases.get(case.name, case), case, key=lambda each: each.severity)
 
     def write(self, exit_code: int) -> Run:
         run = self._run()
@@ -97,7 +114,7 @@ class Results:
         sums = {component: sum(counts.values()) - counts.get(SITE, 0) for component, counts in by_profile.items()}
         unrun = {component: count for component, count in sums.items() if count}
         # In the order of the stack, and not that in which the workers report.
-        components = {name: self._components[name] for name in self._request.stack.versions if name in self._components}
+        components = {name: self._components[name] for name in adapters() if name in self._components}
         return Run(
             self.target, self._gpus, self._start, time.time(), components, cases, unrun, unrun_by_profile={**by_profile}
         )

@@ -66,9 +66,12 @@ def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
         say(f"warning: {warning}")
     minutes = plural(load.minutes(machine, workers), "minute")
     say(f"plan: {size}, on {target.name}: about {minutes}, after any downloads and compiling")
-    wanted = plan.obtain(request, target, request.with_providers({name for case in cases for name in case.components}))
-    releases = [f"{name} {each.version} ({each.source})" for name, each in wanted.releases.items()]
-    lost = sum(not wanted.absent.keys().isdisjoint(case.components) for case in cases)
+    needs = [case.components | case.controllers for case in cases]
+    wanted = plan.obtain(request, target, request.with_providers(set().union(*needs)))
+    releases = [
+        f"{name} {each.version} ({each.source})" for name, each in (wanted.releases | wanted.controllers).items()
+    ]
+    lost = sum(not wanted.absent.keys().isdisjoint(each) for each in needs)
     skips = f"; {plural(lost, 'case')} will be skipped, for lack of a component" if lost else ""
     say(f"plan: {', '.join(['kubernetes', *releases])}{skips}")
     target.pull(request.settings)
@@ -91,7 +94,7 @@ def bring_up(
         access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run)
         if worker:
             access = replace(access, worker=(worker.seat, worker.count), agree=worker.agree)
-        return existing.attach(request, access, [(case.check, case.component) for case in tests if case])
+        return existing.attach(request, access, [(case.check, case.component, case.form) for case in tests if case])
     target = plan.local_target(request.target, check=False)
     reuse = not option.upgrade_to and not request.switches_configuration
     if worker and shares_cluster(config, request.target):

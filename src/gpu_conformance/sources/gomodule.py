@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from packaging.version import Version
 
@@ -12,7 +12,7 @@ from gpu_conformance import commands, scratch
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.progress import step
-from gpu_conformance.sources import store, tools
+from gpu_conformance.sources import manifest_chart, store, tools
 from gpu_conformance.sources.published import GoModule
 
 _ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off", "GOROOT": "", "GIT_TERMINAL_PROMPT": "0"}
@@ -33,10 +33,29 @@ def build(module: GoModule, version: str, architecture: str, limits: Limits) -> 
                 _compile(go, module, revision, architecture, folder / "programs", Path(outside_any_module), limits)
         for name, path in module.files.items():
             _copy(source / path, folder / "programs" / name)
-        _copy(source / module.chart, folder / "chart")
+        _make_chart(source / module.chart, folder / "chart")
 
     key = (module.path, revision, module.programs, module.chart, dict(module.files), architecture)
     return store.entry("modules", f"{module.path.rpartition('/')[2]}-{version}", key, fill)
+
+
+def chart(module: GoModule, version: str, limits: Limits) -> Path:
+    """Without compiling anything."""
+
+    def fill(folder: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=scratch.folder()) as outside_any_module:
+            source = _download(_compiler(), f"{module.path}@{version}", Path(outside_any_module), limits)
+        _make_chart(source / module.chart, folder / "chart")
+
+    label = f"{module.path.rpartition('/')[2]}-{version}"
+    return store.entry("charts", label, (module.path, version, module.chart), fill) / "chart"
+
+
+def _make_chart(source: Path, target: Path) -> None:
+    if (source / "Chart.yaml").exists():
+        _copy(source, target)
+    else:
+        manifest_chart.write(source, target)
 
 
 def _compiler() -> Path:
@@ -74,7 +93,7 @@ def _compile(
         "GOPATH": str(cwd / "go"),
         "GOMODCACHE": modules,
     }
-    packages = [f"{module.path}/cmd/{program}@{revision}" for program in module.programs]
+    packages = [f"{PurePosixPath(module.path, module.main or f'cmd/{each}')}@{revision}" for each in module.programs]
     try:
         commands.run(
             [go, "install", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, *packages],
@@ -87,7 +106,7 @@ def _compile(
     into.mkdir()
     for program in (cwd / "go" / "bin").rglob("*"):
         if program.is_file():
-            shutil.move(program, into / program.name)
+            shutil.move(program, into / (module.programs[0] if module.main else program.name))
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -23,6 +23,13 @@ class ImageLayout:
     as_root: bool = False
     shell: bool = False
     """Whether it runs scripts, which need bash, kubectl and openssl."""
+    tag_prefix: str = "v"
+
+    def reference(self, version: str) -> str:
+        return f"{self.repository}:{self.tag(version)}"
+
+    def tag(self, version: str) -> str:
+        return self.tag_prefix + version[1:] if version.startswith("v") else version
 
     @property
     def name(self) -> str:
@@ -35,16 +42,19 @@ class GoModule:
     programs: tuple[str, ...]
     """Main packages, under `cmd/`."""
     chart: str
+    """The path of its chart or, where it has none, of a file of manifests or a kustomization."""
     files: Mapping[str, str] = field(default_factory=dict)
     """From a name in the folder of programs to a path in the module."""
     revisions: Mapping[str, str] = field(default_factory=dict)
     """For a module whose release tags are not Go versions: the only releases that install, newest first."""
+    main: str = ""
+    """The path of its one program's package, where that is not under `cmd/`."""
 
 
 @dataclass(frozen=True)
 class Packaging:
-    chart: str | Path
-    """`oci://registry/path/name`, `https://repository/name`, or a folder that comes with the adapter."""
+    chart: str | Path | GoModule
+    """`oci://registry/path/name`, `https://repository/name`, a folder that comes with the adapter, or its sources."""
     chart_version: str = ""
     images: tuple[ImageLayout, ...] = ()
     module: GoModule | None = None

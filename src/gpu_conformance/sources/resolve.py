@@ -9,7 +9,7 @@ from gpu_conformance.progress import say
 from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.settings_file import is_archive
 from gpu_conformance.sources import assemble, gomodule, image, processor, registry
-from gpu_conformance.sources.published import Packaging, Release
+from gpu_conformance.sources.published import GoModule, Packaging, Release
 from gpu_conformance.stack import with_v
 from gpu_conformance.text import nearest
 
@@ -45,11 +45,11 @@ def resolve(component: Published, named: str | None, settings: Settings, archite
         whole = given.programs or len(given.images) >= len(component.packaging(version).images)
         unknown = whole and given.chart and not is_named and given == settings.component(component.name)
         if unknown and given.chart:
-            chart = _chart(given.chart, component.packaging(version), settings)
+            chart = _chart(given.chart, component.packaging(version), version, settings)
             given, version = given.model_copy(update={"chart": str(chart)}), UNVERSIONED
         return _supplied(component, version, given, settings, architecture)
     if given.chart:  # where it cannot be had, compiling would not help
-        chart = _chart(given.chart, component.packaging(version), settings)
+        chart = _chart(given.chart, component.packaging(version), version, settings)
         given = given.model_copy(update={"chart": str(chart)})
     try:
         return _supplied(component, version, given, settings, architecture)
@@ -70,7 +70,7 @@ def resolve(component: Published, named: str | None, settings: Settings, archite
     packaging = component.packaging(version)
     chart = Path(given.chart) if given.chart else built / "chart"
     images = [
-        assemble.from_programs(each, built / "programs", f"{each.repository}:{version}", architecture)
+        assemble.from_programs(each, built / "programs", each.reference(version), architecture)
         for each in packaging.images
     ]
     return Release(version, "supplied" if given.chart else "go-module", chart, tuple(images), tuple(notes))
@@ -102,10 +102,10 @@ def _supplied(
             raise BadInput(f"components.{component.name}.images: unknown image {name!r}; {nearest(name, names)}")
     if given.programs and not Path(given.programs).is_dir():
         raise BadInput(f"components.{component.name}.programs: {given.programs} is not a folder")
-    chart = _chart(given.chart, packaging, settings)
+    chart = _chart(given.chart, packaging, version, settings)
     images = []
     for layout in packaging.images:
-        reference = f"{layout.repository}:{version}"
+        reference = layout.reference(version)
         if (source := given.images.get(layout.name)) and is_archive(source):
             images.append(image.from_archive(Path(source), reference, architecture))
         elif source:
@@ -124,7 +124,9 @@ def _supplied(
     return Release(version, "supplied" if is_supplied else "official", chart, tuple(images), tuple(notes))
 
 
-def _chart(given: str | None, packaging: Packaging, settings: Settings) -> Path:
+def _chart(given: str | None, packaging: Packaging, version: str, settings: Settings) -> Path:
+    if not given and isinstance(packaging.chart, GoModule):
+        return gomodule.chart(packaging.chart, version, settings.limits)
     if not given and isinstance(packaging.chart, str):
         official = registry.mirrored_chart(packaging.chart, settings.mirror)
         return registry.pull_chart(official, packaging.chart_version, settings.limits)

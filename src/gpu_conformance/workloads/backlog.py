@@ -20,8 +20,9 @@ from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.progress import say
 from gpu_conformance.workloads.bulk import Countdown, count_down, for_each
 from gpu_conformance.workloads.fleet import Fleet, stand_in_nodes
+from gpu_conformance.workloads.observed import workload_name
 from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.workload import Workload, workload_name
+from gpu_conformance.workloads.workload import Workload
 
 QUEUES = 4
 MIX = (

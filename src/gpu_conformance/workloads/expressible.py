@@ -11,7 +11,10 @@ def require_for_work(component: Component, work: Work) -> None:
     __tracebackhide__ = True
     _require(component, Feature.GANG, "Work(gang=True)", work.gang and work.pods > 1)
     _require(component, Feature.QUOTA, "Work(queue=...)", work.queue and not work.queue.is_roomy)
-    _require(component, Feature.TOPOLOGY, "Work(same_domain=...)", work.same_domain)
+    _require(component, Feature.GANG_MINIMUM, "Work(minimum=...)", work.minimum)
+    _require(component, _of_domains(component), "Work(same_domain=...)", work.same_domain)
+    _require(component, Feature.DOMAINS, "Work(preferred_domain=...)", work.preferred_domain)
+    _require(component, Feature.DOMAINS, "Work(subgroups=...)", work.subgroups > 1)
     _require(component, Feature.ADMISSION, "Work(elastic=True)", work.elastic)
 
 
@@ -23,8 +26,14 @@ def require_for_queue(component: Component, queue: Queue) -> None:
     _require(component, Feature.QUEUE_WEIGHTS, "a queue with a weight", queue.weight is not None)
     _require(component, Feature.SHARDS, "a queue of a shard", queue.shard)
     _require(component, Feature.RESERVED_QUOTA, "a queue with a reserved part", queue.reserved)
-    _require(component, Feature.TOPOLOGY, "a queue with a topology", queue.topology or queue.levels)
+    _require(component, Feature.TOPOLOGY, "a queue with a topology", queue.topology)
+    _require(component, _of_domains(component), "a queue with levels", queue.levels)
+    _require(component, Feature.NESTED_WEIGHTS, "a queue with a weight of 0", queue.weight == 0)
     _require(component, Feature.ADMISSION, "a queue with flavors", queue.flavors)
+
+
+def _of_domains(component: Component) -> Feature:
+    return Feature.TOPOLOGY if Feature.TOPOLOGY in component.features else Feature.DOMAINS
 
 
 def _require(component: Component, feature: Feature, what: str, is_used: object) -> None:

@@ -18,6 +18,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import NODE, POD, Obj
+from gpu_conformance.kube.requests import requests
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch
@@ -75,6 +76,12 @@ class Pool:
     def room_for_pods(self, name: str) -> int:
         here = [pod for pod in self._cluster.cache.items(POD) if objects.node_of(pod) == name]
         return objects.allocatable(self.node(name), "pods") - sum(map(objects.occupies_node, here))
+
+    def free(self, name: str, resource: str) -> int:
+        """Of `cpu`, in whole cores, or of `memory`, in bytes."""
+        here = filter(objects.occupies_node, self._cluster.cache.lookup(POD, objects.node_of, name))
+        offered = objects.quantity(self.node(name)["status"]["allocatable"][resource])
+        return int(offered - sum(requests(pod).get(resource, 0) for pod in here))
 
     @property
     def gpus(self) -> int:

@@ -45,12 +45,16 @@ class QueueAdmin:
             self.create_queue(queue)
         return queue
 
-    def default_queue(self) -> Queue | None:
-        """Owns the whole pool. Its limit is out of the way, so that it is the nodes that refuse, where they can."""
+    def default_queue(self, *resources: str) -> Queue | None:
+        """Owns the whole pool. Its limit is out of the way, so that it is the nodes that refuse, where they can.
+
+        Its first use may name `cpu` and `memory`, for work that asks for them.
+        """
         __tracebackhide__ = True
         if Feature.QUOTA in self.component.features and not self._default_queue:
             roomy = Feature.PLACEMENT in self.component.features
-            self._default_queue = self.queue(self.pool.gpus, self.pool.gpus * (4 if roomy else 1), is_roomy=roomy)
+            limit, plenty = self.pool.gpus * (4 if roomy else 1), {} if roomy else dict.fromkeys(resources, "1P")
+            self._default_queue = self.queue(self.pool.gpus, limit, is_roomy=roomy, resources=plenty)
         return self._default_queue
 
     def create_queue(self, queue: Queue, *, without: str = "") -> None:

@@ -1,6 +1,6 @@
 """One component's scheduler during one case."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,22 +10,23 @@ from gpu_conformance.adapter.scheduling import Gangs, Scheduling, Webhook
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import ASKABLE, find
-from gpu_conformance.errors import CannotRun
-from gpu_conformance.jobkinds import builtin, podspec
+from gpu_conformance.errors import BadInput, CannotRun
+from gpu_conformance.jobkinds import builtin, known, podspec
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.api import ApiError
-from gpu_conformance.kube.kinds import NODE, POD, PRIORITY_CLASS, Obj
-from gpu_conformance.kube.scope import CASE, RUN, Scope, rejection_of
+from gpu_conformance.kube.kinds import NODE, Obj
+from gpu_conformance.kube.scope import CASE, Scope, rejection_of
 from gpu_conformance.kube.waits import Condition, Seen, consistently, eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.aliases import formerly
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violated, unmet
 from gpu_conformance.model.work import WORK, Priority, Submission, Work
+from gpu_conformance.workloads import admission
 from gpu_conformance.workloads.expressible import require_for_work
+from gpu_conformance.workloads.observed import workload_name
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.queues import QueueAdmin
-from gpu_conformance.workloads.workload import Workload, workload_name
+from gpu_conformance.workloads.workload import Workload
 
 CYCLES = 4
 """The one under way, two whole ones, and one in which their bindings, which are sent apart, reach the API server."""
@@ -38,6 +39,8 @@ class Scheduler(QueueAdmin):
         self.workloads: list[Workload] = []
         self.asks_by_memory = False
         """Whether a `share` is asked for as that much of a card's memory."""
+        self.controllers: Collection[str] | None = None
+        """The job controllers that the case has been given."""
         self._held_back: dict[str, list[Obj]] = {}
 
     def submit(
@@ -61,7 +64,7 @@ class Scheduler(QueueAdmin):
         __tracebackhide__ = True
         name = self.scope.name(work.name)
         submission = Submission(name, self.context, work, None, self._template(work, {WORK: name}, self.pool.nodes))
-        return self.send(submission, builtin.manifests(submission))
+        return self.send(submission, known.manifests(submission))
 
     def submit_rest(self, workload: Workload) -> None:
         with self._cluster.performing(operations.SubmitRest(workload.name)):
@@ -123,10 +126,14 @@ class Scheduler(QueueAdmin):
         return [*map(self.send, submissions)]
 
     def update(self, workload: Workload, work: Work) -> None:
-        """Gives a Deployment a new pod template and size."""
-        change = builtin.kind_of(workload.work).scaled(work, self.prepare(work, workload.name).template)
+        """Gives a replicated job a new pod template and size."""
+        kind, job = known.kind_of(workload.work), workload.objects[-1]
+        if not kind.updated or not kind.resized:
+            raise BadInput(f"a {workload.work.kind} cannot be updated")
+        self.manifests(submission := self.prepare(work, workload.name))  # which completes its template
+        change = kind.updated(submission) | kind.resized(submission, job)
         with self._cluster.performing(operations.Update(workload.name, work)):
-            self._cluster.api.patch(workload.objects[-1], change)
+            self._cluster.api.patch(job, {"spec": change})
         workload.work, workload.should_be_running = work, False
 
     def run_foreign(self, work: Work, node: str) -> Workload:
@@ -140,6 +147,11 @@ class Scheduler(QueueAdmin):
         workload = self.send(submission, builtin.pods(submission))
         eventually(workload.is_running)
         return workload
+
+    def default_requests(self, **resources: str) -> None:
+        """From now on, a LimitRange gives these to each container that does not ask for them."""
+        __tracebackhide__ = True
+        admission.limit_range(self.scope, resources, self._template(Work(gpus=0), {}, self.pool.nodes))
 
     def catch_up(self) -> None:
         """Shows that the component has looked at the work so far, by running a later pod that needs no GPU.
@@ -171,6 +183,11 @@ class Scheduler(QueueAdmin):
         return isinstance(self.component, Gangs) and self.component.groups_are_quicker
 
     @property
+    def gang_grace_seconds(self) -> float:
+        """By when it would have evicted a gang that it takes for incomplete."""
+        return self.component.config.gang_grace_seconds + 3 * self._cluster.limits.hold
+
+    @property
     def has_elastic_jobs(self) -> bool:
         return isinstance(self.component, Admission) and self.component.has_elastic_jobs()
 
@@ -190,12 +207,20 @@ class Scheduler(QueueAdmin):
         """The work with this component's pod template, not yet sent."""
         __tracebackhide__ = True
         require_for_work(self.component, work)
+        if (
+            (needed := known.kind_of(work).controller)
+            and self.controllers is not None
+            and needed not in self.controllers
+        ):
+            raise CannotRun(f"a {work.kind} needs {needed}; the check should name kinds={work.kind!r}")
         if self.asks_by_memory and isinstance(work.share, float):
             work = replace(work, share=None, memory=int(round(work.share * self.pool.card_memory, 6)))
         name = name or self.scope.name(work.name)
         template = self._template(work, {WORK: name}, (work.nodes or self.pool.nodes) if work.pin_to_pool else [])
         if priority := Priority.HARMLESS if self._cluster.is_shared else work.priority:
-            template["spec"]["priorityClassName"] = self._priority_class(priority, template)
+            template["spec"]["priorityClassName"] = admission.priority_class(self.scope, priority, template)
+        if work.overhead:
+            template["spec"]["runtimeClassName"] = admission.runtime_class(self.scope, work.overhead, template)
         submission = Submission(name, self.context, work, work.queue or self.default_queue(), template)
         self.component.configure_pod(submission)
         return submission
@@ -290,28 +315,3 @@ class Scheduler(QueueAdmin):
             pods = zip(self.scope.pods(), nodes, strict=True)
             held = tuple((pod, queues.get(workload_name(pod)), gpus(pod, node)) for pod, node in pods)
         return Usage(self.context, tuple(self.queues.values()), held)
-
-    def _priority_class(self, priority: Priority, template: Obj) -> str:
-        """Made once for the run. The API server's admission learns of a new class a moment later."""
-        __tracebackhide__ = True
-        run = self._cluster.run_id
-        name = f"gc-{run}-{priority.name.lower()}"
-        if not self._cluster.api.get(PRIORITY_CLASS, name):
-            policy = "Never" if priority == Priority.HARMLESS else "PreemptLowerPriority"
-            self._cluster.api.create(
-                PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority), preemptionPolicy=policy)
-            )
-            spec = template["spec"] | {"priorityClassName": name}
-            probe = POD.new(self.scope.name("probe"), self.scope.namespace, spec=spec)
-
-            def unknown() -> list[str]:
-                try:
-                    self.scope.create(probe, dry_run=True)
-                except ApiError as error:
-                    if "no PriorityClass" not in error.message:
-                        raise
-                    return [error.message]
-                return []
-
-            eventually(no_faults(f"PriorityClass {name} is known", self._cache, unknown, polls=True))
-        return name

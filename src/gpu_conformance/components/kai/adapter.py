@@ -3,14 +3,15 @@
 import contextlib
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import ClassVar
 
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.adapter.queues import TOLERANCE, Shards
+from gpu_conformance.adapter.queues import TOLERANCE, Domains, Shards
 from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
-from gpu_conformance.components.kai import configuration, diagnosis
+from gpu_conformance.components.kai import configuration, diagnosis, groups, queues
 from gpu_conformance.components.kai.agent import ReservationAgent
 from gpu_conformance.components.kai.devices import FRACTION, FRACTIONS, GPU_GROUP, RESERVATION, gpu_groups
 from gpu_conformance.components.kai.kinds import (
@@ -29,7 +30,7 @@ from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED, RENAMED
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.errors import CannotRun
-from gpu_conformance.jobkinds import builtin, podspec
+from gpu_conformance.jobkinds import known, podspec
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -39,6 +40,7 @@ from gpu_conformance.kube.kinds import NODE, POD, RUNTIME_CLASS, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Feature
+from gpu_conformance.model.shares import Claim
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
@@ -46,9 +48,7 @@ from gpu_conformance.versions import is_before, number
 
 _PROGRAMS = ("operator", "scheduler", "binder", "podgrouper", "podgroupcontroller", "queuecontroller", "admission")
 _STALE = "kai.scheduler/stale-podgroup-timestamp"
-_UNLIMITED = {"quota": -1, "limit": -1, "overQuotaWeight": 1}
 _FIRST_MOVED: dict[tuple[int, ...], str] = {(0, 9): "v0.9.16", (0, 12): "v0.12.18"}
-_NO_CLAIM = {"quota": 0, "limit": -1, "overQuotaWeight": 0}
 
 
 def _registry(version: str) -> str:
@@ -57,7 +57,7 @@ def _registry(version: str) -> str:
     return f"ghcr.io/{'nvidia' if early else 'kai-scheduler'}/kai-scheduler"
 
 
-class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
+class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     name = "kai"
     rank = 30
     versions = ("v0.16.9", "v0.15.2", "v0.12.14")
@@ -70,6 +70,11 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
             Feature.VOLUMES,
             Feature.PREEMPTION,
             Feature.GANG,
+            Feature.GANG_MINIMUM,
+            Feature.JOB_KINDS,
+            Feature.DOMAINS,
+            Feature.QUEUE_WEIGHTS,
+            Feature.NESTED_WEIGHTS,
             Feature.QUOTA,
             Feature.RECLAIM,
             Feature.SITE,
@@ -158,26 +163,30 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
         submission.template["metadata"]["labels"][QUEUE_LABEL] = submission.queue_name
         submission.template["metadata"]["labels"] |= self._shard_labels(submission.queue)
 
+    def manifests(self, submission: Submission) -> list[Obj]:
+        if submission.work.subgroups > 1:
+            raise CannotRun("KAI takes subgroups only in a PodGroup, so for a gang of pods")
+        made = super().manifests(submission)
+        for each in made:
+            each["metadata"]["annotations"] |= groups.topology_annotations(submission)
+        return made
+
     def gang_manifests(self, submission: Submission) -> list[Obj]:
-        work = submission.work
-        if builtin.kind_of(work).is_replicated:
+        """Its pod grouper makes a gang of each job that has a controller of its own."""
+        work, kind = submission.work, known.kind_of(submission.work)
+        if work.kind == "pod":
+            return groups.with_pods(submission, self._shard_labels(submission.queue))
+        if kind.is_replicated and not kind.controller:
             raise CannotRun(f"KAI cannot make a {work.kind} a gang")
-        if work.kind != "pod":
+        (job,) = self.manifests(submission)
+        if not kind.controller:
             if is_before(self.version, "v0.14.1"):
                 raise CannotRun("KAI cannot make a Job a gang before v0.14.1")
-            (job,) = builtin.job(submission)
-            job["metadata"]["annotations"] |= {"kai.scheduler/batch-min-member": str(work.pods)}
-            return [job]
-        submission.template["metadata"]["annotations"][GROUP] = submission.name
-        spec = {
-            "minMember": work.pods,
-            "queue": submission.queue_name,
-            "priorityClassName": submission.priority_class or "train",
-        }
-        # As its pod grouper does. In v0.12, a queue's status counts only the groups with this label.
-        labels = {QUEUE_LABEL: submission.queue_name} | self._shard_labels(submission.queue)
-        group = POD_GROUP.new(submission.name, submission.namespace, labels=labels, spec=spec)
-        return [group, *builtin.pods(submission)]
+            job["metadata"]["annotations"] |= {"kai.scheduler/batch-min-member": str(work.least)}
+        return [job]
+
+    def queue_naming(self, submission: Submission, queue: Queue | None) -> Obj:
+        return {"metadata": {"labels": {QUEUE_LABEL: queue.name if queue else None}}}
 
     def placement(self, cache: Cache, pod: Obj) -> str:
         """The scheduler's decision is a BindRequest. Just after making one, it may still call the pod unschedulable."""
@@ -244,7 +253,9 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
         # It marks a gang as stale while its pods leave, and unmarks it after the last. If the PodGroup has gone by
         # then, it sends that patch again for ever, and so uses up its own limit of requests.
         cache = scope.cluster.cache
-        gangs = [each for each in scope.created if each["kind"] == POD_GROUP.name and each["spec"]["minMember"] > 1]
+        gangs = [
+            each for each in scope.created if each["kind"] == POD_GROUP.name and each["spec"].get("minMember", 2) > 1
+        ]
 
         def marked() -> list[str]:
             now = [cache.get(POD_GROUP, objects.name(each), scope.namespace) for each in gangs]
@@ -256,18 +267,10 @@ class Kai(Chart, Gangs, Sharing, Shards, Webhook, KaiSites):
                 eventually(no_faults("KAI has unmarked the empty gangs", cache, marked), cache.limits.hold * 3)
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
-        def manifest(name: str, gpu: Obj, **spec: object) -> Obj:
-            resources = {"gpu": gpu, "cpu": plain, "memory": plain}
-            return QUEUE.new(name, labels=self._shard_labels(queue), spec={"resources": resources, **spec})
+        return queues.manifests(queue, context, self._shard_labels(queue))
 
-        plain = _NO_CLAIM if context.is_shared else _UNLIMITED
-        gpu = plain | {"limit": queue.limit} | ({} if context.is_shared else {"quota": queue.quota})
-        if queue.is_parentless:
-            return [manifest(queue.name, gpu, priority=queue.priority)]
-        # Before v0.13, work in a queue with no parent never runs.
-        root = queue.shard or context.prefix
-        parent = queue.parent.name if queue.parent else root
-        return [manifest(root, plain), manifest(queue.name, gpu, parentQueue=parent, priority=queue.priority)]
+    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+        return queues.fair_shares(gpus, claims)
 
     def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:
         __tracebackhide__ = True

@@ -25,6 +25,8 @@ def read(api: Api) -> Config:
             off[feature] = f"KAI's action {action} is off; set scheduler.actions.{action}.enabled: true"
         elif feature and seconds(least := _minimum_run_time(shard, action)):
             off[feature] = f"KAI evicts no work younger than {least}; remove its minimum run time for {action}"
+    if Feature.RECLAIM in off:
+        off |= dict.fromkeys((Feature.QUEUE_WEIGHTS, Feature.NESTED_WEIGHTS), off[Feature.RECLAIM])
     labels = objects.dig(config, "global", "namespaceLabelSelector", default={})
     shard_label = objects.text(config, "global", "nodePoolLabelKey") or "kai.scheduler/node-pool"
     return Config(
@@ -32,6 +34,7 @@ def read(api: Api) -> Config:
         frozenset(features),
         off,
         cycle_seconds=seconds(objects.dig(shard, "args", "schedule-period", default="1s")),
+        gang_grace_seconds=seconds(objects.dig(shard, "args", "default-staleness-grace-period", default="60s")),
         namespace_labels=labels,
     )
 

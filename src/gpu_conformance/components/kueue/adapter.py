@@ -1,6 +1,8 @@
 """Kueue: it admits work against quota, and the stock scheduler then places it."""
 
 import functools
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -9,7 +11,7 @@ import yaml
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.adapter.queues import Topology
+from gpu_conformance.adapter.queues import Domains, Topology
 from gpu_conformance.adapter.scheduling import Gangs, Webhook
 from gpu_conformance.components.kueue import (
     configuration,
@@ -17,6 +19,7 @@ from gpu_conformance.components.kueue import (
     diagnose_admitted,
     diagnose_setup,
     diagnose_usage,
+    queues,
 )
 from gpu_conformance.components.kueue.admission_check import AdmissionCheck
 from gpu_conformance.components.kueue.gates import ON_BY_DEFAULT
@@ -26,6 +29,7 @@ from gpu_conformance.components.kueue.kinds import (
     COHORT,
     FLAVOR,
     LOCAL_QUEUE,
+    QUEUE_LABEL,
     TOPOLOGY,
     WORKLOAD,
     stands_for,
@@ -35,7 +39,7 @@ from gpu_conformance.components.kueue.site import KueueSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import CannotRun, NotEnabled
-from gpu_conformance.jobkinds import builtin
+from gpu_conformance.jobkinds import builtin, known
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -46,16 +50,16 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.operations import Patch
+from gpu_conformance.model.shares import Claim, divide
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
 
 _MANAGER = "kueue-controller-manager"
-_PLENTY = 1000
 _IMAGE = "registry.k8s.io/kueue/kueue"
 
 
-class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
+class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     name = "kueue"
     rank = 20
     versions = ("v0.19.2", "v0.17.8", "v0.17.0")
@@ -73,12 +77,17 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
             Feature.RESERVED_QUOTA,
             Feature.ADMISSION,
             Feature.TOPOLOGY,
+            Feature.DOMAINS,
+            Feature.JOB_KINDS,
+            Feature.QUEUE_WEIGHTS,
+            Feature.NESTED_WEIGHTS,
             Feature.WEBHOOK,
         }
     )
     namespace = "kueue-system"
     scheduler_name = "default-scheduler"
-    parents_take_no_work = True
+    parents_take_no_work = finds_kinds_slowly = True
+    subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {"fair-sharing": ("fairness",)}
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     kinds, queue_kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR), (CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
     recounts_changed_nodes = False
@@ -138,13 +147,27 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
             return {}
         if reason := configuration.why_no_dra(self.config.settings, self.version):
             raise NotEnabled(reason)
-        return {Feature.TOPOLOGY: "Kueue's topology-aware scheduling does not count DRA devices"}
+        reason = "Kueue's topology-aware scheduling does not count DRA devices"
+        return dict.fromkeys((Feature.TOPOLOGY, Feature.DOMAINS), reason)
 
     def configure_pod(self, submission: Submission) -> None:
         metadata = submission.template["metadata"]
-        metadata["labels"][f"{PREFIX}queue-name"] = submission.queue_name
-        if submission.work.same_domain:
-            metadata["annotations"][f"{PREFIX}podset-required-topology"] = submission.work.same_domain
+        metadata["labels"][QUEUE_LABEL] = submission.queue_name
+        metadata["annotations"] |= queues.topology_request(submission.work)
+
+    def labelled_job(self, submission: Submission) -> Obj:
+        """Only the job names its queue. Its controller's pods would otherwise be taken for work of their own."""
+        submission.template["metadata"]["labels"].pop(QUEUE_LABEL, None)
+        return merged(known.manifests(submission)[-1], self.queue_naming(submission, submission.queue))
+
+    def queue_naming(self, submission: Submission, queue: Queue | None) -> Obj:
+        return {"metadata": {"labels": {QUEUE_LABEL: queue.name if queue else None}}}
+
+    def suspension(self, cache: Cache, submission: Submission, job: Obj, on: bool) -> list[tuple[Obj, Obj]]:
+        """The job's own field is Kueue's to set."""
+        return [
+            (each, {"spec": {"active": not on}}) for each in workloads_of(cache, submission.namespace, submission.name)
+        ]
 
     def manifests(self, submission: Submission) -> list[Obj]:
         """Where it does not manage pods, each is a Job of its own, so that it is still admitted by itself."""
@@ -153,7 +176,9 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
             single = replace(submission, work=replace(work, pods=1))
             jobs = [builtin.job(replace(single, name=f"{single.name}-{index}"))[0] for index in range(work.pods)]
             return [merged(job, {"spec": {"backoffLimit": 0}}) for job in jobs]  # nothing replaces a bare pod either
-        made = super().manifests(submission)
+        if work.suspended:
+            raise CannotRun("Kueue resumes a job that is created suspended, as soon as it has quota")
+        made = [self.labelled_job(submission)] if known.kind_of(work).controller else super().manifests(submission)
         for each in made[:1]:
             self.require_integration(kind_of(each))
         if work.elastic:
@@ -257,6 +282,10 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
                 off if is_on else f"it needs an integration that is off; {name} is in integrations.frameworks"
             )
 
+    def values_without(self, kind: Kind) -> Obj:
+        kept = sorted(configuration.integrations(self.config.settings) - {configuration.integration_of(kind)})
+        return self.values_for(Config(merged(self.config.settings, {"integrations": {"frameworks": kept}})))
+
     def _manages(self, kind: Kind) -> bool:
         settings = self.config.settings
         return not settings or configuration.integration_of(kind) in configuration.integrations(settings)
@@ -276,27 +305,11 @@ class Kueue(Chart, Gangs, Topology, Webhook, KueueSites):
         return TOPOLOGY.new(name, spec={"levels": [{"nodeLabel": HOSTNAME}]})
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
-        flavors = _flavors(queue, context)
-        parent = queue.parent.name if queue.parent else context.prefix
-        # A Cohort's quota is that of its children: anything of its own would come on top.
-        own = 0 if queue.is_parent else int(queue.quota)
-        quota = {"name": context.resource, "nominalQuota": own, "borrowingLimit": int(queue.limit - queue.quota)}
-        quota |= {"lendingLimit": int(queue.quota - queue.reserved)} if queue.reserved else {}
-        resources = [quota, *({"name": name, "nominalQuota": _PLENTY} for name in context.other_resources)]
-        quotas = [
-            {"name": objects.name(each), "resources": resources} for each in flavors if each["kind"] == FLAVOR.name
-        ]
-        groups = [{"coveredResources": [each["name"] for each in resources], "flavors": quotas}]
-        if queue.is_parent:
-            return [*flavors, COHORT.new(queue.name, spec={"parentName": parent, "resourceGroups": groups})]
-        spec = {
-            "cohortName": parent,
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": context.namespace}},
-            "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
-            "resourceGroups": groups,
-        }
-        local = LOCAL_QUEUE.new(queue.name, context.namespace, spec={"clusterQueue": queue.name})
-        return [*flavors, CLUSTER_QUEUE.new(queue.name, spec=spec), local]
+        return queues.manifests(queue, context)
+
+    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+        """What is borrowed follows the weights, to within one Workload."""
+        return [range(math.floor(each), math.ceil(each) + 1) for each in divide(gpus, claims)]
 
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:
         if queue.is_parent:
@@ -359,20 +372,3 @@ def _shape(workload: Obj) -> list[object]:
         shape += [spec.get(key) for key in ("nodeSelector", "affinity", "tolerations")]
         shape += [DRA.holding(pod_set["template"], None)]
     return shape
-
-
-def _flavors(queue: Queue, context: CaseContext) -> list[Obj]:
-    """Queues that borrow from each other must share a flavor, so the plain ones are named after the case."""
-    spec: Obj = {"nodeLabels": dict(context.node_labels)}
-    topology = []
-    if queue.topology:
-        levels = [{"nodeLabel": label} for label in (*queue.levels, HOSTNAME)]
-        topology = [TOPOLOGY.new(context.prefix, spec={"levels": levels})]
-        spec["topologyName"] = context.prefix
-    if not queue.flavors:
-        return [*topology, FLAVOR.new(f"{context.prefix}-{'topology' if queue.topology else 'plain'}", spec=spec)]
-    each = enumerate(queue.flavors)
-    return [
-        *topology,
-        *(FLAVOR.new(f"{queue.name}-{i}", spec=spec | {"nodeLabels": dict(labels)}) for i, labels in each),
-    ]

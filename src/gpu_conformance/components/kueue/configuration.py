@@ -20,8 +20,7 @@ _OPTIONS = (
 
 
 def integration_of(kind: Kind) -> str:
-    group = kind.api_version.rpartition("/")[0]
-    return kind.name.lower() if group in ("", "apps") else f"{group}/{kind.name.lower()}"
+    return kind.name.lower() if kind.group in ("", "apps") else f"{kind.group}/{kind.name.lower()}"
 
 
 def integrations(settings: Obj) -> set[str]:
@@ -37,9 +36,16 @@ def read(api: Api, manager: Obj) -> Config:
     features = {f"integration {each}" for each in kinds} | {f"gate {gate}" for gate, on in gates.items() if on}
     features |= {name for name in _OPTIONS if _is_on(settings.get(name))}
     features |= {f"resources.{name}" for name, given in (settings.get("resources") or {}).items() if given}
-    labels, off = labels_matching(selector), {}
+    labels = labels_matching(selector)
+    off: dict[Feature, str] = {}
     if gates.get("TopologyAwareScheduling") is False:
-        off[Feature.TOPOLOGY] = "Kueue's topologies are off; turn on the feature gate TopologyAwareScheduling"
+        reason = "Kueue's topologies are off; turn on the feature gate TopologyAwareScheduling"
+        off |= dict.fromkeys((Feature.TOPOLOGY, Feature.DOMAINS), reason)
+    if "fairSharing" not in features:
+        reason = (
+            "Kueue's fair sharing is off; set fairSharing.preemptionStrategies, as `--configuration fair-sharing` does"
+        )
+        off |= dict.fromkeys((Feature.QUEUE_WEIGHTS, Feature.NESTED_WEIGHTS), reason)
     if not kinds & {"pod", "batch/job"}:
         off[Feature.SCHEDULING] = "Kueue manages neither Jobs nor pods; add batch/job to integrations.frameworks"
     if labels.pop(NAMESPACE_NAME, None):

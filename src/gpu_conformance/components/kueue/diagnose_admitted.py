@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gpu_conformance.components.kueue.jobs import assignments, open_workloads, pods_by_workload
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.capacity import Capacity, capacity_of, requests
+from gpu_conformance.diagnose.capacity import Capacity, capacity_of
 from gpu_conformance.diagnose.finding import Observation, gpus
 from gpu_conformance.diagnose.placement import affinity_terms
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View
@@ -13,6 +13,7 @@ from gpu_conformance.diagnose.waiting import is_unplaced
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import condition, dig
+from gpu_conformance.kube.requests import requests
 
 
 def observe(view: View) -> Iterator[Observation]:

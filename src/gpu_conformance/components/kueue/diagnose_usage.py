@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from gpu_conformance.components.kueue.jobs import assignments, holds_quota, open_workloads
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.capacity import requests
 from gpu_conformance.diagnose.finding import Observation, gpus
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
+from gpu_conformance.kube.requests import requests
 
 
 def observe(view: View) -> Iterator[Observation]:

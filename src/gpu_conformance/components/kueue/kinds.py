@@ -4,8 +4,10 @@ from gpu_conformance.components.kueue.jobs import PREFIX
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj, define
+from gpu_conformance.model.work import WORK
 
 _API = f"{PREFIX}v1beta2"
+QUEUE_LABEL = f"{PREFIX}queue-name"
 WORKLOAD = define(_API, "Workload", "workloads")
 LOCAL_QUEUE = define(_API, "LocalQueue", "localqueues")
 CLUSTER_QUEUE = define(_API, "ClusterQueue", "clusterqueues", namespaced=False)
@@ -27,5 +29,9 @@ def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
 
 
 def stands_for(workload: Obj, pod: Obj) -> bool:
-    own = {objects.uid(pod), *(owner["uid"] for owner in objects.owners(pod))}
-    return not own.isdisjoint(owner["uid"] for owner in objects.owners(workload))
+    """Between a JobSet or an MPIJob and some of its pods, there are Jobs."""
+    own, job = {objects.uid(pod), *(owner["uid"] for owner in objects.owners(pod))}, objects.labels(pod).get(WORK)
+    return any(
+        owner["uid"] in own or (owner["kind"] in ("JobSet", "MPIJob") and owner["name"] == job)
+        for owner in objects.owners(workload)
+    )

@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import yaml
@@ -9,8 +11,9 @@ import yaml
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
+from gpu_conformance.adapter.queues import Domains
 from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
-from gpu_conformance.components.volcano import configuration
+from gpu_conformance.components.volcano import configuration, jobs, topology
 from gpu_conformance.components.volcano import devices as vgpu
 from gpu_conformance.components.volcano.agent import VgpuAgent, device_config
 from gpu_conformance.components.volcano.diagnosis import Groups
@@ -18,6 +21,7 @@ from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEU
 from gpu_conformance.components.volcano.site import VolcanoSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -26,6 +30,7 @@ from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import EVENT, NODE, Obj
 from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.model.features import Feature
+from gpu_conformance.model.shares import Claim, divide
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
@@ -41,7 +46,7 @@ def _state_of(cache: Cache, queue: str) -> str | None:
     return state
 
 
-class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
+class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     name = "volcano"
     rank = 40
     versions = ("v1.15.1", "v1.12.1")
@@ -54,6 +59,9 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
             Feature.VOLUMES,
             Feature.PREEMPTION,
             Feature.GANG,
+            Feature.GANG_MINIMUM,
+            Feature.JOB_KINDS,
+            Feature.DOMAINS,
             Feature.QUOTA,
             Feature.RECLAIM,
             Feature.SITE,
@@ -71,12 +79,15 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
     scheduler_name = "volcano"
     sharing, node_agent = vgpu.VGPU, VgpuAgent()
     harmless_change: ClassVar[Obj] = {"custom": {"controller_log_level": 1}}
-    subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {"proportion": ("quota",), "flat-capacity": ("quota",)}
+    subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {
+        "proportion": ("quota", "fairness"),
+        "flat-capacity": ("quota",),
+    }
     kinds, queue_kinds = (POD_GROUP, JOB, QUEUE), (QUEUE,)
     api_groups = ("volcano.sh",)
     image_pattern = "vc-(?:scheduler|controller-manager|webhook-manager)"
     pod_pattern = "volcano-(?:scheduler|controllers|admission)-(?!init)"
-    pod_groups = Groups()
+    pod_groups, needs_pod_groups = Groups(), True
 
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == "vc-scheduler"
@@ -119,40 +130,33 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
     def configure_pod(self, submission: Submission) -> None:
         super().configure_pod(submission)
         submission.template["metadata"]["annotations"][QUEUE_NAME] = submission.queue_name
+        submission.template["metadata"]["annotations"] |= topology.annotations(submission)
         if "resourceClaims" in (spec := submission.template["spec"]):
             # As real work does. A pod with nothing but claims takes another path, which DRA-014 and DRA-015 test.
             spec["containers"][0]["resources"]["limits"].setdefault("cpu", "10m")
 
     def manifests(self, submission: Submission) -> list[Obj]:
-        work = submission.work
-        if work.kind != "native":
-            return super().manifests(submission)
-        # A template's requests are not filled in from its limits, and Volcano sizes the group by requests.
-        for container in submission.template["spec"]["containers"]:
-            container["resources"]["requests"] = dict(container["resources"]["limits"])
-        spec = _group_spec(submission) | {
-            "schedulerName": self.scheduler_name,
-            "minAvailable": work.pods if work.gang else 1,
-            "tasks": [{"name": "worker", "replicas": work.pods, "template": submission.template}],
-        }
-        return [JOB.new(submission.name, submission.namespace, spec=spec)]
+        if submission.work.subgroups > 1 and is_before(self.version, "v1.14.0"):
+            raise CannotRun("Volcano has subgroups from v1.14")
+        return jobs.manifests(submission)
 
-    def gang_manifests(self, submission: Submission) -> list[Obj]:
-        if submission.work.kind == "native":
-            return self.manifests(submission)
-        submission.template["metadata"]["annotations"][GROUP] = submission.name
-        spec = _group_spec(submission) | {"minMember": submission.work.pods}
-        return [POD_GROUP.new(submission.name, submission.namespace, spec=spec), *self.manifests(submission)]
+    gang_manifests = manifests
+
+    def queue_naming(self, submission: Submission, queue: Queue | None) -> Obj:
+        return jobs.queue_naming(submission, queue.name if queue else None)
+
+    def domain_manifests(self, context: CaseContext, paths: Mapping[str, tuple[str, ...]]) -> list[Obj]:
+        return topology.hyper_nodes(context.prefix, paths)
+
+    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+        """Under `proportion`, which has no quotas. A share is not rounded, and is a hard limit."""
+        return [range(int(each), int(each) + 1) for each in divide(gpus, [replace(each, quota=0) for each in claims])]
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         if reason := super().refusal(cache, submission, pods):
             return reason
         # A group that is not enqueued has either no pods yet, or pods that nobody has looked at.
-        own = [
-            each
-            for each in cache.items(POD_GROUP, submission.namespace)
-            if objects.name(each).startswith(f"{submission.name}-")
-        ]
+        own = self.records(cache, submission)
         for group in [*own, *(group_of(cache, pod) for pod in pods)]:
             if group and objects.phase(group) == "Pending" and objects.is_true(group, "Unschedulable"):
                 return objects.condition_text(objects.condition(group, "Unschedulable"))
@@ -216,7 +220,7 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
             "parent": queue.parent.name if queue.parent else "root",
             "reclaimable": True,
             "deserved": {} if context.is_shared else amount(queue.quota),
-            "capability": {} if queue.is_roomy else amount(queue.limit),
+            "capability": ({} if queue.is_roomy else amount(queue.limit)) | dict(queue.resources),
         }
         spec |= {"guarantee": {"resource": amount(queue.reserved)}} if queue.reserved else {}
         spec |= {} if queue.weight is None else {"weight": queue.weight}
@@ -241,10 +245,6 @@ class Volcano(Chart, Gangs, Sharing, Webhook, VolcanoSites):
 
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return any("persistentVolumeClaim" in volume for volume in pod["spec"].get("volumes", ()))
-
-
-def _group_spec(submission: Submission) -> Obj:
-    return {"queue": submission.queue_name, "priorityClassName": submission.priority_class}
 
 
 def _unit(context: CaseContext) -> tuple[str, int]:

@@ -25,6 +25,7 @@ def read(api: Api, scheduler: Obj) -> Config:
         Feature.QUEUE_TREES: (options["hierarchy"], "the plugin capacity with enableHierarchy"),
         Feature.QUEUE_WEIGHTS: ("proportion" in plugins, "the plugin proportion"),
         Feature.RECLAIM: ("reclaim" in actions and "capacity" in plugins, "the action reclaim and the plugin capacity"),
+        Feature.DOMAINS: ("network-topology-aware" in plugins, "the plugin network-topology-aware"),
         Feature.PREEMPTION: ("preempt" in actions, "the action preempt"),
         Feature.SHARING: (options["vGPU"], "the plugin deviceshare with deviceshare.VGPUEnable"),
     }

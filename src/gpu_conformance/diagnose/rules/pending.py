@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.capacity import Room, capacity_of, card_scheme, is_fraction, requests
+from gpu_conformance.diagnose.capacity import Room, capacity_of, card_scheme, is_fraction
 from gpu_conformance.diagnose.claims import claim_names
 from gpu_conformance.diagnose.finding import Observation, gpus, some
 from gpu_conformance.diagnose.rules import queues
@@ -15,6 +15,7 @@ from gpu_conformance.diagnose.waiting import Waiting, scheduler_says, waiting_wo
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import condition, dig
+from gpu_conformance.kube.requests import requests
 
 
 def observe(view: View) -> Iterator[Observation]:

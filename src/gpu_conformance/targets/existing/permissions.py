@@ -15,7 +15,7 @@ Permission = tuple[str, str, str]
 """A group, a resource and a verb."""
 
 
-def require(api: Api, role: str, *, unneeded: Collection[str] = ()) -> None:
+def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collection[str] = ()) -> None:
     """Rules for API groups that the cluster lacks are passed over, as are the `unneeded` resources."""
     served = {"", *(group["name"] for group in api.call("GET", "/apis")["groups"])}
     (manifest,) = yaml.safe_load_all((MANIFESTS / "rbac" / f"{role}.yaml").read_text())
@@ -25,6 +25,7 @@ def require(api: Api, role: str, *, unneeded: Collection[str] = ()) -> None:
         for group in served & set(rule["apiGroups"])
         for resource in set(rule["resources"]) - set(unneeded)
         for verb in rule["verbs"]
+        if resource in only or not only
     ]
     missing: dict[str, list[str]] = defaultdict(list)
     with ThreadPoolExecutor(8) as threads:

@@ -10,7 +10,7 @@ from gpu_conformance.fakenode.node_agents import Held
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.model.script import STOPPED, Script
+from gpu_conformance.model.script import EXIT_CODE, STOPPED, Script
 from gpu_conformance.targets.standin.podstatus import PodStatus
 
 _ADDRESSES = ipaddress.ip_address("10.245.0.0")
@@ -48,8 +48,9 @@ class SimulatedPod:
             return self._stop(pod)
         if self.is_pending:
             self._start(held, missing_image)
-        if self._phase == "Running" and self._script.exit_code is not None:
-            self._end(self._script.exit_code)
+        exit_code = objects.annotations(pod).get(EXIT_CODE, self._script.exit_code)
+        if self._phase == "Running" and exit_code is not None:
+            self._end(int(exit_code))
         if self._phase in ("Pending", "Running") and (deadline := pod["spec"].get("activeDeadlineSeconds")):
             if (left := self._admitted + deadline - time.monotonic()) > 0:
                 return float(left)

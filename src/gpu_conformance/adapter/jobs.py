@@ -1,0 +1,43 @@
+"""A controller that makes the pods of a kind of job. It is installed when the first case needs it."""
+
+from typing import ClassVar
+
+from gpu_conformance.adapter.chart import Chart
+from gpu_conformance.adapter.config import Config
+from gpu_conformance.adapter.scheduling import Gangs, Scheduling
+from gpu_conformance.kube.api import Api
+from gpu_conformance.kube.kinds import Kind, Obj
+from gpu_conformance.model.features import Feature
+
+
+class JobController(Chart):
+    features = frozenset({Feature.JOBS})
+    harmless_change: ClassVar[Obj] = {}
+    job_kind: ClassVar[str]
+    """The value of `Work.kind`."""
+    job_type: ClassVar[Kind]
+    gang_setting: ClassVar[str] = ""
+    """By which it makes a scheduler's PodGroups. Without one, that is left to the job's author."""
+
+    def gang_scheduler_in(self, api: Api, core: Obj) -> str:
+        return ""
+
+    def gang_values(self, scheduler_name: str) -> Obj:
+        """The Helm values that set `gang_setting`."""
+        return {}
+
+    def needs_own_image(self, core: Obj) -> str:
+        """Why its pods never start on a real kubelet with the test image."""
+        return ""
+
+    def read_config(self, api: Api, core: Obj) -> Config:
+        scheduler = self.gang_scheduler_in(api, core)
+        return Config({"gangScheduler": scheduler}, frozenset([f"gang scheduler {scheduler}"] * bool(scheduler)))
+
+    def wanted_by(self, scheduler: Scheduling) -> str:
+        """The value of `gang_setting` that the scheduler needs."""
+        needs_groups = self.gang_setting and isinstance(scheduler, Gangs) and scheduler.needs_pod_groups
+        return scheduler.scheduler_name if needs_groups else ""
+
+    def suits(self, scheduler: Scheduling) -> bool:
+        return self.config.settings.get("gangScheduler") in (self.wanted_by(scheduler), scheduler.scheduler_name)

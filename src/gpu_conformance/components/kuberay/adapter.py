@@ -1,0 +1,53 @@
+"""KubeRay. Its job is a RayCluster, because a RayJob needs a running Ray to make progress."""
+
+from gpu_conformance.adapter.config import flags
+from gpu_conformance.adapter.jobs import JobController
+from gpu_conformance.jobkinds import controlled
+from gpu_conformance.kube.api import Api
+from gpu_conformance.kube.helm import merged
+from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
+
+_IMAGE = ImageLayout("quay.io/kuberay/operator", {"/manager": "ray-operator"}, entrypoint=("/manager",))
+_INJECTIONS = ("ENABLE_INIT_CONTAINER_INJECTION", "ENABLE_PROBES_INJECTION")
+_POD_GROUPS = {"apiGroups": ["scheduling.volcano.sh"], "resources": ["podgroups"], "verbs": ["*"]}
+
+
+class KubeRay(JobController):
+    name, rank, versions = "kuberay", 62, ("v1.7.0",)
+    namespace = "kuberay-system"
+    job_kind, job_type = "ray", controlled.RAY_CLUSTER
+    api_groups = ("ray.io",)
+    gang_setting = "--batch-scheduler"
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        """Its image is called `operator`, as KAI's is."""
+        return "kuberay" in _container(deployment)["image"] and image in (_IMAGE.name, "kuberay-operator")
+
+    def packaging(self, version: str) -> Packaging:
+        module = GoModule("github.com/ray-project/kuberay/ray-operator", ("ray-operator",), "config/default", main=".")
+        chart = "https://ray-project.github.io/kuberay-helm/kuberay-operator"
+        return Packaging(chart, version.removeprefix("v"), (_IMAGE,), module)
+
+    def values(self, release: Release) -> Obj:
+        return merged(super().values(release), {"image": {"repository": _IMAGE.repository, "tag": release.version}})
+
+    def gang_scheduler_in(self, api: Api, core: Obj) -> str:
+        return flags(core).get("batch-scheduler", "")
+
+    def gang_values(self, scheduler_name: str) -> Obj:
+        """The first is for its chart. The others are for its module's manifests, whose role lacks PodGroups."""
+        by_manifests = {"moreArgs": [f"{self.gang_setting}={scheduler_name}"], "moreRules": [_POD_GROUPS]}
+        return {"batchScheduler": {"name": scheduler_name}, **by_manifests}
+
+    def needs_own_image(self, core: Obj) -> str:
+        env = {each["name"]: each.get("value") for each in _container(core).get("env") or ()}
+        if all(env.get(name) == "false" for name in _INJECTIONS):
+            return ""
+        return (
+            f"KubeRay makes pods wait for Ray, which the test image lacks, unless {' and '.join(_INJECTIONS)} are false"
+        )
+
+
+def _container(deployment: Obj) -> Obj:
+    return dict(deployment["spec"]["template"]["spec"]["containers"][0])

@@ -1,0 +1,64 @@
+"""Kueue's objects for a queue, and how work asks for a place in its topology."""
+
+from gpu_conformance.components.kueue.jobs import PREFIX
+from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, TOPOLOGY
+from gpu_conformance.jobkinds.known import kind_of
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.keys import HOSTNAME
+from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.model.work import CaseContext, Queue, Work
+
+_PLENTY = 1000
+
+
+def manifests(queue: Queue, context: CaseContext) -> list[Obj]:
+    flavors = _flavors(queue, context)
+    parent = queue.parent.name if queue.parent else context.prefix
+    # A Cohort's quota is that of its children: anything of its own would come on top.
+    own = 0 if queue.is_parent else int(queue.quota)
+    quota = {"name": context.resource, "nominalQuota": own, "borrowingLimit": int(queue.limit - queue.quota)}
+    quota |= {"lendingLimit": int(queue.quota - queue.reserved)} if queue.reserved else {}
+    resources = [quota, *({"name": name, "nominalQuota": _PLENTY} for name in context.other_resources)]
+    resources += [{"name": name, "nominalQuota": limit, "borrowingLimit": 0} for name, limit in queue.resources.items()]
+    quotas = [{"name": objects.name(each), "resources": resources} for each in flavors if each["kind"] == FLAVOR.name]
+    groups = [{"coveredResources": [each["name"] for each in resources], "flavors": quotas}]
+    common: Obj = {"resourceGroups": groups} | (
+        {} if queue.weight is None else {"fairSharing": {"weight": queue.weight}}
+    )
+    if queue.is_parent:
+        return [*flavors, COHORT.new(queue.name, spec=common | {"parentName": parent})]
+    spec = common | {
+        "cohortName": parent,
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": context.namespace}},
+        "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
+    }
+    local = LOCAL_QUEUE.new(queue.name, context.namespace, spec={"clusterQueue": queue.name})
+    return [*flavors, CLUSTER_QUEUE.new(queue.name, spec=spec), local]
+
+
+def topology_request(work: Work) -> dict[str, str]:
+    """Annotations for a pod template. A leader and its workers are two pod sets, to be placed as a group."""
+    if work.subgroups > 1:
+        asked = {"slice-required-topology": work.same_domain, "slice-size": str(work.pods // work.subgroups)}
+    else:
+        asked = {"required-topology": work.same_domain, "preferred-topology": work.preferred_domain}
+        is_split = kind_of(work).controller and (work.kind != "jobset" or work.leader_gpus is not None)
+        asked |= {"group-name": "all"} if is_split and work.pods > 1 and any(asked.values()) else {}
+    return {f"{PREFIX}podset-{key}": value for key, value in asked.items() if value}
+
+
+def _flavors(queue: Queue, context: CaseContext) -> list[Obj]:
+    """Queues that borrow from each other must share a flavor, so the plain ones are named after the case."""
+    spec: Obj = {"nodeLabels": dict(context.node_labels)}
+    topology = []
+    if has_topology := queue.topology or queue.levels:
+        levels = [{"nodeLabel": label} for label in (*queue.levels, HOSTNAME)]
+        topology = [TOPOLOGY.new(context.prefix, spec={"levels": levels})]
+        spec["topologyName"] = context.prefix
+    if not queue.flavors:
+        return [*topology, FLAVOR.new(f"{context.prefix}-{'topology' if has_topology else 'plain'}", spec=spec)]
+    each = enumerate(queue.flavors)
+    return [
+        *topology,
+        *(FLAVOR.new(f"{queue.name}-{i}", spec=spec | {"nodeLabels": dict(labels)}) for i, labels in each),
+    ]

@@ -1,0 +1,76 @@
+"""How each kind of job gets a PodGroup of Volcano's."""
+
+from gpu_conformance.components.volcano import topology
+from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEUE_NAME
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.jobkinds import known
+from gpu_conformance.jobkinds.kind import leader_and_worker
+from gpu_conformance.kube.helm import merged
+from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.model.work import Submission
+
+_BY_THEIR_CONTROLLER = ("lws", "ray", "mpi")
+_PART = "gpu-conformance.io/part"
+
+
+def manifests(submission: Submission) -> list[Obj]:
+    work = submission.work
+    if work.subgroups > 1 and not (work.gang and work.kind in ("pod", "native")):
+        raise CannotRun("Volcano takes subgroups in a PodGroup or in a Job of its own")
+    if work.kind == "native":
+        return [_own_job(submission)]
+    if work.kind in _BY_THEIR_CONTROLLER:
+        (job,) = known.manifests(submission)
+        return [merged(job, queue_naming(submission, submission.queue_name), _hints(submission))]
+    return _with_group(submission) if work.gang else known.manifests(submission)
+
+
+def queue_naming(submission: Submission, queue: str | None) -> Obj:
+    by_kind: dict[str, Obj] = {
+        "native": {"spec": {"queue": queue}},
+        "ray": {"metadata": {"labels": {"volcano.sh/queue-name": queue}}},
+        "mpi": {"spec": {"runPolicy": {"schedulingPolicy": {"queue": queue}}}},
+    }
+    return by_kind.get(submission.work.kind, {"metadata": {"annotations": {QUEUE_NAME: queue}}})
+
+
+def _hints(submission: Submission) -> Obj:
+    """KubeRay reads labels. The others hand their annotations on, and the MPI operator takes its pods' priority."""
+    labels, asked = {"ray.io/priority-class-name": submission.priority_class}, topology.request(submission)
+    labels["volcano.sh/network-topology-mode"] = asked.get("mode")
+    labels["volcano.sh/network-topology-highest-tier-allowed"] = str(asked.get("highestTierAllowed", ""))
+    if submission.work.kind == "ray":
+        return {"metadata": {"labels": {key: value for key, value in labels.items() if value}}}
+    return {"metadata": {"annotations": topology.annotations(submission)}}
+
+
+def _own_job(submission: Submission) -> Obj:
+    work = submission.work
+    if work.completions or work.suspended:
+        raise CannotRun("a Volcano Job has neither completions nor a field that suspends it")
+    task = {"name": "worker", "replicas": work.pods, "template": leader_and_worker(submission)[1]}
+    spec = _common(submission) | {"schedulerName": submission.template["spec"]["schedulerName"], "tasks": [task]}
+    if work.subgroups > 1:  # the minimum is left to its default, which is all pods
+        sizes = {"totalPartitions": work.subgroups, "partitionSize": work.pods // work.subgroups}
+        task["partitionPolicy"] = sizes | {"networkTopology": spec.pop("networkTopology")}
+    else:
+        spec["minAvailable"] = work.least
+    return JOB.new(submission.name, submission.namespace, spec=spec)
+
+
+def _with_group(submission: Submission) -> list[Obj]:
+    work = submission.work
+    submission.template["metadata"]["annotations"][GROUP] = submission.name
+    spec, made = _common(submission) | {"minMember": work.least}, known.manifests(submission)
+    if work.subgroups > 1:
+        size = work.pods // work.subgroups
+        policy = {"name": "part", "subGroupSize": size, "minSubGroups": work.subgroups, "matchLabelKeys": [_PART]}
+        spec["subGroupPolicy"] = [policy | {"networkTopology": spec.pop("networkTopology")}]
+        for at, pod in enumerate(made):
+            pod["metadata"]["labels"][_PART] = str(at // size)
+    return [POD_GROUP.new(submission.name, submission.namespace, spec=spec), *made]
+
+
+def _common(submission: Submission) -> Obj:
+    placed = {"networkTopology": asked} if (asked := topology.request(submission)) else {}
+    return {"queue": submission.queue_name, "priorityClassName": submission.priority_class, **placed}

@@ -1,0 +1,128 @@
+"""Installs the job controllers when a case first needs one, and sets each for the case's scheduler."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+
+from gpu_conformance.adapter.jobs import JobController
+from gpu_conformance.adapter.scheduling import Gangs, Scheduling
+from gpu_conformance.deployment.environment import Environment
+from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.errors import Blocked, CannotRun, HarnessError, NotEnabled
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import CRD, DEPLOYMENT, Obj
+from gpu_conformance.kube.scope import rejection_of
+from gpu_conformance.kube.waits import eventually, no_faults, step
+from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.work import Work
+from gpu_conformance.stack import STOCK
+from gpu_conformance.targets.existing.discovery import core_of
+from gpu_conformance.workloads.workload import Workload
+
+
+def require(environment: Environment, name: str, scheduler: Scheduling) -> None:
+    """One that does not work is left with its `trouble`."""
+    __tracebackhide__ = True
+    if name in environment.on_demand:
+        install(environment, [*environment.on_demand])
+    if name not in environment.installations:
+        raise CannotRun(
+            f"{name} is not in the cluster" if name in environment.absent else f"it needs {name} in the stack"
+        )
+    installation, controller = environment.installations[name], _controller(environment.installations[name])
+    installation.read_config()  # another worker may have set it for another scheduler
+    if installation.helm_failure or controller.suits(scheduler):
+        return
+    wanted = controller.wanted_by(scheduler)
+    if installation.release is None:
+        how = f"set {controller.gang_setting} to {wanted}" if wanted else f"it has {controller.gang_setting}"
+        raise NotEnabled(f"{name} is not set up for {scheduler.name}; {how}")
+    with step(f"set {name} up for {scheduler.name}"):
+        _apply(installation, controller.gang_values(wanted) if wanted else {}, was_there=True)
+        _probe(environment, installation)
+    if not installation.trouble and not controller.suits(scheduler):
+        raise NotEnabled(f"{name} is not set up for {scheduler.name}; its values override {controller.gang_setting}")
+
+
+def install(environment: Environment, names: Collection[str], *, restart_schedulers: bool = True) -> None:
+    """All at once, because each new kind costs restarts."""
+    __tracebackhide__ = True
+    environment.go_alone()
+    environment.installations |= {
+        name: environment.on_demand.pop(name) for name in names if name in environment.on_demand
+    }
+    wanted = [environment.installations[name] for name in names]
+    known = {objects.name(each) for each in environment.cluster.api.metadata(CRD)}
+    were_there = [_crd_name(_controller(each)) in known for each in wanted]
+    with step(f"install {', '.join(names)}"), ThreadPoolExecutor() as threads:
+        environment.load(wanted)
+        list(threads.map(lambda each, was_there: _apply(each, {}, was_there=was_there), wanted, were_there))
+        if not all(were_there):
+            environment.notice_new_kinds()
+            for each in environment.installations.values() if restart_schedulers else ():
+                if isinstance(each.component, Gangs) and each.component.finds_kinds_slowly and not each.helm_failure:
+                    each.restart()
+        list(threads.map(lambda each: _probe(environment, each), wanted))
+
+
+def remove(environment: Environment, name: str) -> None:
+    """With its CRD, as if it had never been there."""
+    __tracebackhide__ = True
+    installation = environment.installations[name]
+    environment.cluster.api.delete(CRD.new(_crd_name(_controller(installation))))
+    installation.uninstall()
+
+
+def require_startable(installation: Installation) -> None:
+    """On a real kubelet."""
+    controller = _controller(installation)
+    core = core_of(controller, installation.cluster.cache.items(DEPLOYMENT, controller.namespace))
+    if core and (reason := controller.needs_own_image(core[0])):
+        raise CannotRun(reason)
+
+
+def blockage(installation: Installation) -> Blocked:
+    name = installation.component.name
+    return Blocked(name, f"{name} does not work. {installation.trouble}")
+
+
+def _apply(installation: Installation, values: Obj, *, was_there: bool) -> None:
+    """Not every chart restarts its pods for a new configuration, and none does for a new build of the same version."""
+    installation.helm_failure = installation.trouble = ""
+    try:
+        installation.install(values)
+        if was_there:
+            installation.restart()
+    except Violated as failure:
+        installation.helm_failure = installation.trouble = str(failure)
+
+
+def _probe(environment: Environment, installation: Installation) -> None:
+    """A job gets its pod once the controller leads, and loses it once the garbage collector knows the kind."""
+    if installation.helm_failure:
+        return
+    scheduler = environment.installations[STOCK].scheduler()
+    submission = scheduler.prepare(Work(kind=_controller(installation).job_kind, gpus=0, name="probe"))
+    (job,), workload = scheduler.manifests(submission), Workload(scheduler.component, scheduler.scope, submission)
+    cluster = scheduler.scope.cluster
+
+    def refusals() -> list[str]:
+        return [*filter(None, [rejection_of(lambda: scheduler.scope.create(job))])]
+
+    try:
+        eventually(no_faults(f"a {job['kind']} is accepted", cluster.cache, refusals, polls=True), cluster.limits.timer)
+        eventually(workload.has_pods(1), cluster.limits.timer)
+        scheduler.scope.delete(scheduler.scope.created[-1])
+        eventually(workload.is_gone, cluster.limits.timer)
+        scheduler.scope.clear()
+    except Violated as failure:
+        installation.trouble = str(failure)
+
+
+def _controller(installation: Installation) -> JobController:
+    if not isinstance(installation.component, JobController):
+        raise HarnessError(f"{installation.component.name} is no job controller")
+    return installation.component
+
+
+def _crd_name(controller: JobController) -> str:
+    return f"{controller.job_type.plural}.{controller.job_type.group}"

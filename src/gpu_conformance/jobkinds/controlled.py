@@ -1,0 +1,115 @@
+"""The job kinds that need a controller of their own. The first pod of each is its leader, head or launcher."""
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS, JobKind, job_object, leader_and_worker
+from gpu_conformance.kube.kinds import Obj, define
+from gpu_conformance.model.work import Submission
+
+JOB_SET = define("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets")
+LEADER_WORKER_SET = define("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets")
+RAY_CLUSTER = define("ray.io/v1", "RayCluster", "rayclusters")
+MPI_JOB = define("kubeflow.org/v2beta1", "MPIJob", "mpijobs")
+
+
+def _job_set(submission: Submission) -> list[Obj]:
+    """Its leader is a Job of its own only where that makes a difference. A lost pod restarts all of it."""
+    work, (leader, worker) = submission.work, leader_and_worker(submission)
+
+    def job(name: str, template: Obj, pods: int, completions: int) -> Obj:
+        spec = {"parallelism": pods, "completions": completions, "backoffLimit": 0, "template": template}
+        return {"name": name, "template": {"spec": spec | {"activeDeadlineSeconds": LIFETIME_SECONDS}}}
+
+    leaders = int(work.in_stages or work.leader_gpus is not None)
+    workers = job("workers", worker, work.pods - leaders, (work.completions or work.pods) - leaders)
+    workers |= {"dependsOn": [{"name": "leader", "status": "Ready"}]} if work.in_stages else {}
+    jobs = [job("leader", leader, 1, 1)] * leaders + [workers] * (work.pods > leaders)
+    policy = {"maxRestarts": 0 if work.exit_code else 3}
+    return job_object(JOB_SET, submission, {"replicatedJobs": jobs, "failurePolicy": policy, "suspend": work.suspended})
+
+
+def _leader_worker_set(submission: Submission) -> list[Obj]:
+    work, spec = submission.work, _group_templates(submission)
+    spec["leaderWorkerTemplate"]["size"] = work.pods
+    spec |= {"replicas": 1, "startupPolicy": "LeaderReady" if work.in_stages else "LeaderCreated"}
+    return job_object(LEADER_WORKER_SET, submission, spec)
+
+
+def _group_templates(submission: Submission) -> Obj:
+    leader, worker = leader_and_worker(submission)
+    return {"leaderWorkerTemplate": {"leaderTemplate": leader, "workerTemplate": worker}}
+
+
+def _groups(submission: Submission, job: Obj) -> Obj:
+    groups, rest = divmod(submission.work.pods, size := job["spec"]["leaderWorkerTemplate"]["size"])
+    if rest:
+        raise BadInput(
+            f"this LeaderWorkerSet scales in groups of {size}, so it cannot have {submission.work.pods} pods"
+        )
+    return {"replicas": groups}
+
+
+def _ray_cluster(submission: Submission) -> list[Obj]:
+    head = {"rayStartParams": {}, "template": leader_and_worker(submission)[0]}
+    spec = {"headGroupSpec": head, "suspend": submission.work.suspended} | _worker_groups(submission, {"spec": {}})
+    (cluster,) = job_object(RAY_CLUSTER, submission, spec)
+    cluster["metadata"]["annotations"]["ray.io/overwrite-container-cmd"] = "true"
+    return [cluster]
+
+
+def _worker_groups(submission: Submission, job: Obj) -> Obj:
+    counts = dict.fromkeys(("replicas", "minReplicas", "maxReplicas"), _workers(submission))
+    new = {"groupName": "workers", "rayStartParams": {}, "template": leader_and_worker(submission)[1]}
+    groups = job["spec"].get("workerGroupSpecs") or [new] * bool(_workers(submission))
+    return {"workerGroupSpecs": [group | counts for group in groups]}
+
+
+def _mpi_job(submission: Submission) -> list[Obj]:
+    work, (launcher, worker) = submission.work, leader_and_worker(submission)
+    replicas = {"Launcher": {"replicas": 1, "restartPolicy": "Never", "template": launcher}}
+    if _workers(submission):
+        replicas["Worker"] = {"replicas": _workers(submission), "restartPolicy": "Never", "template": worker}
+    policy: Obj = {"cleanPodPolicy": "Running", "activeDeadlineSeconds": LIFETIME_SECONDS, "suspend": work.suspended}
+    policy |= {"schedulingPolicy": {"minAvailable": work.minimum}} if work.minimum else {}
+    order = "WaitForWorkersReady" if work.in_stages else "AtStartup"
+    spec = {"mpiReplicaSpecs": replicas, "runPolicy": policy, "launcherCreationPolicy": order}
+    return job_object(MPI_JOB, submission, spec)
+
+
+def _mpi_workers(submission: Submission, _: Obj) -> Obj:
+    return {"mpiReplicaSpecs": {"Worker": {"replicas": _workers(submission)}}}
+
+
+def _workers(submission: Submission) -> int:
+    if not submission.work.pods:
+        raise BadInput(f"a job of the kind {submission.work.kind} cannot do without its first pod")
+    return submission.work.pods - 1
+
+
+KINDS = {
+    "jobset": JobKind(
+        _job_set, ("leader_gpus", "completions", "in_stages", "suspended"), "jobset", suspension=("suspend",)
+    ),
+    "lws": JobKind(
+        _leader_worker_set,
+        ("leader_gpus", "in_stages"),
+        "lws",
+        is_replicated=True,
+        resized=_groups,
+        updated=_group_templates,
+    ),
+    "ray": JobKind(
+        _ray_cluster,
+        ("leader_gpus", "suspended"),
+        "kuberay",
+        is_replicated=True,
+        resized=_worker_groups,
+        suspension=("suspend",),
+    ),
+    "mpi": JobKind(
+        _mpi_job,
+        ("leader_gpus", "in_stages", "suspended", "minimum"),
+        "mpi-operator",
+        resized=_mpi_workers,
+        suspension=("runPolicy", "suspend"),
+    ),
+}

@@ -1,0 +1,52 @@
+"""Objects that the API server's admission applies to pods. It learns of a new one a moment after its creation."""
+
+from collections.abc import Callable, Mapping
+
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import ApiError
+from gpu_conformance.kube.kinds import LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Obj
+from gpu_conformance.kube.requests import requests
+from gpu_conformance.kube.scope import RUN, Scope
+from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.model.work import Priority
+
+
+def priority_class(scope: Scope, priority: Priority, template: Obj) -> str:
+    """Made once for the run."""
+    __tracebackhide__ = True
+    api, run = scope.cluster.api, scope.cluster.run_id
+    name = f"gc-{run}-{priority.name.lower()}"
+    if not api.get(PRIORITY_CLASS, name):
+        policy = "Never" if priority == Priority.HARMLESS else "PreemptLowerPriority"
+        made = api.create(PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority), preemptionPolicy=policy))
+        _await(scope, made, template["spec"] | {"priorityClassName": name})
+    return name
+
+
+def runtime_class(scope: Scope, overhead: Mapping[str, str], template: Obj) -> str:
+    __tracebackhide__ = True
+    made = scope.create(RUNTIME_CLASS.new(scope.name("runtime"), handler="runc", overhead={"podFixed": dict(overhead)}))
+    _await(scope, made, template["spec"] | {"runtimeClassName": objects.name(made)})
+    return objects.name(made)
+
+
+def limit_range(scope: Scope, defaults: Mapping[str, str], template: Obj) -> None:
+    __tracebackhide__ = True
+    limits = [{"type": "Container", "defaultRequest": dict(defaults)}]
+    made = scope.create(LIMIT_RANGE.new(scope.name("defaults"), scope.namespace, spec={"limits": limits}))
+    _await(scope, made, template["spec"], lambda pod: defaults.keys() <= requests(pod).keys())
+
+
+def _await(scope: Scope, made: Obj, spec: Obj, shows_in: Callable[[Obj], bool] = bool) -> None:
+    __tracebackhide__ = True
+    probe = POD.new(scope.name("probe"), scope.namespace, spec=spec)
+
+    def unknown() -> list[str]:
+        try:
+            return [] if shows_in(scope.create(probe, dry_run=True)) else ["a new pod does not show it"]
+        except ApiError as error:
+            if made["kind"] not in error.message:
+                raise
+            return [error.message]
+
+    eventually(no_faults(f"{objects.title(made)} is known", scope.cluster.cache, unknown, polls=True))

@@ -1,0 +1,80 @@
+"""At rest, each queue has the share that the scheduler's documented rule gives it, and evictions have stopped."""
+
+import functools
+import operator
+
+import pytest
+
+from gpu_conformance import Ability, Feature, consistently, eventually
+
+WEIGHTS = (Feature.QUEUE_WEIGHTS, Ability.OWN_CLUSTER, Ability.FAKE_NODES)
+NESTED = (*WEIGHTS, Feature.NESTED_WEIGHTS)
+
+
+def comes_to_rest(shares, *demands):
+    eventually(shares.are_fair)
+    kept = (each.stays_as_it_is() for each in demands if each.running)
+    consistently(functools.reduce(operator.and_, kept, shares.are_fair), windows=3)
+
+
+@pytest.mark.check("FAIR-001", level="MUST", needs=WEIGHTS)
+def test_weights(scheduler, pool, shares):
+    """Queues that all want more MUST get shares by their weights, also where those do not divide the GPUs evenly."""
+    pool.reshape(8)
+    light, heavy = shares.queue(weight=1), shares.queue(weight=2)
+
+    comes_to_rest(shares, shares.demand(light, 8), shares.demand(heavy, 8))
+
+
+@pytest.mark.check("FAIR-002", level="MUST", needs=WEIGHTS)
+def test_unwanted_share(scheduler, pool, shares):
+    """What a queue does not want of its share MUST go to the others, by their weights."""
+    pool.reshape(8)
+    modest, light, heavy = shares.queue(weight=8), shares.queue(weight=1), shares.queue(weight=2)
+
+    comes_to_rest(shares, shares.demand(modest, 2), shares.demand(light, 6), shares.demand(heavy, 6))
+
+
+@pytest.mark.check("FAIR-003", level="MUST", needs=WEIGHTS)
+def test_newcomer(scheduler, pool, shares):
+    """A newcomer MUST get its share, at the cost only of queues that have more than theirs, and of no pod in vain."""
+    pool.reshape(8)
+    modest, greedy, late = (shares.queue(weight=1) for _ in range(3))
+    within, above = shares.demand(modest, 2), shares.demand(greedy, 6)
+    eventually(within.is_running & above.is_running)
+    untouched, before = within.stays_as_it_is(), {pod["metadata"]["uid"] for pod in above.running}
+
+    comes_to_rest(shares, within, above, shares.demand(late, 6))
+
+    consistently(untouched)
+    assert {pod["metadata"]["uid"] for pod in above.running} <= before, "a pod was evicted, and another took its place"
+
+
+@pytest.mark.check("FAIR-004", level="MUST", needs=NESTED)
+def test_weight_zero(scheduler, pool, shares):
+    """A queue of weight 0 MUST get only what no other queue wants."""
+    pool.reshape(4)
+    last, other = shares.queue(weight=0), shares.queue(weight=1)
+    scavenger = shares.demand(last, 4)
+    eventually(scavenger.is_running)
+
+    comes_to_rest(shares, scavenger, shares.demand(other, 3))
+
+
+@pytest.mark.check("FAIR-005", level="MUST", needs=NESTED)
+def test_quota_before_weight(scheduler, pool, shares):
+    """Each queue MUST get its quota first, and only the rest MUST be divided by weight."""
+    pool.reshape(8)
+    owner, heavy = shares.queue(weight=1, quota=4), shares.queue(weight=3)
+
+    comes_to_rest(shares, shares.demand(heavy, 8), shares.demand(owner, 8))
+
+
+@pytest.mark.check("FAIR-006", level="MUST", needs=NESTED)
+def test_hierarchy(scheduler, pool, shares):
+    """In a tree, each parent MUST get its share whatever number of children it has, and they MUST divide that."""
+    pool.reshape(8)
+    one, other = shares.queue(weight=1, is_parent=True), shares.queue(weight=1, is_parent=True)
+    children = [shares.queue(weight, parent=parent) for weight, parent in ((1, one), (3, one), (1, other))]
+
+    comes_to_rest(shares, *(shares.demand(child, 6) for child in children))

@@ -1,0 +1,55 @@
+"""Each job controller by itself, on the stock scheduler."""
+
+import pytest
+
+from gpu_conformance import Feature, Work, consistently, eventually
+
+
+@pytest.mark.check("CONTROLLER-001", level="MUST", needs=Feature.JOBS)
+def test_makes_and_removes_pods(scheduler, job_kind):
+    """A job controller MUST give a job its pods, and take them away with the job, without crashing."""
+    job = scheduler.run(Work(kind=job_kind, pods=2))
+
+    job.delete()
+
+
+def first_stage_waits_alone(job, blockers):
+    eventually(job.is_refused)
+    consistently(job.has_pods(1), windows=2)
+
+    blockers[0].delete()
+    eventually(job.is_running)
+
+
+@pytest.mark.check("CONTROLLER-002", level="MUST", needs=Feature.JOBS, kinds=("jobset", "lws", "mpi"))
+def test_stages_keep_their_order(scheduler, pool, job_kind):
+    """A job that starts in stages MUST NOT get the pods of its second stage until those of the first are ready."""
+    pool.require(gpus=2)
+    blockers = scheduler.fill()
+
+    first_stage_waits_alone(scheduler.submit(Work(kind=job_kind, pods=2, in_stages=True)), blockers)
+
+
+@pytest.mark.check("CONTROLLER-003", level="MUST", needs=Feature.JOBS, kinds=("jobset", "mpi"))
+def test_stages_keep_their_order_when_resumed(scheduler, pool, job_kind):
+    """A job that is created suspended, as under a queue, MUST keep the order of its stages when it is resumed."""
+    pool.require(gpus=2)
+    blockers = scheduler.fill()
+    job = scheduler.submit(Work(kind=job_kind, pods=2, in_stages=True, suspended=True))
+    consistently(job.is_gone)
+
+    job.resume()
+
+    first_stage_waits_alone(job, blockers)
+
+
+@pytest.mark.check("CONTROLLER-004", level="MUST", needs=Feature.JOBS, kinds=("jobset", "ray", "mpi"))
+def test_suspend_and_resume(scheduler, job_kind):
+    """A running job that is suspended MUST lose all its pods, and MUST get them all back when it is resumed."""
+    job = scheduler.run(Work(kind=job_kind, pods=2))
+
+    job.suspend()
+    eventually(job.is_gone)
+
+    job.resume()
+    eventually(job.is_running)
