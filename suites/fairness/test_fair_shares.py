@@ -1,8 +1,5 @@
 """At rest, each queue has the share that the scheduler's documented rule gives it, and evictions have stopped."""
 
-import functools
-import operator
-
 import pytest
 
 from gpu_conformance import Ability, Feature, consistently, eventually
@@ -12,9 +9,10 @@ NESTED = (*WEIGHTS, Feature.NESTED_WEIGHTS)
 
 
 def comes_to_rest(shares, *demands):
+    for queue, gpus in demands:
+        shares.demand(queue, gpus)
     eventually(shares.are_fair)
-    kept = (each.stays_as_it_is() for each in demands if each.running)
-    consistently(functools.reduce(operator.and_, kept, shares.are_fair), windows=3)
+    consistently(shares.are_fair & shares.keep_their_pods(), windows=3)
 
 
 @pytest.mark.check("FAIR-001", level="MUST", needs=WEIGHTS)
@@ -23,7 +21,7 @@ def test_weights(scheduler, pool, shares):
     pool.reshape(8)
     light, heavy = shares.queue(weight=1), shares.queue(weight=2)
 
-    comes_to_rest(shares, shares.demand(light, 8), shares.demand(heavy, 8))
+    comes_to_rest(shares, (light, 8), (heavy, 8))
 
 
 @pytest.mark.check("FAIR-002", level="MUST", needs=WEIGHTS)
@@ -32,7 +30,7 @@ def test_unwanted_share(scheduler, pool, shares):
     pool.reshape(8)
     modest, light, heavy = shares.queue(weight=8), shares.queue(weight=1), shares.queue(weight=2)
 
-    comes_to_rest(shares, shares.demand(modest, 2), shares.demand(light, 6), shares.demand(heavy, 6))
+    comes_to_rest(shares, (modest, 2), (light, 6), (heavy, 6))
 
 
 @pytest.mark.check("FAIR-003", level="MUST", needs=WEIGHTS)
@@ -40,14 +38,12 @@ def test_newcomer(scheduler, pool, shares):
     """A newcomer MUST get its share, at the cost only of queues that have more than theirs, and of no pod in vain."""
     pool.reshape(8)
     modest, greedy, late = (shares.queue(weight=1) for _ in range(3))
-    within, above = shares.demand(modest, 2), shares.demand(greedy, 6)
-    eventually(within.is_running & above.is_running)
-    untouched, before = within.stays_as_it_is(), {pod["metadata"]["uid"] for pod in above.running}
+    comes_to_rest(shares, (modest, 2), (greedy, 6))
+    before = shares.running()
 
-    comes_to_rest(shares, within, above, shares.demand(late, 6))
+    comes_to_rest(shares, (late, 6))
 
-    consistently(untouched)
-    assert {pod["metadata"]["uid"] for pod in above.running} <= before, "a pod was evicted, and another took its place"
+    assert shares.running(modest, greedy) <= before, "a pod was evicted, and another of its queue took its place"
 
 
 @pytest.mark.check("FAIR-004", level="MUST", needs=NESTED)
@@ -55,10 +51,9 @@ def test_weight_zero(scheduler, pool, shares):
     """A queue of weight 0 MUST get only what no other queue wants."""
     pool.reshape(4)
     last, other = shares.queue(weight=0), shares.queue(weight=1)
-    scavenger = shares.demand(last, 4)
-    eventually(scavenger.is_running)
+    comes_to_rest(shares, (last, 4))
 
-    comes_to_rest(shares, scavenger, shares.demand(other, 3))
+    comes_to_rest(shares, (other, 3))
 
 
 @pytest.mark.check("FAIR-005", level="MUST", needs=NESTED)
@@ -67,7 +62,7 @@ def test_quota_before_weight(scheduler, pool, shares):
     pool.reshape(8)
     owner, heavy = shares.queue(weight=1, quota=4), shares.queue(weight=3)
 
-    comes_to_rest(shares, shares.demand(heavy, 8), shares.demand(owner, 8))
+    comes_to_rest(shares, (heavy, 8), (owner, 8))
 
 
 @pytest.mark.check("FAIR-006", level="MUST", needs=NESTED)
@@ -77,4 +72,4 @@ def test_hierarchy(scheduler, pool, shares):
     one, other = shares.queue(weight=1, is_parent=True), shares.queue(weight=1, is_parent=True)
     children = [shares.queue(weight, parent=parent) for weight, parent in ((1, one), (3, one), (1, other))]
 
-    comes_to_rest(shares, *(shares.demand(child, 6) for child in children))
+    comes_to_rest(shares, *((child, 6) for child in children))

@@ -108,6 +108,17 @@ def test_reserved_minimum_is_not_lent(scheduler, pool):
     eventually(borrower.runs(2))
 
 
+@pytest.mark.check("RECLAIM-008", level="SHOULD", profile="preemption", needs=RESHAPED)
+def test_reclaim_behind_work_that_is_too_large(scheduler, pool):
+    """A queue SHOULD get its own quota back, although work that exceeds that quota has waited longer in it."""
+    pool.reshape(2)
+    owner = scheduler.queue(quota=1)
+    scheduler.run(Work(pods=2, queue=scheduler.queue(quota=1, limit=2)))
+    scheduler.expect_refused(Work(gpus=2, queue=owner))
+
+    scheduler.run(Work(queue=owner, name="claimant"))
+
+
 @pytest.mark.check("PREEMPT-001", level="MUST", profile="preemption", needs=(*PREEMPT, Ability.FAKE_NODES))
 def test_higher_priority_preempts(scheduler, pool):
     """Work of higher priority MUST preempt lower work in its queue, and no more of it than it needs."""

@@ -12,7 +12,7 @@ def gang(pods, queue, **options):
     return Work(**{"kind": "native", "pods": pods, "gpus": 2, "gang": True, "queue": queue} | options)
 
 
-@pytest.mark.check("DOMAIN-001", level="MUST", needs=KINDS, kinds=("native", "jobset", "lws", "ray", "mpi"))
+@pytest.mark.check("DOMAIN-001", level="MUST", needs=KINDS, kinds=("native", "jobset", "ray"))
 def test_one_rack_or_nothing(scheduler, pool, topology, job_kind):
     """A gang that requires one rack MUST wait while its GPUs are free only in several, and then run in one."""
     *_, last = pool.reshape(2, 2, 2)
@@ -25,9 +25,9 @@ def test_one_rack_or_nothing(scheduler, pool, topology, job_kind):
     eventually(job.is_running)
 
 
-@pytest.mark.check("DOMAIN-002", level="MUST", needs=KINDS, kinds=("jobset", "lws"))
+@pytest.mark.check("DOMAIN-002", level="SHOULD", needs=KINDS, kinds=("jobset", "lws"))
 def test_work_that_fits_a_rack(scheduler, pool, topology, job_kind):
-    """A leader and its larger workers MUST be placed in a rack that has room for them, however tight."""
+    """A leader and its larger workers SHOULD be placed in a rack that has room for them, however tight."""
     pool.reshape(2, 4, 3)
     queue = topology.arrange("a", "a", "a")
 

@@ -164,7 +164,8 @@ class ObservedWorkload:
     @property
     def has_left_no_trace(self) -> Condition:
         def traces() -> list[str]:
-            return [f"{objects.title(each)} remains" for each in self._component.records(self._cache, self.submission)]
+            own, records = set(map(objects.uid, self.objects)), self._component.records(self._cache, self.submission)
+            return [f"{objects.title(each)} remains" for each in records if objects.uid(each) not in own]
 
         return self._find_none("has_left_no_trace", f"has no record of {self}", traces)
 

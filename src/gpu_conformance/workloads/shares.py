@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.errors import CannotRun
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.waits import Condition, no_faults
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import Claim
@@ -23,31 +24,45 @@ class Shares:
         self._scheduler, self._component, self._pool = scheduler, component, scheduler.pool
         self._top: Queue | None = None
         self._queues: list[Queue] = []
-        self._demand: dict[str, Workload] = {}
+        self._demand: dict[str, list[Workload]] = {}
+        self._cache = scheduler.scope.cluster.cache
 
     def queue(self, weight: int, *, quota: int = 0, parent: Queue | None = None, is_parent: bool = False) -> Queue:
         __tracebackhide__ = True
         if not self._top and self._component.has(Feature.NESTED_WEIGHTS):
             self._top = self._scheduler.queue(self._pool.gpus, is_parent=True)
         options = {"weight": weight, "parent": parent or self._top, "is_parent": is_parent}
-        self._queues.append(self._scheduler.queue(quota, self._pool.gpus, create=True, **options))
+        self._queues.append(self._scheduler.queue(quota, self._pool.gpus, **options))
         return self._queues[-1]
 
-    def demand(self, queue: Queue, gpus: int) -> Workload:
-        """Pods of one GPU, which are replaced when they are evicted."""
+    def demand(self, queue: Queue, gpus: int) -> None:
+        """Pods of one GPU that are replaced when evicted. Each is a job: Volcano reclaims only up to a job's minimum."""
         __tracebackhide__ = True
         if not self._demand:
             self._confine()
-        work = Work(kind="deployment", pods=gpus, queue=queue, priority=Priority.LOW)
-        workload = self._demand[queue.name] = self._scheduler.submit(work)
-        return workload
+        work = Work(kind="deployment", queue=queue, priority=Priority.LOW)
+        self._demand[queue.name] = [self._scheduler.submit(work) for _ in range(gpus)]
+
+    def running(self, *queues: Queue) -> set[str]:
+        """The names of their pods; by default, of all the queues'."""
+        demands = [each for queue in queues or self._queues for each in self._demand.get(queue.name, ())]
+        return {objects.name(pod) for each in demands for pod in each.running}
+
+    def keep_their_pods(self, *queues: Queue) -> Condition:
+        """The very pods that run now still run."""
+        now = self.running(*queues)
+
+        def evicted() -> list[str]:
+            return [f"pod {name} was evicted" for name in sorted(now - self.running(*queues))]
+
+        return no_faults("the queues keep their running pods", self._cache, evicted).named("keep_their_pods")
 
     @property
     def are_fair(self) -> Condition:
         def faults() -> list[str]:
             return list(self._faults(self._top, self._pool.gpus))
 
-        fair = no_faults("each queue has its fair share", self._scheduler.scope.cluster.cache, faults)
+        fair = no_faults("each queue has its fair share", self._cache, faults)
         return fair.named("fair-share", *(each.name for each in self._queues))
 
     def _confine(self) -> None:
@@ -79,6 +94,6 @@ class Shares:
         return [each for each in self._queues if each.parent == parent]
 
     def _sum(self, queue: Queue, *, running: bool) -> int:
-        own = self._demand.get(queue.name)
+        own = self.running(queue) if running else self._demand.get(queue.name, ())
         below = sum(self._sum(each, running=running) for each in self._children(queue))
-        return below + (0 if not own else len(own.running) if running else own.work.pods)
+        return below + len(own)

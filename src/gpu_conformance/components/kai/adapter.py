@@ -247,6 +247,15 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
                 errors.append(f"{objects.title(group)} says Running, and its pods are unbound")
             if running == len(own) and (said := [each for each in _conditions(group) if each.get("status") == "True"]):
                 errors.append(f"{objects.title(group)} says {said[-1].get('type')}=True, and all its pods run")
+            has_claims = not submission.work.request and any(objects.dig(pod, "spec", "resourceClaims") for pod in own)
+            requested = objects.dig(group, "status", "resourcesStatus", "requested", DRA.resource, default=0)
+            if (
+                has_claims
+                and _conditions(group)
+                and not any(map(objects.node_of, own))
+                and objects.quantity(requested) <= 0
+            ):
+                errors.append(f"{objects.title(group)} requests none of the devices that its waiting pods claim")
         return errors
 
     def await_release(self, scope: Scope) -> None:

@@ -180,7 +180,7 @@
   everywhere: true
 
 - id: KAI-SHARED-CLAIM
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [DRA-002]
   cause: The devices of a ResourceClaim are counted once for each pod that shares it, so a free device stays idle.
   signs:
@@ -189,7 +189,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1930
 
 - id: KAI-ALL-DEVICES
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [DRA-003, DRA-005]
   cause: "A claim with `allocationMode: All` is charged as one GPU, however many it gets."
   signs:
@@ -199,7 +199,7 @@
   reproduce: In a queue with a limit of 1, submit a pod that claims all devices of a node of two.
 
 - id: KAI-FIRST-AVAILABLE
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [DRA-004, DRA-009]
   cause: Its allocator has the feature DRAPrioritizedList off, although the cluster has it on. KAI's changelog calls it unsupported.
   signs:
@@ -207,7 +207,7 @@
   reproduce: Submit a pod whose claim has `firstAvailable`.
 
 - id: KAI-MIXED-MIG-NODE
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [MIG-003]
   cause: A node with MIG instances under the strategy `mixed` takes no pod for its whole cards. This may be intended.
   signs:
@@ -215,10 +215,11 @@
   reproduce: On a node with one whole card and one with MIG instances, ask for `nvidia.com/gpu`.
 
 - id: KAI-VENDORS-CONFUSED
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [VENDOR-001]
   cause: "`amd.com/gpu` and `nvidia.com/gpu` are counted as one resource, so a pod is sent to a node of the other vendor."
   signs:
+    - {rule: is_unassigned, text: 'as whole holds no GPUs.*kai has chosen node'}
     - {rule: is_refused, text: 'as whole is refused.*(kai has chosen node|UnexpectedAdmissionError)'}
     - {rule: is_running, text: 'as whole runs.*UnexpectedAdmissionError'}
     - {rule: node-capacity, text: has 0 GPUs}
@@ -226,12 +227,29 @@
 
 - id: KAI-COUNT-OVERFLOW
   versions: [v0.16.9]
-  checks: [DRA-011]
-  cause: The device counts of waiting claims overflow, which cancels the demand of their queue, so it reclaims nothing.
+  fixed_in: v0.17.0
+  checks: [DRA-010]
+  cause: The device counts of a pod's claims overflow, so its PodGroup and its queue report no demand for them.
+  signs:
+    - {rule: status, text: requests none of the devices}
+  reproduce: Submit a pod with two claims of 2^63 - 1 devices, and read `status.resourcesStatus` of its PodGroup.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1873
+
+- id: KAI-RECLAIM-BEHIND-LARGE
+  versions: [v0.15.2, v0.16.9]
+  checks: [DRA-011, RECLAIM-008]
+  cause: While work that exceeds a queue's quota waits, later work that is within it reclaims nothing. This may be intended.
   signs:
     - {rule: is_running, subject: '*-claimant*', text: no nodes with enough resources}
-  reproduce: In a queue that has lent its quota, submit a pod with two claims of 2^63 - 1 devices, and then one of 1.
-  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1873
+  reproduce: Fill two GPUs from a queue that owns one. To the queue that owns the other, submit a pod of two, then one of one.
+
+- id: KAI-CLAIM-KEPT
+  versions: [v0.16.9]
+  checks: [DRA-016]
+  cause: A claim that was not made from a template keeps its devices after its last pod has gone, until it is deleted.
+  signs:
+    - {rule: is_running, subject: '*-successor*', text: cannot allocate all DRA claims}
+  reproduce: On a node of one device, run and delete a pod that names a ResourceClaim. Then submit a pod with another claim.
 
 - id: KAI-EVICTS-AGAIN
   versions: [v0.16.9]
@@ -256,3 +274,51 @@
   reproduce: Delete pods with claims from a template just after they are submitted, and read the binder's log.
   race: true
   everywhere: true
+
+- id: KAI-FINISHED-MEMBER
+  versions: [v0.16.9]
+  checks: [JOB-007]
+  cause: A member that has succeeded no longer counts towards its gang, so a minute later the others are evicted as stale.
+  signs:
+    - {rule: stays_as_it_is, text: 'Succeeded on'}
+    - {rule: runs, text: 'Succeeded on'}
+  reproduce: In a Job of three pods with `kai.scheduler/batch-min-member` 3, let one pod succeed, and wait for 60 s.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/pull/2012
+
+- id: KAI-LAST-COMPLETION
+  versions: [v0.16.9]
+  checks: [JOB-010]
+  form: jobset
+  cause: A JobSet's Job needs as many pods as its parallelism, so a last completion that is fewer never starts.
+  signs:
+    - {rule: runs, text: 'Succeeded.*Succeeded.*Pending and unbound'}
+  reproduce: Submit a JobSet with a parallelism of 2 and 3 completions, and let the first two pods succeed.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1347
+
+- id: KAI-STAGES
+  versions: [v0.16.9]
+  checks: [JOB-011]
+  form: jobset
+  cause: A JobSet's `dependsOn` is ignored, so its first stage waits for pods that exist only once it runs.
+  signs:
+    - {rule: is_running, text: 'leader\S+ is Pending and unbound$'}
+  reproduce: Submit a JobSet whose second replicated job depends on the first being Ready.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1209
+
+- id: KAI-POD-LEVEL
+  versions: [v0.16.9]
+  checks: [RESOURCE-003, RESOURCE-007]
+  cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
+  signs:
+    - {rule: node-capacity, text: cpu}
+    - {rule: queue-limit, text: cpu}
+    - {rule: is_refused, text: 'It can no longer happen'}
+  reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
+
+- id: KAI-TIGHT-RACK
+  versions: [v0.16.9]
+  checks: [DOMAIN-002]
+  cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
+  signs:
+    - {rule: is_running, text: 'not enough resources in x\.a'}
+  reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.

@@ -103,7 +103,7 @@
   reproduce: Submit a Job with a claim template to a LocalQueue that does not exist, and read its Workload's status.
 
 - id: KUEUE-FREE-CLAIMS
-  versions: [v0.17.8]
+  versions: [v0.17.0, v0.17.8]
   fixed_in: v0.19.2
   checks: [DRA-012]
   cause: With its DRA gate off, as it is by default, work with claims is admitted and charged nothing for them.

@@ -91,7 +91,7 @@
 - id: VOLCANO-VGPU-CRASH
   versions: [v1.12.1]
   fixed_in: v1.15.1
-  checks: [SHARE-001, SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-008, SHARE-009, SHARE-011, SHARE-014]
+  checks: [SHARE-001, SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-008, SHARE-009, SHARE-011, SHARE-014, MIG-006]
   cause: Preemption allocates a share on a node whose vGPU devices are nil, and the scheduler crashes.
   signs:
     - {rule: restart, subject: 'volcano-scheduler-*'}
@@ -233,9 +233,31 @@
   reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
 
 - id: VOLCANO-ONE-INSTANCE
-  versions: [v1.15.1]
+  versions: [v1.12.1, v1.15.1]
   checks: [MIG-007]
   cause: In MIG mode, as in the other, a container cannot ask for more devices than its node has cards. This may be intended.
   signs:
+    - {rule: is_running, text: 'of 1 x 2 GPUs.*can possibly be assigned'}
     - {rule: is_running, text: hami-vgpuDeviceSharing error}
   reproduce: On a node with one card in MIG mode, ask for two vGPUs of 8000 MiB.
+
+- id: VOLCANO-SPLIT-VICTIM
+  versions: [v1.15.1]
+  checks: [JOB-005]
+  cause: >-
+    The action `preempt` evicts single pods. Where the plugin `gang` does not veto that, as in the suite's values, the rest
+    of the gang keeps its GPUs.
+  signs:
+    - {rule: whole-gang, text: 'Pending and unbound'}
+  reproduce: Fill a node with a gang of three, and submit one pod of higher priority.
+  race: true
+
+- id: VOLCANO-TIGHT-RACK
+  versions: [v1.15.1]
+  checks: [DOMAIN-002]
+  form: jobset
+  cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
+  signs:
+    - {rule: is_running, text: can possibly be assigned}
+  reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
+  race: true

@@ -35,13 +35,16 @@ def queue_naming(submission: Submission, queue: str | None) -> Obj:
 
 
 def _hints(submission: Submission) -> Obj:
-    """KubeRay reads labels. The others hand their annotations on, and the MPI operator takes its pods' priority."""
-    labels, asked = {"ray.io/priority-class-name": submission.priority_class}, topology.request(submission)
-    labels["volcano.sh/network-topology-mode"] = asked.get("mode")
-    labels["volcano.sh/network-topology-highest-tier-allowed"] = str(asked.get("highestTierAllowed", ""))
-    if submission.work.kind == "ray":
-        return {"metadata": {"labels": {key: value for key, value in labels.items() if value}}}
-    return {"metadata": {"annotations": topology.annotations(submission)}}
+    """KubeRay reads labels. The MPI operator takes its pods' priority."""
+    asked, kind = topology.request(submission), submission.work.kind
+    if kind != "ray" and asked:
+        raise CannotRun(f"the controller of a {kind} cannot give Volcano's PodGroup a topology")
+    labels = {
+        "ray.io/priority-class-name": submission.priority_class,
+        "volcano.sh/network-topology-mode": asked.get("mode"),
+        "volcano.sh/network-topology-highest-tier-allowed": str(asked.get("highestTierAllowed", "")),
+    }
+    return {"metadata": {"labels": {key: value for key, value in labels.items() if value and kind == "ray"}}}
 
 
 def _own_job(submission: Submission) -> Obj:

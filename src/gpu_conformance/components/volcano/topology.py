@@ -37,7 +37,7 @@ def request(submission: Submission) -> Obj:
 
 
 def annotations(submission: Submission) -> dict[str, str]:
-    """For pods and jobs whose PodGroup is made by a controller."""
+    """For pods whose PodGroup Volcano makes itself."""
     if not (asked := request(submission)) or submission.work.subgroups > 1:
         return {}
     key = "volcano.sh/network-topology"

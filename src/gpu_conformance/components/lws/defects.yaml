@@ -1,0 +1,10 @@
+# Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+
+- id: LWS-NO-PRIORITY
+  versions: [v0.10.0]
+  checks: [JOB-004]
+  form: volcano-lws
+  cause: The PodGroup that it makes for Volcano lacks its pods' priority class, so the job preempts nothing.
+  signs:
+    - {rule: is_running, text: Insufficient nvidia.com/gpu}
+  reproduce: With Volcano as its scheduler provider, submit a LeaderWorkerSet of high priority to a node full of lower work.

@@ -1,0 +1,40 @@
+# Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+
+- id: MPI-STAGES-WHEN-RESUMED
+  versions: [v0.8.2]
+  checks: [CONTROLLER-003]
+  cause: A job that is created suspended gets its launcher at once, so on resuming the launcher does not wait for the workers.
+  signs:
+    - {rule: has_pods, text: launcher}
+  reproduce: "Create a suspended MPIJob with `launcherCreationPolicy: WaitForWorkersReady` on a full cluster, and resume it."
+  link: https://github.com/kubeflow/mpi-operator/pull/868
+
+- id: MPI-NEVER-RESUMES
+  versions: [v0.8.2]
+  checks: [CONTROLLER-004, JOB-012]
+  cause: Its published role may not update `jobs/status`, so a launcher that has run and was suspended never starts again.
+  signs:
+    - &no-launcher {rule: is_running, text: '^(?!.*launcher).*worker-0 is'}
+    - {<<: *no-launcher, rule: is_refused}
+    - {rule: whole-gang, text: '^(?!.*launcher)'}
+  reproduce: Suspend a running MPIJob and resume it. The operator logs that it cannot update `jobs/status`.
+
+- id: MPI-NEVER-READMITTED
+  versions: [v0.8.2]
+  checks: [JOB-005, JOB-013]
+  form: kueue-mpi
+  cause: Kueue suspends a job to preempt or resize it, so by MPI-NEVER-RESUMES its workers then run with no launcher.
+  signs:
+    - *no-launcher
+    - {<<: *no-launcher, rule: runs}
+    - {rule: whole-gang, text: '^(?!.*launcher)'}
+  reproduce: Under Kueue, preempt a running MPIJob, and then make room for it.
+
+- id: MPI-STAGES-IN-A-GANG
+  versions: [v0.8.2]
+  checks: [JOB-011]
+  form: volcano-mpi
+  cause: Its PodGroup's minimum counts a launcher that is made only once the workers run, so they never do.
+  signs:
+    - {rule: is_running, text: '2 Pending, 3 minAvailable'}
+  reproduce: "With `--gang-scheduling=volcano`, submit an MPIJob with `launcherCreationPolicy: WaitForWorkersReady`."
