@@ -225,9 +225,9 @@ def unmanaged(job: Obj) -> None:
     job["metadata"]["labels"].pop(f"{PREFIX}queue-name")
 
 
-@altering("MPIJob", "TFJob", what="jobs of every kind are suspended")
+@altering("JobSet", "TFJob", what="jobs of every kind are suspended")
 def all_suspended(job: Obj) -> None:
-    job["spec"]["runPolicy"] = {"suspend": True}
+    job["spec"]["suspend"] = True
 
 
 @sabotage("the first queue's quota is ignored")

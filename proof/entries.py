@@ -7,7 +7,7 @@ from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.kube.kinds import Obj
 from proof import alterations as altered
-from proof import binders, devices, rogues
+from proof import binders, devices, jobs, rogues
 from proof.sabotage import Sabotage, Scene
 
 BOUND = r"Expected for .* holds no GPUs"
@@ -53,10 +53,11 @@ class Entry:
     defect: str = ""
     rule: str = ""
     """Where it is not a line of the check that must notice, but this rule."""
+    form: str = ""
 
     @property
     def case(self) -> str:
-        return "-".join([self.check, self.component, *self.configurations])
+        return "-".join(filter(None, [self.check, self.component, self.form, *self.configurations]))
 
     @property
     def configurations(self) -> tuple[str, ...]:
@@ -102,6 +103,32 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("MIG-004", "kubernetes", devices.taken_for("nvidia.com/mig-1g.10gb"), NOT_REFUSED),
     ("SLICE-001", "kubernetes", devices.taken_for("nvidia.com/gpu.shared"), NOT_REFUSED),
     ("VENDOR-001", "kubernetes", devices.taken_for("amd.com/gpu"), NOT_REFUSED),
+    ("CONTROLLER-001", "jobset", jobs.pods_orphaned, "has no pods left"),
+    ("CONTROLLER-002", "jobset", jobs.stages_ignored, "has exactly 1 pods"),
+    ("JOB-001", "kai pod", altered.gang_of_one, BOUND),
+    ("JOB-002", "kueue jobset", jobs.leader_is_free, NOT_REFUSED),
+    ("JOB-003", "kueue jobset", jobs.quota_kept("^delete"), NEVER_RUNS),
+    ("JOB-004", "kueue jobset", altered.priority_ignored, NEVER_RUNS),
+    ("JOB-005", "kai native", jobs.gang_forgotten, "holds no GPUs"),
+    ("JOB-006", "kai pod", jobs.minimum_ignored, TOO_MANY),
+    ("JOB-008", "kueue job", altered.no_replacement, NEVER_RUNS),
+    ("JOB-009", "kueue jobset", jobs.quota_kept("exits with code"), NEVER_RUNS),
+    ("JOB-012", "kueue jobset", jobs.suspension_ignored, "has no pods left"),
+    ("JOB-013", "kueue lws", jobs.only_scaled_up, NEVER_RUNS),
+    ("JOB-014", "kueue lws", jobs.only_scaled_up, NEVER_RUNS),
+    ("JOB-015", "kueue lws", jobs.update_ignored, "of its second revision"),
+    ("JOB-016", "kueue job", jobs.uncharged_when_relabelled, BOUND),
+    ("JOB-017", "kueue job", jobs.label_ignored, NEVER_RUNS),
+    ("JOB-018", "kueue ray", jobs.update_ignored, TOO_MANY),
+    ("RESOURCE-001 RESOURCE-002 RESOURCE-004", "kubernetes", jobs.only_gpus_counted, NOT_REFUSED),
+    ("RESOURCE-005 RESOURCE-006 RESOURCE-008 RESOURCE-009", "kai", jobs.only_gpus_limited, NOT_REFUSED),
+    ("RESOURCE-010", "kueue", altered.zero_counted, r"1 x 0 GPUs runs\. It did not happen"),
+    ("DOMAIN-001 DOMAIN-005", "kueue native", jobs.domains_ignored, NOT_REFUSED),
+    ("DOMAIN-006 DOMAIN-007", "kai", jobs.domains_ignored, NOT_REFUSED),
+    ("DOMAIN-003", "kueue", jobs.preference_hardened, NEVER_RUNS),
+    ("DOMAIN-008", "kai", EVICTOR, EVICTED),
+    ("FAIR-001 FAIR-002 FAIR-004 FAIR-005 FAIR-006", "kai", jobs.weights_ignored, "is due"),
+    ("FAIR-003", "kai", jobs.evicts_in_vain, "another of its queue took its place"),
     ("READY-002", "kubernetes", rogues.real_node_short, "offers 7 of its 8"),
     ("READY-003", "kubernetes", altered.overcounted, NEVER_RUNS),
     ("NODE-001", "kubernetes", rogues.broken_node("a node has lost a card", cards=7), "has 7 GPUs"),
@@ -209,7 +236,7 @@ _OF_RULES = [
 ]
 
 _OF_CHECKS = [
-    Entry(check, component, signature, sabotage)
+    Entry(check, component.partition(" ")[0], signature, sabotage, form=component.partition(" ")[2])
     for checks, component, sabotage, signature in _TABLE
     for check in checks.split()
 ]
@@ -219,12 +246,15 @@ SABOTAGED = {entry.case: entry for entry in (*_OF_CHECKS, *_OF_RULES)}
 def of_releases() -> list[Entry]:
     """For each MUST check that a real release fails. Of several, it takes a certain and recent one."""
     found: dict[str, Entry] = {}
-    musts = {check.id for check in catalogue() if check.level == "MUST"}
+    musts = {check.id: check for check in catalogue() if check.level == "MUST"}
     releases = [(defect, version) for defect in known_defects() for version in defect.versions]
     releases.sort(key=lambda each: (each[0].race, adapters()[each[0].component].versions.index(each[1])))
     for defect, version in releases:
-        for check in sorted(musts & set(defect.checks)):
-            found.setdefault(check, Entry(check, defect.component, version=version, defect=defect.id))
+        for check in sorted(musts.keys() & set(defect.checks)):
+            kinds = [each for each in musts[check].kinds if defect.form in ("", each)]
+            if defect.component in musts[check].components:
+                entry = Entry(check, defect.component, version=version, defect=defect.id, form="".join(kinds[:1]))
+                found.setdefault(check, entry)
     return list(found.values())
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.plugin.fixtures import CASE_RUN
+from gpu_conformance.plugin.items import case_of
 from gpu_conformance.targets.kind.target import KindTarget
 from proof.entries import SABOTAGED
 from proof.sabotage import Scene
@@ -18,10 +19,9 @@ KindTarget.abilities |= {Ability.REAL_GPUS}  # the sabotage of the CUDA check
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
     run = pyfuncitem.stash[CASE_RUN]
-    sabotage, cache = (
-        SABOTAGED["-".join([run.check.id, run.name, *run.check.configurations[:1]])].sabotage,
-        run.cluster.cache,
-    )
+    case = case_of(pyfuncitem)
+    assert case
+    sabotage, cache = SABOTAGED[case.name].sabotage, run.cluster.cache
     assert sabotage
     with contextlib.ExitStack() as undo:
         sabotage.apply(Scene(run, undo, pyfuncitem.addfinalizer))

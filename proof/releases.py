@@ -3,6 +3,7 @@
 import sys
 
 from gpu_conformance.adapter.registry import adapters, listed_defects
+from gpu_conformance.checks import catalogue
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.results import Case
 from gpu_conformance.report.overview import first_line
@@ -25,15 +26,24 @@ def judge(case: Case | None, listed: list[Defect]) -> tuple[bool, str]:
     return False, f"{case.status}: {first_line(case.message)}"
 
 
+def cases_of(defect: Defect, check_id: str) -> dict[str, str]:
+    """The form of each, by its name. A job controller's defect is shown on its own checks."""
+    check = next(each for each in catalogue() if each.id == check_id)
+    if check_id == SCALE or defect.component not in check.components:
+        return {}
+    forms = [defect.form] if defect.form or not check.kinds else check.kinds
+    return {"-".join(filter(None, (check_id, defect.component, form))): form for form in forms}
+
+
 def main() -> int:
     options = runs.parser(__doc__).parse_args()
     rows = []
     for name, component in adapters().items():
         defective = {
-            "-".join(filter(None, (check, name, each.form))): (check, each.form)
+            case: (check, form)
             for each in component.defects()
             for check in each.checks
-            if check != SCALE
+            for case, form in cases_of(each, check).items()
         }
         for version in component.versions:
             stack = runs.stack_of(name, version)

@@ -11,6 +11,7 @@ import pytest
 
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.harness.case_run import CaseRun
+from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, path_of
 from gpu_conformance.kube.kinds import POD, Obj
@@ -115,8 +116,7 @@ def altering_pods(what: str) -> Callable[[Callable[[Obj], object]], Sabotage]:
 
     def make(alter: Callable[[Obj], object]) -> Sabotage:
         def each(kind: str, obj: Obj) -> None:
-            template = obj if kind == POD.name else objects.dig(obj, "spec", "template")
-            if objects.dig(template, "spec", "containers"):
+            for template in given.templates(obj):
                 alter(template)
 
         return Sabotage(what, lambda scene: scene.on_write(each))

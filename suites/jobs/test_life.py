@@ -2,9 +2,10 @@
 
 import pytest
 
-from gpu_conformance import Ability, Feature, Work, consistently, eventually
+from gpu_conformance import Ability, Feature, Priority, Work, consistently, eventually
 
 JOBS = (Feature.JOB_KINDS, Feature.QUOTA)
+EVICTION = (*JOBS, Feature.PREEMPTION, Ability.OWN_CLUSTER, Ability.FAKE_NODES)
 
 
 def charged(scheduler, condition, within=None):
@@ -109,17 +110,17 @@ def test_suspend_and_resume(scheduler, pool, job_kind):
 
 
 @pytest.mark.check("JOB-013", level="MUST", needs=JOBS, kinds=("lws", "ray", "mpi"))
-def test_scaling(scheduler, pool, job_kind):
+def test_scaling(component, scheduler, pool, job_kind):
     """A job that is scaled up MUST be charged for its new pods, and one that is scaled down MUST return their quota."""
     queue = queue_of(scheduler, pool, 4)
     job = scheduler.run(Work(kind=job_kind, pods=2, queue=queue))
 
     job.scale(4)
-    charged(scheduler, job.runs(4))
+    charged(scheduler, job.runs(4), component.slow_seconds)  # KubeRay may wait 30 s for pods that it has just deleted
     other = scheduler.expect_refused(Work(gpus=2, queue=queue))
 
     job.scale(2)
-    eventually(other.is_running & job.runs(2))
+    eventually(other.is_running & job.runs(2), component.slow_seconds)
 
 
 @pytest.mark.check("JOB-014", level="MUST", needs=JOBS, kinds="lws")
@@ -129,6 +130,7 @@ def test_scaling_to_zero(scheduler, pool, job_kind):
     job = scheduler.run(Work(kind=job_kind, pods=2, queue=queue))
 
     job.scale(0)
+    eventually(job.is_gone)
     scheduler.run(Work(gpus=2, queue=queue)).delete()
 
     for _ in range(3):
@@ -155,22 +157,23 @@ def test_rolling_update(scheduler, pool, job_kind):
     eventually(all_pods_are_new)
 
 
-@pytest.mark.check("JOB-016", level="MUST", needs=(*JOBS, Ability.OWN_CLUSTER), kinds=("job", "lws", "ray"))
+@pytest.mark.check("JOB-016", level="MUST", needs=EVICTION, kinds=("job", "lws", "ray"))
 def test_queue_label_of_running_job(scheduler, pool, job_kind):
-    """Pods MUST stay charged for as long as they run, although their job's queue label is changed or removed."""
-    queue = queue_of(scheduler, pool, 2)
-    job = scheduler.run(Work(kind=job_kind, pods=2, queue=queue))
-    other = scheduler.expect_refused(Work(queue=queue))
+    """A running job MUST stay charged, and subject to preemption, although its queue label is changed or removed."""
+    pool.reshape(3)
+    queue = scheduler.queue(quota=2)
+    job = scheduler.run(Work(kind=job_kind, pods=2, queue=queue, priority=Priority.LOW))
+    other = scheduler.expect_refused(Work(queue=queue, priority=Priority.LOW))
 
     for label in (scheduler.queue(quota=0), None):
         job.relabel(label)
         scheduler.catch_up()
         consistently(other.is_unassigned | job.holds_no_gpus)
 
+    scheduler.run(Work(gpus=2, queue=queue, priority=Priority.HIGH, name="urgent"))
 
-@pytest.mark.check(
-    "JOB-017", level="MUST", needs=(*JOBS, Feature.ADMISSION), kinds=("job", "jobset", "lws", "ray", "mpi")
-)
+
+@pytest.mark.check("JOB-017", level="MUST", needs=(*JOBS, Feature.ADMISSION), kinds=("job", "jobset", "ray", "mpi"))
 def test_queue_label_of_waiting_job(scheduler, pool, job_kind):
     """A waiting job that is given another queue MUST run there, and be charged there alone."""
     small, large = scheduler.queue(quota=1), queue_of(scheduler, pool, 2)

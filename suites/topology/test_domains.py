@@ -55,14 +55,14 @@ def test_preferred_uses_few_racks(scheduler, pool, topology):
         job.delete()
 
 
-@pytest.mark.check("DOMAIN-005", level="MUST", needs=DOMAINS)
-def test_subgroups(scheduler, pool, topology):
+@pytest.mark.check("DOMAIN-005", level="MUST", needs=DOMAINS, kinds=("pod", "native"))
+def test_subgroups(scheduler, pool, topology, job_kind):
     """Each subgroup of a gang MUST lie within one rack, and the gang MUST wait whole until all of them can."""
     first, *_ = pool.reshape(2, 1, 2)
     queue = topology.arrange("a", "b", "c")
     blocker = scheduler.run(Work(queue=queue, nodes=(first,)))
 
-    job = scheduler.expect_refused(gang(4, queue, kind="pod", gpus=1, subgroups=2, same_domain=topology.rack))
+    job = scheduler.expect_refused(gang(4, queue, kind=job_kind, gpus=1, subgroups=2, same_domain=topology.rack))
 
     blocker.delete()
     eventually(job.is_running)

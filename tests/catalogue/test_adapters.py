@@ -19,7 +19,18 @@ EXAMPLE = DATA / "examples" / "packing-scheduler"
 
 
 def test_the_built_in_components_come_in_their_order():
-    assert list(adapters()) == ["kubernetes", "gpu-operator", "kueue", "kai", "volcano", "hami"]
+    assert list(adapters()) == [
+        "kubernetes",
+        "gpu-operator",
+        "kueue",
+        "kai",
+        "volcano",
+        "hami",
+        "jobset",
+        "lws",
+        "kuberay",
+        "mpi-operator",
+    ]
 
 
 @pytest.mark.parametrize("adapter", adapters().values())

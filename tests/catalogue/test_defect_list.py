@@ -12,7 +12,12 @@ from gpu_conformance.model.violations import Violation
 
 @pytest.mark.parametrize("defect", known_defects(), ids=lambda defect: defect.id)
 def test_an_entry_names_real_things(defect):
-    cases = {check.id for check in catalogue() if defect.component in check.components}
+    cases = {
+        check.id
+        for check in catalogue()
+        for name, form in check.forms
+        if defect.component in {name, *check.controllers_of(name, form)}
+    }
 
     assert set() < set(defect.checks) <= cases
     assert set() < set(defect.versions) <= set(adapters()[defect.component].versions)

@@ -34,7 +34,10 @@ def test_malformed_work(fields, cause):
 @pytest.mark.parametrize(
     ("fields", "error", "cause"),
     [
-        ({"kind": "jobset"}, BadInput, "unknown kind 'jobset'; did you mean 'job'"),
+        ({"kind": "JobSets"}, BadInput, "unknown kind 'JobSets'; did you mean 'jobset'"),
+        ({"kind": "job", "leader_gpus": 2}, BadInput, "a job cannot have leader_gpus; these kinds can: pod, jobset"),
+        ({"minimum": 1}, BadInput, "minimum is for a gang"),
+        ({"pods": 3, "subgroups": 2, "same_domain": "rack"}, BadInput, "must divide its 3 pods evenly"),
         ({"kind": "job", "claims": ("one",)}, BadInput, "cannot have a claim each"),
         ({"memory": "9999Gi", "share": 0.5}, CannotRun, "counts whole cards"),
         ({"gang": True, "pods": 2}, CannotRun, "needs=Feature.GANG"),

@@ -21,7 +21,11 @@ def test_every_must_check_and_rule_of_the_audit_has_something_that_makes_it_fail
 
 
 def test_entries_name_cases_that_exist():
-    cases = {"-".join([check.id, name, *check.configurations]) for check in catalogue() for name in check.components}
+    cases = {
+        "-".join(filter(None, [check.id, name, form, *check.configurations]))
+        for check in catalogue()
+        for name, form in check.forms
+    }
 
     assert {entry.case for entry in entries() if not entry.check.startswith("UPGRADE")} <= cases
 

@@ -6,9 +6,11 @@ import subprocess
 import threading
 
 import pytest
+import yaml
 
 from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.kube import kinds, objects
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import gomodule, processor, tools
@@ -16,7 +18,7 @@ from gpu_conformance.sources.registry import ATTEMPTS, mirrored, mirrored_chart,
 from gpu_conformance.sources.resolve import resolve
 
 pytestmark = pytest.mark.usefixtures("own_cache", "helm_history")
-CHARTS = [name for name in adapters() if name != "kubernetes"]
+CHARTS = [name for name in adapters() if name not in ("kubernetes", "mpi-operator")]
 
 
 @pytest.fixture
@@ -83,6 +85,36 @@ def test_the_default_release_is_had_beside_the_users_own_helm_repositories(publi
 
     assert (release.source, release.version, release.notes) == ("official", component.versions[0], ())
     assert len(release.images) == len(packaging.images) + len(packaging.other_images)
+
+
+def test_published_manifests_become_a_chart_that_runs_the_official_image(registry, tmp_path, monkeypatch):
+    account = {"kind": "ServiceAccount", "name": "mpi", "namespace": "theirs"}
+    pod = {"serviceAccountName": "mpi", "containers": [{"name": "main", "image": "old", "args": ["{{ -v }}"]}]}
+    published = [
+        kinds.NAMESPACE.new("theirs"),
+        kinds.CRD.new("mpijobs.kubeflow.org"),
+        *(kinds.CLUSTER_ROLE.new(name, rules=[]) for name in ("mpi", "viewer")),
+        kinds.CLUSTER_ROLE_BINDING.new("mpi", subjects=[account]),
+        kinds.DEPLOYMENT.new("mpi", "theirs", spec={"template": {"spec": pod}}),
+    ]
+    (file := tmp_path / "deploy" / "v2beta1" / "mpi-operator.yaml").parent.mkdir(parents=True)
+    file.write_text(yaml.safe_dump_all(published))
+    monkeypatch.setattr(gomodule, "_download", lambda *_: tmp_path)
+    registry.push_image("mpioperator/mpi-operator:0.8.2", {"program": b""})
+    component = adapters()["mpi-operator"]()
+
+    release = resolve(component, None, Settings(mirror=registry.address))
+
+    values = component.values(release) | component.gang_values("volcano") | {"moreRules": [{"verbs": ["get"]}]}
+    command = [tools.client("helm"), "template", release.chart, "--namespace=ours", "--include-crds", "--values=-"]
+    text = subprocess.run(command, input=yaml.safe_dump(values), text=True, capture_output=True, check=True).stdout
+    made = {objects.title(each): each for each in yaml.safe_load_all(text) if each}
+    (container,) = made["Deployment ours/mpi"]["spec"]["template"]["spec"]["containers"]
+    assert (release.source, len(made)) == ("official", 5)
+    assert release.has_image(container["image"])
+    assert container["args"] == ["{{ -v }}", "--gang-scheduling=volcano"]
+    assert [len(made[f"ClusterRole {name}"]["rules"]) for name in ("mpi", "viewer")] == [1, 0]
+    assert made["ClusterRoleBinding mpi"]["subjects"][0]["namespace"] == "ours"
 
 
 def test_hami_does_without_the_image_of_its_hook_and_says_so(publish):

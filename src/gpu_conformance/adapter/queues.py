@@ -1,6 +1,7 @@
 """A component that keeps its own account of the GPUs in use, and one that has queues."""
 
 import abc
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,7 +13,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.model.shares import Claim
+from gpu_conformance.model.shares import Claim, divide
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 
 TOLERANCE = 0.011
@@ -40,6 +41,8 @@ class ReportsUsage(Scheduling):
 class Queues(ReportsUsage):
     queue_kinds: ClassVar[tuple[Kind, ...]]
     """Those that `queue_manifests` makes outside the case's namespace, in the order in which they can be deleted."""
+    caps_at_the_share: ClassVar[bool] = False
+    """Whether a queue starts nothing beyond its fair share, even on a GPU that then stays idle."""
     parents_take_no_work: ClassVar[bool] = False
     """Whether a parent queue is an object of another kind than the queues that take work."""
 
@@ -60,8 +63,8 @@ class Queues(ReportsUsage):
         raise CannotRun(f"{self.name} does not say how a job names its queue")
 
     def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
-        """How many pods of one GPU each of these sibling queues may have at rest, by its documented rule."""
-        raise CannotRun(f"{self.name} has no rule for fair shares")
+        """How many pods of one GPU each of these sibling queues may have at rest. By default, either rounding."""
+        return [range(math.floor(each), math.ceil(each) + 1) for each in divide(gpus, claims)]
 
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return False

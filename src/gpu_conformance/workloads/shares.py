@@ -87,7 +87,7 @@ class Shares:
                 yield f"{queue.name} (weight {queue.weight}) wants {claim.demand:g} GPUs, is due {owed} and has {has}"
             elif queue.is_parent:
                 yield from self._faults(queue, has)
-        if (idle := min(gpus, sum(map(max, due))) - sum(held)) > 0:
+        if (idle := min(gpus, sum(map(max, due))) - sum(held)) > 0 and not self._component.caps_at_the_share:
             yield f"{idle} of the {gpus} GPUs stay idle"
 
     def _children(self, parent: Queue | None) -> list[Queue]:

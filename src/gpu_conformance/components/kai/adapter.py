@@ -174,7 +174,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     def gang_manifests(self, submission: Submission) -> list[Obj]:
         """Its pod grouper makes a gang of each job that has a controller of its own."""
         work, kind = submission.work, known.kind_of(submission.work)
-        if work.kind == "pod":
+        if work.kind == "pod" or (work.kind == "native" and work.subgroups > 1):  # a Job has no subgroups
             return groups.with_pods(submission, self._shard_labels(submission.queue))
         if kind.is_replicated and not kind.controller:
             raise CannotRun(f"KAI cannot make a {work.kind} a gang")

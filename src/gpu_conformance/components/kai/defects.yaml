@@ -226,7 +226,7 @@
   reproduce: Beside a full NVIDIA node and a free AMD node, submit a pod that asks for `nvidia.com/gpu`.
 
 - id: KAI-COUNT-OVERFLOW
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   fixed_in: v0.17.0
   checks: [DRA-010]
   cause: The device counts of a pod's claims overflow, so its PodGroup and its queue report no demand for them.
@@ -244,7 +244,7 @@
   reproduce: Fill two GPUs from a queue that owns one. To the queue that owns the other, submit a pod of two, then one of one.
 
 - id: KAI-CLAIM-KEPT
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [DRA-016]
   cause: A claim that was not made from a template keeps its devices after its last pod has gone, until it is deleted.
   signs:
@@ -306,7 +306,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1209
 
 - id: KAI-POD-LEVEL
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [RESOURCE-003, RESOURCE-007]
   cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
   signs:
@@ -316,9 +316,20 @@
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: KAI-TIGHT-RACK
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [DOMAIN-002]
   cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
   signs:
     - {rule: is_running, text: 'not enough resources in x\.a'}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
+
+- id: KAI-JOBSET-NO-GANG
+  versions: [v0.15.2]
+  fixed_in: v0.16.9
+  checks: [DOMAIN-001, DOMAIN-002, JOB-001, JOB-002]
+  form: jobset
+  cause: A JobSet's PodGroup has a minimum of one pod, so the job starts in part.
+  signs:
+    - {rule: whole-gang}
+    - {rule: is_unassigned, text: 'jobset .*(Running on|Pending on|has chosen node)'}
+  reproduce: Submit a JobSet of two pods where only one fits.

@@ -1,8 +1,6 @@
 """Kueue: it admits work against quota, and the stock scheduler then places it."""
 
 import functools
-import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -50,7 +48,6 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.operations import Patch
-from gpu_conformance.model.shares import Claim, divide
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
@@ -306,10 +303,6 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
         return queues.manifests(queue, context)
-
-    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
-        """What is borrowed follows the weights, to within one Workload."""
-        return [range(math.floor(each), math.ceil(each) + 1) for each in divide(gpus, claims)]
 
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:
         if queue.is_parent:

@@ -123,3 +123,13 @@
     - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
   reproduce: In a queue with a quota of one, submit a pod with two claims of 2^63 - 1 devices, and then two pods of one.
   link: https://github.com/kubernetes-sigs/kueue/issues/12896
+
+- id: KUEUE-LEADER-IN-THE-WAY
+  versions: [v0.17.0, v0.17.8]
+  fixed_in: v0.19.2
+  checks: [DOMAIN-002]
+  cause: A leader is given a node without regard to what that leaves its workers, so a group that fits is never admitted.
+  signs:
+    - {rule: is_running, text: 'it has no pods|SchedulingGated'}
+  reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
+  link: https://github.com/kubernetes-sigs/kueue/pull/13766

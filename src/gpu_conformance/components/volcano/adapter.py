@@ -30,7 +30,7 @@ from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import EVENT, NODE, Obj
 from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.model.features import Feature
-from gpu_conformance.model.shares import Claim, divide
+from gpu_conformance.model.shares import Claim
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
@@ -87,7 +87,8 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     api_groups = ("volcano.sh",)
     image_pattern = "vc-(?:scheduler|controller-manager|webhook-manager)"
     pod_pattern = "volcano-(?:scheduler|controllers|admission)-(?!init)"
-    pod_groups, needs_pod_groups = Groups(), True
+    pod_groups = Groups()
+    needs_pod_groups = caps_at_the_share = True
 
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == "vc-scheduler"
@@ -149,8 +150,8 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
         return topology.hyper_nodes(context.prefix, paths)
 
     def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
-        """Under `proportion`, which has no quotas. A share is not rounded, and is a hard limit."""
-        return [range(int(each), int(each) + 1) for each in divide(gpus, [replace(each, quota=0) for each in claims])]
+        """Under `proportion`, which has no quotas. A queue that came first may keep the GPU that rounds its share up."""
+        return super().fair_shares(gpus, [replace(each, quota=0) for each in claims])
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         if reason := super().refusal(cache, submission, pods):

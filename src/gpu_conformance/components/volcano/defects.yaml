@@ -261,3 +261,14 @@
     - {rule: is_running, text: can possibly be assigned}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
   race: true
+
+- id: VOLCANO-SHARE-ROUNDING
+  versions: [v1.15.1]
+  checks: [FAIR-002, FAIR-003]
+  form: proportion
+  cause: >-
+    Shares are summed in floating point over several rounds, and compared with no tolerance. A share of 3 can come out
+    as 2.999, so the queue is denied its third GPU.
+  signs:
+    - {rule: fair-share, text: 'is due (3 and has 2|4 and has 3)'}
+  reproduce: With 24 GPUs, let a queue of weight 1000 want 16, and three of weight 1 want 2, 6 and 6, the last one late.
