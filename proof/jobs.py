@@ -55,7 +55,7 @@ def quota_kept(cue: str) -> Sabotage:
 
 @sabotage("a job is no longer charged once its label has changed")
 def uncharged_when_relabelled(scene: Scene) -> None:
-    scene.in_window(lambda: len(scene.run.scheduler().workloads) > 2 and _set_quota(scene, 3))
+    scene.in_window(lambda: _set_quota(scene, 3) if len(scene.run.scheduler().workloads) > 2 else None)
 
 
 @altering("Job", what="a gang's members are evicted one by one")
@@ -69,7 +69,7 @@ def minimum_ignored(group: Obj) -> None:
 
 
 def _patches_ignored(*kinds: str, what: str) -> Sabotage:
-    return altering(*kinds, what=what)(lambda change: "kind" in change or change.clear())
+    return altering(*kinds, what=what)(lambda change: None if "kind" in change else change.clear())
 
 
 suspension_ignored = _patches_ignored("Workload", what="a job cannot be suspended")

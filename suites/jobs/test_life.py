@@ -93,7 +93,7 @@ def test_stages(scheduler, pool, job_kind):
     scheduler.run(Work(kind=job_kind, pods=3, in_stages=True, queue=queue_of(scheduler, pool, 3)))
 
 
-@pytest.mark.check("JOB-012", level="MUST", needs=JOBS, kinds=("job", "jobset", "ray", "mpi"))
+@pytest.mark.check("JOB-012", level="MUST", needs=(*JOBS, Ability.OWN_CLUSTER), kinds=("job", "jobset", "ray", "mpi"))
 def test_suspend_and_resume(scheduler, pool, job_kind):
     """A suspended job MUST hold and reserve nothing, and once it is resumed it MUST wait its turn and run whole."""
     queue = queue_of(scheduler, pool, 2)

@@ -154,3 +154,14 @@ def test_a_bad_marker_is_refused(function, arguments, message):
 )
 def test_which_cases_count_towards_a_verdict(arguments, abilities, counts):
     assert declare(submits, "OWN-001", **arguments).counts(frozenset(abilities)) == counts
+
+
+def test_only_the_checks_about_jobs_need_a_job_controller():
+    needy = [check for check in catalogue() if any(check.controllers_of(*case) for case in check.forms)]
+
+    assert {check.id for check in needy if check.profile != "jobs"} == {
+        "ADMIT-009",
+        "ADMIT-010",
+        "DOMAIN-001",
+        "DOMAIN-002",
+    }

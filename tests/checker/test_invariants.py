@@ -305,3 +305,53 @@ def test_a_claim_gets_the_number_that_it_asks_for(broken):
 @pytest.mark.parametrize(("pool", "fires"), [("gpu-1", False), ("gpu-2", True)])
 def test_a_pod_is_on_the_node_of_its_devices(broken, order, pool, fires):
     assert broken(*[claim("c", f"{pool}/gpu-0", pods=["a"]), pod("a", 0)][::order]) == ["claim-node"] * fires
+
+
+def asking(name, cpu, where="containers"):
+    seen, amounts = pod(name), {"cpu": cpu}
+    spec = seen.pod["spec"]
+    if where == "overhead":
+        spec["overhead"] = amounts
+    else:
+        (spec if where == "pod" else spec["containers"][0]).setdefault("resources", {})["requests"] = amounts
+    return seen
+
+
+@pytest.mark.parametrize("where", ["containers", "pod", "overhead"])
+@pytest.mark.parametrize(("cpu", "fires"), [("1500m", False), ("1501m", True)])
+def test_cpu_counts_against_the_node_and_the_queue_however_it_is_asked_for(broken, where, cpu, fires):
+    small = NodeSeen(NODE.new("gpu-1", status={"allocatable": {NVIDIA: "8", "cpu": "3"}}))
+    large = NodeSeen(NODE.new("gpu-1", status={"allocatable": {NVIDIA: "8", "cpu": "9"}}))
+    queue = Queue("q", 8, 8, resources={"cpu": "3"})
+    pods = [asking("a0", "1500m"), asking("a1", cpu, where)]
+
+    assert broken(small, *pods) == ["node-capacity"] * fires
+    assert broken(large, CreateQueue(queue), Submit("a", Work(pods=2), queue), *pods) == ["queue-limit"] * fires
+
+
+@pytest.mark.parametrize(("bound", "fires"), [(1, True), (2, False)])
+def test_a_gang_needs_only_its_minimum(broken, bound, fires):
+    pods = [pod(f"a{at}") if at < bound else unbound(f"a{at}") for at in range(3)]
+
+    assert broken(Submit("a", Work(pods=3, gang=True, minimum=2)), *pods, GRACE + 1) == ["whole-gang"] * fires
+
+
+def in_rack(name, rack):
+    return NodeSeen(NODE.new(name, labels={"rack": rack} if rack else {}, status={"allocatable": {NVIDIA: "8"}}))
+
+
+@pytest.mark.parametrize(
+    ("racks", "subgroups", "fires"),
+    [("aa", 1, False), ("ab", 1, True), ("ab", 2, False), (("a", ""), 2, True)],
+)
+def test_work_is_bound_within_the_domains_that_it_requires(broken, racks, subgroups, fires):
+    nodes = [in_rack(f"gpu-{at}", rack) for at, rack in enumerate(racks)]
+    submit = Submit("a", Work(pods=2, same_domain="rack", subgroups=subgroups))
+
+    assert broken(*nodes, submit, pod("a0", on="gpu-0"), pod("a1", on="gpu-1")) == ["one-domain"] * fires
+
+
+def test_work_that_has_left_its_rack_may_start_again_in_another(broken):
+    nodes, submit = [in_rack("gpu-0", "a"), in_rack("gpu-1", "b")], Submit("a", Work(same_domain="rack"))
+
+    assert broken(*nodes, submit, pod("a0", on="gpu-0"), pod("a0", on="gpu-0", leaving=True), pod("a1")) == []

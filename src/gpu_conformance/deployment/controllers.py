@@ -3,25 +3,27 @@
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
+from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.scheduling import Gangs, Scheduling
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.installation import Installation
-from gpu_conformance.errors import Blocked, CannotRun, HarnessError, NotEnabled
+from gpu_conformance.errors import CannotRun, HarnessError, NotEnabled
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import CRD, DEPLOYMENT, Obj
+from gpu_conformance.kube.kinds import CRD, Obj
 from gpu_conformance.kube.scope import rejection_of
 from gpu_conformance.kube.waits import eventually, no_faults, step
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Work
 from gpu_conformance.stack import STOCK
-from gpu_conformance.targets.existing.discovery import core_of
 from gpu_conformance.workloads.workload import Workload
 
 
-def require(environment: Environment, name: str, scheduler: Scheduling) -> None:
-    """One that does not work is left with its `trouble`."""
+def require(environment: Environment, name: str, taker: Component | None = None) -> Installation:
+    """For this scheduler, or else the stock one. A controller that does not work is left with its `trouble`."""
     __tracebackhide__ = True
+    scheduler = taker if isinstance(taker, Scheduling) else environment.installations[STOCK].component
+    assert isinstance(scheduler, Scheduling)
     if name in environment.on_demand:
         install(environment, [*environment.on_demand])
     if name not in environment.installations:
@@ -31,7 +33,7 @@ def require(environment: Environment, name: str, scheduler: Scheduling) -> None:
     installation, controller = environment.installations[name], _controller(environment.installations[name])
     installation.read_config()  # another worker may have set it for another scheduler
     if installation.helm_failure or controller.suits(scheduler):
-        return
+        return installation
     wanted = controller.wanted_by(scheduler)
     if installation.release is None:
         how = f"set {controller.gang_setting} to {wanted}" if wanted else f"it has {controller.gang_setting}"
@@ -41,6 +43,7 @@ def require(environment: Environment, name: str, scheduler: Scheduling) -> None:
         _probe(environment, installation)
     if not installation.trouble and not controller.suits(scheduler):
         raise NotEnabled(f"{name} is not set up for {scheduler.name}; its values override {controller.gang_setting}")
+    return installation
 
 
 def install(environment: Environment, names: Collection[str], *, restart_schedulers: bool = True) -> None:
@@ -59,7 +62,8 @@ def install(environment: Environment, names: Collection[str], *, restart_schedul
         if not all(were_there):
             environment.notice_new_kinds()
             for each in environment.installations.values() if restart_schedulers else ():
-                if isinstance(each.component, Gangs) and each.component.finds_kinds_slowly and not each.helm_failure:
+                is_slow = isinstance(each.component, Gangs) and each.component.finds_kinds_slowly
+                if is_slow and each.component.is_up(each.cluster):
                     each.restart()
         list(threads.map(lambda each: _probe(environment, each), wanted))
 
@@ -70,19 +74,6 @@ def remove(environment: Environment, name: str) -> None:
     installation = environment.installations[name]
     environment.cluster.api.delete(CRD.new(_crd_name(_controller(installation))))
     installation.uninstall()
-
-
-def require_startable(installation: Installation) -> None:
-    """On a real kubelet."""
-    controller = _controller(installation)
-    core = core_of(controller, installation.cluster.cache.items(DEPLOYMENT, controller.namespace))
-    if core and (reason := controller.needs_own_image(core[0])):
-        raise CannotRun(reason)
-
-
-def blockage(installation: Installation) -> Blocked:
-    name = installation.component.name
-    return Blocked(name, f"{name} does not work. {installation.trouble}")
 
 
 def _apply(installation: Installation, values: Obj, *, was_there: bool) -> None:

@@ -12,7 +12,6 @@ from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.adapter.scheduling import Scheduling, Sharing
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.checks import BY_MEMORY, Check
-from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
@@ -68,10 +67,12 @@ class CaseRun(Lifecycle):
         self.refill: Refill | None = None
         self.site: SiteRun | None = None
         self._schedulers: dict[str, Scheduler] = {}
-        self.controllers = CaseControllers(environment, cluster, check.controllers_of(name, form), but=name)
+        self.controllers = CaseControllers(environment, cluster, adapter)
         if not check.runs_if_install_fails:
             for needed in (name, *check.with_components):
                 self.require_working(needed)
+        for needed in sorted(check.controllers_of(name, form)):
+            self.controllers.add(needed)
         seen = self.cluster if check.submits else replace(self.cluster, usable=None)
         self.pool: Pool = Pool(seen, adapter, self._trigger_requeue, (devices or WHOLE) if is_as_found else None)
 
@@ -93,18 +94,8 @@ class CaseRun(Lifecycle):
                 self.pool.use_scheme(self.adapter.sharing)
             self._schedulers[name] = self.environment.installations[name].scheduler(self.pool, self.cluster)
             self._schedulers[name].asks_by_memory = self._form == BY_MEMORY
-            self._schedulers[name].controllers = {each.component.name for each in self.controllers.installations}
+            self._schedulers[name].controllers = self.controllers.installations.keys()
         return self._schedulers[name]
-
-    def use_controller(self, name: str) -> None:
-        """For a check that has not named it, and so may find that the run has not obtained it."""
-        __tracebackhide__ = True
-        scheduler, names = self.scheduler(), {name, *(each.component.name for each in self.controllers.installations)}
-        controllers.require(self.environment, name, scheduler.component)
-        self.controllers, scheduler.controllers = (
-            CaseControllers(self.environment, self.cluster, names, self.name),
-            names,
-        )
 
     @property
     def job_kind(self) -> str:
@@ -142,7 +133,7 @@ class CaseRun(Lifecycle):
     def foretelling(self, violation: Violation) -> str:
         """The known defect by which this violation is bound to stay: one seen on this very release, and no race."""
         own_form = self._devices.name if self._devices else self._form
-        for each in [] if self.cluster.is_shared else [self.installation, *self.controllers.installations]:
+        for each in [] if self.cluster.is_shared else [self.installation, *self.controllers.installations.values()]:
             name, version = each.component.name, each.info.version
             listed = listed_defects(
                 self.check.id, name, version, own_form if name == self.name else f"{self.name}-{own_form}"

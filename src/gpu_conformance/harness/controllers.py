@@ -1,40 +1,54 @@
 """The job controllers that one case depends on."""
 
-from collections.abc import Collection
-
+from gpu_conformance.adapter.component import Component
+from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
-from gpu_conformance.errors import Blocked
+from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.errors import Blocked, CannotRun
 from gpu_conformance.harness import audit
+from gpu_conformance.jobkinds import known
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.kinds import DEPLOYMENT
 from gpu_conformance.kube.waits import eventually
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violated
+from gpu_conformance.targets.existing.discovery import core_of
 
 
 class CaseControllers:
-    def __init__(self, environment: Environment, cluster: Cluster, names: Collection[str], but: str) -> None:
-        """`but` is the component under test, whose faults the checker finds."""
+    def __init__(self, environment: Environment, cluster: Cluster, tested: Component) -> None:
+        self._environment, self._cluster, self._tested = environment, cluster, tested
+        self.installations: dict[str, Installation] = {}
+        self._restarts: dict[str, int] = {}
+
+    def add(self, name: str) -> None:
         __tracebackhide__ = True
-        self.installations = [environment.installations[name] for name in sorted(names)]
-        self._cluster, self._others = cluster, [each for each in self.installations if each.component.name != but]
-        for each in self.installations if cluster.can(Ability.REAL_KUBELET) else ():
-            controllers.require_startable(each)
-        for each in self._others:
-            try:
-                if not each.trouble:
-                    eventually(each.component.is_up(cluster), cluster.limits.timer)
-            except Violated as failure:
-                each.trouble = str(failure)
-            if each.trouble:
-                raise controllers.blockage(each)
-        pods = [pod for each in self._others for pod in each.component.pods(cluster.cache)]
-        self._restarts = {objects.uid(pod): describe.restarts(pod) for pod in pods}
+        installation = self.installations[name] = controllers.require(self._environment, name, self._tested)
+        controller, cluster = installation.component, self._cluster
+        assert isinstance(controller, JobController)
+        core = core_of(controller, cluster.cache.items(DEPLOYMENT, controller.namespace))
+        if core and cluster.can(Ability.REAL_KUBELET) and (reason := controller.needs_own_image(core[0])):
+            raise CannotRun(reason)
+        if known.KINDS[controller.job_kind].is_replicated and not cluster.can(Ability.RESTART):
+            raise CannotRun(
+                f"a {controller.job_type.name} has no deadline, so would outlive a killed run; it needs --disruptive"
+            )
+        if controller is self._tested:  # its faults are the case's own
+            return
+        try:
+            if not installation.trouble:
+                eventually(controller.is_up(cluster), cluster.limits.timer)
+        except Violated as failure:
+            installation.trouble = str(failure)
+        if installation.trouble:
+            raise Blocked(name, f"{name} does not work. {installation.trouble}")
+        self._restarts |= {objects.uid(pod): describe.restarts(pod) for pod in controller.pods(cluster.cache)}
 
     def crash(self) -> Blocked | None:
         """Since the case began. Whatever the scheduler did meanwhile then proves nothing."""
-        for each in self._others:
+        for each in [each for each in self.installations.values() if each.component is not self._tested]:
             pods, name = each.component.pods(self._cluster.cache), each.component.name
             signs = [
                 f"{objects.title(pod)} restarted: {describe.pod_line(pod)}"

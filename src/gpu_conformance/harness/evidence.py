@@ -21,7 +21,7 @@ LOGS_AT_MOST = 12
 def gather(run: CaseRun) -> dict[str, str]:
     """Texts by file name. What cannot be read says so, and does not hide the rest."""
     api, cache, component = run.cluster.api, run.cluster.cache, run.adapter
-    namespaces, others = run.namespaces, [each.component for each in run.controllers.installations]
+    namespaces, others = run.namespaces, [each.component for each in run.controllers.installations.values()]
     job_types = [each.job_type for each in others if isinstance(each, JobController)]
 
     def own_objects() -> str:

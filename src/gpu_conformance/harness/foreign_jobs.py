@@ -68,7 +68,7 @@ class ForeignJobs:
         __tracebackhide__ = True
         kind, job_kind = KINDS[name]
         if name != OLD:
-            self._run.use_controller(controller := known.KINDS[job_kind].controller)
+            self._run.controllers.add(controller := known.KINDS[job_kind].controller)
         if name != "MPIJob" if integrated is None else integrated:
             self._component.require_integration(kind)
         else:

@@ -9,7 +9,6 @@ import allure
 import pytest
 
 from gpu_conformance.adapter.chart import TUNED
-from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
@@ -24,7 +23,6 @@ from gpu_conformance.plugin.items import Collected, case_of, demand_of
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.stack import STOCK
 
 FAILURES = (AssertionError, pytest.fail.Exception)
 """What blames a component."""
@@ -75,7 +73,8 @@ class Cases:
         if CASE_RUN in item.stash:  # it is being replayed
             del item.stash[CASE_RUN]
         try:
-            self._provide_controllers(case)
+            if case.component in case.controllers:
+                controllers.require(self._environment, case.component)
             self._configure(case)
             devices = self._request.schemes.get(case.scheme)
             run = item.stash[CASE_RUN] = CaseRun(
@@ -88,13 +87,6 @@ class Cases:
         except Violated as failure:
             self._now.refusal = self._attributed(failure)
             item.fixturenames = []  # type: ignore[attr-defined]
-
-    def _provide_controllers(self, case: Collected) -> None:
-        __tracebackhide__ = True
-        scheduler = self._environment.installations.get(STOCK if case.component in case.controllers else case.component)
-        if scheduler and isinstance(scheduler.component, Scheduling):
-            for name in sorted(case.controllers):
-                controllers.require(self._environment, name, scheduler.component)
 
     def _configure(self, case: Collected) -> None:
         """Whatever else the case depends on gets back the configuration that it was installed with."""

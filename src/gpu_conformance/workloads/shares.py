@@ -31,12 +31,12 @@ class Shares:
         __tracebackhide__ = True
         if not self._top and self._component.has(Feature.NESTED_WEIGHTS):
             self._top = self._scheduler.queue(self._pool.gpus, is_parent=True)
-        options = {"weight": weight, "parent": parent or self._top, "is_parent": is_parent}
-        self._queues.append(self._scheduler.queue(quota, self._pool.gpus, **options))
+        above, limit = parent or self._top, self._pool.gpus
+        self._queues.append(self._scheduler.queue(quota, limit, weight=weight, parent=above, is_parent=is_parent))
         return self._queues[-1]
 
     def demand(self, queue: Queue, gpus: int) -> None:
-        """Pods of one GPU that are replaced when evicted. Each is a job: Volcano reclaims only up to a job's minimum."""
+        """Pods of one GPU, replaced when evicted. Each is a job: Volcano reclaims only up to a job's minimum."""
         __tracebackhide__ = True
         if not self._demand:
             self._confine()

@@ -150,7 +150,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
         return topology.hyper_nodes(context.prefix, paths)
 
     def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
-        """Under `proportion`, which has no quotas. A queue that came first may keep the GPU that rounds its share up."""
+        """`proportion` has no quotas. A queue that came first may keep the GPU that rounds its share up."""
         return super().fair_shares(gpus, [replace(each, quota=0) for each in claims])
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
