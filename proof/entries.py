@@ -128,6 +128,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("DOMAIN-003", "kueue", jobs.preference_hardened, NEVER_RUNS),
     ("DOMAIN-008", "kai", EVICTOR, EVICTED),
     ("FAIR-001 FAIR-002 FAIR-004 FAIR-005 FAIR-006", "kai", jobs.weights_ignored, "is due"),
+    ("FAIR-007", "kueue", jobs.local_weights_ignored, "went first"),
     ("FAIR-003", "kai", jobs.evicts_in_vain, "another of its queue took its place"),
     ("READY-002", "kubernetes", rogues.real_node_short, "offers 7 of its 8"),
     ("READY-003", "kubernetes", altered.overcounted, NEVER_RUNS),

@@ -129,3 +129,8 @@ def evicts_in_vain(scene: Scene) -> None:
             scene.api.delete(scene.pods()[0])
 
     scene.on_step("^submit", evict)
+
+
+@altering("LocalQueue", what="every team has the same weight")
+def local_weights_ignored(queue: Obj) -> None:
+    queue["spec"].pop("fairSharing", None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance import Ability, Feature, consistently, eventually
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
 
 WEIGHTS = (Feature.QUEUE_WEIGHTS, Ability.OWN_CLUSTER, Ability.FAKE_NODES)
 NESTED = (*WEIGHTS, Feature.NESTED_WEIGHTS)
@@ -73,3 +73,19 @@ def test_hierarchy(scheduler, pool, shares):
     children = [shares.queue(weight, parent=parent) for weight, parent in ((1, one), (3, one), (1, other))]
 
     comes_to_rest(shares, *((child, 6) for child in children))
+
+
+@pytest.mark.check("FAIR-007", level="MUST", needs=NESTED, configurations="admission-fair-sharing")
+def test_weight_zero_is_admitted_last(scheduler):
+    """Of teams that share a queue, one of weight 0 MUST be admitted last, although it has waited longest."""
+    common = scheduler.queue(quota=1)
+    last, usual = (scheduler.queue(quota=1, parent=common, weight=weight) for weight in (0, 1))
+    holder = scheduler.run(Work(queue=usual))
+    early, late = scheduler.submit(Work(queue=last)), scheduler.submit(Work(queue=usual))
+    eventually(early.is_refused | late.is_refused)
+    consistently(early.is_unassigned & late.is_unassigned, windows=2)
+
+    holder.delete()
+
+    eventually(early.is_running | late.is_running)
+    assert late.running, "the team of weight 0 went first"

@@ -170,7 +170,9 @@ def test_queue_label_of_running_job(scheduler, pool, job_kind):
         scheduler.catch_up()
         consistently(other.is_unassigned | job.holds_no_gpus)
 
-    scheduler.run(Work(gpus=2, queue=queue, priority=Priority.HIGH, name="urgent"))
+    other.delete()
+    queue = scheduler.edit_queue(queue, quota=3, limit=8)  # Volcano preempts for no work beyond the limit
+    scheduler.run(Work(gpus=3, queue=queue, priority=Priority.HIGH, name="urgent"))
 
 
 @pytest.mark.check("JOB-017", level="MUST", needs=(*JOBS, Feature.ADMISSION), kinds=("job", "jobset", "ray", "mpi"))

@@ -35,6 +35,7 @@ class Queue:
     limit: float
     parent: "Queue | None" = None
     is_parent: bool = False
+    """For Kueue, a queue whose parent lacks this is a further LocalQueue of that ClusterQueue."""
     is_parentless: bool = False
     """At the very top, not even under the case's own root."""
     is_roomy: bool = False
@@ -49,7 +50,7 @@ class Queue:
     """The node labels of the topology's levels above the node, widest first."""
     flavors: tuple[Mapping[str, str], ...] = ()
     """The node labels of each flavor, in order. Each has the whole quota."""
-    resources: Mapping[str, str] = field(default_factory=dict)
+    resources: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Its limits of `cpu` and `memory`. Kueue admits no work that asks for one that is not named."""
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 
 from gpu_conformance.adapter.queues import Admission, Queues, Shards, Topology
 from gpu_conformance.adapter.scheduling import NamespaceQuotas, Scheduling
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
@@ -34,6 +35,7 @@ class QueueAdmin:
         scope, pool = self.scope, self.pool
         devices = (pool.scheme.resource, pool.card_memory if pool.nodes else 0)
         others = tuple(sorted(RESOURCES - {pool.scheme.resource})) if pool.scheme.profile else ()
+        others += ("cpu",) if pool.scheme is DRA else ()  # a second scheduler may add that to a pod with claims
         return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, self._cluster.is_shared, others)
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:

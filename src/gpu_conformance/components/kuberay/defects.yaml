@@ -9,3 +9,15 @@
     - {rule: is_running, text: 'native .* it has no pods'}
   reproduce: With `--batch-scheduler=volcano`, suspend a RayCluster that fills its queue, and submit a Volcano Job there.
   link: https://github.com/ray-project/kuberay/issues/4939
+
+- id: KUBERAY-LOST-WORKERS
+  versions: [v1.7.0]
+  checks: [JOB-013, JOB-018]
+  form: kueue-ray
+  cause: >-
+    A cluster that is suspended just after it has made workers goes on expecting those, and makes no new ones when it is
+    resumed. Kueue does that to a cluster that is scaled.
+  signs:
+    - {rule: runs, text: 'pod \S+-head-\S+ is Running on \S+$'}
+  reproduce: Under Kueue, add workers to a running RayCluster. The operator logs `NotSatisfiedGroupExpectations`.
+  race: true

@@ -302,13 +302,13 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
         return TOPOLOGY.new(name, spec={"levels": [{"nodeLabel": HOSTNAME}]})
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
-        return queues.manifests(queue, context)
+        return queues.manifests(queue, context, admits_by_usage="admissionFairSharing" in self.config.features)
 
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:
         if queue.is_parent:
             return []
         faults = []
-        for kind, namespace in ((CLUSTER_QUEUE, ""), (LOCAL_QUEUE, context.namespace)):
+        for kind, namespace in [(CLUSTER_QUEUE, ""), (LOCAL_QUEUE, context.namespace)][queues.is_only_local(queue) :]:
             found = cache.get(kind, queue.name, namespace)
             if not objects.is_true(found, "Active"):
                 faults.append(f"{kind.name} {queue.name}: {objects.condition_text(objects.condition(found, 'Active'))}")

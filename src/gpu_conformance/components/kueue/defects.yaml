@@ -133,3 +133,24 @@
     - {rule: is_running, text: 'it has no pods|SchedulingGated'}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
   link: https://github.com/kubernetes-sigs/kueue/pull/13766
+
+- id: KUEUE-SILENT-GROUP
+  versions: [v0.17.0]
+  fixed_in: v0.17.8
+  checks: [DOMAIN-001]
+  form: ray
+  cause: A leader and a worker that do not fit their rack are taken to fit. Admission then fails, and no condition says why.
+  signs:
+    - {rule: is_refused, text: it has no pods}
+  reproduce: Require one rack for a RayCluster's head and worker as a pod set group, where only one of them fits.
+
+- id: KUEUE-LABEL-REMOVED
+  versions: [v0.17.0, v0.17.8]
+  fixed_in: v0.19.2
+  checks: [JOB-016]
+  form: ray
+  cause: The queue label of a running RayCluster can be removed. Kueue then never stops it, and its preemptor waits for ever.
+  signs:
+    - {rule: is_running, subject: '*-urgent*', text: Pending the preemption}
+  reproduce: Remove the queue label of a running RayCluster, and submit work of higher priority that needs its quota.
+  link: https://github.com/kubernetes-sigs/kueue/pull/14666

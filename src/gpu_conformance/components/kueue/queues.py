@@ -11,7 +11,14 @@ from gpu_conformance.model.work import CaseContext, Queue, Work
 _PLENTY = 1000
 
 
-def manifests(queue: Queue, context: CaseContext) -> list[Obj]:
+def is_only_local(queue: Queue) -> bool:
+    return bool(queue.parent and not queue.parent.is_parent and not queue.is_parent)
+
+
+def manifests(queue: Queue, context: CaseContext, *, admits_by_usage: bool = False) -> list[Obj]:
+    weighted = {} if queue.weight is None else {"fairSharing": {"weight": queue.weight}}
+    if queue.parent and is_only_local(queue):
+        return [LOCAL_QUEUE.new(queue.name, context.namespace, spec={"clusterQueue": queue.parent.name, **weighted})]
     flavors = _flavors(queue, context)
     parent = queue.parent.name if queue.parent else context.prefix
     # A Cohort's quota is that of its children: anything of its own would come on top.
@@ -22,9 +29,7 @@ def manifests(queue: Queue, context: CaseContext) -> list[Obj]:
     resources += [{"name": name, "nominalQuota": limit, "borrowingLimit": 0} for name, limit in queue.resources.items()]
     quotas = [{"name": objects.name(each), "resources": resources} for each in flavors if each["kind"] == FLAVOR.name]
     groups = [{"coveredResources": [each["name"] for each in resources], "flavors": quotas}]
-    common: Obj = {"resourceGroups": groups} | (
-        {} if queue.weight is None else {"fairSharing": {"weight": queue.weight}}
-    )
+    common: Obj = {"resourceGroups": groups, **weighted}
     if queue.is_parent:
         return [*flavors, COHORT.new(queue.name, spec=common | {"parentName": parent})]
     spec = common | {
@@ -32,6 +37,7 @@ def manifests(queue: Queue, context: CaseContext) -> list[Obj]:
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": context.namespace}},
         "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
     }
+    spec |= {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}} if admits_by_usage else {}
     local = LOCAL_QUEUE.new(queue.name, context.namespace, spec={"clusterQueue": queue.name})
     return [*flavors, CLUSTER_QUEUE.new(queue.name, spec=spec), local]
 

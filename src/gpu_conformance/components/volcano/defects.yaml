@@ -203,7 +203,7 @@
 
 - id: VOLCANO-CLAIMS-STUCK
   versions: [v1.15.1]
-  checks: [GANG-002, GANG-004, GANG-007, QUOTA-004, VOLUME-002, VOLUME-003]
+  checks: [GANG-002, GANG-004, GANG-007, QUOTA-004, VOLUME-002, VOLUME-003, GANG-006]
   form: dra
   cause: >-
     Devices that were set aside for a pod that then does not bind, as in a gang that must wait, are not given back. Its
@@ -216,7 +216,7 @@
 
 - id: VOLCANO-CLAIMS-NOT-EVICTED
   versions: [v1.15.1]
-  checks: [PREEMPT-001, PREEMPT-003, PREEMPT-004, RECLAIM-002, RECLAIM-004, RECLAIM-005, RECLAIM-006]
+  checks: [PREEMPT-001, PREEMPT-003, PREEMPT-004, RECLAIM-002, RECLAIM-004, RECLAIM-005, RECLAIM-006, RECLAIM-008]
   form: dra
   cause: No pod is evicted for the devices of its claim, although Volcano's guide to DRA quota speaks of reclaim.
   signs:
@@ -242,7 +242,7 @@
   reproduce: On a node with one card in MIG mode, ask for two vGPUs of 8000 MiB.
 
 - id: VOLCANO-SPLIT-VICTIM
-  versions: [v1.15.1]
+  versions: [v1.12.1, v1.15.1]
   checks: [JOB-005]
   cause: >-
     The action `preempt` evicts single pods. Where the plugin `gang` does not veto that, as in the suite's values, the rest
@@ -263,7 +263,7 @@
   race: true
 
 - id: VOLCANO-SHARE-ROUNDING
-  versions: [v1.15.1]
+  versions: [v1.12.1, v1.15.1]
   checks: [FAIR-002, FAIR-003]
   form: proportion
   cause: >-
@@ -272,3 +272,33 @@
   signs:
     - {rule: fair-share, text: 'is due (3 and has 2|4 and has 3)'}
   reproduce: With 24 GPUs, let a queue of weight 1000 want 16, and three of weight 1 want 2, 6 and 6, the last one late.
+
+- id: VOLCANO-POD-LEVEL
+  versions: [v1.12.1]
+  fixed_in: v1.15.1
+  checks: [RESOURCE-003, RESOURCE-007]
+  cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
+  signs:
+    - {rule: node-capacity, text: cpu}
+    - {rule: queue-limit, text: cpu}
+  reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
+
+- id: VOLCANO-STRAY-GROUP
+  versions: [v1.12.1]
+  fixed_in: v1.15.1
+  checks: [JOB-002, JOB-013, JOB-015]
+  form: lws
+  cause: Each StatefulSet gets a PodGroup although its pods name another. That one stays empty, and reserves one pod's quota.
+  signs:
+    - &not-enqueued {rule: is_running, text: 'pod group is not ready, 2 Pending'}
+    - {<<: *not-enqueued, rule: runs}
+  reproduce: Submit a LeaderWorkerSet that exactly fills its queue's capability.
+
+- id: VOLCANO-CLAIMS-LEAK
+  versions: [v1.15.1]
+  checks: [DRA-010]
+  cause: After pods that waited for devices have gone, a node's devices can stay taken until the scheduler restarts.
+  signs:
+    - {rule: refill, text: cannot allocate all claims}
+  reproduce: Run DRA-010 on a busy machine. VOLCANO-CLAIMS-STUCK shows the same every time.
+  race: true
