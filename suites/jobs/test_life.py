@@ -171,7 +171,8 @@ def test_queue_label_of_running_job(scheduler, pool, job_kind):
         consistently(other.is_unassigned | job.holds_no_gpus)
 
     other.delete()
-    queue = scheduler.edit_queue(queue, quota=3, limit=8)  # Volcano preempts for no work beyond the limit
+    roomy = scheduler.default_queue().limit  # Volcano preempts for no work that would exceed the limit
+    queue = scheduler.edit_queue(queue, quota=3, limit=roomy)
     scheduler.run(Work(gpus=3, queue=queue, priority=Priority.HIGH, name="urgent"))
 
 

@@ -154,3 +154,14 @@
     - {rule: is_running, subject: '*-urgent*', text: Pending the preemption}
   reproduce: Remove the queue label of a running RayCluster, and submit work of higher priority that needs its quota.
   link: https://github.com/kubernetes-sigs/kueue/pull/14666
+
+- id: KUEUE-WEIGHT-ZERO-FIRST
+  versions: [v0.17.0, v0.17.8]
+  fixed_in: v0.19.2
+  checks: [FAIR-007]
+  form: admission-fair-sharing
+  cause: A LocalQueue's usage is divided by its weight. With both 0 that is no number, and the queue is admitted first.
+  signs:
+    - {rule: assert, text: weight 0 went first}
+  reproduce: With admission fair sharing, let work wait in a LocalQueue of weight 0 and then in one of 1, and free the quota.
+  link: https://github.com/kubernetes-sigs/kueue/pull/13481
