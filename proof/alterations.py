@@ -222,7 +222,7 @@ def topology_off(flavor: Obj) -> None:
 
 @altering("Job", "JobSet", what="the integration is off")
 def unmanaged(job: Obj) -> None:
-    job["metadata"]["labels"].pop(f"{PREFIX}queue-name")
+    job["metadata"]["labels"].pop(f"{PREFIX}queue-name", None)
 
 
 @altering("JobSet", "TFJob", what="jobs of every kind are suspended")

@@ -36,7 +36,7 @@ class Scene:
         self._monkeypatch = undo.enter_context(pytest.MonkeyPatch.context())
         self._cues: list[tuple[str, Callable[[], object]]] = []
         # With no `abort`, a broken invariant stops no wait: the check has to fail by itself.
-        undo.enter_context(observed(Observer(self._step)))
+        undo.enter_context(observed(Observer(self._step, cache=self.cache)))
 
     def on_step(self, title: str, act: Callable[[], object]) -> None:
         """Acts each time the check begins a step whose title matches."""
