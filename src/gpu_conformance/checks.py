@@ -145,7 +145,8 @@ def declare(
     submits = bool({"scheduler", "volumes"} & fixtures or site)
     features |= {Feature.SCHEDULING} if submits and Feature.JOBS not in features else set()
     file = Path(inspect.getfile(function))
-    named, others = _names(adapters() if components is None else components), _names(with_components)
+    usual = [name for name in adapters() if Feature.JOBS in features or name not in registry.controllers()]
+    named, others = _names(usual if components is None else components), _names(with_components)
     if "foreign_jobs" in fixtures and SUITES not in file.parents:  # it may install either
         others += ("jobset", "mpi-operator")
     job_kinds = (kinds,) if isinstance(kinds, str) else tuple(kinds)

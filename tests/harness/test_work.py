@@ -38,11 +38,11 @@ def test_malformed_work(fields, cause):
         ({"kind": "job", "leader_gpus": 2}, BadInput, "a job cannot have leader_gpus; these kinds can: pod, jobset"),
         ({"minimum": 1}, BadInput, "minimum is for a gang"),
         ({"pods": 3, "subgroups": 2, "same_domain": "rack"}, BadInput, "must divide its 3 pods evenly"),
-        ({"kind": "job", "claims": ("one",)}, BadInput, "cannot have a claim each"),
+        ({"kind": "job", "claims": ("one",)}, BadInput, "cannot have claims; these kinds can: pod"),
         ({"memory": "9999Gi", "share": 0.5}, CannotRun, "counts whole cards"),
         ({"gang": True, "pods": 2}, CannotRun, "needs=Feature.GANG"),
         ({"queue": Queue("q", 1, 1)}, CannotRun, "needs=Feature.QUOTA"),
-        ({"same_domain": "rack"}, CannotRun, "needs=Feature.TOPOLOGY"),
+        ({"same_domain": "rack"}, CannotRun, "needs=Feature.DOMAINS"),
     ],
 )
 def test_what_the_stock_scheduler_cannot_take(recorded, fields, error, cause):

@@ -178,10 +178,10 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
             return groups.with_pods(submission, self._shard_labels(submission.queue))
         if kind.is_replicated and not kind.controller:
             raise CannotRun(f"KAI cannot make a {work.kind} a gang")
+        if not kind.controller and is_before(self.version, "v0.14.1"):
+            raise CannotRun("KAI cannot make a Job a gang before v0.14.1")
         (job,) = self.manifests(submission)
         if not kind.controller:
-            if is_before(self.version, "v0.14.1"):
-                raise CannotRun("KAI cannot make a Job a gang before v0.14.1")
             job["metadata"]["annotations"] |= {"kai.scheduler/batch-min-member": str(work.least)}
         return [job]
 
