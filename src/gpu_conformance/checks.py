@@ -20,7 +20,7 @@ from gpu_conformance.layout import DATA
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.results import Level
 from gpu_conformance.model.work import COMMON_POOL
-from gpu_conformance.profiles import CUSTOM, OF_SUBJECT, OF_WHOLE_CARDS, PROFILES
+from gpu_conformance.profiles import CUSTOM, EXPLORE, OF_SUBJECT, OF_WHOLE_CARDS, PROFILES
 from gpu_conformance.text import nearest
 
 Need = Feature | Ability
@@ -65,7 +65,9 @@ class Check:
     @property
     def cases(self) -> list[tuple[str, str]]:
         """Each one's component, and its form: a job kind, `BY_MEMORY`, or the empty string."""
-        return [] if self.site or self.configurations else self.forms  # a default run has none of those
+        return (
+            [] if self.site or self.configurations or self.profile == EXPLORE else self.forms
+        )  # a default run has none of those
 
     @property
     def forms(self) -> list[tuple[str, str]]:
@@ -101,7 +103,7 @@ class Check:
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
         could = abilities | {Ability.RESTART}  # the user may allow that
-        if Ability.STAND_IN_NODES in self.abilities:  # a measurement
+        if Ability.STAND_IN_NODES in self.abilities or self.profile == EXPLORE:  # a measurement, or a search
             return False
         return self.abilities <= could and not (self.hardware_only and Ability.REAL_GPUS not in abilities)
 

@@ -1,6 +1,6 @@
 """Profiles: the things that a user may or may not rely on. Every check belongs to one."""
 
-CUSTOM, SITE = "custom", "site"
+CUSTOM, SITE, EXPLORE = "custom", "site", "explore"
 PROFILES = {
     "core": "Readiness, whole-card allocation, release and annotations",
     "gang": "All of a group's pods, or none",
@@ -20,13 +20,14 @@ PROFILES = {
     "time-sliced": "Time slices and MPS",
     "other-vendors": "Cards under another name than `nvidia.com/gpu`",
     "options": "What an optional feature promises, under its `--configuration`",
+    EXPLORE: "Generated episodes, with `-m explore`. They stand outside the verdict",
     SITE: "Your own queues and jobs, from `site` in the settings",
     CUSTOM: "Your own checks, unless they name another profile",
 }
 OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},
-    **{name: name for name in ("options", "jobs", "resources", SITE)},
+    **{name: name for name in ("options", "jobs", "resources", SITE, EXPLORE)},
     "fairness": "fair-sharing",
     "schemes": "other-vendors",
     "admission": "quota",

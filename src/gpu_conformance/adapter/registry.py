@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+from dataclasses import replace
 
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
@@ -112,4 +113,6 @@ def known_defects() -> list[Defect]:
 
 def listed_defects(check: str, component: str, version: str, form: str = "") -> list[Defect]:
     of_release = [each for each in adapters()[component].defects() if each.holds_for(version)]
+    if check.startswith("EXPLORE-"):  # an episode may or may not meet it
+        return [replace(each, signs=each.explored, race=True) for each in of_release if each.explored]
     return [each for each in of_release if check in each.checks and (not each.form or f"-{each.form}-" in f"-{form}-")]

@@ -47,6 +47,7 @@ class Checker:
         self._tally, self._gangs, self._claims = QueueTally(), Gangs(), Claims(self._pods)
         self._domains = Domains()
         self._disruptions = 0
+        self._excused: set[tuple[str, str]] = set()
 
     def feed(self, event: Event) -> list[Violation]:
         if isinstance(event.what, Violation):
@@ -67,14 +68,14 @@ class Checker:
                 self._ended(operation)
             case Operation() as operation:
                 self._began(operation)
-        return found
+        return [each for each in found if not self._is_excused(each)]
 
     def is_due(self, at: float) -> bool:
         """Whether time alone has broken a rule by then."""
         return self._gangs.is_overdue(at - self._gang_seconds)
 
     def part_bound_gangs(self) -> list[Violation]:
-        return [violation for _, violation in self._gangs.part_bound.values()]
+        return [violation for _, violation in self._gangs.part_bound.values() if not self._is_excused(violation)]
 
     def would_overcommit(self, pod: Obj) -> bool:
         """Whether this change binds the pod to a node that, as last seen, has no room for it."""
@@ -82,10 +83,19 @@ class Checker:
             return False
         return any(each.rule == "node-capacity" for each in self._overcommitted(pod))
 
+    def _is_excused(self, violation: Violation) -> bool:
+        return any((violation.rule, subject) in self._excused for subject in ("", *violation.subjects))
+
     def _began(self, operation: Operation) -> None:
         match operation:
             case Submit(name, work):
                 self._workloads[name], self._largest[name] = operation, max(work.pods, work.completions or 0)
+                self._made[name] = 0
+                self._gangs.forget(name)
+            case operations.Excuse(rule, subject):
+                self._excused.add((rule, subject))
+            case operations.AtRest():
+                self._made.clear()
             case operations.Scale(name, pods):
                 self._resize(name, pods)
             case operations.Update(name, work):

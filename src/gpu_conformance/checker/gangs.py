@@ -20,6 +20,9 @@ class Gangs:
         self._excuses[gang] = "deleted" if self._excuses.get(gang) == "deleted" else why
         self.part_bound.pop(gang, None)
 
+    def forget(self, gang: str) -> None:
+        self._excuses.pop(gang, None)
+
     def update(self, at: float, gang: str, size: int, pods: Iterable[Obj]) -> None:
         faults, excuse = rules.part_bound(gang, size, pods), self._excuses.get(gang)
         if faults and not excuse:

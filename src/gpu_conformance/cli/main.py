@@ -15,6 +15,8 @@ COMMANDS = {
     "up": ("up", "keep a local cluster with the stack, for quick reruns and for kubectl"),
     "down": ("down", "remove the kept cluster"),
     "qualify": ("qualify", "run two stacks and the upgrade between them: go or no go"),
+    "explore": ("explore", "search for faults with generated episodes, and shrink each to a few steps"),
+    "replay": ("replay", "play a finding of explore again"),
     "capture": ("capture", "write the values, nodes and queues of a live cluster as a settings folder"),
     "clean": ("clean", "remove what killed runs left on a cluster"),
     "pull": ("pull", "fill the cache, so that a run needs no network"),

@@ -50,6 +50,8 @@ class Defect:
     """The first release known to be free of it."""
     evidence: str = ""
     """A regular expression that a finding's evidence matches, where the finding alone may have other causes."""
+    explored: tuple[Sign, ...] = ()
+    """How the explorer meets it. There a message ends with the episode's steps, which `text` should name."""
 
     def holds_for(self, version: str) -> bool:
         """From its first bad release up to the one that fixes it."""
@@ -69,6 +71,7 @@ def read(file: Path, component: str) -> tuple[Defect, ...]:
     found = []
     for entry in yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader):
         entry |= {"signs": [Sign(**each) for each in entry["signs"]], "component": component}
+        entry["explored"] = [Sign(**each) for each in entry.get("explored", ())]
         entry |= {key: tuple(value) for key, value in entry.items() if isinstance(value, list)}
         found.append(Defect(**entry))
     return tuple(found)

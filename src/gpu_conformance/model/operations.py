@@ -195,6 +195,23 @@ class AllowRestarts(Operation):
 
 
 @dataclass(frozen=True)
+class Excuse(Operation):
+    """For the rest of the case, and for one subject or all."""
+
+    title = "suspend the rule {rule}: {reason}"
+    rule: str
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AtRest(Operation):
+    """Pods that are replaced after this belong to no earlier loop."""
+
+    title = "at rest"
+
+
+@dataclass(frozen=True)
 class Nudge(Operation):
     """Help from the harness that a user would not give."""
 

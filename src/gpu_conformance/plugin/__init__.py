@@ -9,6 +9,8 @@ from gpu_conformance.plugin.fixtures import (
     backlog,
     cluster,
     component,
+    episode,
+    explorer,
     foreign_jobs,
     guaranteed_queue,
     guaranteed_queues,
@@ -32,6 +34,8 @@ __all__ = [
     "backlog",
     "cluster",
     "component",
+    "episode",
+    "explorer",
     "foreign_jobs",
     "guaranteed_queue",
     "guaranteed_queues",
@@ -62,4 +66,5 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "smoke: readiness, and one check of each subject")
     config.addinivalue_line("markers", "read_only: the checks that create nothing")
     config.addinivalue_line("markers", "scale: up to a thousand nodes; runs only where -m names it")
+    config.addinivalue_line("markers", "explore: generated episodes; runs only where -m names it")
     config.pluginmanager.register(Session(config), "gpu-conformance-session")

@@ -42,6 +42,10 @@ class Progress:
     not_enabled: bool = False
     evidence: dict[str, str] = field(default_factory=dict)
     diagnosis: tuple[str, ...] = ()
+    rerun: str = ""
+    """Where that is not a run of the case."""
+    coverage: dict[str, bool] = field(default_factory=dict)
+    """Of an exploration so far: whether each pair was met."""
     own_seconds: float = 0
     """Spent on evidence, clean-up and refill. They decide the outcome, so they lie within pytest's call phase."""
 

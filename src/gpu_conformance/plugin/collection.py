@@ -1,16 +1,20 @@
 """Makes a case of each check and component, and keeps those that the stack and the profiles select."""
 
 import gc
+import math
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING
 
 import pytest
 
 from gpu_conformance.errors import BadInput
+from gpu_conformance.plugin.options import explores
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
     from gpu_conformance.plugin.items import Collected
+
+_EPISODES_A_MINUTE, _FIXED_SEEDS = 30, 3
 
 
 class Collection:
@@ -57,6 +61,16 @@ class Collection:
             marks = [] if check.submits or Ability.OWN_CLUSTER in check.abilities else [pytest.mark.read_only]
             cases = cases_of(check, self._request(), is_smoke=bool(metafunc.definition.get_closest_marker("smoke")))
             metafunc.parametrize("conformance_case", [pytest.param(each, id=each.name, marks=marks) for each in cases])
+            if "episode_seed" in metafunc.fixturenames:
+                metafunc.parametrize("episode_seed", self._seeds(), ids=lambda seed: f"seed{seed}")
+
+    def _seeds(self) -> range:
+        """With a time budget, more than there can be time for."""
+        option = self._config.option
+        count = math.ceil(_EPISODES_A_MINUTE * option.explore_minutes) if option.explore_minutes else _FIXED_SEEDS
+        return range(
+            option.explore_seed, option.explore_seed + (count if explores(option) and not option.explore_replay else 1)
+        )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -79,6 +93,7 @@ class Collection:
                 not request.devices or not case.check.submits or (case.scheme or WHOLE.name) in request.devices
             )
             is_chosen = is_chosen and (case.configuration or TUNED) in request.configurations
+            is_chosen = is_chosen and (explores(self._config.option) or not item.get_closest_marker("explore"))
             return is_chosen and has_devices and (with_scale or not item.get_closest_marker("scale"))
 
         self._config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
@@ -95,4 +110,10 @@ class Collection:
             is_set_up = case and (case.check.site or case.controllers)
             return (case.configuration, case.component if is_set_up else "") if case else ("", "")
 
+        items.sort(key=_seed_of)  # so that a time budget is shared between the components
         items.sort(key=stage)
+
+
+def _seed_of(item: pytest.Item) -> int:
+    call = getattr(item, "callspec", None)
+    return int(call.params.get("episode_seed", 0)) if call else 0

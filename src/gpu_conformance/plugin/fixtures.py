@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from gpu_conformance.explore.world import World
     from gpu_conformance.harness.case_run import CaseRun
     from gpu_conformance.harness.foreign_jobs import ForeignJobs
     from gpu_conformance.kube.handle import Cluster
@@ -72,6 +73,22 @@ def shares(scheduler: "Scheduler") -> "Shares":
     from gpu_conformance.workloads.shares import Shares
 
     return Shares(scheduler)
+
+
+@pytest.fixture
+def episode(request: pytest.FixtureRequest, episode_seed: int) -> Callable[[], None]:
+    """Plays the generated episode of this case."""
+    exploring = request.config.pluginmanager.get_plugin("gpu-conformance-exploring")
+    assert exploring
+    return functools.partial(exploring.play, request.node, episode_seed)
+
+
+@pytest.fixture
+def explorer(component: "CaseRun") -> "World":
+    """Plays a given episode."""
+    from gpu_conformance.explore.world import World
+
+    return World(component)
 
 
 @pytest.fixture

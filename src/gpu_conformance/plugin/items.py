@@ -11,6 +11,7 @@ from gpu_conformance.checks import Check
 from gpu_conformance.deployment.demands import Demand
 from gpu_conformance.devices.selectable import ASKABLE
 from gpu_conformance.devices.whole import OTHER_VENDORS, WHOLE
+from gpu_conformance.profiles import EXPLORE
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
@@ -98,7 +99,7 @@ def _runs_in(case: Collected, configuration: str, is_smoke: bool) -> bool:
     """A feature's configuration runs the checks that are written for it, the smoke checks, and the user's own."""
     if (check := case.check).configurations:
         return configuration in check.configurations
-    if configuration in (TUNED, CHART) or is_smoke or check.site or not check.is_built_in:
+    if configuration in (TUNED, CHART) or is_smoke or check.site or check.profile == EXPLORE or not check.is_built_in:
         return True
     return check.subject in charts()[case.component].subjects_at_stake.get(configuration, ())
 

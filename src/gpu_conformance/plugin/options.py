@@ -1,6 +1,7 @@
 """The options of a run, for pytest and for `gpu-conformance run --help`."""
 
 import argparse
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,8 +32,16 @@ def add_options(add: Callable[..., object]) -> None:
     add("--context", metavar="NAME", help="the cluster, for --target existing")
     add("--dry-run", action="store_true", help="for --target existing: only print the plan")
     add("--disruptive", action="store_true", help="for --target existing: allow restarts of components")
+    add("--explore-seed", type=int, default=1, metavar="N", help="with -m explore: the first seed (default: 1)")
+    add("--explore-minutes", type=float, metavar="M", help="with -m explore: go on for so long (default: three seeds)")
+    add("--explore-steps", type=int, default=30, metavar="N", help="with -m explore: of each episode (default: 30)")
+    add("--explore-replay", type=Path, help=argparse.SUPPRESS)  # how `replay` runs a finding
     add("--upgrade-to", help=argparse.SUPPRESS)  # these two are how `qualify` runs its upgrade checks
     add("--upgrade-settings", type=Path, help=argparse.SUPPRESS)
+
+
+def explores(option: argparse.Namespace) -> bool:
+    return bool(re.search(r"(?<!not )\bexplore\b", option.markexpr))
 
 
 def stray_option(option: argparse.Namespace) -> str:
@@ -40,6 +49,14 @@ def stray_option(option: argparse.Namespace) -> str:
     for name in ("kubeconfig", "context", "dry_run", "disruptive"):
         if getattr(option, name) and option.target != "existing":
             return f"--{name.replace('_', '-')} is only for --target existing"
+    if (
+        not 1 <= option.explore_steps <= 1000
+        or option.explore_seed < 0
+        or not 0 < (option.explore_minutes or 1) <= 1440
+    ):
+        return "an exploration takes 1 to 1000 steps, a seed from 0, and at most 1440 minutes"
+    if option.target == "existing" and explores(option):
+        return "the explorer evicts, restarts and changes nodes, so it never runs on --target existing"
     if option.real_nodes and option.target == "embedded":
         return "--real-nodes needs --target kind; the nodes of embedded are all stand-ins"
     if option.gpu_configuration and option.target == "existing":

@@ -112,6 +112,7 @@ class Outcomes:
             "surroundings": self.surroundings(),
             "stale": self._stale(case),
             "blocked_by": now.blocked_by,
+            "coverage": now.coverage,
             "notes": self._environment.pulse.incidents(),
         }
         return report
@@ -156,7 +157,7 @@ class Outcomes:
             round(time.monotonic() - now.start, 3),
             message,
             trace,
-            self._rerun(item, found),
+            now.rerun or self._rerun(item, found),
             self._counts(found) and not (known and known.component != found.component),
             KnownDefect(known.id, known.cause, known.race, known.link) if known else None,
             now.diagnosis,
@@ -198,6 +199,13 @@ class Outcomes:
         for flag in ("stack", "settings", "kubeconfig", "context", "upgrade_to", "upgrade_settings"):
             words += [f"--{flag.replace('_', '-')}", str(value)] if (value := getattr(option, flag)) else []
         words += ["--configuration", case.configuration] if case.configuration else []
+        if item.get_closest_marker("explore"):
+            words += [
+                "-m",
+                "explore",
+                f"--explore-seed={case.suffix.removeprefix('seed')}",
+                f"--explore-steps={option.explore_steps}",
+            ]
         words += ["--devices", case.devices] if case.devices else []
         words += [f"--{flag.replace('_', '-')}" for flag in ("disruptive", "real_nodes") if getattr(option, flag)]
         return shlex.join(words if case.suffix else [*words, "-k", f"[{case.name}]" if case.part else case.name])

@@ -55,6 +55,7 @@ class Results:
         """The component and the profile of each case that a verdict needs."""
         self._cases: dict[str, Case] = {}
         self._blocked: dict[str, dict[str, str]] = defaultdict(dict)
+        self._coverage: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
         self._problems: dict[str, None] = {}
         self._notes: dict[str, None] = {}
         with contextlib.ExitStack() as held:
@@ -82,6 +83,8 @@ class Results:
             case = case_from_json(result["case"])
             self._keep(case)
             self.add_notes(result["notes"])
+            for pair, is_met in result["coverage"].items():
+                self._coverage[case.component][pair] |= is_met
             if result["stale"]:
                 self.add_problem(result["stale"])
             if result["blocked_by"] in controllers():
@@ -97,7 +100,11 @@ class Results:
     def write(self, exit_code: int) -> Run:
         run = self._run()
         problems = (*self._problems, *self._blockages(), *self._skips(run))
-        run = replace(run, problems=problems, notes=(*self._notes, *waivers.remarks(run.cases, self._request.waivers)))
+        run = replace(
+            run,
+            problems=problems,
+            notes=(*self._notes, *self._explored(run), *waivers.remarks(run.cases, self._request.waivers)),
+        )
         if run.has_passed and not any(case.status in ("passed", "failed") for case in run.cases):
             reasons = Counter(first_line(case.message) for case in run.cases).most_common(1)
             run = replace(run, problems=(": ".join(["no case was judged", *(reason for reason, _ in reasons)]),))
@@ -118,6 +125,20 @@ class Results:
         return Run(
             self.target, self._gpus, self._start, time.time(), components, cases, unrun, unrun_by_profile={**by_profile}
         )
+
+    def _explored(self, run: Run) -> list[str]:
+        notes = []
+        for name, pairs in self._coverage.items():
+            counts = [
+                each.measurements["operations"]
+                for each in run.cases
+                if each.component == name and "operations" in each.measurements
+            ]
+            missing = sorted(pair for pair, is_met in pairs.items() if not is_met)
+            note = f"{name}: {plural(len(counts), 'episode')}, {sum(counts):g} operations"
+            note += f", {len(pairs) - len(missing)} of {len(pairs)} pairs met"
+            notes.append(note + f"; not {', '.join(missing[:3])}" * bool(missing))
+        return notes
 
     def _blockages(self) -> list[str]:
         """A component that keeps cases from running fails the run, whether or not its READY-001 was selected."""

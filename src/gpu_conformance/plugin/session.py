@@ -16,7 +16,7 @@ import pytest
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 from gpu_conformance.plugin.collection import Collection
 from gpu_conformance.plugin.meeting import Meeting, Selection
-from gpu_conformance.plugin.options import stray_option
+from gpu_conformance.plugin.options import explores, stray_option
 from gpu_conformance.plugin.reporting import Reporting, line_of
 
 if TYPE_CHECKING:
@@ -200,6 +200,11 @@ class Session:
         self._config.pluginmanager.register(outcomes)
         is_shared = start.shares_cluster(self._config, prepared.target)
         self._config.pluginmanager.register(Groups(self._environment, worker if is_shared else None))
+        if explores(self._config.option):
+            from gpu_conformance.plugin.exploring import Exploring
+
+            exploring = Exploring(self._config, self._environment, self.request(), self._reporting.folder)
+            self._config.pluginmanager.register(exploring, "gpu-conformance-exploring")
         if results := self._reporting.results:
             results.learn(outcomes.surroundings())
 

@@ -19,7 +19,7 @@ from gpu_conformance.workloads.observed import ObservedWorkload
 
 @formerly(let_go="force_delete", has_no_place="is_unassigned", is_described_truly="has_correct_metadata")
 class Workload(ObservedWorkload):
-    def delete(self, *, trigger_requeue: bool = True) -> None:
+    def delete(self, *, trigger_requeue: bool = True, wait: bool = True) -> None:
         """Deletes it, and waits until it is gone or, if it stays so, Terminating.
 
         `trigger_requeue=False` leaves out the help that some schedulers need to look at waiting pods again.
@@ -32,8 +32,9 @@ class Workload(ObservedWorkload):
                     self._scope.delete(obj)
             for companion in self.companions:
                 self._cluster.api.delete(companion)
-            eventually(self.is_terminating if self.work.stays_terminating else self.is_gone)
-        if trigger_requeue:
+            if wait:
+                eventually(self.is_terminating if self.work.stays_terminating else self.is_gone)
+        if trigger_requeue and wait:
             self._component.trigger_requeue(self._scope)
 
     def force_delete(self) -> None:
@@ -45,14 +46,17 @@ class Workload(ObservedWorkload):
             eventually(self.is_gone)
         self._component.trigger_requeue(self._scope)
 
-    def lose_a_pod(self) -> str:
+    def lose_a_pod(self, *, wait: bool = True) -> str:
         """Deletes one running pod, and returns its name once it has gone."""
         __tracebackhide__ = True
         pod, self.should_be_running = self.running[0], False
         with self._cluster.performing(operations.DeletePod(objects.name(pod), self.name)):
             self._cluster.api.delete(pod)
             uid = objects.uid(pod)
-            eventually(self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound)))
+            if wait:
+                eventually(
+                    self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound))
+                )
         return objects.name(pod)
 
     def end(self, pod: Obj, exit_code: int = 0) -> None:
@@ -92,6 +96,10 @@ class Workload(ObservedWorkload):
         if moves and not rejection:
             self.submission = replace(self.submission, queue=queue)
         return rejection
+
+    def retired(self) -> "Workload":
+        """The same work with no pods, for when its name goes to other work."""
+        return Workload(self._component, self._scope, replace(self.submission, name=f"former-{self.name}"))
 
     def log(self, pod: Obj, container: str = "main") -> str:
         return self._cluster.api.log(pod, container)

@@ -1,0 +1,38 @@
+"""`gpu-conformance replay`."""
+
+from pathlib import Path
+
+from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.cli import run
+from gpu_conformance.cli.options import local_parser
+from gpu_conformance.errors import BadInput
+from gpu_conformance.explore import finding as findings
+from gpu_conformance.report import ctrf
+from gpu_conformance.stack import STOCK
+
+
+def main(argv: list[str]) -> int:
+    parser = local_parser("replay", "Plays a finding of `explore` again, by default on the release where it was found.")
+    parser.epilog = "Exits 1 if the violation shows again, 0 if it does not, and 2 or more if that cannot be told."
+    parser.add_argument("finding", type=Path, metavar="FILE", help="a .json file from findings/")
+    parser.add_argument("--configuration", metavar="NAME", help="(default: that of the finding)")
+    parser.add_argument("--devices", metavar="NAME", help="(default: those of the finding)")
+    parser.add_argument("--report-dir", type=Path, default=Path("reports/replay"), metavar="DIR")
+    options = parser.parse_args(argv)
+    found = findings.read(options.finding)
+    if found.component not in adapters() or found.check not in ("EXPLORE-001", "EXPLORE-002"):
+        raise BadInput(f"{options.finding}: this release has no {found.check} for {found.component}")
+    given = {
+        "target": options.target,
+        "stack": options.stack or (STOCK if found.component == STOCK else f"{found.component}={found.version}"),
+        "settings": options.settings,
+        "configuration": options.configuration or found.configuration,
+        "devices": options.devices or found.devices,
+        "report-dir": options.report_dir,
+        "explore-replay": options.finding,
+    }
+    arguments = [f"--{name}={value}" for name, value in given.items() if value]
+    code = run.main(["-m", "explore", "-k", f"{found.check}-{found.component}-", "-n0", "--require-all", *arguments])
+    if code != 1:
+        return code
+    return 1 if any(case.status == "failed" for case in ctrf.read(options.report_dir / "report.json").cases) else 3

@@ -1,0 +1,99 @@
+"""A finding, and its file."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.explore.episode import Episode
+from gpu_conformance.model.violations import Violation
+from gpu_conformance.text import decode, read_at_most
+
+FORMAT = 1
+MAX_BYTES, MAX_STEPS, MAX_NODES, MAX_PODS = 1 << 20, 2000, 40, 100
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    component: str
+    version: str
+    violation: Violation
+    episode: Episode
+    seed: int
+    devices: str = ""
+    configuration: str = ""
+    replays: int = 0
+    shown: int = 0
+    """In how many of the replays of this very episode the violation showed."""
+
+    @property
+    def name(self) -> str:
+        """The same for findings that break one rule with the same ingredients."""
+        cause = repr((self.devices, self.configuration, sorted(self.episode.ingredients)))
+        rule = re.sub(r"\W+", "-", self.violation.rule)
+        return f"{self.component}-{rule}-{hashlib.sha256(cause.encode()).hexdigest()[:6]}"
+
+    @property
+    def steadiness(self) -> str:
+        return f"It showed in {self.shown} of {self.replays} replays." if self.replays else "It was not replayed."
+
+    def could_cause(self, other: "Finding") -> bool:
+        """Whether the other episode has all that this one needs, and broke the same rule."""
+        is_alike = all(
+            getattr(self, key) == getattr(other, key) for key in ("component", "version", "devices", "check")
+        )
+        is_same_rule = self.violation.rule == other.violation.rule
+        return is_alike and is_same_rule and bool(self.shown) and self.episode.ingredients <= other.episode.ingredients
+
+
+_CODEC = TypeAdapter(Finding)
+
+
+def dumps(finding: Finding) -> str:
+    content = _CODEC.dump_python(finding, mode="json", exclude_defaults=True, warnings=False)
+    for plain, step in zip(content["episode"]["steps"], finding.episode.steps, strict=True):
+        plain["step"] = step.step
+    return json.dumps({"format": FORMAT, **content}, indent=1) + "\n"
+
+
+def read(path: Path) -> Finding:
+    data = read_at_most(path, MAX_BYTES, too_large=f"a finding may have at most {MAX_BYTES >> 20} MiB")
+    try:
+        content: Any = json.loads(decode(data))
+    except (ValueError, RecursionError):
+        raise BadInput(f"{path}: not a finding, or a damaged one: it is not JSON") from None
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int) or "episode" not in content:
+        raise BadInput(f"{path}: not a finding; give a .json file from the folder findings/ of a report")
+    if content["format"] > FORMAT:
+        raise BadInput(f"{path}: format {content['format']} is newer than this release reads ({FORMAT})")
+    try:
+        finding = _CODEC.validate_python(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"{path}: damaged finding: {'.'.join(map(str, first['loc'][:3]))}: {first['msg']}") from None
+    except BadInput as error:
+        raise BadInput(f"{path}: damaged finding: {error}") from None
+    _require_limits(path, finding.episode)
+    return finding
+
+
+def _require_limits(path: Path, episode: Episode) -> None:
+    layout = episode.layout
+    numbers = [*layout.cards, *(getattr(step, "number", 0) for step in episode.steps)]
+    numbers += [step.work.pods for step in episode.steps if step.step == "submit"]
+    if (
+        len(episode.steps) > MAX_STEPS
+        or len(layout.cards) > MAX_NODES
+        or not all(0 <= each <= MAX_PODS for each in numbers)
+    ):
+        raise BadInput(
+            f"{path}: an episode may have {MAX_STEPS} steps, {MAX_NODES} nodes, and counts from 0 to {MAX_PODS}"
+        )
+    if not layout.cards or len(layout.racks) not in (0, len(layout.cards)):
+        raise BadInput(f"{path}: damaged finding: it needs a node, and either no racks or one for each node")

@@ -1,0 +1,87 @@
+"""What a finding leaves in the report folder, for `replay`, for a check of its own and for a bug report."""
+
+import dataclasses
+import enum
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.explore import finding as findings
+from gpu_conformance.explore.finding import Finding
+from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.manifest_files import as_written
+from gpu_conformance.report.folder import replace_file
+from gpu_conformance.report.scrub import scrubbed
+
+FOLDER = "findings"
+_CHECK = '''\
+import pytest
+
+from gpu_conformance import Ability, Feature, Priority, Work
+from gpu_conformance.explore.episode import Episode, Layout, OnCluster, OnNode, OnQueue, OnWork, QueuePlan, Submit
+
+NEEDS = ({needs})
+
+
+@pytest.mark.check("FINDING-{id}", components={component!r}, needs=NEEDS{devices})
+def test_finding(scheduler, explorer):
+    """These steps MUST NOT break the rule {rule}."""
+    layout = {layout}
+    steps = (
+{steps}    )
+
+    explorer.play(Episode(layout, steps))
+'''
+
+
+def earlier(report_dir: Path) -> list[tuple[Path, Finding]]:
+    """Of this run's other workers too, and of earlier runs."""
+    found = []
+    for file in sorted((report_dir / FOLDER).glob("*.json")):
+        try:
+            found.append((file, findings.read(file)))
+        except BadInput:  # not ours
+            continue
+    return found
+
+
+def save(report_dir: Path, finding: Finding, name: str = "") -> Path:
+    replace_file(file := report_dir / FOLDER / f"{name or finding.name}.json", findings.dumps(scrubbed(finding)))
+    return file
+
+
+def save_companions(
+    file: Path, finding: Finding, needs: Sequence[enum.Enum], created: list[Obj], timeline: str
+) -> None:
+    intro = f"{finding.component} {finding.version} breaks the rule {finding.violation.rule}. {finding.steadiness}"
+    texts = {
+        "test_finding.py": _CHECK.format(
+            needs="".join(f"{_code(each)}, " for each in needs).rstrip(),
+            id=finding.name.rpartition("-")[2].upper(),
+            component=finding.component,
+            devices=f", devices={finding.devices!r}" * bool(finding.devices),
+            rule=finding.violation.rule,
+            layout=_code(finding.episode.layout),
+            steps="".join(f"        {_code(step)},\n" for step in finding.episode.steps),
+        ),
+        "steps.txt": f"{intro}\n\n{finding.episode}\n\nSeen: {finding.violation.message}\n",
+        "manifests.yaml": yaml.safe_dump_all(map(as_written, created), sort_keys=False),
+        "timeline.txt": timeline,
+    }
+    for name, text in scrubbed(texts).items():
+        replace_file(file.with_suffix("") / name, text)
+
+
+def _code(value: object) -> str:
+    """Python for the value, without the fields that have their defaults."""
+    if isinstance(value, enum.Enum):
+        return f"{type(value).__name__}.{value.name}"
+    if dataclasses.is_dataclass(value):
+        given = [(each.name, getattr(value, each.name), each.default) for each in dataclasses.fields(value)]
+        shown = (f"{name}={_code(own)}" for name, own, usual in given if own != usual and own != {})
+        return f"{type(value).__name__}({', '.join(shown)})"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_code, value))}{',' * (len(value) == 1)})"
+    return repr(value)

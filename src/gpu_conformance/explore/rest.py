@@ -1,0 +1,156 @@
+"""The rules that hold once an episode is at rest. Where a component's documentation allows two outcomes, both pass.
+
+They count each share of a card as the whole card, and each container's GPUs as held all the time.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.work import Priority, Queue, Work
+
+
+@dataclass(frozen=True)
+class NodeAtRest:
+    cards: int
+    """Healthy ones."""
+    rack: str = ""
+
+
+@dataclass(frozen=True)
+class WorkAtRest:
+    name: str
+    work: Work
+    queue: Queue | None
+    nodes: tuple[str, ...]
+    """Those that would take its pods."""
+    bound: tuple[str, ...] = ()
+    """The node of each pod that holds GPUs."""
+    waiting: int = 0
+    """How many of its pods are clearly the scheduler's to place."""
+    is_admitted: bool = False
+    is_over: bool = False
+    """It was deleted, or its pods have all ended."""
+    evicted: tuple[str, ...] = ()
+    """Pods that ran at the last rest and have been removed since, although no step touched the work."""
+    state: str = ""
+
+    @property
+    def cards(self) -> int:
+        """Of each pod."""
+        return self.work.gpus + sum(self.work.more_containers) + self.work.sidecar_gpus + self.work.init_gpus
+
+    @property
+    def priority(self) -> int:
+        return self.work.priority or Priority.LOW
+
+    def is_in(self, queue: Queue) -> bool:
+        return self.queue is not None and queue.name in [each.name for each in self.queue.lineage]
+
+
+@dataclass(frozen=True)
+class Rest:
+    nodes: Mapping[str, NodeAtRest]
+    works: Sequence[WorkAtRest]
+    """With those that were deleted since the last rest."""
+    queues: Sequence[Queue] = ()
+    admits: bool = False
+    """Whether the component admits whole jobs by quota, and leaves their placement to another."""
+    reclaims: bool = False
+    moves_pods: bool = False
+    """Whether it documents evictions that have nothing to do with priority or quota."""
+
+    def violations(self) -> Iterator[Violation]:
+        for each in self.works:
+            if each.evicted and not self._may_be_evicted(each):
+                said = f"nothing outranks {each.name} or is owed its GPUs, yet it lost {', '.join(each.evicted)}"
+                yield Violation("causeless-eviction", (each.name,), said)
+            if each.waiting and self._has_quota(each) and self._fits_the_nodes(each):
+                said = f"{each.work.title(each.name)} fits its queue and the free GPUs, and does not run: {each.state}"
+                yield Violation("starved", (each.name,), said)
+            elif each.waiting and (borrower := self._owes(each)):
+                said = f"{each.name} is within its quota, and waits while {borrower} holds borrowed GPUs: {each.state}"
+                yield Violation("unreclaimed", (each.name,), said)
+
+    def _free(self, node: str) -> int:
+        return max(0, self.nodes[node].cards - sum(each.cards * each.bound.count(node) for each in self.works))
+
+    def _demand(self, queue: Queue | None = None) -> int:
+        """As if all were charged that could be: a component may reserve quota for work that it cannot place."""
+
+        def could_be_charged(each: WorkAtRest) -> bool:
+            is_too_large = (
+                each.queue and each.work.least * each.work.gpus > each.queue.limit and not each.work.is_shared
+            )
+            return bool(each.bound) or each.is_admitted or not (each.is_over or is_too_large)
+
+        own = [each for each in self.works if could_be_charged(each) and (queue is None or each.is_in(queue))]
+        return sum(each.cards * max(each.work.pods, len(each.bound)) for each in own)
+
+    def _has_quota(self, work: WorkAtRest) -> bool:
+        if work.queue is None:
+            return True
+        if work.cards * work.work.pods > work.queue.limit:
+            return False
+        lendable = sum(each.quota for each in self.queues if not each.is_parent)
+        may_borrow = work.priority < Priority.PROTECTED or self.admits
+        has_room = all(self._demand(each) <= (each.limit if may_borrow else each.quota) for each in work.queue.lineage)
+        return has_room and (not self.admits or self._demand() <= lendable)
+
+    def _fits_the_nodes(self, work: WorkAtRest) -> bool:
+        has_topology = self.admits and work.queue and work.queue.levels
+        if has_topology and any(each.is_admitted and len(each.bound) < each.work.pods for each in self.works):
+            return False  # it has set nodes aside for those
+        if work.work.same_domain and work.bound:
+            return False
+        needed = work.waiting if has_topology else max(1, work.work.least - len(work.bound))
+        nodes = [node for node in work.nodes if not (work.work.one_per_node and node in work.bound)]
+        room = {node: self._free(node) // work.cards if work.cards else needed for node in nodes}
+        room = {node: min(pods, 1) for node, pods in room.items()} if work.work.one_per_node else room
+        racks = {self.nodes[node].rack for node in room} if work.work.same_domain else {None}
+        return any(
+            sum(pods for node, pods in room.items() if rack in (None, self.nodes[node].rack)) >= needed
+            for rack in racks
+        )
+
+    def _owes(self, work: WorkAtRest) -> str:
+        """Work of another queue that could give one GPU back, and still leave that queue its quota."""
+        queue = work.queue
+        is_plain = work.work.pods == work.cards == 1 and not work.work.is_shared
+        if not (self.reclaims and queue and not queue.parent and is_plain and self._demand(queue) <= queue.quota):
+            return ""
+        if sum(each.quota for each in self.queues if not each.parent) > sum(node.cards for node in self.nodes.values()):
+            return ""  # quotas beyond the cluster promise nothing
+        if self.admits and any(each.is_admitted and len(each.bound) < each.work.pods for each in self.works):
+            return ""
+        for other in self.works:
+            lender = other.queue
+            is_simple = other.work.pods == other.work.gpus == other.cards == 1 and not other.work.is_shared
+            if lender and not lender.parent and is_simple and other.priority < Priority.PROTECTED and not other.is_over:
+                held = sum(
+                    each.work.gpus * len(each.bound)
+                    for each in self.works
+                    if each.is_in(lender) and not each.work.is_shared
+                )
+                if held > lender.quota and set(other.bound) & set(work.nodes) and not self._is_overfull(other.bound[0]):
+                    return other.name
+        return ""
+
+    def _is_overfull(self, node: str) -> bool:
+        return sum(each.cards * each.bound.count(node) for each in self.works) > self.nodes[node].cards
+
+    def _may_be_evicted(self, work: WorkAtRest) -> bool:
+        others = [each for each in self.works if each is not work]
+        if any(each.priority > work.priority for each in others):
+            return True
+        if self.moves_pods and work.priority < Priority.PROTECTED:
+            return True
+        if not work.queue or all(each.is_in(work.queue) for each in others):
+            return False
+        own = [
+            sum(each.cards * each.work.pods for each in self.works if each.is_in(queue)) for queue in work.queue.lineage
+        ]
+        is_short = sum(each.quota for each in self.queues if not each.parent) > sum(
+            n.cards for n in self.nodes.values()
+        )
+        return is_short or any(demand > queue.quota for demand, queue in zip(own, work.queue.lineage, strict=True))

@@ -1,0 +1,93 @@
+"""Cuts a failing episode down, for as long as it still fails in the same way."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from gpu_conformance.errors import BadInput
+from gpu_conformance.explore.episode import REST, SETTLE, USUAL, Episode, Layout, OnQueue, OnWork, Step, Submit
+
+Attempt = Callable[[Episode], Episode | None]
+"""Plays an episode on clean state. If it fails in the same way, gives the steps that were taken until then."""
+
+
+def shrink(episode: Episode, attempt: Attempt, subjects: frozenset[str]) -> Iterator[Episode]:
+    """Gives each smaller episode as it is found. `subjects` are the symbols of the work that broke the rule."""
+    tried = {repr(episode)}
+    while True:
+        for candidate in _candidates(episode, subjects):
+            if repr(candidate) not in tried:
+                tried.add(repr(candidate))
+                if smaller := attempt(candidate):
+                    yield (episode := smaller)
+                    break
+        else:
+            return
+
+
+def _candidates(episode: Episode, subjects: frozenset[str]) -> Iterator[Episode]:
+    """The boldest first."""
+    steps = episode.steps
+
+    def keeping(is_kept: Callable[[int, Step], object]) -> Episode:
+        kept = [step for at, step in enumerate(steps) if is_kept(at, step)]
+        kept = [
+            step for step, before in zip(kept, [REST, *kept], strict=False) if not _waits(step) or not _waits(before)
+        ]
+        return replace(episode, steps=tuple(kept[:-1] if kept and _waits(kept[-1]) else kept))
+
+    names = list(dict.fromkeys(filter(None, map(_work_of, steps))))
+    others = [name for name in names if name not in subjects]
+    yield keeping(lambda _, step: _work_of(step) in subjects or _waits(step))
+    yield keeping(lambda _, step: _work_of(step) or _waits(step))
+    for size in _halvings(len(others)):
+        for dropped in [others[at : at + size] for at in range(0, len(others), size)]:
+            yield keeping(lambda _, step: _work_of(step) not in dropped)  # noqa: B023
+    yield keeping(lambda _, step: not _waits(step))
+    for size in _halvings(len(steps) // 2):
+        for start in range(0, len(steps), size):
+            yield keeping(lambda at, _: not start <= at < start + size)  # noqa: B023
+    for at, step in enumerate(steps):
+        for plainer in _plainer(step) if isinstance(step, Submit) else ():
+            yield replace(episode, steps=(*steps[:at], plainer, *steps[at + 1 :]))
+    yield from (replace(episode, layout=each) for each in _smaller(episode))
+
+
+def _halvings(size: int) -> Iterator[int]:
+    while size:
+        yield size
+        size //= 2
+
+
+def _waits(step: Step) -> bool:
+    return step in (REST, SETTLE)
+
+
+def _work_of(step: Step) -> str:
+    return step.name if isinstance(step, Submit | OnWork) else ""
+
+
+def _plainer(step: Submit) -> Iterator[Submit]:
+    for names in [step.traits, *([name] for name in step.traits), ["gang", "minimum", "same_domain"]]:
+        try:
+            yield replace(step, work=replace(step.work, **{name: getattr(USUAL, name) for name in names}))
+        except BadInput:  # such as a minimum with no gang
+            continue
+    yield replace(step, nodes=())
+
+
+def _smaller(episode: Episode) -> Iterator[Layout]:
+    layout = episode.layout
+    used = {
+        step.queue if isinstance(step, Submit) else step.name
+        for step in episode.steps
+        if isinstance(step, Submit | OnQueue)
+    }
+    if not any(isinstance(step, Submit) and step.work.same_domain for step in episode.steps):
+        yield replace(layout, racks=())
+    yield replace(layout, queues=tuple(replace(each, parent="") for each in layout.leaves))
+    yield replace(
+        layout,
+        queues=tuple(each for each in layout.queues if each.name in used or each.parent or each not in layout.leaves),
+    )
+    if len(layout.cards) > 1:
+        yield replace(layout, cards=layout.cards[:-1], racks=layout.racks[:-1])

@@ -1,0 +1,113 @@
+"""Episodes follow from their seed, ask only for what the component has, and survive their file."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from gpu_conformance import Feature, Work
+from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.cli.main import main
+from gpu_conformance.errors import BadInput
+from gpu_conformance.explore import finding as findings
+from gpu_conformance.explore import outputs
+from gpu_conformance.explore.coverage import Coverage
+from gpu_conformance.explore.episode import Submit
+from gpu_conformance.explore.finding import Finding
+from gpu_conformance.explore.generator import generate
+from gpu_conformance.jobkinds.known import kind_of
+from gpu_conformance.model.violations import Violation
+from gpu_conformance.workloads.expressible import require_for_work
+
+SCHEDULERS = [name for name, each in adapters().items() if Feature.SCHEDULING in each.features]
+
+
+def episode(seed, name="kai", coverage=None, shares=False):
+    return generate(seed, 30, adapters()[name].features, coverage or Coverage(), shares=shares)
+
+
+def finding(seed):
+    return Finding(
+        "EXPLORE-001", "kai", "v0.16.9", Violation("starved", ("w1",), "it waits"), episode(seed, shares=seed % 2), seed
+    )
+
+
+def test_a_seed_gives_its_episode():
+    assert episode(7) == episode(7) != episode(8)
+
+
+@pytest.mark.parametrize("name", SCHEDULERS)
+def test_all_work_can_be_expressed_and_all_queues_add_up(name):
+    for made in (episode(seed, name) for seed in range(60)):
+        for step in [each for each in made.steps if isinstance(each, Submit)]:
+            require_for_work(adapters()[name](), step.work)
+            kind_of(step.work)
+        queues = made.layout.queues
+        assert sum(each.quota for each in made.layout.leaves) == (sum(made.layout.cards) if queues else 0)
+        assert all(each.quota <= each.limit <= sum(made.layout.cards) for each in queues)
+
+
+def test_steering_meets_more_pairs_than_chance_does():
+    steered, unsteered = Coverage(), set()
+    for seed in range(15):
+        episode(seed, coverage=steered)
+        episode(seed, coverage=(alone := Coverage()))
+        unsteered |= alone.met.keys()
+
+    assert len(steered.met) > len(unsteered)
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_finding_is_read_as_it_was_written(tmp_path, seed, encoding):
+    (file := tmp_path / "finding.json").write_text(findings.dumps(finding(seed)), encoding=encoding, newline="\r\n")
+
+    assert findings.read(file) == finding(seed)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_ready_check_plays_the_same_episode(tmp_path, seed):
+    class Explorer:
+        def play(self, given):
+            self.played = given
+
+    outputs.save_companions(tmp_path / "a.json", finding(seed), [Feature.SCHEDULING], [], "")
+    exec((tmp_path / "a" / "test_finding.py").read_text(), names := {})
+    names["test_finding"](None, explorer := Explorer())
+
+    assert explorer.played == finding(seed).episode
+
+
+def changed(**changes):
+    return json.dumps(json.loads(findings.dumps(finding(0))) | changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "it is not JSON"),
+        (findings.dumps(finding(0))[:200], "it is not JSON"),
+        ("[" * 100_000, "it is not JSON"),
+        ('{"results": {}}', "not a finding"),
+        (changed(format=2), "format 2 is newer"),
+        (changed(seed="many"), "damaged finding: seed"),
+        (changed(episode={"layout": {"cards": [10**9]}, "steps": []}), "counts from 0 to 100"),
+        (changed(episode={"layout": {"cards": [1]}, "steps": [{"step": "work", "action": "burn"}]}), "episode.steps.0"),
+        (changed(component="other"), "has no EXPLORE-001 for other"),
+    ],
+    ids=range(9),
+)
+def test_replay_names_what_is_wrong_with_a_file(tmp_path, capsys, text, cause):
+    (file := tmp_path / "finding.json").write_text(text)
+
+    assert main(["replay", str(file)]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_work_that_makes_no_sense_is_refused(tmp_path):
+    steps = (Submit("w1", Work(pods=2)),)
+    text = findings.dumps(replace(finding(0), episode=replace(episode(0), steps=steps)))
+    (file := tmp_path / "finding.json").write_text(text.replace('"pods": 2', '"pods": -2'))
+
+    with pytest.raises(BadInput, match="damaged finding: Work: pods"):
+        findings.read(file)

@@ -1,0 +1,73 @@
+"""Each rule at rest fires, and stays quiet wherever a component could be right."""
+
+from dataclasses import replace
+
+import pytest
+
+from gpu_conformance import Priority, Work
+from gpu_conformance.explore.rest import NodeAtRest, Rest, WorkAtRest
+from gpu_conformance.model.work import Queue
+
+NODES = {"a": NodeAtRest(2, "r0"), "b": NodeAtRest(2, "r1")}
+OWNER, BORROWER = Queue("owner", 2, 2), Queue("borrower", 2, 4)
+
+
+def waiting(queue=None, nodes="ab", **work):
+    return WorkAtRest("waiting", Work(**work), queue, tuple(nodes), waiting=work.get("pods", 1))
+
+
+def running(node, queue=None, **work):
+    return WorkAtRest(f"on-{node}", Work(**work), queue, tuple("ab"), bound=(node,))
+
+
+def broken(*works, **options):
+    return [each.rule for each in Rest(NODES, works, **{"queues": (OWNER, BORROWER)} | options).violations()]
+
+
+@pytest.mark.parametrize(
+    ("works", "fires"),
+    [
+        ([waiting(gpus=2), running("a")], True),
+        ([waiting(gpus=2), running("a"), running("b")], False),
+        ([waiting(gpus=2, nodes="a"), running("a")], False),
+        ([waiting(gpus=2), running("a", share=0.1), running("b", gpus=0, sidecar_gpus=1)], False),
+        ([waiting(pods=3, gang=True), running("a")], True),
+        ([waiting(pods=4, gang=True), running("a")], False),
+        ([waiting(pods=4, gang=True, minimum=3), running("a")], True),
+        ([waiting(pods=3, gang=True, one_per_node=True)], False),
+        ([waiting(pods=3, gang=True, same_domain="rack")], False),
+        ([waiting(pods=2, gang=True, same_domain="rack")], True),
+        ([waiting(OWNER), running("a", OWNER)], True),
+        ([waiting(OWNER), running("a", OWNER, gpus=2)], False),
+        ([waiting(OWNER), replace(waiting(OWNER, nodes="", gpus=2), name="reserved")], False),
+        ([waiting(OWNER), replace(waiting(OWNER, gpus=9), name="too large")], True),
+        ([waiting(BORROWER, priority=Priority.PROTECTED), running("a", BORROWER, gpus=2)], False),
+    ],
+)
+def test_work_that_clearly_fits_must_run(works, fires):
+    assert broken(*works) == ["starved"] * fires
+
+
+@pytest.mark.parametrize(
+    ("holder", "options", "fires"),
+    [({}, {}, True), ({}, {"reclaims": False}, False), ({"priority": Priority.PROTECTED}, {}, False)],
+)
+def test_a_quota_is_taken_back_from_a_borrower(holder, options, fires):
+    holders = [running(node, BORROWER, **holder) for node in "aabb"]
+
+    assert broken(waiting(OWNER), *holders, **{"reclaims": True} | options) == ["unreclaimed"] * fires
+
+
+@pytest.mark.parametrize(
+    ("victim", "other", "options", "fires"),
+    [
+        (OWNER, running("b", BORROWER), {}, True),
+        (OWNER, running("b", OWNER, priority=Priority.HIGH), {}, False),
+        (OWNER, running("b", BORROWER), {"moves_pods": True}, False),
+        (Queue("borrower", 0, 4), running("b", OWNER), {}, False),
+    ],
+)
+def test_an_eviction_needs_a_cause(victim, other, options, fires):
+    evicted = replace(running("a", victim), bound=(), evicted=("pod",))
+
+    assert broken(evicted, other, **options) == ["causeless-eviction"] * fires
