@@ -30,6 +30,12 @@ def test_init_container_reuses_the_gpus(scheduler, pool):
     takes_exactly_the_node(scheduler, Work(gpus=pool.gpus, init_gpus=pool.gpus))
 
 
+@pytest.mark.check("ALLOC-021", level="SHOULD")
+def test_gpu_in_an_init_container_alone(scheduler):
+    """A pod whose only GPU is that of an init container SHOULD run."""
+    scheduler.run(Work(gpus=0, init_gpus=1))
+
+
 @pytest.mark.check("ALLOC-013", level="MUST")
 def test_sidecar_adds_up(scheduler, pool):
     """The GPUs of a sidecar MUST be added to those of the pod's containers."""

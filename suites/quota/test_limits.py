@@ -115,3 +115,12 @@ def test_queue_deleted_while_in_use(scheduler, pool):
 
     holder.delete()
     eventually(other.is_running)
+
+
+@pytest.mark.check("QUOTA-010", level="SHOULD", needs=Feature.QUOTA)
+def test_status_counts_sidecars(scheduler, pool):
+    """The usage that a queue reports SHOULD include the GPUs of a sidecar."""
+    pool.require(gpus=2)
+    scheduler.run(Work(sidecar_gpus=1, queue=scheduler.queue(quota=2)))
+
+    eventually(scheduler.reports_true_usage)

@@ -145,4 +145,5 @@ class Episode:
         submits = [each for each in self.steps if isinstance(each, Submit)]
         found = {verb(each) for each in self.steps if each not in (SETTLE, REST)}
         found |= {each.work.kind if name == "kind" else name for each in submits for name in each.traits}
-        return frozenset(found - {"pods", "gpus"}).union(["racks"] if self.layout.racks else [])
+        found |= {"no GPU" if not each.work.gpus else "absurd" for each in submits if not 0 < each.work.gpus < 100}
+        return frozenset(found).union(["racks"] if self.layout.racks else [])

@@ -21,9 +21,14 @@ class Sign:
     text: str = ""
     """A regular expression that its message matches, where the rule and the subject do not tell."""
 
+    step: str = ""
+    """For the explorer: one that a step of the episode matches."""
+
     def matches(self, violation: Violation) -> bool:
         has_subject = not self.subject or any(fnmatchcase(each, self.subject) for each in violation.subjects)
-        return violation.rule == self.rule and has_subject and bool(re.search(self.text, violation.message, re.S))
+        has_step = not self.step or re.search(rf"^ +\d+\. .*(?:{self.step})", violation.message, re.M)
+        has_text = has_step and re.search(self.text, violation.message, re.S)
+        return violation.rule == self.rule and has_subject and bool(has_text)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Defect:
     evidence: str = ""
     """A regular expression that a finding's evidence matches, where the finding alone may have other causes."""
     explored: tuple[Sign, ...] = ()
-    """How the explorer meets it. There a message ends with the episode's steps, which `text` should name."""
+    """How the explorer meets it. Once it has, it leaves out the steps that match."""
 
     def holds_for(self, version: str) -> bool:
         """From its first bad release up to the one that fixes it."""

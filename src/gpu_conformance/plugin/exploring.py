@@ -1,6 +1,7 @@
 """Makes a case of each episode, keeps to the time budget, and turns an episode that fails into a finding."""
 
 import functools
+import re
 import shlex
 import time
 from collections import defaultdict
@@ -17,7 +18,7 @@ from gpu_conformance.errors import HarnessError
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore import outputs
 from gpu_conformance.explore.coverage import Coverage
-from gpu_conformance.explore.episode import Episode
+from gpu_conformance.explore.episode import Episode, Layout, Step
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
 from gpu_conformance.explore.investigation import Investigation
@@ -44,6 +45,10 @@ class Exploring:
         minutes = self._option.explore_minutes
         self._deadline = time.monotonic() + 60 * minutes if minutes else None
         self._coverage: defaultdict[str, Coverage] = defaultdict(Coverage)
+        self._triggers: defaultdict[str, set[str]] = defaultdict(set)
+        """By component: the patterns of the steps of known defects that were met."""
+        self._causes: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
+        """And the ingredients of the findings that take one step."""
 
     def play(self, item: pytest.Item, seed: int) -> None:
         """Only with a time budget do earlier episodes steer it. Without one, a seed always gives the same steps."""
@@ -56,6 +61,10 @@ class Exploring:
             total, shares = self._coverage[run.name], Feature.SHARING in run.check.features
             own = total if self._deadline else Coverage()
             episode = generate(seed, self._option.explore_steps, features, own, shares=shares)
+            if self._deadline:
+                episode = replace(
+                    episode, steps=tuple(step for step in episode.steps if not self._is_spent(run.name, step))
+                )
             total.met, total.offered = total.met | own.met, total.offered | own.offered
             item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
         world = World(run)
@@ -66,6 +75,12 @@ class Exploring:
             run.measurements["operations"] = sum(
                 step.step != "cluster" or "restart" in step.action for step in world.taken
             )
+
+    def _is_spent(self, component: str, step: Step) -> bool:
+        """Whether it would only show again what has been found, and so end its episode early."""
+        own = Episode(Layout(()), (step,)).ingredients
+        is_known = any(re.search(pattern, str(step)) for pattern in self._triggers[component])
+        return is_known or any(each <= own for each in self._causes[component])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
@@ -104,7 +119,8 @@ class Exploring:
                 )
             return _with_steps(first)
         listed = [] if self._option.require_all else listed_defects(first.check, first.component, first.version)
-        if any(each.explains(_with_steps(first)) for each in listed):
+        if signs := [sign for each in listed for sign in each.signs if sign.matches(_with_steps(first))]:
+            self._triggers[first.component] |= {sign.step for sign in signs if sign.step}
             return _with_steps(first)
         file, found = next(
             ((file, each) for file, each in outputs.earlier(self._report_dir) if each.could_cause(first)), (None, first)
@@ -114,6 +130,8 @@ class Exploring:
             new_run = functools.partial(CaseRun, case.check, case.component, self._environment, devices=devices)
             investigation = Investigation(first, new_run, self._report_dir)
             file, found = investigation.conduct(SHRINKING_SECONDS), investigation.finding
+        if len(found.episode.steps) == 1 and found.episode.ingredients > {"submit"}:
+            self._causes[first.component].add(found.episode.ingredients)
         settings = ["--settings", str(self._option.settings)] if self._option.settings else []
         item.stash[PROGRESS].rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
         if found.seed != first.seed:

@@ -65,11 +65,17 @@ def _mig_mode(hardware: Hardware) -> dict[str, object]:
     return {"mode": "mig", "count": mig.COMPUTE_SLICES, "migProfiles": profiles}
 
 
+def _unlocked_pod(api: Api, node: str) -> Obj | None:
+    """The scheduler takes no lock for a pod whose only GPUs are those of init containers."""
+    starting = api.items(POD, fieldSelector=f"spec.nodeName={node},status.phase=Pending")
+    return next((pod for pod in starting if objects.annotations(pod).get(BIND_PHASE) == "allocating"), None)
+
+
 def _allocate(api: Api, node_name: str) -> list[str]:
     """One Allocate call: the cards of the locked pod's next container. The last call releases the node's lock."""
     node = api.get(NODE, node_name)
     holder = objects.annotations(node).get(LOCK, "").split(",")[1:] if node else []
-    pod = api.get(POD, holder[1], holder[0]) if len(holder) == 2 else None
+    pod = api.get(POD, holder[1], holder[0]) if len(holder) == 2 else _unlocked_pod(api, node_name)
     if node is None or pod is None:
         raise AllocationFailed(f"no binding pod found on node {node_name}")
     entries = objects.annotations(pod).get(TO_ALLOCATE, "").split(";")

@@ -17,6 +17,8 @@
   cause: The number of GPUs is cut to 32 bits, so 2^62 becomes none and 2^32 + 1 becomes one, and the pod is bound.
   signs:
     - {rule: node-capacity, text: 'e\+(09|18|19)'}
+  explored:
+    - {rule: node-capacity, text: 'e\+18', step: '4611686018427387904'}
   reproduce: Submit a pod that asks for 2^62 GPUs.
 
 - id: HAMI-HUGE-MEMORY
@@ -34,6 +36,8 @@
   cause: A sidecar is counted as an init container that has ended, so it is given a card that the main container has too.
   signs:
     - {rule: card-capacity}
+  explored:
+    - {rule: card-capacity, step: sidecar_gpus}
   reproduce: Submit a pod whose sidecar and main container each ask for a whole card.
 
 - id: HAMI-RESTART-TERMINATING

@@ -148,6 +148,8 @@
   cause: A queue's status counts a fraction of several cards once.
   signs:
     - {rule: reported-usage, text: 'says 1\.(4|39\d*) GPUs; its pods hold 2\b'}
+  explored:
+    - {rule: reported-usage, step: 'x [2-9] GPUs \((a share|\d+ MiB)'}
   reproduce: "Run a pod with `gpu-fraction: 0.6` and `gpu-fraction-num-devices: 2`; its queue's status says 0.6."
   findings: [queue-books-wrong]
 
@@ -333,3 +335,13 @@
     - {rule: whole-gang}
     - {rule: is_unassigned, text: 'jobset .*(Running on|Pending on|has chosen node)'}
   reproduce: Submit a JobSet of two pods where only one fits.
+
+- id: KAI-SIDECAR-BOOKS
+  versions: [v0.15.2, v0.16.9]
+  checks: [QUOTA-010]
+  cause: A queue's status sums only the main containers, so it leaves out the GPUs of sidecars.
+  signs:
+    - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
+  explored:
+    - {rule: reported-usage, step: 'sidecar_gpus|init_gpus'}
+  reproduce: Run a pod with one GPU in its container and one in a sidecar, and read `status.allocated` of its queue.

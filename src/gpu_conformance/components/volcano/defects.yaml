@@ -113,6 +113,9 @@
   signs:
     - {rule: node-capacity, text: 'e\+1[89]'}
     - {rule: queue-limit, text: 'e\+1[89]'}
+  explored:
+    - {rule: node-capacity, text: 'e\+1[89]', step: '4611686018427387904'}
+    - {rule: queue-limit, text: 'e\+1[89]', step: '4611686018427387904'}
   reproduce: Submit a pod that asks for 2^62 GPUs.
 
 - id: VOLCANO-VGPU-QUOTA
@@ -137,6 +140,8 @@
   cause: A Terminating pod is counted against its node, and no longer against its card.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
+  explored:
+    - {rule: card-capacity, text: Terminating, step: stays_terminating}
   reproduce: Give 60% of each of two cards to a pod; delete one that ignores SIGTERM; submit another 60%.
 
 - id: VOLCANO-VGPU-HANDOVER
@@ -145,6 +150,8 @@
   cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
+  explored:
+    - {rule: card-capacity, text: Terminating}
   reproduce: Give 60% of each of two cards to a pod, let a third wait, and delete one.
   race: true
 
@@ -249,6 +256,8 @@
     of the gang keeps its GPUs.
   signs:
     - {rule: whole-gang, text: 'Pending and unbound'}
+  explored:
+    - {rule: whole-gang, text: gang=True, step: priority=}
   reproduce: Fill a node with a gang of three, and submit one pod of higher priority.
   race: true
 
