@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from gpu_conformance.devices.dra import CLASS_OF_CARDS
+from gpu_conformance.devices.dra import CLASS_OF_CARDS, DRIVER, RESOURCE_CLAIM
 from gpu_conformance.devices.selectable import ASKABLE
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
 from gpu_conformance.fakenode.layouts import with_devices
@@ -76,6 +76,29 @@ def test_each_node_is_tested_with_the_scheme_that_it_has(split_nodes, accept):
         **{f"QUOTA-001-{name}-{devices}": "passed" for name in ("kueue", "kai") for devices in ("mig", "dra")},
         **{f"QUOTA-001-{name}": "skipped" for name in ("kueue", "kai")},
     }
+
+
+def test_diagnose_explains_a_claim_and_an_instance_that_cannot_be_had(split_nodes, eks, user, until):
+    request = {"name": "gpus", "exactly": {"deviceClassName": DRIVER, "count": 9}}
+    claim = RESOURCE_CLAIM.new("nine", "other-team", spec={"devices": {"requests": [request]}})
+    asks = {
+        "claimant": ({"claims": [{"name": "gpus"}]}, [{"name": "gpus", "resourceClaimName": "nine"}]),
+        "instance": ({"limits": {"nvidia.com/mig-3g.40gb": "1"}}, []),
+    }
+    made = [eks.api.create(claim)]
+    for name, (resources, claims) in asks.items():
+        spec = {"containers": [{"name": "main", "image": "none", "resources": resources}], "resourceClaims": claims}
+        made.append(eks.api.create(kinds.POD.new(name, "other-team", spec=spec | {"tolerations": [{"operator": "Exists"}]})))
+        until("it is refused", lambda: objects.condition(eks.api.get(kinds.POD, name, "other-team"), "PodScheduled"))  # noqa: B023
+    options = ("--kubeconfig", eks.kubeconfig("read-only"), "--context", "prod")
+
+    output = user.spawn("-m", "gpu_conformance", "diagnose", *options, reports=False).finish().output
+
+    for each in reversed(made):
+        eks.api.delete(each, grace_seconds=0)
+    said = " ".join(output.split())
+    assert "it asks for 9 of the class gpu.nvidia.com on one node, and the largest that it may use has 8" in said
+    assert "it asks for nvidia.com/mig-3g.40gb, and the nodes offer nvidia.com/mig-1g.10gb" in said
 
 
 def test_dry_run_prints_the_plan_and_stops(accept):

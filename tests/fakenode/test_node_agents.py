@@ -34,6 +34,9 @@ class Objects:
         wanted = objects.title(kind.new(name, namespace))
         return next((each for each in self.held if objects.title(each) == wanted), None)
 
+    def items(self, kind, fieldSelector):
+        return [each for each in self.held if each["kind"] == kind.name]
+
     def patch(self, obj, change, subresource=""):
         self.patches += 1
         merge(obj, change)
@@ -152,7 +155,6 @@ def test_the_lock_is_released_with_the_last_container():
     ("arguments", "message"),
     [
         ((";",), "no devices left"),
-        (("GPU-a,NVIDIA,100,0:;", ""), "no binding pod"),
         (("GPU-a,NVIDIA,100,0:;", "2026-01-01T00:00:00Z,team,gone"), "no binding pod"),
     ],
 )
@@ -162,6 +164,15 @@ def test_an_allocation_that_hami_did_not_prepare_fails(arguments, message):
     with pytest.raises(AllocationFailed, match=message):
         AGENTS.plugin_of(hardware("hami")).allocate(api, "gpu-1", [])
     assert api.patches == 0
+
+
+def test_with_no_lock_it_takes_the_pod_that_is_being_allocated():
+    api, _, pod = binding("GPU-a,NVIDIA,100,0:;", "")
+
+    assert AGENTS.plugin_of(hardware("hami")).allocate(api, "gpu-1", []) == ["GPU-a"]
+    assert pod[hami.BIND_PHASE] == "success"
+    with pytest.raises(AllocationFailed, match="no binding pod"):
+        AGENTS.plugin_of(hardware("hami")).allocate(api, "gpu-1", [])
 
 
 def test_only_a_reservation_pod_is_answered_and_only_once():

@@ -2,6 +2,8 @@
 
 import pytest
 
+from gpu_conformance.sources.node_image import REFERENCE
+
 CRASH = '''
 import psutil
 import pytest
@@ -50,3 +52,18 @@ def test_one_that_was_named_and_cannot_be_had_stops_the_run(user):
 
     assert outcome.code == 4
     assert "kuberay v0.0.1 cannot be had" in outcome.output
+
+
+@pytest.mark.by_hand
+def test_an_existing_cluster_is_tested_with_the_controllers_that_it_has(user, kueue_build):
+    kubeconfig = user.folder / "kubeconfig"
+    assert user.command("up", "--stack", "kueue,jobset,lws", "--write-kubeconfig", kubeconfig).code == 0
+    options = ("--target=existing", f"--kubeconfig={kubeconfig}", "--stack=kueue", "-k", "JOB-003")
+
+    outcome = user.run(*options, settings={"images": {"test": REFERENCE}})
+
+    assert outcome.code == 0
+    assert [name for name, status in outcome.statuses.items() if status == "passed"] == ["JOB-003-kueue-jobset"]
+    assert "it needs --disruptive" in outcome.case("JOB-003-kueue-lws")["message"]
+    assert "kuberay is not in the cluster" in outcome.case("JOB-003-kueue-ray")["message"]
+    assert outcome.components["jobset"]["version"] == "v0.12.0"

@@ -1,6 +1,7 @@
 """The closing summary of a run, made to fit one screen. The page has the rest."""
 
 from gpu_conformance.model.results import Case, Run
+from gpu_conformance.profiles import EXPLORE
 from gpu_conformance.report import summary as parts
 from gpu_conformance.report.console import Cell, Screen
 from gpu_conformance.report.measurements import plots, size
@@ -32,7 +33,8 @@ def summary(run: Run, width: int, colour: bool) -> str:
         rest = [f"and {len(section.items) - most} more, on the page"] if len(section.items) > most else []
         style = f"bold {_STYLES[section.tone]}".strip()
         screen.section(section.title, section.items[:most] + rest, style, clip=section.title not in _WRAPPED)
-    screen.section("Measured", [_figures(case) for case in run.cases if case.measurements])
+    measured = [case for case in run.cases if case.measurements and case.profile != EXPLORE]  # a note sums those up
+    screen.section("Measured", list(map(_figures, measured)))
     return screen.text()
 
 
