@@ -4,6 +4,8 @@ In `hami-metrics`, quarter2-0 has a quarter of the first card. The init and main
 """
 
 import pytest
+from gpu_conformance.components.hami.devices import amounts
+from gpu_conformance.kube.kinds import POD
 
 from gpu_conformance.adapter.registry import devices
 from gpu_conformance.checker import rules
@@ -211,3 +213,11 @@ def test_a_running_pod_whose_bind_is_said_to_be_under_way_is_a_status_error(reco
     forge(pods[0], BIND_PHASE, "success", "allocating")
 
     assert ["says allocating" in each for each in Hami().status_errors(cluster, SUBMISSION, pods)] == [True]
+
+
+@pytest.mark.parametrize(("is_starting", "cards"), [(True, ["GPU-a"]), (False, [])])
+def test_a_card_that_only_an_init_container_has_is_free_once_the_pod_runs(is_starting, cards):
+    spec = {"initContainers": [{"resources": {"limits": {"nvidia.com/gpu": "1"}}}], "containers": [{"name": "main"}]}
+    pod = POD.new("train", annotations={"hami.io/vgpu-devices-allocated": "GPU-a,NVIDIA,81559,100:;"}, spec=spec)
+
+    assert list(amounts(pod, is_starting=is_starting)) == cards

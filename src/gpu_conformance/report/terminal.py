@@ -16,7 +16,8 @@ def summary(run: Run, width: int, colour: bool) -> str:
     """The text has no final line break."""
     run, screen = scrubbed(run), Screen(width, colour)
     screen.line(parts.headline(run), "bold green" if run.has_passed else "bold red")
-    if (table := parts.table(run)).rows:
+    table, controllers = _without_controllers(run, parts.table(run))
+    if table.components and table.rows:
         infos = [run.components.get(name) for name in table.components]
         rows: list[list[Cell]] = [
             [profile, *((cell.text, _STYLES[cell.tone]) for cell in row)] for profile, row in table.rows.items()
@@ -28,6 +29,7 @@ def summary(run: Run, width: int, colour: bool) -> str:
         screen.table([f"{run.target}\n{run.gpus} GPUs", *versions], rows)
         if table.legend:
             screen.line(f"({'; '.join(table.legend)})")
+    screen.section("Job controllers", controllers)
     for section in parts.sections(run):
         most = _ITEMS_AT_MOST[section.tone]
         rest = [f"and {len(section.items) - most} more, on the page"] if len(section.items) > most else []
@@ -36,6 +38,15 @@ def summary(run: Run, width: int, colour: bool) -> str:
     measured = [case for case in run.cases if case.measurements and case.profile != EXPLORE]  # a note sums those up
     screen.section("Measured", list(map(_figures, measured)))
     return screen.text()
+
+
+def _without_controllers(run: Run, table: parts.Table) -> tuple[parts.Table, list[str]]:
+    """Each has one profile, so it gets a line. As columns, they would not fit a terminal."""
+    others = {case.component for case in run.cases if not case.id.startswith("CONTROLLER-")}
+    own = {at: name for at, name in enumerate(table.components) if name not in others and name in run.components}
+    lines = [f"{name} {run.components[name].version}: {table.rows['jobs'][at].text}" for at, name in own.items()]
+    rows = {profile: [cell for at, cell in enumerate(row) if at not in own] for profile, row in table.rows.items()}
+    return parts.Table([name for name in table.components if name not in own.values()], rows), lines
 
 
 def _figures(case: Case) -> str:

@@ -63,7 +63,10 @@ def amounts(pod: Obj, *, is_starting: bool = False) -> dict[str, Amount]:
     """By card, of the containers that run side by side. While it starts, its init containers count one at a time."""
     init, entries = objects.dig(pod, "spec", "initContainers", default=[]), grants(pod)
     is_listed = len(entries) >= len(init) + len(objects.dig(pod, "spec", "containers", default=()))
-    brief = {index for index, each in enumerate(init) if is_listed and each.get("restartPolicy") != "Always"}
+    # The list ends with the last container that has a card.
+    asking = [bool(objects.container_request(each, NVIDIA)) for each in objects.containers(pod)]
+    is_listed |= any(asking[: len(init)]) and sum(map(bool, entries)) == sum(asking)
+    brief = {index for index, each in enumerate(init[: len(entries)]) if is_listed and each.get("restartPolicy") != "Always"}
     held: dict[str, Amount] = defaultdict(Amount)
     for card, amount in (grant for index, entry in enumerate(entries) if index not in brief for grant in entry):
         held[card] += amount

@@ -338,9 +338,10 @@
 
 - id: KAI-SIDECAR-BOOKS
   versions: [v0.15.2, v0.16.9]
-  checks: [QUOTA-010]
-  cause: A queue's status sums only the main containers, so it leaves out the GPUs of sidecars.
+  checks: [ALLOC-021, QUOTA-010]
+  cause: A queue's status sums only the main containers, so it leaves out the GPUs of sidecars and init containers.
   signs:
+    - {rule: reported-usage, text: says 0 GPUs; its pods hold 1}
     - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
   explored:
     - {rule: reported-usage, step: 'sidecar_gpus|init_gpus'}
