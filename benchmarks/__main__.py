@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import catalogue, launch, scale, scenarios, site, startup, wait_latency
+from benchmarks import catalogue, exploring, launch, scale, scenarios, site, startup, wait_latency
 from benchmarks.ratios import NotMeasured, Options, Ratio
 from gpu_conformance.errors import ConformanceError
 from gpu_conformance.model.violations import Violated
@@ -28,6 +28,7 @@ ROWS: dict[str, Callable[[Options], list[Ratio]]] = {
     "scenarios": scenarios.measure,
     "waits": wait_latency.measure,
     "scale": scale.measure,
+    "explore": exploring.measure,
     "launch": launch.measure,
 }
 

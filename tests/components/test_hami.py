@@ -4,8 +4,6 @@ In `hami-metrics`, quarter2-0 has a quarter of the first card. The init and main
 """
 
 import pytest
-from gpu_conformance.components.hami.devices import amounts
-from gpu_conformance.kube.kinds import POD
 
 from gpu_conformance.adapter.registry import devices
 from gpu_conformance.checker import rules

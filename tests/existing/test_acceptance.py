@@ -88,7 +88,9 @@ def test_diagnose_explains_a_claim_and_an_instance_that_cannot_be_had(split_node
     made = [eks.api.create(claim)]
     for name, (resources, claims) in asks.items():
         spec = {"containers": [{"name": "main", "image": "none", "resources": resources}], "resourceClaims": claims}
-        made.append(eks.api.create(kinds.POD.new(name, "other-team", spec=spec | {"tolerations": [{"operator": "Exists"}]})))
+        made.append(
+            eks.api.create(kinds.POD.new(name, "other-team", spec=spec | {"tolerations": [{"operator": "Exists"}]}))
+        )
         until("it is refused", lambda: objects.condition(eks.api.get(kinds.POD, name, "other-team"), "PodScheduled"))  # noqa: B023
     options = ("--kubeconfig", eks.kubeconfig("read-only"), "--context", "prod")
 

@@ -15,6 +15,8 @@ from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import Submit
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
+from gpu_conformance.explore.vocabulary import Vocabulary
+from gpu_conformance.jobkinds import controlled
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.workloads.expressible import require_for_work
@@ -23,7 +25,10 @@ SCHEDULERS = [name for name, each in adapters().items() if Feature.SCHEDULING in
 
 
 def episode(seed, name="kai", coverage=None, shares=False):
-    return generate(seed, 30, adapters()[name].features, coverage or Coverage(), shares=shares)
+    kinds = tuple(controlled.KINDS) if Feature.JOB_KINDS in adapters()[name].features and not shares else ()
+    return generate(
+        seed, 30, Vocabulary(adapters()[name].features, shares, kinds, ("Queue",), True), coverage or Coverage()
+    )
 
 
 def finding(seed):
@@ -38,7 +43,8 @@ def test_a_seed_gives_its_episode():
 
 @pytest.mark.parametrize("name", SCHEDULERS)
 def test_all_work_can_be_expressed_and_all_queues_add_up(name):
-    for made in (episode(seed, name) for seed in range(60)):
+    can_share = Feature.SHARING in adapters()[name].features
+    for made in (episode(seed, name, shares=can_share and seed % 2) for seed in range(300)):
         for step in [each for each in made.steps if isinstance(each, Submit)]:
             require_for_work(adapters()[name](), step.work)
             kind_of(step.work)

@@ -11,6 +11,7 @@ from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import OnNode, Submit
 from gpu_conformance.explore.generator import generate
 from gpu_conformance.explore.shrinker import shrink
+from gpu_conformance.explore.vocabulary import Vocabulary
 
 VICTIM = Submit("w99", Work(kind="job", pods=2, sidecar_gpus=1, stays_terminating=True), "q0")
 CORDON = OnNode("cordon", 0)
@@ -24,7 +25,7 @@ def has_the_fault(episode):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_fault_of_two_steps_is_found_among_forty(seed):
-    episode = generate(seed, 30, adapters()["kai"].features, Coverage(), shares=False)
+    episode = generate(seed, 30, Vocabulary(adapters()["kai"].features), Coverage())
     steps = list(episode.steps)
     for at, step in zip(sorted(random.Random(seed).sample(range(30), 2)), (VICTIM, CORDON), strict=True):
         steps.insert(at, step)

@@ -131,6 +131,7 @@ class Checker:
         submit = self._workloads[name]
         self._workloads[name] = replace(submit, work=replace(submit.work, pods=pods))
         self._largest[name] = max(self._largest[name], pods)
+        self._made[name] -= pods  # those were asked for
 
     def _node_changed(self, seen: NodeSeen) -> None:
         name = objects.name(seen.node)

@@ -12,7 +12,7 @@ from gpu_conformance.deployment import plan
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Run, Waiver
-from gpu_conformance.qualify import outputs
+from gpu_conformance.qualify import exploration, outputs
 from gpu_conformance.qualify.decision import Decision, decide, differences
 from gpu_conformance.qualify.runs import Side
 from gpu_conformance.qualify.sides import site_differences, stacks
@@ -20,6 +20,7 @@ from gpu_conformance.report import step_summary, waivers
 from gpu_conformance.report.comparison import compare
 from gpu_conformance.report.differences import lost_features
 from gpu_conformance.report.folder import OF_A_QUALIFICATION, ReportFolder
+from gpu_conformance.stack import STOCK
 
 RERUNS = 2
 _SIDES = ("baseline", "candidate")
@@ -43,7 +44,8 @@ def main(argv: list[str]) -> int:
 
 def _remove_earlier_runs(folder: Path) -> None:
     reruns = [f"{side}-rerun-{number}" for side in _SIDES for number in range(1, RERUNS + 1)]
-    for run in filter(Path.exists, (folder / name for name in (*_SIDES, "upgrade", *reruns))):
+    explored = (f"{exploration.FOLDER}/baseline", exploration.FOLDER)
+    for run in filter(Path.exists, (folder / name for name in (*_SIDES, "upgrade", *reruns, *explored))):
         with ReportFolder(run).claimed(), contextlib.suppress(OSError):
             run.rmdir()
 
@@ -51,6 +53,8 @@ def _remove_earlier_runs(folder: Path) -> None:
 def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
     if any(each.partition("=")[0] == "--stack" for each in selection):
         raise BadInput("--stack would give both sides the same releases; name them with --baseline and --candidate")
+    if not 0 <= options.explore_minutes <= 1440:
+        raise BadInput("--explore-minutes takes 0 to 1440")
     folder, settings = options.report_dir, (options.settings, options.candidate_settings or options.settings)
     options.baseline, options.candidate = stacks(options.target, (options.baseline, options.candidate), settings)
     before = plan.Request.read(options.target, options.baseline, settings[0])
@@ -90,6 +94,9 @@ def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decisio
     of_cases = [each for each in waived if not any(fnmatchcase(lost, each.case) for lost in lost_features(old, new))]
     notes += dict.fromkeys(waivers.remarks([*old.cases, *new.cases, *upgrades], of_cases))
     decision = decide(old, new, reruns, upgrade, changed, waived)
+    if options.explore_minutes:
+        against, remarks = exploration.explore(sides[0], sides[1], folder, options.explore_minutes, [STOCK, *both])
+        decision, notes = replace(decision, against=(*decision.against, *against)), [*notes, *remarks]
     set_up = (*decision.comparison.set_up, *site_differences(before, after))
     return replace(decision, comparison=replace(decision.comparison, set_up=set_up)), notes
 
@@ -111,5 +118,6 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--target", choices=["auto", "embedded", "kind"], default="auto")
     parser.add_argument("--settings", type=Path, metavar="FILE")
     parser.add_argument("--candidate-settings", type=Path, metavar="FILE", help="instead, for the candidate")
+    parser.add_argument("--explore-minutes", type=float, default=0, metavar="M", help="also explore the candidate")
     parser.add_argument("--report-dir", type=Path, default=Path("reports"), metavar="DIR")
     return parser

@@ -22,9 +22,10 @@ def main(argv: list[str]) -> int:
     found = findings.read(options.finding)
     if found.component not in adapters() or found.check not in ("EXPLORE-001", "EXPLORE-002"):
         raise BadInput(f"{options.finding}: this release has no {found.check} for {found.component}")
+    own = STOCK if found.component == STOCK else f"{found.component}={found.version}"
     given = {
         "target": options.target,
-        "stack": options.stack or (STOCK if found.component == STOCK else f"{found.component}={found.version}"),
+        "stack": options.stack or ",".join([own, *found.episode.controllers]),
         "settings": options.settings,
         "configuration": options.configuration or found.configuration,
         "devices": options.devices or found.devices,

@@ -157,16 +157,20 @@ class Installation:
             raise unmet("rollback", self.component.name, f"{self.component.name} rolls back", error.output) from None
         self.chart.after_install(self.cluster, self._release())
 
-    def restart(self) -> None:
-        """Deletes the pods of its Deployments, and waits for their successors."""
+    @property
+    def servers(self) -> list[Obj]:
+        """The pods of its Deployments."""
+        return [pod for pod in self.component.pods(self.cluster.cache) if _is_of_a_deployment(pod)]
+
+    def restart(self, grace_seconds: int = 5) -> None:
+        """Deletes its servers, and waits for their successors."""
         __tracebackhide__ = True
-        cache = self.cluster.cache
-        old = [pod for pod in self.component.pods(cache) if _is_of_a_deployment(pod)]
+        cache, old = self.cluster.cache, self.servers
         for pod in old:
-            self.cluster.api.delete(pod, grace_seconds=5)
+            self.cluster.api.delete(pod, grace_seconds=grace_seconds)
 
         def left() -> list[str]:
-            pods = [pod for pod in self.component.pods(cache) if _is_of_a_deployment(pod)]
+            pods = self.servers
             waiting = [
                 pod for pod in pods if objects.uid(pod) in map(objects.uid, old) or not objects.is_true(pod, "Ready")
             ]

@@ -4,13 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gpu_conformance.explore.episode import Submit
-
 Pair = tuple[str, str]
-
-
-def kinds_of(submit: Submit) -> list[str]:
-    return [submit.work.kind, *(name for name in submit.traits if name not in ("kind", "ends_on_request"))]
 
 
 @dataclass

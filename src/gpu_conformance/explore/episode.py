@@ -4,14 +4,22 @@ Steps name work and queues by symbols such as `w1`, and nodes by number. One tha
 so any part of an episode is an episode.
 """
 
-from dataclasses import dataclass, fields
-from typing import ClassVar, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
 
+from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.model.work import Work
 
 ZONE = "gpu-conformance.io/zone"
-"""The node label that work may select."""
+"""The node label that work and flavors may select."""
+CARD_MEMORY = 10000
+"""In MiB, where cards are shared."""
 USUAL = Work()
+
+
+def _changed(value: Any, usual: Any) -> dict[str, Any]:
+    own = {each.name: getattr(value, each.name) for each in fields(value)}
+    return {name: each for name, each in own.items() if each != getattr(usual, name)}
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,23 @@ class QueuePlan:
     quota: int
     limit: int
     parent: str = ""
+    is_parentless: bool = False
+    reserved: int = 0
+    priority: int | None = None
+    weight: int | None = None
+    flavors: tuple[str, ...] = ()
+    """The zone of each; an empty one has all nodes."""
+
+    def __str__(self) -> str:
+        traits = ", ".join(f"{name}={value}" for name, value in self.traits.items())
+        return f"{self.name} owns {self.quota} and may hold {self.limit}" + f" ({traits})" * bool(traits)
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        return _changed(self, QueuePlan(self.name, self.quota, self.limit))
+
+    def without(self, trait: str) -> Self:
+        return replace(self, **{trait: getattr(QueuePlan, trait)}) if trait in self.traits else self
 
 
 @dataclass(frozen=True)
@@ -30,18 +55,28 @@ class Layout:
     """Parents first. A parent's quota is that of its children."""
     racks: tuple[str, ...] = ()
     """Of each node, where the queues have a topology."""
+    late: str = ""
+    """A kind of object that the queues need, and get only when the episode first comes to rest."""
 
     def __str__(self) -> str:
         racks = f" in the racks {', '.join(self.racks)}" if self.racks else ""
-        queues = (
-            f"{q.name} owns {q.quota} and may hold {q.limit}" + f" under {q.parent}" * bool(q.parent)
-            for q in self.queues
-        )
-        return "; ".join([f"nodes of {', '.join(map(str, self.cards))} GPUs{racks}", *queues])
+        late = [f"each {self.late} comes late"] * bool(self.late)
+        return "; ".join([f"nodes of {', '.join(map(str, self.cards))} GPUs{racks}", *map(str, self.queues), *late])
 
     @property
     def leaves(self) -> list[QueuePlan]:
         return [each for each in self.queues if each.name not in {other.parent for other in self.queues}]
+
+    @property
+    def ingredients(self) -> set[str]:
+        found = {f"queue {trait}" for each in self.queues for trait in each.traits}
+        return found.union(_changed(self, Layout(self.cards, self.queues)))
+
+    def without(self, ingredient: str) -> Self:
+        kept = self.leaves if ingredient == "queue parent" else self.queues
+        queues = tuple(each.without(ingredient.partition("queue ")[2]) for each in kept)
+        racks, late = () if ingredient == "racks" else self.racks, "" if ingredient == "late" else self.late
+        return replace(self, queues=queues, racks=racks, late=late)
 
 
 @dataclass(frozen=True)
@@ -52,23 +87,80 @@ class Submit:
     work: Work = USUAL
     queue: str = ""
     nodes: tuple[int, ...] = ()
+    has_volumes: bool = False
+    is_foreign: bool = False
+    """Another scheduler has bound it, to the first of its nodes."""
+    naming: Literal["", "dotted", "longest"] = ""
     step: Literal["submit"] = "submit"
 
     def __str__(self) -> str:
-        parts = [f"{name}={getattr(self.work, name)}" for name in self.traits if name not in _IN_ITS_SIZE]
-        parts += [f"queue {self.queue}"] * bool(self.queue) + [f"nodes {list(self.nodes)}"] * bool(self.nodes)
+        parts = [f"{name}={value}" for name, value in (self.traits | self.options).items() if name not in _IN_ITS_SIZE]
+        parts += [f"queue {self.queue}"] * bool(self.queue)
         return f"submit {self.work.kind} {self.name} of {self.work}" + (f" ({', '.join(parts)})" if parts else "")
 
     @property
-    def traits(self) -> list[str]:
+    def traits(self) -> dict[str, Any]:
         """The fields in which its work is not the plainest."""
-        return [each.name for each in fields(Work) if getattr(self.work, each.name) != getattr(USUAL, each.name)]
+        return _changed(self.work, USUAL)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return _changed(self, Submit(self.name, self.work, self.queue))
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of work that it is."""
+        work = self.work
+        edges = {"no GPU": not work.gpus, "absurd count": work.gpus > 100, "impossible share": is_impossible(work)}
+        traits = [name for name in self.traits if name not in ("kind", "ends_on_request")]
+        return [work.kind, *traits, *self.options, *(name for name, holds in edges.items() if holds)]
 
 
-_IN_ITS_SIZE = ("kind", "pods", "gpus", "share", "memory", "leader_gpus")
-WorkAction = Literal["delete", "lose a pod of", "finish a pod of", "fail a pod of", "suspend", "resume", "scale"]
-NodeAction = Literal["cordon", "uncordon", "taint", "untaint", "break cards of", "resize", "relabel", "move"]
-QueueAction = Literal["delete", "create", "set the limit of"]
+def is_impossible(work: Work) -> bool:
+    return float(work.memory or 0) > CARD_MEMORY or float(work.share or 0) > 1 or (work.cores or 0) > 100
+
+
+_IN_ITS_SIZE = ("kind", "pods", "gpus", "share", "memory", "cores", "leader_gpus")
+WorkAction = Literal[
+    "delete",
+    "lose a pod of",
+    "finish a pod of",
+    "fail a pod of",
+    "suspend",
+    "resume",
+    "scale",
+    "update",
+    "provision a volume of",
+    "fail a volume of",
+    "delete a claim of",
+]
+NodeAction = Literal[
+    "cordon",
+    "uncordon",
+    "taint",
+    "untaint",
+    "drain",
+    "break cards of",
+    "resize",
+    "relabel",
+    "move",
+    "fail allocations on",
+    "register anew",
+    "replace",
+]
+QueueAction = Literal["delete", "create", "set the limit of", "set the quota of", "add a flavor to"]
+ComponentAction = Literal[
+    "restart", "kill", "upgrade", "pause", "cut the watches of", "delay the requests of", "refuse the requests of"
+]
+_DETAILS = {
+    "scale": " to {}",
+    "break cards of": ", so that {} are unhealthy",
+    "resize": " to {} cards",
+    "relabel": " to zone z{}",
+    "move": " to rack r{}",
+    "set the limit of": " to {}",
+    "set the quota of": " to {}",
+}
 
 
 @dataclass(frozen=True)
@@ -79,7 +171,7 @@ class OnWork:
     step: Literal["work"] = "work"
 
     def __str__(self) -> str:
-        return f"{self.action} {self.name}" + f" to {self.number}" * (self.action == "scale")
+        return f"{self.action} {self.name}" + _DETAILS.get(self.action, "").format(self.number)
 
 
 @dataclass(frozen=True)
@@ -88,15 +180,9 @@ class OnNode:
     node: int
     number: int = 0
     step: Literal["node"] = "node"
-    _DETAILS: ClassVar[dict[str, str]] = {
-        "break cards of": ", so that {} are unhealthy",
-        "resize": " to {} cards",
-        "relabel": " to zone z{}",
-        "move": " to rack r{}",
-    }
 
     def __str__(self) -> str:
-        return f"{self.action} node {self.node}" + self._DETAILS.get(self.action, "").format(self.number)
+        return f"{self.action} node {self.node}" + _DETAILS.get(self.action, "").format(self.number)
 
 
 @dataclass(frozen=True)
@@ -107,26 +193,43 @@ class OnQueue:
     step: Literal["queue"] = "queue"
 
     def __str__(self) -> str:
-        return f"{self.action} queue {self.name}" + f" to {self.number}" * (self.action == "set the limit of")
+        return f"{self.action} queue {self.name}" + _DETAILS.get(self.action, "").format(self.number)
+
+
+@dataclass(frozen=True)
+class OnComponent:
+    action: ComponentAction
+    number: int = 0
+    """Of a pod, counted round its pods in the order of their names."""
+    step: Literal["component"] = "component"
+
+    def __str__(self) -> str:
+        return f"{self.action} {f'pod {self.number} of ' * (self.action not in ON_ALL_PODS)}the component"
+
+
+ON_ALL_PODS = ("restart", "kill", "upgrade")
 
 
 @dataclass(frozen=True)
 class OnCluster:
-    """Between two of these, steps overlap: none waits for the scheduler."""
-
-    action: Literal["let it settle", "come to rest", "restart the component"]
+    action: Literal["let it settle", "come to rest", "recreate the priority classes", "create a cycle of queues"]
     step: Literal["cluster"] = "cluster"
 
     def __str__(self) -> str:
         return self.action
 
 
-Step = Submit | OnWork | OnNode | OnQueue | OnCluster
-SETTLE, REST, RESTART = OnCluster("let it settle"), OnCluster("come to rest"), OnCluster("restart the component")
+Step = Submit | OnWork | OnNode | OnQueue | OnComponent | OnCluster
+WAITS = SETTLE, REST = OnCluster("let it settle"), OnCluster("come to rest")
+"""Between two of these, steps overlap: none waits for the scheduler."""
 
 
 def verb(step: Step) -> str:
     return "submit" if isinstance(step, Submit) else step.action + " queue" * isinstance(step, OnQueue)
+
+
+def ingredients_of(step: Step) -> set[str]:
+    return set(step.kinds) - {"pod"} if isinstance(step, Submit) else set() if step in WAITS else {verb(step)}
 
 
 @dataclass(frozen=True)
@@ -141,9 +244,15 @@ class Episode:
 
     @property
     def ingredients(self) -> frozenset[str]:
-        """What it is made of, whatever the names, the numbers and the order."""
-        submits = [each for each in self.steps if isinstance(each, Submit)]
-        found = {verb(each) for each in self.steps if each not in (SETTLE, REST)}
-        found |= {each.work.kind if name == "kind" else name for each in submits for name in each.traits}
-        found |= {"no GPU" if not each.work.gpus else "absurd" for each in submits if not 0 < each.work.gpus < 100}
-        return frozenset(found).union(["racks"] if self.layout.racks else [])
+        """What it has beyond plain pods in plain queues, whatever the names, the numbers and the order."""
+        return frozenset(self.layout.ingredients).union(*map(ingredients_of, self.steps))
+
+    @property
+    def controllers(self) -> tuple[str, ...]:
+        """Those that its kinds of job need."""
+        return tuple(sorted({kind_of(each.work).controller for each in self.steps if isinstance(each, Submit)} - {""}))
+
+    def without(self, ingredient: str) -> Self:
+        gone = {ingredient, "same_domain"} if ingredient == "racks" else {ingredient}
+        kept = tuple(each for each in self.steps if gone.isdisjoint(ingredients_of(each)))
+        return replace(self, layout=self.layout.without(ingredient), steps=kept)

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.explore.episode import Episode
+from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.text import decode, read_at_most
 
@@ -74,6 +75,8 @@ def read(path: Path) -> Finding:
         raise BadInput(f"{path}: format {content['format']} is newer than this release reads ({FORMAT})")
     try:
         finding = _CODEC.validate_python(content)
+        for work in [step.work for step in finding.episode.steps if step.step == "submit"]:
+            kind_of(work)
     except ValidationError as error:
         first = error.errors()[0]
         raise BadInput(f"{path}: damaged finding: {'.'.join(map(str, first['loc'][:3]))}: {first['msg']}") from None

@@ -31,31 +31,45 @@ class Investigation:
         """The file is there from the start, so an interruption loses nothing but the rest of the shrinking."""
         draft_name = f"{self.finding.component}-seed{self.finding.seed}-{self.finding.check.lower()}"
         draft, deadline = outputs.save(self._report_dir, self.finding, draft_name), time.monotonic() + seconds
-        is_racy = not self._fails(self.finding.episode)
-
-        def attempt(episode: Episode) -> Episode | None:
-            tries = (self._fails(episode) for _ in range(1 + is_racy) if time.monotonic() < deadline)
-            return self.finding.episode if any(tries) else None
-
-        if not is_racy or attempt(self.finding.episode):
-            for _ in shrink(self.finding.episode, attempt, self._subjects()):
-                outputs.save(self._report_dir, self.finding, draft_name)
-        smallest = self.finding.episode
-        shown = sum(self._fails(smallest) for _ in range(REPLAYS))
-        self.finding = replace(self.finding, episode=smallest, replays=REPLAYS, shown=shown)
+        first, shown = self.finding, 0
+        for is_hasty in (True, False):
+            # In haste, a component that is only slow may be taken for a broken one. The replays show that.
+            self.finding = first
+            self._shrink(deadline, draft_name, is_hasty=is_hasty)
+            smallest, shown = self.finding.episode, self._replay(self.finding.episode)
+            if shown or smallest == first.episode or time.monotonic() > deadline:
+                break
+        self.finding = replace(self.finding, episode=smallest) if shown else first
+        self.finding = replace(self.finding, replays=REPLAYS, shown=shown)
         file, check = outputs.save(self._report_dir, self.finding), self._new_run().check
         needs = sorted([*check.features, *check.abilities], key=str)
         outputs.save_companions(file, self.finding, needs, self._created, self._timeline)
         draft.unlink()
         return file
 
+    def _shrink(self, deadline: float, draft_name: str, *, is_hasty: bool) -> None:
+        def fails(episode: Episode, tries: int) -> bool:
+            return any(self._fails(episode, is_hasty=is_hasty) for _ in range(tries) if time.monotonic() < deadline)
+
+        is_racy = not fails(self.finding.episode, 1)
+
+        def attempt(episode: Episode) -> Episode | None:
+            return self.finding.episode if fails(episode, 1 + is_racy) else None
+
+        if not is_racy or fails(self.finding.episode, 2):
+            for _ in shrink(self.finding.episode, attempt, self._subjects()):
+                outputs.save(self._report_dir, self.finding, draft_name)
+
+    def _replay(self, episode: Episode) -> int:
+        return sum(self._fails(episode) for _ in range(REPLAYS))
+
     def _subjects(self) -> frozenset[str]:
         return frozenset(re.findall(r"(?<=-)w\d+\b", self.finding.violation.message))
 
-    def _fails(self, episode: Episode) -> bool:
+    def _fails(self, episode: Episode, *, is_hasty: bool = False) -> bool:
         """If it breaks the same rule, the finding becomes the steps that were taken."""
         run = self._new_run()
-        world, found = World(run), list[Violation]()
+        world, found = World(run, self.finding.violation.rule if is_hasty else ""), list[Violation]()
         with run.recorder.listening():
             try:
                 with observed(Observer(abort=run.recorder.abort, cache=run.cluster.cache)):

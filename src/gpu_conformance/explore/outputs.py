@@ -20,12 +20,13 @@ _CHECK = '''\
 import pytest
 
 from gpu_conformance import Ability, Feature, Priority, Work
-from gpu_conformance.explore.episode import Episode, Layout, OnCluster, OnNode, OnQueue, OnWork, QueuePlan, Submit
+from gpu_conformance.explore.episode import Episode, Layout, QueuePlan, Submit
+from gpu_conformance.explore.episode import OnCluster, OnComponent, OnNode, OnQueue, OnWork
 
 NEEDS = ({needs})
 
 
-@pytest.mark.check("FINDING-{id}", components={component!r}, needs=NEEDS{devices})
+@pytest.mark.check("FINDING-{id}", components={component!r}, needs=NEEDS{more})
 def test_finding(scheduler, explorer):
     """These steps MUST NOT break the rule {rule}."""
     layout = {layout}
@@ -61,7 +62,8 @@ def save_companions(
             needs="".join(f"{_code(each)}, " for each in needs).rstrip(),
             id=finding.name.rpartition("-")[2].upper(),
             component=finding.component,
-            devices=f", devices={finding.devices!r}" * bool(finding.devices),
+            more=f", devices={finding.devices!r}" * bool(finding.devices)
+            + f", with_components={finding.episode.controllers!r}" * bool(finding.episode.controllers),
             rule=finding.violation.rule,
             layout=_code(finding.episode.layout),
             steps="".join(f"        {_code(step)},\n" for step in finding.episode.steps),

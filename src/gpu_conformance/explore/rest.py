@@ -3,11 +3,16 @@
 They count each share of a card as the whole card, and each container's GPUs as held all the time.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import Priority, Queue, Work
+
+
+def cards_of(work: Work) -> int:
+    """Of each pod, at most."""
+    return max(work.gpus, work.leader_gpus or 0) + sum(work.more_containers) + work.sidecar_gpus + work.init_gpus
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,7 @@ class NodeAtRest:
     cards: int
     """Healthy ones."""
     rack: str = ""
+    free_cpu: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,23 @@ class WorkAtRest:
     evicted: tuple[str, ...] = ()
     """Pods that ran at the last rest and have been removed since, although no step touched the work."""
     state: str = ""
+    is_pinned: bool = False
+    """Its waiting pods have each been given one node."""
 
     @property
     def cards(self) -> int:
-        """Of each pod."""
-        return self.work.gpus + sum(self.work.more_containers) + self.work.sidecar_gpus + self.work.init_gpus
+        return cards_of(self.work)
+
+    @property
+    def least_cards(self) -> int:
+        """Of each pod, for sure."""
+        work = self.work
+        return 0 if work.is_shared else work.gpus if work.leader_gpus is None else min(work.gpus, work.leader_gpus)
+
+    @property
+    def cpu(self) -> int:
+        work = self.work
+        return sum(int(each.get("cpu", 0)) for each in (work.resources, work.pod_resources, work.overhead))
 
     @property
     def priority(self) -> int:
@@ -59,9 +77,14 @@ class Rest:
     reclaims: bool = False
     moves_pods: bool = False
     """Whether it documents evictions that have nothing to do with priority or quota."""
+    nodes_have_changed: bool = False
+    unbounded: Collection[str] = ()
+    """The queues that may rightly hold more than their limit."""
 
     def violations(self) -> Iterator[Violation]:
         for each in self.works:
+            if each.is_admitted and each.queue and not each.is_over:
+                yield from self._false_admission(each, each.queue)
             if each.evicted and not self._may_be_evicted(each):
                 said = f"nothing outranks {each.name} or is owed its GPUs, yet it lost {', '.join(each.evicted)}"
                 yield Violation("causeless-eviction", (each.name,), said)
@@ -72,6 +95,14 @@ class Rest:
                 said = f"{each.name} is within its quota, and waits while {borrower} holds borrowed GPUs: {each.state}"
                 yield Violation("unreclaimed", (each.name,), said)
 
+    def _false_admission(self, work: WorkAtRest, queue: Queue) -> Iterator[Violation]:
+        title = work.work.title(work.name)
+        least = work.least_cards * (work.work.pods if work.work.kind == "job" else bool(work.waiting))
+        if least > queue.limit and queue.name not in self.unbounded:
+            yield Violation("over-admitted", (work.name,), f"{title} is admitted to a limit of {queue.limit:g}")
+        elif queue.levels and work.waiting and work.is_pinned and not self.nodes_have_changed:
+            yield Violation("unplaceable", (work.name,), f"{title} was promised nodes, and waits: {work.state}")
+
     def _free(self, node: str) -> int:
         return max(0, self.nodes[node].cards - sum(each.cards * each.bound.count(node) for each in self.works))
 
@@ -79,9 +110,7 @@ class Rest:
         """As if all were charged that could be: a component may reserve quota for work that it cannot place."""
 
         def could_be_charged(each: WorkAtRest) -> bool:
-            is_too_large = (
-                each.queue and each.work.least * each.work.gpus > each.queue.limit and not each.work.is_shared
-            )
+            is_too_large = each.queue and each.work.least * each.least_cards > each.queue.limit
             return bool(each.bound) or each.is_admitted or not (each.is_over or is_too_large)
 
         own = [each for each in self.works if could_be_charged(each) and (queue is None or each.is_in(queue))]
@@ -93,7 +122,8 @@ class Rest:
         if work.cards * work.work.pods > work.queue.limit:
             return False
         lendable = sum(each.quota for each in self.queues if not each.is_parent)
-        may_borrow = work.priority < Priority.PROTECTED or self.admits
+        is_lent = not any(each.reserved or each.flavors or each.weight == 0 for each in self.queues)
+        may_borrow = is_lent and (work.priority < Priority.PROTECTED or self.admits)
         has_room = all(self._demand(each) <= (each.limit if may_borrow else each.quota) for each in work.queue.lineage)
         return has_room and (not self.admits or self._demand() <= lendable)
 
@@ -103,9 +133,16 @@ class Rest:
             return False  # it has set nodes aside for those
         if work.work.same_domain and work.bound:
             return False
+        if has_topology and work.queue and work.queue.flavors and work.work.pods > 1:
+            return False  # it must fit the nodes of one flavor
+        if any(each.work.claims and (each.cpu or each.work.gang) for each in self.works):
+            return False  # there is no telling what is set aside for those
         needed = work.waiting if has_topology else max(1, work.work.least - len(work.bound))
         nodes = [node for node in work.nodes if not (work.work.one_per_node and node in work.bound)]
         room = {node: self._free(node) // work.cards if work.cards else needed for node in nodes}
+        room = {
+            node: min(pods, self.nodes[node].free_cpu // work.cpu) if work.cpu else pods for node, pods in room.items()
+        }
         room = {node: min(pods, 1) for node, pods in room.items()} if work.work.one_per_node else room
         racks = {self.nodes[node].rack for node in room} if work.work.same_domain else {None}
         return any(
@@ -116,7 +153,7 @@ class Rest:
     def _owes(self, work: WorkAtRest) -> str:
         """Work of another queue that could give one GPU back, and still leave that queue its quota."""
         queue = work.queue
-        is_plain = work.work.pods == work.cards == 1 and not work.work.is_shared
+        is_plain = work.work.pods == work.cards == 1 and self._only_gpus_count
         if not (self.reclaims and queue and not queue.parent and is_plain and self._demand(queue) <= queue.quota):
             return ""
         if sum(each.quota for each in self.queues if not each.parent) > sum(node.cards for node in self.nodes.values()):
@@ -127,21 +164,22 @@ class Rest:
             lender = other.queue
             is_simple = other.work.pods == other.work.gpus == other.cards == 1 and not other.work.is_shared
             if lender and not lender.parent and is_simple and other.priority < Priority.PROTECTED and not other.is_over:
-                held = sum(
-                    each.work.gpus * len(each.bound)
-                    for each in self.works
-                    if each.is_in(lender) and not each.work.is_shared
-                )
+                held = sum(each.least_cards * len(each.bound) for each in self.works if each.is_in(lender))
                 if held > lender.quota and set(other.bound) & set(work.nodes) and not self._is_overfull(other.bound[0]):
                     return other.name
         return ""
+
+    @property
+    def _only_gpus_count(self) -> bool:
+        has_more = any(each.cpu or each.work.claims for each in self.works)
+        return not has_more and not any(each.flavors or each.name in self.unbounded for each in self.queues)
 
     def _is_overfull(self, node: str) -> bool:
         return sum(each.cards * each.bound.count(node) for each in self.works) > self.nodes[node].cards
 
     def _may_be_evicted(self, work: WorkAtRest) -> bool:
         others = [each for each in self.works if each is not work]
-        if any(each.priority > work.priority for each in others):
+        if any(each.priority > work.priority for each in others) or (work.queue and not self._only_gpus_count):
             return True
         if self.moves_pods and work.priority < Priority.PROTECTED:
             return True

@@ -1,10 +1,11 @@
 """Cuts a failing episode down, for as long as it still fails in the same way."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.explore.episode import REST, SETTLE, USUAL, Episode, Layout, OnQueue, OnWork, Step, Submit
+from gpu_conformance.explore.episode import REST, USUAL, WAITS, Episode, Layout, OnQueue, OnWork, Step, Submit
 
 Attempt = Callable[[Episode], Episode | None]
 """Plays an episode on clean state. If it fails in the same way, gives the steps that were taken until then."""
@@ -46,10 +47,10 @@ def _candidates(episode: Episode, subjects: frozenset[str]) -> Iterator[Episode]
     for size in _halvings(len(steps) // 2):
         for start in range(0, len(steps), size):
             yield keeping(lambda at, _: not start <= at < start + size)  # noqa: B023
+    yield from (replace(episode, layout=each) for each in _smaller(episode))
     for at, step in enumerate(steps):
         for plainer in _plainer(step) if isinstance(step, Submit) else ():
             yield replace(episode, steps=(*steps[:at], plainer, *steps[at + 1 :]))
-    yield from (replace(episode, layout=each) for each in _smaller(episode))
 
 
 def _halvings(size: int) -> Iterator[int]:
@@ -59,7 +60,7 @@ def _halvings(size: int) -> Iterator[int]:
 
 
 def _waits(step: Step) -> bool:
-    return step in (REST, SETTLE)
+    return step in WAITS
 
 
 def _work_of(step: Step) -> str:
@@ -67,12 +68,13 @@ def _work_of(step: Step) -> str:
 
 
 def _plainer(step: Submit) -> Iterator[Submit]:
-    for names in [step.traits, *([name] for name in step.traits), ["gang", "minimum", "same_domain"]]:
+    yield Submit(step.name, queue=step.queue)
+    for names in [*([name] for name in step.traits), ["gang", "minimum", "same_domain"]]:
         try:
             yield replace(step, work=replace(step.work, **{name: getattr(USUAL, name) for name in names}))
         except BadInput:  # such as a minimum with no gang
             continue
-    yield replace(step, nodes=())
+    yield from (replace(step, **{name: getattr(Submit, name)}) for name in step.options)
 
 
 def _smaller(episode: Episode) -> Iterator[Layout]:
@@ -82,9 +84,9 @@ def _smaller(episode: Episode) -> Iterator[Layout]:
         for step in episode.steps
         if isinstance(step, Submit | OnQueue)
     }
-    if not any(isinstance(step, Submit) and step.work.same_domain for step in episode.steps):
-        yield replace(layout, racks=())
-    yield replace(layout, queues=tuple(replace(each, parent="") for each in layout.leaves))
+    spare = sorted(layout.ingredients - ({"racks"} if "same_domain" in episode.ingredients else set()))
+    yield functools.reduce(Layout.without, spare, layout)
+    yield from map(layout.without, spare)
     yield replace(
         layout,
         queues=tuple(each for each in layout.queues if each.name in used or each.parent or each not in layout.leaves),

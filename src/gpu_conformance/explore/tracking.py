@@ -1,12 +1,18 @@
 """One piece of an episode's work: what was done to it, and how it stands."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from gpu_conformance.explore.rest import WorkAtRest
+from gpu_conformance.adapter.registry import devices
+from gpu_conformance.explore.episode import is_impossible
+from gpu_conformance.explore.rest import WorkAtRest, cards_of
 from gpu_conformance.jobkinds.known import kind_of
-from gpu_conformance.kube import objects
+from gpu_conformance.kube import describe, objects
+from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import Queue
+from gpu_conformance.workloads.volumes import Claim
 from gpu_conformance.workloads.workload import Workload
 
 
@@ -14,6 +20,11 @@ from gpu_conformance.workloads.workload import Workload
 class Tracked:
     workload: Workload
     queue: str
+    is_foreign: bool = False
+    claims: list[Claim] = field(default_factory=list)
+    provisioned: set[str] = field(default_factory=set)
+    lost_claims: set[str] = field(default_factory=set)
+    updates: int = 0
     is_deleted: bool = False
     is_suspended: bool = False
     is_touched: bool = False
@@ -33,14 +44,51 @@ class Tracked:
         self.ran = {objects.uid(pod): objects.name(pod) for pod in self.workload.running}
 
     @property
+    def cards(self) -> int:
+        return cards_of(self.workload.work)
+
+    @property
+    def bound(self) -> list[str]:
+        return [objects.node_of(pod) for pod in self.workload.pods if objects.occupies_node(pod)]
+
+    @property
+    def is_all_running(self) -> bool:
+        workload = self.workload
+        return not self.is_deleted and len(workload.running) == len(workload.pods) == workload.work.pods
+
+    @property
+    def may_back_off(self) -> bool:
+        kind = kind_of(self.workload.work)
+        return self.has_lost_pods and kind.replaces_pods and not kind.is_replicated
+
+    @property
     def is_broken_gang(self) -> bool:
         """Of bare pods, which nothing replaces. Kueue keeps its quota until its user does."""
         work = self.workload.work
         return work.gang and work.kind == "pod" and len(self._staying) < work.pods and self.has_lost_pods
 
-    def at_rest(self, queue: Queue | None, nodes: list[Obj], *, is_admitted: bool, can_wait: bool) -> WorkAtRest:
-        """`nodes` are those that it was submitted to, and that take pods."""
+    def violations(self, unhealthy: Collection[str], earlier: Collection[str]) -> Iterator[Violation]:
+        """The rules that need no other work. The `earlier` pods were bound before a card last changed."""
+        workload, about = self.workload, (self.workload.name,)
+        for pod in [pod for pod in workload.pods if objects.node_of(pod) and objects.uid(pod) not in earlier]:
+            if is_impossible(workload.work):
+                yield Violation(
+                    "overgranted", about, f"{workload} fits no card, and is bound: {describe.pod_line(pod)}"
+                )
+            if objects.dig(pod, "status", "reason") == "UnexpectedAdmissionError":
+                yield Violation("turned-away", about, f"its node had no room for it: {describe.pod_line(pod)}")
+            if cards := [card for each in devices().holdings(pod) for card in each.shares if card in unhealthy]:
+                yield Violation("unhealthy-card", about, f"pod {objects.name(pod)} was given the unhealthy {cards[0]}")
+        if self.is_deleted and not (seen := (workload.is_gone & workload.has_left_no_trace).look()).holds:
+            yield Violation("leftover", about, f"{workload} was deleted, and {seen.state}")
+        is_as_submitted = not (self.has_lost_pods or self.updates or self.is_foreign) and self.is_all_running
+        if is_as_submitted and workload.pods and not (seen := workload.has_correct_metadata.look()).holds:
+            yield Violation("has_correct_metadata", about, seen.state)
+
+    def at_rest(self, queue: Queue | None, nodes: list[Obj], *, is_admitted: bool) -> WorkAtRest:
+        """`nodes` are those that take pods."""
         workload, staying = self.workload, self._staying
+        nodes = [node for node in nodes if not workload.work.nodes or objects.name(node) in workload.work.nodes]
         present = {objects.uid(pod) for pod in staying}
         self.has_lost_pods |= bool(self._seen - present) or len(staying) < len(workload.pods)
         self._seen |= present
@@ -48,19 +96,23 @@ class Tracked:
         selectors = [pod["spec"].get("nodeSelector") or {} for pod in unbound] or [workload.work.selector]
         usable = [node for node in nodes if all(each.items() <= objects.labels(node).items() for each in selectors)]
         is_exempt = (
-            self.is_touched or (workload.work.gang and len(self.ran) < workload.work.pods) or self._may_end_itself
+            self.is_touched
+            or self.is_foreign
+            or (workload.work.gang and len(self.ran) < workload.work.pods)
+            or self._may_end_itself
         )
         return WorkAtRest(
             workload.name,
-            replace(workload.work, pods=max(self.largest, workload.work.pods)),
+            replace(workload.work, pods=max(self.largest, workload.work.pods) * (2 if self.updates else 1)),
             queue,
             tuple(map(objects.name, usable)),
-            tuple(objects.node_of(pod) for pod in workload.pods if objects.occupies_node(pod)),
-            self._waiting(staying, unbound) if can_wait and not (self.is_deleted or self.is_suspended) else 0,
+            (*self.bound, *self._set_aside(unbound)),
+            self._waiting(staying, unbound) if not (self.is_deleted or self.is_suspended) else 0,
             is_admitted,
             self.is_deleted or (not staying and not kind_of(workload.work).replaces_pods),
             () if is_exempt else tuple(name for uid, name in self.ran.items() if uid not in present),
             workload.refusal or "the component gives no reason",
+            bool(unbound) and all(HOSTNAME in each for each in selectors),
         )
 
     @property
@@ -73,8 +125,15 @@ class Tracked:
         is_job = kind_of(self.workload.work).replaces_pods and not kind_of(self.workload.work).is_replicated
         return is_job and "Failed" in map(objects.phase, self.workload.pods)
 
+    def _set_aside(self, unbound: list[Obj]) -> list[str]:
+        """The nodes on which its pods wait for their volumes. A gang's other members wait with them."""
+        nodes = [each.node for each in self.claims if each.node and each.name not in self.lost_claims]
+        return nodes * (len(unbound) if self.workload.work.gang else bool(unbound))
+
     def _waiting(self, staying: list[Obj], unbound: list[Obj]) -> int:
         work = self.workload.work
+        if is_impossible(work) or self.lost_claims or any(each.node for each in self.claims):
+            return 0
         if work.gang and self.has_lost_pods and len(staying) < work.pods:
             return 0
         is_held_back = kind_of(work).replaces_pods and not self.has_lost_pods and not self.workload.pods

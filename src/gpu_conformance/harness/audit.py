@@ -22,7 +22,7 @@ def audit(installation: Installation, scheduler: Scheduler | None, recorder: Rec
             eventually(no_faults("no gang is left part-bound", cluster.cache, recorder.part_bound_gangs))
         if scheduler:
             eventually(scheduler.reports_true_usage, cluster.limits.usage)
-        _compare_status(installation, scheduler, recorder)
+        compare_status(installation, scheduler, recorder, cluster.limits.usage)
         for line in () if cluster.is_shared else new_panics(installation):  # elsewhere, others may be the cause
             panic = Violation("panic", (name,), f"Invariant broken: {name} panicked.\n{line}")
             if not _is_everywhere(installation, panic):
@@ -35,7 +35,7 @@ def _is_everywhere(installation: Installation, violation: Violation) -> bool:
     return any(each.everywhere and each.explains(violation) for each in installation.component.defects())
 
 
-def _compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder) -> None:
+def compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, seconds: float) -> None:
     """At rest, a component's status and conditions agree with the pods."""
     __tracebackhide__ = True
     cluster, component = installation.cluster, installation.component
@@ -52,7 +52,7 @@ def _compare_status(installation: Installation, scheduler: Scheduler | None, rec
         return [each.message for each in found if each not in known][:LINES_SHOWN]
 
     agrees = no_faults(f"at rest, the status that {component.name} keeps agrees with the pods", cluster.cache, unknown)
-    eventually(agrees.named("status", component.name), cluster.limits.usage)
+    eventually(agrees.named("status", component.name), seconds)
     for violation in known[:1]:
         recorder.note(violation)
 

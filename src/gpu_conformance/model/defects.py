@@ -22,11 +22,11 @@ class Sign:
     """A regular expression that its message matches, where the rule and the subject do not tell."""
 
     step: str = ""
-    """For the explorer: one that a step of the episode matches."""
+    """For the explorer: one that the layout or a step of the episode matches."""
 
     def matches(self, violation: Violation) -> bool:
         has_subject = not self.subject or any(fnmatchcase(each, self.subject) for each in violation.subjects)
-        has_step = not self.step or re.search(rf"^ +\d+\. .*(?:{self.step})", violation.message, re.M)
+        has_step = not self.step or re.search(rf"^(With nodes| +\d+\.) .*(?:{self.step})", violation.message, re.M)
         has_text = has_step and re.search(self.text, violation.message, re.S)
         return violation.rule == self.rule and has_subject and bool(has_text)
 

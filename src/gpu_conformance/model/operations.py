@@ -141,6 +141,13 @@ class Patch(Operation):
 
 
 @dataclass(frozen=True)
+class Recreate(Operation):
+    title = "delete {subject}, and create it again"
+    is_fault = True
+    subject: str
+
+
+@dataclass(frozen=True)
 class Provision(Operation):
     claim: str
     succeeds: bool

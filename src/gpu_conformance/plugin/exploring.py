@@ -1,7 +1,6 @@
 """Makes a case of each episode, keeps to the time budget, and turns an episode that fails into a finding."""
 
 import functools
-import re
 import shlex
 import time
 from collections import defaultdict
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
@@ -18,15 +18,18 @@ from gpu_conformance.errors import HarnessError
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore import outputs
 from gpu_conformance.explore.coverage import Coverage
-from gpu_conformance.explore.episode import Episode, Layout, Step
+from gpu_conformance.explore.episode import WAITS, Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
 from gpu_conformance.explore.investigation import Investigation
+from gpu_conformance.explore.steering import avoiding
+from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
 from gpu_conformance.harness.case_run import CaseRun
-from gpu_conformance.model.features import Feature
+from gpu_conformance.jobkinds.known import KINDS
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.violations import Violated, Violation
-from gpu_conformance.plugin.cases import PROGRESS
+from gpu_conformance.plugin.cases import PROGRESS, Progress
 from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.items import Collected, case_of
 
@@ -47,40 +50,41 @@ class Exploring:
         self._coverage: defaultdict[str, Coverage] = defaultdict(Coverage)
         self._triggers: defaultdict[str, set[str]] = defaultdict(set)
         """By component: the patterns of the steps of known defects that were met."""
-        self._causes: defaultdict[str, set[frozenset[str]]] = defaultdict(set)
-        """And the ingredients of the findings that take one step."""
 
     def play(self, item: pytest.Item, seed: int) -> None:
         """Only with a time budget do earlier episodes steer it. Without one, a seed always gives the same steps."""
         __tracebackhide__ = True
         run = item.stash[CASE_RUN]
-        if self._option.explore_replay:
-            episode = findings.read(self._option.explore_replay).episode
-        else:
-            features = [each for each in run.adapter.features if run.adapter.has(each)]
-            total, shares = self._coverage[run.name], Feature.SHARING in run.check.features
-            own = total if self._deadline else Coverage()
-            episode = generate(seed, self._option.explore_steps, features, own, shares=shares)
-            if self._deadline:
-                episode = replace(
-                    episode, steps=tuple(step for step in episode.steps if not self._is_spent(run.name, step))
-                )
-            total.met, total.offered = total.met | own.met, total.offered | own.offered
-            item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
+        replayed = self._option.explore_replay
+        episode = findings.read(replayed).episode if replayed else self._generate(item, run, seed)
         world = World(run)
         item.stash[_PLAYED] = world, episode, seed
         try:
             world.play(episode)
         finally:
-            run.measurements["operations"] = sum(
-                step.step != "cluster" or "restart" in step.action for step in world.taken
-            )
+            run.measurements["operations"] = sum(step not in WAITS for step in world.taken)
 
-    def _is_spent(self, component: str, step: Step) -> bool:
-        """Whether it would only show again what has been found, and so end its episode early."""
-        own = Episode(Layout(()), (step,)).ingredients
-        is_known = any(re.search(pattern, str(step)) for pattern in self._triggers[component])
-        return is_known or any(each <= own for each in self._causes[component])
+    def _generate(self, item: pytest.Item, run: CaseRun, seed: int) -> Episode:
+        adapter, total = run.adapter, self._coverage[run.name]
+        named = self._request.stack.versions if self._request.stack.named and adapter.has(Feature.JOB_KINDS) else ()
+        shares = Feature.SHARING in run.check.features
+        words = Vocabulary(
+            [each for each in adapter.features if adapter.has(each)],
+            shares,
+            tuple(name for name, kind in KINDS.items() if kind.controller in named and not shares),
+            tuple(each.name for each in adapter.queue_kinds) if isinstance(adapter, Queues) else (),
+            run.cluster.can(Ability.STAND_IN_NODES),
+        )
+        own = total if self._deadline else Coverage()
+        episode = generate(seed, self._option.explore_steps, words, own)
+        total.met, total.offered = total.met | own.met, total.offered | own.offered
+        item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
+        if not self._deadline:
+            return episode
+        release = (run.name, run.installation.info.version)
+        found = [each for _, each in outputs.earlier(self._report_dir) if (each.component, each.version) == release]
+        causes = [each.episode.ingredients for each in found if each.shown]
+        return avoiding(episode, causes, self._triggers[run.name], seed)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
@@ -111,6 +115,17 @@ class Exploring:
         )
         raise Violated(self._explained(item, case, first))
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """pytest keeps its items, and with them each episode's history."""
+        report = yield
+        if call.when == "teardown" and item.get_closest_marker("explore") and CASE_RUN in item.stash:
+            del item.stash[CASE_RUN]
+            item.stash[PROGRESS] = Progress()
+        return report
+
     def _explained(self, item: pytest.Item, case: Collected, first: Finding) -> Violation:
         if path := self._option.explore_replay:
             if (wanted := findings.read(path).violation.rule) != first.violation.rule:
@@ -130,8 +145,6 @@ class Exploring:
             new_run = functools.partial(CaseRun, case.check, case.component, self._environment, devices=devices)
             investigation = Investigation(first, new_run, self._report_dir)
             file, found = investigation.conduct(SHRINKING_SECONDS), investigation.finding
-        if len(found.episode.steps) == 1 and found.episode.ingredients > {"submit"}:
-            self._causes[first.component].add(found.episode.ingredients)
         settings = ["--settings", str(self._option.settings)] if self._option.settings else []
         item.stash[PROGRESS].rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
         if found.seed != first.seed:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from gpu_conformance.adapter.registry import controllers
 from gpu_conformance.deployment import clusters, existing, fake_nodes, local, plan, sharing
 from gpu_conformance.deployment.demands import Demand
 from gpu_conformance.deployment.environment import Environment
@@ -12,6 +13,7 @@ from gpu_conformance.deployment.preflight import Load
 from gpu_conformance.deployment.sharing import Worker
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.plugin.items import Collected, demand_of
+from gpu_conformance.profiles import EXPLORE
 from gpu_conformance.progress import say
 from gpu_conformance.report.overview import plural
 
@@ -66,7 +68,8 @@ def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
         say(f"warning: {warning}")
     minutes = plural(load.minutes(machine, workers), "minute")
     say(f"plan: {size}, on {target.name}: about {minutes}, after any downloads and compiling")
-    needs = [case.components | case.controllers for case in cases]
+    named = request.stack.versions.keys() & controllers().keys() if request.stack.named else set()
+    needs = [case.components | (named if case.profile == EXPLORE else case.controllers) for case in cases]
     wanted = plan.obtain(request, target, request.with_providers(set().union(*needs)))
     releases = [
         f"{name} {each.version} ({each.source})" for name, each in (wanted.releases | wanted.controllers).items()

@@ -1,7 +1,8 @@
 """The GPU nodes that a case may use, and the faults that it may inject into fake ones."""
 
+import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +22,7 @@ from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.requests import requests
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model.features import Ability
-from gpu_conformance.model.operations import ChangeHardware, Operation, Patch
+from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
 TAINT = "gpu-conformance.io/fault"
 
@@ -210,6 +211,30 @@ class Pool:
     def cordon(self, name: str, cordoned: bool = True) -> None:
         __tracebackhide__ = True
         self._patch(name, {"spec": {"unschedulable": cordoned}})
+
+    @contextlib.contextmanager
+    def absent(self, name: str) -> Iterator[None]:
+        """Deletes a stand-in node. When the block ends it registers again, without the components' annotations."""
+        __tracebackhide__ = True
+        node, cache = self.node(name), self._cluster.cache
+        notes = {key: text for key, text in objects.annotations(node).items() if key.startswith("gpu-conformance.io/")}
+        with self._cluster.performing(Recreate(objects.title(node))):
+            self._cluster.api.delete(node)
+            try:
+                time.sleep(self._cluster.limits.hold / 2)
+                yield
+            finally:
+                made = self._cluster.api.create(
+                    NODE.new(name, labels=objects.labels(node), annotations=notes, spec=node["spec"])
+                )
+
+            def unknown() -> list[str]:
+                return (
+                    [] if objects.uid(cache.get(NODE, name) or node) == objects.uid(made) else ["the watch is behind"]
+                )
+
+            eventually(no_faults(f"node {name} is back", cache, unknown))
+        self._change({name: self.hardware(name)})
 
     def hardware(self, name: str) -> Hardware:
         if (hardware := hardware_of(self.node(name))) is None:

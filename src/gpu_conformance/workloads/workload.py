@@ -46,18 +46,18 @@ class Workload(ObservedWorkload):
             eventually(self.is_gone)
         self._component.trigger_requeue(self._scope)
 
-    def lose_a_pod(self, *, wait: bool = True) -> str:
+    def lose_a_pod(self) -> str:
         """Deletes one running pod, and returns its name once it has gone."""
         __tracebackhide__ = True
-        pod, self.should_be_running = self.running[0], False
-        with self._cluster.performing(operations.DeletePod(objects.name(pod), self.name)):
-            self._cluster.api.delete(pod)
-            uid = objects.uid(pod)
-            if wait:
-                eventually(
-                    self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound))
-                )
+        self.remove(pod := self.running[0])
+        uid = objects.uid(pod)
+        eventually(self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound)))
         return objects.name(pod)
+
+    def remove(self, pod: Obj, grace_seconds: int | None = None) -> None:
+        self.should_be_running = False
+        with self._cluster.performing(operations.DeletePod(objects.name(pod), self.name)):
+            self._cluster.api.delete(pod, grace_seconds)
 
     def end(self, pod: Obj, exit_code: int = 0) -> None:
         """Makes one running pod succeed or fail, and waits until it has."""

@@ -66,7 +66,9 @@ def amounts(pod: Obj, *, is_starting: bool = False) -> dict[str, Amount]:
     # The list ends with the last container that has a card.
     asking = [bool(objects.container_request(each, NVIDIA)) for each in objects.containers(pod)]
     is_listed |= any(asking[: len(init)]) and sum(map(bool, entries)) == sum(asking)
-    brief = {index for index, each in enumerate(init[: len(entries)]) if is_listed and each.get("restartPolicy") != "Always"}
+    brief = {
+        index for index, each in enumerate(init[: len(entries)]) if is_listed and each.get("restartPolicy") != "Always"
+    }
     held: dict[str, Amount] = defaultdict(Amount)
     for card, amount in (grant for index, entry in enumerate(entries) if index not in brief for grant in entry):
         held[card] += amount

@@ -48,6 +48,17 @@ class PodNetwork:
             _checked(_libc.setns(self._descriptor, _CLONE_NEWNET))
             yield
 
+    @contextlib.contextmanager
+    def blocked(self, port: int) -> Iterator[None]:
+        """No packet leaves for that port."""
+        rule = {"action": "prohibit", "dport_range": f"{port}:{port}", "priority": 1}
+        with self.entered(), IPRoute() as links:
+            links.rule("add", **rule)
+            try:
+                yield
+            finally:
+                links.rule("del", **rule)
+
     def close(self) -> None:
         os.close(self._descriptor)
 

@@ -13,9 +13,11 @@ from pathlib import Path
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
+from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.targets.embedded import sandbox
 from gpu_conformance.targets.embedded.addresses import BRIDGE
+from gpu_conformance.targets.embedded.disturbances import disturb
 from gpu_conformance.targets.embedded.imagetable import ImageTable
 from gpu_conformance.targets.embedded.network import PodNetwork
 from gpu_conformance.targets.embedded.podinputs import NotYet, PodInputs
@@ -47,12 +49,19 @@ class RealPod:
         self._main = [_Container(status) for status in self._status.main]
         self._stopping = threading.Event()
         self._kill_at = float("inf")
-        self._phase = "Pending"
+        self._phase, self._disturbance = "Pending", ""
         threading.Thread(target=self._live, name=objects.name(pod), daemon=True).start()
 
     def stop(self, grace_seconds: float) -> None:
         self._kill_at = min(self._kill_at, time.monotonic() + grace_seconds)
         self._stopping.set()
+
+    def changed(self, pod: Obj) -> None:
+        before, self._disturbance = self._disturbance, objects.annotations(pod).get(DISTURBANCE, "")
+        if self._disturbance != before and self._phase == "Running":
+            programs = [each.program for each in self._main if each.program]
+            arguments = (self._disturbance.partition(" ")[0], programs, self._network)
+            threading.Thread(target=disturb, args=arguments, daemon=True).start()
 
     def _live(self) -> None:
         self._network = PodNetwork()

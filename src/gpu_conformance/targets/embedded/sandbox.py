@@ -1,8 +1,10 @@
 """One container's program under bubblewrap."""
 
 import contextlib
+import ctypes
 import json
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -18,6 +20,7 @@ _HOST = {
     "shell": ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 }
 """What an image that was assembled from programs borrows from the host, read-only."""
+_PIDFD_GETFD = 438
 
 
 def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str, tools: list[str]) -> list[str]:
@@ -79,3 +82,14 @@ class Sandbox:
         if self.exit_code is None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self._program, number)
+
+    def disconnect(self, peer: tuple[str, int]) -> None:
+        """Shuts the program's connections to that address, through copies of its descriptors."""
+        libc, process = ctypes.CDLL(None), os.pidfd_open(self._program)
+        for entry in Path(f"/proc/{self._program}/fd").iterdir():
+            with contextlib.suppress(OSError, ValueError):  # it was closed meanwhile, or only listens
+                if entry.is_socket():
+                    with socket.socket(fileno=libc.syscall(_PIDFD_GETFD, process, int(entry.name), 0)) as copy:
+                        if copy.getpeername() == peer:
+                            copy.shutdown(socket.SHUT_RDWR)
+        os.close(process)

@@ -92,6 +92,7 @@ class StandInNode:
             return
         runner = self._runners.get(uid) or self._admit(pod)
         if not isinstance(runner, SimulatedPod):
+            runner.changed(pod)
             if objects.is_deleting(pod):
                 runner.stop(pod["metadata"].get("deletionGracePeriodSeconds", 0))
             return

@@ -6,6 +6,8 @@ from gpu_conformance.kube.kinds import Obj
 
 
 class RunningPod(Protocol):
+    def changed(self, pod: Obj) -> None: ...
+
     def stop(self, grace_seconds: float) -> None: ...
 
 

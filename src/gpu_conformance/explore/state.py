@@ -1,0 +1,120 @@
+"""What an episode has made and done so far, and the waits that all its steps share."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from gpu_conformance.explore.tracking import Tracked
+from gpu_conformance.harness.case_run import CaseRun
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import ApiError
+from gpu_conformance.kube.kinds import Obj, kind_of
+from gpu_conformance.kube.scope import end_pod
+from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.model import operations
+from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.model.work import Queue
+from gpu_conformance.workloads.topology import Topology
+from gpu_conformance.workloads.volumes import Volumes
+
+
+class State:
+    def __init__(self, run: CaseRun, expected: str = "") -> None:
+        """The rule that is `expected` to break gets only a short time to come right."""
+        self.run, self.cluster, self.pool, self._expected = run, run.cluster, run.pool, expected
+        self.scheduler = run.scheduler()
+        self.component, self.scope = self.scheduler.component, self.scheduler.scope
+        self.queues: dict[str, Queue] = {}
+        self.works: dict[str, Tracked] = {}
+        self.deleted: list[Tracked] = []
+        """Since the last rest."""
+        self.topology: Topology | None = None
+        self.volumes: Volumes | None = None
+        self.repairs: dict[str, Callable[[], object]] = {}
+        """What heals each fault that lasts until the next rest."""
+        self.unbounded: set[str] = set()
+        """The queues that may rightly hold more than their limit, by name."""
+        self.extended: set[str] = set()
+        """Those with a further flavor, which an edit would remove, by symbol."""
+        self.was_disturbed = False
+        """Since the last rest, a node or a queue has changed, which may be a cause for an eviction."""
+        self.nodes_have_changed = False
+        self.bound_before: set[str] = set()
+        """The pods that were there when a card last changed, by uid."""
+        self.recovered_at = 0.0
+        """Until then, the component may be out of touch."""
+        self.leads_at = 0.0
+        """Until then, it may be waiting for a lease."""
+
+    @property
+    def live(self) -> list[Tracked]:
+        return [each for each in self.works.values() if not each.is_deleted]
+
+    @property
+    def open_nodes(self) -> list[Obj]:
+        """Those that take new pods."""
+        nodes = [node for node in map(self.pool.node, self.pool.nodes) if not node["spec"].get("unschedulable")]
+        return [node for node in nodes if not objects.untolerated(node, self.cluster.tolerations)]
+
+    def patience(self, rule: str, seconds: float) -> float:
+        own = min(seconds, self.cluster.limits.known_defect / 2) if rule == self._expected else seconds
+        return own + max(0, self.leads_at - time.monotonic())
+
+    def excuse(self, rule: str, reason: str, subject: str = "") -> None:
+        with self.cluster.performing(operations.Excuse(rule, subject, reason)):
+            pass
+
+    def delete(self, tracked: Tracked) -> None:
+        tracked.touch()
+        tracked.is_deleted = True
+        self.deleted.append(tracked)
+        tracked.workload.delete(wait=False)
+
+    def heal(self) -> None:
+        __tracebackhide__ = True
+        while self.repairs:
+            self.repairs.pop(next(iter(self.repairs)))()
+
+    def end_lingering(self) -> None:
+        for pod in filter(objects.is_deleting, self.scope.pods()):
+            with contextlib.suppress(ApiError):
+                end_pod(self.cluster.api, pod)
+
+    def present(self, made: list[Obj]) -> list[str]:
+        api = self.cluster.api
+        return [
+            objects.title(each) for each in made if api.get(kind_of(each), objects.name(each), objects.namespace(each))
+        ]
+
+    def await_absence(self, left: Callable[[], list[str]]) -> None:
+        __tracebackhide__ = True
+
+        def still_left() -> list[str]:
+            self.end_lingering()
+            return left()
+
+        gone = no_faults("what was deleted has gone", self.cluster.cache, still_left, polls=True)
+        eventually(gone.named("is_gone"), self.patience("is_gone", self.cluster.limits.react))
+
+    def settle(self, violations: Callable[[], list[Violation]] | None = None) -> None:
+        """Until the pods have stood still for a moment. With `violations`, also until there are none."""
+        __tracebackhide__ = True
+        limits, seen, since = self.cluster.limits, object(), 0.0
+
+        def unsettled() -> list[str]:
+            nonlocal seen, since
+            if violations:
+                self.end_lingering()
+            with self.cluster.cache.changed:
+                pods = self.scope.pods()
+                now = {(objects.uid(p), objects.node_of(p), objects.phase(p), objects.is_deleting(p)) for p in pods}
+                seen, since = now, since if now == seen else time.monotonic()
+                if (still := time.monotonic() - max(since, self.recovered_at)) < limits.hold / 2:
+                    return ["its pods keep changing"]
+                found = violations() if violations else []
+            if overdue := [each for each in found if still > self.patience(each.rule, limits.react / 2)]:
+                raise Violated(overdue[0])
+            return [each.message for each in found]
+
+        at_rest = no_faults("the episode comes to rest", self.cluster.cache, unsettled, polls=True)
+        eventually(at_rest.named("restless"), limits.timer)

@@ -1,0 +1,57 @@
+"""What is done to the component's own pods, and to the objects that all its work shares."""
+
+import time
+
+from gpu_conformance.explore.episode import OnCluster, OnComponent
+from gpu_conformance.explore.state import State
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.keys import DISTURBANCE
+from gpu_conformance.kube.kinds import PRIORITY_CLASS
+from gpu_conformance.kube.scope import RUN
+from gpu_conformance.manifest_files import as_written
+from gpu_conformance.model import operations
+from gpu_conformance.model.features import Ability
+from gpu_conformance.model.work import Work
+
+_OUT_OF_TOUCH = 5
+"""In windows of `hold`: the disturbance itself, and the back-off of the clients that met it."""
+
+
+def disturb(state: State, step: OnComponent) -> bool:
+    __tracebackhide__ = True
+    run, cluster = state.run, state.cluster
+    if step.action == "restart":
+        run.restart()
+    elif step.action == "upgrade":
+        run.upgrade()
+    elif step.action == "kill":
+        with cluster.performing(operations.Restart(run.name)):
+            run.installation.restart(grace_seconds=0)
+        state.leads_at = time.monotonic() + cluster.limits.react / 2
+    else:
+        if not (pods := sorted(run.installation.servers, key=objects.name)) or not cluster.can(Ability.STAND_IN_NODES):
+            return False
+        pod = pods[step.number % len(pods)]
+        change = {"metadata": {"annotations": {DISTURBANCE: f"{step.action.split()[0]} {time.time_ns()}"}}}
+        with cluster.performing(operations.Patch(objects.title(pod), change)):
+            cluster.api.patch(pod, change)
+        state.recovered_at = time.monotonic() + _OUT_OF_TOUCH * cluster.limits.hold
+    return True
+
+
+def change_shared(state: State, step: OnCluster) -> bool:
+    __tracebackhide__ = True
+    scheduler, cluster = state.scheduler, state.cluster
+    if step.action == "create a cycle of queues":
+        lost = Work(gpus=0, queue=scheduler.cyclic_queue(), gang=scheduler.prefers_groups, name="lost")
+        scheduler.submit(lost, may_be_rejected=True)
+        return True
+    if not cluster.can(Ability.STAND_IN_NODES):  # other workers use the classes too
+        return False
+    for each in cluster.api.items(PRIORITY_CLASS, labelSelector=f"{RUN}={cluster.run_id}"):
+        with cluster.performing(operations.Recreate(objects.title(each))):
+            cluster.api.delete(each)
+            cluster.api.create(as_written(each))
+    state.was_disturbed = True
+    state.settle()
+    return True

@@ -1,0 +1,170 @@
+"""Submitting work, and what is then done to it."""
+
+from dataclasses import replace
+
+from gpu_conformance.adapter.queues import Admission
+from gpu_conformance.errors import BadInput
+from gpu_conformance.explore.episode import OnWork, Submit, is_impossible
+from gpu_conformance.explore.state import State
+from gpu_conformance.explore.tracking import Tracked
+from gpu_conformance.jobkinds.known import kind_of
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import ApiError
+from gpu_conformance.model.features import Feature
+from gpu_conformance.model.violations import unmet
+from gpu_conformance.model.work import Priority
+from gpu_conformance.workloads.volumes import Volumes
+
+LONGEST_NAME = 63
+_ROUND = "gpu-conformance.io/round"
+
+
+def submit(state: State, step: Submit) -> bool:
+    __tracebackhide__ = True
+    scheduler, earlier = state.scheduler, state.works.get(step.name)
+    if earlier and not earlier.is_deleted:
+        return False
+    nodes = tuple(node for at, node in enumerate(state.pool.nodes) if at in step.nodes)
+    if step.is_foreign:
+        return bool(nodes) and _bind_foreign(state, step, nodes[0])
+    if state.queues and step.queue not in state.queues:
+        return False
+    if step.has_volumes:
+        state.volumes = state.volumes or Volumes(state.scope, state.pool)
+    claims = [state.volumes.claim() for _ in range(step.work.pods)] if state.volumes and step.has_volumes else []
+    priority = (step.work.priority or Priority.LOW) if state.component.has(Feature.PREEMPTION) else None
+    work = replace(step.work, queue=state.queues.get(step.queue), nodes=nodes, priority=priority)
+    name = f"{state.scope.prefix}-{step.name}"
+    name = {"dotted": f"{name}.x", "longest": f"{name}-".ljust(LONGEST_NAME, "x")}.get(step.naming, name)
+    submission = scheduler.prepare(replace(work, claims=tuple(each.name for each in claims)), name)
+    manifests = scheduler.manifests(submission)
+    if earlier:
+        _remove_remains(state, earlier)
+    workload = scheduler.send(submission, manifests, may_be_rejected=True)
+    tracked = state.works[step.name] = Tracked(workload, step.queue, claims=claims)
+    if workload.rejection:
+        state.delete(tracked)
+    # A webhook may refuse anything, but it may not make an object that the API server then refuses.
+    if workload.rejection and "denied the request" not in workload.rejection and _is_ordinary(step):
+        raise unmet("accepted", name, f"{workload} is accepted", workload.rejection)
+    return True
+
+
+def change(state: State, step: OnWork) -> bool:
+    __tracebackhide__ = True
+    if (tracked := state.works.get(step.name)) is None or tracked.is_deleted:
+        return False
+    match step.action:
+        case "delete":
+            state.delete(tracked)
+        case "scale":
+            return _scale(tracked, step.number)
+        case "update":
+            return _update(state, tracked)
+        case "suspend" | "resume":
+            return _suspend(state, tracked, on=step.action == "suspend")
+        case "lose a pod of" | "finish a pod of" | "fail a pod of":
+            return _end_a_pod(tracked, step)
+        case _:
+            return _on_a_claim(tracked, step)
+    return True
+
+
+def _is_ordinary(step: Submit) -> bool:
+    return step.work.gpus < 100 and not is_impossible(step.work)
+
+
+def _bind_foreign(state: State, step: Submit, node: str) -> bool:
+    """Only where it is sure to fit, because nothing checks that."""
+    __tracebackhide__ = True
+    state.heal()
+    state.settle()
+    others = [each for each in [*state.works.values(), *state.deleted] if each.workload.pods or not each.is_deleted]
+    is_contested = any(not each.is_all_running for each in others)
+    taken = sum(each.cards * each.bound.count(node) for each in others)
+    if is_contested or taken >= state.pool.size(node) or node not in map(objects.name, state.open_nodes):
+        return False
+    state.works[step.name] = Tracked(state.scheduler.run_foreign(step.work, node), "", is_foreign=True)
+    state.pool.await_schedulers()
+    state.nodes_have_changed = state.was_disturbed = True
+    return True
+
+
+def _scale(tracked: Tracked, pods: int) -> bool:
+    workload, before = tracked.workload, tracked.workload.work
+    if before.gang and not pods:
+        return False
+    tracked.is_touched, tracked.largest = True, max(tracked.largest, before.pods, pods)
+    try:
+        workload.scale(pods)
+    except BadInput:  # not a size that this kind can have
+        return False
+    except ApiError:
+        workload.work = before
+        raise
+    return True
+
+
+def _update(state: State, tracked: Tracked) -> bool:
+    work = tracked.workload.work
+    if not kind_of(work).updated:
+        return False
+    tracked.is_touched, tracked.updates = True, tracked.updates + 1
+    state.scheduler.update(tracked.workload, replace(work, annotations={_ROUND: str(tracked.updates)}))
+    return True
+
+
+def _suspend(state: State, tracked: Tracked, *, on: bool) -> bool:
+    workload = tracked.workload
+    is_known = state.component.records(state.cluster.cache, workload.submission)
+    if tracked.is_suspended == on or not kind_of(workload.work).suspension:
+        return False
+    if isinstance(state.component, Admission) and not is_known:
+        return False
+    tracked.touch()
+    workload.suspend() if on else workload.resume()
+    tracked.is_suspended = on
+    return True
+
+
+def _end_a_pod(tracked: Tracked, step: OnWork) -> bool:
+    __tracebackhide__ = True
+    workload, running = tracked.workload, tracked.workload.running
+    if not running or tracked.may_back_off:  # each failure doubles the Job controller's delay
+        return False
+    if step.action != "lose a pod of" and not workload.work.ends_on_request:
+        return False
+    tracked.touch()
+    if step.action == "lose a pod of":
+        workload.remove(running[0])
+    else:
+        workload.end(running[0], int(step.action == "fail a pod of"))
+    return True
+
+
+def _on_a_claim(tracked: Tracked, step: OnWork) -> bool:
+    __tracebackhide__ = True
+    claims = [each for each in tracked.claims if each.name not in tracked.provisioned | tracked.lost_claims]
+    if not (claim := next((each for each in claims if each.node), None)):
+        return False
+    if step.action == "provision a volume of":
+        claim.provision()
+        tracked.provisioned.add(claim.name)
+    elif step.action == "fail a volume of":
+        claim.fail()
+    else:
+        claim.delete()
+        tracked.lost_claims.add(claim.name)
+    return True
+
+
+def _remove_remains(state: State, tracked: Tracked) -> None:
+    """So that its name is free."""
+    __tracebackhide__ = True
+    workload, scope = tracked.workload, state.scope
+    state.await_absence(lambda: list(map(objects.title, workload.pods)))
+    for obj in [each for each in scope.created if f"{objects.name(each)}-".startswith(f"{workload.name}-")]:
+        scope.delete(obj)
+    state.await_absence(lambda: state.present(workload.objects))
+    state.scheduler.workloads.remove(workload)
+    tracked.workload = workload.retired()
