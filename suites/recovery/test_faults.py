@@ -135,3 +135,31 @@ def test_cluster_shrinks_below_a_quota(scheduler, pool):
     pool.alter(pool.nodes[0], cards=pool.size(pool.nodes[0]) - 1)
 
     eventually(scheduler.submit(Work(queue=queue, name="later")).is_running)
+
+
+@pytest.mark.check("RECOVER-010", level="SHOULD", needs=Ability.FAKE_NODES)
+def test_node_registers_again(scheduler, pool):
+    """Pods SHOULD keep their GPUs to themselves when their Node is deleted, and its kubelet registers it again."""
+    (node,) = pool.use(1)
+    (holder,) = scheduler.fill()
+
+    with pool.absent(node):
+        pass
+
+    waiting = scheduler.expect_refused(Work())
+    holder.delete()
+    eventually(waiting.is_running)
+
+
+@pytest.mark.check("RECOVER-011", level="SHOULD", needs=(Feature.SHARING, Ability.FAKE_NODES))
+def test_node_gains_room(scheduler, pool, cluster):
+    """A pod that shares a card, and waits because its node is full, SHOULD run when that node grows."""
+    if cluster.can(Ability.REAL_KUBELET):
+        pytest.skip("a real kubelet keeps its own limit of pods")
+    (node,) = pool.use(1)
+    pool.limit_pods(node, room=0)
+    waiting = scheduler.expect_refused(Work(share=0.5))
+
+    pool.limit_pods(node, room=10)
+
+    eventually(waiting.is_running)

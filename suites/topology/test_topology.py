@@ -121,3 +121,9 @@ def test_terminating_pod_on_one_of_two_nodes(scheduler, pool):
 
     eventually(job.is_running | job.is_refused_for("PodScheduled=False"))
     assert job.running, f"it is pinned to {job.pods[0]['spec'].get('nodeSelector')}, while the other node is empty"
+
+
+@pytest.mark.check("TOPO-008", level="SHOULD", needs=TOPOLOGY)
+def test_work_that_asks_for_nothing(scheduler, pool):
+    """Work that asks for nothing that its queue counts SHOULD run, as it does in a queue with no topology."""
+    scheduler.run(Work(kind="job", gpus=0, queue=roomy_queue(scheduler, pool)))

@@ -8,7 +8,7 @@ from gpu_conformance import Priority, Work
 from gpu_conformance.explore.rest import NodeAtRest, Rest, WorkAtRest
 from gpu_conformance.model.work import Queue
 
-NODES = {"a": NodeAtRest(2, "r0"), "b": NodeAtRest(2, "r1")}
+NODES = {"a": NodeAtRest(2, "r0", free_cpu=92), "b": NodeAtRest(2, "r1", free_cpu=192)}
 OWNER, BORROWER = Queue("owner", 2, 2), Queue("borrower", 2, 4)
 
 
@@ -37,6 +37,10 @@ def broken(*works, **options):
         ([waiting(pods=3, gang=True, one_per_node=True)], False),
         ([waiting(pods=3, gang=True, same_domain="rack")], False),
         ([waiting(pods=2, gang=True, same_domain="rack")], True),
+        ([waiting(resources={"cpu": "100"})], True),
+        ([waiting(nodes="a", pod_resources={"cpu": "100"})], False),
+        ([waiting(pods=2, gang=True, overhead={"cpu": "100"})], False),
+        ([waiting(pods=3, gang=True, leader_gpus=2)], False),
         ([waiting(OWNER), running("a", OWNER)], True),
         ([waiting(OWNER), running("a", OWNER, gpus=2)], False),
         ([waiting(OWNER), replace(waiting(OWNER, nodes="", gpus=2), name="reserved")], False),
@@ -71,3 +75,31 @@ def test_an_eviction_needs_a_cause(victim, other, options, fires):
     evicted = replace(running("a", victim), bound=(), evicted=("pod",))
 
     assert broken(evicted, other, **options) == ["causeless-eviction"] * fires
+
+
+@pytest.mark.parametrize("trait", [{"reserved": 1}, {"weight": 0}, {"flavors": ({}, {})}])
+def test_no_loan_is_due_where_a_queue_may_not_lend_or_borrow(trait):
+    works = [waiting(BORROWER), running("a", BORROWER, gpus=2)]
+
+    assert broken(*works) == ["starved"]
+    assert broken(*works, queues=(replace(OWNER, **trait), BORROWER)) == []
+
+
+@pytest.mark.parametrize(
+    ("work", "options", "fires"),
+    [({"kind": "job"}, {}, True), ({"kind": "job"}, {"unbounded": {"owner"}}, False), ({"kind": "pod"}, {}, False)],
+)
+def test_an_admission_keeps_to_the_limit(work, options, fires):
+    admitted = replace(waiting(OWNER, nodes="", pods=3, **work), is_admitted=True)
+
+    assert broken(admitted, admits=True, **options) == ["over-admitted"] * fires
+
+
+@pytest.mark.parametrize("nodes_have_changed", [False, True])
+def test_a_node_that_was_promised_can_be_had(nodes_have_changed):
+    queue = replace(BORROWER, levels=("rack",))
+    promised = replace(waiting(queue, nodes="a"), is_admitted=True, is_pinned=True)
+
+    found = broken(promised, running("a", queue, gpus=2), admits=True, nodes_have_changed=nodes_have_changed)
+
+    assert found == ["unplaceable"] * (not nodes_have_changed)

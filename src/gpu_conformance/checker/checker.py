@@ -124,6 +124,8 @@ class Checker:
         match operation:
             case operations.EditQueue(queue):
                 self._tally.limit(queue)
+            case operations.ExcuseMeanwhile(rule, subject):
+                self._excused.discard((rule, subject))
             case operations.Disruption():
                 self._disruptions -= 1
 

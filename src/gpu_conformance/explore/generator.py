@@ -68,6 +68,8 @@ class _Author:
         step = max(candidates, key=lambda each: self._coverage.novelty(self._pairs(each)))
         self._coverage.met.update(self._pairs(step))
         self._follow(step)
+        if step in self._rare:  # one on all of the component's pods, or on the whole cluster
+            self._rare.remove(step)
         return step
 
     def _some(self, choices: Sequence[Any], count: int) -> list[Any]:
@@ -84,7 +86,7 @@ class _Author:
     def _rare_step(self) -> Step:
         step: Step = self.dice.choice(self._rare)
         is_on_a_pod = isinstance(step, OnComponent) and step.action not in steps.ON_ALL_PODS
-        return replace(step, number=self.dice.randrange(8)) if isinstance(step, OnComponent) and is_on_a_pod else step
+        return replace(step, number=self.dice.randint(1, 8)) if isinstance(step, OnComponent) and is_on_a_pod else step
 
     def _submit(self) -> Step:
         dice, kind = self.dice, self.dice.choice(self._kinds)

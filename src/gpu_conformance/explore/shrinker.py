@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.explore.episode import REST, USUAL, WAITS, Episode, Layout, OnQueue, OnWork, Step, Submit
+from gpu_conformance.explore.episode import REST, USUAL, WAITS, Episode, Layout, OnQueue, OnWork, Step, Submit, verb
 
 Attempt = Callable[[Episode], Episode | None]
 """Plays an episode on clean state. If it fails in the same way, gives the steps that were taken until then."""
@@ -38,7 +38,13 @@ def _candidates(episode: Episode, subjects: frozenset[str]) -> Iterator[Episode]
 
     names = list(dict.fromkeys(filter(None, map(_work_of, steps))))
     others = [name for name in names if name not in subjects]
+    for name in sorted(subjects) or names[::-1]:
+        yield keeping(lambda _, step: isinstance(step, Submit) and step.name == name)  # noqa: B023
     yield keeping(lambda _, step: _work_of(step) in subjects or _waits(step))
+    # An episode that passes is quick, and one that fails may need a restart, so many small ones come first.
+    verbs = dict.fromkeys(verb(step) for step in steps if not _work_of(step) and not _waits(step))
+    for kept in [{*subjects, each} for each in (*verbs, *others[::-1])]:
+        yield keeping(lambda _, step: (_work_of(step) or verb(step)) in kept or _waits(step))  # noqa: B023
     yield keeping(lambda _, step: _work_of(step) or _waits(step))
     for size in _halvings(len(others)):
         for dropped in [others[at : at + size] for at in range(0, len(others), size)]:

@@ -32,6 +32,8 @@ class State:
         self.volumes: Volumes | None = None
         self.repairs: dict[str, Callable[[], object]] = {}
         """What heals each fault that lasts until the next rest."""
+        self.failing: set[str] = set()
+        """The nodes on which allocations fail. That ends at the next wait, or a StatefulSet would never rest."""
         self.unbounded: set[str] = set()
         """The queues that may rightly hold more than their limit, by name."""
         self.extended: set[str] = set()
@@ -75,6 +77,9 @@ class State:
         while self.repairs:
             self.repairs.pop(next(iter(self.repairs)))()
 
+    def note_bound_pods(self) -> None:
+        self.bound_before = {objects.uid(pod) for pod in self.scope.pods() if objects.node_of(pod)}
+
     def end_lingering(self) -> None:
         for pod in filter(objects.is_deleting, self.scope.pods()):
             with contextlib.suppress(ApiError):
@@ -96,9 +101,11 @@ class State:
         gone = no_faults("what was deleted has gone", self.cluster.cache, still_left, polls=True)
         eventually(gone.named("is_gone"), self.patience("is_gone", self.cluster.limits.react))
 
-    def settle(self, violations: Callable[[], list[Violation]] | None = None) -> None:
+    def settle(self, violations: Callable[[], list[Violation]] | None = None, *, briefly: bool = False) -> None:
         """Until the pods have stood still for a moment. With `violations`, also until there are none."""
         __tracebackhide__ = True
+        if self.failing:
+            self._mend_allocations()
         limits, seen, since = self.cluster.limits, object(), 0.0
 
         def unsettled() -> list[str]:
@@ -109,7 +116,9 @@ class State:
                 pods = self.scope.pods()
                 now = {(objects.uid(p), objects.node_of(p), objects.phase(p), objects.is_deleting(p)) for p in pods}
                 seen, since = now, since if now == seen else time.monotonic()
-                if (still := time.monotonic() - max(since, self.recovered_at)) < limits.hold / 2:
+                if (still := time.monotonic() - max(since, self.recovered_at)) < limits.hold * (
+                    0.2 if briefly else 0.45
+                ):
                     return ["its pods keep changing"]
                 found = violations() if violations else []
             if overdue := [each for each in found if still > self.patience(each.rule, limits.react / 2)]:
@@ -118,3 +127,13 @@ class State:
 
         at_rest = no_faults("the episode comes to rest", self.cluster.cache, unsettled, polls=True)
         eventually(at_rest.named("restless"), limits.timer)
+
+    def _mend_allocations(self) -> None:
+        __tracebackhide__ = True
+        time.sleep(self.cluster.limits.hold / 2)  # for the last work to meet them
+        while self.failing:
+            self.pool.alter(self.failing.pop(), allocation_fails=False)
+        self.settle()
+        for each in [each for each in self.live if "Failed" in map(objects.phase, each.workload.pods)]:
+            each.touch()
+        self.note_bound_pods()

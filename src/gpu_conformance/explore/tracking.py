@@ -82,7 +82,8 @@ class Tracked:
         if self.is_deleted and not (seen := (workload.is_gone & workload.has_left_no_trace).look()).holds:
             yield Violation("leftover", about, f"{workload} was deleted, and {seen.state}")
         is_as_submitted = not (self.has_lost_pods or self.updates or self.is_foreign) and self.is_all_running
-        if is_as_submitted and workload.pods and not (seen := workload.has_correct_metadata.look()).holds:
+        is_new = not any(objects.uid(pod) in earlier for pod in workload.pods)  # records may go with a node
+        if is_as_submitted and is_new and workload.pods and not (seen := workload.has_correct_metadata.look()).holds:
             yield Violation("has_correct_metadata", about, seen.state)
 
     def at_rest(self, queue: Queue | None, nodes: list[Obj], *, is_admitted: bool) -> WorkAtRest:
@@ -98,6 +99,7 @@ class Tracked:
         is_exempt = (
             self.is_touched
             or self.is_foreign
+            or self.updates  # a roll-out goes on whenever there is room
             or (workload.work.gang and len(self.ran) < workload.work.pods)
             or self._may_end_itself
         )

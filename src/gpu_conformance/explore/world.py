@@ -43,7 +43,7 @@ class World:
                     self.taken.pop()
             finally:
                 self._created |= {objects.uid(each): each for each in self._state.scope.created}
-        self._rest()
+        self._rest(is_last=True)
 
     def _lay_out(self, episode: Episode) -> None:
         __tracebackhide__ = True
@@ -90,18 +90,19 @@ class World:
                 raise
             return False
 
-    def _rest(self) -> None:
+    def _rest(self, *, is_last: bool = False) -> None:
+        """What it misses by going on early, the next one sees; but a change may be the cause of a late eviction."""
         __tracebackhide__ = True
         run, state, cluster = self._run, self._state, self._run.cluster
         state.heal()
         state.pool.await_schedulers()
         state.component.trigger_requeue(state.scope)
-        state.settle(lambda: list(self._violations()))
+        state.settle(lambda: list(self._violations()), briefly=not (is_last or state.was_disturbed))
         eventually(no_faults("no gang is left part-bound", cluster.cache, run.recorder.part_bound_gangs))
         if broken := [each for each in state.live if each.is_broken_gang]:
             for each in broken:
                 state.delete(each)
-            return self._rest()
+            return self._rest(is_last=is_last)
         if not any(each.may_back_off for each in state.live):  # or a replacement may be due
             is_slow = isinstance(state.component, ReportsUsage) and state.component.polls_usage
             seconds = cluster.limits.usage if is_slow else state.patience("reported-usage", cluster.limits.usage)

@@ -212,6 +212,11 @@ class Excuse(Operation):
 
 
 @dataclass(frozen=True)
+class ExcuseMeanwhile(Excuse):
+    """Until it ends."""
+
+
+@dataclass(frozen=True)
 class AtRest(Operation):
     """Pods that are replaced after this belong to no earlier loop."""
 

@@ -79,9 +79,12 @@ class Collection:
         from gpu_conformance.adapter.chart import TUNED
         from gpu_conformance.devices.whole import WHOLE
         from gpu_conformance.plugin.items import case_of, demand_of
+        from gpu_conformance.profiles import EXPLORE
+        from gpu_conformance.stack import STOCK
 
         request, with_scale = self._request(), "scale" in self._config.option.markexpr
         self.cases = [case for item in items if (case := case_of(item))]
+        explored = {case.component for case in self.cases if case.profile == EXPLORE} & set(request.stack.versions)
 
         def is_wanted(item: pytest.Item) -> bool:
             if not (case := case_of(item)):
@@ -93,7 +96,9 @@ class Collection:
                 not request.devices or not case.check.submits or (case.scheme or WHOLE.name) in request.devices
             )
             is_chosen = is_chosen and (case.configuration or TUNED) in request.configurations
-            is_chosen = is_chosen and (explores(self._config.option) or not item.get_closest_marker("explore"))
+            if item.get_closest_marker("explore"):  # the time goes to the schedulers that were asked for
+                is_bystander = case.component == STOCK and request.stack.named and len(explored) > 1
+                is_chosen = is_chosen and explores(self._config.option) and not is_bystander
             return is_chosen and has_devices and (with_scale or not item.get_closest_marker("scale"))
 
         self._config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])

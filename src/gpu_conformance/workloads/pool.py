@@ -216,8 +216,12 @@ class Pool:
     def absent(self, name: str) -> Iterator[None]:
         """Deletes a stand-in node. When the block ends it registers again, without the components' annotations."""
         __tracebackhide__ = True
+        if not self._cluster.can(Ability.STAND_IN_NODES) or self.scheme is dra.DRA:
+            raise CannotRun("only a stand-in node of the embedded target registers again, and not under DRA")
         node, cache = self.node(name), self._cluster.cache
         notes = {key: text for key, text in objects.annotations(node).items() if key.startswith("gpu-conformance.io/")}
+        own = {key: amount for key, amount in node["status"]["allocatable"].items() if "/" not in key}
+        status = node["status"] | {"capacity": own, "allocatable": own}  # device plugins follow later
         with self._cluster.performing(Recreate(objects.title(node))):
             self._cluster.api.delete(node)
             try:
@@ -225,7 +229,7 @@ class Pool:
                 yield
             finally:
                 made = self._cluster.api.create(
-                    NODE.new(name, labels=objects.labels(node), annotations=notes, spec=node["spec"])
+                    NODE.new(name, labels=objects.labels(node), annotations=notes, spec=node["spec"], status=status)
                 )
 
             def unknown() -> list[str]:

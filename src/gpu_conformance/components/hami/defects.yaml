@@ -7,6 +7,8 @@
   signs:
     - {rule: is_refused, text: '120% of cores'}
     - {rule: is_unassigned, text: '120% of cores'}
+  explored:
+    - {rule: overgranted, text: '^[^:]*120% of cores', step: 120% of cores}
   reproduce: "Submit a pod with `nvidia.com/gpucores: 120`."
   findings: [request-altered]
   link: https://github.com/Project-HAMi/HAMi/issues/303
@@ -18,7 +20,7 @@
   signs:
     - {rule: node-capacity, text: 'e\+(09|18|19)'}
   explored:
-    - {rule: node-capacity, text: 'e\+18', step: '4611686018427387904'}
+    - {rule: node-capacity, text: 'e\+(09|18)', step: '4611686018427387904|4294967297'}
   reproduce: Submit a pod that asks for 2^62 GPUs.
 
 - id: HAMI-HUGE-MEMORY
@@ -28,6 +30,9 @@
   signs:
     - {rule: is_refused, text: '4294968296 MiB'}
     - {rule: is_unassigned, text: '4294968296 MiB'}
+  explored:
+    - {rule: pod-churn, step: 4294968296 MiB}
+    - {rule: overgranted, text: '^[^:]*4294968296 MiB', step: 4294968296 MiB}
   reproduce: "Submit a pod with `nvidia.com/gpumem: 4294968296`."
 
 - id: HAMI-SIDECAR
@@ -46,6 +51,8 @@
   cause: A pod that is already Terminating when the scheduler starts is left out of its books, so its card is given again.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
+  explored:
+    - {rule: card-capacity, text: Terminating, step: (restart|kill|upgrade) the component}
   reproduce: Fill a card with a pod that ignores SIGTERM, and let another wait; delete the first; restart the scheduler.
 
 - id: HAMI-STALE-LOCK
@@ -54,6 +61,8 @@
   cause: A pod that fails between its binding and the device plugin's step keeps the node's lock for five minutes.
   signs:
     - {rule: is_running, text: 'node lock contention'}
+  explored:
+    - {rule: starved, step: fail allocations}
   reproduce: Make the kubelet reject a pod that HAMi has bound, and submit another to that node.
   findings: [hami-node-locked]
 
@@ -77,3 +86,13 @@
     - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 2'}
   reproduce: Submit 1,250 pods at once to 125 nodes of eight cards, and read the annotations of those that still wait.
   race: true
+
+- id: HAMI-GROWN-NODE
+  versions: [v2.10.0]
+  checks: [RECOVER-011]
+  cause: >-
+    When a node grows, its kube-scheduler retries only the pods that would fit it. That test counts the resources that only
+    HAMi's extender knows, so a pod that asks for memory or cores of a card waits five minutes.
+  signs:
+    - {rule: is_running, text: Too many pods}
+  reproduce: Let a pod with `nvidia.com/gpumem` wait for a node's limit of pods; raise that limit.

@@ -131,6 +131,9 @@
   cause: A queue that is its own parent stops all scheduling until the scheduler restarts, while everything says Ready.
   signs:
     - {rule: is_running, subject: '*-bystander*'}
+  explored:
+    - {rule: starved, text: gives no reason, step: cycle of queues}
+    - {rule: refill, step: cycle of queues}
   reproduce: Create a Queue whose `parentQueue` is its own name, and one pod in it.
   findings: [queue-cycle]
 
@@ -170,6 +173,8 @@
   cause: The binder binds each member of a gang as soon as that member's own volume exists. This may be intended.
   signs:
     - {rule: holds_no_gpus, text: 'and unbound'}
+  explored:
+    - {rule: whole-gang, step: provision a volume}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
 
 - id: KAI-STALE-CONDITION
@@ -315,6 +320,8 @@
     - {rule: node-capacity, text: cpu}
     - {rule: queue-limit, text: cpu}
     - {rule: is_refused, text: 'It can no longer happen'}
+  explored:
+    - {rule: node-capacity, text: ' cpu, and', step: pod_resources}
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: KAI-TIGHT-RACK

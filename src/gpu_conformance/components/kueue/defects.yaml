@@ -49,6 +49,8 @@
   signs:
     - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
     - {rule: reported-usage}
+  explored:
+    - {rule: reported-usage, step: 'scale w\d+ to 0'}
   reproduce: With the quota in use, create a StatefulSet, scale it to 0 while it waits, and free the quota.
   findings: [queue-books-wrong]
   evidence: StatefulSet that is scaled to 0
@@ -165,3 +167,14 @@
     - {rule: assert, text: weight 0 went first}
   reproduce: With admission fair sharing, let work wait in a LocalQueue of weight 0 and then in one of 1, and free the quota.
   link: https://github.com/kubernetes-sigs/kueue/pull/13481
+
+- id: KUEUE-NO-REQUESTS
+  versions: [v0.19.2]
+  checks: [TOPO-008]
+  cause: In a queue that has only topology-aware flavors, a pod set that asks for nothing gets no flavor, and is never admitted.
+  signs:
+    - {rule: is_running, text: no TAS flavor assigned}
+  explored:
+    - {rule: starved, text: no TAS flavor assigned, step: 'x 0 GPUs|of 0 \+'}
+  reproduce: Submit a Job with no requests to a ClusterQueue whose one flavor has a topology.
+  link: https://github.com/kubernetes-sigs/kueue/pull/14707

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 
 from gpu_conformance.components.volcano.devices import REGISTER, RESOURCES, VGPU
 from gpu_conformance.devices import mig
@@ -9,8 +10,10 @@ from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.fakenode.layouts import model_of
 from gpu_conformance.fakenode.node_agents import Changes, NodeAgent
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import CONFIG_MAP, Obj
 
+BIND_PHASE = "volcano.sh/bind-phase"
 HANDSHAKE = "volcano.sh/node-vgpu-handshake"
 SHARERS = 10
 
@@ -49,6 +52,11 @@ class VgpuAgent(NodeAgent):
             return {REGISTER: None}
         has_spoken = objects.annotations(node).get(HANDSHAKE, "").startswith(("Reported", "Requesting"))
         return self.description(hardware) | ({} if has_spoken else {HANDSHAKE: f"Reported {time.ctime()}"})
+
+    def answer(self, api: Api, pod: Obj, cards: Callable[[], list[str]]) -> None:
+        """Until this is said, the scheduler takes the pod's cards back whenever it only considers evicting it."""
+        if objects.annotations(pod).get(BIND_PHASE) == "allocating" and not objects.is_finished(pod):
+            api.patch(pod, {"metadata": {"annotations": {BIND_PHASE: "success"}}})
 
     def resources(self, hardware: Hardware) -> dict[str, int]:
         cards = len(hardware.cards) if hardware.plugin == self.plugin else 0

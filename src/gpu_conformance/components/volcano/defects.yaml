@@ -28,6 +28,8 @@
   cause: A pod whose claim is deleted after its node was selected keeps its GPUs in the scheduler's cache.
   signs:
     - {rule: is_running, subject: '*-successor*'}
+  explored:
+    - {rule: starved, step: delete a claim}
   reproduce: Submit a pod that fills a node and has a claim; delete the claim once it has `selected-node`; submit another.
   findings: [volume-missing]
 
@@ -37,6 +39,8 @@
   cause: Each member of a gang is bound as soon as its own volume exists. This may be intended.
   signs:
     - {rule: holds_no_gpus, text: 'and unbound'}
+  explored:
+    - {rule: whole-gang, step: provision a volume}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
 
 - id: VOLCANO-RECLAIMS-TOO-MUCH
@@ -124,6 +128,8 @@
   cause: A request for vGPU memory on several cards is checked against the queue's capability for one card only.
   signs:
     - {rule: queue-limit, text: 'pods hold 1\.2'}
+  explored:
+    - {rule: queue-limit, step: 'x [2-9] GPUs \((a share|\d+ MiB)'}
   reproduce: "With a capability of 10000 `vgpu-memory`, submit a pod with `vgpu-number: 2` and `vgpu-memory: 6000`."
 
 - id: VOLCANO-VGPU-UNHEALTHY
@@ -132,6 +138,8 @@
   cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
   signs:
     - {rule: is_refused, text: 'It can no longer happen'}
+  explored:
+    - {rule: unhealthy-card, step: break cards}
   reproduce: Register two cards, one of them unhealthy, and submit two pods that each ask for 60% of a card's memory.
 
 - id: VOLCANO-VGPU-TERMINATING
@@ -163,6 +171,8 @@
     with no card.
   signs:
     - {rule: has_correct_metadata, text: 'volcano\.sh/vgpu-node is None'}
+  explored:
+    - {rule: has_correct_metadata, text: vgpu-node is None, step: (restart|kill) the component}
   reproduce: Restart the scheduler, and submit a vGPU pod before any node is updated.
   race: true
 
@@ -311,3 +321,15 @@
     - {rule: refill, text: cannot allocate all claims}
   reproduce: Run DRA-010 on a busy machine. VOLCANO-CLAIMS-STUCK shows the same every time.
   race: true
+
+- id: VOLCANO-NODE-FORGOTTEN
+  versions: [v1.15.1]
+  checks: [RECOVER-010]
+  cause: A Node that is deleted takes its pods out of the scheduler's cache. When it registers again, their GPUs count as free.
+  signs:
+    - {rule: node-capacity}
+  explored:
+    - {rule: node-capacity, text: '^node \S+ has \d+ \w+, and its pods hold \d+ ', step: register anew}
+    - {rule: card-capacity, step: register anew}
+  reproduce: Fill a node; delete its Node object, and let it register again within 40 s; submit a pod.
+  link: https://github.com/volcano-sh/volcano/issues/4888

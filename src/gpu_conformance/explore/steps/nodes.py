@@ -1,12 +1,9 @@
 """What administrators do to nodes, and what breaks in them."""
 
-import functools
-
-from gpu_conformance.devices.dra import DRA
 from gpu_conformance.explore.episode import ZONE, OnNode
 from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
-from gpu_conformance.model.features import Ability
+from gpu_conformance.model.operations import ExcuseMeanwhile
 
 
 def change(state: State, step: OnNode) -> bool:
@@ -37,34 +34,25 @@ def change(state: State, step: OnNode) -> bool:
 
 def _change_hardware(state: State, step: OnNode, node: str) -> bool:
     __tracebackhide__ = True
-    pool, is_new_node = state.pool, step.action in ("register anew", "replace")
-    if is_new_node and (pool.scheme is DRA or not state.cluster.can(Ability.STAND_IN_NODES)):
-        return False
-    state.settle()  # a binding that is under way when a card goes is nobody's fault
-    if step.action == "resize":
-        pool.alter(node, cards=step.number)
-    elif step.action == "break cards of":
-        pool.alter(node, unhealthy=min(step.number, len(pool.hardware(node).cards)))
-    elif step.action == "fail allocations on":
+    pool = state.pool
+    state.settle()
+    if step.action == "fail allocations on":
         pool.alter(node, allocation_fails=True)
         state.excuse("pod-churn", "pods fail on a node, and their controllers replace them")
-        state.repairs[f"allocations on {node}"] = functools.partial(_mend_allocations, state, node)
-    else:
-        with pool.absent(node):
-            if step.action == "replace":
-                _remove_pods(state, node, grace_seconds=0)
-    pool.await_schedulers()
-    state.bound_before = {objects.uid(pod) for pod in state.scope.pods() if objects.node_of(pod)}
+        state.failing.add(node)
+        return True
+    with state.cluster.performing(ExcuseMeanwhile("node-capacity", node, "a binding may be under way as a card goes")):
+        if step.action == "resize":
+            pool.alter(node, cards=step.number)
+        elif step.action == "break cards of":
+            pool.alter(node, unhealthy=min(step.number, len(pool.hardware(node).cards)))
+        else:
+            with pool.absent(node):
+                if step.action == "replace":
+                    _remove_pods(state, node, grace_seconds=0)
+        pool.await_schedulers()
+    state.note_bound_pods()
     return True
-
-
-def _mend_allocations(state: State, node: str) -> None:
-    state.pool.alter(node, allocation_fails=False)
-    state.settle()
-    for each in state.live:
-        if "Failed" in map(objects.phase, each.workload.pods):
-            each.touch()
-    state.bound_before = {objects.uid(pod) for pod in state.scope.pods() if objects.node_of(pod)}
 
 
 def _remove_pods(state: State, node: str, grace_seconds: int | None) -> None:
