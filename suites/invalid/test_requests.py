@@ -82,3 +82,16 @@ def test_webhook_refuses_an_invalid_object(scheduler):
     reason = scheduler.rejection_of_invalid_object()
 
     assert "denied the request" in reason, f"the object was not denied: {reason or 'it was accepted'}"
+
+
+@pytest.mark.check("INVALID-009", level="MUST", needs=(Feature.ADMISSION, Ability.OWN_CLUSTER))
+def test_namespace_changes_beside_a_cycle(scheduler):
+    """While there is a cycle of queues, a change of a namespace MUST do no harm."""
+    scheduler.default_queue()
+    scheduler.cyclic_queue()
+    untouched = scheduler.run(Work(name="before")).stays_as_it_is()
+
+    scheduler.label_namespace()
+
+    consistently(untouched, windows=3)
+    scheduler.run(Work(name="after"))

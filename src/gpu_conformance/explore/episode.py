@@ -212,7 +212,13 @@ ON_ALL_PODS = ("restart", "kill", "upgrade")
 
 @dataclass(frozen=True)
 class OnCluster:
-    action: Literal["let it settle", "come to rest", "recreate the priority classes", "create a cycle of queues"]
+    action: Literal[
+        "let it settle",
+        "come to rest",
+        "relabel the namespace",
+        "recreate the priority classes",
+        "create a cycle of queues",
+    ]
     step: Literal["cluster"] = "cluster"
 
     def __str__(self) -> str:

@@ -59,6 +59,7 @@ class _Author:
             self._work_step: 4 * bool(self.live),
             self._node_step: 1.5,
             self._queue_step: 0.8 * bool(self.layout.queues),
+            lambda: OnCluster("relabel the namespace"): 0.2,
             self._rare_step: 0.6 * bool(self._rare and self.live),
         }
         candidates: list[Step] = []
@@ -130,7 +131,8 @@ class _Author:
         node = self.dice.randrange(len(self.layout.cards))
         action = self.dice.choice(self._on_node)
         most = {"break cards of": 1, "resize": self.layout.cards[node] + 1, "relabel": 1, "move": 2}.get(action, 0)
-        return OnNode(action, node, self.dice.randint(0, most))
+        least = action == "resize" and self._words.shares  # with no card left, nothing says how large a share was
+        return OnNode(action, node, self.dice.randint(least, most))
 
     def _queue_step(self) -> Step:
         queue, action = self.dice.choice(self.layout.leaves), self.dice.choice(self._on_queue)

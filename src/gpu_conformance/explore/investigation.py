@@ -1,5 +1,6 @@
 """Turns a failed episode into a finding: plays smaller ones on clean state, and counts how often the last fails."""
 
+import functools
 import re
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Observer, observed
 from gpu_conformance.model.violations import Violated, Violation
 
-REPLAYS = 5
+REPLAYS, SHORT = 5, 8
 
 
 class Investigation:
@@ -48,20 +49,22 @@ class Investigation:
         return file
 
     def _shrink(self, deadline: float, draft_name: str, *, is_hasty: bool) -> None:
-        def fails(episode: Episode, tries: int) -> bool:
-            return any(self._fails(episode, is_hasty=is_hasty) for _ in range(tries) if time.monotonic() < deadline)
+        def attempt(episode: Episode, tries: int) -> Episode | None:
+            results = (self._fails(episode, is_hasty=is_hasty) for _ in range(tries) if time.monotonic() < deadline)
+            return self.finding.episode if any(results) else None
 
-        is_racy = not fails(self.finding.episode, 1)
-
-        def attempt(episode: Episode) -> Episode | None:
-            return self.finding.episode if fails(episode, 1 + is_racy) else None
-
-        if not is_racy or fails(self.finding.episode, 2):
-            for _ in shrink(self.finding.episode, attempt, self._subjects()):
+        for tries in (1, 2):  # what stays long may be a race
+            for _ in shrink(self.finding.episode, functools.partial(attempt, tries=tries), self._subjects()):
                 outputs.save(self._report_dir, self.finding, draft_name)
+            if len(self.finding.episode.steps) <= SHORT:
+                break
 
     def _replay(self, episode: Episode) -> int:
-        return sum(self._fails(episode) for _ in range(REPLAYS))
+        """Once it has shown for the whole time limit, a few seconds of the same are enough."""
+        shown = 0
+        for _ in range(REPLAYS):
+            shown += self._fails(episode, is_hasty=bool(shown))
+        return shown
 
     def _subjects(self) -> frozenset[str]:
         return frozenset(re.findall(r"(?<=-)w\d+\b", self.finding.violation.message))

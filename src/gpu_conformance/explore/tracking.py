@@ -67,10 +67,12 @@ class Tracked:
         work = self.workload.work
         return work.gang and work.kind == "pod" and len(self._staying) < work.pods and self.has_lost_pods
 
-    def violations(self, unhealthy: Collection[str], earlier: Collection[str]) -> Iterator[Violation]:
+    def violations(self, scheduler: str, unhealthy: Collection[str], earlier: Collection[str]) -> Iterator[Violation]:
         """The rules that need no other work. The `earlier` pods were bound before a card last changed."""
         workload, about = self.workload, (self.workload.name,)
-        for pod in [pod for pod in workload.pods if objects.node_of(pod) and objects.uid(pod) not in earlier]:
+        # A webhook whose failures are ignored, as its chart says, leaves a pod to the stock scheduler while it is down.
+        own = [pod for pod in workload.pods if pod["spec"]["schedulerName"] == scheduler]
+        for pod in [pod for pod in own if objects.node_of(pod) and objects.uid(pod) not in earlier]:
             if is_impossible(workload.work):
                 yield Violation(
                     "overgranted", about, f"{workload} fits no card, and is bound: {describe.pod_line(pod)}"

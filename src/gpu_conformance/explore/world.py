@@ -120,7 +120,7 @@ class World:
         tracked = list({id(each): each for each in [*state.live, *state.deleted]}.values())
         unhealthy = {card.uuid for name in pool.nodes for card in pool.hardware(name).cards if not card.healthy}
         for each in tracked:
-            yield from each.violations(unhealthy, state.bound_before)
+            yield from each.violations(state.scheduler.name, unhealthy, state.bound_before)
         component, cache = state.component, state.cluster.cache
         works = [
             each.at_rest(

@@ -50,7 +50,7 @@ def gather(run: CaseRun) -> dict[str, str]:
     pods = [pod for pod in pods if recovers_panics(pod) or not objects.is_true(pod, "Ready")]
     containers = [(pod, each) for pod in pods for each in describe.container_statuses(pod)]
     for pod, container in containers[:LOGS_AT_MOST]:
-        for previous in [False, True] if container.get("restartCount") else [False]:
+        for previous in [False, True] if container.get("restartCount") or describe.has_crashed(pod) else [False]:
             file = f"{objects.name(pod)}-{container['name']}{'-previous' if previous else ''}.log"
             readers[file] = _log_reader(run, pod, container["name"], previous)
     texts = {}

@@ -10,7 +10,7 @@ from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import NAMESPACE, Obj
 from gpu_conformance.kube.scope import Scope, rejection_of
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model import operations
@@ -99,6 +99,12 @@ class QueueAdmin:
                 for manifest in self._missing(each):
                     rejection_of(functools.partial(self.scope.create, manifest))
         return queue
+
+    def label_namespace(self) -> None:
+        """Gives the work's namespace a label that means nothing, with a new value."""
+        change = {"metadata": {"labels": {"gpu-conformance.io/round": self.scope.name("round")}}}
+        with self._cluster.performing(operations.Patch(f"Namespace {self.scope.namespace}", change)):
+            self._cluster.api.patch(NAMESPACE.new(self.scope.namespace), change)
 
     def add_flavor_without_topology(self, queue: Queue) -> Obj:
         """Returns the missing topology, for `create`. It has the flavor's name."""

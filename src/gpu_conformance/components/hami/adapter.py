@@ -189,13 +189,14 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
             return faults + differences(ALLOCATED, notes.get(ALLOCATED), None)
         containers, sizes = objects.containers(pod), {card.uuid: card.size for card in cards_of(node)}
         instances = json.loads(notes.get(MIG_INSTANCES, "[]"))
+        counts = [len(entry if instances else {card for card, _ in entry}) for entry in grants(pod)]
         faults += [
             *differences(ASSIGNED_NODE, notes.get(ASSIGNED_NODE), objects.name(node)),
             *differences(BIND_PHASE, notes.get(BIND_PHASE), "success"),
             *differences(f"what is left of {TO_ALLOCATE}", notes.get(TO_ALLOCATE, "").strip(";"), ""),
             *differences(
                 "the count of distinct cards by container",
-                [len(entry if instances else {card for card, _ in entry}) for entry in grants(pod)],
+                counts + [0] * (len(containers) - len(counts)),  # the list ends with the last that has a card
                 [int(objects.container_request(each, SHARES.resource)) for each in containers],
             ),
         ]

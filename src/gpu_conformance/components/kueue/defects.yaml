@@ -178,3 +178,15 @@
     - {rule: starved, text: no TAS flavor assigned, step: 'x 0 GPUs|of 0 \+'}
   reproduce: Submit a Job with no requests to a ClusterQueue whose one flavor has a topology.
   link: https://github.com/kubernetes-sigs/kueue/pull/14707
+
+- id: KUEUE-CYCLE-CRASH
+  versions: [v0.19.2]
+  checks: [INVALID-009]
+  cause: A ClusterQueue under a Cohort that is its own parent is cached with no namespace selector. The next change of any namespace crashes Kueue.
+  signs:
+    - {rule: restart, text: exit code 2}
+  explored:
+    - {rule: restart, text: exit code 2, step: cycle of queues}
+    - {rule: accepted, text: failed calling webhook, step: cycle of queues}
+  reproduce: Create a Cohort with its own name as `parentName`, and a ClusterQueue in it; label a namespace.
+  link: https://github.com/kubernetes-sigs/kueue/issues/13553

@@ -42,6 +42,9 @@ def disturb(state: State, step: OnComponent) -> bool:
 def change_shared(state: State, step: OnCluster) -> bool:
     __tracebackhide__ = True
     scheduler, cluster = state.scheduler, state.cluster
+    if step.action == "relabel the namespace":
+        scheduler.label_namespace()
+        return True
     if step.action == "create a cycle of queues":
         lost = Work(gpus=0, queue=scheduler.cyclic_queue(), gang=scheduler.prefers_groups, name="lost")
         scheduler.submit(lost, may_be_rejected=True)
