@@ -163,3 +163,14 @@ def test_node_gains_room(scheduler, pool, cluster):
     pool.limit_pods(node, room=10)
 
     eventually(waiting.is_running)
+
+
+@pytest.mark.check("RECOVER-012", level="SHOULD", needs=(*RESTART, Ability.OWN_CLUSTER))
+def test_pod_returns_while_a_server_is_cut_off(component, scheduler):
+    """A pod that is replaced under the same name SHOULD run, although a part of the component missed that."""
+    replica = scheduler.run(Work(kind="statefulset"))
+
+    for server in component.servers:
+        component.disturb(server, "refuse")
+        replica.lose_a_pod()
+        eventually(replica.is_running)

@@ -4,8 +4,9 @@ import functools
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from gpu_conformance.checker import story
 from gpu_conformance.errors import BadInput, CannotRun
@@ -22,57 +23,71 @@ from gpu_conformance.model.violations import Violated, Violation
 REPLAYS, SHORT = 5, 8
 
 
-class Investigation:
-    def __init__(self, finding: Finding, new_run: Callable[[], CaseRun], report_dir: Path) -> None:
-        self.finding, self._new_run, self._report_dir = finding, new_run, report_dir
-        self._created: list[Obj] = []
-        self._timeline = ""
+@dataclass(frozen=True)
+class Sighting:
+    """A finding, with what the episode that showed it made and did."""
 
-    def conduct(self, seconds: float) -> Path:
+    finding: Finding
+    created: list[Obj]
+    timeline: str
+
+    @classmethod
+    def of(cls, finding: Finding, world: World, run: CaseRun) -> Self:
+        taken = replace(finding.episode, steps=tuple(world.taken))
+        lines = story.lines(list(run.recorder.history))
+        return cls(replace(finding, episode=taken), world.created, "".join(f"{line}\n" for line in lines))
+
+
+class Investigation:
+    def __init__(self, first: Sighting, new_run: Callable[[], CaseRun], report_dir: Path, seconds: float) -> None:
+        self._first, self._new_run, self._report_dir = first, new_run, report_dir
+        self._deadline = time.monotonic() + seconds
+        self._draft = f"{first.finding.component}-seed{first.finding.seed}-{first.finding.check.lower()}"
+
+    def conduct(self) -> tuple[Path, Finding]:
         """The file is there from the start, so an interruption loses nothing but the rest of the shrinking."""
-        draft_name = f"{self.finding.component}-seed{self.finding.seed}-{self.finding.check.lower()}"
-        draft, deadline = outputs.save(self._report_dir, self.finding, draft_name), time.monotonic() + seconds
-        first, shown = self.finding, 0
+        draft = outputs.save(self._report_dir, self._first.finding, self._draft)
         for is_hasty in (True, False):
             # In haste, a component that is only slow may be taken for a broken one. The replays show that.
-            self.finding = first
-            self._shrink(deadline, draft_name, is_hasty=is_hasty)
-            smallest, shown = self.finding.episode, self._replay(self.finding.episode)
-            if shown or smallest == first.episode or time.monotonic() > deadline:
+            smallest = self._shrink(is_hasty=is_hasty)
+            best, shown = self._replay(smallest)
+            if shown or smallest == self._first.finding.episode or time.monotonic() > self._deadline:
                 break
-        self.finding = replace(self.finding, episode=smallest) if shown else first
-        self.finding = replace(self.finding, replays=REPLAYS, shown=shown)
-        file, check = outputs.save(self._report_dir, self.finding), self._new_run().check
+        finding = replace(best.finding, replays=REPLAYS, shown=shown)
+        file, check = outputs.save(self._report_dir, finding), self._new_run().check
         needs = sorted([*check.features, *check.abilities], key=str)
-        outputs.save_companions(file, self.finding, needs, self._created, self._timeline)
+        outputs.save_companions(file, finding, needs, best.created, best.timeline)
         draft.unlink()
-        return file
+        return file, finding
 
-    def _shrink(self, deadline: float, draft_name: str, *, is_hasty: bool) -> None:
+    def _shrink(self, *, is_hasty: bool) -> Episode:
+        smallest = self._first.finding.episode
+        subjects = frozenset(re.findall(r"(?<=-)w\d+\b", self._first.finding.violation.message))
+
         def attempt(episode: Episode, tries: int) -> Episode | None:
-            results = (self._fails(episode, is_hasty=is_hasty) for _ in range(tries) if time.monotonic() < deadline)
-            return self.finding.episode if any(results) else None
+            for _ in range(tries):
+                if time.monotonic() < self._deadline and (seen := self._play(episode, is_hasty=is_hasty)):
+                    outputs.save(self._report_dir, seen.finding, self._draft)
+                    return seen.finding.episode
+            return None
 
         for tries in (1, 2):  # what stays long may be a race
-            for _ in shrink(self.finding.episode, functools.partial(attempt, tries=tries), self._subjects()):
-                outputs.save(self._report_dir, self.finding, draft_name)
-            if len(self.finding.episode.steps) <= SHORT:
+            *_, smallest = smallest, *shrink(smallest, functools.partial(attempt, tries=tries), subjects)
+            if len(smallest.steps) <= SHORT:
                 break
+        return smallest
 
-    def _replay(self, episode: Episode) -> int:
+    def _replay(self, episode: Episode) -> tuple[Sighting, int]:
         """Once it has shown for the whole time limit, a few seconds of the same are enough."""
-        shown = 0
-        for _ in range(REPLAYS):
-            shown += self._fails(episode, is_hasty=bool(shown))
-        return shown
+        for left in reversed(range(REPLAYS)):
+            if seen := self._play(episode, is_hasty=False):
+                return seen, 1 + sum(bool(self._play(episode, is_hasty=True)) for _ in range(left))
+        return self._first, 0
 
-    def _subjects(self) -> frozenset[str]:
-        return frozenset(re.findall(r"(?<=-)w\d+\b", self.finding.violation.message))
-
-    def _fails(self, episode: Episode, *, is_hasty: bool = False) -> bool:
-        """If it breaks the same rule, the finding becomes the steps that were taken."""
-        run = self._new_run()
-        world, found = World(run, self.finding.violation.rule if is_hasty else ""), list[Violation]()
+    def _play(self, episode: Episode, *, is_hasty: bool) -> Sighting | None:
+        """On clean state. Gives nothing unless it breaks the same rule."""
+        run, rule = self._new_run(), self._first.finding.violation.rule
+        world, found = World(run, rule if is_hasty else ""), list[Violation]()
         with run.recorder.listening():
             try:
                 with observed(Observer(abort=run.recorder.abort, cache=run.cluster.cache)):
@@ -82,13 +97,11 @@ class Investigation:
                 found.append(failure.violation)
             except (CannotRun, BadInput):  # the smaller episode makes no sense
                 pass
-            timeline = "".join(f"{line}\n" for line in story.lines(list(run.recorder.history)))
             try:
                 with observed(Observer()):
                     run.clean_up(has_failed=bool(found))
             except Violated as failure:
                 found.append(failure.violation)
-        if is_same := bool(found) and found[0].rule == self.finding.violation.rule:
-            self.finding = replace(self.finding, violation=found[0], episode=replace(episode, steps=tuple(world.taken)))
-            self._created, self._timeline = world.created, timeline
-        return is_same
+        if not found or found[0].rule != rule:
+            return None
+        return Sighting.of(replace(self._first.finding, violation=found[0], episode=episode), world, run)

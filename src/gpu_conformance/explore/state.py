@@ -106,10 +106,10 @@ class State:
         __tracebackhide__ = True
         if self.failing:
             self._mend_allocations()
-        limits, seen, since = self.cluster.limits, object(), 0.0
+        limits, seen, since, nudged = self.cluster.limits, object(), 0.0, 0.0
 
         def unsettled() -> list[str]:
-            nonlocal seen, since
+            nonlocal seen, since, nudged
             if violations:
                 self.end_lingering()
             with self.cluster.cache.changed:
@@ -121,6 +121,9 @@ class State:
                 ):
                     return ["its pods keep changing"]
                 found = violations() if violations else []
+            if found and nudged != since:  # a missed wake-up has a check of its own
+                nudged = since
+                self.component.trigger_requeue(self.scope)
             if overdue := [each for each in found if still > self.patience(each.rule, limits.react / 2)]:
                 raise Violated(overdue[0])
             return [each.message for each in found]

@@ -96,7 +96,6 @@ class World:
         run, state, cluster = self._run, self._state, self._run.cluster
         state.heal()
         state.pool.await_schedulers()
-        state.component.trigger_requeue(state.scope)
         state.settle(lambda: list(self._violations()), briefly=not (is_last or state.was_disturbed))
         eventually(no_faults("no gang is left part-bound", cluster.cache, run.recorder.part_bound_gangs))
         if broken := [each for each in state.live if each.is_broken_gang]:

@@ -1,19 +1,22 @@
 """What a check may do to the component itself: restart, upgrade and reinstall it."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gpu_conformance.deployment import leftovers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.values import Values
-from gpu_conformance.errors import HarnessError
+from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.harness.ownership import others_untouched
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model import operations
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.sources.published import Release
 
@@ -56,6 +59,19 @@ class Lifecycle:
         __tracebackhide__ = True
         with self.cluster.performing(operations.Restart(self.name)):
             self.installation.restart()
+
+    @property
+    def servers(self) -> list[Obj]:
+        """The pods of its Deployments, in the order of their names."""
+        return sorted(self.installation.servers, key=objects.name)
+
+    def disturb(self, pod: Obj, how: str) -> None:
+        """For a second, from now on: `pause` it, `cut` its watches, `delay` its requests or `refuse` them."""
+        if not self.cluster.can(Ability.STAND_IN_NODES):
+            raise CannotRun("only on the embedded target can a pod's programs be disturbed")
+        change = {"metadata": {"annotations": {DISTURBANCE: f"{how} {time.time_ns()}"}}}
+        with self.cluster.performing(operations.Patch(objects.title(pod), change)):
+            self.cluster.api.patch(pod, change)
 
     def upgrade(self, values: Obj | None = None) -> None:
         """`helm upgrade` with these values on top, or with a harmless change. They stay until the next install."""

@@ -57,6 +57,8 @@ class Defect:
     """A regular expression that a finding's evidence matches, where the finding alone may have other causes."""
     explored: tuple[Sign, ...] = ()
     """How the explorer meets it. Once it has, it leaves out the steps that match."""
+    found_by_explorer: bool = False
+    """No check had it before."""
 
     def holds_for(self, version: str) -> bool:
         """From its first bad release up to the one that fixes it."""

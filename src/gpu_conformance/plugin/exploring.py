@@ -21,7 +21,7 @@ from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import WAITS, Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
-from gpu_conformance.explore.investigation import Investigation
+from gpu_conformance.explore.investigation import Investigation, Sighting
 from gpu_conformance.explore.steering import avoiding
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
@@ -81,16 +81,27 @@ class Exploring:
         item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
         if not self._deadline:
             return episode
-        release = (run.name, run.installation.info.version)
-        found = [each for _, each in outputs.earlier(self._report_dir) if (each.component, each.version) == release]
-        causes = [each.episode.ingredients for each in found if each.shown]
+        causes = [each.episode.ingredients for each in self._found(run.name)]
         return avoiding(episode, causes, self._triggers[run.name], seed)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
-        """An episode that there is no time for is no case."""
-        is_late = self._deadline and time.monotonic() > self._deadline
-        return True if is_late and item.get_closest_marker("explore") else None
+        """An episode that there is no time for is no case. Nor is one of a check that the plainest work fails."""
+        if not (self._deadline and item.get_closest_marker("explore") and (case := case_of(item))):
+            return None
+        if time.monotonic() > self._deadline:
+            return True
+        own = [
+            each for each in self._found(case.component) if (each.check, each.devices) == (case.check.id, case.devices)
+        ]
+        return any(each.shown == each.replays and not each.episode.ingredients for each in own) or None
+
+    def _found(self, component: str) -> list[Finding]:
+        """On this release, and seen again in a replay."""
+        installation = self._environment.installations.get(component)
+        release = (component, installation.info.version if installation else "")
+        found = [each for _, each in outputs.earlier(self._report_dir) if (each.component, each.version) == release]
+        return [each for each in found if each.shown]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -109,11 +120,10 @@ class Exploring:
         assert played
         world, episode, seed = played
         version = self._environment.installations[case.component].info.version
-        taken = replace(episode, steps=tuple(world.taken))
         first = Finding(
-            case.check.id, case.component, version, violation, taken, seed, case.devices, case.configuration
+            case.check.id, case.component, version, violation, episode, seed, case.devices, case.configuration
         )
-        raise Violated(self._explained(item, case, first))
+        raise Violated(self._explained(item, case, Sighting.of(first, world, item.stash[CASE_RUN])))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -126,7 +136,8 @@ class Exploring:
             item.stash[PROGRESS] = Progress()
         return report
 
-    def _explained(self, item: pytest.Item, case: Collected, first: Finding) -> Violation:
+    def _explained(self, item: pytest.Item, case: Collected, seen: Sighting) -> Violation:
+        first = seen.finding
         if path := self._option.explore_replay:
             if (wanted := findings.read(path).violation.rule) != first.violation.rule:
                 raise HarnessError(
@@ -143,8 +154,7 @@ class Exploring:
         if file is None:
             devices = self._request.schemes.get(case.scheme)
             new_run = functools.partial(CaseRun, case.check, case.component, self._environment, devices=devices)
-            investigation = Investigation(first, new_run, self._report_dir)
-            file, found = investigation.conduct(SHRINKING_SECONDS), investigation.finding
+            file, found = Investigation(seen, new_run, self._report_dir, SHRINKING_SECONDS).conduct()
         settings = ["--settings", str(self._option.settings)] if self._option.settings else []
         item.stash[PROGRESS].rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
         if found.seed != first.seed:

@@ -81,9 +81,11 @@
   checks: [SCALE-001]
   cause: >-
     A pod whose binding fails on a node's lock keeps the annotations of its card. When a later try finds no node, the
-    card is given to another pod, and both name it.
+    card is given to another pod, and both name it. Where no later try reaches the extender, the card stays idle.
   signs:
     - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 2'}
+  explored:
+    - {rule: starved, text: CardInsufficientMemory, step: one_per_node}
   reproduce: Submit 1,250 pods at once to 125 nodes of eight cards, and read the annotations of those that still wait.
   race: true
 
@@ -95,4 +97,5 @@
     HAMi's extender knows, so a pod that asks for memory or cores of a card waits five minutes.
   signs:
     - {rule: is_running, text: Too many pods}
+  found_by_explorer: true
   reproduce: Let a pod with `nvidia.com/gpumem` wait for a node's limit of pods; raise that limit.

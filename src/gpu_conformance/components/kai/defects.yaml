@@ -352,4 +352,19 @@
     - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
   explored:
     - {rule: reported-usage, step: 'sidecar_gpus|init_gpus'}
+  found_by_explorer: true
   reproduce: Run a pod with one GPU in its container and one in a sidecar, and read `status.allocated` of its queue.
+
+- id: KAI-BOUND-NAMESAKE
+  versions: [v0.16.9]
+  checks: [RECOVER-012]
+  cause: >-
+    The binder looks a pod up by name in its cache. While that still has an earlier, bound pod of the name, it marks the
+    BindRequest Succeeded, and the new pod is never bound.
+  signs:
+    - {rule: is_running, text: 'has chosen node .* and has not bound it'}
+  explored:
+    - {rule: status, text: 'BindRequest \S+ says Succeeded, and its pod is unbound'}
+  found_by_explorer: true
+  reproduce: Cut the binder off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
+  race: true

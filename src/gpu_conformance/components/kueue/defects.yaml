@@ -176,6 +176,7 @@
     - {rule: is_running, text: no TAS flavor assigned}
   explored:
     - {rule: starved, text: no TAS flavor assigned, step: 'x 0 GPUs|of 0 \+'}
+  found_by_explorer: true
   reproduce: Submit a Job with no requests to a ClusterQueue whose one flavor has a topology.
   link: https://github.com/kubernetes-sigs/kueue/pull/14707
 
@@ -188,5 +189,6 @@
   explored:
     - {rule: restart, text: exit code 2, step: cycle of queues}
     - {rule: accepted, text: failed calling webhook, step: cycle of queues}
+  found_by_explorer: true
   reproduce: Create a Cohort with its own name as `parentName`, and a ClusterQueue in it; label a namespace.
   link: https://github.com/kubernetes-sigs/kueue/issues/13553

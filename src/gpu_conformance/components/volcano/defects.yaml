@@ -172,6 +172,8 @@
   signs:
     - {rule: has_correct_metadata, text: 'volcano\.sh/vgpu-node is None'}
   explored:
+    - {rule: reported-usage, text: 'its pods hold (?!0\n).*(a share|MiB) of', step: (restart|kill) the component}
+    - {rule: overgranted, step: (restart|kill) the component}
     - {rule: has_correct_metadata, text: vgpu-node is None, step: (restart|kill) the component}
   reproduce: Restart the scheduler, and submit a vGPU pod before any node is updated.
   race: true
@@ -331,5 +333,6 @@
   explored:
     - {rule: node-capacity, text: '^node \S+ has \d+ \w+, and its pods hold \d+ ', step: register anew}
     - {rule: card-capacity, step: register anew}
+  found_by_explorer: true
   reproduce: Fill a node; delete its Node object, and let it register again within 40 s; submit a pod.
   link: https://github.com/volcano-sh/volcano/issues/4888

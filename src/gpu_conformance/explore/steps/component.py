@@ -1,11 +1,11 @@
 """What is done to the component's own pods, and to the objects that all its work shares."""
 
 import time
+from datetime import UTC, datetime
 
 from gpu_conformance.explore.episode import OnCluster, OnComponent
 from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.manifest_files import as_written
@@ -28,13 +28,12 @@ def disturb(state: State, step: OnComponent) -> bool:
         with cluster.performing(operations.Restart(run.name)):
             run.installation.restart(grace_seconds=0)
         state.leads_at = time.monotonic() + cluster.limits.react / 2
-    else:
-        if not (pods := sorted(run.installation.servers, key=objects.name)) or not cluster.can(Ability.STAND_IN_NODES):
-            return False
+    elif pods := run.servers:
         pod = pods[step.number % len(pods)]
-        change = {"metadata": {"annotations": {DISTURBANCE: f"{step.action.split()[0]} {time.time_ns()}"}}}
-        with cluster.performing(operations.Patch(objects.title(pod), change)):
-            cluster.api.patch(pod, change)
+        age = datetime.now(UTC) - datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
+        if age.total_seconds() < cluster.limits.react:  # a program may rightly give up when it cannot start
+            return False
+        run.disturb(pod, step.action.split()[0])
         state.recovered_at = time.monotonic() + _OUT_OF_TOUCH * cluster.limits.hold
     return True
 
