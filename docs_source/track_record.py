@@ -6,8 +6,9 @@ from docs_source.markdown import page, table
 from gpu_conformance.model.defects import Defect
 
 _TEXT = """\
-These are the [known defects](known-defects.md) that [the explorer](../how-to/explore.md) has found, or has met since a check
-found them. Each command follows `gpu-conformance run --require-all`. A race may need several runs."""
+These are the [known defects](known-defects.md) that [the explorer](../how-to/explore.md) has found, or
+has met since a check found them.
+Each command follows `gpu-conformance run --require-all`. A race may need several runs."""
 
 
 def render(defects: Sequence[Defect]) -> str:

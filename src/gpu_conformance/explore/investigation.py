@@ -11,7 +11,7 @@ from typing import Self
 from gpu_conformance.checker import story
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.explore import outputs
-from gpu_conformance.explore.episode import Episode
+from gpu_conformance.explore.episode import Episode, Submit
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.shrinker import shrink
 from gpu_conformance.explore.world import World
@@ -103,5 +103,8 @@ class Investigation:
             except Violated as failure:
                 found.append(failure.violation)
         if not found or found[0].rule != rule:
+            return None
+        if not any(isinstance(step, Submit) for step in world.taken) and run.installation.release:
+            run.restart()  # with no work at all, it is what an earlier episode left, and the refill did not show
             return None
         return Sighting.of(replace(self._first.finding, violation=found[0], episode=episode), world, run)
