@@ -65,6 +65,7 @@ def test_scheduler_scaled_to_zero_fails_all_its_cases(kept_kueue):
 
     # Cases that the target can never run stand outside the verdict.
     cases = [case for name, case in outcome.cases.items() if name.endswith("-kueue") and case["extra"]["counts"]]
+    cases = [case for case in cases if not case["extra"].get("not_enabled")]
     assert len(cases) > 20
     others = [case for case in cases if case["status"] != "failed" or "is scaled to zero" not in case["message"]]
     assert [(case["name"], case["status"], case.get("message")) for case in others] == []

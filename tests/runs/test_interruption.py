@@ -47,7 +47,7 @@ def test_crash_leaves_the_report_so_far_and_nothing_else(user, own_checks):
 
 
 def test_ctrl_c_during_the_install_leaves_nothing(user, kueue_build, until):
-    run = user.start("run", "--stack", "kueue")
+    run = user.start("run", "--stack", "kueue", "-m", "smoke")
     until("Helm runs", lambda: any("upgrade --install" in line for line in user.processes()))
 
     os.killpg(run.process.pid, signal.SIGINT)

@@ -78,7 +78,9 @@ class State:
             self.repairs.pop(next(iter(self.repairs)))()
 
     def note_bound_pods(self) -> None:
-        self.bound_before = {objects.uid(pod) for pod in self.scope.pods() if objects.node_of(pod)}
+        """With those whose binding waits for a volume."""
+        waiting = [pod for each in self.live if each.claims for pod in each.workload.pods]
+        self.bound_before = set(map(objects.uid, [*filter(objects.node_of, self.scope.pods()), *waiting]))
 
     def end_lingering(self) -> None:
         for pod in filter(objects.is_deleting, self.scope.pods()):

@@ -51,6 +51,8 @@ def _change_hardware(state: State, step: OnNode, node: str) -> bool:
                 if step.action == "replace":
                     _remove_pods(state, node, grace_seconds=0)
         pool.await_schedulers()
+    if any(claim.node == node for each in state.live for claim in each.claims):
+        state.excuse("node-capacity", "a binding that waits for a volume was decided before", node)
     state.note_bound_pods()
     return True
 

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -168,16 +169,28 @@ class Embedded:
         self._signal(signal.SIGUSR1)
 
     def stop(self) -> None:
-        self._signal(signal.SIGKILL)
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError), contextlib.ExitStack() as held:
+            if first := self._first_process():
+                # Its parent, bubblewrap, ends only once the kernel has ended all the others.
+                parent = int(Path(f"/proc/{first}/stat").read_text().rpartition(")")[2].split()[1])
+                held.callback(os.close, ending := os.pidfd_open(parent))
+                os.kill(first, signal.SIGKILL)
+                select.select([ending], [], [], self._limits.react)
         if self._process:
             self._process.communicate()
         with contextlib.suppress(FileNotFoundError), (self.folder / "alive").open() as alive:
             fcntl.flock(alive, fcntl.LOCK_SH)
 
     def _signal(self, number: int) -> None:
-        """The first process holds a lock while it lives, so a process id that was reused is never signalled."""
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError), (self.folder / "alive").open() as alive:
+        with contextlib.suppress(ProcessLookupError):
+            if first := self._first_process():
+                os.kill(first, number)
+
+    def _first_process(self) -> int | None:
+        """It holds a lock while it lives, so a process id that was reused is never given."""
+        with contextlib.suppress(FileNotFoundError), (self.folder / "alive").open() as alive:
             try:
                 fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                os.kill(json.loads((self.folder / "sandbox.json").read_text())["child-pid"], number)
+                return int(json.loads((self.folder / "sandbox.json").read_text())["child-pid"])
+        return None
