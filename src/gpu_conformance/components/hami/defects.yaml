@@ -99,3 +99,13 @@
     - {rule: is_running, text: Too many pods}
   found_by_explorer: true
   reproduce: Let a pod with `nvidia.com/gpumem` wait for a node's limit of pods; raise that limit.
+
+- id: HAMI-NAMESAKE-LEAK
+  versions: [v2.10.0]
+  checks: [RECOVER-012]
+  cause: A pod that is replaced under its name while the watch is down arrives as an update. The earlier pod's card is never given back.
+  signs:
+    - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 0'}
+    - {rule: reported-usage, text: 'the metrics say 2 sharers; the annotations say 1'}
+  reproduce: Cut the scheduler off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
+  race: true
