@@ -85,7 +85,13 @@ class Tracked:
             yield Violation("leftover", about, f"{workload} was deleted, and {seen.state}")
         is_as_submitted = not (self.has_lost_pods or self.updates or self.is_foreign) and self.is_all_running
         is_new = not any(objects.uid(pod) in earlier for pod in workload.pods)  # records may go with a node
-        if is_as_submitted and is_new and workload.pods and not (seen := workload.has_correct_metadata.look()).holds:
+        if (
+            is_as_submitted
+            and is_new
+            and own
+            and own == workload.pods
+            and not (seen := workload.has_correct_metadata.look()).holds
+        ):
             yield Violation("has_correct_metadata", about, seen.state)
 
     def at_rest(self, queue: Queue | None, nodes: list[Obj], *, is_admitted: bool) -> WorkAtRest:

@@ -356,7 +356,7 @@
   reproduce: Run a pod with one GPU in its container and one in a sidecar, and read `status.allocated` of its queue.
 
 - id: KAI-BOUND-NAMESAKE
-  versions: [v0.16.9]
+  versions: [v0.15.2, v0.16.9]
   checks: [RECOVER-012]
   cause: >-
     The binder looks a pod up by name in its cache. While that still has an earlier, bound pod of the name, it marks the

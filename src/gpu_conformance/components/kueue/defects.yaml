@@ -181,7 +181,7 @@
   link: https://github.com/kubernetes-sigs/kueue/pull/14707
 
 - id: KUEUE-CYCLE-CRASH
-  versions: [v0.19.2]
+  versions: [v0.17.0, v0.19.2]
   checks: [INVALID-009]
   cause: A ClusterQueue under a Cohort that is its own parent is cached with no namespace selector. The next change of any namespace crashes Kueue.
   signs:

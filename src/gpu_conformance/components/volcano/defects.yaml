@@ -73,7 +73,7 @@
 - id: VOLCANO-VGPU-UNCOUNTED
   versions: [v1.12.1]
   fixed_in: v1.15.1
-  checks: [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, RECOVER-002, SHARE-001, SHARE-002, SHARE-003,
+  checks: [ANNOT-003, INVALID-003, INVALID-004, RECOVER-011, INVALID-005, INVALID-006, RECOVER-002, SHARE-001, SHARE-002, SHARE-003,
            SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-014]
   cause: vGPU memory is an ignored resource, so queues neither report nor limit it.
   signs:
@@ -325,7 +325,7 @@
   race: true
 
 - id: VOLCANO-NODE-FORGOTTEN
-  versions: [v1.15.1]
+  versions: [v1.12.1, v1.15.1]
   checks: [RECOVER-010]
   cause: A Node that is deleted takes its pods out of the scheduler's cache. When it registers again, their GPUs count as free.
   signs:
