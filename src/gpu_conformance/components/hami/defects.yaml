@@ -51,8 +51,6 @@
   cause: A pod that is already Terminating when the scheduler starts is left out of its books, so its card is given again.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
-  explored:
-    - {rule: card-capacity, text: Terminating, step: (restart|kill|upgrade) the component}
   reproduce: Fill a card with a pod that ignores SIGTERM, and let another wait; delete the first; restart the scheduler.
 
 - id: HAMI-STALE-LOCK

@@ -54,6 +54,8 @@
     - {rule: queue-limit}
     - {rule: is_refused, text: 'kai has chosen node'}
     - {rule: is_unassigned, text: 'kai has chosen node'}
+  explored:
+    - {rule: node-capacity, text: '^node \S+ has \d+ GPUs', step: sidecar_gpus}
   reproduce: Fill a node with a pod whose sidecar asks for one of its GPUs, and submit a pod for one more.
 
 - id: KAI-RECLAIM-IN-TREE
@@ -91,6 +93,8 @@
   cause: The webhook names a volume after the pod, and a volume's name may have no dot.
   signs:
     - {rule: accepted, text: 'must not contain dots'}
+  explored:
+    - {rule: starved, text: '^\w+ \S+\.x of [^\n]* of each', step: naming=dotted}
   reproduce: Create a pod named `my.pod` with the annotation `gpu-fraction`.
 
 - id: KAI-NAN-FRACTION
@@ -173,8 +177,6 @@
   cause: The binder binds each member of a gang as soon as that member's own volume exists. This may be intended.
   signs:
     - {rule: holds_no_gpus, text: 'and unbound'}
-  explored:
-    - {rule: whole-gang, step: provision a volume}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
 
 - id: KAI-STALE-CONDITION

@@ -39,6 +39,8 @@
     with no pods, and outlives the StatefulSet.
   signs:
     - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
+  explored:
+    - {rule: leftover, text: '^statefulset', step: 'scale w\d+ to 0'}
   reproduce: With the quota in use, create a StatefulSet, scale it to 0 while it waits, and free the quota.
   race: true
 
@@ -49,8 +51,6 @@
   signs:
     - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
     - {rule: reported-usage}
-  explored:
-    - {rule: reported-usage, step: 'scale w\d+ to 0'}
   reproduce: With the quota in use, create a StatefulSet, scale it to 0 while it waits, and free the quota.
   findings: [queue-books-wrong]
   evidence: StatefulSet that is scaled to 0
@@ -64,6 +64,8 @@
     - {rule: assert, text: 'it was admitted to a quota of 8'}
   findings: [queue-books-wrong]
   evidence: ask for [\d.]+e\+\d+ GPUs, and Kueue counts none
+  explored:
+    - {rule: over-admitted, text: '^[^\n]*4611686018427387904', step: '4611686018427387904'}
   reproduce: Submit a Job of 4 pods, each asking for 2^62 GPUs.
 
 - id: KUEUE-TWO-FLAVORS
@@ -169,7 +171,7 @@
   link: https://github.com/kubernetes-sigs/kueue/pull/13481
 
 - id: KUEUE-NO-REQUESTS
-  versions: [v0.19.2]
+  versions: [v0.17.8, v0.19.2]
   checks: [TOPO-008]
   cause: In a queue that has only topology-aware flavors, a pod set that asks for nothing gets no flavor, and is never admitted.
   signs:
@@ -181,7 +183,7 @@
   link: https://github.com/kubernetes-sigs/kueue/pull/14707
 
 - id: KUEUE-CYCLE-CRASH
-  versions: [v0.17.0, v0.19.2]
+  versions: [v0.17.0, v0.17.8, v0.19.2]
   checks: [INVALID-009]
   cause: A ClusterQueue under a Cohort that is its own parent is cached with no namespace selector. The next change of any namespace crashes Kueue.
   signs:

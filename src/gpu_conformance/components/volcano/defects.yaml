@@ -19,6 +19,8 @@
   signs:
     - {rule: status, text: 'says Running'}
   findings: [volume-not-provisioned]
+  explored:
+    - {rule: status, text: 'says Running, and 0 of', step: has_volumes}
   reproduce: Submit a pod whose claim's provisioner never answers, and read its PodGroup.
   link: https://github.com/volcano-sh/volcano/issues/4369
 
@@ -28,8 +30,6 @@
   cause: A pod whose claim is deleted after its node was selected keeps its GPUs in the scheduler's cache.
   signs:
     - {rule: is_running, subject: '*-successor*'}
-  explored:
-    - {rule: starved, step: delete a claim}
   reproduce: Submit a pod that fills a node and has a claim; delete the claim once it has `selected-node`; submit another.
   findings: [volume-missing]
 
@@ -39,8 +39,6 @@
   cause: Each member of a gang is bound as soon as its own volume exists. This may be intended.
   signs:
     - {rule: holds_no_gpus, text: 'and unbound'}
-  explored:
-    - {rule: whole-gang, step: provision a volume}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
 
 - id: VOLCANO-RECLAIMS-TOO-MUCH
@@ -138,8 +136,6 @@
   cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
   signs:
     - {rule: is_refused, text: 'It can no longer happen'}
-  explored:
-    - {rule: unhealthy-card, step: break cards}
   reproduce: Register two cards, one of them unhealthy, and submit two pods that each ask for 60% of a card's memory.
 
 - id: VOLCANO-VGPU-TERMINATING
@@ -158,8 +154,6 @@
   cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
-  explored:
-    - {rule: card-capacity, text: Terminating}
   reproduce: Give 60% of each of two cards to a pod, let a third wait, and delete one.
   race: true
 
@@ -268,8 +262,6 @@
     of the gang keeps its GPUs.
   signs:
     - {rule: whole-gang, text: 'Pending and unbound'}
-  explored:
-    - {rule: whole-gang, text: gang=True, step: priority=}
   reproduce: Fill a node with a gang of three, and submit one pod of higher priority.
   race: true
 
@@ -302,6 +294,8 @@
   signs:
     - {rule: node-capacity, text: cpu}
     - {rule: queue-limit, text: cpu}
+  explored:
+    - {rule: node-capacity, text: ' cpu, and', step: pod_resources}
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: VOLCANO-STRAY-GROUP
