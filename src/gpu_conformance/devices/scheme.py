@@ -91,12 +91,11 @@ class Holding:
             for card, amount in amounts.items()
             if card in sizes
         }
-        count = objects.pod_request(pod, resource)
+        count, named = objects.pod_request(pod, resource), objects.annotations(pod).get(node_key)
         # A card that the node has lost was like its others.
-        usual = next(iter(sizes.values()), None) if objects.annotations(pod).get(node_key) else None
+        usual = next(iter(sizes.values()), None) if named else None
         lost = [amount.memory / usual.memory for card, amount in amounts.items() if usual and card not in sizes]
         gpus = sum([*lost, *(share.memory for share in shares.values())]) if shares or lost else count
-        named = objects.annotations(pod).get(node_key)
         return cls(resource, count, gpus, shares, {node_key: named} if named else {})
 
 

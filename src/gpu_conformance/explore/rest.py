@@ -103,8 +103,21 @@ class Rest:
         elif queue.levels and work.waiting and work.is_pinned and not self.nodes_have_changed:
             yield Violation("unplaceable", (work.name,), f"{title} was promised nodes, and waits: {work.state}")
 
+    @property
+    def _is_short(self) -> bool:
+        """Whether the quotas are more than the nodes have."""
+        quotas = sum(each.quota for each in self.queues if not each.parent)
+        return quotas > sum(node.cards for node in self.nodes.values())
+
+    @property
+    def _has_unbound_admissions(self) -> bool:
+        return any(each.is_admitted and len(each.bound) < each.work.pods for each in self.works)
+
+    def _held(self, node: str) -> int:
+        return sum(each.cards * each.bound.count(node) for each in self.works)
+
     def _free(self, node: str) -> int:
-        return max(0, self.nodes[node].cards - sum(each.cards * each.bound.count(node) for each in self.works))
+        return max(0, self.nodes[node].cards - self._held(node))
 
     def _demand(self, queue: Queue | None = None) -> int:
         """As if all were charged that could be: a component may reserve quota for work that it cannot place."""
@@ -129,7 +142,7 @@ class Rest:
 
     def _fits_the_nodes(self, work: WorkAtRest) -> bool:
         has_topology = self.admits and work.queue and work.queue.levels
-        if has_topology and any(each.is_admitted and len(each.bound) < each.work.pods for each in self.works):
+        if has_topology and self._has_unbound_admissions:
             return False  # it has set nodes aside for those
         if work.work.same_domain and work.bound:
             return False
@@ -156,9 +169,9 @@ class Rest:
         is_plain = work.work.pods == work.cards == 1 and self._only_gpus_count
         if not (self.reclaims and queue and not queue.parent and is_plain and self._demand(queue) <= queue.quota):
             return ""
-        if sum(each.quota for each in self.queues if not each.parent) > sum(node.cards for node in self.nodes.values()):
+        if self._is_short:
             return ""  # quotas beyond the cluster promise nothing
-        if self.admits and any(each.is_admitted and len(each.bound) < each.work.pods for each in self.works):
+        if self.admits and self._has_unbound_admissions:
             return ""
         for other in self.works:
             lender = other.queue
@@ -175,7 +188,7 @@ class Rest:
         return not has_more and not any(each.flavors or each.name in self.unbounded for each in self.queues)
 
     def _is_overfull(self, node: str) -> bool:
-        return sum(each.cards * each.bound.count(node) for each in self.works) > self.nodes[node].cards
+        return self._held(node) > self.nodes[node].cards
 
     def _may_be_evicted(self, work: WorkAtRest) -> bool:
         others = [each for each in self.works if each is not work]
@@ -188,7 +201,6 @@ class Rest:
         own = [
             sum(each.cards * each.work.pods for each in self.works if each.is_in(queue)) for queue in work.queue.lineage
         ]
-        is_short = sum(each.quota for each in self.queues if not each.parent) > sum(
-            n.cards for n in self.nodes.values()
+        return self._is_short or any(
+            demand > queue.quota for demand, queue in zip(own, work.queue.lineage, strict=True)
         )
-        return is_short or any(demand > queue.quota for demand, queue in zip(own, work.queue.lineage, strict=True))

@@ -58,8 +58,7 @@ class Tracked:
 
     @property
     def may_back_off(self) -> bool:
-        kind = kind_of(self.workload.work)
-        return self.has_lost_pods and kind.replaces_pods and not kind.is_replicated
+        return self.has_lost_pods and self._is_job
 
     @property
     def is_broken_gang(self) -> bool:
@@ -126,14 +125,18 @@ class Tracked:
         )
 
     @property
+    def _is_job(self) -> bool:
+        kind = kind_of(self.workload.work)
+        return kind.replaces_pods and not kind.is_replicated
+
+    @property
     def _staying(self) -> list[Obj]:
         return [pod for pod in self.workload.pods if not objects.is_finished(pod) and not objects.is_deleting(pod)]
 
     @property
     def _may_end_itself(self) -> bool:
         """A job that has had too many failures ends its other pods."""
-        is_job = kind_of(self.workload.work).replaces_pods and not kind_of(self.workload.work).is_replicated
-        return is_job and "Failed" in map(objects.phase, self.workload.pods)
+        return self._is_job and "Failed" in map(objects.phase, self.workload.pods)
 
     def _set_aside(self, unbound: list[Obj]) -> list[str]:
         """The nodes on which its pods wait for their volumes. A gang's other members wait with them."""

@@ -116,7 +116,7 @@ class World:
 
     def _violations(self) -> Iterator[Violation]:
         state, pool = self._state, self._state.pool
-        tracked = list({id(each): each for each in [*state.live, *state.deleted]}.values())
+        tracked, open_nodes = [*state.live, *state.deleted], state.open_nodes
         unhealthy = {card.uuid for name in pool.nodes for card in pool.hardware(name).cards if not card.healthy}
         for each in tracked:
             yield from each.violations(state.scheduler.name, unhealthy, state.bound_before)
@@ -124,7 +124,7 @@ class World:
         works = [
             each.at_rest(
                 state.queues.get(each.queue),
-                state.open_nodes,
+                open_nodes,
                 is_admitted=isinstance(component, Admission) and component.is_admitted(cache, each.workload.submission),
             )
             for each in tracked
