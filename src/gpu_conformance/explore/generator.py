@@ -38,7 +38,6 @@ class _Author:
         self.dice, self._words, self._coverage = dice, words, coverage
         self.live: dict[str, Submit] = {}
         self._states: dict[str, str] = {}
-        self._names = 0
         self.layout = vocabulary.layout(dice, words)
         self._kinds = [*self._some(list(builtin.KINDS), 2), *self._some(words.job_kinds, 1)]
         self._traits = self._some(vocabulary.traits(dice, words, self.layout), 5)
@@ -94,7 +93,7 @@ class _Author:
         work = Work(kind=kind, pods=dice.choice((1, 1, 2, 3)), gpus=dice.choice((1, 1, 1, 2)))
         gone = sorted(self._states.keys() - self.live.keys())
         step = Submit(
-            dice.choice(gone) if gone and dice.random() < 0.2 else f"w{self._names + 1}",
+            dice.choice(gone) if gone and dice.random() < 0.2 else f"w{len(self._states) + 1}",
             replace(work, gang=bool(KINDS[kind].controller) and self._words.has(Feature.GANG)),
             dice.choice(self.layout.leaves).name if self.layout.queues else "",
             (dice.randrange(len(self.layout.cards)),) if dice.random() < 0.1 else (),
@@ -152,7 +151,6 @@ class _Author:
 
     def _follow(self, step: Step) -> None:
         if isinstance(step, Submit):
-            self._names += step.name not in self._states
             self.live[step.name], self._states[step.name] = step, "untouched"
         elif isinstance(step, OnWork):
             self._states[step.name] = "suspended" if step.action == "suspend" else f"after {step.action}"
