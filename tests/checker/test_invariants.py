@@ -12,7 +12,7 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.model import history, operations
 from gpu_conformance.model.history import ClaimSeen, Event, NodeSeen, PodSeen, Start, Tick
-from gpu_conformance.model.operations import CreateQueue, Submit
+from gpu_conformance.model.operations import AllowPods, CreateQueue, Scale, Submit
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import WORK, Queue
 
@@ -213,6 +213,8 @@ def test_a_few_replacements_are_not_a_loop(broken):
     made = [Submit("j", Work(pods=2)), *(unbound(f"j{number}") for number in range(11))]
 
     assert (broken(*made[:-1]), broken(*made)) == ([], ["pod-churn"])
+    assert broken(made[0], Scale("j", 2), *made[1:]) == ["pod-churn"]
+    assert broken(made[0], AllowPods("j", 2), *made[1:]) == []
 
 
 @pytest.mark.parametrize("key", ["containerStatuses", "initContainerStatuses"])

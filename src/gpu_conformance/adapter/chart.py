@@ -28,6 +28,8 @@ def _read(file: Path) -> Obj:
 class Chart(Component):
     harmless_change: ClassVar[Obj]
     """Helm values that change something unrelated to scheduling."""
+    alternatives: ClassVar[tuple[str, ...]] = ()
+    """Configurations to which it may move while work runs, and under which the explorer's rules still hold."""
     after: ClassVar[tuple[str, ...]] = ()
     """Components whose charts must be installed first."""
     subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {}

@@ -96,6 +96,8 @@ class Checker:
                 self._excused.add((rule, subject))
             case operations.AtRest():
                 self._made.clear()
+            case operations.AllowPods(name, pods):
+                self._made[name] -= pods
             case operations.Scale(name, pods):
                 self._resize(name, pods)
             case operations.Update(name, work):
@@ -133,7 +135,6 @@ class Checker:
         submit = self._workloads[name]
         self._workloads[name] = replace(submit, work=replace(submit.work, pods=pods))
         self._largest[name] = max(self._largest[name], pods)
-        self._made[name] -= pods  # those were asked for
 
     def _node_changed(self, seen: NodeSeen) -> None:
         name = objects.name(seen.node)

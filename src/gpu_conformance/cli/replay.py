@@ -30,10 +30,9 @@ def main(argv: list[str]) -> int:
         "configuration": options.configuration or found.configuration,
         "devices": options.devices or found.devices,
         "report-dir": options.report_dir,
-        "explore-replay": options.finding,
     }
     arguments = [f"--{name}={value}" for name, value in given.items() if value]
-    code = run.main(["-m", "explore", "-k", f"{found.check}-{found.component}-", "-n0", "--require-all", *arguments])
+    code = run.main([*found.replay_arguments(options.finding), "--require-all", *arguments])
     if code != 1:
         return code
     return 1 if any(case.status == "failed" for case in ctrf.read(options.report_dir / "report.json").cases) else 3

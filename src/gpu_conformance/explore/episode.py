@@ -12,6 +12,8 @@ from gpu_conformance.model.work import Work
 
 ZONE = "gpu-conformance.io/zone"
 """The node label that work and flavors may select."""
+TOLERATION = {"key": "gpu-conformance.io/spare", "value": "yes", "effect": "NoSchedule"}
+"""Of a taint that no node has. Work leaves out the operator, and flavors spell it out."""
 CARD_MEMORY = 10000
 """In MiB, where cards are shared."""
 USUAL = Work()
@@ -34,6 +36,8 @@ class QueuePlan:
     weight: int | None = None
     flavors: tuple[str, ...] = ()
     """The zone of each; an empty one has all nodes."""
+    is_tolerant: bool = False
+    """Its flavors add a toleration to the work."""
 
     def __str__(self) -> str:
         traits = ", ".join(f"{name}={value}" for name, value in self.traits.items())
@@ -123,6 +127,8 @@ def is_impossible(work: Work) -> bool:
 _IN_ITS_SIZE = ("kind", "pods", "gpus", "share", "memory", "cores", "leader_gpus")
 WorkAction = Literal[
     "delete",
+    "orphan",
+    "requeue",
     "lose a pod of",
     "finish a pod of",
     "fail a pod of",
@@ -148,12 +154,23 @@ NodeAction = Literal[
     "register anew",
     "replace",
 ]
-QueueAction = Literal["delete", "create", "set the limit of", "set the quota of", "add a flavor to"]
+QueueAction = Literal["delete", "create", "set the limit of", "set the quota of", "add a flavor to", "promote"]
 ComponentAction = Literal[
-    "restart", "kill", "upgrade", "pause", "cut the watches of", "delay the requests of", "refuse the requests of"
+    "restart",
+    "kill",
+    "upgrade",
+    "reconfigure",
+    "pause",
+    "cut the watches of",
+    "delay the requests of",
+    "refuse the requests of",
 ]
 _DETAILS = {
     "scale": " to {}",
+    "orphan": ": delete it with --cascade=orphan, and then its pods",
+    "requeue": " to queue q{}",
+    "promote": " out of its parent",
+    "reconfigure": ", to its alternative {}",
     "break cards of": ", so that {} are unhealthy",
     "resize": " to {} cards",
     "relabel": " to zone z{}",
@@ -200,14 +217,15 @@ class OnQueue:
 class OnComponent:
     action: ComponentAction
     number: int = 0
-    """Of a pod, counted round its pods in the order of their names."""
+    """Counted round its pods, in the order of their names, or round its alternative configurations."""
     step: Literal["component"] = "component"
 
     def __str__(self) -> str:
-        return f"{self.action} {f'pod {self.number} of ' * (self.action not in ON_ALL_PODS)}the component"
+        pod = f"pod {self.number} of " * (self.action not in ON_ALL_PODS)
+        return f"{self.action} {pod}the component" + _DETAILS.get(self.action, "").format(self.number)
 
 
-ON_ALL_PODS = ("restart", "kill", "upgrade")
+ON_ALL_PODS = ("restart", "kill", "upgrade", "reconfigure")
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,10 @@ class Finding:
     def steadiness(self) -> str:
         return f"It showed in {self.shown} of {self.replays} replays." if self.replays else "It was not replayed."
 
+    def replay_arguments(self, file: Path) -> list[str]:
+        """For pytest."""
+        return ["-m", "explore", "-k", f"{self.check}-{self.component}-", "-n0", f"--explore-replay={file}"]
+
     def could_cause(self, other: "Finding") -> bool:
         """Whether the other episode has all that this one needs, and broke the same rule."""
         is_alike = all(

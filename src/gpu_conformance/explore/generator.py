@@ -41,13 +41,15 @@ class _Author:
         self.layout = vocabulary.layout(dice, words)
         self._kinds = [*self._some(list(builtin.KINDS), 2), *self._some(words.job_kinds, 1)]
         self._traits = self._some(vocabulary.traits(dice, words, self.layout), 5)
-        on_work = [each for each in get_args(steps.WorkAction) if each not in _ON_VOLUMES]
-        self._on_work: list[steps.WorkAction] = ["delete", *self._some(on_work, 3), *_ON_VOLUMES]
+        unsuited = _ON_VOLUMES + ("orphan", "requeue") * (not words.has(Feature.ADMISSION))
+        on_work = [each for each in get_args(steps.WorkAction) if each not in unsuited]
+        self._on_work: list[steps.WorkAction] = ["delete", *self._some(on_work, 4), *_ON_VOLUMES]
         groups: list[tuple[str, ...]] = [("cordon", "uncordon"), ("taint", "untaint"), ("drain", "untaint")]
         groups += [("break cards of",), ("resize",), ("relabel",), ("fail allocations on",)]
         groups += [("move",)] * bool(self.layout.racks) + [("register anew", "replace")] * words.is_embedded
         self._on_node = [action for group in self._some(groups, 2) for action in group]
-        on_queue = [each for each in get_args(steps.QueueAction) if each != "add a flavor to"]
+        on_queue = [each for each in get_args(steps.QueueAction) if each not in ("add a flavor to", "promote")]
+        on_queue += ["promote"] * any(each.parent for each in self.layout.queues)
         on_queue += ["add a flavor to"] * bool(self.layout.racks and words.has(Feature.TOPOLOGY))
         self._on_queue = self._some(on_queue, 3)
         self._rare = self._some(self._rare_steps(), 2) if dice.random() < 0.5 else []
@@ -68,8 +70,8 @@ class _Author:
         step = max(candidates, key=lambda each: self._coverage.novelty(self._pairs(each)))
         self._coverage.met.update(self._pairs(step))
         self._follow(step)
-        if step in self._rare:  # one on all of the component's pods, or on the whole cluster
-            self._rare.remove(step)
+        if isinstance(step, OnCluster) or (step.step == "component" and step.action in steps.ON_ALL_PODS):
+            self._rare = [each for each in self._rare if steps.verb(each) != step.action]
         return step
 
     def _some(self, choices: Sequence[Any], count: int) -> list[Any]:
@@ -85,8 +87,9 @@ class _Author:
 
     def _rare_step(self) -> Step:
         step: Step = self.dice.choice(self._rare)
-        is_on_a_pod = isinstance(step, OnComponent) and step.action not in steps.ON_ALL_PODS
-        return replace(step, number=self.dice.randint(1, 8)) if isinstance(step, OnComponent) and is_on_a_pod else step
+        if isinstance(step, OnComponent) and step.action not in ("restart", "kill", "upgrade"):
+            return replace(step, number=self.dice.randint(1, 8))
+        return step
 
     def _submit(self) -> Step:
         dice, kind = self.dice, self.dice.choice(self._kinds)
@@ -119,11 +122,13 @@ class _Author:
             "fail a pod of": submit.work.ends_on_request,
             "suspend": kind.suspension and submit.work.kind != "native",
             "resume": self._states[name] == "suspended",
-            "scale": kind.is_replicated,
+            "scale": kind.is_replicated or submit.work.elastic,
+            "orphan": submit.work.kind == "job",
+            "requeue": submit.work.kind == "job" and len(self.layout.leaves) > 1,
             "update": kind.updated,
             **dict.fromkeys(_ON_VOLUMES, submit.has_volumes),
         }
-        number = self.dice.randrange(4) if action == "scale" else 0
+        number = self.dice.randrange({"scale": 4, "requeue": len(self.layout.leaves)}.get(action) or 1)
         return OnWork(action, name, number) if applies.get(action, True) else None
 
     def _node_step(self) -> Step:
@@ -154,5 +159,5 @@ class _Author:
             self.live[step.name], self._states[step.name] = step, "untouched"
         elif isinstance(step, OnWork):
             self._states[step.name] = "suspended" if step.action == "suspend" else f"after {step.action}"
-            if step.action == "delete":
+            if step.action in ("delete", "orphan"):
                 del self.live[step.name]

@@ -62,9 +62,13 @@ class State:
         own = min(seconds, self.cluster.limits.known_defect / 2) if rule == self._expected else seconds
         return own + max(0, self.leads_at - time.monotonic())
 
-    def excuse(self, rule: str, reason: str, subject: str = "") -> None:
-        with self.cluster.performing(operations.Excuse(rule, subject, reason)):
+    def note(self, operation: operations.Operation) -> None:
+        """For the checker."""
+        with self.cluster.performing(operation):
             pass
+
+    def excuse(self, rule: str, reason: str, subject: str = "") -> None:
+        self.note(operations.Excuse(rule, subject, reason))
 
     def delete(self, tracked: Tracked) -> None:
         tracked.touch()

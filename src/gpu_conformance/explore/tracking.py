@@ -26,6 +26,7 @@ class Tracked:
     lost_claims: set[str] = field(default_factory=set)
     updates: int = 0
     is_deleted: bool = False
+    is_orphaned: bool = False
     is_suspended: bool = False
     is_touched: bool = False
     """A step has removed or ended a pod of it since the last rest."""
@@ -38,6 +39,12 @@ class Tracked:
 
     def touch(self) -> None:
         self.is_touched = self.has_lost_pods = True
+
+    def note_losses(self) -> None:
+        """Also those that no step has caused."""
+        present = set(map(objects.uid, self._staying))
+        self.has_lost_pods |= bool(self._seen - present) or len(present) < len(self.workload.pods)
+        self._seen |= present
 
     def rest(self) -> None:
         self.is_touched, self.largest = False, self.workload.work.pods
@@ -80,7 +87,8 @@ class Tracked:
                 yield Violation("turned-away", about, f"its node had no room for it: {describe.pod_line(pod)}")
             if cards := [card for each in devices().holdings(pod) for card in each.shares if card in unhealthy]:
                 yield Violation("unhealthy-card", about, f"pod {objects.name(pod)} was given the unhealthy {cards[0]}")
-        if self.is_deleted and not (seen := (workload.is_gone & workload.has_left_no_trace).look()).holds:
+        is_gone = workload.is_gone if self.is_orphaned else workload.is_gone & workload.has_left_no_trace
+        if self.is_deleted and not (seen := is_gone.look()).holds:
             yield Violation("leftover", about, f"{workload} was deleted, and {seen.state}")
         is_as_submitted = not (self.has_lost_pods or self.updates or self.is_foreign) and self.is_all_running
         is_new = not any(objects.uid(pod) in earlier for pod in workload.pods)  # records may go with a node
@@ -98,8 +106,6 @@ class Tracked:
         workload, staying = self.workload, self._staying
         nodes = [node for node in nodes if not workload.work.nodes or objects.name(node) in workload.work.nodes]
         present = {objects.uid(pod) for pod in staying}
-        self.has_lost_pods |= bool(self._seen - present) or len(staying) < len(workload.pods)
-        self._seen |= present
         unbound = [pod for pod in staying if not objects.node_of(pod)]
         selectors = [pod["spec"].get("nodeSelector") or {} for pod in unbound] or [workload.work.selector]
         usable = [node for node in nodes if all(each.items() <= objects.labels(node).items() for each in selectors)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gpu_conformance.explore.episode import CARD_MEMORY, ZONE, Layout, QueuePlan, Submit
+from gpu_conformance.explore.episode import CARD_MEMORY, TOLERATION, ZONE, Layout, QueuePlan, Submit
 from gpu_conformance.jobkinds.known import KINDS
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import Priority
@@ -24,6 +24,7 @@ class Vocabulary:
     """Beside those that every cluster has."""
     queue_kinds: tuple[str, ...] = ()
     is_embedded: bool = False
+    has_elastic_jobs: bool = False
 
     def has(self, feature: Feature) -> bool:
         return feature in self.features
@@ -52,6 +53,7 @@ def layout(dice: random.Random, words: Vocabulary) -> Layout:
         queues = [parent, *children, *queues[len(children) :]]
     options: dict[Feature, Callable[[QueuePlan], dict[str, Any]]] = {
         Feature.QUEUE_TREES: lambda each: {"is_parentless": not each.parent and words.has(Feature.PLACEMENT)},
+        Feature.ADMISSION: lambda _: {"is_tolerant": True},
         Feature.QUEUE_PRIORITY: lambda _: {"priority": dice.choice((None, 25, 110))},
         Feature.QUEUE_WEIGHTS: lambda _: {
             "weight": dice.choice((None, 3, 0 if words.has(Feature.NESTED_WEIGHTS) else 1))
@@ -98,7 +100,7 @@ def traits(dice: random.Random, words: Vocabulary, plan: Layout) -> list[Trait]:
             True,
             of_work(lambda: {"gpus": dice.choice((2**32 + 1, 2**62)), "pods": dice.choice((1, 4)), "minimum": None}),
         ),
-        (is_whole, of_work(lambda: {"more_containers": (1,)})),
+        (is_whole or words.has(Feature.CORE_SHARING), of_work(lambda: {"more_containers": (1,)})),
         (is_whole, of_work(lambda: {"init_gpus": dice.randint(1, 2)})),
         (is_whole, of_work(lambda: {"sidecar_gpus": 1})),
         (is_whole, of_work(lambda: {"leader_gpus": dice.randrange(2)}, *led)),
@@ -112,6 +114,8 @@ def traits(dice: random.Random, words: Vocabulary, plan: Layout) -> list[Trait]:
             words.shares and words.has(Feature.CORE_SHARING),
             of_work(lambda: {"gpus": 1, "memory": 1000, "cores": dice.choice((30, 60, 100, 120))}),
         ),
+        (any(each.is_tolerant for each in plan.queues), of_work(lambda: {"tolerations": (TOLERATION,)})),
+        (words.has_elastic_jobs, of_work(lambda: {"elastic": True}, "job")),
         (True, named),
         (is_whole and words.has(Feature.VOLUMES), with_volumes),
         (is_whole and words.has(Feature.MIXED_NODES), foreign),

@@ -108,10 +108,10 @@ class World:
             eventually(state.scheduler.reports_true_usage, seconds)
             seconds = state.patience("status", cluster.limits.usage)
             audit.compare_status(run.installation, state.scheduler, run.recorder, seconds)
-        with cluster.performing(operations.AtRest()):
-            state.deleted, state.was_disturbed = [], False
-            for each in state.works.values():
-                each.rest()
+        state.note(operations.AtRest())
+        state.deleted, state.was_disturbed = [], False
+        for each in state.works.values():
+            each.rest()
         return None
 
     def _violations(self) -> Iterator[Violation]:
@@ -120,6 +120,7 @@ class World:
         unhealthy = {card.uuid for name in pool.nodes for card in pool.hardware(name).cards if not card.healthy}
         for each in tracked:
             yield from each.violations(state.scheduler.name, unhealthy, state.bound_before)
+            each.note_losses()
         component, cache = state.component, state.cluster.cache
         works = [
             each.at_rest(

@@ -16,7 +16,6 @@ from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model import operations
-from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.sources.published import Release
 
@@ -67,7 +66,7 @@ class Lifecycle:
 
     def disturb(self, pod: Obj, how: str) -> None:
         """For a second, from now on: `pause` it, `cut` its watches, `delay` its requests or `refuse` them."""
-        if not self.cluster.can(Ability.STAND_IN_NODES):
+        if not self.cluster.is_embedded:
             raise CannotRun("only on the embedded target can a pod's programs be disturbed")
         change = {"metadata": {"annotations": {DISTURBANCE: f"{how} {time.time_ns()}"}}}
         with self.cluster.performing(operations.Patch(objects.title(pod), change)):

@@ -206,9 +206,9 @@ class Api:
         path = path_of(obj) + (f"/{subresource}" if subresource else "")
         return self._unless_missing("PATCH", path, change, content_type)
 
-    def delete(self, obj: Obj, grace_seconds: int | None = None) -> None:
+    def delete(self, obj: Obj, grace_seconds: int | None = None, *, cascade: str = "Background") -> None:
         """Deletes this very object: where it carries a uid, never a later one of the same name."""
-        options: Obj = {"propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds}
+        options: Obj = {"propagationPolicy": cascade, "gracePeriodSeconds": grace_seconds}
         if "uid" in obj["metadata"]:
             options["preconditions"] = {"uid": objects.uid(obj)}
         try:

@@ -61,6 +61,11 @@ class Cluster:
     def is_shared(self) -> bool:
         return not self.can(Ability.OWN_CLUSTER)
 
+    @property
+    def is_embedded(self) -> bool:
+        """Then each worker has a cluster of its own, and all its nodes and programs are the harness's to disturb."""
+        return self.can(Ability.STAND_IN_NODES)
+
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities
 

@@ -85,6 +85,11 @@ class Delete(Operation):
 
 
 @dataclass(frozen=True)
+class Orphan(Delete):
+    title = "delete {workload} with --cascade=orphan, and then its pods"
+
+
+@dataclass(frozen=True)
 class ForceDelete(Operation):
     title = "delete the pods of {workload} by force"
     workload: str
@@ -221,6 +226,15 @@ class AtRest(Operation):
     """Pods that are replaced after this belong to no earlier loop."""
 
     title = "at rest"
+
+
+@dataclass(frozen=True)
+class AllowPods(Operation):
+    """So many further pods are no sign of a loop."""
+
+    title = "allow {workload} {pods} more pods"
+    workload: str
+    pods: int
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Queue:
     """The node labels of the topology's levels above the node, widest first."""
     flavors: tuple[Mapping[str, str], ...] = ()
     """The node labels of each flavor, in order. Each has the whole quota."""
+    tolerations: tuple[dict[str, Any], ...] = field(default=(), hash=False)
+    """Those that its flavors add to admitted work."""
     resources: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Its limits of `cpu` and `memory`. Kueue admits no work that asks for one that is not named."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gpu_conformance.adapter.queues import Queues
+from gpu_conformance.adapter.queues import Admission, Queues
 from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
@@ -27,7 +27,7 @@ from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.jobkinds.known import KINDS
-from gpu_conformance.model.features import Ability, Feature
+from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.plugin.cases import PROGRESS, Progress
 from gpu_conformance.plugin.fixtures import CASE_RUN
@@ -73,7 +73,8 @@ class Exploring:
             shares,
             tuple(name for name, kind in KINDS.items() if kind.controller in named and not shares),
             tuple(each.name for each in adapter.queue_kinds) if isinstance(adapter, Queues) else (),
-            run.cluster.can(Ability.STAND_IN_NODES),
+            run.cluster.is_embedded,
+            isinstance(adapter, Admission) and adapter.has_elastic_jobs(),
         )
         own = total if self._deadline else Coverage()
         episode = generate(seed, self._option.explore_steps, words, own)
@@ -81,7 +82,7 @@ class Exploring:
         item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
         if not self._deadline:
             return episode
-        causes = [each.episode.ingredients for each in self._found(run.name)]
+        causes = [each.episode.ingredients for each in self._found(run.name)]  # some are still being shrunk
         return avoiding(episode, causes, self._triggers[run.name], seed)
 
     @pytest.hookimpl(tryfirst=True)
@@ -94,14 +95,13 @@ class Exploring:
         own = [
             each for each in self._found(case.component) if (each.check, each.devices) == (case.check.id, case.devices)
         ]
-        return any(each.shown == each.replays and not each.episode.ingredients for each in own) or None
+        return any(0 < each.shown == each.replays and not each.episode.ingredients for each in own) or None
 
     def _found(self, component: str) -> list[Finding]:
-        """On this release, and seen again in a replay."""
+        """On this release."""
         installation = self._environment.installations.get(component)
         release = (component, installation.info.version if installation else "")
-        found = [each for _, each in outputs.earlier(self._report_dir) if (each.component, each.version) == release]
-        return [each for each in found if each.shown]
+        return [each for _, each in outputs.earlier(self._report_dir) if (each.component, each.version) == release]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:

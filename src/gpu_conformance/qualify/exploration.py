@@ -6,7 +6,7 @@ from pathlib import Path
 from gpu_conformance.explore import outputs
 from gpu_conformance.model.results import Run
 from gpu_conformance.qualify.runs import Side
-from gpu_conformance.report.overview import first_line
+from gpu_conformance.report.overview import first_line, plural
 
 FOLDER = "explore"
 BASELINE_TRIES = 3
@@ -17,13 +17,14 @@ def explore(
 ) -> tuple[list[str], list[str]]:
     """The reasons for "no go", and notes. Like a race, a finding that does not always show decides nothing."""
     run = candidate.run(folder / FOLDER, ["-m", "explore", f"--explore-minutes={minutes}"])
-    against, notes = _troubles(run), [f"explored {each}" for each in run.notes if "operations" in each]
+    against, notes = _troubles(run), [_extent(run)]
     for file, found in outputs.earlier(folder / FOLDER):
         if not any(file.name in case.rerun and not case.excused for case in run.cases):
             continue  # an earlier qualification's, or a known defect
-        replay = ["-m", "explore", "-k", f"{found.check}-{found.component}-", "-n0", f"--explore-replay={file}"]
         said = f"{FOLDER}/{outputs.FOLDER}/{file.name}: {first_line(found.violation.message)}"
-        tries = (baseline.run(folder / FOLDER / "baseline", replay) for _ in range(BASELINE_TRIES))
+        tries = (
+            baseline.run(folder / FOLDER / "baseline", found.replay_arguments(file)) for _ in range(BASELINE_TRIES)
+        )
         if not found.replays or found.shown < found.replays:
             notes.append(f"{said}. {found.steadiness}")
         elif found.component in in_both and any(case.status == "failed" for each in tries for case in each.cases):
@@ -31,6 +32,11 @@ def explore(
         else:
             against.append(f"only the candidate has {said}")
     return against, notes
+
+
+def _extent(run: Run) -> str:
+    operations = sum(case.measurements.get("operations", 0) for case in run.cases)
+    return f"explored {plural(len(run.cases), 'episode')} with {operations:g} operations"
 
 
 def _troubles(run: Run) -> list[str]:

@@ -29,7 +29,7 @@ def require_for_queue(component: Component, queue: Queue) -> None:
     _require(component, Feature.TOPOLOGY, "a queue with a topology", queue.topology)
     _require(component, _of_domains(component), "a queue with levels", queue.levels)
     _require(component, Feature.NESTED_WEIGHTS, "a queue with a weight of 0", queue.weight == 0)
-    _require(component, Feature.ADMISSION, "a queue with flavors", queue.flavors)
+    _require(component, Feature.ADMISSION, "a queue with flavors", queue.flavors or queue.tolerations)
 
 
 def _of_domains(component: Component) -> Feature:

@@ -216,7 +216,7 @@ class Pool:
     def absent(self, name: str) -> Iterator[None]:
         """Deletes a stand-in node. When the block ends it registers again, without the components' annotations."""
         __tracebackhide__ = True
-        if not self._cluster.can(Ability.STAND_IN_NODES) or self.scheme is dra.DRA:
+        if not self._cluster.is_embedded or self.scheme is dra.DRA:
             raise CannotRun("only a stand-in node of the embedded target registers again, and not under DRA")
         node, cache = self.node(name), self._cluster.cache
         notes = {key: text for key, text in objects.annotations(node).items() if key.startswith("gpu-conformance.io/")}

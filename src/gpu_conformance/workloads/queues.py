@@ -72,13 +72,14 @@ class QueueAdmin:
 
     def edit_queue(self, queue: Queue, **changes: Any) -> Queue:
         __tracebackhide__ = True
-        edited = self.queues[queue.name] = replace(queue, **changes)
+        edited = replace(queue, **changes)
         require_for_queue(self.component, edited)
         with self._cluster.performing(operations.EditQueue(edited)):
             before = self._queues.queue_manifests(queue, self.context)
             for manifest in self._queues.queue_manifests(edited, self.context):
                 if manifest not in before:
                     self._cluster.api.patch(manifest, {"spec": manifest["spec"]})
+            self.queues[queue.name] = edited
             eventually(self.queue_is_ready(edited))
         return edited
 

@@ -305,7 +305,10 @@ class Scheduler(QueueAdmin):
         return Condition(f"{self.component.name} has finished {CYCLES} more cycles", self._cache, look, polls=True)
 
     def _usage(self) -> Usage:
-        queues, resource = {each.name: each.submission.queue for each in self.workloads}, self.pool.scheme.resource
+        resource = self.pool.scheme.resource
+        queues = {  # as they are now: one may have had another parent
+            each.name: self.queues.get(each.submission.queue_name, each.submission.queue) for each in self.workloads
+        }
 
         def gpus(pod: Obj, node: Obj | None) -> float:
             return sum(each.gpus for each in registry.devices().holdings(pod, node) if each.resource == resource)

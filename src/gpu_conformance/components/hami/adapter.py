@@ -109,6 +109,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     node_agent, simulated = HamiAgent(), ("device plugin",)
     opt_out_labels: ClassVar[dict[str, str]] = {"hami.io/webhook": "ignore"}
     harmless_change: ClassVar[Obj] = {"scheduler": {"podAnnotations": {"gpu-conformance.io/round": "2"}}}
+    alternatives = ("binpack", "spread")
     polls_usage = True
     image_pattern = "hami"
     pod_pattern = "hami-(?:scheduler|device-plugin)"

@@ -96,6 +96,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     recounts_changed_nodes = False  # each cycle counts afresh, from pods and BindRequests
     node_agent, simulated = ReservationAgent(), ("reservation pods",)
     harmless_change: ClassVar[Obj] = {"operator": {"qps": 60}}
+    alternatives = ("binpack", "spread")
     kinds, queue_kinds = (POD_GROUP, BIND_REQUEST, QUEUE, CONFIG, SHARD), (QUEUE,)
     api_groups = ("kai.scheduler", "scheduling.run.ai")
     image_pattern = rf"kai[\w-]*/(?:{'|'.join(_PROGRAMS)})"

@@ -86,6 +86,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     parents_take_no_work = finds_kinds_slowly = True
     subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {"fair-sharing": ("fairness",)}
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
+    alternatives = ("partial-admission", "elastic-jobs")
     kinds, queue_kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR), (CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
     recounts_changed_nodes = False
     api_groups = (PREFIX.rstrip("/"),)

@@ -56,6 +56,7 @@ def topology_request(work: Work) -> dict[str, str]:
 def _flavors(queue: Queue, context: CaseContext) -> list[Obj]:
     """Queues that borrow from each other must share a flavor, so the plain ones are named after the case."""
     spec: Obj = {"nodeLabels": dict(context.node_labels)}
+    spec |= {"tolerations": list(queue.tolerations)} if queue.tolerations else {}
     topology = []
     if has_topology := queue.topology or queue.levels:
         levels = [{"nodeLabel": label} for label in (*queue.levels, HOSTNAME)]

@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.explore.episode import OnCluster, OnComponent
 from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
@@ -10,7 +11,6 @@ from gpu_conformance.kube.kinds import PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.manifest_files import as_written
 from gpu_conformance.model import operations
-from gpu_conformance.model.features import Ability
 from gpu_conformance.model.work import Work
 
 _OUT_OF_TOUCH = 5
@@ -24,6 +24,8 @@ def disturb(state: State, step: OnComponent) -> bool:
         run.restart()
     elif step.action == "upgrade":
         run.upgrade()
+    elif step.action == "reconfigure":
+        return _reconfigure(state, step.number)
     elif step.action == "kill":
         with cluster.performing(operations.Restart(run.name)):
             run.installation.restart(grace_seconds=0)
@@ -38,6 +40,19 @@ def disturb(state: State, step: OnComponent) -> bool:
     return True
 
 
+def _reconfigure(state: State, number: int) -> bool:
+    """Until the episode ends. Not every chart restarts its pods for that."""
+    __tracebackhide__ = True
+    run, chart = state.run, state.run.installation.chart
+    if not chart.alternatives or not run.installation.is_as_tested:
+        return False
+    run.afterwards(lambda: run.installation.configure(TUNED))
+    run.upgrade(chart.values_of(chart.alternatives[number % len(chart.alternatives)]))
+    run.restart()
+    state.was_disturbed = True
+    return True
+
+
 def change_shared(state: State, step: OnCluster) -> bool:
     __tracebackhide__ = True
     scheduler, cluster = state.scheduler, state.cluster
@@ -48,7 +63,7 @@ def change_shared(state: State, step: OnCluster) -> bool:
         lost = Work(gpus=0, queue=scheduler.cyclic_queue(), gang=scheduler.prefers_groups, name="lost")
         scheduler.submit(lost, may_be_rejected=True)
         return True
-    if not cluster.can(Ability.STAND_IN_NODES):  # other workers use the classes too
+    if not cluster.is_embedded:  # other workers use the classes too
         return False
     for each in cluster.api.items(PRIORITY_CLASS, labelSelector=f"{RUN}={cluster.run_id}"):
         with cluster.performing(operations.Recreate(objects.title(each))):

@@ -1,8 +1,9 @@
 """Making an episode's queues, and changing them."""
 
 import functools
+from dataclasses import replace
 
-from gpu_conformance.explore.episode import ZONE, Layout, OnQueue
+from gpu_conformance.explore.episode import TOLERATION, ZONE, Layout, OnQueue
 from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
 from gpu_conformance.model.features import Feature
@@ -21,6 +22,8 @@ def create_all(state: State, layout: Layout) -> None:
             "flavors": tuple({ZONE: zone} if zone else pool.common_labels for zone in plan.flavors),
             "resources": {} if state.component.has(Feature.PLACEMENT) else {"cpu": "1M"},
         }
+        if options.pop("is_tolerant", False):
+            options["tolerations"] = (TOLERATION | {"operator": "Equal"},)
         queue = state.queues[plan.name] = scheduler.queue(plan.quota, plan.limit, create=False, **options)
         scheduler.create_queue(queue, without=layout.late)
         if layout.late:
@@ -41,6 +44,8 @@ def change(state: State, step: OnQueue) -> bool:
             return _delete(state, step.name, queue)
         case "add a flavor to":
             return _add_a_flavor(state, step.name, queue)
+        case "promote" if queue.parent and not queue.parent.is_parentless and not state.repairs:
+            _promote(state, step.name, queue, queue.parent)
         case "set the limit of" if step.number >= queue.quota:
             if step.number < queue.limit:
                 _allow_more(state, queue, "work that was admitted earlier may still be bound")
@@ -55,6 +60,17 @@ def change(state: State, step: OnQueue) -> bool:
 def _allow_more(state: State, queue: Queue, reason: str) -> None:
     state.excuse("queue-limit", reason, queue.name)
     state.unbounded.add(queue.name)
+
+
+def _promote(state: State, symbol: str, queue: Queue, parent: Queue) -> None:
+    """It takes its quota with it."""
+    __tracebackhide__ = True
+    state.excuse("queue-limit", "a child has left it", parent.name)
+    state.queues[symbol] = state.scheduler.edit_queue(queue, parent=None)
+    smaller = state.scheduler.edit_queue(parent, quota=parent.quota - queue.quota)
+    for each, other in state.queues.items():
+        if parent in other.lineage:
+            state.queues[each] = smaller if other == parent else replace(other, parent=smaller)
 
 
 def _delete(state: State, symbol: str, queue: Queue) -> bool:

@@ -10,6 +10,7 @@ from gpu_conformance.explore.tracking import Tracked
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import ApiError
+from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Priority
@@ -22,7 +23,7 @@ _ROUND = "gpu-conformance.io/round"
 def submit(state: State, step: Submit) -> bool:
     __tracebackhide__ = True
     scheduler, earlier = state.scheduler, state.works.get(step.name)
-    if earlier and not earlier.is_deleted:
+    if earlier and (not earlier.is_deleted or earlier.is_orphaned):
         return False
     nodes = tuple(node for at, node in enumerate(state.pool.nodes) if at in step.nodes)
     if step.is_foreign:
@@ -57,8 +58,12 @@ def change(state: State, step: OnWork) -> bool:
     match step.action:
         case "delete":
             state.delete(tracked)
+        case "orphan":
+            return _orphan(state, tracked)
+        case "requeue":
+            return _requeue(state, tracked, f"q{step.number}")
         case "scale":
-            return _scale(tracked, step.number)
+            return _scale(state, tracked, step.number)
         case "update":
             return _update(state, tracked)
         case "suspend" | "resume":
@@ -90,11 +95,44 @@ def _bind_foreign(state: State, step: Submit, node: str) -> bool:
     return True
 
 
-def _scale(tracked: Tracked, pods: int) -> bool:
+def _orphan(state: State, tracked: Tracked) -> bool:
+    """Its Workload may stay, but may hold nothing. An orphaned PodGroup would be its user's to delete."""
+    __tracebackhide__ = True
+    workload = tracked.workload
+    if workload.work.kind != "job" or not isinstance(state.component, Admission):
+        return False
+    state.settle()
+    with state.cluster.performing(operations.Orphan(workload.name)):
+        state.cluster.api.delete(workload.objects[-1], cascade="Orphan")
+        state.await_absence(lambda: state.present(workload.objects[-1:]))
+        for pod in workload.pods:
+            state.cluster.api.delete(pod)
+    tracked.is_orphaned = True
+    state.delete(tracked)
+    return True
+
+
+def _requeue(state: State, tracked: Tracked, symbol: str) -> bool:
+    """Only a Job that waits for admission is documented to move."""
+    __tracebackhide__ = True
+    workload, component = tracked.workload, state.component
+    if not isinstance(component, Admission) or workload.work.kind != "job" or symbol not in state.queues:
+        return False
+    state.heal()
+    state.settle()
+    is_waiting = not workload.pods and not component.is_admitted(state.cluster.cache, workload.submission)
+    if symbol == tracked.queue or not is_waiting or workload.relabel(state.queues[symbol]):
+        return False
+    tracked.queue, state.was_disturbed = symbol, True
+    return True
+
+
+def _scale(state: State, tracked: Tracked, pods: int) -> bool:
     workload, before = tracked.workload, tracked.workload.work
     if before.gang and not pods:
         return False
     tracked.is_touched, tracked.largest = True, max(tracked.largest, before.pods, pods)
+    state.note(operations.AllowPods(workload.name, pods))
     try:
         workload.scale(pods)
     except BadInput:  # not a size that this kind can have
@@ -110,6 +148,7 @@ def _update(state: State, tracked: Tracked) -> bool:
     if not kind_of(work).updated:
         return False
     tracked.is_touched, tracked.updates = True, tracked.updates + 1
+    state.note(operations.AllowPods(tracked.workload.name, work.pods))
     state.scheduler.update(tracked.workload, replace(work, annotations={_ROUND: str(tracked.updates)}))
     return True
 
