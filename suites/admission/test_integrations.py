@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance import Ability, Feature, consistently, eventually
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
 
 INTEGRATION = {"needs": (Feature.ADMISSION, Ability.OWN_CLUSTER)}
 WITH_JOBSET = {"needs": (Feature.ADMISSION, Ability.OWN_CLUSTER, Ability.RESTART), "with_components": "jobset"}
@@ -36,3 +36,12 @@ def test_crd_that_is_too_old(scheduler, foreign_jobs):
     foreign_jobs.fill_the_queue()
 
     consistently(ignored.is_left_alone)
+
+
+@pytest.mark.check("ADMIT-016", level="SHOULD", **INTEGRATION)
+def test_orphaning_a_job_frees_its_quota(scheduler):
+    """A Job that is deleted with `--cascade=orphan` SHOULD give its quota back once its pods have gone."""
+    queue = scheduler.queue(quota=1)
+    scheduler.run(Work(kind="job", queue=queue)).orphan()
+
+    eventually(scheduler.submit(Work(queue=queue, name="successor")).is_running)

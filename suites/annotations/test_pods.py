@@ -50,3 +50,9 @@ def test_status_after_waiting(scheduler, pool):
 
     eventually(waiting.is_running)
     eventually(waiting.has_correct_status)
+
+
+@pytest.mark.check("ANNOT-006", level="SHOULD")
+def test_gpu_of_a_later_container(scheduler):
+    """The records of a pod SHOULD name the container that has its GPU, where an earlier one has none."""
+    eventually(scheduler.run(Work(gpus=0, more_containers=(1,))).has_correct_metadata)

@@ -124,3 +124,11 @@ def test_status_counts_sidecars(scheduler, pool):
     scheduler.run(Work(sidecar_gpus=1, queue=scheduler.queue(quota=2)))
 
     eventually(scheduler.reports_true_usage)
+
+
+@pytest.mark.check("QUOTA-011", level="SHOULD", needs=(Feature.QUEUE_TREES, Ability.OWN_CLUSTER))
+def test_tree_that_only_borrows(scheduler):
+    """A tree of queues that owns no GPUs SHOULD NOT keep another queue's work from running."""
+    scheduler.queue(quota=0, limit=2, parent=scheduler.queue(quota=0, limit=2, is_parent=True))
+
+    eventually(scheduler.submit(Work(queue=scheduler.queue(quota=2))).is_running)

@@ -174,3 +174,25 @@ def test_pod_returns_while_a_server_is_cut_off(component, scheduler):
         component.disturb(server, "refuse")
         replica.lose_a_pod()
         eventually(replica.is_running)
+
+
+@pytest.mark.check("RECOVER-013", level="SHOULD", needs=(*RESTART, Ability.OWN_CLUSTER))
+def test_pod_arrives_during_a_restart(component, scheduler):
+    """A pod that is made while the component restarts SHOULD wait for it, and not fail on a node."""
+    replica = scheduler.run(Work(kind="deployment"))
+
+    component.restart(meanwhile=replica.lose_a_pod)
+
+    eventually(replica.is_running, component.slow_seconds)
+    eventually(~replica.has_failed)
+
+
+@pytest.mark.check("RECOVER-014", level="SHOULD", needs=(*RESTART, Feature.CARD_METRICS))
+def test_restart_after_an_init_container(component, scheduler):
+    """After a restart, the card of an init container that has ended SHOULD still be free."""
+    scheduler.run(Work(gpus=0, init_gpus=1))
+    eventually(scheduler.reports_true_usage)
+
+    component.restart()
+
+    eventually(scheduler.reports_true_usage)

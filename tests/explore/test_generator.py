@@ -12,7 +12,7 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore import outputs
 from gpu_conformance.explore.coverage import Coverage
-from gpu_conformance.explore.episode import Submit
+from gpu_conformance.explore.episode import Submit, verb
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
 from gpu_conformance.explore.vocabulary import Vocabulary
@@ -51,6 +51,15 @@ def test_all_work_can_be_expressed_and_all_queues_add_up(name):
         queues = made.layout.queues
         assert sum(each.quota for each in made.layout.leaves) == (sum(made.layout.cards) if queues else 0)
         assert all(each.quota <= each.limit <= sum(made.layout.cards) for each in queues)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("kueue", {"orphan", "requeue", "promote queue"}), ("kai", {"promote queue"}), ("hami", set())]
+)
+def test_a_step_is_offered_only_where_its_outcome_is_documented(name, expected):
+    verbs = {verb(step) for seed in range(300) for step in episode(seed, name).steps}
+
+    assert verbs & {"orphan", "requeue", "promote queue"} == expected
 
 
 def test_steering_meets_more_pairs_than_chance_does():

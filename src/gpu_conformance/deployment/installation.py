@@ -1,6 +1,7 @@
 """One component in a cluster: installing it, and finding out whether it works."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from gpu_conformance import commands
@@ -162,12 +163,13 @@ class Installation:
         """The pods of its Deployments."""
         return [pod for pod in self.component.pods(self.cluster.cache) if _is_of_a_deployment(pod)]
 
-    def restart(self, grace_seconds: int = 5) -> None:
+    def restart(self, grace_seconds: int = 5, meanwhile: Callable[[], object] = tuple) -> None:
         """Deletes its servers, and waits for their successors."""
         __tracebackhide__ = True
         cache, old = self.cluster.cache, self.servers
         for pod in old:
             self.cluster.api.delete(pod, grace_seconds=grace_seconds)
+        meanwhile()
 
         def left() -> list[str]:
             pods = self.servers

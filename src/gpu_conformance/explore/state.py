@@ -45,8 +45,8 @@ class State:
         """The pods that were there when a card last changed, by uid."""
         self.recovered_at = 0.0
         """Until then, the component may be out of touch."""
-        self.leads_at = 0.0
-        """Until then, it may be waiting for a lease."""
+        self.timer_ends_at = 0.0
+        """Until then, it may be waiting for a lease, or for a helper pod that has failed."""
 
     @property
     def live(self) -> list[Tracked]:
@@ -60,7 +60,7 @@ class State:
 
     def patience(self, rule: str, seconds: float) -> float:
         own = min(seconds, self.cluster.limits.known_defect / 2) if rule == self._expected else seconds
-        return own + max(0, self.leads_at - time.monotonic())
+        return own + max(0, self.timer_ends_at - time.monotonic())
 
     def note(self, operation: operations.Operation) -> None:
         """For the checker."""
@@ -142,6 +142,8 @@ class State:
         time.sleep(self.cluster.limits.hold / 2)  # for the last work to meet them
         while self.failing:
             self.pool.alter(self.failing.pop(), allocation_fails=False)
+        if any(each.workload.work.is_shared for each in self.live):  # KAI's binder waits 40 s for a reservation pod
+            self.timer_ends_at = time.monotonic() + self.cluster.limits.timer / 2
         self.settle()
         for each in [each for each in self.live if "Failed" in map(objects.phase, each.workload.pods)]:
             each.touch()

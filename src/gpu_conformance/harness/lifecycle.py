@@ -54,10 +54,11 @@ class Lifecycle:
         """Runs once the case's objects are gone, however it ends."""
         self._afterwards.append(undo)
 
-    def restart(self) -> None:
+    def restart(self, meanwhile: Callable[[], object] = tuple) -> None:
+        """`meanwhile` is called once its pods have been deleted."""
         __tracebackhide__ = True
         with self.cluster.performing(operations.Restart(self.name)):
-            self.installation.restart()
+            self.installation.restart(meanwhile=meanwhile)
 
     @property
     def servers(self) -> list[Obj]:

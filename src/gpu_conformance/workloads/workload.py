@@ -37,6 +37,20 @@ class Workload(ObservedWorkload):
         if trigger_requeue and wait:
             self._component.trigger_requeue(self._scope)
 
+    def orphan(self) -> None:
+        """Deletes its job with `--cascade=orphan`, and then its pods."""
+        __tracebackhide__ = True
+        api, job, self.should_be_running = self._cluster.api, self.objects[-1], False
+        with self._cluster.performing(operations.Orphan(self.name)):
+            api.delete(job, cascade="Orphan")
+            has_gone = self._cluster.condition(
+                f"{objects.title(job)} has gone",
+                lambda: not api.get(kinds.kind_of(job), self.name, self._scope.namespace),
+            )
+            eventually(has_gone)
+            for pod in self.pods:
+                api.delete(pod)
+
     def force_delete(self) -> None:
         """Ends the pods that stay Terminating."""
         __tracebackhide__ = True

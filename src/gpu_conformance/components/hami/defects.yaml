@@ -107,3 +107,46 @@
     - {rule: reported-usage, text: 'the metrics say 2 sharers; the annotations say 1'}
   reproduce: Cut the scheduler off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
   race: true
+
+- id: HAMI-SHIFTED-CONTAINERS
+  versions: [v2.10.0]
+  checks: [ANNOT-006]
+  cause: >-
+    The empty entry of a container with no GPU is filed under the cards' model, and not under NVIDIA. So each later
+    container's cards are recorded as an earlier one's.
+  signs:
+    - {rule: has_correct_metadata, text: 'by container is \[1, 0\], not \[0, 1\]'}
+  explored:
+    - {rule: has_correct_metadata, text: 'by container is \[1, 0\], not \[0, 1\]', step: '(of 0 \+|x 0 GPUs).*more_containers'}
+  found_by_explorer: true
+  reproduce: Submit a pod whose second container alone asks for a GPU, and read `hami.io/vgpu-devices-allocated`.
+  link: https://github.com/Project-HAMi/HAMi/issues/2899
+
+- id: HAMI-WEBHOOK-BYPASS
+  versions: [v2.10.0]
+  checks: [RECOVER-013]
+  cause: >-
+    The chart's webhook ignores failures. A pod that is made while the scheduler restarts goes to the stock scheduler, and
+    fails on its node. `scheduler.admissionWebhook.failurePolicy: Fail` changes that.
+  signs:
+    - {rule: not has_failed}
+    - {rule: pod-churn}
+  explored:
+    - {rule: pod-churn, step: (restart|kill|upgrade|reconfigure) the component}
+    - {rule: starved, text: Insufficient nvidia.com/gpu(mem|cores), step: (restart|kill|upgrade|reconfigure) the component}
+    - {rule: turned-away, text: no binding pod found, step: (restart|kill|upgrade|reconfigure) the component}
+  found_by_explorer: true
+  reproduce: Delete the scheduler's pod, and at once the pod of a Deployment with a GPU.
+  link: https://github.com/Project-HAMi/HAMi/issues/653
+  race: true
+
+- id: HAMI-INIT-COUNTED-AGAIN
+  versions: [v2.10.0]
+  checks: [RECOVER-014]
+  cause: An init container's card is given back only on an update of its pod. After a restart, it counts as taken until the next one.
+  signs:
+    - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 0'}
+  explored:
+    - {rule: reported-usage, text: '(restart|kill|upgrade|reconfigure) the component', step: init_gpus}
+  found_by_explorer: true
+  reproduce: Run a pod whose init container alone has a GPU, restart the scheduler, and read its metrics.

@@ -74,6 +74,8 @@
   cause: The scheduler crashes when a child queue reclaims from a queue that has no parent.
   signs:
     - {rule: restart, subject: 'kai-scheduler-default*'}
+  explored:
+    - {rule: restart, text: kai-scheduler-default, step: is_parentless}
   reproduce: Let a parentless queue of quota 0 use the only GPU; submit to a child queue of quota 1.
   findings: [component-down]
 
@@ -84,6 +86,8 @@
   cause: An upgrade recreates the scheduler's ServiceAccount. The running scheduler then gets 401, and still says Ready.
   signs:
     - {rule: is_running, subject: '*-later*'}
+  explored:
+    - {rule: starved, text: gives no reason, step: upgrade the component}
   reproduce: Run `helm upgrade` with any value changed, then submit a pod.
 
 - id: KAI-DOTTED-NAME
@@ -95,6 +99,7 @@
     - {rule: accepted, text: 'must not contain dots'}
   explored:
     - {rule: starved, text: '^\w+ \S+\.x of [^\n]* of each', step: naming=dotted}
+    - {rule: accepted, text: must not contain dots, step: naming=dotted}
   reproduce: Create a pod named `my.pod` with the annotation `gpu-fraction`.
 
 - id: KAI-NAN-FRACTION
@@ -126,6 +131,8 @@
     the running sharer, as a pod without a reservation.
   signs:
     - {rule: is_refused, text: 'was running, and has lost a pod'}
+  explored:
+    - {rule: has_correct_metadata, text: 'nodes that reserve \S+ is \[\]'}
   reproduce: On a busy machine, submit sharing pods until the binder logs `Found pod without reservation, deleting`.
   race: true
 
@@ -356,6 +363,7 @@
     - {rule: reported-usage, step: 'sidecar_gpus|init_gpus'}
   found_by_explorer: true
   reproduce: Run a pod with one GPU in its container and one in a sidecar, and read `status.allocated` of its queue.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1880
 
 - id: KAI-BOUND-NAMESAKE
   versions: [v0.15.2, v0.16.9]

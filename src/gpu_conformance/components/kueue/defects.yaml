@@ -194,3 +194,17 @@
   found_by_explorer: true
   reproduce: Create a Cohort with its own name as `parentName`, and a ClusterQueue in it; label a namespace.
   link: https://github.com/kubernetes-sigs/kueue/issues/13553
+
+- id: KUEUE-ORPHANED-JOB
+  versions: [v0.17.0]
+  fixed_in: v0.17.4
+  checks: [ADMIT-016]
+  cause: The Workload of a Job that is deleted with `--cascade=orphan` is never finished, and keeps its quota.
+  signs:
+    - {rule: is_running, subject: '*-successor*', text: QuotaReserved=False}
+  explored:
+    - {rule: reported-usage, step: cascade=orphan}
+    - {rule: starved, text: QuotaReserved=False, step: cascade=orphan}
+  found_by_explorer: true
+  reproduce: Run a Job, delete it with `--cascade=orphan`, delete its pod, and read its ClusterQueue's usage.
+  link: https://github.com/kubernetes-sigs/kueue/pull/11596

@@ -57,6 +57,8 @@
   cause: With the queue hierarchy on, all scheduling stops once queues deserve, or may hold, more than the cluster has.
   signs:
     - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
+  explored:
+    - {rule: starved, text: pod group is not ready, step: break cards|resize|register anew|replace node}
   reproduce: Give a queue the capability of all GPUs, and lose one. The log says `Failed to check queue's hierarchical structure`.
 
 - id: VOLCANO-ZERO-DESERVED
@@ -330,3 +332,15 @@
   found_by_explorer: true
   reproduce: Fill a node; delete its Node object, and let it register again within 40 s; submit a pod.
   link: https://github.com/volcano-sh/volcano/issues/4888
+
+- id: VOLCANO-ZERO-PARENT
+  versions: [v1.12.1]
+  fixed_in: v1.15.1
+  checks: [QUOTA-011]
+  cause: A parent's `deserved` of zero GPUs is dropped, and then counts as less than its child's zero. All scheduling stops.
+  signs:
+    - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
+  explored:
+    - {rule: starved, text: pod group is not ready, step: p owns 0}
+  found_by_explorer: true
+  reproduce: Create a parent and a child queue, each with a `deserved` of 0 GPUs, and submit a pod to any queue.

@@ -29,7 +29,7 @@ def disturb(state: State, step: OnComponent) -> bool:
     elif step.action == "kill":
         with cluster.performing(operations.Restart(run.name)):
             run.installation.restart(grace_seconds=0)
-        state.leads_at = time.monotonic() + cluster.limits.react / 2
+        state.timer_ends_at = time.monotonic() + cluster.limits.react / 2
     elif pods := run.servers:
         pod = pods[step.number % len(pods)]
         age = datetime.now(UTC) - datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
@@ -47,7 +47,8 @@ def _reconfigure(state: State, number: int) -> bool:
     if not chart.alternatives or not run.installation.is_as_tested:
         return False
     run.afterwards(lambda: run.installation.configure(TUNED))
-    run.upgrade(chart.values_of(chart.alternatives[number % len(chart.alternatives)]))
+    run.installation.configuration = chart.alternatives[number % len(chart.alternatives)]
+    run.upgrade({})
     run.restart()
     state.was_disturbed = True
     return True

@@ -102,11 +102,7 @@ def _orphan(state: State, tracked: Tracked) -> bool:
     if workload.work.kind != "job" or not isinstance(state.component, Admission):
         return False
     state.settle()
-    with state.cluster.performing(operations.Orphan(workload.name)):
-        state.cluster.api.delete(workload.objects[-1], cascade="Orphan")
-        state.await_absence(lambda: state.present(workload.objects[-1:]))
-        for pod in workload.pods:
-            state.cluster.api.delete(pod)
+    workload.orphan()
     tracked.is_orphaned = True
     state.delete(tracked)
     return True
