@@ -17,6 +17,8 @@
   cause: A job's node selector is compared with the label keys of all flavors, not only those of the flavor in hand.
   signs:
     - {rule: is_running, text: 'doesn''t match node affinity'}
+  explored:
+    - {rule: starved, text: doesn't match node affinity, step: selector=}
   reproduce: With flavors `pool=a` and `zone=z2`, and a node `pool=a,zone=z1`, submit a Job that selects `zone=z1`.
   findings: [flavor-mismatch]
 
