@@ -121,12 +121,6 @@ def visible_devices(value: str) -> Sabotage:
     return altering_pods(f"containers get NVIDIA_VISIBLE_DEVICES={value}")(alter)
 
 
-@sabotage("an unhealthy card is mounted into containers")
-def faulty_card_in_use(scene: Scene) -> None:
-    scene.run.pool.alter(scene.run.pool.nodes[0], unhealthy=1)
-    visible_devices("all").apply(scene)
-
-
 @sabotage("DCGM exporter has metrics for other cards")
 def other_cards_exported(scene: Scene) -> None:
     scene.on_read(lambda text: text.replace('UUID="GPU-', 'UUID="GPU-0'))

@@ -6,10 +6,13 @@ from dataclasses import replace
 
 import pytest
 
+from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.items import case_of
+from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.targets.kind.target import KindTarget
+from gpu_conformance.workloads.nodes.probes import Probes
 from proof.entries import SABOTAGED
 from proof.sabotage import Scene
 
@@ -32,3 +35,9 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
         if Feature.CHART not in run.check.features:
             cache.limits = replace(cache.limits, timer=usual.react, install=usual.react)
         return (yield)
+
+
+@pytest.fixture
+def probes(component: CaseRun) -> Probes:
+    """With those that are otherwise on request."""
+    return component.probes(HardwareSettings(dcgm_level=1, nccl=True))

@@ -8,6 +8,7 @@ from gpu_conformance.components.kai.kinds import BIND_REQUEST
 from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE
 from gpu_conformance.devices.whole import NVIDIA, WHOLE
 from gpu_conformance.fakenode.inventory import HARDWARE
+from gpu_conformance.hardware.nodes import EFA
 from gpu_conformance.harness.ownership import BYSTANDER
 from gpu_conformance.jobkinds import podspec
 from gpu_conformance.kube import objects
@@ -258,6 +259,29 @@ def false_gpu_node(scene: Scene) -> None:
 def label_set_back(scene: Scene) -> None:
     label = {"metadata": {"labels": {"nvidia.com/gpu.deploy.device-plugin": "true"}}}
     scene.on_step("runs on", lambda: scene.api.patch(NODE.new(scene.run.pool.nodes[0]), label))
+
+
+def printing(usual: str, faulty: str) -> Sabotage:
+    return broken_node(f"on one node, a program prints {faulty}", edits=((usual, faulty),))
+
+
+@sabotage("EKS's agent says that a node's GPUs are unhealthy")
+def failed_condition(scene: Scene) -> None:
+    condition = {"type": "AcceleratedHardwareReady", "status": "False"}
+    _change_status(scene, {"conditions": [condition]}, {"conditions": [condition | {"$patch": "delete"}]})
+
+
+@sabotage("only one node has EFA")
+def efa_on_one_node(scene: Scene) -> None:
+    _change_status(scene, {"allocatable": {EFA: "4"}}, {"allocatable": {EFA: None}})
+
+
+def _change_status(scene: Scene, change: Obj, back: Obj) -> None:
+    pool = scene.run.pool
+    node = pool.node(pool.nodes[0])
+    scene.undo.callback(scene.api.patch, node, {"status": back}, "status", strategic=True)
+    changed = objects.dig(scene.api.patch(node, {"status": change}, "status", strategic=True), "status")
+    eventually(scene.run.cluster.condition("it shows", lambda: pool.node(pool.nodes[0])["status"] == changed))
 
 
 def broken_node(what: str, **change: object) -> Sabotage:

@@ -10,7 +10,7 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [create]
-  # Only for the setting images.pull_secret_file.
+  # Only for the settings images.pull_secret_file and hardware.nccl.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]

@@ -26,6 +26,13 @@ class Identity:
         return self.key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption())
 
 
+def ssh_key() -> dict[str, str]:
+    key, encoding = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding
+    private = key.private_bytes(encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption())
+    public = key.public_key().public_bytes(encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    return {"private": private.decode(), "public": public.decode()}
+
+
 def issue(name: str, by: Identity | None = None, *, group: str = "", hosts: Sequence[str] = ()) -> Identity:
     """A certificate for a server or a client; with no issuer, a new authority."""
     key = ec.generate_private_key(ec.SECP256R1())

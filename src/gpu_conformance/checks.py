@@ -61,6 +61,8 @@ class Check:
     """The job kinds, of each of which it has a case."""
     controllers: tuple[str, ...] = ()
     """The job controllers that all its cases need."""
+    probes: bool = False
+    """Whether its pods go through all idle nodes, and not to the pool."""
 
     @property
     def cases(self) -> list[tuple[str, str]]:
@@ -98,14 +100,13 @@ class Check:
         """
         is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
-        return disturbs or not self.submits or bool(self.site)
+        return disturbs or not self.submits or self.probes or bool(self.site)
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
-        could = abilities | {Ability.RESTART}  # the user may allow that
         if Ability.STAND_IN_NODES in self.abilities or self.profile == EXPLORE:  # a measurement, or a search
             return False
-        return self.abilities <= could and not (self.hardware_only and Ability.REAL_GPUS not in abilities)
+        return self.abilities <= abilities and not (self.hardware_only and Ability.REAL_GPUS not in abilities)
 
 
 def declare(
@@ -144,7 +145,8 @@ def declare(
     features = {need for need in wanted if isinstance(need, Feature)}
     fixtures = set(inspect.signature(function).parameters)
     site = next((name for name in SITE_FIXTURES if name in fixtures and Feature.SITE in features), "")
-    submits = bool({"scheduler", "volumes"} & fixtures or site)
+    probes = "probes" in fixtures and hardware_only
+    submits = bool({"scheduler", "volumes"} & fixtures or site or probes)
     features |= {Feature.SCHEDULING} if submits and Feature.JOBS not in features else set()
     file = Path(inspect.getfile(function))
     usual = [name for name in adapters() if Feature.JOBS in features or name not in registry.controllers()]
@@ -186,6 +188,7 @@ def declare(
         devices,
         job_kinds,
         tuple(name for name in others if name in registry.controllers()),
+        probes,
     )
 
 

@@ -21,6 +21,10 @@ class CannotRun(ConformanceError):
     """A case cannot run on this cluster; the message is the reason."""
 
 
+class OutOfReach(CannotRun):
+    """No run could test this on this cluster, so the case stands outside the verdict."""
+
+
 class NotEnabled(CannotRun):
     """A case needs a feature that the installation has off. The message names the setting that turns it on."""
 

@@ -1,8 +1,9 @@
 """Profiles: the things that a user may or may not rely on. Every check belongs to one."""
 
-CUSTOM, SITE, EXPLORE = "custom", "site", "explore"
+CUSTOM, SITE, EXPLORE, HARDWARE = "custom", "site", "explore", "hardware"
 PROFILES = {
     "core": "Readiness, whole-card allocation, release and annotations",
+    HARDWARE: "Each node's conditions, cards, NVLink, EFA, driver and firmware",
     "gang": "All of a group's pods, or none",
     "quota": "Queues: admission, limits and borrowing",
     "preemption": "Preemption by priority, and reclaim between queues",
@@ -27,7 +28,7 @@ PROFILES = {
 OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},
-    **{name: name for name in ("options", "jobs", "resources", SITE, EXPLORE)},
+    **{name: name for name in ("options", "jobs", "resources", SITE, EXPLORE, HARDWARE)},
     "fairness": "fair-sharing",
     "schemes": "other-vendors",
     "admission": "quota",

@@ -133,7 +133,38 @@ class ImageSettings(Section):
 
     test: Reference = "public.ecr.aws/docker/library/debian:12-slim"
     cuda: Reference = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
+    dcgm: Reference = "nvcr.io/nvidia/cloud-native/dcgm:4.2.3-1-ubuntu22.04"
+    nccl: Reference = "public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.42.0-ofiv1.16.0-ncclv2.27.5-1-testsv2.16.4"
     pull_secret_file: Path | None = None
+
+
+class PodSettings(Section):
+    """What an existing cluster's policies ask of test pods."""
+
+    labels: Annotated[dict[LabelKey, LabelValue], AfterValidator(_not_ours)] = {}
+    cpu: Quantity | None = None
+    memory: Quantity | None = None
+    runtime_class: Annotated[str, StringConstraints(pattern=f"^{_DOMAIN}$")] | None = None
+
+    @property
+    def resources(self) -> dict[str, str]:
+        return {name: each for name, each in (("cpu", self.cpu), ("memory", self.memory)) if each}
+
+
+class BandwidthSettings(Section):
+    """In GB/s."""
+
+    node: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    pair: Annotated[float, Field(gt=0, le=1e6)] | None = None
+
+
+class HardwareSettings(Section):
+    """The maps are by instance type."""
+
+    efa: dict[LabelValue, Count] = {}
+    dcgm_level: Annotated[int, Field(ge=0, le=3, strict=True)] = 0
+    nccl: Annotated[bool, Field(strict=True)] = False
+    min_bandwidth: dict[LabelValue, BandwidthSettings] = {}
 
 
 class KindSettings(Section):
@@ -161,6 +192,8 @@ class Settings(Section):
     pool: PoolSettings = PoolSettings()
     scale: ScaleSettings = ScaleSettings()
     images: ImageSettings = ImageSettings()
+    pods: PodSettings = PodSettings()
+    hardware: HardwareSettings = HardwareSettings()
     devices: dict[SchemeName, ResourceName] = {}
     """Further names for `--devices`, each with the extended resource of its whole cards."""
     mirror: Reference | None = None

@@ -23,13 +23,19 @@ def test_containers_get_distinct_devices(scheduler, pool):
 
 @pytest.mark.check("DEVICE-002", level="MUST", needs=Ability.REAL_KUBELET, **ISOLATION)
 def test_no_request_no_device(scheduler, pool):
-    """A pod that asks for no GPU MUST see none."""
+    """A pod that asks for no GPU MUST see none, even if its image sets NVIDIA_VISIBLE_DEVICES."""
     pool.use(1)
     (with_gpu,) = scheduler.run(Work(gpus=1, command=SHOW_CARDS)).devices().values()
     (without,) = scheduler.run(Work(gpus=0, command=SHOW_CARDS)).devices().values()
+    as_cuda_images_do = Work(gpus=0, command=SHOW_CARDS, env={"NVIDIA_VISIBLE_DEVICES": "all"})
+    (by_variable,) = scheduler.run(as_cuda_images_do).devices().values()
 
     assert with_gpu, "a pod that asked for a GPU sees none either, so this shows nothing"
     assert not without, f"a pod that asked for no GPU sees {without}"
+    assert not by_variable, (
+        f"a pod that asked for no GPU, and sets NVIDIA_VISIBLE_DEVICES=all, sees {len(by_variable)} GPUs; "
+        "turn off the container toolkit's accept-nvidia-visible-devices-envvar-when-unprivileged"
+    )
 
 
 @pytest.mark.check("DEVICE-003", level="MUST", profile="sharing", needs=SHARING, **ISOLATION)

@@ -146,7 +146,7 @@ def test_a_bad_marker_is_refused(function, arguments, message):
         ({}, [], True),
         ({"needs": Ability.REAL_KUBELET}, [], False),
         ({"needs": Ability.REAL_KUBELET}, [Ability.REAL_KUBELET], True),
-        ({"needs": Ability.RESTART}, [], True),
+        ({"needs": Ability.RESTART}, [], False),
         ({"hardware_only": True}, [Ability.REAL_KUBELET], False),
         ({"hardware_only": True}, [Ability.REAL_GPUS], True),
         ({"needs": Ability.STAND_IN_NODES}, [Ability.STAND_IN_NODES], False),

@@ -34,7 +34,7 @@ def test_both_short_nodes_are_named_and_the_fabric_is_blamed_on_one(run_suite, l
     assert {outcome.statuses[name] for name in names} == {"failed"}
     validator, counts, fabric = (outcome.case(name)["message"] for name in names)
     assert f"{stuck} has 7 GPUs" in counts and f"{short} has 7 GPUs" in counts and whole not in counts
-    assert f"{stuck} is 'In Progress'" in fabric and short not in fabric and whole not in fabric
+    assert f"{stuck} has a fabric that is 'In Progress'" in fabric and short not in fabric and whole not in fabric
     assert stuck in validator and "cuda-validation" in validator and short not in validator
 
 

@@ -16,12 +16,14 @@ from gpu_conformance.components.kai import adapter as kai
 from gpu_conformance.components.kueue import adapter as kueue
 from gpu_conformance.deployment import leftovers
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import CaseContext, Queue
 from gpu_conformance.sources.node_image import REFERENCE
+from gpu_conformance.workloads.bulk import for_each
 
 TEAM = "other-team"
 ROLES = ("read-only", "run")
@@ -101,8 +103,8 @@ class Eks:
             "exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": args}
         }, calls
 
-    def their_pod(self, name, node):
-        container = {"name": "main", "image": REFERENCE, "resources": {"limits": {NVIDIA: "1"}}}
+    def their_pod(self, name, node, resource=NVIDIA):
+        container = {"name": "main", "image": REFERENCE, "resources": {"limits": {resource: "1"}}}
         spec = {
             "nodeName": node,
             "priorityClassName": TEAM,
@@ -124,7 +126,14 @@ class Eks:
         return [objects.title(obj) for obj in leftovers.labelled(self.api)]
 
     def our_pods(self):
-        return self.api.items(kinds.POD, labelSelector="gpu-conformance.io/run")
+        return self.api.items(kinds.POD, labelSelector="gpu-conformance.io/run,gpu-conformance.io/work")
+
+    def admit_the_others(self):
+        for role in ROLES:
+            self.api.apply(yaml.safe_load((MANIFESTS / "rbac" / f"{role}.yaml").read_text()))
+        self.api.apply(kinds.NAMESPACE.new(TEAM, labels={"hami.io/webhook": "ignore"}))
+        self.api.apply(kinds.SERVICE_ACCOUNT.new("default", TEAM))
+        self.api.apply(kinds.PRIORITY_CLASS.new(TEAM, value=-1000))  # lower even than ours
 
 
 @pytest.fixture(scope="session")
@@ -138,16 +147,12 @@ def eks(new_user, kind_kubeconfig, tmp_path_factory, until):
         for node in nodes:
             labels = {"node.kubernetes.io/instance-type": "p5.48xlarge", "eks.amazonaws.com/nodegroup": "training"}
             api.patch(node, {"metadata": {"labels": labels}})
-        for role in ROLES:
-            api.apply(yaml.safe_load((MANIFESTS / "rbac" / f"{role}.yaml").read_text()))
-        api.apply(kinds.NAMESPACE.new(TEAM, labels={"hami.io/webhook": "ignore"}))
-        api.apply(kinds.SERVICE_ACCOUNT.new("default", TEAM))
-        api.apply(kinds.PRIORITY_CLASS.new(TEAM, value=-1000))  # lower even than ours
+        cluster = Eks(api, admin, tmp_path_factory.mktemp("eks"), [objects.name(node) for node in nodes])
+        cluster.admit_the_others()
         for component in (kueue.Kueue(), kai.Kai()):
             context = CaseContext(f"{TEAM}-root", TEAM, {"kubernetes.io/os": "linux"}, NVIDIA)
             for manifest in component.queue_manifests(Queue(TEAM, 0, 8, priority=1), context):
                 api.apply(manifest)
-        cluster = Eks(api, admin, tmp_path_factory.mktemp("eks"), [objects.name(node) for node in nodes])
         cluster.cluster_folder = next(iter(owner.clusters()), None)
         pod = cluster.their_pod("training", cluster.nodes[-1])
         until("their pod runs", lambda: objects.phase(api.get(kinds.POD, "training", TEAM)) == "Running")
@@ -155,16 +160,44 @@ def eks(new_user, kind_kubeconfig, tmp_path_factory, until):
         api.delete(pod)
 
 
+@pytest.fixture(scope="module")
+def fleet(new_user, embedded_only, tmp_path_factory, until):
+    """200 p5 nodes in two zones, with EKS's labels and conditions, and no component."""
+    labels = {
+        "node.kubernetes.io/instance-type": "p5.48xlarge",
+        "eks.amazonaws.com/nodegroup": "training",
+        "topology.k8s.aws/network-node-layer-1": "nn-1",
+    }
+    shapes = [
+        {"labels": labels | {"topology.kubernetes.io/zone": f"us-east-1{zone}"}, "resources": {EFA: 32}}
+        for zone in "a" * 101 + "b" * 99
+    ]
+    with new_user() as owner:
+        admin, settings = owner.folder / "admin", {"pool": {"nodes": shapes}}
+        assert owner.command("up", "--stack=kubernetes", "--write-kubeconfig", admin, settings=settings).code == 0
+        cluster = Eks(connect(admin), admin, tmp_path_factory.mktemp("fleet"), [f"gpu-{at}" for at in range(1, 201)])
+        cluster.admit_the_others()
+        healthy = {"status": {"conditions": [{"type": each, "status": "True"} for each in EKS_CONDITIONS]}}
+        for_each(lambda name: cluster.api.patch(kinds.NODE.new(name), healthy, "status", strategic=True), cluster.nodes)
+        yield cluster
+
+
 @pytest.fixture
 def accept(eks, user):
     """Starts `--target existing`. Whatever the test does, it must leave their things unchanged and none of ours."""
     before = eks.theirs()
 
-    def start(*args, kubeconfig=None, pool=None):
+    def start(*args, kubeconfig=None, pool=None, env=None, **more):
         kubeconfig = kubeconfig or eks.kubeconfig(*ROLES)
-        settings = {"images": {"test": REFERENCE}, "pool": pool or {}}
+        settings = {"images": {"test": REFERENCE}, "pool": pool or {}, **more}
         return user.start(
-            "run", "--target=existing", f"--kubeconfig={kubeconfig}", "--context=prod", *args, settings=settings
+            "run",
+            "--target=existing",
+            f"--kubeconfig={kubeconfig}",
+            "--context=prod",
+            *args,
+            settings=settings,
+            env=env,
         )
 
     yield start

@@ -33,6 +33,7 @@ def test_a_run_under_the_published_roles_passes_beside_another_team(accept, eks)
         assert {outcome.statuses[f"{check}-{component}"] for check in wanted} == {"passed"}
         assert {outcome.statuses[f"{check}-{component}"] for check in kept_off} == {"skipped"}
     assert "--disruptive" in outcome.case("RECOVER-001-kai")["message"]
+    assert not outcome.case("RECOVER-001-kai")["extra"]["counts"]
     assert "could evict" in outcome.case("RECLAIM-001-kai")["message"]
     assert "needs a real GPU" in outcome.case("GPU-005-kubernetes")["message"]
     assert outcome.statuses["NODE-003-kubernetes"] == "passed"

@@ -54,7 +54,8 @@ def test_all_work_can_be_expressed_and_all_queues_add_up(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("kueue", {"orphan", "requeue", "promote queue"}), ("kai", {"promote queue"}), ("hami", set())]
+    ("name", "expected"),
+    [("kueue", {"orphan", "requeue", "promote queue"}), ("kai", {"promote queue"}), ("hami", set())],
 )
 def test_a_step_is_offered_only_where_its_outcome_is_documented(name, expected):
     verbs = {verb(step) for seed in range(300) for step in episode(seed, name).steps}

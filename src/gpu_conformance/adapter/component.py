@@ -38,6 +38,8 @@ class Component(abc.ABC):
     """How the nodes of its pool offer their GPUs."""
     opt_out_labels: ClassVar[dict[str, str]] = {}
     """On a namespace or a pod, they keep its webhook from taking pods that are meant for another scheduler."""
+    webhook_pattern: ClassVar[str] = ""
+    """A regular expression for the names of its admission webhooks."""
     node_agent: ClassVar[NodeAgent | None] = None
     simulated: ClassVar[tuple[str, ...]] = ()
     """Its parts that the node agent plays where the GPUs are fake."""
@@ -60,6 +62,14 @@ class Component(abc.ABC):
     def has(self, feature: Feature) -> bool:
         """Whether this installation has it on."""
         return feature in self.features and feature not in self.config.turned_off
+
+    def beside_others(self, cluster: Cluster) -> Config:
+        """Its configuration, less what its version or someone else's cluster rules out."""
+        return self.config
+
+    def exemption(self, namespace_labels: dict[str, str], kind: Kind) -> dict[str, str]:
+        """Further labels by which a namespace keeps it from holding such objects back. Raises CannotRun if none do."""
+        return {}
 
     def owns(self, pod: Obj) -> bool:
         return objects.namespace(pod) == self.namespace and self._selects(objects.labels(pod))

@@ -23,7 +23,7 @@ class Config:
     turned_off: dict[Feature, str] = field(default_factory=dict)
     """Each reason names the setting that turns it on."""
     harm_to_others: str = ""
-    """Why test work could hurt other people's on a shared cluster."""
+    """Why it gets no test work on a shared cluster, as when that could hurt other people's."""
     cycle_seconds: float = 0
     """How often it looks at waiting work; 0 where events wake it."""
     gang_grace_seconds: float = 0

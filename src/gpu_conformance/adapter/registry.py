@@ -107,6 +107,13 @@ def opt_out_labels(but: str = "") -> dict[str, str]:
     }
 
 
+def is_foreign_policy(rejection: str) -> bool:
+    """Whether an object was refused by a webhook, a policy or a quota that belongs to no component."""
+    named = re.search(r"""(?:webhook "|ValidatingAdmissionPolicy '|exceeded quota: (?!gc-))([^"',]+)""", rejection)
+    patterns = [each.webhook_pattern for each in adapters().values() if each.webhook_pattern]
+    return named is not None and not any(re.search(each, named[1]) for each in patterns)
+
+
 def known_defects() -> list[Defect]:
     return [defect for each in adapters().values() for defect in each.defects()]
 

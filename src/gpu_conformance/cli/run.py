@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gpu_conformance.layout import DATA
-from gpu_conformance.plugin.options import add_options
+from gpu_conformance.plugin.options import add_options, replaces_its_input
 from gpu_conformance.profiles import PROFILES
 
 
@@ -26,6 +26,7 @@ def main(argv: list[str]) -> int:
     peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     peek.add_argument("--report-dir", nargs="?", type=Path, default=Path("reports"), const=Path("reports"))
     peek.add_argument("--dry-run", "--collect-only", "--co", dest="only_looks", action="store_true")
+    peek.add_argument("--remaining", nargs="?", type=Path)
     options, _ = peek.parse_known_args(argv)
     place = ["-c", str(DATA / "pytest.ini"), f"--rootdir={DATA}", "-o", f"cache_dir={Path.cwd() / '.pytest_cache'}"]
     # By name, so that xdist's workers load them too. pytest would warn that they are imported already.
@@ -34,7 +35,8 @@ def main(argv: list[str]) -> int:
     before = _written_at(report)
     code = int(pytest.main([*place, *plugins, *argv]))
     # pytest refuses an unknown option before the plugin hears of the run.
-    if code == pytest.ExitCode.USAGE_ERROR and before and _written_at(report) == before and not options.only_looks:
+    is_stale = before and _written_at(report) == before and not options.only_looks and not replaces_its_input(options)
+    if code == pytest.ExitCode.USAGE_ERROR and is_stale:
         from gpu_conformance.plugin.results import report_refusal
 
         report_refusal(options.report_dir, "auto", "pytest refused its arguments")

@@ -9,7 +9,9 @@ from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.pulse import Pulse
-from gpu_conformance.model.results import ComponentInfo
+from gpu_conformance.model.results import ClusterInfo, ComponentInfo
+from gpu_conformance.workloads.nodes.probes import Memory
+from gpu_conformance.workloads.nodes.waves import Reach
 from gpu_conformance.workloads.site.applied import AppliedSite
 
 
@@ -35,6 +37,13 @@ class Environment:
     """The job controllers that no case has needed yet."""
     notice_new_kinds: Callable[[], None] = field(default=lambda: None)
     """Tells the garbage collector, where the target can."""
+    info: ClusterInfo | None = None
+    reach: Reach | None = None
+    """Both of an existing cluster."""
+    probed: Memory = field(default_factory=Memory)
+    problems: tuple[str, ...] = ()
+    """What was found before the first case, and fails the run."""
+    before_case: Callable[[], None] = field(default=lambda: None)
 
     def __post_init__(self) -> None:
         self._limits = self.cluster.limits

@@ -3,62 +3,53 @@
 import base64
 import contextlib
 import secrets
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-import tenacity
-
 from gpu_conformance.adapter.registry import adapters, controllers
-from gpu_conformance.checks import Check
-from gpu_conformance.deployment import leftovers
+from gpu_conformance.checks import Check, catalogue
+from gpu_conformance.deployment import neighbours, reach
+from gpu_conformance.deployment.access import Access
+from gpu_conformance.deployment.claim import Claim, claim
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.fake_nodes import pools_of
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import BadInput, ConformanceError, Unavailable
 from gpu_conformance.fakenode.inventory import hardware_of
-from gpu_conformance.kube import objects
+from gpu_conformance.kube import objects, starts
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect_named, kubeconfig_path
-from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.handle import Cluster, PodOptions
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.pulse import Pulse
 from gpu_conformance.model.features import Ability
-from gpu_conformance.model.limits import Limits
+from gpu_conformance.model.results import NodeResult
+from gpu_conformance.profiles import HARDWARE
 from gpu_conformance.progress import say, step
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources.registry import mirrored
-from gpu_conformance.targets.existing import discovery, lease, nodes, permissions
+from gpu_conformance.stack import STOCK
+from gpu_conformance.targets.existing import discovery, nodes, permissions
+from gpu_conformance.targets.existing.identity import identify
 from gpu_conformance.targets.existing.nodes import GpuNode
+from gpu_conformance.workloads.holders import Holders
+from gpu_conformance.workloads.nodes.waves import Reach
 
-CLAIM_ATTEMPTS = 4
 _OF_DRA = ("deviceclasses", "resourceslices", "resourceclaims", "resourceclaimtemplates")
-
-
-class _Contested(Unavailable):
-    pass
-
-
-@dataclass(frozen=True)
-class Access:
-    kubeconfig: Path | None
-    context: str | None
-    disruptive: bool = False
-    dry_run: bool = False
-    worker: tuple[int, int] = (0, 1)
-    """Which of how many xdist workers this is. Each takes its own part of the nodes and of the budget."""
-    agree: Callable[[list[str]], list[str]] = list
-    """Gives every worker the nodes that the first one chose: a late one would find the others' pods on them."""
 
 
 def images(settings: Settings) -> dict[str, str]:
     """What the cluster's nodes pull. The mirror is for the defaults only."""
-    given = settings.images
+    given, hardware = settings.images, settings.hardware
     named = {"test": given.test, "cuda": given.cuda}
+    named |= {"dcgm": given.dcgm} if hardware.dcgm_level else {}
+    named |= {"nccl": given.nccl} if hardware.nccl else {}
     return {
         key: image if key in given.model_fields_set else mirrored(image, settings.mirror)
         for key, image in named.items()
@@ -80,27 +71,31 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     settings, run_id = request.settings, secrets.token_hex(3)
     pull_secret = _pull_secret(settings.images.pull_secret_file)
     api = connect_named(access.kubeconfig, access.context)
-    unneeded = [*(() if pull_secret else ("secrets",)), *(() if DRA.name in request.devices else _OF_DRA)]
+    unneeded = [*(() if pull_secret or settings.hardware.nccl else ("secrets",))]
+    unneeded += () if DRA.name in request.devices else _OF_DRA
     unneeded += [each.job_type.plural for each in controllers().values()]  # `_unusable_controllers` asks for these
-    permissions.require(api, permissions.READ, unneeded=unneeded)
-    found = discovery.discover(api)
-    absent = _absent(request, found)
+    _require_role(api, permissions.READ, unneeded, access)
+    present = discovery.discover(api)
+    absent = _absent(request, present)
     needed = {name for check, component, form in cases for name in check.controllers_of(component, form)}
-    absent |= _unusable_controllers(api, request, found, needed)
-    found = {name: each for name, each in found.items() if name in {*request.stack.versions, *needed} - set(absent)}
+    absent |= _unusable_controllers(api, request, present, needed)
+    found = {name: each for name, each in present.items() if name in {*request.stack.versions, *needed} - set(absent)}
     all_nodes = api.items(NODE)
     schemes = nodes.other_schemes(api, all_nodes, request.schemes.values())
-    surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes)
-    if not any(node.cards for node in surveyed):
-        silent = f" ({', '.join(node.name for node in surveyed[:5])} should; try `gpu-conformance diagnose`)"
-        raise Unavailable(f"no node of {api.host} advertises a GPU{silent if surveyed else ''}")
+    surveyed = _survey(api, all_nodes, schemes, settings, access)
     abilities = _abilities(all_nodes, access)
-    submitting = [name for check, name, _ in cases if check.submits and name in found and check.abilities <= abilities]
-    pools = {found[name].component.pool for name in submitting}
+    submitting = [
+        (check, name) for check, name, _ in cases if check.submits and name in found and check.abilities <= abilities
+    ]
     if submitting:
-        permissions.require(api, permissions.RUN, unneeded=unneeded)
+        _require_role(api, permissions.RUN, unneeded, access)
+    names = {node.name for node in surveyed}
+    checks = [check.id for check in catalogue() if check.profile == HARDWARE]
+    info = identify(api, found[STOCK].info.version, [each for each in all_nodes if objects.name(each) in names], checks)
+    passed, failed = reach.from_earlier_run(access.remaining, info) if access.remaining else ({}, {})
     with contextlib.ExitStack() as undo:
-        chosen = _claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else []
+        pools = {found[name].component.pool for _, name in submitting}
+        taken = claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else Claim()
         cluster = Cluster(
             api,
             Cache(api, settings.limits.on_a_real_cluster()),
@@ -109,16 +104,28 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             run_id,
             {pool: tuple(node.name for node in surveyed if node.pool == pool) for pool in pools_of(adapters())},
             images(settings)["test"],
-            (*nodes.tolerations(chosen), *settings.pool.tolerations),
-            usable=frozenset(node.name for node in chosen),
+            (*nodes.tolerations(taken.chosen), *settings.pool.tolerations),
+            usable=frozenset(node.name for node in taken.chosen),
             cuda_image=images(settings)["cuda"],
             pull_secret=pull_secret,
             schemes={node.name: (node.scheme, schemes[node.name][0].resource) for node in surveyed if node.scheme},
+            pod_options=PodOptions(settings.pods.labels, settings.pods.resources, settings.pods.runtime_class or ""),
         )
         undo.callback(cluster.cache.close)
+        components = [each.component for each in present.values()]
+        labels, obstacle = neighbours.exemption(components, cluster, POD, {})
+        out = reach.left_out(surveyed, obstacle) | passed
+        if submitting:
+            say(f"plan: test pods run {' and '.join(images(settings).values())}, at the lowest priority")
+        if any(check.probes for check, _ in submitting):
+            reach.print_plan(surveyed, out, settings.pool.gpu_budget, in_full=access.dry_run)
+        holders, unstarted = Holders(cluster, labels), dict[str, NodeResult]()
+        if taken.chosen and not obstacle and not access.dry_run:
+            unstarted = _hold(holders, taken.chosen, surveyed)
+        cluster = replace(cluster, usable=frozenset(node.name for node in taken.chosen if node.name not in unstarted))
         installations = {name: Installation(each.component, cluster, each.info) for name, each in found.items()}
         for each in installations.values():
-            each.read_config()
+            neighbours.fit_in(each, components)
         return Environment(
             "existing",
             "real" if Ability.REAL_GPUS in abilities else "fake",
@@ -127,7 +134,54 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             Pulse(cluster.cache),
             absent,
             close=undo.pop_all().close,
+            info=info,
+            reach=Reach(images(settings), settings.pool.gpu_budget, out | unstarted, failed, labels, taken.extend),
+            problems=tuple(f"{each.message}. {each.next_step}" for each in unstarted.values()),
+            before_case=holders.renew,
         )
+
+
+def _require_role(api: Api, role: str, unneeded: Collection[str], access: Access) -> None:
+    """A dry run goes on without the right to create."""
+    try:
+        rights = permissions.require(api, role, unneeded=unneeded)
+    except Unavailable as error:
+        if not access.dry_run or role == permissions.READ:
+            raise
+        say(f"plan: a run would stop: {error}")
+    else:
+        if access.dry_run:
+            say(f"plan: it needs the role {role}, which you have: {rights}")
+
+
+def _survey(
+    api: Api, all_nodes: list[Obj], schemes: Mapping[str, tuple[Scheme, int]], settings: Settings, access: Access
+) -> list[GpuNode]:
+    named = set(filter(None, map(str.strip, (access.nodes or "").split(","))))
+    surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes, named)
+    if not any(node.cards for node in surveyed):
+        silent = f" ({', '.join(node.name for node in surveyed[:5])} should; try `gpu-conformance diagnose`)"
+        raise Unavailable(f"no node of {api.host} advertises a GPU{silent if surveyed else ''}")
+    if (unknown := sorted(named - {node.name for node in surveyed})) or (access.nodes is not None and not named):
+        raise BadInput(f"--nodes: the cluster has no GPU node {next(iter(unknown), '')!r}")
+    return surveyed
+
+
+def _hold(holders: Holders, chosen: list[GpuNode], surveyed: list[GpuNode]) -> dict[str, NodeResult]:
+    """The failure of each node that cannot start a test pod. A spare node tells one bad node from a bad cluster."""
+    names = [node.name for node in chosen]
+    spare = [node.name for node in surveyed if not node.unusable and node.name not in names]
+    tried = names + spare[: len(names) < 2]
+    with step("starting a first test pod"):
+        causes = holders.start(tried)
+    if len(causes) == len(tried):
+        cause = next(iter(causes.values()))
+        raise Unavailable(f"no node can start a test pod, so no component was judged: {cause}\n{starts.remedy(cause)}")
+    holders.keep([name for name in names if name not in causes])
+    return {
+        node: NodeResult(node, "failed", f"node {node} cannot start a test pod: {cause}", starts.remedy(cause), "unfit")
+        for node, cause in causes.items()
+    }
 
 
 def _absent(request: Request, found: dict[str, discovery.Found]) -> dict[str, str]:
@@ -172,68 +226,6 @@ def _abilities(all_nodes: list[Obj], access: Access) -> frozenset[Ability]:
         Ability.RESTART: access.disruptive,
     }
     return frozenset(ability for ability, present in has.items() if present)
-
-
-def _claim(
-    api: Api,
-    run_id: str,
-    surveyed: list[GpuNode],
-    pools: set[str],
-    settings: Settings,
-    access: Access,
-    undo: contextlib.ExitStack,
-) -> list[GpuNode]:
-    """Takes nodes that no other run has. Two runs that pick the same at once both step back and try again."""
-    index, workers = access.worker
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(_Contested),
-        stop=tenacity.stop_after_attempt(CLAIM_ATTEMPTS),
-        wait=tenacity.wait_random(0, 3),
-        reraise=True,
-    )
-    for attempt in retrying:
-        with attempt, contextlib.ExitStack() as held:
-            claimed = lease.claimed_nodes(api, run_id)
-            seen = [
-                replace(node, unusable=f"run {claimed[node.name]} uses it") if node.name in claimed else node
-                for node in surveyed
-            ]
-            chosen = nodes.within_budget(seen if workers == 1 else surveyed, settings.pool.gpu_budget, pools)
-            by_name = {node.name: node for node in surveyed}
-            chosen = [by_name[name] for name in access.agree([node.name for node in chosen]) if name in by_name]
-            if attempt.retry_state.attempt_number == 1 and index == 0:
-                _print_nodes(seen, chosen, settings)
-            chosen = [node for pool in pools for node in [each for each in chosen if each.pool == pool][index::workers]]
-            if not chosen:
-                reasons = "; ".join(f"{node.name}: {_why_not(node)}" for node in seen[:5])
-                where = " in each worker" * (workers > 1)
-                raise Unavailable(f"no whole GPU node is free for the run{where} ({reasons})")
-            if not access.dry_run:
-                held.callback(_remove, api, run_id, settings.limits)
-                held.callback(lease.Lease(api, run_id, [node.name for node in chosen]).stop)
-                if {node.name for node in chosen} & set(lease.claimed_nodes(api, run_id)):
-                    raise _Contested("other runs keep taking the free GPU nodes; give each run its own pool.selector")
-                undo.push(held.pop_all())
-    return chosen
-
-
-def _why_not(node: GpuNode) -> str:
-    return node.unusable or "it is not needed, or beyond pool.gpu_budget"
-
-
-def _print_nodes(seen: list[GpuNode], chosen: list[GpuNode], settings: Settings) -> None:
-    names = {node.name for node in chosen}
-    for node in sorted(seen, key=lambda node: node.name not in names)[: len(chosen) + 20]:
-        taints = "".join(f", taint {objects.taint_text(taint)}" for taint in node.taints)
-        use = "will be used" if node.name in names else f"left alone: {_why_not(node)}"
-        say(f"plan: node {node.name} ({node.cards} GPUs{node.scheme and f' as {node.scheme}'}{taints}) {use}")
-    say(f"plan: at most {sum(node.cards for node in chosen)} GPUs on {len(chosen)} of {len(seen)} GPU nodes")
-    say(f"plan: test pods run {' and '.join(images(settings).values())}, at the lowest priority")
-
-
-def _remove(api: Api, run_id: str, limits: Limits) -> None:
-    with step(f"removing what run {run_id} created"):
-        leftovers.remove_run(api, run_id, limits)
 
 
 def _pull_secret(file: Path | None) -> str:

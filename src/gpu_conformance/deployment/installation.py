@@ -73,7 +73,7 @@ class Installation:
 
     def read_config(self) -> None:
         """From the cluster, and not from the values: a chart has defaults, and may ignore a key."""
-        if not isinstance(component := self.component, Chart):
+        if not isinstance(component := self.component, Chart) or (self.cluster.is_shared and self.configurations):
             return
         if core := core_of(component, self.cluster.api.items(DEPLOYMENT, component.namespace)):
             component.config = component.read_config(self.cluster.api, core[0])

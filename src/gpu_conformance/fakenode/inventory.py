@@ -69,6 +69,9 @@ class Hardware:
     """The name of the cards in the layout `named`."""
     splits_by_mig: bool = False
     """A device plugin that shares cards does so by making MIG instances on demand."""
+    edits: tuple[tuple[str, str], ...] = ()
+    """Replacements, each made once, in what a probe's programs print here. They stand for faults."""
+    pulls_images: bool = True
 
     @classmethod
     def of_profile(cls, node: str, profile: str, gpus: int) -> Self:
@@ -90,6 +93,9 @@ class Hardware:
         """CUDA cannot start before the fabric is complete."""
         return self.failing_validation or ("cuda" if self.fabric == STUCK_FABRIC else None)
 
+    def edited(self, printed: str) -> str:
+        return functools.reduce(lambda text, edit: text.replace(*edit, 1), self.edits, printed)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
 
@@ -98,8 +104,8 @@ class Hardware:
 def parse(text: str) -> Hardware:
     fields = json.loads(text)
     cards = tuple(Card(**card | {"instances": tuple(card.get("instances", ()))}) for card in fields["cards"])
-    resources = tuple(map(tuple, fields.get("resources", ())))
-    return Hardware(**fields | {"cards": cards, "resources": resources})
+    pairs = {key: tuple(map(tuple, fields.get(key, ()))) for key in ("resources", "edits")}
+    return Hardware(**fields | pairs | {"cards": cards})
 
 
 def hardware_of(node: Obj) -> Hardware | None:

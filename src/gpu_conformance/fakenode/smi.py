@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from gpu_conformance.fakenode.inventory import Card, Hardware, parse
+from gpu_conformance.fakenode.inventory import NO_FABRIC, Card, Hardware, parse
 
 HARDWARE_FILE = Path("/run/nvidia/validations/.hardware.json")
 """Where the agent leaves the hardware: gpu-operator's operands mount this folder."""
@@ -19,6 +19,13 @@ Row = tuple[str, str, Any]
 
 def listing(hardware: Hardware) -> str:
     return "".join(f"GPU {i}: {hardware.product} (UUID: {card.uuid})\n" for i, card in enumerate(hardware.cards))
+
+
+def links(hardware: Hardware) -> str:
+    """`nvidia-smi nvlink -s`."""
+    count = 12 if "SXM4" in hardware.product else 18 * (hardware.fabric != NO_FABRIC)
+    rows = "".join(f"\t Link {link}: 26.562 GB/s\n" for link in range(count))
+    return "".join(line + rows for line in listing(hardware).splitlines(keepends=True)) if count else ""
 
 
 def table(hardware: Hardware) -> str:
@@ -101,6 +108,8 @@ def _card_rows(hardware: Hardware, card: Card) -> list[Row]:
     return [
         ("Product Name", "product_name", hardware.product),
         ("GPU UUID", "uuid", card.uuid),
+        ("VBIOS Version", "vbios_version", "96.00.BC.00.01"),
+        ("GPU Recovery Action", "gpu_recovery_action", "None"),
         ("GPU Reset Status", "gpu_reset_status", [("Reset Required", "reset_required", pending)]),
         ("PCI", "pci", [("Bus Id", "pci_bus_id", card.bus)]),
         ("FB Memory Usage", "fb_memory_usage", [("Total", "total", memory), ("Used", "used", "0 MiB")]),
@@ -119,10 +128,10 @@ def visible(hardware: Hardware, devices: str) -> Hardware:
 
 
 def main(arguments: list[str]) -> int:
-    formats = {"": table, "-L": listing, "-q": query, "-q -x": query_xml}
+    formats = {"": table, "-L": listing, "-q": query, "-q -x": query_xml, "-s nvlink": links}
     render = formats.get(" ".join(sorted(arguments)))
     if render is None:
-        print("This fake nvidia-smi takes no option, -L, -q, or -q -x.", file=sys.stderr)
+        print("This fake nvidia-smi takes no option, -L, -q, -q -x, or nvlink -s.", file=sys.stderr)
         return 2
     hardware = None
     if HARDWARE_FILE.exists():
@@ -132,7 +141,7 @@ def main(arguments: list[str]) -> int:
     if hardware is None or not hardware.cards:
         print("No devices were found")
         return 6
-    print(render(hardware), end="")
+    print(hardware.edited(render(hardware)), end="")
     return 0
 
 

@@ -6,27 +6,32 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from gpu_conformance.adapter.chart import Operands
-from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.registry import listed_defects
-from gpu_conformance.adapter.scheduling import Scheduling, Sharing
+from gpu_conformance.adapter.scheduling import Sharing
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.checks import BY_MEMORY, Check
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.devices.whole import WHOLE
-from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError, NotEnabled
+from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError
 from gpu_conformance.harness import audit
 from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.lifecycle import Lifecycle
+from gpu_conformance.harness.needs import require_needs, require_support
 from gpu_conformance.harness.recorder import Recorder
+from gpu_conformance.harness.unstarted import Unstarted
 from gpu_conformance.kube.waits import eventually
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.operations import CleanUp
+from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.site import Site
 from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.stack import STOCK
+from gpu_conformance.workloads.nodes.probes import Memory, Probes
+from gpu_conformance.workloads.nodes.waves import Reach
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
 from gpu_conformance.workloads.site.applied import AppliedSite
@@ -46,10 +51,10 @@ class CaseRun(Lifecycle):
         self, check: Check, name: str, environment: Environment, *, form: str = "", devices: Scheme | None = None
     ) -> None:
         __tracebackhide__ = True
-        _require_needs(check, name, environment)
+        require_needs(check, name, environment)
         adapter = environment.installations[name].component
         if devices:
-            _require_support(
+            require_support(
                 check, [environment.installations[each].component for each in (name, *check.with_components)], devices
             )
         environment.follow_cycle(name)
@@ -58,15 +63,17 @@ class CaseRun(Lifecycle):
             if not isinstance(each.component, Operands):  # its probes use the case's own nodes
                 each.cluster = cluster
         resource = devices.resource if devices and devices.layout == NAMED else ""
-        self.recorder = Recorder(cluster, adapter, lambda: self.pool.nodes if check.submits else (), resource)
+        self.recorder = Recorder(cluster, adapter, self._counted_on, resource)
         super().__init__(environment, name, replace(cluster, record=self.recorder.record))
         is_as_found = cluster.is_shared and bool(devices or check.suits_other_cards(name))
         self.check, self._form, self._devices = check, form, None if is_as_found else devices
         self.measurements: dict[str, float] = {}
         """Figures for the report."""
+        self.by_node: list[NodeResult] = []
         self.refill: Refill | None = None
         self.site: SiteRun | None = None
         self._schedulers: dict[str, Scheduler] = {}
+        self.unstarted = Unstarted(cluster, lambda: self.namespaces)
         self.controllers = CaseControllers(environment, cluster, adapter)
         if not check.runs_if_install_fails:
             for needed in (name, *check.with_components):
@@ -80,14 +87,7 @@ class CaseRun(Lifecycle):
         """Of the component under test, or of one in `with_components`. A job controller is tested on the stock one."""
         name = name or (STOCK if isinstance(self.adapter, JobController) else self.name)
         if name not in self._schedulers:
-            if not self.pool.nodes:
-                self.require_provided_gpus()
-                shared = (
-                    f"no node that the run may use has the devices {self.pool.scheme.name}, all free for this scheduler"
-                )
-                raise CannotRun(
-                    shared if self.cluster.is_shared else "no node of its pool advertises a GPU; READY-002 says why"
-                )
+            self._require_nodes()
             if not self._schedulers and self._devices:
                 self.pool.use_scheme(self._devices)
             elif not self._schedulers and Feature.SHARING in self.check.features and isinstance(self.adapter, Sharing):
@@ -96,6 +96,15 @@ class CaseRun(Lifecycle):
             self._schedulers[name].asks_by_memory = self._form == BY_MEMORY
             self._schedulers[name].controllers = self.controllers.installations.keys()
         return self._schedulers[name]
+
+    def probes(self, settings: HardwareSettings) -> Probes:
+        if (reach := self.environment.reach) and (info := self.environment.info):
+            nodes, memory = [each.name for each in info.nodes], self.environment.probed
+        else:  # a local cluster's hardware changes from case to case
+            self._require_nodes()
+            nodes, memory = self.pool.nodes, Memory()
+            reach = Reach(dict.fromkeys(("test", "cuda", "dcgm", "nccl"), self.cluster.image))
+        return Probes(self.cluster, nodes, settings, reach, memory, self.by_node.extend)
 
     @property
     def job_kind(self) -> str:
@@ -240,6 +249,19 @@ class CaseRun(Lifecycle):
                 if withheld := provider.withheld_gpus(self.cluster):
                     raise Blocked(name, f"{name} withholds GPUs: {withheld[0]}; READY-001 says more")
 
+    def _require_nodes(self) -> None:
+        __tracebackhide__ = True
+        if self.pool.nodes:
+            return
+        self.require_provided_gpus()
+        if self.cluster.is_shared:
+            devices = self.pool.scheme.name
+            raise CannotRun(f"no node that the run may use has the devices {devices}, all free for this scheduler")
+        raise CannotRun("no node of its pool advertises a GPU; READY-002 says why")
+
+    def _counted_on(self) -> list[str]:
+        return self.pool.nodes if self.check.submits and not self.check.probes else []
+
     def _trigger_requeue(self) -> None:
         for scheduler in self._schedulers.values():
             scheduler.component.trigger_requeue(scheduler.scope)
@@ -271,27 +293,3 @@ class CaseRun(Lifecycle):
                 self.restart()
                 self.installation.probe(self.slow_seconds)
                 self.installation.trouble = ""
-
-
-def _require_needs(check: Check, name: str, environment: Environment) -> None:
-    __tracebackhide__ = True
-    for needed in (name, *check.with_components):
-        if needed not in environment.installations:
-            is_absent = needed in environment.absent
-            raise CannotRun(f"{needed} is not in the cluster" if is_absent else f"it needs {needed} in the stack")
-    if missing := sorted(ability.value for ability in check.abilities - environment.cluster.abilities):
-        raise CannotRun(missing[0])
-    for needed in (name, *check.with_components) if check.submits else ():
-        config = environment.installations[needed].component.config
-        if reasons := [reason for feature, reason in config.turned_off.items() if feature in check.features]:
-            raise NotEnabled(reasons[0])
-        if config.harm_to_others and environment.cluster.is_shared:
-            raise CannotRun(config.harm_to_others)
-
-
-def _require_support(check: Check, components: list[Component], devices: Scheme) -> None:
-    __tracebackhide__ = True
-    for each in components:
-        lacking = each.lacks_with(devices) if isinstance(each, Scheduling) else {}
-        if reasons := [reason for feature, reason in lacking.items() if feature in check.features]:
-            raise CannotRun(f"not supported: {reasons[0]}")

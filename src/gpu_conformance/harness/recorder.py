@@ -12,6 +12,7 @@ from gpu_conformance.checker import story
 from gpu_conformance.checker.checker import Checker
 from gpu_conformance.devices.dra import RESOURCE_CLAIM
 from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.hardware.nodes import is_leaving
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Change
 from gpu_conformance.kube.handle import Cluster
@@ -48,7 +49,7 @@ class Recorder:
         self.history: list[Event] = []
         self.violations: list[Violation] = []
         self.interference = ""
-        """Set once someone else's pod takes GPUs that the case counted on: then no outcome means anything."""
+        """Set once GPUs that the case counted on go to someone else, or away: then no outcome means anything."""
         self._cache.watch(POD)
         nodes = cluster.gpu_nodes(component.pool)
         sizes = {objects.name(node): component.devices.offer(node).gpus for node in nodes}
@@ -119,6 +120,9 @@ class Recorder:
                 content = {key: change.obj.get(key) for key in ("spec", "status")}
                 self._add(ClaimSeen(_kept(change.obj) | content, change.new is None))
         elif change.kind == NODE and objects.name(change.obj) in self._nodes:
+            name, is_lost = objects.name(change.obj), change.new is None or is_leaving(change.obj)
+            if is_lost and self._cluster.is_shared and name in self._counted_on():
+                self.interference = f"node {name} was removed during the case"
             with self._guarded(change.obj):
                 self._node_changed(change.obj, is_gone=change.new is None)
 

@@ -18,8 +18,7 @@ POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"ty
 
 def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str]) -> Obj:
     """Meets the restricted Pod Security Standard, and is pinned to the pool, so that no autoscaler buys it a node."""
-    script = Script(work.exit_code, work.stays_terminating)
-
+    script, options = Script(work.exit_code, work.stays_terminating), cluster.pod_options
     folder, _, file = EXIT_FILE.rpartition("/")
 
     def container(name: str, does: Script) -> Obj:
@@ -30,7 +29,8 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
             "imagePullPolicy": "IfNotPresent",
             "command": does.shell(work.command or "true", LIFETIME_SECONDS, ends_on_request=listens),
             "volumeMounts": [{"name": file, "mountPath": folder}] * listens,
-            "resources": {"limits": dict(work.resources if name == "main" else {})},
+            "env": [{"name": key, "value": value} for key, value in work.env.items()],
+            "resources": {"limits": {**options.resources, **(work.resources if name == "main" else {})}},
             "securityContext": CONTAINER_SECURITY,
         }
 
@@ -60,6 +60,8 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
         spec["volumes"] = [{"name": file, "downwardAPI": {"items": [shown]}}]
     if work.pod_resources:
         spec["resources"] = {"requests": dict(work.pod_resources), "limits": dict(work.pod_resources)}
+    if options.runtime_class:
+        spec["runtimeClassName"] = options.runtime_class
     if cluster.pull_secret:
         spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
     if not kind_of(work).is_replicated:

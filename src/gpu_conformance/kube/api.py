@@ -52,6 +52,8 @@ class Api:
         patience: float = 30.0,
     ) -> None:
         self.host = host.rstrip("/")
+        self.name = ""
+        """The cluster's, in the kubeconfig."""
         self.patience = patience
         self.before_request: Callable[[], None] = lambda: None
         """May raise, to spare a request the wait for a server that is known to be silent."""

@@ -43,7 +43,9 @@ def connect(kubeconfig: Path, context: str | None = None) -> Api:
     if not cluster.get("proxy-url"):
         configuration.no_proxy = ",".join(filter(None, [configuration.no_proxy, "127.0.0.1", "localhost"]))
     pool = client.ApiClient(configuration).rest_client.pool_manager
-    return Api(configuration.host, pool, token or (lambda _: configuration.get_api_key_with_prefix("BearerToken")))
+    api = Api(configuration.host, pool, token or (lambda _: configuration.get_api_key_with_prefix("BearerToken")))
+    api.name = named["cluster"]
+    return api
 
 
 def kubeconfig_path(named: Path | None) -> Path:

@@ -15,6 +15,15 @@ from gpu_conformance.model.operations import Operation
 
 
 @dataclass(frozen=True)
+class PodOptions:
+    """What every test pod is given, for the policies of someone else's cluster."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    resources: Mapping[str, str] = field(default_factory=dict)
+    runtime_class: str = ""
+
+
+@dataclass(frozen=True)
 class Cluster:
     api: Api
     cache: Cache
@@ -33,6 +42,7 @@ class Cluster:
     """A Docker config file in base64, for the test pods' images."""
     schemes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """On someone else's cluster: the scheme and the resource of each node that does not hand out whole NVIDIA cards."""
+    pod_options: PodOptions = field(default_factory=PodOptions)
     record: Callable[[Operation, bool], None] = field(default=lambda *_: None, repr=False)
     """Hears of each operation when it begins (False), and when it has succeeded (True)."""
 

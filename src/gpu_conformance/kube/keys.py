@@ -2,6 +2,7 @@
 
 HOSTNAME = "kubernetes.io/hostname"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+ZONE = "topology.kubernetes.io/zone"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 DISTURBANCE = "gpu-conformance.io/disturbance"

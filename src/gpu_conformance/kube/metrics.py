@@ -1,25 +1,49 @@
 """A pod's Prometheus metrics, read through the API server."""
 
+import copy
+import re
+
+import urllib3
+
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.api import ApiError
+from gpu_conformance.kube.api import ApiError, Unreachable, path_of
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import POD, Obj
+from gpu_conformance.kube.kinds import Obj
+
+_DROPPED = re.compile(r"i/o timeout|timed out|Address is not allowed|deadline exceeded", re.I)
 
 
 class NoMetrics(Exception):
     """The pod is not ready, or does not answer."""
 
 
+class PortClosed(NoMetrics):
+    """On someone else's cluster: the API server's requests do not arrive, as behind a security group."""
+
+    def __init__(self, port: int) -> None:
+        super().__init__(f"the API server cannot reach pods on port {port}; open it in the nodes' security group")
+
+
 def scrape(cluster: Cluster, pods: list[Obj], labels: dict[str, str], port: int) -> str:
     """From the first ready pod with these labels."""
-    for pod in pods:
-        if labels.items() <= objects.labels(pod).items() and objects.is_true(pod, "Ready"):
-            if objects.is_deleting(pod):
-                continue
-            try:
-                return cluster.api.text(f"{POD.path(objects.namespace(pod), objects.name(pod))}:{port}/proxy/metrics")
-            except ApiError as error:
-                if error.status in (401, 403):
-                    raise
-                raise NoMetrics(str(error)) from None
-    raise NoMetrics("no such pod is ready")
+    ready = (pod for pod in pods if objects.is_true(pod, "Ready") and not objects.is_deleting(pod))
+    if not (pod := next((pod for pod in ready if labels.items() <= objects.labels(pod).items()), None)):
+        raise NoMetrics("no such pod is ready")
+    path = f"{path_of(pod)}:{port}/proxy/metrics"
+    try:
+        return _impatiently(cluster, path, port) if cluster.is_shared else cluster.api.text(path)
+    except ApiError as error:
+        if error.status in (401, 403):
+            raise
+        is_closed = cluster.is_shared and _DROPPED.search(error.message)
+        raise (PortClosed(port) if is_closed else NoMetrics(str(error))) from None
+
+
+def _impatiently(cluster: Cluster, path: str, port: int) -> str:
+    api = copy.copy(cluster.api)
+    api.patience = 0
+    try:
+        return api.open("GET", path, read_seconds=cluster.limits.known_defect).data.decode(errors="replace")
+    except (Unreachable, urllib3.exceptions.HTTPError):
+        cluster.api.call("GET", "/version")  # raises if it is the API server that is silent
+        raise PortClosed(port) from None

@@ -139,6 +139,11 @@ def untolerated(node: Obj, tolerations: Iterable[Obj]) -> list[Obj]:
     ]
 
 
+def tolerations_of(node: Obj) -> tuple[Obj, ...]:
+    """For all its taints."""
+    return tuple({"key": each["key"], "operator": "Exists", "effect": each["effect"]} for each in untolerated(node, []))
+
+
 def _tolerates(toleration: Obj, taint: Obj) -> bool:
     if toleration.get("effect") and toleration["effect"] != taint.get("effect"):
         return False

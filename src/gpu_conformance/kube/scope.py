@@ -16,6 +16,7 @@ from gpu_conformance.model.violations import Violated
 RUN = "gpu-conformance.io/run"
 CASE = "gpu-conformance.io/case"
 COMPONENT = "gpu-conformance.io/component"
+POD_SECURITY_LEVEL = "pod-security.kubernetes.io/enforce"
 PULL_SECRET = "test-images"
 _MAKES_PODS = {"template", "tasks", "replicatedJobs", "leaderWorkerTemplate", "headGroupSpec", "mpiReplicaSpecs"}
 """A job has one of these fields."""
@@ -57,14 +58,15 @@ class Scope:
         self.cluster = cluster
         self.namespace = namespace or cluster.namespace_prefix + component
         self.prefix = f"gc-{cluster.run_id}-{next(_numbers)}"
-        self.labels = {RUN: cluster.run_id, CASE: self.prefix}
+        self.labels = {**cluster.pod_options.labels, RUN: cluster.run_id, CASE: self.prefix}
         self.created: list[Obj] = []
         self.companions: list[Obj] = []
         """Made by the component, and to be deleted with the pods."""
         self._namespace_labels = {
+            **cluster.pod_options.labels,
             RUN: cluster.run_id,
             COMPONENT: component,
-            "pod-security.kubernetes.io/enforce": "restricted",
+            POD_SECURITY_LEVEL: "restricted",
             **namespace_labels,
         }
         self._counter = itertools.count(1)
@@ -76,7 +78,7 @@ class Scope:
 
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
         if objects.namespace(obj) and not self._has_namespace:
-            self._create_namespace()
+            self.create_namespace()
         labelled = obj | {"metadata": obj["metadata"] | {"labels": objects.labels(obj) | self.labels}}
         made = self.cluster.api.create(labelled, dry_run=dry_run)
         if not dry_run:
@@ -147,7 +149,7 @@ class Scope:
             for pod in self.pods():
                 end_pod(cluster.api, pod, force=True)
 
-    def _create_namespace(self) -> None:
+    def create_namespace(self) -> None:
         found, api = self.cluster.cache.get(NAMESPACE, self.namespace), self.cluster.api
         is_own = self.namespace.startswith(self.cluster.namespace_prefix)
         if found and is_own and not self._namespace_labels.items() <= objects.labels(found).items():

@@ -12,6 +12,8 @@ class Limits:
     """How long `consistently` watches: about ten cycles of the schedulers as the suite configures them."""
     known_defect: float = 6
     """For a state to stand still, before a wait ends early because a known defect explains it."""
+    start_failure: float = 5
+    """For a kubelet to fail at starting a pod, before that counts."""
     usage: float = 25
     """For a component's status and metrics to catch up with the pods. Some are refreshed only every 15 s."""
     timer: float = 90
@@ -43,7 +45,7 @@ class Limits:
 
     def on_a_real_cluster(self) -> Self:
         """Its schedulers have their default period of a second, and its nodes pull images."""
-        return replace(self, hold=3 * self.hold, react=4 * self.react)
+        return replace(self, hold=3 * self.hold, react=4 * self.react, start_failure=3 * self.start_failure)
 
 
 USUAL = Limits()

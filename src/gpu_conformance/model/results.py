@@ -14,6 +14,11 @@ Verdict = Literal["conformant", "not-conformant", "partial", "not-tested"]
 Measure = Literal["", "alone", "together", "taken back", "at most"]
 ProfileVerdict = Verdict | Literal["not-enabled"]
 
+Coverage = Literal[
+    "", "probed", "probed earlier", "busy", "unfit", "gone", "split", "too large", "not selected", "not reached"
+]
+"""Whether a probe ran on a node, or why not. Empty for a check that only reads."""
+
 NOT_SELECTED = "none of its cases was selected"
 
 
@@ -83,6 +88,43 @@ class QueueResult:
 
 
 @dataclass(frozen=True)
+class NodeResult:
+    """What a case found on one node."""
+
+    node: str
+    status: Status
+    message: str = ""
+    next_step: str = ""
+    coverage: Coverage = ""
+    driver: str = ""
+    """Where nvidia-smi has told."""
+
+
+@dataclass(frozen=True)
+class NodeInfo:
+    name: str
+    uid: str = ""
+    instance_type: str = ""
+    zone: str = ""
+    driver: str = ""
+    """By its label."""
+
+
+@dataclass(frozen=True)
+class ClusterInfo:
+    """An existing cluster."""
+
+    name: str
+    server: str
+    version: str
+    user: str
+    nodes: tuple[NodeInfo, ...]
+    """Those with GPUs."""
+    checks: tuple[str, ...]
+    """The IDs of those that a sign-off needs."""
+
+
+@dataclass(frozen=True)
 class Case:
     """One check run against one component."""
 
@@ -125,6 +167,7 @@ class Case:
     queues: tuple[QueueResult, ...] = ()
     supports: str = ""
     """The requirement of CNCF's AI conformance for which it is evidence."""
+    by_node: tuple[NodeResult, ...] = ()
 
     @property
     def name(self) -> str:
@@ -189,6 +232,7 @@ class Run:
     """`unrun`, for each component and each profile in which it has a MUST case."""
     notes: tuple[str, ...] = ()
     """What the reader should know, and does not fail the run."""
+    cluster: ClusterInfo | None = None
 
     @property
     def has_passed(self) -> bool:

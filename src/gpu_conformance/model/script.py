@@ -9,6 +9,8 @@ EXIT_CODE = "gpu-conformance.io/exit-code"
 """The annotation by which a check ends a running pod."""
 EXIT_FILE = "/conformance/exit-code"
 """Where a real kubelet shows that annotation to the pod."""
+PROBE, PEER = "gpu-conformance.io/probe", "gpu-conformance.io/peer"
+"""The annotations that say which probe a pod is, and with which other node it runs."""
 STOPPED = 143
 """The exit code after SIGTERM. With 0, a Job would take an evicted pod for a success."""
 

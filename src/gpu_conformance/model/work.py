@@ -13,8 +13,8 @@ WORK = "gpu-conformance.io/work"
 COMMON_POOL = "whole"
 """The nodes whose GPUs any scheduler may hand out."""
 
-SHOW_CARDS = 'cards=`nvidia-smi -L | grep -o "GPU-[0-9a-f-]*"`; echo cards: ${cards:-$NVIDIA_VISIBLE_DEVICES}'
-"""The `command` for `Workload.devices`. The variable counts too: a runtime that honours it would hand those out."""
+SHOW_CARDS = 'echo variable: $NVIDIA_VISIBLE_DEVICES; echo cards: `nvidia-smi -L | grep -o "GPU-[0-9a-f-]*"`'
+"""The `command` for `Workload.devices`."""
 
 
 class Priority(enum.IntEnum):
@@ -131,6 +131,7 @@ class Work:
     command: str = ""
     """On a real kubelet, a shell command that each container runs first."""
     image: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
     resources: Mapping[str, str] = field(default_factory=dict)
     """What the first container asks for beside its GPUs."""
     pod_resources: Mapping[str, str] = field(default_factory=dict)
@@ -201,7 +202,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "nodes": (tuple, list, set),
     "claims": (tuple, list),
     "tolerations": (tuple, list),
-    **dict.fromkeys(("selector", "resources", "pod_resources", "overhead", "annotations"), (Mapping,)),
+    **dict.fromkeys(("selector", "resources", "pod_resources", "overhead", "annotations", "env"), (Mapping,)),
     "subgroups": (int,),
 }
 

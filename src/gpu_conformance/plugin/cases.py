@@ -12,7 +12,7 @@ from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.errors import BadInput, Blocked, CannotRun, ConformanceError, HarnessError, NotEnabled
+from gpu_conformance.errors import BadInput, Blocked, CannotRun, ConformanceError, HarnessError, NotEnabled, OutOfReach
 from gpu_conformance.harness import evidence
 from gpu_conformance.harness.case_run import CaseRun, Refill
 from gpu_conformance.kube.waits import Observer, observed
@@ -40,6 +40,7 @@ class Progress:
     """Why the body cannot run. It is raised in the call phase, where pytest counts it as the case's own outcome."""
     blocked_by: str = ""
     not_enabled: bool = False
+    is_out_of_reach: bool = False
     evidence: dict[str, str] = field(default_factory=dict)
     diagnosis: tuple[str, ...] = ()
     rerun: str = ""
@@ -74,6 +75,7 @@ class Cases:
         if not (case := case_of(item)):
             return
         self._catch_up()
+        self._environment.before_case()
         if CASE_RUN in item.stash:  # it is being replayed
             del item.stash[CASE_RUN]
         try:
@@ -145,6 +147,8 @@ class Cases:
                     run.audit()
             except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
                 failure = self._attributed(error)
+                if isinstance(failure, FAILURES) and not run.recorder.violations:
+                    failure = run.unstarted.error() or failure
             except KeyboardInterrupt:
                 with contextlib.suppress(Violated, ConformanceError):
                     run.pool.restore(wait=False)  # the cluster may be a kept one
@@ -169,12 +173,14 @@ class Cases:
         __tracebackhide__ = True
         self._environment.pulse.abort()
         run.recorder.abort()
+        run.unstarted.abort()
 
     def _skip(self, reason: CannotRun) -> None:
         __tracebackhide__ = True
         if lapse := isinstance(reason, Blocked) and self._now.lapse():
             raise HarnessError(f"{lapse}. Meanwhile: {reason}")
         self._now.not_enabled = isinstance(reason, NotEnabled)
+        self._now.is_out_of_reach = isinstance(reason, OutOfReach)
         self._now.blocked_by = reason.component if isinstance(reason, Blocked) else ""
         pytest.skip(str(reason))
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from gpu_conformance.model.site import SiteJob, SiteQueue
     from gpu_conformance.settings import Settings
     from gpu_conformance.workloads.backlog import Backlog
-    from gpu_conformance.workloads.health import Health
+    from gpu_conformance.workloads.nodes.health import Health
+    from gpu_conformance.workloads.nodes.probes import Probes
     from gpu_conformance.workloads.pool import Pool
     from gpu_conformance.workloads.scheduler import Scheduler
     from gpu_conformance.workloads.shares import Shares
@@ -109,11 +110,19 @@ def volumes(scheduler: "Scheduler") -> "Volumes":
 
 
 @pytest.fixture
-def health(cluster: "Cluster") -> "Health":
-    """The state of the nodes' hardware."""
-    from gpu_conformance.workloads.health import Health
+def health(component: "CaseRun", settings: "Settings") -> "Health":
+    """What every GPU node's object and exporter say."""
+    from gpu_conformance.workloads.nodes.health import Health
 
-    return Health(cluster)
+    return Health(component.cluster, settings.hardware, component.by_node.extend)
+
+
+@pytest.fixture
+def probes(component: "CaseRun", settings: "Settings") -> "Probes":
+    """Runs programs on every idle GPU node."""
+    if not component.check.probes:
+        pytest.fail("this fixture is for checks that are hardware_only", pytrace=False)
+    return component.probes(settings.hardware)
 
 
 @pytest.fixture

@@ -30,6 +30,8 @@ def add_options(add: Callable[..., object]) -> None:
     add("--with-catalogue", action="store_true", help="run the suite's checks beside those in the paths given")
     add("--kubeconfig", type=Path, metavar="FILE", help="the cluster, for --target existing")
     add("--context", metavar="NAME", help="the cluster, for --target existing")
+    add("--nodes", dest="gpu_nodes", metavar="NAME,...", help="for --target existing: put test pods only on these")
+    add("--remaining", type=Path, metavar="REPORT", help="for --target existing: probe only what that run has left")
     add("--dry-run", action="store_true", help="for --target existing: only print the plan")
     add("--disruptive", action="store_true", help="for --target existing: allow restarts of components")
     add("--explore-seed", type=int, default=1, metavar="N", help="with -m explore: the first seed (default: 1)")
@@ -44,11 +46,16 @@ def explores(option: argparse.Namespace) -> bool:
     return bool(re.search(r"(?<!not )\bexplore\b", option.markexpr))
 
 
+def replaces_its_input(option: argparse.Namespace) -> bool:
+    earlier = option.remaining and option.remaining.resolve()
+    return bool(earlier) and earlier in (option.report_dir.resolve(), option.report_dir.resolve() / "report.json")
+
+
 def stray_option(option: argparse.Namespace) -> str:
     """What is wrong with the options taken together."""
-    for name in ("kubeconfig", "context", "dry_run", "disruptive"):
+    for name in ("kubeconfig", "context", "dry_run", "disruptive", "gpu_nodes", "remaining"):
         if getattr(option, name) and option.target != "existing":
-            return f"--{name.replace('_', '-')} is only for --target existing"
+            return f"--{name.removeprefix('gpu_').replace('_', '-')} is only for --target existing"
     if (
         not 1 <= option.explore_steps <= 1000
         or option.explore_seed < 0
@@ -61,6 +68,8 @@ def stray_option(option: argparse.Namespace) -> str:
         return "--real-nodes needs --target kind; the nodes of embedded are all stand-ins"
     if option.gpu_configuration and option.target == "existing":
         return "--configuration is for the local targets; an existing cluster is tested as it is configured"
+    if replaces_its_input(option):
+        return "--remaining names the report that this run would replace; give this run another --report-dir"
     if option.dry_run and getattr(option, "numprocesses", None):
         return "--dry-run prints one plan; leave out -n"
     if option.target == "existing" and not (option.kubeconfig or option.context or option.collectonly):

@@ -16,7 +16,7 @@ from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import ConformanceError
 from gpu_conformance.model.defects import Defect
-from gpu_conformance.model.features import Ability
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.results import NOT_SELECTED, Case, KnownDefect, Status
 from gpu_conformance.model.violations import violation_of
 from gpu_conformance.plugin import allure_output
@@ -50,6 +50,9 @@ class Outcomes:
             name for name in request.stack.versions if environment.absent.get(name, NOT_SELECTED) == NOT_SELECTED
         }
         """What is installed somewhere in this run, or would be if a case of it were selected."""
+        info = environment.info
+        self._once: dict[str, Any] = {"cluster": asdict(info), "problems": environment.problems} if info else {}
+        """It may be large, so it travels only with the first result."""
         shipped = [case for check in catalogue() for case in cases_of(check)]
         self._musts = [
             [case.name, case.component, case.profile]
@@ -64,7 +67,9 @@ class Outcomes:
         """What the report says about the run as a whole. It travels with each result, for the sake of xdist."""
         environment = self._environment
         components = {name: asdict(info) for name, info in environment.components().items()}
-        return {"target": environment.target, "gpus": environment.gpus, "components": components, "musts": self._musts}
+        found = {"target": environment.target, "gpus": environment.gpus, "components": components, "musts": self._musts}
+        once, self._once = self._once, {}
+        return found | once
 
     def _counts(self, case: Collected) -> bool:
         has_controllers = all(
@@ -147,6 +152,10 @@ class Outcomes:
         listed = [each for name, form in found.suspects.items() for each in self._listed(check.id, name, form)]
         known = next((each for each in listed if any(map(each.explains, cause))), None)
         run, installation = item.stash.get(CASE_RUN, None), self._environment.installations.get(found.component)
+        # Without the feature that takes any work, too little would be left for a verdict.
+        takes_work = installation and installation.component.has(Feature.SCHEDULING)
+        is_off = now.not_enabled and takes_work and self._environment.cluster.is_shared
+        is_excepted = now.is_out_of_reach or is_off
         return Case(
             check.id,
             found.component,
@@ -158,7 +167,7 @@ class Outcomes:
             message,
             trace,
             now.rerun or self._rerun(item, found),
-            self._counts(found) and not (known and known.component != found.component),
+            self._counts(found) and not is_excepted and not (known and known.component != found.component),
             KnownDefect(known.id, known.cause, known.race, known.link) if known else None,
             now.diagnosis,
             now.evidence,
@@ -171,6 +180,7 @@ class Outcomes:
             supports=check.supports,
             not_enabled=now.not_enabled,
             queues=tuple(run.site.results) if run and run.site else (),
+            by_node=tuple(run.by_node) if run else (),
             nodes="" if not run else "real" if run.cluster.can(Ability.REAL_KUBELET) else "stand-in",
             violations=tuple(dict.fromkeys([*cause, *(run.recorder.violations if run else ())]))[:VIOLATIONS_KEPT],
         )
@@ -196,8 +206,12 @@ class Outcomes:
         test = f"{item.path}::{item.nodeid.partition('::')[2]}" if case.suffix else str(item.path)
         words = ["gpu-conformance", "run"] if SUITES in item.path.parents and not case.suffix else ["pytest", test]
         words += ["--target", self._environment.target]
-        for flag in ("stack", "settings", "kubeconfig", "context", "upgrade_to", "upgrade_settings"):
-            words += [f"--{flag.replace('_', '-')}", str(value)] if (value := getattr(option, flag)) else []
+        for flag in ("stack", "settings", "kubeconfig", "context", "gpu_nodes", "upgrade_to", "upgrade_settings"):
+            words += (
+                [f"--{flag.removeprefix('gpu_').replace('_', '-')}", str(value)]
+                if (value := getattr(option, flag))
+                else []
+            )
         words += ["--configuration", case.configuration] if case.configuration else []
         if item.get_closest_marker("explore"):
             words += [

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from gpu_conformance.errors import BadInput, ConformanceError
+from gpu_conformance.plugin.options import replaces_its_input
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
@@ -32,6 +33,7 @@ class Reporting:
         self.results: Results | None = None
         self._is_worker = hasattr(config, "workerinput")
         self._may_write = not self._is_worker and not any(getattr(config.option, name, False) for name in _ONLY_LOOKS)
+        self._may_write &= not replaces_its_input(config.option)
         self._workers_code: _Code | None = None
         self._summary = ""
 

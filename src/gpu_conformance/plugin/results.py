@@ -15,12 +15,13 @@ from gpu_conformance.adapter.registry import adapters, controllers
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model.results import Case, ComponentInfo, Run
+from gpu_conformance.model.results import Case, ClusterInfo, ComponentInfo, Run
 from gpu_conformance.profiles import SITE
 from gpu_conformance.report import files, step_summary, waivers
 from gpu_conformance.report.ctrf import case_from_json
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.overview import first_line, plural
+from gpu_conformance.report.signoff import SignOff
 
 _INFO = TypeAdapter(ComponentInfo)
 
@@ -43,6 +44,13 @@ def _failure_of_controller(name: str, blocked: Case) -> Case:
     )
 
 
+def _unprobed(run: Run) -> list[str]:
+    signed = SignOff(run) if run.cluster else None
+    if signed and signed.has_tried_to_probe and not signed.probed:
+        return ["no node was probed" + "".join(f": {row.reason}" for row in signed.rows[-1:] if row.reason)]
+    return []
+
+
 class Results:
     """Holds the report folder until `release`."""
 
@@ -56,6 +64,7 @@ class Results:
         self._cases: dict[str, Case] = {}
         self._blocked: dict[str, dict[str, str]] = defaultdict(dict)
         self._coverage: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
+        self._cluster: ClusterInfo | None = None
         self._problems: dict[str, None] = {}
         self._notes: dict[str, None] = {}
         with contextlib.ExitStack() as held:
@@ -71,6 +80,9 @@ class Results:
 
     def learn(self, surroundings: dict[str, Any]) -> None:
         self.target, self._gpus = surroundings["target"], surroundings["gpus"]
+        if "cluster" in surroundings:
+            self._cluster = TypeAdapter(ClusterInfo).validate_python(surroundings["cluster"])
+            self._problems |= dict.fromkeys(surroundings["problems"])
         for name, info in surroundings["components"].items():
             earlier = self._components[name].configurations if name in self._components else {}
             known = _INFO.validate_python(info)
@@ -99,7 +111,7 @@ class Results:
 
     def write(self, exit_code: int) -> Run:
         run = self._run()
-        problems = (*self._problems, *self._blockages(), *self._skips(run))
+        problems = (*self._problems, *self._blockages(), *self._skips(run), *_unprobed(run))
         run = replace(
             run,
             problems=problems,
@@ -122,9 +134,8 @@ class Results:
         unrun = {component: count for component, count in sums.items() if count}
         # In the order of the stack, and not that in which the workers report.
         components = {name: self._components[name] for name in adapters() if name in self._components}
-        return Run(
-            self.target, self._gpus, self._start, time.time(), components, cases, unrun, unrun_by_profile={**by_profile}
-        )
+        run = Run(self.target, self._gpus, self._start, time.time(), components, cases, unrun, cluster=self._cluster)
+        return replace(run, unrun_by_profile={**by_profile})
 
     def _explored(self, run: Run) -> list[str]:
         notes = []

@@ -185,6 +185,9 @@ class Session:
         try:
             self._environment = start.bring_up(self._config, self.request(), prepared, tests, worker)
             if self._config.option.dry_run:
+                from gpu_conformance.plugin import dry_run
+
+                dry_run.print_cases(self._environment, self.request(), [case for case in tests if case])
                 pytest.exit("--dry-run: nothing was created", _Code.OK)
             allure_output.start(self._config, folder, self._environment)
         except ConformanceError as error:

@@ -7,6 +7,7 @@ import pytest
 
 from gpu_conformance.adapter.registry import controllers
 from gpu_conformance.deployment import clusters, existing, fake_nodes, local, plan, sharing
+from gpu_conformance.deployment.access import Access
 from gpu_conformance.deployment.demands import Demand
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.preflight import Load
@@ -94,7 +95,8 @@ def bring_up(
 ) -> Environment:
     option, wanted, request = config.option, prepared.plan, replace(request, target=prepared.target)
     if request.target == "existing":
-        access = existing.Access(option.kubeconfig, option.context, option.disruptive, option.dry_run)
+        access = Access(option.kubeconfig, option.context, option.disruptive, option.dry_run)
+        access = replace(access, nodes=option.gpu_nodes, remaining=option.remaining)
         if worker:
             access = replace(access, worker=(worker.seat, worker.count), agree=worker.agree)
         return existing.attach(request, access, [(case.check, case.component, case.form) for case in tests if case])

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, ComponentInfo, Run, Timeline
 from gpu_conformance.report import format1, jsonfile
+from gpu_conformance.report.signoff import SignOff
 
 FORMAT = 1
 TOOL = "gpu-conformance"
@@ -41,6 +42,9 @@ def render(run: Run) -> str:
         "problems": run.problems,
         "notes": run.notes,
     }
+    if run.cluster:
+        signed = SignOff(run)
+        extra |= {"cluster": asdict(run.cluster), "accepted": signed.is_accepted, "coverage": signed.coverage}
     results = {
         "tool": {"name": TOOL, "version": version(TOOL)},
         "summary": summary,
@@ -78,6 +82,7 @@ def case_to_json(case: Case) -> dict[str, Any]:
         not_enabled=case.not_enabled,
         supports=case.supports,
         queues=list(map(asdict, case.queues)),
+        by_node=[_filled(**vars(each)) for each in case.by_node],
         violations=[asdict(each) | {"subjects": list(each.subjects)} for each in case.violations],
     )
     attachments = [{"name": title, "contentType": "text/plain", "path": file} for title, file in case.evidence.items()]
@@ -154,6 +159,7 @@ def _case(test: format1.Test) -> Case:
         not_enabled=extra.not_enabled,
         supports=extra.supports,
         queues=extra.queues,
+        by_node=extra.by_node,
         violations=extra.violations,
     )
 
@@ -182,6 +188,7 @@ def _run(results: format1.Results) -> Run:
         problems=extra.problems,
         unrun_by_profile=extra.unrun_by_profile,
         notes=extra.notes,
+        cluster=extra.cluster,
     )
     stated = {name: part.verdict for name, part in extra.components.items() if part.verdict != run.verdict(name)}
     return replace(run, stated=stated)

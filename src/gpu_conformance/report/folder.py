@@ -11,10 +11,11 @@ from pathlib import Path, PurePosixPath
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.report import ctrf
+from gpu_conformance.report.signoff import CSV_FILE
 
 EVIDENCE, ALLURE = "evidence", "allure-results"
 ALLURE_ENVIRONMENT = f"{ALLURE}/environment.properties"
-OF_A_RUN = ("report.json", "junit.xml", "summary.md", "index.html", ALLURE_ENVIRONMENT)
+OF_A_RUN = ("report.json", "junit.xml", "summary.md", "index.html", CSV_FILE, ALLURE_ENVIRONMENT)
 OF_A_QUALIFICATION = ("decision.json", "comparison.json", "comparison.md", "index.html")
 _LIST = ".gpu-conformance-files"
 """Names each file of evidence and for Allure before it is written, so that it holds after a killed run too."""
@@ -26,6 +27,7 @@ _OPENINGS = {
     "comparison.md": rb"\A## GPU conformance: ",
     "comparison.json": rb'\A\{\s+"regressed": ',
     "decision.json": rb'\A\{\s+"decision": ',
+    CSV_FILE: rb"\Anode,result,coverage,",
     ALLURE_ENVIRONMENT: rb"\Atarget=\w+\s+gpus=",
 }
 """How the files with fixed names begin when they are ours."""

@@ -5,11 +5,13 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, FailFast, Field, field_validator
 
 from gpu_conformance.model.results import (
+    ClusterInfo,
     Configuration,
     Hold,
     KnownDefect,
     Level,
     Mark,
+    NodeResult,
     QueueResult,
     Status,
     Verdict,
@@ -67,6 +69,7 @@ class CaseExtra(_Part):
     not_enabled: bool = False
     supports: str = ""
     queues: Many[QueueResult] = ()
+    by_node: Many[NodeResult] = ()
 
     @field_validator("known_defect", mode="before")
     @classmethod
@@ -108,6 +111,7 @@ class RunExtra(_Part):
     unrun: ByName[int] = {}
     unrun_by_profile: ByName[ByName[int]] = {}
     problems: Many[str] = ()
+    cluster: ClusterInfo | None = None
     notes: Many[str] = ()
 
 

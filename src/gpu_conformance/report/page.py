@@ -17,6 +17,7 @@ from gpu_conformance.report import changelist, chart, cncf, evidence, measuremen
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.overview import by_reason, first_line, plural, standings
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.signoff import SignOff
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def for_run(run: Run, folder: Path) -> str:
     context = {
         "run": run,
         "headline": summary.headline(run),
+        "signed": SignOff(run) if run.cluster else None,
         "table": summary.table(run),
         "profiles": PROFILES,
         "notes": summary.notes(run),

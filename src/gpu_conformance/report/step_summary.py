@@ -7,6 +7,7 @@ from gpu_conformance.model.results import Run
 from gpu_conformance.progress import say
 from gpu_conformance.report import markdown, summary
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.signoff import SignOff
 
 VARIABLE = "GITHUB_STEP_SUMMARY"
 
@@ -15,6 +16,9 @@ def render(run: Run) -> str:
     run = scrubbed(run)
     word, _, why = summary.headline(run).partition(": ")
     blocks = [f"## GPU conformance: {word}", markdown.code(why)]
+    if run.cluster:
+        signed = SignOff(run)
+        blocks[:1] = [f"## GPU conformance: {signed.headline}", markdown.code(signed.identity), f"**{word}**"]
     if (table := summary.table(run)).rows:
         versions = {name: info.version for name, info in run.components.items()}
         headings = [markdown.code(f"{name} {versions.get(name, '')}") for name in table.components]

@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpu_conformance.model.results import NOT_SELECTED, Case, ProfileVerdict, Run
 from gpu_conformance.profiles import PROFILES, SITE
 from gpu_conformance.report.overview import by_reason, first_line, plural, standings
+from gpu_conformance.report.signoff import SignOff
 
 Tone = Literal["good", "bad", "known", "quiet"]
 OF_THE_SITE, NOT_ENABLED = "Failures of your site", "Not enabled"
+BAD_NODES, NOT_TESTED = "Bad nodes", "Not tested on the nodes"
 
 
 @dataclass(frozen=True)
@@ -90,18 +92,26 @@ def _cell(run: Run, component: str, profile: str, verdict: ProfileVerdict | None
 
 def sections(run: Run) -> list[Section]:
     """What fails the run comes first. An item is one line."""
+    bad_nodes, not_tested = [], []
+    if run.cluster:
+        signed = SignOff(run)
+        bad_nodes, not_tested = signed.bad_nodes, signed.not_tested
+        listed = [case for case in run.cases if case.id in signed.cluster.checks and case.status == "skipped"]
+        run = replace(run, cases=tuple(case for case in run.cases if case not in listed))
     failed = [case for case in run.cases if case.status == "failed"]
     new = [case for case in failed if not (case.known_defect or case.excused)]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
     broken = [f"{_names(cases)}: {first_line(reason)}" for reason, cases in by_reason(run, "other").items()]
     waived = [f"{case.name}: {case.waiver.reason}" for case in failed if case.waiver]
     everything = [
+        Section(BAD_NODES, bad_nodes, "bad"),
         Section("New failures", [_failure(case) for case in new if case.profile != SITE], "bad"),
         Section(OF_THE_SITE, [_failure(case) for case in new if case.profile == SITE], "bad"),
         Section("The harness or the cluster broke", broken, "bad"),
         Section("Problems that fail the run", list(map(first_line, run.problems)), "bad"),
         Section("Known defects", _known_defects(failed), "known"),
         Section("Waived", waived, "known"),
+        Section(NOT_TESTED, not_tested, "known"),
         Section(NOT_ENABLED, [f"{_names(cases)}: {first_line(reason)}" for reason, cases in off.items()], "quiet"),
         Section("Left out", _left_out(run), "quiet"),
         Section("Notes", notes(run), "quiet"),

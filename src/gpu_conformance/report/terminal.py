@@ -6,15 +6,27 @@ from gpu_conformance.report import summary as parts
 from gpu_conformance.report.console import Cell, Screen
 from gpu_conformance.report.measurements import plots, size
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.signoff import SignOff
 
 _STYLES = {"good": "green", "bad": "bold red", "known": "yellow", "quiet": ""}
 _ITEMS_AT_MOST = {"good": 0, "bad": 8, "known": 40, "quiet": 8}
-_WRAPPED = (parts.OF_THE_SITE, parts.NOT_ENABLED, "Problems that fail the run", "Notes")
+_WRAPPED = (
+    parts.OF_THE_SITE,
+    parts.NOT_ENABLED,
+    parts.BAD_NODES,
+    parts.NOT_TESTED,
+    "Problems that fail the run",
+    "Notes",
+)
 
 
 def summary(run: Run, width: int, colour: bool) -> str:
     """The text has no final line break."""
     run, screen = scrubbed(run), Screen(width, colour)
+    if run.cluster:
+        signed = SignOff(run)
+        screen.line(signed.headline, "bold green" if signed.is_accepted else "bold red")
+        screen.line(signed.identity)
     screen.line(parts.headline(run), "bold green" if run.has_passed else "bold red")
     table, controllers = _without_controllers(run, parts.table(run))
     if table.components and table.rows:

@@ -12,9 +12,10 @@ from gpu_conformance.devices import dra
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import MIG, NAMED, SELECTABLE, find, offered_and_described
 from gpu_conformance.devices.whole import WHOLE, installed_cards
-from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
 from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import HARDWARE, POOL, Hardware, hardware_of
+from gpu_conformance.hardware.nodes import why_unfit
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import HOSTNAME
@@ -52,8 +53,8 @@ class Pool:
             cluster.cache.watch(dra.RESOURCE_CLAIM)  # for the checker
         if cluster.usable is not None:
             pods = cluster.cache.items(POD) if cluster.is_shared else []
-            taken = {objects.node_of(pod) for pod in pods if is_neighbour(pod, cluster)}
-            self._all = [name for name in self._all if name in cluster.usable - taken]
+            free = cluster.usable - {objects.node_of(pod) for pod in pods if is_neighbour(pod, cluster)}
+            self._all = [name for name in self._all if name in free and not (pods and why_unfit(self.node(name)))]
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()
         self._known_at = 0.0
@@ -242,7 +243,7 @@ class Pool:
 
     def hardware(self, name: str) -> Hardware:
         if (hardware := hardware_of(self.node(name))) is None:
-            raise CannotRun(Ability.FAKE_NODES.value)
+            raise OutOfReach(Ability.FAKE_NODES.value)
         return hardware
 
     def await_schedulers(self) -> None:
@@ -293,7 +294,7 @@ class Pool:
     def _patch(self, name: str, change: Obj, operation: Operation | None = None) -> None:
         __tracebackhide__ = True
         if not self._cluster.can(Ability.FAKE_NODES):
-            raise CannotRun(Ability.FAKE_NODES.value)
+            raise OutOfReach(Ability.FAKE_NODES.value)
         self._before.setdefault(name, self.node(name))
         with self._cluster.performing(operation or Patch(f"Node {name}", change)):
             patched = self._cluster.api.patch(self.node(name), change, "status" if "status" in change else "")

@@ -36,6 +36,7 @@ class QueueAdmin:
         devices = (pool.scheme.resource, pool.card_memory if pool.nodes else 0)
         others = tuple(sorted(RESOURCES - {pool.scheme.resource})) if pool.scheme.profile else ()
         others += ("cpu",) if pool.scheme is DRA else ()  # a second scheduler may add that to a pod with claims
+        others = tuple(dict.fromkeys([*others, *self._cluster.pod_options.resources]))
         return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, self._cluster.is_shared, others)
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:

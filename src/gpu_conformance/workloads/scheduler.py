@@ -10,7 +10,7 @@ from gpu_conformance.adapter.scheduling import Gangs, Scheduling, Webhook
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import ASKABLE, find
-from gpu_conformance.errors import BadInput, CannotRun
+from gpu_conformance.errors import BadInput, CannotRun, HarnessError, OutOfReach
 from gpu_conformance.jobkinds import builtin, known, podspec
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import NODE, Obj
@@ -207,6 +207,8 @@ class Scheduler(QueueAdmin):
         """The work with this component's pod template, not yet sent."""
         __tracebackhide__ = True
         require_for_work(self.component, work)
+        if self._cluster.pod_options.resources and (work.resources or work.pod_resources or work.overhead):
+            raise OutOfReach("it sizes its own pods, and pods.cpu or pods.memory sizes them all")
         if (
             (needed := known.kind_of(work).controller)
             and self.controllers is not None
@@ -288,6 +290,8 @@ class Scheduler(QueueAdmin):
 
         def outdated() -> list[str]:
             reason = workload.rejection = rejection_of(lambda: workload.objects.append(self.scope.create(manifest)))
+            if self._cluster.is_shared and registry.is_foreign_policy(reason):
+                raise HarnessError(f"a policy of the cluster refuses test work, so no component is to blame: {reason}")
             return [reason] if reason and self.component.is_outdated(self._cache, workload.submission, reason) else []
 
         if outdated():

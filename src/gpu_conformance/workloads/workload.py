@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.errors import BadInput, CannotRun
+from gpu_conformance.hardware import nvidia_smi
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.kinds import Obj
@@ -12,6 +13,7 @@ from gpu_conformance.kube.scope import end_pod, rejection_of
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.aliases import formerly
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.script import EXIT_CODE
 from gpu_conformance.model.work import Queue
 from gpu_conformance.workloads.observed import ObservedWorkload
@@ -122,19 +124,16 @@ class Workload(ObservedWorkload):
         """With the command `SHOW_CARDS`, on a real kubelet: the cards of each container, by `pod/container`."""
         __tracebackhide__ = True
         seen: dict[str, list[str]] = {}
+        counts_variable = not self._cluster.can(Ability.REAL_GPUS) and not self.work.env
 
         def silent() -> list[str]:
             missing = []
             for pod in self.running:
                 for container in pod["spec"]["containers"]:
                     key = f"{objects.name(pod)}/{container['name']}"
-                    shown = re.search(r"^cards:(.*)\n", self.log(pod, container["name"]), re.M)
-                    seen[key] = [
-                        card
-                        for card in re.findall(r"[^\s,]+", shown[1] if shown else "")
-                        if card not in ("void", "none")
-                    ]
-                    missing += [] if shown else [f"{key} has not printed its cards"]
+                    log = self.log(pod, container["name"])
+                    seen[key] = nvidia_smi.visible_cards(log, counts_variable=counts_variable)
+                    missing += [] if re.search(r"^cards:.*\n", log, re.M) else [f"{key} has not printed its cards"]
             return missing
 
         eventually(no_faults(f"{self} prints its devices", self._cache, silent, polls=True))

@@ -21,7 +21,7 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, Obj
+from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, POD, Obj
 from gpu_conformance.kube.waits import Condition, Seen
 from gpu_conformance.model.features import Feature
 from gpu_conformance.sources import node_image
@@ -112,12 +112,14 @@ class GpuOperator(Operands):
         return {_MEMORY_HOTPLUG: lacking} if is_before(version, "v26.7.0") else {}
 
     def withheld_gpus(self, cluster: Cluster) -> list[str]:
-        cache = cluster.cache
-        policy, pods, daemon_sets = policy_of(cache), self.pods(cache), cache.items(DAEMON_SET, self.namespace)
         bare = [node for node in cluster.gpu_nodes(self.pool) if not objects.allocatable(node, NVIDIA)]
         # With every operand in place, a node that offers nothing has no healthy card.
-        faults = [text for node in bare for text, _ in node_faults(node, policy, pods, daemon_sets)[:1]]
+        faults = [text for node in bare for text, _ in self._faults(cluster.cache, node)[:1]]
         return [text for text in faults if not text.endswith("advertises no GPUs")]
+
+    def _faults(self, cache: Cache, node: Obj) -> list[tuple[str, bool]]:
+        pods = list(filter(self.owns, cache.lookup(POD, objects.node_of, objects.name(node))))
+        return node_faults(node, policy_of(cache), pods, cache.items(DAEMON_SET, self.namespace))
 
     def own_status_errors(self, cluster: Cluster) -> list[str]:
         policy = policy_of(cluster.cache)
@@ -140,8 +142,8 @@ class GpuOperator(Operands):
         cache = cluster.cache
 
         def look() -> Seen:
-            policy, pods, daemon_sets = policy_of(cache), self.pods(cache), cache.items(DAEMON_SET, self.namespace)
-            faults = [fault for node in cluster.gpu_nodes() for fault in node_faults(node, policy, pods, daemon_sets)]
+            policy = policy_of(cache)
+            faults = [each for node in cluster.gpu_nodes() for each in self._faults(cache, node)]
             says_ready = objects.dig(policy, "status", "state") == "ready" and not objects.is_true(policy, "Error")
             # A failing validator keeps the policy from ever being ready. A taint does not, so hear it say so.
             has_spoken = says_ready or any("-validation" in text for text, _ in faults)

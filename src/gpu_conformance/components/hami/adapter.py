@@ -5,7 +5,7 @@ import contextlib
 import json
 import time
 from collections import defaultdict
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import ClassVar
 
 from gpu_conformance.adapter.chart import Chart
@@ -35,7 +35,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, RESOURCE_QUOTA, SECRET, Obj
-from gpu_conformance.kube.metrics import NoMetrics, scrape
+from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model.features import Feature
@@ -43,6 +43,7 @@ from gpu_conformance.model.operations import Nudge
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Submission
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
+from gpu_conformance.versions import is_before
 
 _CERTIFICATE_HOOK = "docker.io/liangjw/kube-webhook-certgen:v1.1.1"
 _TLS_SECRET = "hami-scheduler-tls"
@@ -111,7 +112,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     harmless_change: ClassVar[Obj] = {"scheduler": {"podAnnotations": {"gpu-conformance.io/round": "2"}}}
     alternatives = ("binpack", "spread")
     polls_usage = True
-    image_pattern = "hami"
+    image_pattern = webhook_pattern = "hami"
     pod_pattern = "hami-(?:scheduler|device-plugin)"
     diagnosis_rules = (diagnosis.observe,)
 
@@ -120,6 +121,15 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
 
     def read_config(self, api: Api, core: Obj) -> Config:
         return Config({flag: value for flag, value in flags(core).items() if flag in _POLICIES})
+
+    def beside_others(self, cluster: Cluster) -> Config:
+        reason = "before v2.9.0, HAMi's gauges have other names" * is_before(self.version, "v2.9.0")
+        try:
+            scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
+        except NoMetrics as error:  # any other cause is for READY-001 to report
+            reason = str(error) if isinstance(error, PortClosed) else reason
+        off = dict.fromkeys((Feature.CARD_METRICS, Feature.NAMESPACE_QUOTA), reason)
+        return replace(self.config, turned_off=off) if reason else self.config
 
     def values_for(self, config: Config) -> Obj:
         policies = {_POLICIES[flag]: value for flag, value in config.settings.items()}
@@ -254,6 +264,8 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
             metrics = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
             return [line for line in metrics.splitlines() if f'"{scope.prefix}-' in line]
 
+        if not self.has(Feature.CARD_METRICS):
+            return
         with contextlib.suppress(Violated, NoMetrics):
             eventually(no_faults("HAMi forgets the pods", cluster.cache, counted, polls=True), cluster.limits.hold * 5)
 
@@ -261,6 +273,8 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         return self._gauge_faults(cluster)
 
     def _gauge_faults(self, cluster: Cluster) -> list[str]:
+        if not self.has(Feature.CARD_METRICS):
+            return []
         try:
             metrics = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
         except NoMetrics as reason:

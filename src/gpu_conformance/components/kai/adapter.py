@@ -100,6 +100,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     kinds, queue_kinds = (POD_GROUP, BIND_REQUEST, QUEUE, CONFIG, SHARD), (QUEUE,)
     api_groups = ("kai.scheduler", "scheduling.run.ai")
     image_pattern = rf"kai[\w-]*/(?:{'|'.join(_PROGRAMS)})"
+    webhook_pattern = r"run\.ai|\bkai\b"
     pod_pattern = "kai-(?:operator|scheduler)"
     diagnosis_rules = (diagnosis.observe,)
     pod_groups = diagnosis.Groups()

@@ -41,6 +41,7 @@ from gpu_conformance.jobkinds import builtin, known
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
+from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import JOB, POD, Kind, Obj, kind_of
@@ -90,6 +91,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     kinds, queue_kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR), (CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
     recounts_changed_nodes = False
     api_groups = (PREFIX.rstrip("/"),)
+    webhook_pattern = r"\.kb\.io$"
     image_pattern, pod_pattern = "kueue", _MANAGER
     diagnosis_rules = (
         diagnose_setup.observe,
@@ -103,6 +105,15 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
 
     def read_config(self, api: Api, core: Obj) -> Config:
         return configuration.read(api, core)
+
+    def beside_others(self, cluster: Cluster) -> Config:
+        if not is_before(self.version, "v0.15.0"):
+            return self.config
+        reason = f"Kueue {self.version} lacks the API v1beta2, which the suite uses; it came in v0.15"
+        return replace(self.config, turned_off={**self.config.turned_off, Feature.SCHEDULING: reason})
+
+    def exemption(self, namespace_labels: dict[str, str], kind: Kind) -> dict[str, str]:
+        return configuration.exemption(self.config.settings, namespace_labels) if self._manages(kind) else {}
 
     def values_for(self, config: Config) -> Obj:
         return {"managerConfig": {"controllerManagerConfigYaml": yaml.safe_dump(config.settings)}}
@@ -237,6 +248,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
             *(
                 fault
                 for key in (f"{PREFIX}local-queue-name", f"{PREFIX}cluster-queue-name")
+                if self._has_gate("AssignQueueLabelsForPods")
                 for fault in differences(f"label {key}", labels.get(key), submission.queue_name)
             ),
         ]
@@ -268,7 +280,9 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
         ]
 
     def has_elastic_jobs(self) -> bool:
-        gate = "ElasticJobsViaWorkloadSlices"
+        return self._has_gate("ElasticJobsViaWorkloadSlices")
+
+    def _has_gate(self, gate: str) -> bool:
         by_default = not is_before(self.version, ON_BY_DEFAULT[gate])
         return bool(objects.dig(self.config.settings, "featureGates", gate, default=by_default))
 

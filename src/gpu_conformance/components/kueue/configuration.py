@@ -3,6 +3,7 @@
 from gpu_conformance.adapter.config import Config, labels_matching, mounted_config
 from gpu_conformance.components.kueue.gates import flagged_gates
 from gpu_conformance.devices.dra import DRIVER
+from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.keys import NAMESPACE_NAME
@@ -50,7 +51,30 @@ def read(api: Api, manager: Obj) -> Config:
         off[Feature.SCHEDULING] = "Kueue manages neither Jobs nor pods; add batch/job to integrations.frameworks"
     if labels.pop(NAMESPACE_NAME, None):
         off[Feature.SCHEDULING] = "Kueue manages only named namespaces; select by label in managedJobsNamespaceSelector"
-    return Config(settings, frozenset(features), off, namespace_labels=labels)
+    return Config(settings, frozenset(features), off, harm(settings), namespace_labels=labels)
+
+
+def harm(settings: Obj) -> str:
+    waiting = settings.get("waitForPodsReady") or {}
+    is_v1beta1 = str(settings.get("apiVersion")).endswith("v1beta1")
+    if waiting.get("enable", not is_v1beta1) and waiting.get("blockAdmission", is_v1beta1):
+        return "with waitForPodsReady.blockAdmission, test work that is not ready would pause all of Kueue's queues"
+    return ""
+
+
+def exemption(settings: Obj, labels: dict[str, str]) -> dict[str, str]:
+    """What takes a namespace with these labels out of `manageJobsWithoutQueueName`."""
+    selector = settings.get("managedJobsNamespaceSelector") or {}
+    terms = [each for each in selector.get("matchExpressions") or () if each["key"] != NAMESPACE_NAME]
+    if not settings.get("manageJobsWithoutQueueName") or labels_matching(selector).keys() - labels.keys():
+        return {}
+    for term in terms:
+        if term["operator"] in ("NotIn", "DoesNotExist"):
+            return {term["key"]: (term.get("values") or ["true"])[0]}
+    raise CannotRun(
+        "Kueue's manageJobsWithoutQueueName would hold back test work that is not for Kueue; add "
+        "{key: gpu-conformance.io/unmanaged, operator: DoesNotExist} to its managedJobsNamespaceSelector"
+    )
 
 
 def make_portable(settings: Obj, local_namespace: str, own_namespace: str) -> list[str]:

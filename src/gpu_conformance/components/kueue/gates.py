@@ -7,6 +7,7 @@ ON_BY_DEFAULT = {
     "TopologyAwareScheduling": "v0.14.0",
     "PartialAdmission": "v0.5.0",
     "ElasticJobsViaWorkloadSlices": "v0.18.0",
+    "AssignQueueLabelsForPods": "v0.17.0",
 }
 """From which release."""
 

@@ -8,7 +8,7 @@ from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.work import CaseContext, Queue, Work
 
-_PLENTY = 1000
+_PLENTY = {"memory": "1P"}
 
 
 def is_only_local(queue: Queue) -> bool:
@@ -25,7 +25,8 @@ def manifests(queue: Queue, context: CaseContext, *, admits_by_usage: bool = Fal
     own = 0 if queue.is_parent else int(queue.quota)
     quota = {"name": context.resource, "nominalQuota": own, "borrowingLimit": int(queue.limit - queue.quota)}
     quota |= {"lendingLimit": int(queue.quota - queue.reserved)} if queue.reserved else {}
-    resources = [quota, *({"name": name, "nominalQuota": _PLENTY} for name in context.other_resources)]
+    others = [name for name in context.other_resources if name not in queue.resources]
+    resources: list[Obj] = [quota, *({"name": name, "nominalQuota": _PLENTY.get(name, 1000)} for name in others)]
     resources += [{"name": name, "nominalQuota": limit, "borrowingLimit": 0} for name, limit in queue.resources.items()]
     quotas = [{"name": objects.name(each), "resources": resources} for each in flavors if each["kind"] == FLAVOR.name]
     groups = [{"coveredResources": [each["name"] for each in resources], "flavors": quotas}]

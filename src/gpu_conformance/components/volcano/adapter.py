@@ -85,6 +85,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     }
     kinds, queue_kinds = (POD_GROUP, JOB, QUEUE), (QUEUE,)
     api_groups = ("volcano.sh",)
+    webhook_pattern = "volcano"
     image_pattern = "vc-(?:scheduler|controller-manager|webhook-manager)"
     pod_pattern = "volcano-(?:scheduler|controllers|admission)-(?!init)"
     pod_groups = Groups()
@@ -95,6 +96,15 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
 
     def read_config(self, api: Api, core: Obj) -> Config:
         return configuration.read(api, core)
+
+    def beside_others(self, cluster: Cluster) -> Config:
+        if "plugin proportion" not in self.config.features or self.config.harm_to_others:
+            return self.config
+        groups = [each for each in cluster.api.items(POD_GROUP) if objects.phase(each) != "Completed"]
+        if all(objects.namespace(each).startswith("gpu-conformance-") for each in groups):
+            return self.config
+        reason = "Volcano's plugin proportion divides the cluster by weight, and other queues have work"
+        return replace(self.config, harm_to_others=f"{reason}: ours would shrink their share, and might get no node")
 
     def values_for(self, config: Config) -> Obj:
         scheduler, period = yaml.safe_dump(config.settings["scheduler"]), config.settings["schedule-period"]

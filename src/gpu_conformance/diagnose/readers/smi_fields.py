@@ -43,9 +43,13 @@ def take_field(gpu: Gpu, section: str, key: str, value: str) -> None:
         setattr(gpu, f"fabric_{key}", message(value))
     elif said == "yes" and (section, key) in _RESETS:
         gpu.resets.append(_RESETS[section, key])
+    elif said == "yes" and key in ("channel_repair_pending", "tpc_repair_pending"):
+        gpu.resets.append("a repair is pending")
+    elif said == "yes" and key == "unrepairable_memory":
+        gpu.errors.append("memory is beyond repair")
     elif said == "yes" and key in ("remapping_failure_occurred", "remapped_row_failure"):
         gpu.errors.append("row remapping has failed")
-    elif key == "gpu_recovery_action" and ("reset" in said or "reboot" in said):
+    elif key == "gpu_recovery_action" and said not in ("none", "n/a", "not supported", *_FAILURES):
         gpu.resets.append(f"the recovery action is {message(value)}")
     elif said == "active" and key in _SLOWDOWNS:
         gpu.slowdowns.append(_SLOWDOWNS[key])

@@ -8,6 +8,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.finding import Finding, Observation, Severity, some
 from gpu_conformance.diagnose.rules import (
+    described,
     evidence,
     hardware,
     known_defects,
@@ -26,7 +27,10 @@ from gpu_conformance.text import printable, redacted
 EVIDENCE_LINES = 8
 LINE_CHARS = 900
 
-_RULES = [each.observe for each in (hardware, peers, stack_pods, readiness, evidence, pending, other_devices, usage)]
+_RULES = [
+    each.observe
+    for each in (hardware, described, peers, stack_pods, readiness, evidence, pending, other_devices, usage)
+]
 _RANK = {code: rank for rank, code in enumerate(CODES)}
 
 

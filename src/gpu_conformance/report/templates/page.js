@@ -42,3 +42,13 @@ byId("matrix").addEventListener("click", (event) => {
   byId(event.target.closest("[data-case]")?.dataset.case)?.removeAttribute("hidden");
 });
 addEventListener("pageshow", filter);
+
+if (byId("node-text")) {
+  byId("node-text").hidden = false;
+  byId("node-text").addEventListener("input", (event) => {
+    const words = event.target.value.toLowerCase().split(/\s+/);
+    for (const row of document.querySelectorAll("#nodes tbody tr")) {
+      row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+    }
+  });
+}

@@ -6,8 +6,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from gpu_conformance.fakenode import probes
+from gpu_conformance.fakenode.inventory import hardware_of
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
-from gpu_conformance.kube.kinds import POD
+from gpu_conformance.kube.kinds import NODE, POD, Obj
+from gpu_conformance.model.script import PEER, PROBE
 from gpu_conformance.targets.embedded.addresses import BRIDGE, KUBELET_PORT
 from gpu_conformance.targets.embedded.realpod import log_path
 
@@ -26,6 +30,7 @@ def serve_logs(cache: Cache, cluster: Path) -> None:
                 return
             path = log_path(cluster, pod, parts[3], previous=query.get("previous") == "true")
             body = _tail(path, int(query["tailLines"]) if "tailLines" in query else None) if path.exists() else b""
+            body = body or _of_a_probe(cache, pod).encode()
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -42,6 +47,13 @@ def serve_logs(cache: Cache, cluster: Path) -> None:
     server.server_activate()
     server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     threading.Thread(target=server.serve_forever, daemon=True).start()
+
+
+def _of_a_probe(cache: Cache, pod: Obj) -> str:
+    notes = objects.annotations(pod)
+    nodes = [cache.get(NODE, name) for name in (objects.node_of(pod), notes.get(PEER, ""))]
+    own, peer = (hardware_of(node) if node else None for node in nodes)
+    return probes.output(notes.get(PROBE, ""), own, peer) if own else ""
 
 
 def _tail(path: Path, lines: int | None) -> bytes:

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+from collections.abc import Collection, Mapping
 
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
@@ -19,13 +20,18 @@ CLAIM_SECONDS = 120
 
 
 class Lease:
-    def __init__(self, api: Api, run_id: str, nodes: list[str]) -> None:
-        self._api, self._stopped = api, threading.Event()
+    def __init__(self, api: Api, run_id: str, nodes: list[str], labels: Mapping[str, str]) -> None:
+        self._api, self._run_id, self._nodes, self._stopped = api, run_id, nodes, threading.Event()
         notes = {BEAT: str(time.time()), NODES: ",".join(nodes)}
         self._namespace = api.create(
-            NAMESPACE.new(f"gpu-conformance-{run_id}", labels={RUN: run_id}, annotations=notes)
+            NAMESPACE.new(f"gpu-conformance-{run_id}", labels={**labels, RUN: run_id}, annotations=notes)
         )
         threading.Thread(target=self._beat, daemon=True).start()
+
+    def claim(self, further: Collection[str]) -> dict[str, str]:
+        """In place of earlier further nodes. Gives the nodes of other runs."""
+        self._api.patch(self._namespace, {"metadata": {"annotations": {NODES: ",".join([*self._nodes, *further])}}})
+        return claimed_nodes(self._api, self._run_id)
 
     def _beat(self) -> None:
         while not self._stopped.wait(BEAT_SECONDS):

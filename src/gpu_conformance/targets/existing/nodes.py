@@ -12,20 +12,15 @@ from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import scheme_of
 from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
+from gpu_conformance.hardware.nodes import why_unfit
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.keys import INSTANCE_TYPE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.work import COMMON_POOL
 
+NOT_MATCHED, NOT_NAMED = "it does not match pool.selector", "--nodes does not name it"
 _GPU_LABELS = (PRESENT_LABEL, "feature.node.kubernetes.io/pci-10de.present")
-_TROUBLE = (
-    "node.kubernetes.io/",
-    "ToBeDeletedByClusterAutoscaler",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/unregistered",
-)
-"""Taints that say that a node is unwell or on its way out."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,11 @@ def other_schemes(api: Api, nodes: list[Obj], known: Collection[Scheme]) -> dict
 
 
 def gpu_nodes(
-    nodes: list[Obj], pods: list[Obj], selector: Mapping[str, str], schemes: Mapping[str, tuple[Scheme, int]]
+    nodes: list[Obj],
+    pods: list[Obj],
+    selector: Mapping[str, str],
+    schemes: Mapping[str, tuple[Scheme, int]],
+    named: Collection[str] = (),
 ) -> list[GpuNode]:
     """Nodes that advertise GPUs, and those that should."""
     busy = {objects.node_of(pod): objects.title(pod) for pod in pods if registry.devices().uses_gpus(pod)}
@@ -74,11 +73,10 @@ def gpu_nodes(
             continue
         taints = tuple(objects.untolerated(node, []))
         reasons = {
-            "it does not match pool.selector": not selector.items() <= labels.items(),
+            NOT_MATCHED: not selector.items() <= labels.items(),
+            NOT_NAMED: named and name not in named,
             "it advertises no GPUs": not cards,
-            "it is not ready, cordoned or being removed": not objects.is_true(node, "Ready")
-            or objects.dig(node, "spec", "unschedulable")
-            or any(taint["key"].startswith(_TROUBLE) for taint in taints),
+            why_unfit(node): why_unfit(node),
             f"{busy.get(name)} holds GPUs there": name in busy,
         }
         unusable = next((reason for reason, applies in reasons.items() if applies), "")

@@ -15,8 +15,8 @@ Permission = tuple[str, str, str]
 """A group, a resource and a verb."""
 
 
-def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collection[str] = ()) -> None:
-    """Rules for API groups that the cluster lacks are passed over, as are the `unneeded` resources."""
+def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collection[str] = ()) -> str:
+    """Gives the rights in words. It passes over API groups that the cluster lacks, and `unneeded` resources."""
     served = {"", *(group["name"] for group in api.call("GET", "/apis")["groups"])}
     (manifest,) = yaml.safe_load_all((MANIFESTS / "rbac" / f"{role}.yaml").read_text())
     wanted = [
@@ -27,15 +27,18 @@ def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collec
         for verb in rule["verbs"]
         if resource in only or not only
     ]
-    missing: dict[str, list[str]] = defaultdict(list)
     with ThreadPoolExecutor(8) as threads:
-        answers = threads.map(lambda each: _is_allowed(api, each), wanted)
-        for (group, resource, verb), allowed in zip(wanted, answers, strict=True):
-            if not allowed:
-                missing[f"{resource}.{group}".rstrip(".")].append(verb)
-    if missing:
-        names = "; ".join(f"{', '.join(verbs)} {resource}" for resource, verbs in sorted(missing.items()))
-        raise Unavailable(f"you lack the permissions to {names}. They are in {MANIFESTS / 'rbac' / role}.yaml")
+        answers = list(threads.map(lambda each: _is_allowed(api, each), wanted))
+    if missing := [each for each, allowed in zip(wanted, answers, strict=True) if not allowed]:
+        raise Unavailable(f"you lack the permissions to {_text(missing)}. They are in {MANIFESTS / 'rbac' / role}.yaml")
+    return _text(wanted)
+
+
+def _text(permissions: list[Permission]) -> str:
+    verbs: dict[str, list[str]] = defaultdict(list)
+    for group, resource, verb in permissions:
+        verbs[f"{resource}.{group}".rstrip(".")].append(verb)
+    return "; ".join(f"{', '.join(each)} {resource}" for resource, each in sorted(verbs.items()))
 
 
 def _is_allowed(api: Api, permission: Permission) -> bool:

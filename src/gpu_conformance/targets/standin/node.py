@@ -103,6 +103,8 @@ class StandInNode:
             return
         held = self._agents.held_at(pod, self._hardware, self._pods.values()) if self._hardware else None
         missing_image = self._host.runtime.missing_image(pod) if runner.is_pending else ""
+        if self._hardware and not self._hardware.pulls_images:
+            missing_image = pod["spec"]["containers"][0]["image"]
         if (again := runner.sync(pod, held, missing_image)) is not None:
             self._host.wake(self._name, uid, again)
         self._agents.answer(self._api, pod, lambda: self._assigned.get(uid, []))

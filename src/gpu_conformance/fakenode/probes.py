@@ -1,0 +1,25 @@
+"""What the programs of a probe would print on a stand-in node, which runs none."""
+
+import json
+from dataclasses import replace
+
+from gpu_conformance.fakenode import smi
+from gpu_conformance.fakenode.inventory import Hardware
+
+
+def output(probe: str, hardware: Hardware, peer: Hardware | None = None) -> str:
+    match probe:
+        case "nvidia-smi":
+            given = replace(hardware, cards=tuple(card for card in hardware.cards if card.healthy))
+            printed = smi.links(given) + smi.query_xml(given)
+        case "dcgm":
+            results = [{"entity_group": "GPU", "entity_id": at, "status": "Pass"} for at in range(len(hardware.cards))]
+            category = {"category": "Hardware", "tests": [{"name": "memory", "results": results}]}
+            printed = json.dumps({"DCGM Diagnostic": {"test_categories": [category]}})
+        case "nccl":
+            figures = f"9000.0  250.00  {'400.00' if peer else '480.00'}  0"
+            printed = f"  4294967296  1073741824  float  sum  -1  {figures}  {figures}\n"
+            printed += "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 100\n"
+        case _:
+            printed = ""
+    return hardware.edited(peer.edited(printed) if peer else printed)

@@ -1,0 +1,138 @@
+"""What a Node object says of its hardware, beside its instance type and the nodes that are like it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from gpu_conformance.devices import whole
+from gpu_conformance.devices.instance_types import MOST_EFA, gpus_of
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.keys import INSTANCE_TYPE
+from gpu_conformance.kube.kinds import Obj
+
+EFA = "vpc.amazonaws.com/efa"
+MIG_STATE = "nvidia.com/mig.config.state"
+EKS_CONDITIONS = ("AcceleratedHardwareReady", "ContainerRuntimeReady", "KernelReady", "NetworkingReady", "StorageReady")
+_NODE_GROUP = "eks.amazonaws.com/nodegroup"
+_TOPOLOGY = ("topology.k8s.aws/", "nvidia.com/gpu.clique")
+_LEAVING = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/unregistered")
+
+
+def instance_type(node: Obj) -> str:
+    return objects.labels(node).get(INSTANCE_TYPE, "")
+
+
+def failed_conditions(node: Obj, kinds: Collection[str] = EKS_CONDITIONS) -> list[str]:
+    found = (objects.condition(node, kind) for kind in kinds)
+    return [objects.condition_text(each) for each in found if each and each.get("status") != "True"]
+
+
+def unfinished_mig(node: Obj) -> str:
+    state = objects.labels(node).get(MIG_STATE, "success")
+    return "" if state == "success" else f"{MIG_STATE}={state}"
+
+
+def is_leaving(node: Obj) -> bool:
+    taints = objects.dig(node, "spec", "taints", default=())
+    return objects.is_deleting(node) or any(taint["key"] in _LEAVING for taint in taints)
+
+
+def why_unfit(node: Obj) -> str:
+    """Why no test pod should go there."""
+    is_tainted = any(taint["key"].startswith("node.kubernetes.io/") for taint in objects.untolerated(node, []))
+    is_closed = is_tainted or objects.dig(node, "spec", "unschedulable") or is_leaving(node)
+    if is_closed or not objects.is_true(node, "Ready"):
+        return "it is not ready, cordoned or being removed"
+    return next((f"it has {each}" for each in (*failed_conditions(node), unfinished_mig(node)) if each), "")
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The best of some like nodes. That is the measure, because most of them can be short at once."""
+
+    kind: str
+    gpus: int
+    efa: int
+    topology: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Described:
+    node: Obj
+    gpus: int | None
+    """None where its resource does not count whole NVIDIA cards."""
+    peers: Peers
+    wanted_efa: int | None
+
+    def fewer_gpus_than_its_peers(self) -> list[str]:
+        if not self.peers.gpus:
+            raise CannotRun("no node of its kind advertises whole cards")
+        fault = f"has {self.gpus} GPUs, and other {self.peers.kind} nodes have {self.peers.gpus}"
+        return [fault] * (self._whole_cards() < self.peers.gpus)
+
+    def other_gpus_than_its_type(self) -> list[str]:
+        if not (expected := gpus_of(kind := instance_type(self.node))):
+            raise CannotRun("it is of no known EC2 instance type")
+        return [f"has {self.gpus} GPUs; a {kind} has {expected}"] * (self._whole_cards() != expected)
+
+    def failed_conditions(self) -> list[str]:
+        failed = failed_conditions(self.node, ("Ready", *EKS_CONDITIONS))
+        if not failed and not objects.condition(self.node, EKS_CONDITIONS[0]):
+            raise CannotRun(f"it has no condition {EKS_CONDITIONS[0]}, which needs EKS's node monitoring agent")
+        return [f"has {each}" for each in failed]
+
+    def missing_efa(self) -> list[str]:
+        has, kind = objects.allocatable(self.node, EFA), instance_type(self.node)
+        if self.wanted_efa is not None:
+            return [f"has {has} EFA devices; hardware.efa asks for {self.wanted_efa}"] * (has < self.wanted_efa)
+        if has < self.peers.efa:
+            return [f"has {has} EFA devices, and other {self.peers.kind} nodes have {self.peers.efa}"]
+        if has < (present := objects.capacity(self.node, EFA)):
+            return [f"has {present} EFA devices, of which {has} are healthy"]
+        if has < MOST_EFA.get(kind, 0):
+            raise CannotRun(
+                f"like its peers, it has {has} of a {kind}'s {MOST_EFA[kind]} EFA devices; set hardware.efa"
+            )
+        if not has:
+            raise CannotRun("no node of its kind has EFA")
+        return []
+
+    def missing_topology_labels(self) -> list[str]:
+        if not self.peers.topology:
+            raise CannotRun(f"no node of its kind has a label {' or '.join(_TOPOLOGY)}")
+        missing = ", ".join(sorted(self.peers.topology - _topology(self.node)))
+        return [f"lacks {missing}, which other {self.peers.kind} nodes have"] * bool(missing)
+
+    def unfinished_mig(self) -> list[str]:
+        if MIG_STATE not in objects.labels(self.node):
+            raise CannotRun("MIG manager does not run on it")
+        return [f"has {state}"] if (state := unfinished_mig(self.node)) else []
+
+    def _whole_cards(self) -> int:
+        if self.gpus is None:
+            raise CannotRun("it does not hand out whole NVIDIA cards")
+        return self.gpus
+
+
+def described(nodes: Collection[Obj], split: Collection[str], efa: Mapping[str, int]) -> dict[str, Described]:
+    """By name. `split` names nodes that are known to hand out something other than whole cards."""
+    kinds, found = defaultdict(list), {}
+    for node in nodes:
+        labels = objects.labels(node)
+        kind = " ".join(filter(None, map(labels.get, (_NODE_GROUP, INSTANCE_TYPE))))
+        kinds[kind or labels.get(whole.PRODUCT_LABEL, "GPU")].append(node)
+    for kind, like in kinds.items():
+        counts = [
+            whole.WHOLE.offer(node).gpus if whole.is_unsplit(node) and objects.name(node) not in split else None
+            for node in like
+        ]
+        most_efa = max(objects.allocatable(node, EFA) for node in like)
+        peers = Peers(kind, max(filter(None, counts), default=0), most_efa, frozenset().union(*map(_topology, like)))
+        for node, count in zip(like, counts, strict=True):
+            found[objects.name(node)] = Described(node, count, peers, efa.get(instance_type(node)))
+    return found
+
+
+def _topology(node: Obj) -> frozenset[str]:
+    return frozenset(key for key, value in objects.labels(node).items() if key.startswith(_TOPOLOGY) and value)

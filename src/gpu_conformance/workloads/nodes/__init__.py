@@ -1,0 +1,1 @@
+"""Checks that judge each GPU node by itself."""

@@ -1,0 +1,40 @@
+"""Whichever nodes are slow, those and no others are blamed."""
+
+import itertools
+
+import pytest
+
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.fakenode import probes
+from gpu_conformance.fakenode.inventory import Hardware
+from gpu_conformance.model.results import NodeResult
+from gpu_conformance.workloads.nodes.pairs import single_out
+
+FAST = probes.output("nccl", *[Hardware.of_profile("a", "h100", 8)] * 2)
+
+
+def results(nodes, slow, least=None, busy=""):
+    def run(pairs):
+        assert all(len(set(pair)) == 2 for pair in pairs)
+        printed = {pair: FAST.replace("400.00", "90.00") if set(pair) & set(slow) else FAST for pair in pairs}
+        return printed | {pair: NodeResult(busy, "skipped", coverage="busy") for pair in pairs if busy in pair}
+
+    return single_out(nodes, run, least)
+
+
+@pytest.mark.parametrize("nodes", ["abcdef", "abcdefg"])
+def test_up_to_two_slow_nodes_are_singled_out(nodes):
+    for slow in [each for count in range(3) for each in itertools.combinations(nodes, count)]:
+        assert {name for name, each in results(nodes, slow).items() if each.shortfall()} == set(slow)
+
+
+def test_a_lone_pair_needs_a_setting_and_cannot_tell_which():
+    with pytest.raises(CannotRun):
+        results("ab", "a")["a"].shortfall()
+    assert all("which of the two" in each.shortfall()[0] for each in results("ab", "a", least=300).values())
+
+
+def test_the_partner_of_a_busy_node_gets_another():
+    found = results("abcd", "", least=300, busy="a")
+
+    assert (found["a"].coverage, found["b"].shortfall()) == ("busy", [])

@@ -1,0 +1,127 @@
+"""What nvidia-smi, DCGM and NCCL print. Nothing that is cut short or unknown passes."""
+
+import json
+
+import pytest
+
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.fakenode import probes
+from gpu_conformance.fakenode.inventory import Hardware
+from gpu_conformance.hardware import Broken, Unreadable, dcgm, nccl, nvidia_smi
+from gpu_conformance.kube.kinds import NODE
+
+H100 = Hardware.of_profile("a", "h100", 2)
+SMI, DCGM, NCCL = (probes.output(name, H100) for name in ("nvidia-smi", "dcgm", "nccl"))
+
+
+def smi(*texts, kind="p5.48xlarge"):
+    node = NODE.new("a", labels={"node.kubernetes.io/instance-type": kind})
+    return list(nvidia_smi.with_peers({at: nvidia_smi.read(node, text) for at, text in enumerate(texts)}).values())
+
+
+@pytest.mark.parametrize(
+    ("usual", "faulty", "fault"),
+    [
+        *(("action>None", f"action>{each}", each) for each in ("Reboot", "Drain P2P", "Drain and Reset", "Novel")),
+        *(
+            ("</volatile>", f"</volatile><{tag}>Yes</{tag}>", tag)
+            for tag in ("channel_repair_pending", "tpc_repair_pending", "unrepairable_memory")
+        ),
+        ("dram_correctable>0", "dram_correctable>[GPU requires reset]", "GPU requires reset"),
+        ("dram_uncorrectable>0", "dram_uncorrectable>20", "dram_uncorrectable 20"),
+        ("<pci>", "<clocks_event_reason_hw_slowdown>Active</clocks_event_reason_hw_slowdown><pci>", "hw_slowdown"),
+        ("</fabric>", "<health><summary>Unhealthy</summary></health></fabric>", "Unhealthy"),
+        ("26.562 GB/s", "<inactive>", "17 of 18"),
+        ("\t Link 0: 26.562 GB/s\n", "", "17 of 18"),
+    ],
+)
+def test_a_faulty_card_is_named(usual, faulty, fault):
+    good, bad = (
+        each.card_faults() + each.fabric_faults() + each.link_faults()
+        for each in smi(SMI, SMI.replace(usual, faulty, 1))
+    )
+
+    assert good == []
+    assert len(bad) == 1 and fault in bad[0] and bad[0].endswith("on GPU 00000000:18:00.0")
+
+
+def test_links_are_compared_with_peers_where_the_type_is_unknown():
+    down = SMI.replace("26.562 GB/s", "<inactive>")
+
+    assert smi(down, SMI, kind="new")[0].link_faults() == ["has 0 of 18 NVLinks up on every GPU"]
+    with pytest.raises(CannotRun):
+        smi(down, kind="new")[0].link_faults()
+    with pytest.raises(Unreadable):
+        smi(SMI[SMI.index("GPU 1: ") :])[0].link_faults()
+
+
+def test_the_rarer_version_is_blamed_and_both_where_they_tie():
+    other = SMI.replace("96.00.BC", "96.00.99")
+
+    assert [bool(each.unusual_firmware()) for each in smi(SMI, other, SMI)] == [False, True, False]
+    assert [bool(each.unusual_firmware()) for each in smi(SMI, other)] == [True, True]
+    assert "has cards with the VBIOS" in smi(SMI.replace("96.00.BC", "96.00.99", 1))[0].unusual_firmware()[0]
+
+
+def test_the_error_of_nvidia_smi_is_shown_whole():
+    with pytest.raises(Broken, match="Failed to initialize NVML: Driver/library version mismatch\nNVML library"):
+        smi("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 580.1")
+
+
+@pytest.mark.parametrize(("read", "text"), [(smi, SMI), (dcgm.failures, DCGM), (nccl.bus_bandwidth, NCCL)])
+def test_no_part_of_an_output_passes(read, text):
+    for length in range(0, len(text) - 20, 7):
+        with pytest.raises(Unreadable):
+            read(text[:length])
+
+
+def diag(*results, key="DCGM Diagnostic", **more):
+    return "Started host engine\n" + json.dumps(
+        {key: {"test_categories": [{"tests": [None, {"name": "pcie", "results": list(results)}]}], **more}}
+    )
+
+
+def test_dcgm_3_and_4():
+    failed = {"status": "Fail", "warnings": [{"warning": "slow link"}]}
+
+    assert dcgm.failures(diag({"status": "Pass"}, {"status": "Warn"}, {"status": "Skip"})) == []
+    assert dcgm.failures(diag({"status": "Pass"}, failed)) == ["fails DCGM's test pcie: slow link"]
+    old = diag({"status": "FAIL", "warnings": "slow link"}, key="DCGM GPU Diagnostic")
+    assert dcgm.failures(old) == ["fails DCGM's test pcie: slow link"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        diag(),
+        diag({"status": "Skip"}),
+        diag({"status": "Pass"}, {"status": "Maybe"}),
+        diag({"status": "Pass"}, runtime_error="no host engine"),
+        diag({"status": "Pass"}, key="Other"),
+        '{"a":' * 100_000,
+    ],
+    ids=range(6),
+)
+def test_a_diagnosis_that_did_not_run_is_unreadable(text):
+    with pytest.raises(Unreadable):
+        dcgm.failures(text)
+
+
+def test_bandwidth_is_that_of_the_last_row_out_of_place():
+    rows = [
+        "[1,0]<stdout>:   8  2  float  sum  -1  15.5  0.00  0.00  0  15.5  0.00  0.00  0",
+        "[1,0]<stdout>:  2147483648  536870912  float  sum  -1  9197.5  233.49  437.79  0  9195.2  233.54  1.00  0",
+        "[1,0]<stdout>:# Out of bounds values : 0 OK",
+        "[1,0]<stdout>:# Avg bus bandwidth    : 52.9",
+    ]
+
+    assert nccl.bus_bandwidth("\n".join(rows)) == 437.79
+    with pytest.raises(Broken):
+        nccl.bus_bandwidth("\n".join(rows).replace("0 OK", "2 FAILED"))
+
+
+def test_on_real_gpus_only_nvidia_smi_is_believed():
+    printed = "variable: GPU-1\nsh: nvidia-smi: not found\ncards:\n"
+
+    assert nvidia_smi.visible_cards(printed, counts_variable=False) == []
+    assert nvidia_smi.visible_cards(printed, counts_variable=True) == ["GPU-1"]
