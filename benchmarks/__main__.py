@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import catalogue, exploring, launch, scale, scenarios, site, startup, wait_latency
+from benchmarks import catalogue, exploring, launch, scale, scenarios, sign_off, site, startup, wait_latency
 from benchmarks.ratios import NotMeasured, Options, Ratio
 from gpu_conformance.errors import ConformanceError
 from gpu_conformance.model.violations import Violated
@@ -29,6 +29,7 @@ ROWS: dict[str, Callable[[Options], list[Ratio]]] = {
     "waits": wait_latency.measure,
     "scale": scale.measure,
     "explore": exploring.measure,
+    "sign-off": sign_off.measure,
     "launch": launch.measure,
 }
 

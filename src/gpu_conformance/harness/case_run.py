@@ -168,7 +168,7 @@ class CaseRun(Lifecycle):
                 if self.site:
                     self.site.expect(self.site.is_idle)
                 if self._schedulers.pop(self.name, None) and not self.installation.trouble:
-                    if not leave_refill:
+                    if not leave_refill and not self.recorder.interference:
                         # A case that has failed needs no verdict from this, only to learn whether a restart is due.
                         self._refill(self.cluster.limits.react / (3 if has_failed and self._can_revive else 1))
                     self.refill = Refill.LEFT if leave_refill else Refill.PASSED

@@ -15,7 +15,7 @@ from gpu_conformance.model import history
 from gpu_conformance.report.scrub import scrubbed
 
 LOG_LINES = 150
-LOGS_AT_MOST = 12
+LOGS_AT_MOST, NODES_AT_MOST = 12, 20
 
 
 def gather(run: CaseRun) -> dict[str, str]:
@@ -31,7 +31,7 @@ def gather(run: CaseRun) -> dict[str, str]:
             for namespace in (namespaces if kind.namespaced else [""])
             for obj in api.items(kind, namespace)
         ]
-        return yaml.safe_dump_all(scrubbed([*found, *run.cluster.gpu_nodes(component.pool)]))
+        return yaml.safe_dump_all(scrubbed([*found, *_nodes(run)]))
 
     def component_pods() -> str:
         return "\n".join(describe.pod_line(pod) for pod in component.pods(cache))
@@ -62,6 +62,17 @@ def gather(run: CaseRun) -> dict[str, str]:
     return {file: text for file, text in texts.items() if text}
 
 
+def _nodes(run: CaseRun) -> list[Obj]:
+    """Of someone else's cluster, only those that the case is about."""
+    nodes = run.cluster.gpu_nodes(run.adapter.pool)
+    named = {each.node for each in run.by_node if each.status in ("failed", "other")} or run.cluster.usable
+    return (
+        [node for node in nodes if named and objects.name(node) in named][:NODES_AT_MOST]
+        if run.cluster.is_shared
+        else nodes
+    )
+
+
 def saved_history(run: CaseRun) -> str:
     """Scrubbed value by value, because scrubbing the text could break its JSON."""
     return history.dumps(scrubbed(list(run.recorder.history)))
@@ -72,6 +83,8 @@ def diagnosis(run: CaseRun) -> tuple[str, ...]:
     from gpu_conformance import diagnose
     from gpu_conformance.diagnose import live
 
+    if run.by_node:  # each node's result has its cause and its next step
+        return ()
     try:
         findings = diagnose.findings_for(live.take(run.cluster.api), known=())
     except HarnessError as error:

@@ -257,7 +257,8 @@ class Run:
 
 def _of_profile(cases: Sequence[Case], unrun: int) -> ProfileVerdict:
     verdict = _verdict(cases, unrun)
-    return "not-enabled" if verdict == "not-tested" and any(case.not_enabled for case in cases) else verdict
+    is_off = any(case.not_enabled for case in cases) and all(case.status in ("skipped", "other") for case in cases)
+    return "not-enabled" if is_off else verdict
 
 
 def _verdict(cases: Sequence[Case], unrun: int) -> Verdict:

@@ -121,6 +121,10 @@ class SignOff:
             lines += [f"{case.id}: {first_line(case.message)}"] * (case.status == "skipped" and not case.by_node)
         return lines
 
+    def tells_of(self, case: Case) -> bool:
+        """Whether its two lists say all that there is to say of the case."""
+        return case.id in self.cluster.checks and not case.waiver and (case.status == "skipped" or bool(case.by_node))
+
     def as_csv(self) -> str:
         checks, output = [case.id for case in self.cases], io.StringIO()
         writer = csv.writer(output)

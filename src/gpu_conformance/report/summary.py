@@ -96,8 +96,7 @@ def sections(run: Run) -> list[Section]:
     if run.cluster:
         signed = SignOff(run)
         bad_nodes, not_tested = signed.bad_nodes, signed.not_tested
-        listed = [case for case in run.cases if case.id in signed.cluster.checks and case.status == "skipped"]
-        run = replace(run, cases=tuple(case for case in run.cases if case not in listed))
+        run = replace(run, cases=tuple(case for case in run.cases if not signed.tells_of(case)))
     failed = [case for case in run.cases if case.status == "failed"]
     new = [case for case in failed if not (case.known_defect or case.excused)]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
