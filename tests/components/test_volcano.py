@@ -307,7 +307,7 @@ def test_cycles_are_counted_from_the_schedulers_metrics(recording, metrics, cycl
     asked = []
     api = SimpleNamespace(text=lambda path: asked.append(path) or metrics)
 
-    assert Volcano().cycles(SimpleNamespace(cache=recording(), api=api)) == cycles
+    assert Volcano().cycles(SimpleNamespace(cache=recording(), api=api, is_shared=False)) == cycles
     assert ["/volcano-scheduler-" in path for path in asked] == [True]
 
 

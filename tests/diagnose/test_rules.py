@@ -48,6 +48,13 @@ def on_node(*items, **fields):
     return cluster(node(), *items, **fields)
 
 
+def eks_node(hardware_ready=True, efa=32):
+    made = node(labels={"node.kubernetes.io/instance-type": "p5.48xlarge"})
+    made["status"]["conditions"].append(cond("AcceleratedHardwareReady", hardware_ready))
+    made["status"]["allocatable"]["vpc.amazonaws.com/efa"] = str(efa)
+    return cluster(made)
+
+
 def validator(state):
     statuses = [
         {"name": "driver-validation", "state": {"terminated": {"exitCode": 0}}},
@@ -126,6 +133,7 @@ def stateful_set(replicas):
 
 ELASTIC = {"annotations": {"kueue.x-k8s.io/elastic-job": "true"}}
 FRACTION = {"gpus": 0, "on": "n1", "annotations": {"gpu-fraction": "0.6", "gpu-fraction-num-devices": "2"}}
+MIG_STATE = "nvidia.com/mig.config.state"
 FAILED = {"status": {"phase": "Failed"}}
 
 # fmt: off
@@ -153,6 +161,10 @@ CASES = [
     ("gpu-slowdown", "HW Thermal Slowdown",
         files(n1=query().replace("    Fabric\n", SLOW.format("HW Thermal Slowdown"))),
         files(n1=query().replace("    Fabric\n", SLOW.format("SW Power Cap")))),
+    ("node-condition", "AcceleratedHardwareReady=False", eks_node(hardware_ready=False), eks_node()),
+    ("efa-missing", "a p5.48xlarge can have 32", eks_node(efa=0), eks_node()),
+    ("mig-unfinished", "failed", cluster(node(labels={MIG_STATE: "failed"})),
+        cluster(node(labels={MIG_STATE: "success"}))),
     ("node-not-ready", "Ready=False", cluster(node(ready=False)), on_node()),
     ("nfd-worker-missing", "taint dedicated=training:NoExecute",
         cluster(node(gpus=0, taints=[RESERVED]), daemon(WORKER)),
