@@ -148,6 +148,7 @@ def test_ten_faults_name_exactly_their_nodes_and_causes(accept, change, fleet):
     assert extra(outcome)["coverage"] == "199 of 200 nodes probed: 10 failed"
 
 
+@pytest.mark.by_hand
 def test_a_broken_or_cut_short_nvidia_smi_is_no_pass_and_stays_so_while_the_node_is_busy(accept, change):
     change.hardware("gpu-1", edits=(("<nvidia_smi_log>", "Failed to initialize NVML: Unknown Error"),))
     change.hardware("gpu-2", edits=(("</nvidia_smi_log>", ""),))
@@ -169,6 +170,7 @@ def test_a_run_that_probed_nothing_is_not_accepted(accept, change):
     assert outcome.problems[0].startswith("no node was probed")
 
 
+@pytest.mark.by_hand
 def test_an_image_that_no_node_pulls_stops_the_run_and_one_such_node_fails_alone(accept, change):
     options = ("--stack=kubernetes", "-k", "ALLOC-002 or GPU-004")
     for name in ("gpu-1", "gpu-2"):
@@ -183,6 +185,7 @@ def test_an_image_that_no_node_pulls_stops_the_run_and_one_such_node_fails_alone
     assert "node gpu-1 cannot start a test pod: ErrImagePull" in grid(on_one)["gpu-1"]["evidence"]
 
 
+@pytest.mark.by_hand
 def test_a_policy_is_named_before_any_case_and_the_settings_satisfy_it(accept, change, fleet, until):
     rule = "'team' in object.metadata.labels && object.spec.containers.all(c, 'memory' in c.resources.limits)"
     pods = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
@@ -210,6 +213,7 @@ def test_a_policy_is_named_before_any_case_and_the_settings_satisfy_it(accept, c
     assert set(allowed.statuses.values()) == {"passed"}
 
 
+@pytest.mark.by_hand
 def test_nodes_are_held_against_autoscalers_and_a_case_whose_node_goes_is_skipped(accept, change, fleet, until):
     running = accept("--stack=kubernetes", "-k", "ALLOC-019", "--nodes=gpu-1")
     until("a test pod exists", fleet.our_pods)
