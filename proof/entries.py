@@ -165,7 +165,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("DEVICE-002", "kubernetes", altered.visible_devices("all"), "asked for no GPU sees"),
     ("DEVICE-003", "kai", altered.visible_devices("all"), "it sees"),
     ("GPU-001", "kubernetes", altered.visible_devices("all"), "it sees"),
-    ("GPU-002", "kubernetes", rogues.printing("<product_name>", "<product_name>Other "), "nvidia-smi says Other"),
+    ("GPU-002", "kubernetes", rogues.printing("<product_name>", "<product_name>Other "), "Other-NVIDIA"),
     ("GPU-004", "kubernetes", rogues.printing("dram_uncorrectable>0", "dram_uncorrectable>1"), "uncorrectable 1"),
     ("GPU-009", "kubernetes", rogues.printing("26.562 GB/s", "<inactive>"), "17 of 18 NVLinks"),
     ("GPU-010", "kubernetes", rogues.printing('"Pass"', '"Fail"'), "fails DCGM's test"),

@@ -6,7 +6,7 @@
   checks: [OPERAND-005]
   cause: Only pods with the new template's labels are checked, so old drivers go unseen if a pod label changed too.
   signs:
-    - {rule: not says_ready, text: 'fake-gpu:1-'}
+    - {rule: not says_ready, text: 'fake-gpu:1[.-]'}
   reproduce: "With `autoUpgrade: false`, change the driver's version and a pod label together; delete one of three driver pods."
 
 - id: OPERATOR-UPGRADE-PANIC
