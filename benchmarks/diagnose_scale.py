@@ -1,4 +1,4 @@
-"""Diagnoses 100 nodes with 1,000 pods, and 1,000 nodes with 10,000 pods, and prints the ratios of time and memory.
+"""Diagnoses clusters and logs of two sizes, one ten times the other, and prints the ratios of time and memory.
 
 Exits 1 where a ratio is above 12.
 """
@@ -55,12 +55,44 @@ def cluster(nodes: int) -> Iterator[Obj]:
             yield make("v1", "Pod", metadata, spec={"containers": [container]} | placement, status=status)
 
 
+def unlike_pods(nodes: int) -> Iterator[Obj]:
+    """One waiting pod for each node, and no two pods or nodes alike."""
+    for index in range(nodes):
+        name, amounts = f"node-{index:04}", {GPU: "8", "cpu": f"{64000 + index}m", "pods": "110"}
+        labels = {"kubernetes.io/hostname": name, f"{GPU}.present": "true"}
+        yield make("v1", "Node", {"name": name, "labels": labels}, status={"capacity": amounts, "allocatable": amounts})
+        choice = {"key": "kubernetes.io/hostname", "operator": ("In", "NotIn")[index % 2], "values": [name]}
+        required = {"nodeSelectorTerms": [{"matchExpressions": [choice]}] if index % 3 else []}
+        affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
+        limits = {GPU: "1", "cpu": f"{63000 + 2 * index}m"}
+        spec = {"containers": [{"name": "main", "resources": {"limits": limits}}], "affinity": affinity}
+        yield make(
+            "v1", "Pod", {"name": name, "namespace": f"team-{index % 9}"}, spec=spec, status={"phase": "Pending"}
+        )
+
+
+def log(lines: int) -> Iterator[str]:
+    """One line in ten is a failure."""
+    for index in range(lines):
+        said = f"XidCriticalError: Xid={index % 99} on Device=GPU-{index}" if index % 10 == 0 else "Processing event"
+        yield f"I0101 10:00:00.{index:06}       1 health.go:159] {said}\n"
+
+
+def events(pods: int) -> Iterator[str]:
+    for index in range(pods):
+        yield f"team  9m  Warning  FailedScheduling  pod/p-{index}  0/9 nodes are available: 9 Insufficient {GPU}.\n"
+        yield f"team  8m  Normal  Scheduled  pod/p-{index}  Successfully assigned\n" * (index % 2)
+
+
 def write_inputs(folder: Path, nodes: int) -> dict[str, Path]:
-    paths = {form: folder / f"{nodes}-{form}" for form in ("json", "yaml", "snapshot")}
+    paths = {form: folder / f"{nodes}-{form}" for form in ("json", "yaml", "snapshot", "unlike", "log", "events")}
     text = json.dumps({"apiVersion": "v1", "items": list(cluster(nodes)), "kind": "List"}, indent=4)
     paths["json"].write_text(text)
     paths["yaml"].write_text(yaml.dump(json.loads(text), Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)))
     saved.save(read_paths([paths["json"]]), paths["snapshot"])
+    paths["unlike"].write_text(json.dumps({"apiVersion": "v1", "items": list(unlike_pods(2 * nodes)), "kind": "List"}))
+    paths["log"].write_text("".join(log(200 * nodes)))
+    paths["events"].write_text("".join(events(5 * nodes)))
     return paths
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from docs_source import catalogue, commands, findings, known_defects, track_record, verdicts
+from docs_source import catalogue, commands, findings, known_defects, track_record, troubleshooting, verdicts
 from gpu_conformance import checks
 from gpu_conformance.adapter.registry import known_defects as all_defects
 from gpu_conformance.errors import BadInput
@@ -20,6 +20,7 @@ def generated(root: Path = ROOT) -> dict[Path, str]:
     return {
         reference / "commands.md": commands.render(),
         reference / "findings.md": findings.render(),
+        reference / "troubleshooting.md": troubleshooting.render(),
         reference / "catalogue.md": catalogue.render(checks.catalogue()),
         reference / "known-defects.md": known_defects.render(all_defects()),
         reference / "track-record.md": track_record.render(all_defects()),

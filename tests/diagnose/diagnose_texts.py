@@ -1,6 +1,8 @@
 """Builders of the text that people attach to a ticket."""
 
+import codecs
 import json
+import textwrap
 from dataclasses import replace
 
 import yaml
@@ -19,6 +21,24 @@ nvidia-driver-daemonset-b8r4c     1/1     Running      0               3d4h  10.
 nvidia-operator-validator-q9z5m   0/1     Init:Error   212 (5m8s ago)  3d4h  10.0.1.5    n2     <none>
 nvidia-operator-validator-d2v6w   1/1     Running      0               3d4h  10.0.2.5    n1     <none>
 """
+PASTES = {
+    "fence": lambda text: f"Here is what I get:\n\n```console\n{text}\n```\n\nAny idea?",
+    "prompt": lambda text: f"me@laptop:~$ ./collect.sh\n{text}\nme@laptop:~$ ",
+    "root prompt": lambda text: f"# kubectl get all\n{text}",
+    "powershell": lambda text: f"PS C:\\Users\\me> .\\collect.ps1\n{text}\nPS C:\\Users\\me>",
+    "colour": lambda text: "\n".join(f"\x1b[1;32m{line}\x1b[0m" for line in text.splitlines()),
+    "indent": lambda text: textwrap.indent(text, "    "),
+    "quote": lambda text: "".join(f"> {line}\n" for line in text.splitlines()),
+    "trailing blanks": lambda text: "\n\n" + text.replace("\n", "  \n") + "\n\n",
+    "no-break spaces": lambda text: text.replace("  ", "\xa0 "),
+}
+SAVES = {
+    "utf-8": str.encode,
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+}
 
 
 def hardware(lost=(), **changes):

@@ -113,7 +113,7 @@ def test_a_missing_file_is_named_and_the_rest_is_used(diagnose):
 def test_nothing_readable_exits_2(diagnose):
     code, error = diagnose({"notes.txt": b"it is broken"})
     assert code == 2
-    assert "notes.txt: it holds no output that is known" in error
+    assert "notes.txt: it holds no output that is known. Paste `kubectl describe`" in error
 
 
 @pytest.mark.parametrize(

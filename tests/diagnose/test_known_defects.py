@@ -56,3 +56,7 @@ def test_a_defect_with_evidence_is_named_only_where_the_finding_has_it():
 
 def test_the_packaged_list_names_only_real_codes():
     assert {code for defect in known_defects() for code in defect.findings} <= set(CODES)
+
+
+def test_every_listed_defect_that_a_diagnosis_can_name_says_by_what_evidence():
+    assert [each.id for each in known_defects() if each.findings and not each.evidence] == []

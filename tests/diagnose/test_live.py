@@ -92,3 +92,17 @@ def test_a_second_look_tells_a_lag_from_a_fault(server, later, expected):
     server.answers[QUEUES] = [volcano_queue(allocated=8)]
     snapshot = live.take_steady(server.api, lambda _: server.answers.update({QUEUES: [volcano_queue(allocated=later)]}))
     assert trouble(snapshot) == expected
+
+
+def test_the_log_of_a_crashing_operand_is_read(server):
+    state = {"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": {"exitCode": 1}}}
+    status = {"phase": "Running", "containerStatuses": [{"name": "main"} | state]}
+    server.answers["/api/v1/pods"] = [daemon_pod("nvidia-device-plugin-daemonset", status=status)]
+    path = "/api/v1/namespaces/gpu-operator/pods/nvidia-device-plugin-daemonset-abcde/log"
+    server.answers[path] = "could not load NVML library"
+    assert trouble(live.take(server.api)) == ["plugin-failed", "component-down"]
+
+
+def test_a_user_of_one_namespace_gets_its_objects(server):
+    server.answers |= {"/api/v1/pods": 403, "/api/v1/namespaces/team/pods": [pod(gpus=9)]}
+    assert codes(live.take(server.api, "team")) == ["request-impossible", "input-incomplete"]

@@ -1,10 +1,8 @@
 """Each input reads alike however it was saved or pasted, and damage is named and never mistaken for a fault."""
 
-import codecs
 import copy
 import json
 import re
-import textwrap
 
 import pytest
 from diagnose_objects import (
@@ -24,7 +22,7 @@ from diagnose_objects import (
     volcano_queue,
     workload,
 )
-from diagnose_texts import MISMATCH, POD_TABLE, as_json, as_yaml, files, lspci, query, table, xid, xml
+from diagnose_texts import MISMATCH, PASTES, POD_TABLE, SAVES, as_json, as_yaml, files, lspci, query, table, xid, xml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -68,24 +66,6 @@ INPUTS = {
     "xml": xml([2], fabric="In Progress"),
     "logs": xid(79) + MISMATCH + lspci(2),
     "metrics": METRICS,
-}
-PASTES = {
-    "fence": lambda text: f"Here is what I get:\n\n```console\n{text}\n```\n\nAny idea?",
-    "prompt": lambda text: f"me@laptop:~$ ./collect.sh\n{text}\nme@laptop:~$ ",
-    "root prompt": lambda text: f"# kubectl get all\n{text}",
-    "powershell": lambda text: f"PS C:\\Users\\me> .\\collect.ps1\n{text}\nPS C:\\Users\\me>",
-    "colour": lambda text: "\n".join(f"\x1b[1;32m{line}\x1b[0m" for line in text.splitlines()),
-    "indent": lambda text: textwrap.indent(text, "    "),
-    "quote": lambda text: "".join(f"> {line}\n" for line in text.splitlines()),
-    "trailing blanks": lambda text: "\n\n" + text.replace("\n", "  \n") + "\n\n",
-    "no-break spaces": lambda text: text.replace("  ", "\xa0 "),
-}
-SAVES = {
-    "utf-8": str.encode,
-    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
 }
 each_input = pytest.mark.parametrize("text", INPUTS.values(), ids=INPUTS)
 

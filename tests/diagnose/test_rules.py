@@ -32,7 +32,7 @@ from diagnose_objects import (
 )
 from diagnose_texts import MISMATCH, POD_TABLE, as_yaml, files, lspci, query, table, xid, xml
 
-from gpu_conformance.diagnose import findings_for
+from gpu_conformance.diagnose import findings_for, signatures
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.snapshot import CardMetric, Gap
 
@@ -133,6 +133,7 @@ def stateful_set(replicas):
 
 ELASTIC = {"annotations": {"kueue.x-k8s.io/elastic-job": "true"}}
 FRACTION = {"gpus": 0, "on": "n1", "annotations": {"gpu-fraction": "0.6", "gpu-fraction-num-devices": "2"}}
+WELL = POD_TABLE.splitlines()[-1]
 MIG_STATE = "nvidia.com/mig.config.state"
 FAILED = {"status": {"phase": "Failed"}}
 
@@ -165,6 +166,11 @@ CASES = [
     ("efa-missing", "a p5.48xlarge can have 32", eks_node(efa=0), eks_node()),
     ("mig-unfinished", "failed", cluster(node(labels={MIG_STATE: "failed"})),
         cluster(node(labels={MIG_STATE: "success"}))),
+    ("operands-paused", "device-plugin", cluster(node(labels={f"{GPU}.deploy.device-plugin": "paused-for-mig-change"})),
+        cluster(node(labels={f"{GPU}.deploy.device-plugin": "true"}))),
+    ("pod-not-running", "Failed", on_node(pod(on="n1", **FAILED)), on_node(pod(gpus=0, on="n1", **FAILED))),
+    ("unknown-error", "odd", files(a="level=error msg=odd"),
+        files(a="level=error msg=odd\n" + "level=info msg=a\n" * 3)),
     ("node-not-ready", "Ready=False", cluster(node(ready=False)), on_node()),
     ("nfd-worker-missing", "taint dedicated=training:NoExecute",
         cluster(node(gpus=0, taints=[RESERVED]), daemon(WORKER)),
@@ -285,7 +291,7 @@ CASES = [
     ("kueue-first-flavor", "a, then b", on_node(kueue_queues(flavors="ab", reserved=1), workload()),
         on_node(kueue_queues(flavors="ab", reserved=1), workload(selector={"pool": "a"}))),
     ("input-incomplete", "counts 8 GPUs", files(n1=query()[:2000]), files(n1=query())),
-    ("too-little-evidence", "no Node objects", files(pods=POD_TABLE), files(pods=POD_TABLE, n1=query())),
+    ("too-little-evidence", "no Node objects", files(pods=WELL), files(pods=WELL, n1=query())),
     ("claim-missing", "DeviceClass gpus", cluster(dra_node(), claimant({"deviceClassName": "gpus"})),
         cluster(dra_node(), claimant())),
     ("device-not-published", "driver 'gpu.nvidia.com'", cluster(dra_node(cards=0), claimant()),
@@ -312,4 +318,5 @@ def test_rule_fires_and_spares_the_near_miss(code, words, firing, near_miss):
 
 
 def test_every_code_has_a_case():
-    assert {case[0] for case in CASES} == set(CODES) - {"known-defect"}  # see test_known_defects.py
+    elsewhere = {"known-defect", *(row.code for row in signatures.table().values())}
+    assert {case[0] for case in CASES} | elsewhere == set(CODES)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpu_conformance.diagnose import Snapshot, findings_for, output, saved
+from gpu_conformance.diagnose.question import Answer, answer
 from gpu_conformance.errors import BadInput
 
 
@@ -16,27 +17,41 @@ def main(argv: Sequence[str]) -> int:
         description="Says why GPUs are missing or a job is not running, from saved output or a live cluster.",
         epilog="Exits 0 with no error finding, 1 with one, and 2 where nothing can be read.",
     )
-    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a file, folder or archive; - for stdin")
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="a file, folder or archive; - for stdin; or job/NAME"
+    )
+    parser.add_argument("-n", "--namespace", metavar="NAME", help="of the job, or other TYPE/NAME, to explain")
     parser.add_argument("--kubeconfig", type=Path, metavar="FILE", help="read the live cluster of this kubeconfig")
     parser.add_argument("--context", metavar="NAME", help="read the live cluster of this context")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the snapshot, with no Secrets or env values")
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_intermixed_args(argv)
-    if bool(options.paths) == bool(options.kubeconfig or options.context):
+    is_live = bool(options.kubeconfig or options.context)
+    targets = [path for path in options.paths if _is_target(path)] if is_live or options.namespace else []
+    options.paths = [path for path in options.paths if path not in targets]
+    namespace = options.namespace or "default"
+    if len(targets) > 1 or (options.namespace and not targets):
+        parser.error("name one thing to explain, such as job/train -n team")
+    if bool(options.paths) == is_live:
         parser.error("give either PATHs to saved output, or --context or --kubeconfig for a live cluster")
     if options.save and options.save.resolve() in [
         path.resolve() for path in (*options.paths, options.kubeconfig) if path
     ]:
         parser.error(f"--save would overwrite the input {options.save}")
 
-    snapshot = _from_files(options.paths) if options.paths else _from_cluster(options.kubeconfig, options.context)
+    own = namespace if targets else ""
+    snapshot = _from_cluster(options.kubeconfig, options.context, own) if is_live else _from_files(options.paths)
     if options.save:
         saved.save(snapshot, options.save)
-    findings = findings_for(snapshot)
+    found = answer(snapshot, targets[0].as_posix(), namespace) if targets else Answer([], findings_for(snapshot))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    print((output.as_json if options.json else output.as_text)(snapshot, findings))
-    return int(any(finding.severity == "error" for finding in findings))
+    print((output.as_json if options.json else output.as_text)(snapshot, found.findings, found.trail))
+    return int(any(finding.severity == "error" for finding in found.findings))
+
+
+def _is_target(path: Path) -> bool:
+    return len(path.parts) == 2 and not path.is_absolute() and not path.exists()
 
 
 def _from_files(paths: list[Path]) -> Snapshot:
@@ -45,12 +60,12 @@ def _from_files(paths: list[Path]) -> Snapshot:
     return read_paths(paths)
 
 
-def _from_cluster(kubeconfig: Path | None, context: str | None) -> Snapshot:
+def _from_cluster(kubeconfig: Path | None, context: str | None, namespace: str) -> Snapshot:
     from gpu_conformance.diagnose.finding import some
     from gpu_conformance.diagnose.live import take_steady
     from gpu_conformance.kube.connect import connect_named
 
-    snapshot = take_steady(connect_named(kubeconfig, context))
+    snapshot = take_steady(connect_named(kubeconfig, context), namespace=namespace)
     if not snapshot.listed:
         raise BadInput(f"nothing could be read: {some(gap.reason for gap in snapshot.gaps)}")
     return snapshot

@@ -1,9 +1,9 @@
 """How many pods of one shape the nodes hold: now, and if they were empty."""
 
 import functools
-import json
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gpu_conformance.adapter import registry
@@ -12,21 +12,23 @@ from gpu_conformance.devices.scheme import Amount, CardScheme, Holding
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.claims import node_held_for_volume
-from gpu_conformance.diagnose.placement import constraints, obstacle
+from gpu_conformance.diagnose.node_sets import NodeSets, Threshold, sets_by
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 from gpu_conformance.kube.requests import requests
 
+_MOST_PODS_ON_A_NODE = 1000
+
 
 @dataclass
 class Room:
-    """Totals over the GPU nodes that a pod may use. `now` and `ever` count pods of its shape."""
+    """Totals over the GPU nodes that a pod may use. `nodes` counts them, and `now` and `ever` pods of its shape."""
 
-    nodes: list[str] = field(default_factory=list)
+    nodes: int = 0
     obstacles: Counter[str] = field(default_factory=Counter)
-    open_nodes: list[str] = field(default_factory=list)
+    open_nodes: Callable[[], Iterable[str]] = tuple
     total: float = 0
     free: float = 0
     largest: float = 0
@@ -83,16 +85,15 @@ class Capacity:
         self._knows_cards = () not in self._cards.values()
         bound = [pod for pod in view.all(types.POD) if objects.occupies_node(pod)]
         self._card_use = {scheme: card_usage(scheme, bound) for scheme in _card_schemes().values()}
-        self._by_label: dict[tuple[str, str], list[Obj]] = defaultdict(list)
-        for node in self._nodes:
-            for label in objects.labels(node).items():
-                self._by_label[label].append(node)
+        self._sets = NodeSets(self._nodes)
         self._held: dict[str, list[Obj]] = defaultdict(list)
         for pod in view.all(types.POD):
             if node_name := node_held_for_volume(view, pod):
                 self._held[node_name].append(pod)
         self._used: dict[str, Counter[str]] = {}
-        self._rooms: dict[str, Room] = {}
+        self._free: dict[str, Threshold] = {}
+        self._supplies: dict[object, dict[tuple[float, float, float], int]] = {}
+        self._without_cards = sets_by(not self._cards[objects.name(node)] for node in self._nodes).get(True, 0)
 
     def used(self, node: str) -> Counter[str]:
         if node not in self._used:
@@ -101,55 +102,76 @@ class Capacity:
                 self._used[node].update(requests(pod))
         return self._used[node]
 
-    def labelled(self, selector: dict[str, str]) -> list[Obj]:
-        """The GPU nodes that have all these labels."""
-        fewest = min((self._by_label.get(label, []) for label in selector.items()), key=len, default=self._nodes)
-        return [node for node in fewest if selector.items() <= objects.labels(node).items()]
+    def gpus_labelled(self, selector: dict[str, str]) -> int:
+        """Of the nodes that have all these labels."""
+        nodes = self._sets.labelled(selector)
+        return int(sum(total * (alike & nodes).bit_count() for (total, *_), alike in self._supply(None, {}).items()))
 
     def can_judge(self, pod: Obj) -> bool:
         return self._view.knows_all(types.NODE) and (self._knows_cards or not card_scheme(pod))
 
     def room(self, pod: Obj) -> Room:
-        spec, wanted = pod.get("spec", {}), requests(pod)
-        scheme = card_scheme(pod)
-        name = scheme.name if scheme else ""
-        shape = json.dumps([constraints(spec), wanted, name])
-        if shape not in self._rooms:
-            room = self._rooms[shape] = Room()
-            for node in self.labelled(spec.get("nodeSelector", {})) or self._nodes:
-                unregistered = scheme and not self._cards[objects.name(node)]
-                if reason := obstacle(node, spec) or (f"no cards registered with {name}" if unregistered else ""):
-                    room.obstacles[reason] += 1
-                else:
-                    self._add(room, node, wanted, scheme)
-        return self._rooms[shape]
+        room, wanted, scheme = Room(), requests(pod), card_scheme(pod)
+        usable, each = self._sets.usable(pod.get("spec", {}), room.obstacles), wanted.get(NVIDIA) or 1
+        if scheme and (unregistered := usable & self._without_cards):
+            room.obstacles[f"no cards registered with {scheme.name}"] = unregistered.bit_count()
+            usable &= ~unregistered
+        of_cards = {key: amount for key, amount in wanted.items() if scheme and key in scheme.more_resources}
+        others = {key: amount for key, amount in wanted.items() if key != NVIDIA and key not in of_cards} | {"pods": 1}
+        with_room = 0
+        for (total, free, largest_card), alike in self._supply(scheme, of_cards).items():
+            if count := (nodes := alike & usable).bit_count():
+                room.nodes, room.ever = room.nodes + count, room.ever + count * _times(total, each)
+                room.total, room.free = room.total + count * total, room.free + count * free
+                room.largest, room.most_free = max(room.largest, total), max(room.most_free, free)
+                room.largest_card = max(room.largest_card, largest_card)
+                with_room |= self._fill(room, nodes, _times(free, each), others)
+        room.open_nodes = lambda: map(objects.name, self._sets.members(with_room))
+        return room
 
-    def _add(self, room: Room, node: Obj, wanted: dict[str, float], scheme: CardScheme | None) -> None:
-        name, each = objects.name(node), wanted.get(NVIDIA) or 1
-        used = self.used(name).copy()
-        for pod in self._held[name]:
-            used.update(requests(pod))
-        if scheme:
-            in_use = self._card_use[scheme]
-            healthy = [card for card in self._cards[name] or () if card.healthy]
-            room.largest_card = max([room.largest_card, *(card.size.memory for card in healthy)])
-            total = sum(scheme.takes(card, Amount(), wanted) for card in healthy)
-            free: float = sum(scheme.takes(card, in_use.get(card.uuid, Amount()), wanted) for card in healthy)
-        else:
-            total = objects.allocatable(node, NVIDIA)
-            free = max(total - used[NVIDIA], 0)
-        now = _times(free, each)
-        offered = dig(node, "status", "allocatable", default={})
-        for resource, amount in (wanted | ({"pods": 1} if "pods" in offered else {})).items():
-            if now and resource != NVIDIA and not (scheme and resource in scheme.more_resources):
-                fitting = _times(objects.quantity(offered.get(resource, "0")) - used[resource], amount)
-                room.short_of.update([resource] if fitting < now else [])
-                now = min(now, fitting)
-        room.nodes.append(name)
-        room.open_nodes += [name] if now else []
-        room.total, room.free = room.total + total, room.free + free
-        room.largest, room.most_free = max(room.largest, total), max(room.most_free, free)
-        room.now, room.ever = room.now + now, room.ever + _times(total, each)
+    def _fill(self, room: Room, nodes: int, most: int, wanted: dict[str, float]) -> int:
+        """Counts the pods that fit nodes with GPUs for `most`, and returns the nodes that take one."""
+        with_room = 0
+        for pods in range(1, min(most, _MOST_PODS_ON_A_NODE) + 1):
+            for resource, amount in wanted.items():
+                if short := nodes & ~self._free_of(resource).at_least(pods * amount):
+                    room.short_of.add(resource)
+                    nodes &= ~short
+            if not nodes:
+                break
+            room.now, with_room = room.now + nodes.bit_count(), with_room | nodes
+        return with_room
+
+    def _free_of(self, resource: str) -> Threshold:
+        if resource not in self._free:
+            self._free[resource] = Threshold(self._left(node, resource) for node in self._nodes)
+        return self._free[resource]
+
+    def _left(self, node: Obj, resource: str) -> float:
+        offered, name = dig(node, "status", "allocatable", resource), objects.name(node)
+        if offered is None:
+            return math.inf if resource == "pods" else 0
+        held = sum(requests(pod).get(resource, 0) for pod in self._held[name])
+        return objects.quantity(offered) - self.used(name)[resource] - held
+
+    def _supply(self, scheme: CardScheme | None, wanted: dict[str, float]) -> dict[tuple[float, float, float], int]:
+        """The nodes, by their GPUs, their free GPUs and their largest card."""
+        if (key := (scheme, *wanted.items())) not in self._supplies:
+            self._supplies[key] = sets_by(self._gpus(node, scheme, wanted) for node in self._nodes)
+        return self._supplies[key]
+
+    def _gpus(self, node: Obj, scheme: CardScheme | None, wanted: dict[str, float]) -> tuple[float, float, float]:
+        if not scheme:
+            return objects.allocatable(node, NVIDIA), max(self._left(node, NVIDIA), 0), 0
+        healthy, in_use = (
+            [card for card in self._cards[objects.name(node)] or () if card.healthy],
+            self._card_use[scheme],
+        )
+        return (
+            sum(scheme.takes(card, Amount(), wanted) for card in healthy),
+            sum(scheme.takes(card, in_use.get(card.uuid, Amount()), wanted) for card in healthy),
+            max((card.size.memory for card in healthy), default=0),
+        )
 
 
 def _times(available: float, each: float) -> int:

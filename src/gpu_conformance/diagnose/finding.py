@@ -11,7 +11,8 @@ Severity = Literal["error", "warning", "info"]
 class Observation:
     """Observations with the same code, severity and `cause` become one finding.
 
-    `severity` and `next_step` default to those of the code. `component` is set where the code does not imply one.
+    `severity`, `next_step` and `summary` default to those of the code. `component` and `node` are set where the code
+    and the subject do not imply them. A `vague` one gives way to one that says more.
     """
 
     code: str
@@ -21,6 +22,9 @@ class Observation:
     severity: Severity | None = None
     next_step: str = ""
     component: str = ""
+    summary: str = ""
+    node: str = ""
+    vague: bool = False
 
     @property
     def identity(self) -> str:
@@ -29,7 +33,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class Finding:
-    """`subject` names the first few of `subjects`. All text is safe to print."""
+    """`subject` names the first few of `subjects`, and `caused_by` an earlier finding. All text is safe to print."""
 
     code: str
     severity: Severity
@@ -38,8 +42,11 @@ class Finding:
     next_step: str
     summary: str = ""
     subjects: tuple[str, ...] = ()
+    caused_by: str = ""
 
     def __str__(self) -> str:
+        if self.caused_by:
+            return f"  so: {self.code} on {self.subject}: {self.summary}\n    - {self.evidence[0]}"
         lines = [f"{self.severity} {self.code}: {self.summary}", f"  on: {self.subject}"]
         return "\n".join([*lines, *(f"  - {line}" for line in self.evidence), f"  next: {self.next_step}"])
 

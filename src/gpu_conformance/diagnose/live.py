@@ -12,6 +12,7 @@ from gpu_conformance.diagnose.readers.api_objects import add_objects
 from gpu_conformance.diagnose.rules import observations
 from gpu_conformance.diagnose.shapes import SHAPES
 from gpu_conformance.diagnose.snapshot import Gap, Snapshot
+from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import CRD, Kind, Obj
 
@@ -19,22 +20,22 @@ STATUS_LAG_SECONDS = 3.0
 METRIC_LAG_SECONDS = 16.0
 
 _KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-_QUERIES: dict[str, dict[str, str]] = {
-    types.CONFIG_MAP: {"labelSelector": "app.kubernetes.io/name=kueue"},
-    types.EVENT: {"fieldSelector": "type=Warning"},
-    types.STATEFUL_SET: {"labelSelector": _KUEUE_LABEL},
+_QUERIES: dict[str, list[dict[str, str]]] = {
+    types.CONFIG_MAP: [{"labelSelector": "app.kubernetes.io/name=kueue"}],
+    types.EVENT: [{"fieldSelector": "type=Warning"}, {"fieldSelector": "type=Normal,reason=Unschedulable"}],
+    types.STATEFUL_SET: [{"labelSelector": _KUEUE_LABEL}],
 }
 # EndpointSlices say the same as Endpoints, and a list of all CRDs with their schemas is tens of megabytes.
 _NOT_LISTED = (types.ENDPOINTS, types.CRD)
 
 
-def take(api: Api) -> Snapshot:
-    """What the user may not read becomes a gap in the snapshot. Raises where the cluster does not answer at all."""
+def take(api: Api, namespace: str = "") -> Snapshot:
+    """A list that the user may not read becomes a gap, and is tried in `namespace`. Raises where nothing answers."""
     snapshot = Snapshot()
     versions = _served_versions(api)
     wanted = [name for name in SHAPES if name not in _NOT_LISTED and name.partition(".")[2] in versions]
     with ThreadPoolExecutor(4) as pool:
-        parts = list(pool.map(lambda name: _list(api, name, versions[name.partition(".")[2]]), wanted))
+        parts = list(pool.map(lambda name: _list(api, name, versions[name.partition(".")[2]], namespace), wanted))
     for part in (part for part, _ in parts):
         snapshot.objects += part.objects
         snapshot.listed |= part.listed
@@ -46,14 +47,14 @@ def take(api: Api) -> Snapshot:
     return snapshot
 
 
-def take_steady(api: Api, pause: Callable[[float], None] = time.sleep) -> Snapshot:
+def take_steady(api: Api, pause: Callable[[float], None] = time.sleep, namespace: str = "") -> Snapshot:
     """Books trail the pods by a moment. Where they disagree, looks again, to tell a lag from a fault."""
-    first = take(api)
-    doubts = [seen for seen in observations(first) if CODES[seen.code].lags and seen.severity != "info"]
+    first = take(api, namespace)
+    doubts = [seen for seen in observations(View(first)) if CODES[seen.code].lags and seen.severity != "info"]
     if not doubts:
         return first
     pause(METRIC_LAG_SECONDS if any(seen.code == "metric-wrong" for seen in doubts) else STATUS_LAG_SECONDS)
-    second = take(api)
+    second = take(api, namespace)
     second.seen_before = sorted({seen.identity for seen in doubts})
     return second
 
@@ -72,14 +73,23 @@ def _server_time(api: Api) -> float:
     return parsedate_to_datetime(date).timestamp() if date else time.time()
 
 
-def _list(api: Api, type_name: str, versions: list[str]) -> tuple[Snapshot, list[Obj]]:
+def _list(api: Api, type_name: str, versions: list[str], fallback: str) -> tuple[Snapshot, list[Obj]]:
     """The objects of one type, and for nodes also their raw form."""
+    part, nodes = _list_in(api, type_name, versions, "")
+    if fallback and not part.listed and part.gaps:
+        own = _list_in(api, type_name, versions, fallback)[0]
+        part.objects, part.listed = own.objects, own.listed
+    return part, nodes
+
+
+def _list_in(api: Api, type_name: str, versions: list[str], namespace: str) -> tuple[Snapshot, list[Obj]]:
     part = Snapshot()
     damage: list[str] = []
     for version in versions:
         kind = Kind(version, type_name.partition(".")[0], types.plural(type_name))
         try:
-            items = api.listing(kind, None, **_QUERIES.get(type_name, {}))[0]
+            queries = _QUERIES.get(type_name, [{}])
+            items = [item for query in queries for item in api.listing(kind, namespace or None, **query)[0]]
         except ApiError as error:
             if error.status == 401:
                 raise
@@ -89,7 +99,7 @@ def _list(api: Api, type_name: str, versions: list[str]) -> tuple[Snapshot, list
         add_objects(part, items, damage)
         part.gaps += [Gap(type_name, reason) for reason in damage]
         if not damage:
-            part.mark_listed(type_name)
+            part.mark_listed(type_name, namespace or "*")
         return part, items if type_name == types.NODE else []
     return part, []
 

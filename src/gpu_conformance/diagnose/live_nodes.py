@@ -3,24 +3,29 @@
 import contextlib
 import copy
 import itertools
+import operator
 from collections.abc import Iterator
 
 import urllib3
 
 from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_sign
 from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
+from gpu_conformance.diagnose.readers.log_failures import read_ending, read_failures
 from gpu_conformance.diagnose.readers.machines import Reading, add_readings, read_machines
+from gpu_conformance.diagnose.rules.stack_pods import is_of_stack, pod_state
 from gpu_conformance.diagnose.scalars import message
-from gpu_conformance.diagnose.snapshot import Gap, Snapshot
+from gpu_conformance.diagnose.snapshot import Gap, Machine, Snapshot
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.fakenode import inventory, smi
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError, Unreachable, path_of
+from gpu_conformance.kube.describe import container_statuses
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 from gpu_conformance.text import printable
 
-LOGGED_NODES = 10
+LOGGED_NODES, LOGS_ON_A_NODE = 10, 6
 LOG_LINES = 2000
 PROXY_SECONDS = 5.0
 
@@ -38,22 +43,20 @@ def add_hami_metrics(api: Api, snapshot: Snapshot) -> None:
 
 
 def add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
-    """Running nvidia-smi would take an exec, so on real nodes this reads logs, and only where the validator fails."""
+    """Running nvidia-smi would take an exec, so on real nodes this reads logs, and only where something is wrong."""
     view = View(snapshot)
-    texts = list(_fake_smi(raw_nodes))
-    troubled = (node for node in map(objects.name, view.all(types.NODE)) if _is_unvalidated(view, node))
-    for node in itertools.islice(troubled, LOGGED_NODES):
-        for pod in view.pods_on(node):
-            if container := _telling_container(pod):
-                query = {"container": container, "tailLines": LOG_LINES, "limitBytes": 1 << 20}
-                text = _optional(api, snapshot, f"the log of {objects.title(pod)}", f"{path_of(pod)}/log", **query)
-                texts.append((node, printable(text)))
-    readings = [
-        Reading(machine, "", node, prefer_origin=True)
-        for node, text in texts
-        for reports in read_machines(text, text, "", [])
-        for machine in reports
-    ]
+    found = [(node, read_machines(text, text, "", [])) for node, text in _fake_smi(raw_nodes)]
+    telling = ((node, list(_telling_containers(view, node))) for node in view.all(types.NODE))
+    for node, containers in itertools.islice(filter(operator.itemgetter(1), telling), LOGGED_NODES):
+        for pod, container, is_previous in containers[:LOGS_ON_A_NODE]:
+            query = {"container": container, "tailLines": LOG_LINES, "limitBytes": 1 << 20}
+            query |= {"previous": "true"} if is_previous else {}
+            source = f"the log of {objects.title(pod)}"
+            text = printable(_optional(api, snapshot, source, f"{path_of(pod)}/log", **query))
+            sightings = read_failures(text, source) or (read_ending(text, source) if is_previous else [])
+            logged = [Machine("", sightings=sightings)] if sightings else []
+            found.append((objects.name(node), [*read_machines(text, text, "", []), logged]))
+    readings = [Reading(each, "", node, prefer_origin=True) for node, forms in found for form in forms for each in form]
     add_readings(snapshot, readings)
 
 
@@ -65,19 +68,23 @@ def _fake_smi(raw_nodes: list[Obj]) -> Iterator[tuple[str, str]]:
                 yield objects.name(node), smi.query(hardware)
 
 
-def _is_unvalidated(view: View, node: str) -> bool:
-    validators = (pod for pod in view.pods_on(node) if objects.name(pod).startswith("nvidia-operator-validator"))
-    return any(objects.phase(pod) == "Pending" for pod in validators)
-
-
-def _telling_container(pod: Obj) -> str:
-    name = objects.name(pod)
-    if name.startswith("nvidia-driver-daemonset"):
-        return "nvidia-driver-ctr"
-    if name.startswith(("nvidia-operator-validator", "nvidia-cuda-validator")):
-        statuses = dig(pod, "status", "initContainerStatuses", default=())
-        return next((s.get("name", "") for s in statuses if dig(s, "state", "terminated", "exitCode") != 0), "")
-    return ""
+def _telling_containers(view: View, node: Obj) -> Iterator[tuple[Obj, str, bool]]:
+    """Of the stack's pods on a node: a pod, a container, and whether its previous run is the one to read."""
+    pods = [pod for pod in view.pods_on(objects.name(node)) if is_of_stack(objects.name(pod), objects.namespace(pod))]
+    is_unvalidated = any("-validator" in objects.name(pod) and objects.phase(pod) == "Pending" for pod in pods)
+    lacks_gpus = gpu_sign(view, node) and advertised(node) < max(advertised(node, "capacity"), 1)
+    for pod in pods:
+        name, state = objects.name(pod), pod_state(view, pod)
+        statuses = container_statuses(pod)
+        crashed = [each for each in statuses if each.get("lastState") and not each.get("ready")]
+        if state.is_failing and crashed:
+            yield pod, crashed[0].get("name", ""), "terminated" not in crashed[0].get("state", {})
+        elif state.step and ("-validator" in name or "nvidia-driver" in name or state.is_failing):
+            yield pod, state.step, False
+        elif is_unvalidated and name.startswith("nvidia-driver-daemonset"):
+            yield pod, "nvidia-driver-ctr", False
+        elif state.is_failing or (lacks_gpus and not state.step and ("device-plugin" in name or "toolkit" in name)):
+            yield pod, next((each.get("name", "") for each in dig(pod, "spec", "containers", default=())), ""), False
 
 
 def _optional(api: Api, snapshot: Snapshot, what: str, path: str, **query: object) -> str:

@@ -3,21 +3,25 @@
 import dataclasses
 import json
 from collections import Counter
+from collections.abc import Sequence
 
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Finding
 from gpu_conformance.diagnose.snapshot import Snapshot
 
 
-def as_text(snapshot: Snapshot, findings: list[Finding]) -> str:
+def as_text(snapshot: Snapshot, findings: list[Finding], trail: Sequence[str] = ()) -> str:
     severities = Counter(finding.severity for finding in findings)
     read = ", ".join(f"{what}: {count}" for what, count in coverage(snapshot).items() if count) or "nothing"
     tally = f"Errors: {severities['error']}, warnings: {severities['warning']}, notes: {severities['info']}."
-    return "\n\n".join([*map(str, findings), f"{tally} This covers only what was read ({read})."])
+    text = "".join(f"{line}\n" for line in trail)
+    text += "".join(f"{each}\n" if each.caused_by else f"\n{each}\n" for each in findings)
+    return f"{text}\n{tally} This covers only what was read ({read}).".lstrip()
 
 
-def as_json(snapshot: Snapshot, findings: list[Finding]) -> str:
-    return json.dumps({"findings": list(map(dataclasses.asdict, findings)), "read": coverage(snapshot)}, indent=2)
+def as_json(snapshot: Snapshot, findings: list[Finding], trail: Sequence[str] = ()) -> str:
+    document = {"findings": list(map(dataclasses.asdict, findings)), "read": coverage(snapshot)}
+    return json.dumps(document | ({"trail": list(trail)} if trail else {}), indent=2)
 
 
 def coverage(snapshot: Snapshot) -> dict[str, int]:

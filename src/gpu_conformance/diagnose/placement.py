@@ -49,12 +49,12 @@ def is_down(node: Obj) -> bool:
 
 def _meets(node: Obj, term: Obj) -> bool:
     labels, fields = objects.labels(node), {"metadata.name": objects.name(node)}
-    return all(_holds(each, labels) for each in term.get("matchExpressions", ())) and all(
-        _holds(each, fields) for each in term.get("matchFields", ())
+    return all(holds(each, labels) for each in term.get("matchExpressions", ())) and all(
+        holds(each, fields) for each in term.get("matchFields", ())
     )
 
 
-def _holds(expression: Obj, labels: dict[str, str]) -> bool:
+def holds(expression: Obj, labels: dict[str, str]) -> bool:
     value, values = labels.get(expression.get("key", "")), expression.get("values", [])
     match expression.get("operator"):
         case "In":

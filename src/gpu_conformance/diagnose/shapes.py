@@ -125,7 +125,10 @@ SHAPES: dict[str, dict[str, Any]] = {name: {"spec": {"suspend": flag}} | _STATUS
     },
     types.STATEFUL_SET: {"spec": {"replicas": number}},
     types.DAEMON_SET: {"spec": {"template": _TEMPLATE}, "status": _numbers("desiredNumberScheduled numberReady")},
-    types.JOB: {"spec": {"suspend": flag, "template": {"metadata": {"annotations": _annotations}}}} | _STATUS,
+    types.JOB: {
+        "spec": {"suspend": flag, "template": _TEMPLATE},
+        "status": {"active": number, "conditions": _CONDITIONS},
+    },
     types.STORAGE_CLASS: _words("provisioner volumeBindingMode"),
     types.CRD: {"spec": {"versions": [{"name": word, "served": flag}]}},
     types.MUTATING_WEBHOOKS: _WEBHOOKS,

@@ -26,11 +26,23 @@ class Xid:
 
 
 @dataclass
+class Sighting:
+    """A line that matches the signature of a known failure. With no `signature`, it is the error that ends a log."""
+
+    signature: str
+    source: str
+    line: str
+    details: dict[str, str] = field(default_factory=dict)
+    has_passed: bool = False
+
+
+@dataclass
 class Machine:
     """What nvidia-smi and the logs say about one node.
 
     `gpu_count` is None where no output gives the total, and `gpus` is shorter than it where output was cut.
     `may_have_more` marks a count from a table that could have been cut between two rows.
+    Only release a3f0203 stored `failures`, which are lines of logs.
     """
 
     name: str
@@ -44,6 +56,7 @@ class Machine:
     mlx5: list[str] | None = None
     failures: list[str] = field(default_factory=list)
     validator_errors: list[str] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
 
 
 @dataclass

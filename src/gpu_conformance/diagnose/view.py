@@ -44,7 +44,9 @@ class View:
 
     def events(self, obj: Obj) -> list[Obj]:
         """Oldest first."""
-        events = self._events.get((obj["kind"], objects.namespace(obj), objects.name(obj)), [])
+        kind, name, known = obj["kind"], objects.name(obj), self.events_by_subject
+        # A pasted table of events may not say its namespace.
+        events = known.get((kind, objects.namespace(obj), name)) or known.get((kind, "", name), [])
         uid = dig(obj, "metadata", "uid")
         return [event for event in events if not uid or dig(event, "involvedObject", "uid", default=uid) == uid]
 
@@ -76,7 +78,7 @@ class View:
         return pods
 
     @cached_property
-    def _events(self) -> dict[tuple[str, ...], list[Obj]]:
+    def events_by_subject(self) -> dict[tuple[str, ...], list[Obj]]:
         events = defaultdict(list)
         for event in sorted(self.all(types.EVENT), key=lambda e: e.get("lastTimestamp") or e.get("eventTime") or ""):
             about = event.get("involvedObject", {})

@@ -89,5 +89,7 @@ def scheduler_says(view: View, work: Waiting) -> str:
         # A separate binder reports its own failures, on PodBound.
         said += [objects.condition(pod, kind).get("message") for kind in ("PodBound", "PodScheduled")]
         said += [event.get("message") for event in reversed(view.events(pod)) if event.get("type") == "Warning"]
+    if work.group and objects.phase(work.group) == "Pending":  # Volcano says why it is not enqueued in a Normal event
+        said[:0] = [event.get("message") for event in view.events(work.group) if event.get("type") == "Normal"][-1:]
     said.append(objects.condition(work.group, "Unschedulable").get("message"))
     return next((f"; the scheduler says: {text}" for text in said if text), "")

@@ -54,7 +54,7 @@ class Defect:
     fixed_in: str = ""
     """The first release known to be free of it."""
     evidence: str = ""
-    """A regular expression that a finding's evidence matches, where the finding alone may have other causes."""
+    """A regular expression that a finding's evidence matches: the finding alone may have other causes."""
     explored: tuple[Sign, ...] = ()
     """How the explorer meets it. Once it has, it leaves out the steps that match."""
     found_by_explorer: bool = False

@@ -27,6 +27,7 @@
     - {rule: not says_ready or not has_error}
   reproduce: Remove the `system-os_release` labels from the GPU nodes, and change the ClusterPolicy.
   findings: [operator-not-ready]
+  evidence: 'its state is ready, with Error=True \((?!OperandNotReady)'
 
 - id: OPERATOR-INIT-RESOURCES
   versions: [v25.3.2, v26.3.2]

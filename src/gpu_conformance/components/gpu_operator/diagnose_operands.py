@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, some
+from gpu_conformance.diagnose.finding import Observation, Severity, some
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_sign, has_nfd_labels
 from gpu_conformance.diagnose.placement import is_down, unmet_selector
 from gpu_conformance.diagnose.slices import slices_of
@@ -26,13 +26,14 @@ _IMPLIED = [
 
 
 def observe(view: View) -> Iterator[Observation]:
-    daemons = view.all(types.DAEMON_SET)
+    daemons = [each for each in view.all(types.DAEMON_SET) if "spec" in each]
     workers = [each for each in daemons if NFD_WORKER.search(objects.name(each))]
     operands = [each for each in daemons if OPERAND.match(objects.name(each))]
     signs = {objects.name(node): gpu_sign(view, node) for node in view.all(types.NODE)}
     no_gpu_nodes = not any(signs.values())
     for node in view.all(types.NODE):
         subject, sign = objects.title(node), signs[objects.name(node)]
+        yield from _paused(view, node)
         if not sign:
             if no_gpu_nodes and not has_nfd_labels(node):
                 yield from _unexamined(view, node, workers)
@@ -43,6 +44,22 @@ def observe(view: View) -> Iterator[Observation]:
                 causes = list(_missing_worker(view, node, workers, sign))
                 yield from causes or _missing_operands(view, node, operands)
             yield from _advertising(view, node, sign)
+
+
+def _paused(view: View, node: Obj) -> Iterator[Observation]:
+    labels, prefix = objects.labels(node), f"{NVIDIA}.deploy."
+    paused = {key.removeprefix(prefix): value for key, value in labels.items() if value.startswith("paused-for-")}
+    # An upgrade takes minutes, and the labels do not say when it began.
+    severity: Severity | None = "warning" if view.snapshot.taken_at else None
+    if labels.get(f"{NVIDIA}-driver-upgrade-state") == "upgrade-failed":
+        step = "Read the log of the node's driver pod. Then set the label to upgrade-required."
+        evidence = f"its label {NVIDIA}-driver-upgrade-state is upgrade-failed"
+        yield Observation("operands-paused", objects.title(node), evidence, "failed", next_step=step)
+    elif paused:
+        reason = min(paused.values())
+        step = "Read the log of the node's nvidia-mig-manager pod." if "mig" in reason else ""
+        evidence = f"its labels {prefix}* are {reason}, which keeps off {some(sorted(paused), 8)}"
+        yield Observation("operands-paused", objects.title(node), evidence, reason, severity, step)
 
 
 def _absence(view: View, daemon: Obj, node: Obj) -> str | None:
@@ -131,4 +148,5 @@ def _advertising(view: View, node: Obj, sign: str) -> Iterator[Observation]:
                 "gpus-not-advertised", subject, evidence, severity=view.once_lasted(created(node), SETTLING_SECONDS)
             )
     elif offered < present:
-        yield Observation("gpu-unhealthy", subject, f"{offered:g} of its capacity of {present:g} are allocatable")
+        evidence = f"{offered:g} of its capacity of {present:g} are allocatable, which counts health and not use"
+        yield Observation("gpu-unhealthy", subject, evidence)

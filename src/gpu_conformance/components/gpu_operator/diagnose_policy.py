@@ -1,20 +1,27 @@
 """The ClusterPolicy is ready, and `ready` has something behind it."""
 
+import re
 from collections.abc import Iterator
 
 from gpu_conformance.components.gpu_operator.diagnose_operands import NFD_WORKER, OPERAND
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.gpu_nodes import has_nfd_labels
+from gpu_conformance.diagnose.rules.stack_pods import effect, is_of_stack
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import condition, condition_text, dig
 
+_OPERATOR = re.compile(r"gpu-operator-[a-z0-9]{6,10}-[a-z0-9]{5}")
+_NO_WORKERS = "Check the Helm value nfd.enabled, and `kubectl describe` the worker's DaemonSet for taints and policies."
+
 
 def observe(view: View) -> Iterator[Observation]:
     for policy in view.all(types.CLUSTER_POLICY):
         yield from _policy(view, policy)
-    yield from _table_without_operands(view)
+    yield from _without_operands(view)
+    yield from _counts(view)
 
 
 def _policy(view: View, policy: Obj) -> Iterator[Observation]:
@@ -35,10 +42,33 @@ def _policy(view: View, policy: Obj) -> Iterator[Observation]:
         yield Observation("not-settled", subject, "gpu-operator has written no status", severity=severity)
 
 
-def _table_without_operands(view: View) -> Iterator[Observation]:
-    rows = view.snapshot.pod_rows
-    workers = [row for row in rows if NFD_WORKER.search(row.name)]
-    operator = [row for row in rows if row.name.startswith("gpu-operator-") and "feature-discovery" not in row.name]
-    if workers and operator and not view.all(types.CLUSTER_POLICY) and not any(OPERAND.match(r.name) for r in rows):
-        evidence = f"the table has gpu-operator and {len(workers)} NFD workers, and no operand"
-        yield Observation("ready-but-empty", f"Pod {operator[0].name}", evidence, severity="warning")
+def _without_operands(view: View) -> Iterator[Observation]:
+    """From the names of the pods, where no node shows that NFD has been at work."""
+    names = [row.name for row in view.snapshot.pod_rows]
+    names += [objects.name(pod) for pod in view.all(types.POD) if view.knows_all(types.POD, objects.namespace(pod))]
+    workers = [name for name in names if NFD_WORKER.search(name)]
+    operator = [name for name in names if _OPERATOR.fullmatch(name)]
+    if not operator or any(map(OPERAND.match, names)) or any(map(has_nfd_labels, view.all(types.NODE))):
+        return
+    if not workers and not any(NFD_WORKER.search(objects.name(each)) for each in view.all(types.DAEMON_SET)):
+        evidence = "gpu-operator is there, with no NFD worker and no operand"
+        yield Observation("nfd-worker-missing", f"Pod {operator[0]}", evidence, "none", next_step=_NO_WORKERS)
+    elif workers and not view.all(types.CLUSTER_POLICY):
+        evidence = f"there are gpu-operator and {len(workers)} NFD workers, and no operand"
+        yield Observation("ready-but-empty", f"Pod {operator[0]}", evidence, severity="warning")
+
+
+def _counts(view: View) -> Iterator[Observation]:
+    """DaemonSets from a table or a description, which have only their counts."""
+    for daemon in [each for each in view.all(types.DAEMON_SET) if "spec" not in each]:
+        name, subject = objects.name(daemon), objects.title(daemon)
+        wanted, ready = (dig(daemon, "status", key) for key in ("desiredNumberScheduled", "numberReady"))
+        if wanted == 0 and NFD_WORKER.search(name):
+            yield Observation("nfd-worker-missing", subject, "it wants 0 pods", "none", next_step=_NO_WORKERS)
+        elif wanted == 0 and name.endswith(("device-plugin", "device-plugin-daemonset")) and "sandbox" not in name:
+            step = "No node has the labels that it selects, or all have a taint. Check NFD's workers, then tolerations."
+            yield Observation("operand-missing", subject, "it wants 0 pods", "none", next_step=step, vague=True)
+        elif is_of_stack(name, objects.namespace(daemon)) and ready is not None and ready < (wanted or 0):
+            step = "Run `kubectl describe` on the DaemonSet, and on a pod of it that is not ready."
+            evidence = f"{ready} of its {wanted} pods are ready"
+            yield Observation("component-down", subject, evidence, name, None, step, summary=effect(name))

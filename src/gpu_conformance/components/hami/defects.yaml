@@ -11,6 +11,7 @@
     - {rule: overgranted, text: '^[^:]*120% of cores', step: 120% of cores}
   reproduce: "Submit a pod with `nvidia.com/gpucores: 120`."
   findings: [request-altered]
+  evidence: 'recorded 100%'
   link: https://github.com/Project-HAMi/HAMi/issues/303
 
 - id: HAMI-OVERFLOW
@@ -63,6 +64,7 @@
     - {rule: starved, step: fail allocations}
   reproduce: Make the kubelet reject a pod that HAMi has bound, and submit another to that node.
   findings: [hami-node-locked]
+  evidence: 'has Failed'
 
 - id: HAMI-MISSED-WAKE-UP
   versions: [v2.10.0]
@@ -73,6 +75,7 @@
   reproduce: Let a pod wait for a full card, and delete the holder.
   race: true
   findings: [pending-beside-free-gpus]
+  evidence: 'the scheduler says'
 
 - id: HAMI-STALE-ASSIGNMENT
   versions: [v2.10.0]

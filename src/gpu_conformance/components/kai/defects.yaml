@@ -10,6 +10,7 @@
     - {rule: is_settled, text: 'SchedulingShard default has Reconciling=True'}
   reproduce: Install the chart with `helm upgrade --install --wait`.
   findings: [not-settled]
+  evidence: 'Reconciling'
   link: https://github.com/NVIDIA/aicr/issues/165
 
 - id: KAI-MEMORY-QUOTA
@@ -77,7 +78,6 @@
   explored:
     - {rule: restart, text: kai-scheduler-default, step: is_parentless}
   reproduce: Let a parentless queue of quota 0 use the only GPU; submit to a child queue of quota 1.
-  findings: [component-down]
 
 - id: KAI-UPGRADE-ACCOUNT
   versions: [v0.15.2]
@@ -147,6 +147,7 @@
     - {rule: refill, step: cycle of queues}
   reproduce: Create a Queue whose `parentQueue` is its own name, and one pod in it.
   findings: [queue-cycle]
+  evidence: 'run in a circle'
 
 - id: KAI-FRACTION-SUM
   versions: [v0.12.14, v0.15.2, v0.16.9]
@@ -166,6 +167,7 @@
     - {rule: reported-usage, step: 'x [2-9] GPUs \((a share|\d+ MiB)'}
   reproduce: "Run a pod with `gpu-fraction: 0.6` and `gpu-fraction-num-devices: 2`; its queue's status says 0.6."
   findings: [queue-books-wrong]
+  evidence: 'says \d+\.\d+ GPUs'
 
 - id: KAI-UNHEALTHY-CARD
   versions: [v0.12.14, v0.15.2, v0.16.9]

@@ -21,6 +21,7 @@
     - {rule: starved, text: doesn't match node affinity, step: selector=}
   reproduce: With flavors `pool=a` and `zone=z2`, and a node `pool=a,zone=z1`, submit a Job that selects `zone=z1`.
   findings: [flavor-mismatch]
+  evidence: 'match node affinity'
 
 - id: KUEUE-POD-CAPACITY
   versions: [v0.17.0]
@@ -30,6 +31,7 @@
   signs:
     - {rule: is_refused_for}
   findings: [kueue-admitted-pending]
+  evidence: 'topology-aware.*Too many pods'
   reproduce: On a node with room for one more pod, submit a group of two pods of different shapes.
 
 - id: KUEUE-ORPHANED-WORKLOAD
@@ -79,6 +81,7 @@
     - {rule: assert, text: 'both jobs were admitted'}
   reproduce: Put one node under two topology-aware flavors, and submit two Jobs that each fill it.
   findings: [kueue-admitted-pending]
+  evidence: 'topology-aware.*Insufficient'
 
 - id: KUEUE-UNMANAGED-POD
   versions: [v0.17.0, v0.17.8]
@@ -97,6 +100,7 @@
   signs:
     - {rule: assert, text: 'while the other node is empty'}
   findings: [kueue-admitted-pending]
+  evidence: 'topology-aware.*Insufficient'
   reproduce: With two nodes, delete a Job whose pod ignores SIGTERM, and submit another that fills a node.
 
 - id: KUEUE-SILENT-CLAIMS

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from gpu_conformance.components.kueue.jobs import holds_quota, open_workloads
-from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, some
+from gpu_conformance.diagnose import signatures, types
+from gpu_conformance.diagnose.finding import Observation, Severity, some
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -31,7 +31,17 @@ def observe(view: View) -> Iterator[Observation]:
             yield seen
     for queue in view.all(types.CLUSTER_QUEUE):
         if objects.name(queue) not in blamed and (missing := _missing_flavors(view, queue)):
-            yield Observation("flavor-missing", objects.title(queue), missing, objects.name(queue), "warning")
+            # Where the Workloads are known, none waits here.
+            severity: Severity | None = "warning" if view.knows_all(types.WORKLOAD) else None
+            yield Observation("flavor-missing", objects.title(queue), missing, objects.name(queue), severity)
+    for queue in (*view.all(types.CLUSTER_QUEUE), *view.all(types.LOCAL_QUEUE)):
+        active = condition(queue, "Active")
+        is_told = objects.name(queue) in blamed or active.get("reason") == "FlavorNotFound"
+        if active.get("status") == "False" and not is_told and not view.knows_all(types.WORKLOAD):
+            said = condition_text(active)
+            yield signatures.explain(objects.title(queue), said) or Observation(
+                "queue-closed", objects.title(queue), said
+            )
 
 
 def _why(view: View, workload: Obj) -> Observation:
@@ -51,7 +61,8 @@ def _why(view: View, workload: Obj) -> Observation:
     code = next((code for pattern, code in _BY_MESSAGE if re.search(pattern, said)), "work-waiting")
     if objects.is_true(workload, "Evicted"):
         said += f"; {condition_text(condition(workload, 'Evicted'))}"
-    return Observation(code, subject, said)
+    known = signatures.explain(subject, said)
+    return known if known and code in (known.code, "work-waiting") else Observation(code, subject, said)
 
 
 def _queue_trouble(view: View, workload: Obj) -> tuple[str, str, str] | None:

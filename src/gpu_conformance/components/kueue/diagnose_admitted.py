@@ -66,9 +66,9 @@ def _unplaced(
     evidence = f"it is admitted, and {len(refused)} of its {len(pods)} pods are Pending"
     said = f"; the scheduler says: {scheduled['message']}" if scheduled.get("message") else ""
     flavor = view.get(types.FLAVOR, name)
+    evidence += f", on the topology-aware flavor {name}" if dig(flavor, "spec", "topologyName") else ""
     if name in quotas and view.knows_all(types.NODE):
-        nodes = capacity.labelled(dig(flavor, "spec", "nodeLabels", default={}))
-        real = sum(objects.allocatable(node, NVIDIA) for node in nodes)
+        real = capacity.gpus_labelled(dig(flavor, "spec", "nodeLabels", default={}))
         if (usable := capacity.room(refused[0])).nodes and not dig(flavor, "spec", "nodeLabels"):
             real = int(usable.total)
         if quotas[name] > real and not usable.now:

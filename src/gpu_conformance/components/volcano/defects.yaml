@@ -9,6 +9,7 @@
     - {rule: is_running, subject: '*-bystander*'}
   reproduce: Submit a pod whose claim's provisioner never answers, then any other pod.
   findings: [volume-not-provisioned]
+  evidence: 'selected-node'
   link: https://github.com/volcano-sh/volcano/issues/4369
 
 - id: VOLCANO-FALSE-RUNNING
@@ -19,6 +20,7 @@
   signs:
     - {rule: status, text: 'says Running'}
   findings: [volume-not-provisioned]
+  evidence: 'the PodGroup says Running'
   explored:
     - {rule: status, text: 'says Running, and 0 of', step: has_volumes}
   reproduce: Submit a pod whose claim's provisioner never answers, and read its PodGroup.
@@ -32,6 +34,7 @@
     - {rule: is_running, subject: '*-successor*'}
   reproduce: Submit a pod that fills a node and has a claim; delete the claim once it has `selected-node`; submit another.
   findings: [volume-missing]
+  evidence: 'PersistentVolumeClaim'
 
 - id: VOLCANO-GANG-VOLUME
   versions: [v1.12.1, v1.15.1]

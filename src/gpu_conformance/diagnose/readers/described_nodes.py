@@ -1,45 +1,42 @@
-"""`kubectl describe nodes`, the only form in which gpu-operator's must-gather holds the nodes."""
+"""A described node, which is the only form in which gpu-operator's must-gather holds the nodes."""
 
 import re
-from collections.abc import Iterator
 
+from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.diagnose.readers.outline import Entry
 from gpu_conformance.kube.kinds import NODE, Obj
 
-_START = re.compile(r"^(?=Name: +\S+ *\nRoles:)", re.M)
 _REGISTERS = re.compile(r"\s([\w.]{1,60}/node-[\w-]{1,40}-register):")
-_SECTION = re.compile(r"^([A-Z][\w -]{0,40}):(.*(?:\n .*)*)", re.M)
+_LABEL = re.compile(r"^[ \t]{0,40}([a-z0-9.-]{1,253}/[\w.-]{1,63})=([\w.-]{0,63})[ \t]*$", re.M)
 
 
-def read_described_nodes(text: str, damage: list[str]) -> Iterator[Obj]:
-    for part in _START.split(text)[1:]:
-        sections = {
-            title: [line.strip() for line in body.splitlines() if line.strip() not in ("", "<none>")]
-            for title, body in reversed(_SECTION.findall(part))
-        }
-        name = "".join(sections["Name"][:1])
-        if not {"Labels", "Capacity", "Allocatable", "System Info"} <= sections.keys():
-            damage.append(f"the description of node {name} is cut short")
-            continue
-        conditions = [line.split() for line in sections.get("Conditions", ())]
-        yield NODE.new(
-            name,
-            labels=_pairs(sections["Labels"], "="),
-            # Long values are cut short here, so only the fact that the node registers its cards is kept.
-            annotations=dict.fromkeys(_REGISTERS.findall(part), ""),
-            spec={
-                "taints": [_taint(line) for line in sections.get("Taints", ())],
-                "unschedulable": sections.get("Unschedulable") == ["true"],
-            },
-            status={
-                "capacity": _pairs(sections["Capacity"], ":"),
-                "allocatable": _pairs(sections["Allocatable"], ":"),
-                "conditions": [{"type": "Ready", "status": row[1]} for row in conditions if row[:-1][:1] == ["Ready"]],
-            },
-        )
+def described_node(tree: Entry, text: str, name: str, damage: list[str]) -> Obj | None:
+    labels = tree["Labels"].labels() or dict(_LABEL.findall(text))
+    amounts = {title.lower(): _amounts(tree[title]) for title in ("Capacity", "Allocatable")}
+    if not any(amounts.values()) and not tree["Roles"] and not any(key.startswith("nvidia.com/") for key in labels):
+        return None
+    name = name or labels.get("kubernetes.io/hostname", "(unnamed)")
+    if lacking := [title for title in ("Capacity", "Allocatable") if not amounts[title.lower()]]:
+        damage.append(f"the description of node {name} lacks {' and '.join(lacking)}")
+    rows = [line.split() for line in tree["Conditions"].lines()]
+    conditions = [{"type": row[0], "status": row[1]} for row in rows if row[1:2] in (["True"], ["False"], ["Unknown"])]
+    return NODE.new(
+        name,
+        labels=labels,
+        # Long values are cut short here, so only the fact that the node registers its cards is kept.
+        annotations=dict.fromkeys(_REGISTERS.findall(text), ""),
+        spec={
+            "taints": [_taint(line) for line in tree["Taints"].lines()],
+            "unschedulable": tree["Unschedulable"].value == "true",
+        },
+        status=amounts | {"conditions": conditions},
+    )
 
 
-def _pairs(lines: list[str], separator: str) -> dict[str, str]:
-    return {key: value.strip() for key, _, value in (line.partition(separator) for line in lines)}
+def _amounts(entry: Entry) -> dict[str, str]:
+    """Empty, where the list was cut before the place of the GPUs."""
+    pairs = entry.pairs()
+    return pairs if any(key >= NVIDIA for key in pairs) else {}
 
 
 def _taint(line: str) -> Obj:

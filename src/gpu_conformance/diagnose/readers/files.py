@@ -6,19 +6,37 @@ from pathlib import Path, PurePosixPath
 
 from gpu_conformance.diagnose.finding import some
 from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects
-from gpu_conformance.diagnose.readers.described_nodes import read_described_nodes
+from gpu_conformance.diagnose.readers.described import read_described
 from gpu_conformance.diagnose.readers.documents import json_documents, yaml_documents
 from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
+from gpu_conformance.diagnose.readers.log_failures import read_ending, read_failures
 from gpu_conformance.diagnose.readers.machines import Reading, add_readings, read_machines
 from gpu_conformance.diagnose.readers.paste import Block, blocks
-from gpu_conformance.diagnose.readers.pod_table import read_pod_table
+from gpu_conformance.diagnose.readers.pod_table import read_daemon_table, read_pod_table, without_pod_table
 from gpu_conformance.diagnose.readers.sources import Source, Walker
-from gpu_conformance.diagnose.snapshot import Gap, Snapshot
+from gpu_conformance.diagnose.snapshot import Gap, Machine, Snapshot
 from gpu_conformance.errors import BadInput
 from gpu_conformance.text import decode
 
 _OUTSIDE_OBJECTS = re.compile(r'^(?![\s{}"-]|\[\s?\{|message:).+', re.M)
-_OTHER_OUTPUT = ("READY ", "NVIDIA-SMI", "NVSMI LOG", "<nvidia_smi_log>", "Fabric\n", "\nRoles:")
+_OTHER_OUTPUT = (
+    "READY ",
+    "NVIDIA-SMI",
+    "NVSMI LOG",
+    "<nvidia_smi_log>",
+    "Fabric\n",
+    "\nRoles:",
+    "\nName: ",
+    "LAST SEEN",
+    "Events:",
+)
+_LOGGED_POD = re.compile(
+    r"\blogs\b(?: +(?:-[nc] +\S+|--(?:namespace|container|tail) +\S+|-\S+))* +(?:pod/)?(\w[\w./-]*)"
+)
+_WHAT_TO_PASTE = (
+    "Paste `kubectl describe` of the pod or the node, `kubectl get events`, `kubectl get pods -A`, "
+    "the log of a failing pod, `dmesg` or `nvidia-smi -q`"
+)
 
 
 def read_paths(paths: Iterable[Path]) -> Snapshot:
@@ -29,7 +47,7 @@ def read_paths(paths: Iterable[Path]) -> Snapshot:
     snapshot.gaps += gaps
     if not snapshot.size():
         reasons = [f"{gap.source}: {gap.reason}" for gap in sorted(snapshot.gaps, key=lambda gap: gap.harmless)]
-        raise BadInput(f"nothing could be read: {some(reasons, 10) or 'there are no files'}")
+        raise BadInput(f"nothing could be read: {some(reasons, 10) or 'there are no files'}. {_WHAT_TO_PASTE}")
     return snapshot
 
 
@@ -42,7 +60,7 @@ def read_sources(sources: Iterable[Source]) -> Snapshot:
         parts = blocks(source.data) if is_text else []
         several = len({block.origin for block in parts if block.origin}) > 1
         for block in parts:
-            readings += _read_block(snapshot, source.path, block, several)
+            readings += _read_block(snapshot, source, block, several)
         if before == snapshot.size() + len(snapshot.gaps) + len(readings):
             reason = "it is not text" if not is_text else "it holds no output that is known" if parts else "it is empty"
             snapshot.gaps.append(Gap(source.path, reason, harmless=not source.named))
@@ -50,8 +68,8 @@ def read_sources(sources: Iterable[Source]) -> Snapshot:
     return snapshot
 
 
-def _read_block(snapshot: Snapshot, path: str, block: Block, prefer_origin: bool) -> list[Reading]:
-    text, known = block.text, snapshot.size()
+def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin: bool) -> list[Reading]:
+    path, text, known = source.path, block.text, snapshot.size()
     damage: list[str] = []
     # Programs print objects into their logs, and those are not the cluster's state.
     if block.command != "logs":
@@ -63,10 +81,18 @@ def _read_block(snapshot: Snapshot, path: str, block: Block, prefer_origin: bool
         # A log line quoted in an object belongs to that object, not to a node named after the file.
         log = "\n".join(_OUTSIDE_OBJECTS.findall(text))
         text = text if any(sign in text for sign in _OTHER_OUTPUT) else log
-    add_objects(snapshot, read_described_nodes(text, damage), damage)
-    snapshot.pod_rows += read_pod_table(text, damage)
+    described, rest = ([], text) if block.command == "logs" else read_described(text, block.command, damage)
+    add_objects(snapshot, [*described, *read_daemon_table(text)], damage)
+    snapshot.pod_rows += (rows := read_pod_table(text, damage))
     snapshot.metrics += read_hami_metrics(text, damage)
     forms = read_machines(text, log, block.command, damage)
+    rest = rest if log is block.text else "\n".join(_OUTSIDE_OBJECTS.findall(rest))
+    logged = _LOGGED_POD.search(block.command)
+    label = f"the log of {logged[1]}" if logged else path
+    sightings = read_failures(without_pod_table(rest) if rows else rest, label)
+    if source.named and not sightings and snapshot.size() == known:
+        sightings = read_ending(rest, label)
+    forms += [[Machine("", sightings=sightings)]] if sightings else []
     snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
     return [
         Reading(machine, path, block.origin, prefer_origin, repeat)

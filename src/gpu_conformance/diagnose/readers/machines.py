@@ -75,7 +75,7 @@ def _join(machine: Machine, more: Machine) -> None:
     machine.logged_driver = more.logged_driver or machine.logged_driver
     machine.fabric_manager = more.fabric_manager or machine.fabric_manager
     machine.xids += more.xids
-    machine.failures += more.failures
+    machine.sightings += more.sightings
     machine.validator_errors += more.validator_errors
     if more.mlx5 is not None:
         machine.mlx5 = sorted({*(machine.mlx5 or ()), *more.mlx5})

@@ -15,19 +15,14 @@ _MANAGER = re.compile(rf"Fabric Manager version(?: is)? ?:? {_VERSION}", re.I)
 _DRIVER = re.compile(
     rf"(?:Kernel Module(?: for \w+)?|installation of NVIDIA driver version|DRIVER_VERSION=) {{0,4}}{_VERSION}"
 )
-_FAILURES = re.compile(
-    r"NVIDIA-SMI has failed because|Failed to initialize NVML|^No devices were found"
-    r"|Unable to determine the device handle for|RmInitAdapter failed"
-)
 _VALIDATOR = re.compile(r"error code [a-z]|[Ee]rror validating|system not yet initialized|cudaError")
 _MLX5_ADDRESS = re.compile(rf"mlx5_core ({PCI})|^({PCI}) .{{0,80}}(?:Mellanox|mlx5_\d|\b15b3:)")
 _MLX5_NAME = re.compile(r"\bmlx5_\d{1,3}\b")
 _LISTS_MLX5 = re.compile(r"mlx5|mellanox|15b3|infiniband|ibdev2netdev|ibv_devices|ibstat", re.I)
 _CLUES = (
-    *("NVRM", "abric ", "NVIDIA", "DRIVER_VERSION", "NVML", "No devices", "device handle", "mlx5", "Mellanox", "15b3:"),
+    *("NVRM", "abric ", "NVIDIA", "DRIVER_VERSION", "mlx5", "Mellanox", "15b3:"),
     *("error code", "rror validating", "not yet initialized", "cudaError", "interface version"),
 )
-_KEPT_LINES = 3
 
 
 def read_node_log(text: str, command: str = "") -> Machine | None:
@@ -49,8 +44,6 @@ def read_node_log(text: str, command: str = "") -> Machine | None:
             machine.logged_driver = found[1]
         elif "Successfully configured all the available" in line:
             machine.logged_driver = machine.fabric_manager or machine.logged_driver
-        elif _FAILURES.search(line):
-            machine.failures = [*machine.failures, message(line)][-_KEPT_LINES:]
         elif _VALIDATOR.search(line):
             machine.validator_errors = [message(line)]
         elif (found := _MLX5_ADDRESS.search(line)) and "Virtual Function" not in line and "PCI bridge" not in line:

@@ -17,7 +17,7 @@ _BOUNDARY = re.compile(
     r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,40}@(?P<host>[\w.-]{1,253})(?:[: ][^\n$#%]{0,200})?[$#%](?: (?P<typed>.*))?"
     r"|(?:PS [^\n>]{1,200}>|[A-Z]:\\[^\n>]{0,200}>|\$(?= |$)|\u276f|\u279c) ?(?P<plain>.*)"
     rf"|(?:[\w.~/:-]{{0,80}} ?[#%>$+] )(?P<known>{_PROGRAMS}(?: (?!output ).*)?)"
-    r"|(?P<bare>(?:kubectl (?:get|describe|exec|logs|-)|nvidia-smi(?= -|$)).*)"
+    r"|(?P<bare>(?:(?:microk8s[. ]|sudo )?kubectl (?:get|describe|exec|logs|-)|nvidia-smi(?= -|$)).*)"
     r")$",
     re.M,
 )

@@ -11,6 +11,8 @@ from gpu_conformance.diagnose.gpu_nodes import gpu_sign
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 
+CODES = ("input-skipped", "input-incomplete", "device-not-covered", "too-little-evidence")
+
 
 def observe(view: View) -> Iterator[Observation]:
     for gap in view.snapshot.gaps:

@@ -34,18 +34,11 @@ def observe(view: View) -> Iterator[Observation]:
             step = "It usually comes from the program that ran on the GPU; look there first." if harmless else ""
             evidence = f"{title} on {xid.address}: {xid.line}"
             yield Observation("xid-error", node, evidence, title, "info" if harmless else None, step)
-        for line in machine.failures:
-            # The driver's own container fails this way until it has loaded the driver.
-            yield Observation("gpu-error", node, line, severity="info" if _worked_since(machine, line) else None)
         yield from _per_gpu("gpu-error", machine, lambda gpu: ", ".join(gpu.errors))
         yield from _per_gpu("fabric-incomplete", machine, _fabric_trouble)
         yield from _per_gpu("gpu-reset-pending", machine, lambda gpu: ", ".join(gpu.resets))
         yield from _per_gpu("gpu-slowdown", machine, lambda gpu: ", ".join(f"{s} is Active" for s in gpu.slowdowns))
         yield from _version_mismatch(machine)
-
-
-def _worked_since(machine: Machine, line: str) -> bool:
-    return bool(machine.gpu_count) and ("NVIDIA-SMI has failed" in line or "NVML" in line)
 
 
 def _per_gpu(code: str, machine: Machine, trouble: Callable[[Gpu], str]) -> Iterator[Observation]:

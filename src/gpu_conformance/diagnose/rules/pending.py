@@ -1,10 +1,11 @@
 """Why GPU work waits for a node. Each piece of work gets the first reason that holds, lasting ones first."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.capacity import Room, capacity_of, card_scheme, is_fraction
 from gpu_conformance.diagnose.claims import claim_names
 from gpu_conformance.diagnose.finding import Observation, gpus, some
@@ -94,6 +95,8 @@ def _does_not_fit_now(view: View, work: Waiting, pod: Obj, room: Room) -> Observ
 
 def _unexplained(view: View, work: Waiting, pod: Obj, room: Room | None) -> Observation:
     said = scheduler_says(view, work)
+    if not (room and view.knows_all(types.POD)) and (known := signatures.explain(work.subject, f"it is Pending{said}")):
+        return known
     if work.pods and len(work.pods) < work.needed:
         evidence = f"the gang needs {work.needed} more pods placed, and only {len(work.pods)} are there to place"
         return Observation("work-waiting", work.subject, evidence + said)
@@ -102,7 +105,7 @@ def _unexplained(view: View, work: Waiting, pod: Obj, room: Room | None) -> Obse
     since = condition(pod, "PodScheduled").get("lastTransitionTime") or created(pod)
     # A pod that no scheduler has answered may simply be new, which files can only show by the times in them.
     is_new = not condition(pod, "PodScheduled") and (view.age(since) or 0) < SCHEDULING_SECONDS
-    evidence = f"it needs {gpus(work.gpus or 1)}, and there is room on {some(room.open_nodes[:3])}"
+    evidence = f"it needs {gpus(work.gpus or 1)}, and there is room on {some(itertools.islice(room.open_nodes(), 3))}"
     evidence += (
         said or f"; no scheduler named {dig(pod, 'spec', 'schedulerName', default='default-scheduler')} has answered"
     )
@@ -121,5 +124,5 @@ def _has_other_needs(view: View, work: Waiting, pod: Obj, room: Room) -> bool:
         or claim_names(pod)
         or spec.get("resourceClaims")
         or "free ports" in scheduler_says(view, work)
-        or all(scheme and scheme.is_locked(view.get(types.NODE, name) or _ANYWHERE) for name in room.open_nodes)
+        or all(scheme and scheme.is_locked(view.get(types.NODE, name) or _ANYWHERE) for name in room.open_nodes())
     )

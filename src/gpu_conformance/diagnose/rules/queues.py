@@ -2,6 +2,7 @@
 
 from gpu_conformance.adapter.groups import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.diagnose import signatures
 from gpu_conformance.diagnose.finding import Observation, gpus
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import Waiting, group_schedulers, scheduler_says
@@ -68,5 +69,7 @@ def over_quota(view: View, work: Waiting) -> Observation | None:
             return Observation("quota-in-use", work.subject, f"{evidence} in use{said}", objects.name(queue))
     # Any scheduler's, because a snapshot may hold a pod without its group.
     if any(each.blames_quota(work.group, said) for each in group_schedulers().values()):
-        return Observation("quota-in-use", work.subject, f"it needs {gpus(need)}{said}")
+        evidence = f"it needs {gpus(need)}, and waits on the quota of the queue {work.queue}, not on nodes{said}"
+        known = signatures.explain(work.subject, said)
+        return Observation("quota-in-use", work.subject, evidence, next_step=known.next_step if known else "")
     return None

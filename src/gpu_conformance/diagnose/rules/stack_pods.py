@@ -1,5 +1,6 @@
 """Pods of the stack that do not start, from objects or from a table."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 
 _FAILING = re.compile(r"Error|BackOff|ErrImage|InvalidImageName|OOMKilled|ExitCode|Signal")
+_INSTALLED_ALONE = r".*(?:nvidia-(?:gpu-)?device-plugin|dcgm-exporter|gpu-feature-discovery|nvidia-dra-driver)|nvidia-"
+_EFFECTS = {
+    "nvidia-driver": "the driver's pod is down, so no other operand can start on its node",
+    "container-toolkit": "the container toolkit is down, so its node's runtime cannot give containers GPUs",
+    "device-plugin": "the device plugin is down, so its nodes offer no GPUs",
+}
 
 
 @dataclass(frozen=True)
@@ -34,24 +41,40 @@ class StackPod:
 
 
 def observe(view: View) -> Iterator[Observation]:
-    names = re.compile("|".join(each.pod_pattern for each in registry.charts().values() if each.pod_pattern))
-    for pod in stack_pods(view, lambda name, namespace: bool(names.match(name) or owner_by_namespace(namespace))):
+    for pod in stack_pods(view, is_of_stack):
         if pod.is_failing and "-validator" not in (row := pod.row).name:  # a validator has a rule of its own
-            evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "") + pod.detail
-            yield Observation("component-down", pod.title, evidence, re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name))
+            evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "")
+            evidence += (f", at the init container {pod.step}" if pod.step else "") + pod.detail
+            where = f"{row.name} -n {row.namespace}" if row.namespace else row.name
+            step = f"Read its log: `kubectl logs {where} --all-containers`, and `kubectl describe pod {where}`."
+            owner = re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name)
+            yield Observation("component-down", pod.title, evidence, owner, None, step, "", effect(owner), row.node)
+
+
+def effect(name: str) -> str:
+    """Of a part of the stack that is down."""
+    return next((text for part, text in _EFFECTS.items() if part in name), "")
+
+
+def is_of_stack(name: str, namespace: str) -> bool:
+    return bool(_names().match(name) or owner_by_namespace(namespace))
+
+
+@functools.cache
+def _names() -> re.Pattern[str]:
+    patterns = [each.pod_pattern for each in registry.charts().values() if each.pod_pattern]
+    return re.compile("|".join([*patterns, _INSTALLED_ALONE]))
 
 
 def stack_pods(view: View, is_wanted: Callable[[str, str], bool]) -> list[StackPod]:
     """`is_wanted` takes a name and a namespace."""
-    pods = [
-        _from_object(view, pod) for pod in view.all(types.POD) if is_wanted(objects.name(pod), objects.namespace(pod))
-    ]
+    pods = [pod_state(view, pod) for pod in view.all(types.POD) if is_wanted(objects.name(pod), objects.namespace(pod))]
     known = {pod.row.name for pod in pods}
     rows = [row for row in view.snapshot.pod_rows if row.name not in known and is_wanted(row.name, row.namespace)]
     return [*pods, *map(StackPod, rows)]
 
 
-def _from_object(view: View, pod: Obj) -> StackPod:
+def pod_state(view: View, pod: Obj) -> StackPod:
     """The status as kubectl would print it."""
     age = view.age(created(pod)) if view.snapshot.taken_at else None
     row = PodRow(objects.namespace(pod), objects.name(pod), objects.phase(pod), objects.node_of(pod), age)

@@ -1,0 +1,37 @@
+"""docs/reference/troubleshooting.md."""
+
+import re
+
+from docs_source.markdown import page, table
+from gpu_conformance.diagnose import signatures
+
+_TEXT = """\
+The failures that [`diagnose`](../how-to/diagnose.md) knows by their messages. Each cause links to the upstream code
+or guide for the step that fails, or to a report of it. The message may come from a program that the step runs."""
+
+
+def render() -> str:
+    sections = [
+        f"## {title}\n\n" + table(("Message", "Cause", "Next step"), map(_row, _rows(name)))
+        for name, title in signatures.TABLES.items()
+    ]
+    return page("Troubleshooting", "src/gpu_conformance/diagnose/signatures/", _TEXT, *sections)
+
+
+def _rows(name: str) -> list[signatures.Signature]:
+    return [row for row in signatures.table().values() if row.table == name]
+
+
+def _row(row: signatures.Signature) -> tuple[str, str, str]:
+    cause = re.sub(r"\{(\w+)\}", lambda field: field[1].upper(), row.cause)
+    return "<br>".join(f"`{_plain(each.pattern)}`" for each in row.match), f"[{cause}]({row.link})", row.next
+
+
+def _plain(pattern: str) -> str:
+    """The pattern's words, with dots for the parts that vary."""
+    pattern = re.sub(r"\\\\(?:\{0,3\}|\?)|\(\?!.*?\)\)?|\(\?:[^()]*\)\?", "", pattern)
+    pattern = re.sub(r"\(\?P<(\w+)>(?:[^()]|\([^()]*\))*\)", lambda group: group[1].upper(), pattern)
+    pattern = re.sub(r"\.\{1,2\}", "'", pattern)
+    pattern = re.sub(r"(?:\[(?:\\.|[^\]])*\]|\\[dSwn1]|\.(?=\{))(?:\{[\d,]+\}\??|\+)?", "...", pattern)
+    pattern = re.sub(r"\(\?:([^|()]*)[^()]*\)", r"\1", pattern)
+    return re.sub(r"(?:\(?\.\.\.\)?)+", "...", pattern.replace("\\", "").replace('"?', '"'))

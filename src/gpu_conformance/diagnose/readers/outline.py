@@ -1,0 +1,54 @@
+"""The indented `Title: value` lines that `kubectl describe` prints."""
+
+import re
+from dataclasses import dataclass, field
+
+from gpu_conformance.diagnose import limits
+
+_FIELD = re.compile(r"([\w./ -]{1,253}):(?:[ \t]+(.*))?")
+_TITLE = re.compile(r"[A-Z][\w -]{0,40}:(?:[ \t]|$)")
+
+
+@dataclass
+class Entry:
+    """A line, and the lines that are indented under it. A line with no colon has only a `value`."""
+
+    title: str = ""
+    value: str = ""
+    line: str = ""
+    children: list["Entry"] = field(default_factory=list)
+
+    def __getitem__(self, title: str) -> "Entry":
+        return next((each for each in self.children if each.title == title), Entry())
+
+    def __bool__(self) -> bool:
+        return bool(self.line or self.children)
+
+    def lines(self) -> list[str]:
+        """A list that begins on the line of its title."""
+        return [each for each in (self.value, *(child.line for child in self.children)) if each]
+
+    def pairs(self) -> dict[str, str]:
+        return {each.title: each.value for each in self.children if each.title and each.value}
+
+    def labels(self) -> dict[str, str]:
+        return {key: value for key, sign, value in (line.partition("=") for line in self.lines()) if sign}
+
+
+def outline(text: str) -> Entry:
+    root = Entry()
+    path = [(-1, root)]
+    for raw in text.splitlines():
+        line, indent = raw.strip(), len(raw) - len(raw.lstrip())
+        if not line.strip("."):
+            continue
+        if not indent and not _TITLE.match(line) and path[-1][1].title == "Message":
+            path[-1][1].value += f" {line}"[: max(4000 - len(path[-1][1].value), 0)]  # kubectl does not indent these
+            continue
+        while indent <= path[-1][0] or len(path) > limits.DOCUMENT_DEPTH:
+            path.pop()
+        found = _FIELD.fullmatch(line)
+        title, value = (found[1], found[2] or "") if found else ("", line)
+        path[-1][1].children.append(entry := Entry(title, "" if value == "<none>" else value, line))
+        path.append((indent, entry))
+    return root

@@ -1,0 +1,102 @@
+"""Known failures as data: what a component prints, what that means, and what to do."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from gpu_conformance.diagnose.finding import Observation, Severity
+
+TABLES = {
+    "driver": "The GPU and its driver",
+    "toolkit": "The container toolkit and the runtime",
+    "plugin": "The device plugin, the validator and the kubelet",
+    "schedulers": "Queues and schedulers",
+    "pods": "Pods that are not created, or do not start",
+}
+RECOVERIES = {
+    "driver": "Done, now waiting for signal|Driver Version: \\d",
+    "toolkit": "Successfully signaled|Completed 'setup'|Waiting for signal",
+    "registered": "Registered device plugin",
+    "validated": "all validations are successful|Test PASSED|validation is successful|Driver Version: \\d",
+    "created": "Created pod: ",
+    "admitted": "Admitted by ClusterQueue|Quota reserved in ClusterQueue|Successfully assigned",
+    "scheduled": "Successfully assigned|Successfully bound|Started container",
+    "started": "Started container|Container started",
+}
+"""What a component prints once a kind of failure has passed."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A row of a table. Of the rows that match one message, the first counts."""
+
+    id: str
+    """Snapshots store it, so it stays."""
+    table: str
+    code: str
+    match: tuple[re.Pattern[str], ...]
+    """Each begins with plain text, which is searched for first."""
+    cause: str
+    """With the named groups of `match` in braces."""
+    next: str
+    source: str
+    """The step that fails, or a report of it, on GitHub: owner/repository/path, or owner/repository#number."""
+    cleared_by: str = ""
+    """A key of RECOVERIES."""
+    vague: bool = False
+    """It counts only where nothing else says more."""
+    severity: Severity | None = None
+
+    @property
+    def link(self) -> str:
+        owner, repository, *path = self.source.replace("#", "/issues/").split("/", 2)
+        return f"https://github.com/{owner}/{repository}/{'' if '#' in self.source else 'blob/HEAD/'}{path[0]}"
+
+    def observed(self, subject: str, line: str, details: dict[str, str], node: str = "") -> Observation:
+        cause = re.sub(r"\{(\w+)\}", lambda field: details.get(field[1], "?"), self.cause)
+        return Observation(
+            self.code, subject, line, cause, self.severity, self.next, summary=cause, node=node, vague=self.vague
+        )
+
+
+@functools.cache
+def table() -> dict[str, Signature]:
+    rows = [
+        Signature(**row | {"table": name, "match": tuple(map(re.compile, row["match"]))})
+        for name in TABLES
+        for row in yaml.load(Path(__file__).with_name(f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
+    ]
+    return {row.id: row for row in sorted(rows, key=lambda row: row.vague)}
+
+
+@functools.cache
+def clue(pattern: re.Pattern[str]) -> str:
+    """`in` passes over a large log far faster than a pattern does."""
+    return re.split(r".[?*{]|[\\.(\[+]", pattern.pattern)[0]
+
+
+def matches(text: str) -> Iterator[tuple[Signature, re.Match[str]]]:
+    for signature in table().values():
+        for pattern in signature.match:
+            if clue(pattern) in text:
+                yield from ((signature, found) for found in pattern.finditer(text))
+
+
+@functools.lru_cache(maxsize=1024)
+def _first(message: str) -> tuple[Signature, re.Match[str]] | None:
+    return next(matches(message), None)
+
+
+def explain(subject: str, message: str, node: str = "") -> Observation | None:
+    first = _first(message)
+    return first[0].observed(subject, message, first[1].groupdict(), node) if first else None
+
+
+def clearest(found: Iterable[Observation]) -> list[Observation]:
+    """Of what one log or object shows: each cause once, and the vague ones only where there is no other."""
+    causes = list({seen.cause: seen for seen in found}.values())
+    return [seen for seen in causes if not seen.vague] or causes

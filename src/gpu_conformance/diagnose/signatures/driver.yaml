@@ -1,0 +1,250 @@
+# The GPU, the kernel module and the driver container. `Signature` describes the fields.
+
+- id: off-the-bus
+  code: gpu-lost
+  match: ['The NVIDIA GPU (?P<address>[\da-fA-F:.]{7,16})[\s\S]{0,400}?fallen off the bus']
+  cause: GPU {address} has fallen off the PCI bus
+  next: Drain and power-cycle the node. If it happens again, check the card's seating, power and cooling.
+  source: &probe NVIDIA/open-gpu-kernel-modules/kernel-open/nvidia/nv.c
+
+- id: numbered-gpu-lost
+  code: gpu-lost
+  match: ['error creating nvml.Device (?P<index>\d+): nvml: GPU is lost', 'device handle for index .(?P<index>\d+).: GPU is lost']
+  cause: GPU {index} is lost, and that fails every allocation on its node
+  next: &lost Look for Xid 79 in `dmesg`, then drain the node and reboot it.
+  source: NVIDIA/k8s-device-plugin/internal/rm/nvml_manager.go
+
+- id: gpu-lost
+  code: gpu-lost
+  match: ['GPU is lost', 'Unable to determine the device handle for', 'error getting device handle for index .\d+.: Unknown Error']
+  cause: the driver has lost a GPU
+  next: *lost
+  source: &guide NVIDIA/cloud-native-docs/gpu-operator/troubleshooting.rst
+
+- id: needs-reset
+  code: gpu-reset-pending
+  match: ['GPU requires reset']
+  cause: a GPU does no work until it is reset
+  next: Look for Xid lines in `dmesg`. Drain the node, then run `nvidia-smi --gpu-reset` or reboot.
+  source: &nvml NVIDIA/go-nvml/pkg/nvml/nvml.h
+
+- id: inforom
+  code: gpu-error
+  match: ['infoROM is corrupted at']
+  cause: a GPU's infoROM is corrupt, so nvidia-smi exits with 14 and the validator never passes
+  next: Replace the GPU.
+  source: *guide
+
+- id: no-address-space
+  code: driver-not-loaded
+  match: ['This PCI I/O region assigned to your NVIDIA device is invalid', 'NVRM: BAR\d is 0M @ 0x0']
+  cause: the firmware gave the GPU no PCI address space
+  next: Turn on Above 4G Decoding, or enlarge a virtual machine's 64-bit MMIO space. Then reboot.
+  source: &pci NVIDIA/open-gpu-kernel-modules/kernel-open/nvidia/nv-pci.c
+  cleared_by: driver
+
+- id: needs-open-modules
+  code: driver-not-loaded
+  match: ['requires use of the NVIDIA open kernel modules']
+  cause: this GPU works only with the open kernel modules
+  next: Set driver.kernelModuleType=open, or install the driver's open flavor on the host.
+  source: &container NVIDIA/gpu-driver-container/ubuntu22.04/nvidia-driver
+  cleared_by: driver
+
+- id: unsupported-gpu
+  code: driver-not-loaded
+  match: ['installed in this system is[\s\S]{0,80}?(?:not supported by|supported through the NVIDIA)', 'is not supported by open[\s\S]{0,60}?nvidia.ko']
+  cause: this branch or flavor of the driver does not support the GPU
+  next: Choose a driver.version and kernelModuleType that list the GPU. A vGPU guest needs the vGPU guest driver.
+  source: *probe
+  cleared_by: driver
+
+- id: unsigned-module
+  code: driver-not-loaded
+  match: ['Key was rejected by service', 'Required key not available', 'Loading of (?:unsigned module|module with unavailable key) is rejected', 'unsigned module loading is restricted']
+  cause: Secure Boot rejects the unsigned kernel module
+  next: Use a signed driver, such as a precompiled one, or turn Secure Boot off.
+  source: *container
+  cleared_by: driver
+
+- id: vfio
+  code: driver-not-loaded
+  match: ['is already bound to vfio-pci']
+  cause: vfio-pci holds the GPU, for a virtual machine
+  next: Set the node's label nvidia.com/gpu.workload.config=container, or take the GPU out of vfio-pci's IDs.
+  source: *pci
+  cleared_by: driver
+
+- id: nouveau
+  code: driver-not-loaded
+  match: ['NVRM: nouveau, rivafb', 'is already bound to nouveau', 'The Nouveau kernel driver is currently in use', 'Failed to unload nouveau']
+  cause: nouveau holds the GPU, so NVIDIA's driver cannot take it
+  next: Blacklist nouveau in /etc/modprobe.d, rebuild the initramfs, and reboot.
+  source: *guide
+  cleared_by: driver
+
+- id: no-headers
+  code: driver-not-built
+  match:
+    - 'for Linux kernel version (?P<kernel>\S+)\n[\s\S]{0,3000}?Could not resolve Linux kernel version'
+    - 'Unable to locate package linux-(?:headers|modules|image)-(?P<kernel>\S+)'
+    - 'Unable to find a match: kernel-(?:headers|devel|core)-(?P<kernel>\S+)'
+  cause: the package repositories have no kernel headers for {kernel}
+  next: &headers Move the node to a kernel that they have, or add a repository with its headers through driver.repoConfig.
+  source: *container
+  cleared_by: driver
+
+- id: kernel-unresolved
+  code: driver-not-built
+  match: ['Could not resolve Linux kernel version', 'Unable to find the kernel source tree']
+  cause: the package repositories have no headers for the running kernel
+  next: *headers
+  source: *container
+  cleared_by: driver
+  vague: true
+
+- id: no-repositories
+  code: driver-not-built
+  match: ['Failed to update package cache', 'failed to reach RHEL package repositories', 'failed to update the dnf metadata', 'Failed to download metadata for repo', 'Temporary failure resolving ', 'E: Failed to fetch ']
+  cause: the driver container cannot reach the package repositories
+  next: Give it DNS and a route, a proxy in driver.env, or a mirror in driver.repoConfig. A precompiled driver needs none.
+  source: &rhel NVIDIA/gpu-driver-container/rhel9/nvidia-driver
+  cleared_by: driver
+
+- id: repository-key
+  code: driver-not-built
+  match: ['NO_PUBKEY [0-9A-F]{8}']
+  cause: the driver image lacks the signing key of a package repository
+  next: Pull the image again, or move to a newer driver.version.
+  source: *container
+  cleared_by: driver
+
+- id: entitlement
+  code: driver-not-built
+  match: ['RHEL entitlement may be improperly deployed']
+  cause: the driver container has no RHEL entitlement for its build packages
+  next: On OpenShift, use the Driver Toolkit. Elsewhere, check the node's subscription.
+  source: *rhel
+  cleared_by: driver
+
+- id: compiler
+  code: driver-not-built
+  match: ['Compiler version check failed', 'Failed CC version check', 'error: unrecognized command.line option']
+  cause: the driver image's compiler is not the one that built the kernel
+  next: Use a newer driver.version for this OS, a precompiled driver, or the OS's default kernel.
+  source: *container
+  cleared_by: driver
+
+- id: build-failed
+  code: driver-not-built
+  match: ['error: implicit declaration of function', 'An error occurred while performing the step: "Building kernel modules', 'make: \*\*\* \[[^\]\n]{0,80}modules\] Error', 'uses GPL-only symbol']
+  cause: the driver does not compile against this kernel, which is usually the newer of the two
+  next: Raise driver.version to a release that supports the kernel, or go back to an older kernel.
+  source: *container
+  cleared_by: driver
+  vague: true
+
+- id: wrong-kernel
+  code: driver-not-loaded
+  match: ['could not insert .nvidia\w{0,20}.: (?:Exec format error|Unknown symbol|Invalid argument)', 'nvidia: (?:disagrees about version of symbol|version magic|Unknown symbol)', 'Module nvidia not found in directory']
+  cause: there is no NVIDIA module that was built for the running kernel
+  next: Build the driver again with the headers of `uname -r`. `dmesg` names any symbol that is missing.
+  source: *container
+  cleared_by: driver
+
+- id: driver-in-use
+  code: driver-not-loaded
+  match: ['Could not unload NVIDIA driver kernel modules', 'Unable to cleanup driver modules', 'An NVIDIA kernel module .{1,30} appears to already be loaded', 'Module nvidia\w{0,20} is in use']
+  cause: the old driver is in use, so the new one cannot be loaded
+  next: Stop what `lsof /dev/nvidia*` shows, or drain the node. With a driver on the host, set driver.enabled=false.
+  source: *container
+  cleared_by: driver
+
+- id: eviction-blocked
+  code: operands-paused
+  match: ['Failed to (?:drain node|evict GPU pods)', 'failed to delete all GPU pods', 'Cannot proceed until all GPU pods are drained']
+  cause: the driver's upgrade cannot evict the node's GPU pods
+  next: Move them off the node, or allow it in driver.upgradePolicy.gpuPodDeletion. Look for a PodDisruptionBudget.
+  source: NVIDIA/cloud-native-docs/gpu-operator/gpu-driver-upgrades.rst
+  cleared_by: driver
+
+- id: no-driver-image
+  code: driver-image-missing
+  match: ['/driver:(?P<tag>[\w.-]{1,80}).{0,600}?(?:not found|manifest unknown)']
+  cause: no driver image is published as {tag}, a tag that ends in the node's OS
+  next: Use a supported OS and driver.version, or install the driver on the host and set driver.enabled=false.
+  source: NVIDIA/cloud-native-docs/gpu-operator/platform-support.rst
+  cleared_by: started
+
+- id: version-mismatch
+  code: gpu-error
+  match: ['river/library version mismatch', 'NVRM: API mismatch']
+  cause: the loaded kernel module and the driver's libraries differ in version, as after a package upgrade
+  next: Reload the driver or reboot the node, and keep unattended upgrades away from the driver's packages.
+  source: *nvml
+  cleared_by: driver
+
+- id: adapter-failed
+  code: gpu-error
+  match: ['RmInitAdapter failed', 'No devices were found']
+  cause: the driver is loaded, and cannot start a GPU
+  next: Read the NVRM lines in `dmesg`, and power-cycle the node. In a virtual machine, check the passthrough.
+  source: NVIDIA/open-gpu-kernel-modules/src/nvidia/arch/nvalloc/unix/src/osinit.c
+
+- id: driver-hangs
+  code: gpu-error
+  match: ['driver rpc error: timed out', 'driver error: timed out']
+  cause: the driver takes too long to answer
+  next: Look for Xid lines in `dmesg`. With none, turn persistence mode on.
+  source: *guide
+
+- id: fabric-not-up
+  code: fabric-incomplete
+  match: ['system not yet initialized', 'cudaErrorSystemNotReady', 'CUDA_ERROR_SYSTEM_NOT_READY']
+  cause: CUDA fails with error 802, because the NVSwitch fabric is not up
+  next: Check that Fabric Manager runs, at exactly the driver's version, and read /var/log/fabricmanager.log.
+  source: *guide
+  cleared_by: validated
+
+- id: dev-char-links
+  code: validator-stuck
+  match: ['error creating symlink creator', 'Failed to create symlinks under /dev/char']
+  cause: the validator's driver step cannot make the links to the device nodes in /dev/char
+  next: Upgrade gpu-operator, or set DISABLE_DEV_CHAR_SYMLINK_CREATION=true in validator.driver.env.
+  source: &validator NVIDIA/gpu-operator/cmd/nvidia-validator/main.go
+  cleared_by: validated
+
+- id: peer-memory
+  code: driver-not-loaded
+  match: ['failed to load nvidia-peermem module', 'error validating (?:MOFED|nvidia-peermem) driver', 'waiting for mellanox ofed']
+  cause: GPUDirect RDMA is on, and the network driver that it needs is not ready
+  next: Install the network driver first, and set driver.rdma.useHostMofed to match. Or turn driver.rdma off.
+  source: *validator
+  cleared_by: driver
+
+- id: not-loaded
+  code: driver-not-loaded
+  match: ['NVIDIA-SMI has failed because', 'river not loaded', 'Driver Not Loaded', 'ERROR_DRIVER_NOT_LOADED']
+  cause: the NVIDIA kernel module is not loaded
+  next: Read the driver container's log, or `dmesg` and `dkms status` for a driver on the host.
+  source: *nvml
+  cleared_by: driver
+  vague: true
+
+- id: load-failed
+  code: driver-not-loaded
+  match: ['Unable to load the kernel module', 'could not insert .nvidia', 'The NVIDIA probe routine (?:failed|was not called)', 'NVRM: No NVIDIA GPU found']
+  cause: the kernel module does not load, and this text does not say why
+  next: Run `dmesg | grep -i -e nvrm -e nvidia` and `lspci -k -d 10de:` on the node.
+  source: *probe
+  cleared_by: driver
+  vague: true
+
+- id: waits-for-driver
+  code: validator-stuck
+  match: ['failed to validate the driver, retrying', 'command failed, retrying after', 'error validating driver installation']
+  cause: the validator waits for a driver that is not ready
+  next: Read the log of the node's driver pod. With a driver on the host, run nvidia-smi there.
+  source: *validator
+  cleared_by: validated
+  vague: true

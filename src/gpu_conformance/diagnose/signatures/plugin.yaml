@@ -1,0 +1,168 @@
+# The device plugin, the other operands, and the kubelet's admission.
+
+- id: no-nvml-library
+  code: plugin-failed
+  match: ['could not load NVML library', 'Incompatible (?:platform|strategy) detected', 'invalid device discovery strategy', 'ERROR_LIBRARY_NOT_FOUND', 'libnvidia-ml.so(?:\.1)?: cannot open shared object', 'NVML Shared Library Not Found']
+  cause: the driver's libraries are not in the container, so it sees no GPUs, although its pod may stay Running
+  next: Make nvidia the default runtime, or set runtimeClassName. If it is, the host has no driver. On a node without GPUs this is harmless.
+  source: &factory NVIDIA/k8s-device-plugin/internal/plugin/factory.go
+  cleared_by: registered
+
+- id: xid-withdrawn
+  code: gpu-unhealthy
+  severity: error
+  match: ['XidCriticalError: Xid=(?P<xid>\d{1,4}) on Device=(?P<gpu>[\w/-]{1,80})']
+  cause: Xid {xid} made the device plugin withdraw {gpu}, which stays unallocatable until the plugin restarts
+  next: Look the Xid up, and read `dmesg`. If it was a program's fault, restart the plugin's pod; if not, drain the node.
+  source: &health NVIDIA/k8s-device-plugin/internal/rm/health.go
+  cleared_by: registered
+
+- id: marked-unhealthy
+  code: gpu-unhealthy
+  severity: error
+  match: ['device marked unhealthy', 'Marking (?:it|all devices(?: as)?) unhealthy']
+  cause: the device plugin has withdrawn a GPU, until it restarts
+  next: Read the lines before this one, and look for Xid lines in `dmesg`.
+  source: *health
+  cleared_by: registered
+  vague: true
+
+- id: mig-without-instances
+  code: plugin-failed
+  match: ['has no MIG devices configured', 'No MIG devices associated with', 'with migEnabled=true was not configured correctly']
+  cause: a GPU is in MIG mode and has no instances
+  next: Apply a configuration with the node's label nvidia.com/mig.config, or turn MIG mode off.
+  source: &map NVIDIA/k8s-device-plugin/internal/rm/device_map.go
+  cleared_by: registered
+
+- id: mig-not-uniform
+  code: plugin-failed
+  match: ['ore than one MIG device type present', 'must be configured with the same migEnabled value']
+  cause: the MIG strategy is single, and the node's GPUs are not all split alike
+  next: Set mig.strategy=mixed, or give all GPUs one profile.
+  source: *map
+  cleared_by: registered
+
+- id: mig-in-use
+  code: mig-unfinished
+  match: ['In use by another client']
+  cause: a GPU cannot be repartitioned or reset while a process uses it
+  next: Stop what `lsof /dev/nvidia*` shows, such as a monitoring agent, and set nvidia.com/mig.config again.
+  source: NVIDIA/go-nvml/pkg/nvml/nvml.h
+
+- id: plugin-config
+  code: plugin-failed
+  match: ['unable to (?:finalize config|parse config file|validate flags)', 'invalid --device-[a-z-]{1,30} option', 'unknown MIG strategy', 'is not supported with MPS', 'specified config \S{1,80} does not exist']
+  cause: the device plugin rejects its configuration
+  next: Correct its ConfigMap or Helm values, or the node's label nvidia.com/device-plugin.config.
+  source: &main NVIDIA/k8s-device-plugin/cmd/nvidia-device-plugin/main.go
+  cleared_by: registered
+
+- id: inotify
+  code: plugin-failed
+  match: ['ailed to create FS watcher.{0,200}too many open files', 'failed to create fsnotify watcher: too many open files']
+  cause: the node has run out of inotify instances
+  next: Raise the sysctl fs.inotify.max_user_instances on the node.
+  source: *main
+  cleared_by: registered
+
+- id: no-kubelet-socket
+  code: plugin-failed
+  match: ['Could not register device plugin', 'Could not contact Kubelet', 'ailed to create FS watcher']
+  cause: the device plugin cannot register with the kubelet
+  next: Check that its volume is the kubelet's device-plugins folder, which some distributions move, and SELinux.
+  source: &server NVIDIA/k8s-device-plugin/internal/plugin/server.go
+  cleared_by: registered
+
+- id: mps-daemon
+  code: plugin-failed
+  match: ['error waiting for MPS daemon']
+  cause: the device plugin waits for the MPS control daemon
+  next: Read the log of the node's mps-control-daemon pod.
+  source: *server
+  cleared_by: registered
+
+- id: no-devices
+  code: plugin-failed
+  match: ['No devices found. Waiting indefinitely', 'ailed to initialize NVML', 'nvml init failed']
+  cause: NVML gives the container no GPUs
+  next: Run nvidia-smi on the node. If it works there, check that the pod runs under the nvidia runtime.
+  source: *factory
+  cleared_by: registered
+  vague: true
+
+- id: validator-sees-no-gpus
+  code: validator-stuck
+  match: ['GPU resources are not (?:yet )?discovered by the node']
+  cause: the validator waits for the node to advertise GPUs
+  next: Read the log of the node's device plugin.
+  source: &validator NVIDIA/gpu-operator/cmd/nvidia-validator/main.go
+  cleared_by: validated
+
+- id: cuda-test-failed
+  code: validator-stuck
+  match: ['Failed to allocate device vector']
+  cause: the validator's CUDA program cannot use the GPU
+  next: Look for Xid lines in `dmesg`, and check that nvidia-smi works and the module nvidia_uvm is loaded.
+  source: 'NVIDIA/gpu-operator#854'
+  cleared_by: validated
+  vague: true
+
+- id: validation-failed
+  code: validator-stuck
+  match: ['error validating (?P<step>[\w-]{1,20}) (?:installation|workload|driver)']
+  cause: the validator's {step} test fails
+  next: Run nvidia-smi on the node, and read the logs of the operand before that step.
+  source: *validator
+  cleared_by: validated
+  vague: true
+
+- id: dcgm-unreachable
+  code: component-down
+  match: ['rror connecting to nv-hostengine', 'Host engine connection invalid']
+  cause: dcgm-exporter cannot reach the DCGM pod
+  next: Allow port 5555 between them in NetworkPolicies and security groups, or set dcgm.enabled=false.
+  source: NVIDIA/cloud-native-docs/gpu-operator/troubleshooting.rst
+
+- id: one-share-only
+  code: admission-failed
+  match: ['maximum request size for shared resources is 1']
+  cause: the GPUs are shared, and the device plugin allows one share for each container
+  next: Ask for 1, or set failRequestsGreaterThanOne to false. More shares give no more of the GPU.
+  source: NVIDIA/k8s-device-plugin/internal/rm/rm.go
+
+- id: no-healthy-devices
+  code: admission-failed
+  match: ['no healthy devices present', 'cannot allocate unregistered device', 'previously allocated devices are no longer healthy']
+  cause: the kubelet took the pod before the device plugin had healthy GPUs, as after a restart. It is not retried
+  next: Delete the pod. Check that the device plugin runs, and that the node's GPUs are allocatable.
+  source: &manager kubernetes/kubernetes/pkg/kubelet/cm/devicemanager/manager.go
+
+- id: devices-unavailable
+  code: admission-failed
+  match: ['equested number of devices unavailable for', 'OutOfnvidia.com/']
+  cause: the node had fewer free GPUs than the scheduler counted, so the kubelet rejected the pod for good
+  next: Recreate the pod. Look for an unhealthy GPU, a second scheduler, or a pod that sets nodeName.
+  source: *manager
+
+- id: numa
+  code: admission-failed
+  match: ['TopologyAffinityError', 'cannot be allocated with Topology locality']
+  cause: the kubelet's topology policy finds no NUMA node with all that the pod asks for
+  next: Ask for no more CPUs and GPUs than one NUMA node has, or relax topologyManagerPolicy.
+  source: kubernetes/kubernetes/pkg/kubelet/cm/topologymanager/topology_manager.go
+
+- id: not-through-hami
+  code: admission-failed
+  match: ['no binding pod found on node', 'device request not found']
+  cause: the pod reached HAMi's device plugin without an assignment from HAMi's scheduler
+  next: Take nodeName off the pod, and check that HAMi's webhook sets its schedulerName.
+  source: Project-HAMi/HAMi/pkg/util/util.go
+
+- id: rejected-by-kubelet
+  code: admission-failed
+  match: ['UnexpectedAdmissionError']
+  cause: the kubelet rejected the pod at admission, as it can after its own restart. The pod is not retried
+  next: Run `kubectl describe pod` for the kubelet's message, check the node's device plugin, and recreate the pod.
+  source: *manager
+  vague: true

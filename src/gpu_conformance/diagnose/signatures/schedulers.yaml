@@ -1,0 +1,357 @@
+# Queues and schedulers. A message gives a reason for each node, so the reasons that say most come first.
+
+- id: kueue-flavor-missing
+  code: flavor-missing
+  match: ['references missing ResourceFlavor\(s\): \[?(?P<name>[\w,-]{1,200})', 'flavor (?P<name>[\w.-]{1,253}) not found']
+  cause: the ClusterQueue names the ResourceFlavor {name}, which does not exist
+  next: Create the ResourceFlavor, or correct its name in the ClusterQueue.
+  source: &cluster-queue kubernetes-sigs/kueue/pkg/cache/scheduler/clusterqueue.go
+  cleared_by: admitted
+
+- id: kueue-check-missing
+  code: queue-closed
+  match: ['references (?:missing|inactive) AdmissionCheck']
+  cause: the ClusterQueue names an AdmissionCheck that is missing or inactive
+  next: Run `kubectl describe admissioncheck`, and check that its controller runs.
+  source: *cluster-queue
+  cleared_by: admitted
+
+- id: queue-missing
+  code: queue-missing
+  match:
+    - 'LocalQueue (?P<name>\S{1,253}) (?:doesn.{1,2}t exist|not found)'
+    - 'ClusterQueue (?P<name>\S{1,253}) (?:doesn.{1,2}t exist|not found)'
+    - 'Queue .(?P<name>[\w.-]{1,253}). does not exist'
+    - 'unable to find (?:job )?queue: \S{1,80} \\?"(?P<name>[\w.-]{1,253})'
+  cause: the queue {name} does not exist
+  next: Create the queue, or submit to one that exists. A LocalQueue must be in the job's namespace.
+  source: &workloads kubernetes-sigs/kueue/pkg/controller/core/workload_controller.go
+  cleared_by: admitted
+
+- id: kueue-queue-inactive
+  code: queue-closed
+  match: ['Queue \S{1,253} is (?:inactive|stopped)']
+  cause: the queue is stopped or broken, and admits nothing
+  next: Run `kubectl describe clusterqueue`, and read its condition Active and its stopPolicy.
+  source: *workloads
+  cleared_by: admitted
+
+- id: kueue-namespace
+  code: queue-closed
+  match: ['t match ClusterQueue selector']
+  cause: the ClusterQueue does not take work from this namespace
+  next: Label the namespace, or widen namespaceSelector. Leaving it out selects no namespace.
+  source: kubernetes-sigs/kueue/pkg/workload/resources.go
+  cleared_by: admitted
+
+- id: kueue-quota-used
+  code: quota-in-use
+  match: ['insufficient unused quota for (?P<resource>\S{1,253}) in flavor']
+  cause: other work is using the queue's quota of {resource}
+  next: Wait, raise nominalQuota, or let the queue borrow or preempt.
+  source: &assigner kubernetes-sigs/kueue/pkg/scheduler/flavorassigner/flavorassigner.go
+  cleared_by: admitted
+
+- id: kueue-uncovered
+  code: quota-too-small
+  match: ['resource (?P<resource>\S{1,253}) unavailable in ClusterQueue']
+  cause: the job asks for {resource}, which the ClusterQueue has no quota for
+  next: Add it to coveredResources and to each flavor, or to Kueue's excludeResourcePrefixes.
+  source: *assigner
+  cleared_by: admitted
+
+- id: kueue-over-quota
+  code: quota-too-small
+  match: ['insufficient quota for (?P<resource>\S{1,253}) in flavor']
+  cause: the job asks for more {resource} than the queue can ever give
+  next: Raise nominalQuota or the borrowing limit, or ask for less.
+  source: *assigner
+  cleared_by: admitted
+
+- id: kueue-flavor-mismatch
+  code: flavor-mismatch
+  match: ['flavor \S{1,253} doesn.{1,2}t match node affinity', 'untolerated taint .{1,300} in flavor']
+  cause: the job's node selector or tolerations suit no flavor of the queue
+  next: Make them agree with a flavor's nodeLabels and nodeTaints.
+  source: *assigner
+  cleared_by: admitted
+
+- id: kueue-topology
+  code: gang-does-not-fit
+  match: ['allows to fit only \d', 't allow to fit any of', 'no topology domains at level']
+  cause: no domain of the required topology has room for all the pods
+  next: Wait, or ask for a wider level. If no pod fits, check that the nodes have the labels of every level.
+  source: kubernetes-sigs/kueue/pkg/cache/scheduler/tas_flavor_snapshot.go
+  cleared_by: admitted
+
+- id: kueue-pods-not-ready
+  code: kueue-admitted-pending
+  match: ['Exceeded the PodsReady timeout', 'exceeding the maximum number of re-queuing retries']
+  cause: Kueue admitted the job, and evicted it because its pods were not ready in time
+  next: Read the pods' events. For a slow image or a new node, raise waitForPodsReady.timeout.
+  source: *workloads
+
+- id: volcano-queue-closed
+  code: queue-closed
+  match: ['can only submit \w{1,10} to (?:queue with state|leaf queue)']
+  cause: the queue is not Open, or is not a leaf
+  next: Open the queue with `vcctl queue operate`, or submit to an open leaf.
+  source: volcano-sh/volcano/pkg/webhooks/admission/jobs/validate/admit_job.go
+  cleared_by: admitted
+
+- id: volcano-quota
+  code: quota-in-use
+  match: ['queue resource quota insufficient']
+  cause: the queue has no room for the group, so it is not enqueued. It waits on quota, not on nodes
+  next: Compare minResources with the queue's capability and use, and with the guarantees of the other queues.
+  source: volcano-sh/volcano/pkg/scheduler/plugins/proportion/proportion.go
+  cleared_by: admitted
+
+- id: volcano-overcommit
+  code: gang-does-not-fit
+  match: ['esource in cluster is overused']
+  cause: running and enqueued groups already take all that the cluster has, so the group is not enqueued
+  next: Wait, or delete a group that is Inqueue and can never start. Check that nodes offer all of minResources.
+  source: volcano-sh/volcano/pkg/scheduler/plugins/overcommit/overcommit.go
+  cleared_by: admitted
+
+- id: kai-not-preemptible
+  code: quota-in-use
+  match: ['Non-preemptible workload is over quota']
+  cause: work that cannot be preempted must fit the queue's quota, and this does not
+  next: Raise the quota of the queue and its parents, or use a priority class below 100.
+  source: &kai kai-scheduler/KAI-Scheduler/pkg/scheduler/api/unschedule_info.go
+  cleared_by: admitted
+
+- id: kai-limit
+  code: quota-in-use
+  match: ['quota has reached the allowable limit']
+  cause: the work would take the queue past its limit
+  next: Wait, or raise the limit. A limit that is left out is 0, and -1 is none.
+  source: *kai
+  cleared_by: admitted
+
+- id: kai-sharing-off
+  code: pods-forbidden
+  match: ['while GPU sharing is disabled']
+  cause: the pod asks for a part of a GPU, and KAI's sharing is off
+  next: Set the Helm value global.gpuSharing=true.
+  source: kai-scheduler/KAI-Scheduler/pkg/admission/webhook/v1alpha2/gpusharing/gpu_sharing.go
+  cleared_by: created
+
+- id: hami-too-many-cards
+  code: request-impossible
+  match: ['request devices nums=(?P<asked>\d{1,9}) node device nums=(?P<has>\d{1,9})']
+  cause: the pod asks for {asked} cards and the node has {has}, so it can never fit. With HAMi, nvidia.com/gpu counts cards, not shares
+  next: &cards Ask for no more cards than a node has, and for a share of each with nvidia.com/gpumem and nvidia.com/gpucores.
+  source: &hami Project-HAMi/HAMi/pkg/device/common/common.go
+  cleared_by: scheduled
+
+- id: hami-memory
+  code: gpus-in-use
+  match: ['CardInsufficientMemory', 'card Insufficient remaining memory']
+  cause: no card has as much memory free as the pod asks for
+  next: Lower nvidia.com/gpumem, which is in MiB for each card, or wait. Without it a pod asks for a whole card.
+  source: *hami
+  cleared_by: scheduled
+
+- id: hami-shares
+  code: gpus-in-use
+  match: ['CardInsufficientCore', 'CardComputeUnitsExhausted', 'CardTimeSlicingExhausted', 'ExclusiveDeviceAllocateConflict']
+  cause: the cards have no cores or shares left for the pod
+  next: Lower nvidia.com/gpucores, raise deviceSplitCount, or wait.
+  source: *hami
+  cleared_by: scheduled
+
+- id: hami-card-choice
+  code: no-eligible-node
+  match: ['CardTypeMismatch', 'CardUuidMismatch', 'card type mismatch']
+  cause: no card has the type or UUID that the pod's annotations ask for
+  next: Compare nvidia.com/use-gputype and use-gpuuuid with the node's annotation hami.io/node-nvidia-register.
+  source: *hami
+  cleared_by: scheduled
+
+- id: hami-few-cards
+  code: request-impossible
+  match: ['NodeInsufficientDevice', 'request devices nums cannot exceed']
+  cause: the pod asks for more cards than a node has. With HAMi, nvidia.com/gpu counts cards, not shares
+  next: *cards
+  source: *hami
+  cleared_by: scheduled
+  vague: true
+
+- id: hami-lock
+  code: hami-node-locked
+  match: ['has been locked within']
+  cause: another pod holds HAMi's lock on the node
+  next: If it lasts, delete the pod that holds the lock, or remove the node's annotation hami.io/mutex.lock.
+  source: Project-HAMi/HAMi/pkg/util/nodelock/nodelock.go
+  cleared_by: scheduled
+
+- id: hami-bypassed
+  code: no-eligible-node
+  match: ['Insufficient nvidia.com/gpu(?:mem|cores)']
+  cause: a scheduler without HAMi's extender has the pod, and no node offers HAMi's resources to it
+  next: Check that HAMi's webhook runs and sets the pod's schedulerName. It leaves privileged containers alone.
+  source: &extender Project-HAMi/HAMi/pkg/scheduler/scheduler.go
+  cleared_by: scheduled
+
+- id: label-as-resource
+  code: request-impossible
+  match: ['Insufficient (?P<resource>nvidia.com/gpu\.(?:memory|count|product|replicas))']
+  cause: the pod requests {resource}, which is a node label and not a resource
+  next: Select nodes by it. For a part of a card, HAMi's resource is nvidia.com/gpumem.
+  source: 'Project-HAMi/HAMi#1069'
+  cleared_by: scheduled
+
+- id: gpu-taint
+  code: no-eligible-node
+  match: ['taint \{nvidia.com/gpu[:}]']
+  cause: the GPU nodes have the taint nvidia.com/gpu, which the pod does not tolerate
+  next: Add a toleration for nvidia.com/gpu.
+  source: &taints kubernetes/kubernetes/pkg/scheduler/framework/plugins/tainttoleration/taint_toleration.go
+  cleared_by: scheduled
+
+- id: node-down
+  code: no-eligible-node
+  match: ['taint \{node.kubernetes.io/(?P<state>[a-z-]{1,30})']
+  cause: nodes that might suit the pod are {state}
+  next: Run `kubectl describe node` on the GPU nodes, and read their conditions.
+  source: *taints
+  cleared_by: scheduled
+
+- id: other-taint
+  code: no-eligible-node
+  match: ['taint \{(?!node-role|CriticalAddonsOnly|eks.amazonaws.com/compute-type)(?P<key>[\w./-]{1,317})']
+  cause: the pod does not tolerate the taint {key}, and no other node suits it
+  next: If the GPU nodes have that taint, add a toleration. If not, follow the message's other reasons.
+  source: *taints
+  cleared_by: scheduled
+
+- id: no-free-gpus
+  code: gpus-in-use
+  severity: warning
+  match: ['Insufficient (?P<resource>(?:nvidia.com|amd.com|volcano.sh)/[\w-]{1,40}(?:\.\d{1,3}gb)?)', 't have enough resources?: (?P<resource>GPU(?:s| memory))']
+  cause: no node that the pod may use has enough {resource} free. They are in use, or not advertised
+  next: In `kubectl describe node`, compare Allocatable with Allocated resources. If none is allocatable, read the device plugin's log.
+  source: &fit kubernetes/kubernetes/pkg/scheduler/framework/plugins/noderesources/fit.go
+  cleared_by: scheduled
+
+- id: hami-unregistered
+  code: gpus-not-advertised
+  match: ['0/(\d{1,6}) nodes are available: \1 node unregister']
+  cause: HAMi knows no cards on any node
+  next: Label the GPU nodes gpu=on, and read the log of hami-device-plugin there.
+  source: *extender
+  cleared_by: scheduled
+
+- id: hami-no-fit
+  code: work-waiting
+  match: ['node unregister']
+  cause: HAMi calls nodes without GPUs unregistered, and has refused the others without saying why
+  next: Read the pod's FilteringFailed events, or the log of vgpu-scheduler-extender. Compare the request with the free cards.
+  source: *extender
+  cleared_by: scheduled
+  vague: true
+
+- id: volcano-vgpu
+  code: gpus-in-use
+  severity: warning
+  match: ['vgpuDeviceSharing', 'not enough gpu fitted on this node']
+  cause: no card has the vgpu-memory or vgpu-cores that the pod asks for
+  next: Compare the request with the node's annotation volcano.sh/node-vgpu-register, and with the pods on its cards.
+  source: volcano-sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu/device_info.go
+  cleared_by: scheduled
+
+- id: no-free-compute
+  code: work-waiting
+  match: ['Insufficient (?P<resource>cpu|memory|ephemeral-storage|hugepages-\w{1,5}|[a-z.]{1,60}/[\w-]{1,60})', 'Too many (?P<resource>pods)', 't have enough resources: (?P<resource>CPU cores|memory)']
+  cause: the nodes that the pod may use have no room for its {resource}
+  next: Lower that request, or compare it with Allocated resources in `kubectl describe node`.
+  source: *fit
+  cleared_by: scheduled
+
+- id: volume
+  code: volume-not-provisioned
+  match: ['unbound immediate PersistentVolumeClaims', 'volume node affinity conflict', 't match PersistentVolume.s node affinity', 'persistentvolumeclaim \S{1,255} not found', 't find available persistent volumes to bind']
+  cause: a volume of the pod is missing, unbound, or in a zone without a node that suits it
+  next: Run `kubectl describe pvc`. With zones, give the StorageClass volumeBindingMode WaitForFirstConsumer.
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/volumebinding/binder.go
+  cleared_by: scheduled
+
+- id: claims
+  code: device-not-published
+  severity: warning
+  match: ['cannot allocate all claims']
+  cause: no node has free devices for the pod's ResourceClaims
+  next: Compare the claims with `kubectl get resourceslices -o yaml`, and check the DRA driver's pods.
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/dynamicresources/dynamicresources.go
+  cleared_by: scheduled
+
+- id: spread
+  code: work-waiting
+  match: ['t match pod (?:anti-affinity|affinity|topology spread)', 't have free ports']
+  cause: the pod's affinity to other pods, its spread or its host ports rule out the nodes that suit it
+  next: Relax the rule, or add nodes.
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity/filtering.go
+  cleared_by: scheduled
+
+- id: cordoned
+  code: no-eligible-node
+  match: ['node\(s\) were unschedulable']
+  cause: the nodes that might suit the pod are cordoned
+  next: Uncordon them. A driver upgrade cordons a node until it ends.
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go
+  cleared_by: scheduled
+
+- id: taint-or-selector
+  code: no-eligible-node
+  match: ['t match Pod.{1,2}s node affinity.{0,200}untolerated taint\(s\)', 'untolerated taint\(s\).{0,200}t match Pod.{1,2}s node affinity']
+  cause: each node has a taint that the pod does not tolerate, or lacks a label that it selects
+  next: Compare its tolerations and selector with `kubectl describe node` of a GPU node, which often has the taint nvidia.com/gpu.
+  source: *taints
+  cleared_by: scheduled
+
+- id: selector
+  code: no-eligible-node
+  match: ['t match (?:Pod.{1,2}s node affinity|node selector)']
+  cause: no node has the labels that the pod selects
+  next: Compare its nodeSelector and affinity with `kubectl get nodes --show-labels`. NFD and GFD set the GPU labels.
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/nodeaffinity/node_affinity.go
+  cleared_by: scheduled
+
+- id: unnamed-taint
+  code: no-eligible-node
+  match: ['had untolerated taint', 'had taints that the pod didn']
+  cause: the pod does not tolerate the taints of nodes that might suit it
+  next: Compare its tolerations with the Taints in `kubectl describe node`. GPU nodes often have nvidia.com/gpu.
+  source: *taints
+  cleared_by: scheduled
+  vague: true
+
+- id: gang-member-fits
+  code: gang-does-not-fit
+  match: ['can possibly be assigned to']
+  cause: this pod fits, and waits for another pod of its gang that does not
+  next: Run `kubectl describe` on the gang's other Pending pods.
+  source: volcano-sh/volcano/pkg/scheduler/api/job_info.go
+  cleared_by: scheduled
+  vague: true
+
+- id: gang
+  code: gang-does-not-fit
+  match: ['tasks in gang unschedulable', 'are required for gang scheduling', 'pod group is not ready']
+  cause: fewer pods can be placed than the gang's minimum
+  next: Run `kubectl describe` on the PodGroup and on one of its Pending pods. If pods are missing, describe their job.
+  source: volcano-sh/volcano/pkg/scheduler/plugins/gang/gang.go
+  cleared_by: scheduled
+  vague: true
+
+- id: unschedulable
+  code: work-waiting
+  match: ['no available node, ', 'nodes are (?:un)?available: ', 'no nodes with enough resources', 'no nodes available to schedule']
+  cause: the scheduler finds no node for the pod
+  next: Add `kubectl get nodes,pods -A -o yaml`, or the scheduler's log.
+  source: *extender
+  cleared_by: scheduled
+  vague: true

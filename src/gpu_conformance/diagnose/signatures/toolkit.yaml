@@ -1,0 +1,182 @@
+# The container toolkit and the container runtime.
+
+- id: socket-elsewhere
+  code: toolkit-failed
+  match: ['unable to dial: dial unix \S{1,200} connect: (?:no such file|connection refused)']
+  cause: the toolkit cannot reach the runtime's socket, which is elsewhere on RKE2, k3s and MicroK8s
+  next: Set CONTAINERD_SOCKET and CONTAINERD_CONFIG in toolkit.env to the node's paths.
+  source: NVIDIA/nvidia-container-toolkit/cmd/nvidia-ctk-installer/container/runtime/containerd/containerd_linux.go
+  cleared_by: toolkit
+
+- id: runtime-config
+  code: toolkit-failed
+  match: ['unsupported config version', 'unable to load (?:containerd )?config: ']
+  cause: the toolkit cannot read the runtime's configuration
+  next: Check the file that CONTAINERD_CONFIG names. Version 3, of containerd 2, needs a recent toolkit.version.
+  source: &setup NVIDIA/nvidia-container-toolkit/cmd/nvidia-ctk-installer/container/runtime/containerd/containerd.go
+  cleared_by: toolkit
+
+- id: toolkit-setup
+  code: toolkit-failed
+  match: ['unable to (?:setup runtime|install toolkit|restart (?:containerd|crio|docker)|configure (?:containerd|cri-o))']
+  cause: the toolkit cannot set the container runtime up
+  next: Check that toolkit.env names the node's runtime and its paths, and read the runtime's journal.
+  source: *setup
+  cleared_by: toolkit
+  vague: true
+
+- id: old-glibc
+  code: toolkit-failed
+  match: ['version .GLIBC_[\d.]{3,8}. not found \(required by \S{0,200}nvidia']
+  cause: the toolkit's image was built for a newer C library than the host's
+  next: Choose the toolkit.version that was built for the node's OS.
+  source: &guide NVIDIA/cloud-native-docs/gpu-operator/troubleshooting.rst
+
+- id: no-handler
+  code: runtime-not-configured
+  match: ['no runtime for \\{0,3}"nvidia[\w-]{0,20}\\{0,3}" is configured', 'failed to find runtime handler nvidia', 'RuntimeHandler \\{0,3}"nvidia\\{0,3}" not supported']
+  cause: the node's container runtime has no handler named nvidia, which a RuntimeClass only refers to
+  next: Read the log of the node's container toolkit pod, and look for the handler in `containerd config dump`.
+  source: *guide
+  cleared_by: started
+
+- id: no-runtime-class
+  code: runtime-not-configured
+  match: ['RuntimeClass \\{0,3}"(?P<name>[\w.-]{1,63})\\{0,3}" not found']
+  cause: there is no RuntimeClass named {name}
+  next: Create it with the runtime's handler, or take runtimeClassName off the pod.
+  source: kubernetes/kubernetes/plugin/pkg/admission/runtimeclass/admission.go
+  cleared_by: started
+
+- id: no-runtime-program
+  code: runtime-not-configured
+  match: ['nvidia-container-(?:runtime|toolkit|cli)[\w.-]{0,20}\\{0,3}"?: (?:no such file|executable file not found)']
+  cause: the runtime is set to use a program of the container toolkit that is not on the node
+  next: Install the toolkit, or correct BinaryName in the runtime's configuration. An uninstall can leave it behind.
+  source: *setup
+  cleared_by: started
+
+- id: cdi
+  code: runtime-not-configured
+  match: ['unresolvable CDI devices']
+  cause: no CDI specification on the node describes the device
+  next: Check /var/run/cdi and /etc/cdi. The toolkit's pod writes them, or `nvidia-ctk cdi generate` does.
+  source: NVIDIA/cloud-native-docs/container-toolkit/cdi-support.md
+  cleared_by: started
+
+- id: hook-without-libraries
+  code: driver-not-loaded
+  match: ['initialization error: load library failed: libnvidia-ml']
+  cause: the toolkit finds no driver libraries on the node
+  next: Check that the driver is installed, and that `root` in the toolkit's config.toml says where.
+  source: &cli NVIDIA/libnvidia-container/src/cli/configure.c
+  cleared_by: started
+
+- id: hook-without-driver
+  code: driver-not-loaded
+  match: ['driver (?:rpc )?error: failed to process request']
+  cause: the toolkit's hook finds no working driver
+  next: Run nvidia-smi on the node. If it fails, read the driver pod's log or `dmesg`; if not, check `root` in config.toml.
+  source: *cli
+  cleared_by: started
+
+- id: mixed-toolkit
+  code: runtime-not-configured
+  match: ['nvidia-container-cli configure: unrecognized option', 'nvidia-container-cli\S{0,10} (?:symbol lookup|relocation) error', 'No help topic for .prestart']
+  cause: the parts of the container toolkit are at different versions
+  next: Install the toolkit and libnvidia-container from one release, and remove older copies.
+  source: *cli
+  cleared_by: started
+
+- id: ldconfig
+  code: runtime-not-configured
+  match: ['ldcache error: ']
+  cause: the toolkit cannot run the host's ldconfig for the container
+  next: Correct ldconfig in the toolkit's config.toml, usually to @/sbin/ldconfig or @/sbin/ldconfig.real.
+  source: *cli
+  cleared_by: started
+
+- id: cgroups
+  code: runtime-not-configured
+  match: ['failed to add device rules', 'cgroup subsystem devices not found']
+  cause: the toolkit cannot set the container's device cgroup, as in a rootless or nested runtime
+  next: There, set no-cgroups = true in the toolkit's config.toml, or use CDI. For cgroup v2, upgrade the toolkit.
+  source: *cli
+  cleared_by: started
+
+- id: mount-not-shared
+  code: toolkit-failed
+  match: ['but it is not a shared (?:or slave )?mount']
+  cause: an operand needs mount propagation, and the host's mount is private
+  next: Run `mount --make-rshared` on the mount that the message names, and make that last over a reboot.
+  source: 'NVIDIA/gpu-operator#315'
+  cleared_by: started
+
+- id: no-share-assigned
+  code: pod-broken
+  match: ['no-gpu-has-\w{1,20}-to-run']
+  cause: the pod asks for GPU memory, and the sharing scheduler assigned it no card
+  next: Check that the sharing scheduler's extender runs and is in kube-scheduler's configuration. Then recreate the pod.
+  source: AliyunContainerService/gpushare-device-plugin/pkg/gpu/nvidia/allocate.go
+
+- id: unknown-device
+  code: pod-broken
+  match: ['device error: \S{1,80} unknown device']
+  cause: the pod was given a GPU or MIG instance that the node does not have now
+  next: Restart the node's device plugin, and recreate the pod. Check NVIDIA_VISIBLE_DEVICES in its image.
+  source: *cli
+
+- id: driver-in-image
+  code: pod-broken
+  match: ['mount error: file creation failed: .{1,300}file exists']
+  cause: the image has its own copy of the driver's libraries
+  next: Build the image without them, and not under the nvidia runtime.
+  source: *cli
+
+- id: cuda-too-new
+  code: pod-broken
+  match: ['unsatisfied condition: cuda>=', 'CUDA driver version is insufficient for CUDA runtime', 'NVIDIA driver on your system is too old', 'forward compatibility was attempted on non supported HW', 'unsupported display driver / cuda driver combination']
+  cause: the image's CUDA does not suit the node's driver, or the driver's libraries are not in the container
+  next: Compare it with the CUDA Version of nvidia-smi in the pod. Upgrade the driver, or use an older image.
+  source: NVIDIA/nvidia-container-toolkit/internal/requirements/constraints/binary.go
+  cleared_by: validated
+
+- id: access-lost
+  code: pod-broken
+  match: ['Failed to initialize NVML: Unknown Error']
+  cause: the container has lost access to its GPUs, as after `systemctl daemon-reload` with systemd cgroups
+  next: Recreate the pod. To prevent it, inject the devices with CDI, or create the links in /dev/char.
+  source: &toolkit-guide NVIDIA/cloud-native-docs/container-toolkit/troubleshooting.md
+
+- id: selinux
+  code: runtime-not-configured
+  match: ['NVML: Insufficient Permissions', 'nvml error: insufficient permissions']
+  cause: the container may not open the GPU's device nodes
+  next: Look for SELinux denials with `ausearch -m avc`, and check the mode of /dev/nvidia*.
+  source: *toolkit-guide
+
+- id: no-nvidia-smi
+  code: runtime-not-configured
+  match: ['nvidia-smi\\{0,3}"?: executable file not found', 'Found no NVIDIA driver on your system', 'libcuda.so.1: cannot open shared object']
+  cause: the container did not get the driver's files, so it did not run under the nvidia runtime
+  next: Request a GPU, and set runtimeClassName to nvidia or make that the default runtime.
+  source: NVIDIA/k8s-device-plugin/README.md
+  cleared_by: validated
+
+- id: hook-failed
+  code: runtime-not-configured
+  match: ['nvidia-container-cli(?:\.real)?: \w{1,20} error']
+  cause: the toolkit's hook fails while it adds the GPUs to a container
+  next: Run `nvidia-container-cli -k -d /dev/tty info` and nvidia-smi on the node.
+  source: *cli
+  cleared_by: started
+  vague: true
+
+- id: runtime-failed
+  code: runtime-not-configured
+  match: ['OCI runtime create failed(?!.{0,400}(?:exec: |exec format))']
+  cause: the runtime cannot start the container
+  next: Read the end of the message in `kubectl describe pod`, and the runtime's journal on the node.
+  source: *guide
+  cleared_by: started
+  vague: true

@@ -1,0 +1,45 @@
+"""Each row of the table of known failures, on a message for each of its patterns."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from diagnose_texts import files
+
+from gpu_conformance.diagnose import findings_for, signatures
+from gpu_conformance.diagnose.codes import CODES
+
+TABLE = signatures.table()
+SAMPLES = yaml.safe_load(Path(__file__).with_name("signature_samples.yaml").read_text())
+each_row = pytest.mark.parametrize("row", TABLE.values(), ids=TABLE)
+
+
+def test_no_two_rows_share_an_id():
+    folder = Path(signatures.__file__).parent
+    assert sorted(row["id"] for file in folder.glob("*.yaml") for row in yaml.safe_load(file.read_text())) == sorted(
+        SAMPLES
+    )
+
+
+@each_row
+def test_a_message_gets_its_own_row_and_no_earlier_one(row):
+    for pattern, sample in zip(row.match, SAMPLES[row.id], strict=True):
+        assert signatures.clue(pattern) and signatures.clue(pattern) in pattern.search(sample)[0]
+        first = findings_for(files(paste=sample))[0]
+        assert (first.code, first.next_step) == (row.code, row.next), sample
+        assert re.fullmatch(re.sub(r"\\\{\w+\\\}", "[^?]+", re.escape(row.cause)), first.summary)
+
+
+@pytest.mark.parametrize("row", [row for row in TABLE.values() if row.cleared_by], ids=lambda row: row.id)
+def test_a_failure_has_passed_only_where_the_recovery_comes_after_it(row):
+    failure, recovery = SAMPLES[row.id][0], signatures.RECOVERIES[row.cleared_by].partition("|")[0]
+
+    assert [each.code for each in findings_for(files(paste=f"{failure}\n{recovery}\n"))] == ["too-little-evidence"]
+    assert findings_for(files(paste=f"{recovery}\n{failure}\n"))[0].code == row.code
+
+
+def test_a_reboot_is_advised_only_for_the_hardware_and_the_kernel_module():
+    codes = {row.code for row in TABLE.values() if re.search(r"(?<!over a )reboot|power-cycle", row.next)}
+    assert codes == {"gpu-lost", "gpu-error", "gpu-reset-pending", "driver-not-loaded"}
+    assert {row.code for row in TABLE.values()} <= set(CODES)
