@@ -34,4 +34,4 @@ def _plain(pattern: str) -> str:
     pattern = re.sub(r"\.\{1,2\}", "'", pattern)
     pattern = re.sub(r"(?:\[(?:\\.|[^\]])*\]|\\[dSwn1]|\.(?=\{))(?:\{[\d,]+\}\??|\+)?", "...", pattern)
     pattern = re.sub(r"\(\?:([^|()]*)[^()]*\)", r"\1", pattern)
-    return re.sub(r"(?:\(?\.\.\.\)?)+", "...", pattern.replace("\\", "").replace('"?', '"'))
+    return re.sub(r"(?:\(?\.\.\.\)?)+", "...", pattern.replace("\\", "").replace("[?", "").replace("?", ""))

@@ -105,6 +105,7 @@ label-as-resource: ["0/2 nodes are available: 2 Insufficient nvidia.com/gpu.memo
 gpu-taint: ["0/3 nodes are available: 2 Insufficient nvidia.com/gpu, 1 node(s) had untolerated taint {nvidia.com/gpu: true}."]
 node-down: ["1 node(s) had untolerated taint {node.kubernetes.io/unreachable: }"]
 other-taint: ["1 node(s) had untolerated taint {dedicated: training}"]
+taint-or-no-gpus: ["1 Insufficient nvidia.com/gpu, 3 node(s) had untolerated taint(s)."]
 no-free-gpus: ["1 node(s) had untolerated taint {node-role.kubernetes.io/control-plane: }, 2 Insufficient nvidia.com/gpu.", "3 node(s) didn't have enough resources: GPUs"]
 hami-unregistered: ["0/3 nodes are available: 3 node unregistered."]
 hami-no-fit: ["0/3 nodes are available: 2 node unregistered."]

@@ -72,6 +72,16 @@ Number of Nodes Scheduled with Available Pods: {ready}
 Events:
   Warning  FailedCreate  2m  daemonset-controller  Error creating: forbidden: violates PodSecurity "baseline"
 """
+GROUP = """\
+Name:         train
+API Version:  scheduling.volcano.sh/v1beta1
+Kind:         PodGroup
+Status:
+  Phase:  {phase}
+Events:
+  Warning  Unschedulable  9s  volcano  2/2 tasks in gang unschedulable: pod group is not ready
+"""
+QUEUE = "Name:  q\nAPI Version:  scheduling.volcano.sh/v1beta1\nKind:  Queue\nStatus:\n  State:  {state}\n"
 OPERATOR = "gpu-operator-6d5c7f9b8-a1b2c   1/1   Running   0   1h\n"
 BROKEN = {
     "sandbox": ("Events:\n" + SANDBOX, "runtime-not-configured"),
@@ -89,6 +99,8 @@ BROKEN = {
         "operands-paused",
     ),
     "unhealthy": ("Capacity:\n  nvidia.com/gpu:  4\nAllocatable:\n  nvidia.com/gpu:  3\n", "gpu-unhealthy"),
+    "group": (GROUP.format(phase="Inqueue"), "gang-does-not-fit"),
+    "queue": (QUEUE.format(state="Closed"), "queue-closed"),
     "no workers": (OPERATOR, "nfd-worker-missing"),
     "waiting row": ("train-0   0/1   Pending   0   1h\n", "pod-not-running"),
     "unknown error": ("E0101 10:00:00.000000  1 main.go:9] the moon is full\n", "unknown-error"),
@@ -102,6 +114,8 @@ HEALTHY = {
     "running in a table": f"9m  Warning  FailedCreatePodSandBox  pod/a  {NO_HANDLER}\n\na   1/1   Running   0   9m\n",
     "admitted": WORKLOAD.format(admitted=True, message="Quota reserved in ClusterQueue cq"),
     "daemon set": DAEMON_SET.format(ready=2),
+    "group": GROUP.format(phase="Running"),
+    "queue": QUEUE.format(state="Open"),
     "node cut short": "Capacity:\n  cpu:  8\n  nvidia.com/gpu:  4\nAllocatable:\n  cpu:  8\n",
     "plugin": "I0101 10:00:00.0 1 factory.go:107] Detected non-Tegra platform: file not found\n"
     "I0101 10:00:01.0 1 server.go:125] Registered device plugin for 'nvidia.com/gpu' with Kubelet\n",

@@ -23,6 +23,8 @@ _COMMAND = re.compile(r"\bdescribe +(\w+)[\w.]*(?:[ /]+([a-z0-9][\w.-]*))?")
 _SIGNS = {
     "Node": ("Roles", "Capacity", "Allocatable", "Taints"),
     "DaemonSet": ("Desired Number of Nodes Scheduled", "Node-Selector"),
+    "Job": ("Parallelism",),
+    "Deployment": ("StrategyType",),
     "Pod": ("Containers", "Init Containers", "Node", "QoS Class"),
 }
 

@@ -9,7 +9,7 @@ from gpu_conformance.diagnose.finding import Observation, Severity
 from gpu_conformance.diagnose.rules.stack_pods import StackPod, is_of_stack, pod_state
 from gpu_conformance.diagnose.snapshot import PodRow
 from gpu_conformance.diagnose.view import STARTING_SECONDS, View, created
-from gpu_conformance.diagnose.waiting import is_unplaced
+from gpu_conformance.diagnose.waiting import group_of, group_schedulers, is_unplaced, waiting_work
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.describe import container_statuses
 from gpu_conformance.kube.kinds import Obj
@@ -44,6 +44,7 @@ def observe(view: View) -> Iterator[Observation]:
             yield from _row(row)
     if is_paste:
         yield from _without_object(view)
+        yield from _without_pods(view)
 
 
 def _is_well(pod: Obj) -> bool:
@@ -120,6 +121,21 @@ def _without_object(view: View) -> Iterator[Observation]:
             yield from _explained(subject, _lasting(events))
             for said in _lasting([each for each in events if each.get("type") == "Warning"], _reasons(events))[-1:]:
                 yield Observation("unknown-error", subject, said, vague=True)
+
+
+def _without_pods(view: View) -> Iterator[Observation]:
+    """Groups and queues that were pasted alone, so that no waiting pod leads to them."""
+    judged = {id(work.group) for work in waiting_work(view)}
+    for groups in group_schedulers().values():
+        judged |= {id(group_of(view, pod, groups)) for pod in view.all(types.POD)}
+        for group in view.all(groups.group_type):
+            said = [each.get("message", "") for each in dig(group, "status", "schedulingConditions", default=())][-1:]
+            if dig(group, "status", "phase") in ("Pending", "Inqueue", "Unknown"):
+                said += [condition(group, "Unschedulable").get("message", ""), *_lasting(view.events(group))]
+            yield from _explained(objects.title(group), said) if id(group) not in judged else ()
+        for queue in view.all(groups.queue_type):
+            if (state := dig(queue, "status", "state", default="Open")) not in ("Open", ""):
+                yield Observation("queue-closed", objects.title(queue), f"its state is {state}", severity="warning")
 
 
 def _reasons(events: list[Obj]) -> set[str]:

@@ -18,7 +18,7 @@
 
 - id: toolkit-setup
   code: toolkit-failed
-  match: ['unable to (?:setup runtime|install toolkit|restart (?:containerd|crio|docker)|configure (?:containerd|cri-o))']
+  match: ['unable to (?:setup runtime|install toolkit|restart containerd|restart crio|restart docker|configure containerd|configure cri-o)']
   cause: the toolkit cannot set the container runtime up
   next: Check that toolkit.env names the node's runtime and its paths, and read the runtime's journal.
   source: *setup
