@@ -28,7 +28,8 @@ fabric-not-up: ["Error 802: system not yet initialized", "code=802(cudaErrorSyst
 dev-char-links: ["error creating symlink creator: failed to load NVIDIA kernel modules", "Failed to create symlinks under /dev/char that point to devices"]
 peer-memory: ["failed to load nvidia-peermem module", "error validating MOFED driver installation", "waiting for mellanox ofed and nvidia drivers to be installed"]
 not-loaded: ["NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.", "nvml error: driver not loaded", "Failed to initialize NVML: Driver Not Loaded", "Failed to initialize NVML: ERROR_DRIVER_NOT_LOADED"]
-load-failed: ["ERROR: Unable to load the kernel module 'nvidia.ko'. Another driver, such as nouveau, may be present", "modprobe: ERROR: could not insert 'nvidia': No such device", "NVRM: The NVIDIA probe routine failed for 1 device(s).", "NVRM: No NVIDIA GPU found."]
+load-failed: ["ERROR: Unable to load the kernel module 'nvidia.ko'. Another driver, such as nouveau, may be present", "modprobe: ERROR: could not insert 'nvidia': No such device", "NVRM: The NVIDIA probe routine was not called for 1 device(s).", "NVRM: No NVIDIA GPU found."]
+probe-failed: ["NVRM: The NVIDIA probe routine failed for 1 device(s)."]
 waits-for-driver: ["failed to validate the driver, retrying after 5 seconds", "command failed, retrying after 5 seconds", "error validating driver installation: exit status 1"]
 
 socket-elsewhere: ["unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: connection refused"]

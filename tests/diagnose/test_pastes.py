@@ -7,12 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 from diagnose_objects import cluster, cond, daemon_pod, node, pod
-from diagnose_texts import PASTES, SAVES, files, query
+from diagnose_texts import PASTES, SAVES, files, query, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.cli.main import main
 from gpu_conformance.diagnose import findings_for, saved
+from gpu_conformance.diagnose.readers.files import read_sources
+from gpu_conformance.diagnose.readers.sources import Source
 
 REPORTS = yaml.safe_load(Path(__file__).with_name("reports.yaml").read_text())
 NO_HANDLER = 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
@@ -82,6 +84,9 @@ Events:
   Warning  Unschedulable  9s  volcano  2/2 tasks in gang unschedulable: pod group is not ready
 """
 QUEUE = "Name:  q\nAPI Version:  scheduling.volcano.sh/v1beta1\nKind:  Queue\nStatus:\n  State:  {state}\n"
+WAITING_OPERAND = (
+    "Name:  nvidia-dcgm-exporter-a1b2c\nStatus:  Pending\nInit Containers:\n  wait:\n    State:  Running\n"
+)
 OPERATOR = "gpu-operator-6d5c7f9b8-a1b2c   1/1   Running   0   1h\n"
 BROKEN = {
     "sandbox": ("Events:\n" + SANDBOX, "runtime-not-configured"),
@@ -101,6 +106,9 @@ BROKEN = {
     "unhealthy": ("Capacity:\n  nvidia.com/gpu:  4\nAllocatable:\n  nvidia.com/gpu:  3\n", "gpu-unhealthy"),
     "group": (GROUP.format(phase="Inqueue"), "gang-does-not-fit"),
     "queue": (QUEUE.format(state="Closed"), "queue-closed"),
+    "802, though nvidia-smi works": ("Error 802: system not yet initialized\n" + table(), "fabric-incomplete"),
+    "operand that waits": (WAITING_OPERAND, "pod-not-running"),
+    "a test pod is no operand": ("nvidia-smi   0/1   Error   0   1h\n", "pod-not-running"),
     "no workers": (OPERATOR, "nfd-worker-missing"),
     "waiting row": ("train-0   0/1   Pending   0   1h\n", "pod-not-running"),
     "unknown error": ("E0101 10:00:00.000000  1 main.go:9] the moon is full\n", "unknown-error"),
@@ -116,6 +124,7 @@ HEALTHY = {
     "daemon set": DAEMON_SET.format(ready=2),
     "group": GROUP.format(phase="Running"),
     "queue": QUEUE.format(state="Open"),
+    "nouveau unloaded": "[ 9.1] NVRM: nouveau, rivafb, nvidiafb\n[ 60.0] NVRM: loading NVIDIA UNIX\n",
     "node cut short": "Capacity:\n  cpu:  8\n  nvidia.com/gpu:  4\nAllocatable:\n  cpu:  8\n",
     "plugin": "I0101 10:00:00.0 1 factory.go:107] Detected non-Tegra platform: file not found\n"
     "I0101 10:00:01.0 1 server.go:125] Registered device plugin for 'nvidia.com/gpu' with Kubelet\n",
@@ -220,3 +229,14 @@ def test_a_paste_stays_text_and_keeps_no_secret(tmp_path, capsys):
         text = "".join(map(str, json.loads(output)["findings"])) if options else output
         assert not {"\x1b", "\x07", "\x9b", "\u202e"} & set(text) and "\\x1b" not in text
         assert "s3cr3t" not in text + (tmp_path / "saved").read_text()
+
+
+def test_a_pasted_name_stays_one_argument_of_the_next_command():
+    first = findings_for(files(paste=WAITING_OPERAND.replace("a1b2c", "$(id)")))[0]
+    assert "kubectl describe pod 'nvidia-dcgm-exporter-$(id)'" in first.next_step
+
+
+@pytest.mark.parametrize(("name", "expected"), [("web", []), ("nvidia-driver-daemonset", ["driver-not-built"])])
+def test_of_a_bundle_only_the_logs_of_the_stack_count(name, expected):
+    snapshot = read_sources([Source(f"dump/{name}/logs.txt", b"E: Failed to fetch http://example.com/a.deb", False)])
+    assert [each.code for each in findings_for(snapshot) if each.severity == "error"] == expected

@@ -14,7 +14,7 @@ from gpu_conformance.diagnose.readers.machines import Reading, add_readings, rea
 from gpu_conformance.diagnose.readers.paste import Block, blocks
 from gpu_conformance.diagnose.readers.pod_table import read_daemon_table, read_pod_table, without_pod_table
 from gpu_conformance.diagnose.readers.sources import Source, Walker
-from gpu_conformance.diagnose.snapshot import Gap, Machine, Snapshot
+from gpu_conformance.diagnose.snapshot import Gap, Machine, Sighting, Snapshot
 from gpu_conformance.errors import BadInput
 from gpu_conformance.text import decode
 
@@ -33,6 +33,7 @@ _OTHER_OUTPUT = (
 _LOGGED_POD = re.compile(
     r"\blogs\b(?: +(?:-[nc] +\S+|--(?:namespace|container|tail) +\S+|-\S+))* +(?:pod/)?(\w[\w./-]*)"
 )
+_OF_NVIDIA = ("nvidia", "NVIDIA", "NVRM", "NVML", "device handle", "No devices were found")
 _WHAT_TO_PASTE = (
     "Paste `kubectl describe` of the pod or the node, `kubectl get events`, `kubectl get pods -A`, "
     "the log of a failing pod, `dmesg` or `nvidia-smi -q`"
@@ -87,11 +88,7 @@ def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin:
     snapshot.metrics += read_hami_metrics(text, damage)
     forms = read_machines(text, log, block.command, damage)
     rest = rest if log is block.text else "\n".join(_OUTSIDE_OBJECTS.findall(rest))
-    logged = _LOGGED_POD.search(block.command)
-    label = f"the log of {logged[1]}" if logged else path
-    sightings = read_failures(without_pod_table(rest) if rows else rest, label)
-    if source.named and not sightings and snapshot.size() == known:
-        sightings = read_ending(rest, label)
+    sightings = _sightings(without_pod_table(rest) if rows else rest, source, block, snapshot.size() == known)
     forms += [[Machine("", sightings=sightings)]] if sightings else []
     snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
     return [
@@ -99,3 +96,12 @@ def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin:
         for reports in forms
         for repeat, machine in enumerate(reports)
     ]
+
+
+def _sightings(log: str, source: Source, block: Block, is_alone: bool) -> list[Sighting]:
+    """A bundle also has the logs of other programs, where the same words mean something else."""
+    if not source.named and not any(word in text for text in (source.path, block.origin, log) for word in _OF_NVIDIA):
+        return []
+    logged = _LOGGED_POD.search(block.command)
+    label = f"the log of {logged[1]}" if logged else source.path
+    return read_failures(log, label) or (read_ending(log, label) if source.named and is_alone else [])

@@ -11,6 +11,7 @@ from gpu_conformance.diagnose.finding import Finding, Observation, Severity, som
 from gpu_conformance.diagnose.rules import (
     described,
     evidence,
+    fragments,
     hardware,
     known_defects,
     logs,
@@ -30,22 +31,9 @@ from gpu_conformance.text import printable, redacted
 EVIDENCE_LINES = 8
 LINE_CHARS = 900
 
-_RULES = [
-    each.observe
-    for each in (
-        hardware,
-        logs,
-        described,
-        peers,
-        stack_pods,
-        messages,
-        readiness,
-        evidence,
-        pending,
-        other_devices,
-        usage,
-    )
-]
+_OF_NODES = (hardware, logs, described, peers, stack_pods, readiness)
+_OF_WORK = (messages, fragments, pending, other_devices, usage)
+_RULES = [each.observe for each in (*_OF_NODES, *_OF_WORK, evidence)]
 _RANK = {code: rank for rank, code in enumerate(CODES)}
 
 

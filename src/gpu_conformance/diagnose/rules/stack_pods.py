@@ -2,12 +2,13 @@
 
 import functools
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Observation, Severity
 from gpu_conformance.diagnose.snapshot import PodRow
 from gpu_conformance.diagnose.versions import owner_by_namespace
 from gpu_conformance.diagnose.view import View, created
@@ -16,7 +17,10 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 
 _FAILING = re.compile(r"Error|BackOff|ErrImage|InvalidImageName|OOMKilled|ExitCode|Signal")
-_INSTALLED_ALONE = r".*(?:nvidia-(?:gpu-)?device-plugin|dcgm-exporter|gpu-feature-discovery|nvidia-dra-driver)|nvidia-"
+_INSTALLED_ALONE = (
+    r".*(?:nvidia-(?:gpu-)?device-plugin|dcgm-exporter|gpu-feature-discovery|nvidia-dra-driver)"
+    r"|nvidia-(?:mig-manager|cuda-validator|driver-|vgpu-|sandbox-)"
+)
 _EFFECTS = {
     "nvidia-driver": "the driver's pod is down, so no other operand can start on its node",
     "container-toolkit": "the container toolkit is down, so its node's runtime cannot give containers GPUs",
@@ -36,6 +40,16 @@ class StackPod:
         return bool(_FAILING.search(self.row.status))
 
     @property
+    def has_own_rule(self) -> bool:
+        """As a pod of the stack."""
+        return self.is_failing or "-validator" in self.row.name
+
+    @property
+    def arguments(self) -> str:
+        """For kubectl."""
+        return shlex.join([self.row.name, "-n", self.row.namespace] if self.row.namespace else [self.row.name])
+
+    @property
     def title(self) -> str:
         return f"Pod {self.row.namespace}/{self.row.name}" if self.row.namespace else f"Pod {self.row.name}"
 
@@ -45,10 +59,20 @@ def observe(view: View) -> Iterator[Observation]:
         if pod.is_failing and "-validator" not in (row := pod.row).name:  # a validator has a rule of its own
             evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "")
             evidence += (f", at the init container {pod.step}" if pod.step else "") + pod.detail
-            where = f"{row.name} -n {row.namespace}" if row.namespace else row.name
-            step = f"Read its log: `kubectl logs {where} --all-containers`, and `kubectl describe pod {where}`."
+            step = f"Run `kubectl logs {pod.arguments} --all-containers`, and give the output to this command."
             owner = re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name)
             yield Observation("component-down", pod.title, evidence, owner, None, step, "", effect(owner), row.node)
+
+
+def not_running(pod: StackPod, said: str, severity: Severity | None) -> Observation:
+    """Of any pod for which no cause is known."""
+    row = pod.row
+    evidence = f"its status is {row.status}" + (f", at the init container {pod.step}" if pod.step else "")
+    evidence += pod.detail + (f"; {said}" if said else "")
+    has_log = pod.step or any(word in row.status for word in ("Error", "Crash", "Failed", "OOM"))
+    command = f"`kubectl logs {pod.arguments} --all-containers` and " if has_log else ""
+    step = f"Run {command}`kubectl describe pod {pod.arguments}`, and give the output to this command."
+    return Observation("pod-not-running", pod.title, evidence, row.status, severity, step, node=row.node, vague=True)
 
 
 def effect(name: str) -> str:

@@ -18,10 +18,10 @@ TABLES = {
     "pods": "Pods that are not created, or do not start",
 }
 RECOVERIES = {
-    "driver": "Done, now waiting for signal|Driver Version: \\d",
+    "driver": "Done, now waiting for signal|Driver Version: \\d|NVRM: loading NVIDIA UNIX|validations are successful",
     "toolkit": "Successfully signaled|Completed 'setup'|Waiting for signal",
     "registered": "Registered device plugin",
-    "validated": "all validations are successful|Test PASSED|validation is successful|Driver Version: \\d",
+    "validated": "all validations are successful|Test PASSED|validation is successful",
     "created": "Created pod: ",
     "admitted": "Admitted by ClusterQueue|Quota reserved in ClusterQueue|Successfully assigned",
     "scheduled": "Successfully assigned|Successfully bound|Started container",
@@ -100,3 +100,7 @@ def clearest(found: Iterable[Observation]) -> list[Observation]:
     """Of what one log or object shows: each cause once, and the vague ones only where there is no other."""
     causes = list({seen.cause: seen for seen in found}.values())
     return [seen for seen in causes if not seen.vague] or causes
+
+
+def explain_all(subject: str, messages: Iterable[str], node: str = "") -> list[Observation]:
+    return clearest(filter(None, (explain(subject, message, node) for message in messages)))

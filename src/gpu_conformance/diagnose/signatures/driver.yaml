@@ -41,7 +41,6 @@
   cause: the firmware gave the GPU no PCI address space
   next: Turn on Above 4G Decoding, or enlarge a virtual machine's 64-bit MMIO space. Then reboot.
   source: &pci NVIDIA/open-gpu-kernel-modules/kernel-open/nvidia/nv-pci.c
-  cleared_by: driver
 
 - id: needs-open-modules
   code: driver-not-loaded
@@ -49,7 +48,6 @@
   cause: this GPU works only with the open kernel modules
   next: Set driver.kernelModuleType=open, or install the driver's open flavor on the host.
   source: &container NVIDIA/gpu-driver-container/ubuntu22.04/nvidia-driver
-  cleared_by: driver
 
 - id: unsupported-gpu
   code: driver-not-loaded
@@ -57,7 +55,6 @@
   cause: this branch or flavor of the driver does not support the GPU
   next: Choose a driver.version and kernelModuleType that list the GPU. A vGPU guest needs the vGPU guest driver.
   source: *probe
-  cleared_by: driver
 
 - id: unsigned-module
   code: driver-not-loaded
@@ -233,11 +230,19 @@
 
 - id: load-failed
   code: driver-not-loaded
-  match: ['Unable to load the kernel module', 'could not insert .nvidia', 'The NVIDIA probe routine (?:failed|was not called)', 'NVRM: No NVIDIA GPU found']
+  match: ['Unable to load the kernel module', 'could not insert .nvidia', 'The NVIDIA probe routine was not called', 'NVRM: No NVIDIA GPU found']
   cause: the kernel module does not load, and this text does not say why
   next: Run `dmesg | grep -i -e nvrm -e nvidia` and `lspci -k -d 10de:` on the node.
   source: *probe
   cleared_by: driver
+  vague: true
+
+- id: probe-failed
+  code: driver-not-loaded
+  match: ['The NVIDIA probe routine failed']
+  cause: the kernel module could not take one of the GPUs
+  next: Read the NVRM lines before this one in `dmesg`.
+  source: *probe
   vague: true
 
 - id: waits-for-driver
@@ -246,5 +251,5 @@
   cause: the validator waits for a driver that is not ready
   next: Read the log of the node's driver pod. With a driver on the host, run nvidia-smi there.
   source: *validator
-  cleared_by: validated
+  cleared_by: driver
   vague: true
