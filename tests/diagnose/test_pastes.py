@@ -107,11 +107,18 @@ BROKEN = {
     "group": (GROUP.format(phase="Inqueue"), "gang-does-not-fit"),
     "queue": (QUEUE.format(state="Closed"), "queue-closed"),
     "802, though nvidia-smi works": ("Error 802: system not yet initialized\n" + table(), "fabric-incomplete"),
+    "in use, though nvidia-smi works": (
+        "Could not unload NVIDIA driver kernel modules\n" + table(),
+        "driver-not-loaded",
+    ),
+    "kernel": ("NVIDIA driver version 1 for Linux kernel version 6.1.0\n" + NO_HEADERS, "driver-not-built"),
+    "an earlier load": ("Key was rejected by service\n[ 9.1] NVRM: loading NVIDIA UNIX x86_64", "driver-not-loaded"),
     "operand that waits": (WAITING_OPERAND, "pod-not-running"),
     "a test pod is no operand": ("nvidia-smi   0/1   Error   0   1h\n", "pod-not-running"),
     "no workers": (OPERATOR, "nfd-worker-missing"),
     "waiting row": ("train-0   0/1   Pending   0   1h\n", "pod-not-running"),
     "unknown error": ("E0101 10:00:00.000000  1 main.go:9] the moon is full\n", "unknown-error"),
+    "event after a description": (RUNNING + STARTED + "\n" + UNPLACED, "gpus-in-use"),
     "log after a description": (RUNNING + STARTED + "\n" + NO_HEADERS, "driver-not-built"),
     **{each["after"]: (each["paste"], each["code"]) for each in REPORTS},
 }

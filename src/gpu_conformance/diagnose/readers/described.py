@@ -18,6 +18,7 @@ _SECTIONS = re.compile(
     r"|^[ \t]{0,40}nvidia\.com/(?:gpu|mig)[\w.-]{1,60}=\S+[ \t]*$",
     re.M,
 )
+_EVENTS = re.compile(r"^Events:.*(?:\n[ \t]*\S.*)*", re.M)
 _NAMESPACE = re.compile(r"(?<!\S)(?:-n|--namespace)[ =]?([a-z0-9-]+)")
 _COMMAND = re.compile(r"\bdescribe +(\w+)[\w.]*(?:[ /]+([a-z0-9][\w.-]*))?")
 _SIGNS = {
@@ -36,7 +37,7 @@ def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj
     if not _SECTIONS.search(text):
         return read_events(text, asked)
     found, rest = [], []
-    for part in filter(str.strip, _START.split(text)):
+    for part in filter(str.strip, _parts(text)):
         tree = outline(part)
         kind = tree["Kind"].value or next((k for k, signs in _SIGNS.items() if any(tree[s] for s in signs)), asked.kind)
         name = tree["Name"].value or asked.name
@@ -47,6 +48,13 @@ def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj
         is_whole = any(each["kind"] != "Node" and each.get("status") for each in described)
         rest += _outside(others) if is_whole else [others]
     return found, "\n".join(rest)
+
+
+def _parts(text: str) -> Iterator[str]:
+    """A description begins with its name, and ends at the empty line after its events."""
+    for part in _START.split(text):
+        ending = _EVENTS.search(part)
+        yield from (part[: ending.end()], part[ending.end() :]) if ending else (part,)
 
 
 def _outside(text: str) -> list[str]:

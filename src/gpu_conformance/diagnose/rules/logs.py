@@ -44,10 +44,6 @@ def _has_passed(view: View, machine: Machine, sighting: Sighting, signature: Sig
         sighting.has_passed
         or (signature.cleared_by in _SHOWN_BY_OBJECTS and view.knows_all(types.POD))
         # The driver's own container fails this way until it has loaded the driver.
-        or (
-            signature.cleared_by == "driver"
-            and signature.code in ("gpu-error", "driver-not-loaded")
-            and machine.gpu_count
-        )
+        or (signature.cleared_by == "nvidia-smi" and machine.gpu_count)
         or (is_working and "previous" in sighting.source)
     )

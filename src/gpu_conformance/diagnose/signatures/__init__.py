@@ -18,9 +18,11 @@ TABLES = {
     "pods": "Pods that are not created, or do not start",
 }
 RECOVERIES = {
-    "driver": "Done, now waiting for signal|Driver Version: \\d|NVRM: loading NVIDIA UNIX|validations are successful",
+    "driver": "Done, now waiting for signal",
+    "loaded": "NVRM: loading NVIDIA UNIX|Done, now waiting for signal",
+    "nvidia-smi": "Done, now waiting for signal|Driver Version: \\d|validations are successful",
     "toolkit": "Successfully signaled|Completed 'setup'|Waiting for signal",
-    "registered": "Registered device plugin",
+    "registered": "Registered device plugin|Got registration request from device plugin",
     "validated": "all validations are successful|Test PASSED|validation is successful",
     "created": "Created pod: ",
     "admitted": "Admitted by ClusterQueue|Quota reserved in ClusterQueue|Successfully assigned",

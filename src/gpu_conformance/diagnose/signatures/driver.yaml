@@ -78,12 +78,12 @@
   cause: nouveau holds the GPU, so NVIDIA's driver cannot take it
   next: Blacklist nouveau in /etc/modprobe.d, rebuild the initramfs, and reboot.
   source: *guide
-  cleared_by: driver
+  cleared_by: loaded
 
 - id: no-headers
   code: driver-not-built
   match:
-    - 'for Linux kernel version (?P<kernel>\S+)\n[\s\S]{0,3000}?Could not resolve Linux kernel version'
+    - 'for Linux kernel version (?P<kernel>\S+)\s[\s\S]{0,3000}?Could not resolve Linux kernel version'
     - 'Unable to locate package linux-(?:headers|modules|image)-(?P<kernel>\S+)'
     - 'Unable to find a match: kernel-(?:headers|devel|core)-(?P<kernel>\S+)'
   cause: the package repositories have no kernel headers for {kernel}
@@ -149,6 +149,22 @@
   source: *container
   cleared_by: driver
 
+- id: helper-modules
+  code: driver-not-loaded
+  match: ['could not insert .(?P<module>ipmi_\w{1,20}|i2c_core)', 'Module (?P<module>ipmi_\w{1,20}|i2c_core) not found']
+  cause: the driver container cannot load the kernel's own module {module}
+  next: Load it on the host with modprobe, and list it in /etc/modules-load.d.
+  source: 'NVIDIA/gpu-operator#1264'
+  cleared_by: driver
+
+- id: no-firmware
+  code: driver-not-loaded
+  match: ['Direct firmware load for nvidia/\S{1,80} failed']
+  cause: the kernel cannot find the GPU's GSP firmware
+  next: Check that /sys/module/firmware_class/parameters/path leads to the driver's lib/firmware.
+  source: *container
+  cleared_by: driver
+
 - id: driver-in-use
   code: driver-not-loaded
   match: ['Could not unload NVIDIA driver kernel modules', 'Unable to cleanup driver modules', 'An NVIDIA kernel module .{1,30} appears to already be loaded', 'Module nvidia\w{0,20} is in use']
@@ -179,7 +195,7 @@
   cause: the loaded kernel module and the driver's libraries differ in version, as after a package upgrade
   next: Reload the driver or reboot the node, and keep unattended upgrades away from the driver's packages.
   source: *nvml
-  cleared_by: driver
+  cleared_by: nvidia-smi
 
 - id: adapter-failed
   code: gpu-error
@@ -203,6 +219,14 @@
   source: *guide
   cleared_by: validated
 
+- id: no-ib-umad
+  code: fabric-incomplete
+  match: ['has not been loaded, fabric manager cannot be started']
+  cause: Fabric Manager needs the kernel module ib_umad on this hardware
+  next: Run `modprobe ib_umad`, list it in /etc/modules-load.d, and restart Fabric Manager.
+  source: 'spectrocloud/CanvOS#700'
+  cleared_by: driver
+
 - id: dev-char-links
   code: validator-stuck
   match: ['error creating symlink creator', 'Failed to create symlinks under /dev/char']
@@ -225,16 +249,25 @@
   cause: the NVIDIA kernel module is not loaded
   next: Read the driver container's log, or `dmesg` and `dkms status` for a driver on the host.
   source: *nvml
-  cleared_by: driver
+  cleared_by: nvidia-smi
   vague: true
 
 - id: load-failed
   code: driver-not-loaded
-  match: ['Unable to load the kernel module', 'could not insert .nvidia', 'The NVIDIA probe routine was not called', 'NVRM: No NVIDIA GPU found']
+  match: ['Unable to load the kernel module', 'could not insert .nvidia', 'NVRM: No NVIDIA GPU found']
   cause: the kernel module does not load, and this text does not say why
   next: Run `dmesg | grep -i -e nvrm -e nvidia` and `lspci -k -d 10de:` on the node.
   source: *probe
   cleared_by: driver
+  vague: true
+
+- id: other-driver
+  code: driver-not-loaded
+  match: ['The NVIDIA probe routine was not called']
+  cause: another kernel driver holds the GPU
+  next: Run `lspci -k -d 10de:` to see which, and blacklist or unbind it.
+  source: *probe
+  cleared_by: loaded
   vague: true
 
 - id: probe-failed
@@ -251,5 +284,5 @@
   cause: the validator waits for a driver that is not ready
   next: Read the log of the node's driver pod. With a driver on the host, run nvidia-smi there.
   source: *validator
-  cleared_by: driver
+  cleared_by: nvidia-smi
   vague: true

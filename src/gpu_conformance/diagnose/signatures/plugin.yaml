@@ -82,6 +82,23 @@
   source: *server
   cleared_by: registered
 
+- id: too-many-devices
+  code: plugin-failed
+  match: ['ended unexpectedly for device plugin.{0,300}larger than max']
+  cause: the device plugin lists more devices than the kubelet takes in one message
+  next: Where each MiB of GPU memory is a device, raise the plugin's memory unit or factor.
+  source: 'AliyunContainerService/gpushare-scheduler-extender#156'
+
+- id: plugin-went-away
+  code: plugin-failed
+  severity: warning
+  match: ['ended unexpectedly for device plugin']
+  cause: the device plugin stopped, and the kubelet offers none of its devices until it is back
+  next: Run `kubectl logs --previous` on the node's device plugin pod.
+  source: 'NVIDIA/k8s-device-plugin#368'
+  cleared_by: registered
+  vague: true
+
 - id: no-devices
   code: plugin-failed
   match: ['No devices found. Waiting indefinitely', 'ailed to initialize NVML', 'nvml init failed']
@@ -158,6 +175,13 @@
   cause: the pod reached HAMi's device plugin without an assignment from HAMi's scheduler
   next: Take nodeName off the pod, and check that HAMi's webhook sets its schedulerName.
   source: Project-HAMi/HAMi/pkg/util/util.go
+
+- id: plugin-lost-access
+  code: admission-failed
+  match: ['error calling nvml.Init: Unknown Error']
+  cause: the device plugin's container can no longer reach the GPUs, so it fails each allocation
+  next: Restart the node's device plugin pod, and recreate this one. If it returns, look for Xid lines in `dmesg`.
+  source: 'NVIDIA/k8s-device-plugin#1397'
 
 - id: rejected-by-kubelet
   code: admission-failed

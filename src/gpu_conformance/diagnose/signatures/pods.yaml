@@ -67,8 +67,16 @@
 
 - id: no-pod-network
   code: pod-broken
-  match: ['failed to setup network for sandbox', 'cni plugin not initialized']
+  match: ['failed to setup network for sandbox']
   cause: the node's network plugin gives the pod no network
   next: Read the log of the node's CNI pod. If it began with the toolkit, check the CNI paths in the runtime's configuration.
   source: kubernetes/kubernetes/pkg/kubelet/kuberuntime/kuberuntime_manager.go
+  cleared_by: started
+
+- id: host-path
+  code: pod-broken
+  match: ['hostPath type check failed: (?P<path>\S{1,200}) is not a']
+  cause: the pod mounts {path} from the node, which has no such file or folder
+  next: Correct the path in the Helm values. A driver pod on RHEL needs the node's subscription files.
+  source: kubernetes/kubernetes/pkg/volume/hostpath/host_path.go
   cleared_by: started

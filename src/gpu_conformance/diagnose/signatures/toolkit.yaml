@@ -119,6 +119,14 @@
   next: Check that the sharing scheduler's extender runs and is in kube-scheduler's configuration. Then recreate the pod.
   source: AliyunContainerService/gpushare-device-plugin/pkg/gpu/nvidia/allocate.go
 
+- id: stale-driver-file
+  code: runtime-not-configured
+  match: ['error mounting \\{0,3}"?/run/nvidia/driver/']
+  cause: the runtime mounts a file of the driver that is not there, as after a change of driver
+  next: Restart the node's toolkit and device plugin pods, which list the driver's files again.
+  source: 'NVIDIA/gpu-operator#778'
+  cleared_by: started
+
 - id: unknown-device
   code: pod-broken
   match: ['device error: \S{1,80} unknown device']
@@ -179,4 +187,13 @@
   next: Read the end of the message in `kubectl describe pod`, and the runtime's journal on the node.
   source: *guide
   cleared_by: started
+  vague: true
+
+- id: waits-for-toolkit
+  code: pod-not-running
+  match: ['waiting for nvidia container stack to be setup(?!;)']
+  cause: the operand waits for the validator's toolkit step
+  next: Run `kubectl describe` on the node's nvidia-operator-validator pod, and read the log of the step that it is at.
+  source: *guide
+  cleared_by: registered
   vague: true
