@@ -114,7 +114,7 @@ def test_a_failure_saves_its_history_and_names_its_violations(keeper, own_checks
 
 
 def test_the_allocation_checks_run_on_another_vendors_cards(keeper):
-    outcome = keeper.run(*STOCK, "--devices=amd", "-k", "ALLOC-002 or ALLOC-011 or NODE-")
+    outcome = keeper.run(*STOCK, "--devices=amd", "-k", "ALLOC-002 or ALLOC-011 or NODE-001 or NODE-003")
 
     assert outcome.statuses == {
         **dict.fromkeys(["ALLOC-002-kubernetes-amd", "ALLOC-011-kubernetes-amd", "NODE-001-kubernetes"], "passed"),

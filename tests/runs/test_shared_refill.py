@@ -24,10 +24,10 @@ LEAK, leaks = os.environ["LEAK"], []
 restart, submit_refill = Installation.restart, Scheduler.submit_refill
 
 
-def healing_restart(self):
+def healing_restart(self, **options):
     for pod in leaks if LEAK != "for good" else ():
         self.cluster.api.delete(pod, grace_seconds=0)
-    restart(self)
+    restart(self, **options)
 
 
 def counted_refill(self):
