@@ -45,6 +45,7 @@ def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj
         events, others = read_events(part, about)
         described = list(_objects(tree, part, about, damage))
         found += [*described, *events]
+        asked = Subject(namespace=asked.namespace) if tree["Events"] else asked
         is_whole = any(each["kind"] != "Node" and each.get("status") for each in described)
         rest += _outside(others) if is_whole else [others]
     return found, "\n".join(rest)
