@@ -163,10 +163,8 @@ class Capacity:
     def _gpus(self, node: Obj, scheme: CardScheme | None, wanted: dict[str, float]) -> tuple[float, float, float]:
         if not scheme:
             return objects.allocatable(node, NVIDIA), max(self._left(node, NVIDIA), 0), 0
-        healthy, in_use = (
-            [card for card in self._cards[objects.name(node)] or () if card.healthy],
-            self._card_use[scheme],
-        )
+        healthy = [card for card in self._cards[objects.name(node)] or () if card.healthy]
+        in_use = self._card_use[scheme]
         return (
             sum(scheme.takes(card, Amount(), wanted) for card in healthy),
             sum(scheme.takes(card, in_use.get(card.uuid, Amount()), wanted) for card in healthy),

@@ -1,7 +1,6 @@
 """The parts of a live snapshot that are not API objects: HAMi's metrics, and what the nodes' own programs say."""
 
 import contextlib
-import copy
 import itertools
 import operator
 from collections.abc import Iterator
@@ -75,8 +74,7 @@ def _telling_containers(view: View, node: Obj) -> Iterator[tuple[Obj, str, bool]
     lacks_gpus = gpu_sign(view, node) and advertised(node) < max(advertised(node, "capacity"), 1)
     for pod in pods:
         name, state = objects.name(pod), pod_state(view, pod)
-        statuses = container_statuses(pod)
-        crashed = [each for each in statuses if each.get("lastState") and not each.get("ready")]
+        crashed = [each for each in container_statuses(pod) if each.get("lastState") and not each.get("ready")]
         if state.is_failing and crashed:
             yield pod, crashed[0].get("name", ""), "terminated" not in crashed[0].get("state", {})
         elif state.step and ("-validator" in name or "nvidia-driver" in name or state.is_failing):
@@ -89,10 +87,8 @@ def _telling_containers(view: View, node: Obj) -> Iterator[tuple[Obj, str, bool]
 
 def _optional(api: Api, snapshot: Snapshot, what: str, path: str, **query: object) -> str:
     """These requests pass through to a node, which may be down or closed to the user while the API server is well."""
-    impatient = copy.copy(api)
-    impatient.patience = 0
     try:
-        return impatient.open("GET", path, query, read_seconds=PROXY_SECONDS).data.decode(errors="replace")
+        return api.proxied_text(path, PROXY_SECONDS, **query)
     except (ApiError, Unreachable, urllib3.exceptions.HTTPError) as error:
         snapshot.gaps.append(Gap(what, message(str(error)), harmless=True))
         return ""

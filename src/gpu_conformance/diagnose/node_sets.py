@@ -24,9 +24,8 @@ class Threshold:
     def __init__(self, amounts: Iterable[float]) -> None:
         having = sets_by(amounts)
         self._amounts = sorted(having)
-        self._sets = [*itertools.accumulate(map(having.__getitem__, self._amounts[::-1]), operator.or_, initial=0)][
-            ::-1
-        ]
+        largest_first = [having[amount] for amount in reversed(self._amounts)]
+        self._sets = list(itertools.accumulate(largest_first, operator.or_, initial=0))[::-1]
 
     def at_least(self, amount: float) -> int:
         return self._sets[bisect.bisect_left(self._amounts, amount * (1 - 1e-12))]

@@ -1,6 +1,7 @@
 """Raw JSON over the Kubernetes API. It needs few libraries, so that the fake GPU agent can use it inside a pod."""
 
 import contextlib
+import copy
 import json
 import time
 from collections.abc import Callable, Mapping
@@ -133,6 +134,12 @@ class Api:
 
     def text(self, path: str, **query: object) -> str:
         return self._read(self.open("GET", path, query)).decode(errors="replace")
+
+    def proxied_text(self, path: str, read_seconds: float, **query: object) -> str:
+        """From a node or a pod, which may be silent while the API server is well, so it is asked only once."""
+        impatient = copy.copy(self)
+        impatient.patience = 0
+        return impatient.open("GET", path, query, read_seconds=read_seconds).data.decode(errors="replace")
 
     def call(
         self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: object

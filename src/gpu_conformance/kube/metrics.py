@@ -1,6 +1,5 @@
 """A pod's Prometheus metrics, read through the API server."""
 
-import copy
 import re
 
 import urllib3
@@ -40,10 +39,8 @@ def scrape(cluster: Cluster, pods: list[Obj], labels: dict[str, str], port: int)
 
 
 def _impatiently(cluster: Cluster, path: str, port: int) -> str:
-    api = copy.copy(cluster.api)
-    api.patience = 0
     try:
-        return api.open("GET", path, read_seconds=cluster.limits.known_defect).data.decode(errors="replace")
+        return cluster.api.proxied_text(path, cluster.limits.known_defect)
     except (Unreachable, urllib3.exceptions.HTTPError):
         cluster.api.call("GET", "/version")  # raises if it is the API server that is silent
         raise PortClosed(port) from None

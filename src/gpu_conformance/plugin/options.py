@@ -46,6 +46,11 @@ def explores(option: argparse.Namespace) -> bool:
     return bool(re.search(r"(?<!not )\bexplore\b", option.markexpr))
 
 
+def flag_of(name: str) -> str:
+    """How an option is typed, from its name in the parsed options."""
+    return f"--{name.removeprefix('gpu_').replace('_', '-')}"
+
+
 def replaces_its_input(option: argparse.Namespace) -> bool:
     earlier = option.remaining and option.remaining.resolve()
     return bool(earlier) and earlier in (option.report_dir.resolve(), option.report_dir.resolve() / "report.json")
@@ -55,7 +60,7 @@ def stray_option(option: argparse.Namespace) -> str:
     """What is wrong with the options taken together."""
     for name in ("kubeconfig", "context", "dry_run", "disruptive", "gpu_nodes", "remaining"):
         if getattr(option, name) and option.target != "existing":
-            return f"--{name.removeprefix('gpu_').replace('_', '-')} is only for --target existing"
+            return f"{flag_of(name)} is only for --target existing"
     if (
         not 1 <= option.explore_steps <= 1000
         or option.explore_seed < 0

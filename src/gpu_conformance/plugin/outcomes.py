@@ -23,6 +23,7 @@ from gpu_conformance.plugin import allure_output
 from gpu_conformance.plugin.cases import FAILURES, PROGRESS, Progress
 from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.items import Collected, case_of, cases_of
+from gpu_conformance.plugin.options import flag_of
 from gpu_conformance.report.ctrf import case_to_json
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.waivers import waived
@@ -207,11 +208,7 @@ class Outcomes:
         words = ["gpu-conformance", "run"] if SUITES in item.path.parents and not case.suffix else ["pytest", test]
         words += ["--target", self._environment.target]
         for flag in ("stack", "settings", "kubeconfig", "context", "gpu_nodes", "upgrade_to", "upgrade_settings"):
-            words += (
-                [f"--{flag.removeprefix('gpu_').replace('_', '-')}", str(value)]
-                if (value := getattr(option, flag))
-                else []
-            )
+            words += [flag_of(flag), str(value)] if (value := getattr(option, flag)) else []
         words += ["--configuration", case.configuration] if case.configuration else []
         if item.get_closest_marker("explore"):
             words += [

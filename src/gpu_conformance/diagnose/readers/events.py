@@ -46,8 +46,9 @@ def read_events(text: str, about: Subject) -> tuple[list[Obj], str]:
     ]
     text = _LISTED.sub("", text)
     rows += [(row, about) for row in _DESCRIBED.finditer(text)]
-    if None not in [seconds(row["age"].partition(" ")[0]) for row, _ in rows]:
-        rows.sort(key=lambda pair: -(seconds(pair[0]["age"].partition(" ")[0]) or 0))
+    ages = {row: seconds(row["age"].partition(" ")[0]) for row, _ in rows}
+    if None not in ages.values():
+        rows.sort(key=lambda pair: -(ages[pair[0]] or 0))
     return [_event(row, subject) for row, subject in rows], _DESCRIBED.sub("", text)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.lasting_events import lasting
+from gpu_conformance.diagnose.rules.queues import closed_state
 from gpu_conformance.diagnose.rules.stack_pods import StackPod, is_of_stack, not_running
 from gpu_conformance.diagnose.snapshot import PodRow
 from gpu_conformance.diagnose.view import STARTING_SECONDS, View
@@ -43,9 +44,8 @@ def _without_object(view: View) -> Iterator[Observation]:
             subject = subject if name else "the pasted events"
             yield from signatures.explain_all(subject, lasting(events))
             warnings = [each for each in events if each.get("type") == "Warning"]
-            for said in lasting(warnings, (each.get("reason", "") for each in events if each.get("type") != "Warning"))[
-                -1:
-            ]:
+            reached = [each.get("reason", "") for each in events if each.get("type") != "Warning"]
+            for said in lasting(warnings, reached)[-1:]:
                 yield Observation("unknown-error", subject, said, vague=True)
 
 
@@ -60,5 +60,5 @@ def _without_pods(view: View) -> Iterator[Observation]:
                 said += [condition(group, "Unschedulable").get("message", ""), *lasting(view.events(group))]
             yield from signatures.explain_all(objects.title(group), said) if id(group) not in judged else ()
         for queue in view.all(groups.queue_type):
-            if (state := dig(queue, "status", "state", default="Open")) not in ("Open", ""):
+            if state := closed_state(queue):
                 yield Observation("queue-closed", objects.title(queue), f"its state is {state}", severity="warning")

@@ -1,6 +1,7 @@
 """Known failures in the statuses and events of pods, and of controllers that cannot create them."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 
 from gpu_conformance.diagnose import signatures, types
@@ -18,9 +19,9 @@ from gpu_conformance.kube.objects import condition, dig
 
 def observe(view: View) -> Iterator[Observation]:
     is_paste = not view.knows_all(types.POD)
-    for pod in view.all(types.POD):
-        is_stack = is_of_stack(objects.name(pod), objects.namespace(pod))
-        if not _is_well(pod) and (is_stack or holding(pod) or is_paste) and not (is_unplaced(pod) and holding(pod)):
+    for pod in itertools.filterfalse(_is_well, view.all(types.POD)):
+        is_stack, has_gpus = is_of_stack(objects.name(pod), objects.namespace(pod)), holding(pod)
+        if (is_stack or has_gpus or is_paste) and not (has_gpus and is_unplaced(pod)):
             yield from _pod(view, pod, is_stack)
     for owner in (*view.all(types.DAEMON_SET), *view.all(types.JOB)):
         if _may_lack_pods(owner, is_paste):

@@ -31,6 +31,12 @@ def allocated(queue: Obj) -> float:
     return objects.quantity(dig(queue, "status", "allocated", NVIDIA, default=0))
 
 
+def closed_state(queue: Obj) -> str:
+    """Empty for a queue that takes work."""
+    state: str = dig(queue, "status", "state", default="")
+    return "" if state == "Open" else state
+
+
 def unusable_queue(view: View, work: Waiting, with_children: set[tuple[str, str]]) -> Observation | None:
     if not (groups := work.groups):
         return None
@@ -47,7 +53,7 @@ def unusable_queue(view: View, work: Waiting, with_children: set[tuple[str, str]
             evidence = f"the queue {name} has child queues, and only a leaf takes work{said}"
             return Observation("queue-closed", work.subject, evidence, name)
     for queue in line:
-        if (state := dig(queue, "status", "state", default="Open")) not in ("Open", ""):
+        if state := closed_state(queue):
             return Observation("queue-closed", work.subject, f"{objects.title(queue)} is {state}{said}", name)
     return None
 

@@ -40,6 +40,10 @@ class StackPod:
         return bool(_FAILING.search(self.row.status))
 
     @property
+    def particulars(self) -> str:
+        return (f", at the init container {self.step}" if self.step else "") + self.detail
+
+    @property
     def has_own_rule(self) -> bool:
         """As a pod of the stack."""
         return self.is_failing or "-validator" in self.row.name
@@ -57,18 +61,18 @@ class StackPod:
 def observe(view: View) -> Iterator[Observation]:
     for pod in stack_pods(view, is_of_stack):
         if pod.is_failing and "-validator" not in (row := pod.row).name:  # a validator has a rule of its own
-            evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "")
-            evidence += (f", at the init container {pod.step}" if pod.step else "") + pod.detail
+            evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "") + pod.particulars
             step = f"Run `kubectl logs {pod.arguments} --all-containers`, and give the output to this command."
             owner = re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name)
-            yield Observation("component-down", pod.title, evidence, owner, None, step, "", effect(owner), row.node)
+            yield Observation(
+                "component-down", pod.title, evidence, owner, next_step=step, summary=effect(owner), node=row.node
+            )
 
 
 def not_running(pod: StackPod, said: str, severity: Severity | None) -> Observation:
     """Of any pod for which no cause is known."""
     row = pod.row
-    evidence = f"its status is {row.status}" + (f", at the init container {pod.step}" if pod.step else "")
-    evidence += pod.detail + (f"; {said}" if said else "")
+    evidence = f"its status is {row.status}{pod.particulars}" + (f"; {said}" if said else "")
     has_log = pod.step or any(word in row.status for word in ("Error", "Crash", "Failed", "OOM"))
     command = f"`kubectl logs {pod.arguments} --all-containers` and " if has_log else ""
     step = f"Run {command}`kubectl describe pod {pod.arguments}`, and give the output to this command."

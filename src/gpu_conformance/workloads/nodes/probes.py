@@ -58,13 +58,8 @@ class Probes:
         memory: Memory,
         record: Record,
     ) -> None:
-        self._cluster, self._settings, self._reach, self._memory, self._record = (
-            cluster,
-            settings,
-            reach,
-            memory,
-            record,
-        )
+        self._cluster, self._settings, self._reach = cluster, settings, reach
+        self._memory, self._record = memory, record
         self._names, self._nodes = nodes, {objects.name(node): node for node in cluster.gpu_nodes()}
         self._timer = cluster.limits.timer
 
