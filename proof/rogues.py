@@ -147,7 +147,6 @@ def webhook_removed(scene: Scene) -> None:
 def elastic_jobs(scene: Scene) -> None:
     is_on = scene.run.scheduler().has_elastic_jobs
     gates = [{"name": "ElasticJobsViaWorkloadSlices", "enabled": not is_on}]
-    scene.run.afterwards(lambda: scene.run.upgrade({}))
     scene.on_step("^submit job", lambda: scene.run.upgrade({"controllerManager": {"featureGates": gates}}))
 
 

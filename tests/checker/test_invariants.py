@@ -169,7 +169,31 @@ def test_a_lowered_limit_holds_for_new_pods_once_the_edit_has_ended(broken):
 
     assert broken(*QUEUES, pod("a1"), edit, pod("a2"), (edit, True), pod("a2", phase="Pending")) == []
     assert broken(*QUEUES, pod("a1"), edit, (edit, True), pod("a2")) == ["queue-limit"]
-    assert broken(*QUEUES, operations.DeleteQueue("one"), pod("a1", 3)) == []
+    assert broken(*QUEUES, pod("a1"), edit, refused(edit), pod("a2")) == []
+
+
+def refused(operation):
+    return operation, True, "admission webhook denied the request"
+
+
+def test_a_queue_loses_its_limit_only_if_its_deletion_succeeded(broken):
+    delete = operations.DeleteQueue("one")
+
+    assert broken(*QUEUES, delete, (delete, True), pod("a1", 3)) == []
+    assert broken(*QUEUES, delete, refused(delete), pod("a1", 3)) == ["queue-limit"]
+
+
+def test_work_moves_to_another_queue_only_if_its_relabelling_succeeded(violations):
+    small = Queue("small", 1, 1)
+    move = operations.Relabel("a", small, moves=True)
+
+    def over(*happenings):
+        return [each.subjects for each in violations(*QUEUES, CreateQueue(small), move, *happenings)]
+
+    assert over(refused(move), pod("a1", 2)) == []
+    assert over(refused(move), pod("a1", 3)) == [("one",)]
+    assert over((move, True), pod("a1", 2)) == [("small",)]
+    assert over(pod("a1"), (move, True), pod("a2")) == [("small",)], "a pod was bound before the answer arrived"
 
 
 GANG = Submit("g", Work(pods=2, gang=True))
@@ -213,8 +237,47 @@ def test_a_few_replacements_are_not_a_loop(broken):
     made = [Submit("j", Work(pods=2)), *(unbound(f"j{number}") for number in range(11))]
 
     assert (broken(*made[:-1]), broken(*made)) == ([], ["pod-churn"])
-    assert broken(made[0], Scale("j", 2), *made[1:]) == ["pod-churn"]
     assert broken(made[0], AllowPods("j", 2), *made[1:]) == []
+
+
+EVICTING_TAINT = operations.Patch("Node gpu-1", {"spec": {"taints": [{"key": "k", "effect": "NoExecute"}]}})
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        operations.DeletePod("any", "j"),
+        operations.EndPod("any", "j", 1),
+        operations.ForceDelete("j"),
+        operations.Suspend("j"),
+        operations.Update("j", Work()),
+        Scale("j", 1),
+        EVICTING_TAINT,
+    ],
+    ids=lambda cause: type(cause).__name__,
+)
+def test_pods_that_the_check_had_replaced_are_no_loop_and_hide_none(broken, cause):
+    replaced = [each for at in range(20) for each in (pod(f"j{at}"), cause, pod(f"j{at}", is_gone=True))]
+    unasked = [unbound(f"j{at}") for at in range(20, 27)]
+
+    assert broken(Submit("j", Work()), *replaced, *unasked[:-1]) == []
+    assert broken(Submit("j", Work()), *replaced, *unasked) == ["pod-churn"]
+
+
+def test_a_gang_that_the_check_has_scaled_up_or_tainted_is_not_the_schedulers_fault(broken):
+    whole, grow = (GANG, pod("g1"), pod("g2")), Scale("g", 4)
+
+    assert broken(*whole, grow, unbound("g3"), unbound("g4"), 60) == []
+    assert broken(*whole, grow, pod("g3"), unbound("g4"), 60) == ["whole-gang"]
+    assert broken(*whole, grow, refused(grow), pod("g1"), 60) == []
+    assert broken(*whole, EVICTING_TAINT, pod("g2", is_gone=True), 60) == []
+
+
+def test_a_pod_that_the_check_binds_is_not_judged_but_counts_against_the_next(broken):
+    foreign = Submit("f", Work(), is_foreign=True)
+
+    assert broken(foreign, pod("f", 9)) == []
+    assert broken(foreign, pod("f", 8), pod("a")) == ["node-capacity"]
 
 
 @pytest.mark.parametrize("key", ["containerStatuses", "initContainerStatuses"])
@@ -357,3 +420,10 @@ def test_work_that_has_left_its_rack_may_start_again_in_another(broken):
     nodes, submit = [in_rack("gpu-0", "a"), in_rack("gpu-1", "b")], Submit("a", Work(same_domain="rack"))
 
     assert broken(*nodes, submit, pod("a0", on="gpu-0"), pod("a0", on="gpu-0", leaving=True), pod("a1")) == []
+
+
+@pytest.mark.parametrize(("rack", "fires"), [("a", False), ("b", False), ("c", True)])
+def test_work_on_a_node_that_the_check_has_moved_may_grow_in_either_rack(broken, rack, fires):
+    before = [in_rack("gpu-0", "a"), in_rack("gpu-1", rack), Submit("a", Work(pods=2, same_domain="rack"))]
+
+    assert broken(*before, pod("a0", on="gpu-0"), in_rack("gpu-0", "b"), pod("a1")) == ["one-domain"] * fires

@@ -1,10 +1,13 @@
 """Follows a history, and applies the invariants to each event."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from gpu_conformance.checker import rules
+from gpu_conformance.checker.churn import Churn
 from gpu_conformance.checker.claims import Claims
 from gpu_conformance.checker.domains import Domains
 from gpu_conformance.checker.gangs import Gangs
@@ -15,19 +18,22 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.requests import requests
 from gpu_conformance.model import operations
-from gpu_conformance.model.history import ClaimSeen, Event, History, NodeSeen, PodSeen, Start
+from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Event, History, NodeSeen, PodSeen, Start
 from gpu_conformance.model.operations import Operation, Submit
 from gpu_conformance.model.violations import Violation
-from gpu_conformance.model.work import WORK
+from gpu_conformance.model.work import WORK, Queue
 
 
 def judge(history: History, devices: Devices) -> list[Violation]:
-    """The invariants are judged afresh. What a check's own waits and the audit found is taken as it was recorded."""
+    """The invariants are judged afresh. What a check's own waits and the audit found is taken as it was recorded.
+
+    So is an invariant that was broken after `MAX_EVENTS`, because the events that led to it were not saved.
+    """
     checker, found = Checker(devices), []
-    for event in history:
+    for number, event in enumerate(history):
         if not isinstance(event.what, Violation):
             found += checker.feed(event)
-        elif event.what.rule not in rules.INVARIANTS:
+        elif event.what.rule not in rules.INVARIANTS or (number >= MAX_EVENTS and event.what not in found):
             found.append(event.what)
     return found
 
@@ -42,10 +48,10 @@ class Checker:
         self._on_node: dict[str, dict[str, Obj]] = defaultdict(dict)
         self._of_workload: dict[str, dict[str, Obj]] = defaultdict(dict)
         self._workloads: dict[str, Submit] = {}
-        self._largest: Counter[str] = Counter()
-        self._made: Counter[str] = Counter()
         self._tally, self._gangs, self._claims = QueueTally(), Gangs(), Claims(self._pods)
-        self._domains = Domains()
+        self._domains, self._churn = Domains(), Churn()
+        self._undo: dict[str, Callable[[], None]] = {}
+        """For each operation that is under way, by its title: what takes its effect back if it is refused."""
         self._disruptions = 0
         self._excused: set[tuple[str, str]] = set()
 
@@ -65,7 +71,7 @@ class Checker:
             case PodSeen() as seen:
                 found += self._pod_changed(event.at, seen)
             case Operation() as operation if event.has_ended:
-                self._ended(operation)
+                self._ended(operation, is_refused=bool(event.refusal))
             case Operation() as operation:
                 self._began(operation)
         return [each for each in found if not self._is_excused(each)]
@@ -87,54 +93,93 @@ class Checker:
         return any((violation.rule, subject) in self._excused for subject in ("", *violation.subjects))
 
     def _began(self, operation: Operation) -> None:
+        """An operation's effects can show before its answer arrives, so the rules make room for them at once."""
+        title = str(operation)
         match operation:
             case Submit(name, work):
-                self._workloads[name], self._largest[name] = operation, max(work.pods, work.completions or 0)
-                self._made[name] = 0
+                self._workloads[name] = operation
+                self._churn.start(name, work)
                 self._gangs.forget(name)
             case operations.Excuse(rule, subject):
                 self._excused.add((rule, subject))
             case operations.AtRest():
-                self._made.clear()
+                self._churn.reset()
             case operations.AllowPods(name, pods):
-                self._made[name] -= pods
+                self._churn.allow(name, pods)
             case operations.Scale(name, pods):
-                self._resize(name, pods)
+                self._undo[title] = self._resize(name, pods)
             case operations.Update(name, work):
-                self._resize(name, work.pods)
-            case operations.Delete(name) | operations.ForceDelete(name):
+                self._undo[title] = self._resize(name, work.pods)
+            case operations.Delete(name):
                 self._gangs.excuse(name, "deleted")
-            case operations.DeletePod(_, name) | operations.Suspend(name):
+                self._undo[title] = partial(self._gangs.withdraw_excuse, name)
+            case operations.ForceDelete(name):
+                self._gangs.excuse(name, "deleted")
+                self._churn.allow(name, len(self._of_workload[name]))
+            case operations.Suspend(name):
                 self._gangs.excuse(name, "losing")
+                self._churn.allow(name, len(self._of_workload[name]))
+                self._undo[title] = partial(self._gangs.withdraw_excuse, name)
+            case operations.DeletePod(_, name):
+                self._lose_a_pod(name)
+                self._undo[title] = partial(self._gangs.withdraw_excuse, name)
             case operations.EndPod(_, name, exit_code) if exit_code:
-                self._gangs.excuse(name, "losing")
-            case operations.Relabel(name, queue, True):
-                self._workloads[name] = replace(self._workloads[name], queue=queue)
+                self._lose_a_pod(name)
+            case operations.Patch(subject, change) if _evicts(change):
+                for pod in self._on_node[subject.removeprefix("Node ")].values():
+                    self._lose_a_pod(_workload_of(pod))
+            case operations.Relabel(name, _, True):  # until the answer, either queue may be charged
+                self._undo[title] = partial(self._move, name, self._workloads[name].queue)
+                self._move(name, None)
             case operations.CleanUp():
                 for name in self._workloads:
                     self._gangs.excuse(name, "deleted")
             case operations.CreateQueue(queue):
                 self._tally.limit(queue)
             case operations.EditQueue(queue):  # until the component has taken it in, either limit may apply
+                self._undo[title] = self._tally.saved(queue.name)
                 self._tally.limit(queue, only_raise=True)
-            case operations.DeleteQueue(name):
-                self._tally.forget(name)
             case operations.Disruption() | operations.AllowRestarts():
                 self._disruptions += 1
 
-    def _ended(self, operation: Operation) -> None:
+    def _ended(self, operation: Operation, *, is_refused: bool) -> None:
+        undo = self._undo.pop(str(operation), None)
         match operation:
-            case operations.EditQueue(queue):
-                self._tally.limit(queue)
             case operations.ExcuseMeanwhile(rule, subject):
                 self._excused.discard((rule, subject))
             case operations.Disruption():
                 self._disruptions -= 1
+            case _ if is_refused:
+                if undo:
+                    undo()
+            case operations.EditQueue(queue):
+                self._tally.limit(queue)
+            case operations.DeleteQueue(name):
+                self._tally.forget(name)
+            case operations.Relabel(name, queue, True):
+                self._move(name, queue)
 
-    def _resize(self, name: str, pods: int) -> None:
+    def _lose_a_pod(self, name: str) -> None:
+        if submit := self._workloads.get(name):
+            self._gangs.excuse(name, "losing")
+            self._churn.lose_a_pod(name, submit.work)
+
+    def _resize(self, name: str, pods: int) -> Callable[[], None]:
+        """Returns a function that gives the workload its former size."""
         submit = self._workloads[name]
         self._workloads[name] = replace(submit, work=replace(submit.work, pods=pods))
-        self._largest[name] = max(self._largest[name], pods)
+        self._churn.resize(name, pods)
+        if pods > submit.work.pods:
+            self._gangs.grow(name, submit.work.least)
+        return partial(self._workloads.update, {name: submit})
+
+    def _move(self, name: str, queue: Queue | None) -> None:
+        pods = self._of_workload[name].values()
+        for pod in pods:
+            self._tally.charge(objects.name(pod), self._queues_of(pod), {})
+        self._workloads[name] = replace(self._workloads[name], queue=queue)
+        for pod in pods:
+            self._charge(pod)
 
     def _node_changed(self, seen: NodeSeen) -> None:
         name = objects.name(seen.node)
@@ -158,16 +203,13 @@ class Checker:
             return []
         found = rules.misplaced(pod, self._devices.holdings(pod))
         if old is None and submit:
-            self._made[name] += 1
-            found += rules.churning(name, self._largest[name], self._made[name])
+            found += self._churn.pod_made(name)
         # Only a binding can over-commit: a node that loses a card keeps the pods that it has.
-        if self._is_binding(old, pod):
+        if self._is_binding(old, pod) and not (submit and submit.is_foreign):
             found += self._overcommitted(pod) + self._claims.pod_bound(pod)
             found += self._tally.over_limits(objects.name(pod), self._queues_of(pod))
             if submit:
-                found += self._domains.pod_bound(
-                    submit, pod, self._nodes[objects.node_of(pod)], self._of_workload[name]
-                )
+                found += self._domains.pod_bound(submit, pod, self._nodes, self._of_workload[name])
         return found
 
     def _file(self, pod: Obj, *, is_gone: bool) -> None:
@@ -203,3 +245,8 @@ class Checker:
 
 def _workload_of(pod: Obj) -> str:
     return objects.labels(pod).get(WORK, "")
+
+
+def _evicts(change: Obj) -> bool:
+    """Whether a patch gives a node a taint that removes its pods."""
+    return any(taint.get("effect") == "NoExecute" for taint in objects.maps(change.get("spec"), "taints"))

@@ -9,13 +9,15 @@ from gpu_conformance.model.violations import Violation
 
 
 class Domains:
-    """A node may be relabelled under running pods, so each pod counts where it was when it was bound."""
+    """A check may relabel a node under running pods. They then count where they were bound, or where they are now."""
 
     def __init__(self) -> None:
         self._bound_in: dict[str, str | None] = {}
 
-    def pod_bound(self, submit: Submit, pod: Obj, node: Obj, members: Mapping[str, Obj]) -> list[Violation]:
-        label, name = submit.work.same_domain, submit.workload
+    def pod_bound(
+        self, submit: Submit, pod: Obj, nodes: Mapping[str, Obj], members: Mapping[str, Obj]
+    ) -> list[Violation]:
+        label, name, node = submit.work.same_domain, submit.workload, nodes[objects.node_of(pod)]
         if not label:
             return []
         domain = self._bound_in[objects.uid(pod)] = objects.labels(node).get(label)
@@ -23,11 +25,13 @@ class Domains:
             uid for uid, each in members.items() if objects.occupies_node(each) and not objects.is_deleting(each)
         ]
         domains = {self._bound_in[uid] or "none" for uid in staying if uid in self._bound_in}
+        homes = {objects.node_of(members[uid]) for uid in staying}
+        present = {objects.labels(nodes[home]).get(label) if home in nodes else None for home in homes}
         if domain is None:
             message = (
                 f"{name} requires one {label}, and pod {objects.name(pod)} is on {objects.name(node)}, which has none"
             )
-        elif len(domains) > submit.work.subgroups:
+        elif min(len(domains), len(present)) > submit.work.subgroups:
             message = (
                 f"{name} may span {submit.work.subgroups} of {label}, and is bound in {', '.join(sorted(domains))}"
             )

@@ -102,11 +102,14 @@ def misplaced(pod: Obj, holdings: Iterable[Holding]) -> list[Violation]:
     ]
 
 
-def churning(workload: str, size: int, pods_made: int) -> list[Violation]:
-    """Room for a few honest evictions and replacements."""
-    if pods_made <= 4 * size + 2:
+def churning(workload: str, size: int, pods_made: int, allowed: int) -> list[Violation]:
+    """Leaves room for a few evictions. `allowed` is the number of pods that the check itself had replaced."""
+    if pods_made - allowed <= 4 * size + 2:
         return []
-    message = f"{workload} wants {size} pods and has had {pods_made}: they are evicted or recreated in a loop"
+    by_the_check = f", {allowed} of them caused by the check" if allowed else ""
+    message = (
+        f"{workload} wants {size} pods and has had {pods_made}{by_the_check}: they are evicted or recreated in a loop"
+    )
     return [Violation("pod-churn", (workload,), message)]
 
 

@@ -1,7 +1,7 @@
 """What each queue's pods hold, kept up to date one pod at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from gpu_conformance.checker import rules
 from gpu_conformance.kube.objects import quantity
@@ -24,6 +24,11 @@ class QueueTally:
         before = self._limits.get(queue.name, {}) if only_raise else {}
         copies = max(1, len(queue.flavors))
         self._limits[queue.name] = {name: max(each * copies, before.get(name, 0)) for name, each in limits.items()}
+
+    def saved(self, queue: str) -> Callable[[], None]:
+        """Returns a function that gives the queue its present limits again."""
+        limits = self._limits.get(queue, {})
+        return lambda: self._limits.update({queue: limits})
 
     def forget(self, queue: str) -> None:
         self._limits.pop(queue, None)

@@ -176,7 +176,11 @@ class Installation:
             waiting = [
                 pod for pod in pods if objects.uid(pod) in map(objects.uid, old) or not objects.is_true(pod, "Ready")
             ]
-            return [describe.pod_line(pod) for pod in waiting] + (["pods are missing"] if len(pods) < len(old) else [])
+            # Not the number of old pods: just after a Helm upgrade, they include those that it has replaced.
+            deployments = [each for each in self.component.controllers(cache) if each["kind"] == DEPLOYMENT.name]
+            wanted = sum(each["spec"].get("replicas", 1) for each in deployments)
+            missing = [f"it has {len(pods)} of {wanted} pods"] if len(pods) < wanted else []
+            return [*map(describe.pod_line, waiting), *missing]
 
         eventually(no_faults(f"{self.component.name} has restarted", cache, left), self.cluster.limits.timer)
         self.await_webhooks(self.cluster.limits.timer)

@@ -32,7 +32,8 @@ def audit(installation: Installation, scheduler: Scheduler | None, recorder: Rec
 
 
 def _is_everywhere(installation: Installation, violation: Violation) -> bool:
-    return any(each.everywhere and each.explains(violation) for each in installation.component.defects())
+    version, defects = installation.info.version, installation.component.defects()
+    return any(each.is_met_everywhere_in(version) and each.explains(violation) for each in defects)
 
 
 def compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, seconds: float) -> None:

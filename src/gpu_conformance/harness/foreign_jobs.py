@@ -9,7 +9,7 @@ from gpu_conformance.errors import CannotRun
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.jobkinds import controlled, known
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import CRD, Kind, Obj, define
+from gpu_conformance.kube.kinds import CRD, Kind, define
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.workloads.scheduler import Scheduler
@@ -73,8 +73,8 @@ class ForeignJobs:
             self._component.require_integration(kind)
         else:
             self._ignored.add(name)
-            self._run.afterwards(lambda: self._reconfigure({}))
-            self._reconfigure(self._component.values_without(kind))
+            self._run.upgrade(self._component.values_without(kind))
+            self._run.restart()
         if name == OLD:
             self._leave_crd(kind)
         elif afresh:
@@ -101,11 +101,6 @@ class ForeignJobs:
         """An ordinary Job gets the queue's one GPU."""
         __tracebackhide__ = True
         self._scheduler.run(Work(kind="job", queue=self._queue))
-
-    def _reconfigure(self, values: Obj) -> None:
-        __tracebackhide__ = True
-        self._run.upgrade(values)
-        self._run.restart()
 
     def _leave_crd(self, kind: Kind) -> None:
         __tracebackhide__ = True

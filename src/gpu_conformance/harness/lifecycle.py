@@ -4,13 +4,14 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from gpu_conformance.deployment import leftovers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.harness.ownership import others_untouched
-from gpu_conformance.kube import objects
+from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import Obj
@@ -28,6 +29,8 @@ class Lifecycle:
         self.installation = environment.installations[name]
         self.adapter = self.installation.component
         self._afterwards: list[Callable[[], object]] = []
+        self._has_other_values = False
+        """Whether `upgrade` has changed more than the chart's harmless value."""
 
     @property
     def is_up(self) -> Condition:
@@ -69,14 +72,21 @@ class Lifecycle:
         """For a second, from now on: `pause` it, `cut` its watches, `delay` its requests or `refuse` them."""
         if not self.cluster.is_embedded:
             raise CannotRun("only on the embedded target can a pod's programs be disturbed")
+        # A program may rightly exit when it cannot reach the API server at its start. That restart would be our doing.
+        starts = [objects.text(each, "state", "running", "startedAt") for each in describe.container_statuses(pod)]
+        started = datetime.fromisoformat(max([pod["metadata"]["creationTimestamp"], *starts]))
+        time.sleep(max(0.0, started.timestamp() + self.cluster.limits.react - time.time()))
         change = {"metadata": {"annotations": {DISTURBANCE: f"{how} {time.time_ns()}"}}}
         with self.cluster.performing(operations.Patch(objects.title(pod), change)):
             self.cluster.api.patch(pod, change)
 
     def upgrade(self, values: Obj | None = None) -> None:
-        """`helm upgrade` with these values on top, or with a harmless change. They stay until the next install."""
+        """`helm upgrade` with these values on top, or with a harmless change. The end of the case undoes it."""
         __tracebackhide__ = True
+        self._has_other_values |= bool(values)
         values = self.installation.chart.harmless_change if values is None else values
+        if values and self._undo_upgrade not in self._afterwards:
+            self.afterwards(self._undo_upgrade)
         with self._through_helm(operations.Upgrade(self.name, self.installation.info.version, values)):
             self.installation.install(values)
             self.installation.await_webhooks(self.slow_seconds)
@@ -122,6 +132,16 @@ class Lifecycle:
         __tracebackhide__ = True
         with others_untouched(self.cluster, self.installation.chart), self.cluster.performing(operation):
             yield
+
+    def _undo_upgrade(self) -> None:
+        """Not every chart restarts its pods for other values."""
+        __tracebackhide__ = True
+        with self.cluster.performing(operations.Upgrade(self.name, self.installation.info.version, {})):
+            self.installation.install()
+            if self._has_other_values:
+                self.installation.restart()
+            self.installation.await_webhooks(self.slow_seconds)
+            self.installation.await_gpus()
 
     def _reinstall(self) -> None:
         self.environment.remove_site()

@@ -47,6 +47,8 @@ class Recorder:
         self._recent: deque[Event] = deque(maxlen=20 * LINES_SHOWN)
         self._broken: Exception | None = None
         self.history: list[Event] = []
+        self.event_count = 0
+        """With the events that `history` had no room for."""
         self.violations: list[Violation] = []
         self.interference = ""
         """Set once GPUs that the case counted on go to someone else, or away: then no outcome means anything."""
@@ -56,8 +58,8 @@ class Recorder:
         self._pool = {name: size for name, size in sizes.items() if cluster.usable is None or name in cluster.usable}
         self._add(Start(component.name, self._pool, cluster.limits.react / 2, resource=resource))
 
-    def record(self, operation: Operation, has_ended: bool) -> None:
-        self._add(operation, has_ended)
+    def record(self, operation: Operation, has_ended: bool, refusal: str) -> None:
+        self._add(operation, has_ended, refusal)
 
     def note(self, violation: Violation) -> None:
         """One that a wait, an `assert` or the audit has found."""
@@ -168,12 +170,16 @@ class Recorder:
         return "component" if self._component.owns(pod) else "other"
 
     def _add(
-        self, what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation, has_ended: bool = False
+        self,
+        what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation,
+        has_ended: bool = False,
+        refusal: str = "",
     ) -> None:
         with self._cache.changed:
-            event = Event(self._now(), what, has_ended)
+            event = Event(self._now(), what, has_ended, refusal)
             self._recent.append(event)
-            self.history += [event] if len(self.history) < MAX_EVENTS else []
+            self.event_count += 1
+            self.history += [event] if len(self.history) < MAX_EVENTS or isinstance(what, Violation) else []
             for violation in self._checker.feed(event):
                 self._break(violation)
 

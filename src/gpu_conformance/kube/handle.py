@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpu_conformance.kube.api import Api
+from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.kube.waits import Condition, polled, step
@@ -21,6 +21,14 @@ class PodOptions:
     labels: Mapping[str, str] = field(default_factory=dict)
     resources: Mapping[str, str] = field(default_factory=dict)
     runtime_class: str = ""
+
+
+@dataclass
+class Attempt:
+    """An operation that is under way."""
+
+    refusal: str = ""
+    """Set this where the API server or a webhook refused the operation, and the caller goes on."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,8 @@ class Cluster:
     schemes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """On someone else's cluster: the scheme and the resource of each node that does not hand out whole NVIDIA cards."""
     pod_options: PodOptions = field(default_factory=PodOptions)
-    record: Callable[[Operation, bool], None] = field(default=lambda *_: None, repr=False)
-    """Hears of each operation when it begins (False), and when it has succeeded (True)."""
+    record: Callable[[Operation, bool, str], None] = field(default=lambda *_: None, repr=False)
+    """Called when an operation begins (False) and when it ends (True), with the reason if it was refused."""
 
     @property
     def limits(self) -> Limits:
@@ -56,12 +64,19 @@ class Cluster:
         return f"gpu-conformance-{self.run_id}-"
 
     @contextlib.contextmanager
-    def performing(self, operation: Operation) -> Iterator[None]:
+    def performing(self, operation: Operation) -> Iterator[Attempt]:
+        """Records no end for an operation whose outcome is unknown, as after a lost connection."""
         __tracebackhide__ = True
-        self.record(operation, False)
-        with step(str(operation)):
-            yield
-        self.record(operation, True)
+        attempt = Attempt()
+        self.record(operation, False, "")
+        try:
+            with step(str(operation)):
+                yield attempt
+        except ApiError as error:
+            if error.status < 500:
+                self.record(operation, True, error.message or str(error))
+            raise
+        self.record(operation, True, attempt.refusal)
 
     def condition(self, expectation: str, holds: Callable[[], object]) -> Condition:
         """A condition of the check's own. The function may read anything, so it is polled."""

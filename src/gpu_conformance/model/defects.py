@@ -65,6 +65,10 @@ class Defect:
         is_fixed = bool(self.fixed_in) and number(version) >= number(self.fixed_in)
         return number(version) >= number(self.versions[0]) and not is_fixed
 
+    def is_met_everywhere_in(self, version: str) -> bool:
+        """A build with no number counts as the newest."""
+        return self.everywhere and (self.holds_for(version) if number(version) else not self.fixed_in)
+
     @property
     def releases(self) -> str:
         return f"from {self.versions[0]}" + (f", fixed by {self.fixed_in}" if self.fixed_in else "")

@@ -4,7 +4,7 @@ import functools
 import inspect
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -33,6 +33,8 @@ class Start:
     format: int = FORMAT
     resource: str = ""
     """The name of the case's cards, where it comes from the settings."""
+    events: int = 0
+    """How many events the whole history has. Set when it is saved, so that a shorter file is known to be cut."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Event:
     """Seconds from the start of the case."""
     what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation
     has_ended: bool = False
-    """An operation has one event when it begins, and one when it has succeeded."""
+    """An operation has one event when it begins, and one when it has succeeded or was refused."""
+    refusal: str = ""
 
 
 History = Sequence[Event]
@@ -75,6 +78,22 @@ _OPERATIONS = [each for _, each in inspect.getmembers(operations, inspect.isclas
 _TYPES: dict[str, type] = {
     each.__name__: each for each in (Start, NodeSeen, PodSeen, ClaimSeen, Tick, Violation, *_OPERATIONS)
 }
+
+
+def with_length(history: History, events: int) -> list[Event]:
+    """For saving. `events` is more than its length if the case had more than `MAX_EVENTS`."""
+    first, *rest = history
+    assert isinstance(first.what, Start)
+    return [replace(first, what=replace(first.what, events=events)), *rest]
+
+
+def why_incomplete(history: History) -> str:
+    """The empty string for a saved history that is known to be whole."""
+    start = history[0].what
+    assert isinstance(start, Start)
+    if not start.events:
+        return "it does not state its length, so it may be cut short"
+    return f"it is cut short, after {len(history)} of {start.events} events" if len(history) < start.events else ""
 
 
 def dumps(history: Iterable[Event]) -> str:
@@ -100,11 +119,13 @@ def read(path: Path) -> list[Event]:
 def _line(event: Event) -> dict[str, Any]:
     name = type(event.what).__name__
     what = _codec(name).dump_python(event.what, mode="json", exclude_defaults=name != "Start", warnings=False)
-    return {"at": event.at, "type": name, "what": what} | ({"has_ended": True} if event.has_ended else {})
+    outcome = {key: value for key in ("has_ended", "refusal") if (value := getattr(event, key))}
+    return {"at": event.at, "type": name, "what": what} | outcome
 
 
 def _event(line: dict[str, Any]) -> Event:
-    return Event(float(line["at"]), _codec(line["type"]).validate_python(line["what"]), bool(line.get("has_ended")))
+    what = _codec(line["type"]).validate_python(line["what"])
+    return Event(float(line["at"]), what, bool(line.get("has_ended")), str(line.get("refusal", "")))
 
 
 @functools.cache

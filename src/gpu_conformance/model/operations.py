@@ -22,6 +22,8 @@ class Submit(Operation):
     work: Work
     queue: Queue | None = None
     """The one that it goes to, which may be the case's default."""
+    is_foreign: bool = False
+    """The check binds the pods itself, as another scheduler would."""
 
     def __str__(self) -> str:
         return f"submit {self.work.title(self.workload)}"

@@ -165,7 +165,7 @@ class Backlog:
         __tracebackhide__ = True
         self._present[workload.name] = workload
         submit = operations.Submit(workload.name, workload.work, workload.submission.queue)
-        self._scheduler.scope.cluster.record(submit, False)
+        self._scheduler.scope.cluster.record(submit, False, "")
         for manifest in self._scheduler.manifests(workload.submission):
             manifest["metadata"]["labels"] = objects.labels(manifest) | self._scheduler.scope.labels
             if manifest["kind"] == POD.name:
@@ -180,7 +180,7 @@ class Backlog:
 
     def _delete(self, workloads: list[Workload]) -> None:
         def delete(workload: Workload) -> None:
-            self._scheduler.scope.cluster.record(operations.Delete(workload.name), False)
+            self._scheduler.scope.cluster.record(operations.Delete(workload.name), False, "")
             # No grace: a stand-in node frees the GPUs on the same event as the scheduler, and it saves two requests.
             for obj in [*reversed(workload.objects), *workload.companions]:
                 self._api.delete(obj, grace_seconds=0)

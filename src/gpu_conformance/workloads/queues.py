@@ -86,10 +86,14 @@ class QueueAdmin:
 
     def delete_queue(self, queue: Queue) -> str:
         """Returns the component's reason if it refuses."""
-        del self.queues[queue.name]
         named = [obj for obj in self.scope.created if objects.name(obj) == queue.name]
-        with self._cluster.performing(operations.DeleteQueue(queue.name)):
-            return "".join(rejection_of(functools.partial(self.scope.delete, obj)) for obj in reversed(named))
+        with self._cluster.performing(operations.DeleteQueue(queue.name)) as attempt:
+            attempt.refusal = "".join(
+                rejection_of(functools.partial(self.scope.delete, obj)) for obj in reversed(named)
+            )
+        if not attempt.refusal:
+            del self.queues[queue.name]
+        return attempt.refusal
 
     def cyclic_queue(self) -> Queue:
         """Tries to make a queue its own ancestor. A component may refuse that."""

@@ -28,6 +28,7 @@ from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.queues import QueueAdmin
 from gpu_conformance.workloads.workload import Workload
 
+FOREIGN_SCHEDULER = "another-scheduler"
 CYCLES = 4
 """The one under way, two whole ones, and one in which their bindings, which are sent apart, reach the API server."""
 
@@ -142,7 +143,7 @@ class Scheduler(QueueAdmin):
         name = self.scope.name("foreign")
         template = self._template(work, registry.opt_out_labels() | {WORK: name}, [node])
         if self._scheme_of(work) is not DRA:  # a claim needs a real scheduler, so the stock one takes that pod
-            template["spec"] |= {"nodeName": node, "schedulerName": "another-scheduler"}
+            template["spec"] |= {"nodeName": node, "schedulerName": FOREIGN_SCHEDULER}
         submission = Submission(name, self.context, work, None, template)
         workload = self.send(submission, builtin.pods(submission))
         eventually(workload.is_running)
@@ -241,7 +242,9 @@ class Scheduler(QueueAdmin):
         workload = Workload(self.component, self.scope, submission)
         self.workloads.append(workload)
         self.pool.await_schedulers()
-        with self._cluster.performing(operations.Submit(submission.name, submission.work, submission.queue)):
+        is_foreign = objects.text(submission.template, "spec", "schedulerName") == FOREIGN_SCHEDULER
+        submit = operations.Submit(submission.name, submission.work, submission.queue, is_foreign)
+        with self._cluster.performing(submit):
             for manifest in self._scheme_of(submission.work).prerequisites(submission):
                 self.scope.create(manifest)
             for manifest in manifests:

@@ -62,12 +62,13 @@ class Workload(ObservedWorkload):
             eventually(self.is_gone)
         self._component.trigger_requeue(self._scope)
 
-    def lose_a_pod(self) -> str:
-        """Deletes one running pod, and returns its name once it has gone."""
+    def lose_a_pod(self, wait: bool = True) -> str:
+        """Deletes one running pod, and returns its name. With `wait`, it returns only once the pod has gone."""
         __tracebackhide__ = True
         self.remove(pod := self.running[0])
         uid = objects.uid(pod)
-        eventually(self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound)))
+        if wait:
+            eventually(self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound)))
         return objects.name(pod)
 
     def remove(self, pod: Obj, grace_seconds: int | None = None) -> None:
@@ -92,9 +93,9 @@ class Workload(ObservedWorkload):
         job, work = self.objects[-1], replace(self.work, pods=pods)
         live = self._cluster.api.get(kinds.kind_of(job), self.name, self._scope.namespace) or job
         change = resized(replace(self.submission, work=work), live)
-        self.work, self.should_be_running = work, False
         with self._cluster.performing(operations.Scale(self.name, pods)):
             self._cluster.api.patch(job, {"spec": change})
+        self.work, self.should_be_running = work, False
 
     def suspend(self) -> None:
         self._set_suspended(operations.Suspend(self.name), on=True)
@@ -107,11 +108,11 @@ class Workload(ObservedWorkload):
         if not isinstance(component := self._component, Queues):
             raise CannotRun(f"{component.name} has no queues")
         change, moves = component.queue_naming(self.submission, queue), not self._bound
-        with self._cluster.performing(operations.Relabel(self.name, queue, moves)):
-            rejection = rejection_of(lambda: self._cluster.api.patch(self.objects[-1], change))
-        if moves and not rejection:
+        with self._cluster.performing(operations.Relabel(self.name, queue, moves)) as attempt:
+            attempt.refusal = rejection_of(lambda: self._cluster.api.patch(self.objects[-1], change))
+        if moves and not attempt.refusal:
             self.submission = replace(self.submission, queue=queue)
-        return rejection
+        return attempt.refusal
 
     def retired(self) -> "Workload":
         """The same work with no pods, for when its name goes to other work."""

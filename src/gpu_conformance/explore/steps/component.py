@@ -1,7 +1,6 @@
 """What is done to the component's own pods, and to the objects that all its work shares."""
 
 import time
-from datetime import UTC, datetime
 
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.explore.episode import OnCluster, OnComponent
@@ -31,12 +30,10 @@ def disturb(state: State, step: OnComponent) -> bool:
             run.installation.restart(grace_seconds=0)
         state.timer_ends_at = time.monotonic() + cluster.limits.react / 2
     elif pods := run.servers:
-        pod = pods[step.number % len(pods)]
-        age = datetime.now(UTC) - datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
-        if age.total_seconds() < cluster.limits.react:  # a program may rightly give up when it cannot start
-            return False
-        run.disturb(pod, step.action.split()[0])
+        run.disturb(pods[step.number % len(pods)], step.action.split()[0])
         state.recovered_at = time.monotonic() + _OUT_OF_TOUCH * cluster.limits.hold
+    else:
+        return False
     return True
 
 

@@ -9,8 +9,6 @@ from gpu_conformance.explore.state import State
 from gpu_conformance.explore.tracking import Tracked
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.api import ApiError
-from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Priority
@@ -128,14 +126,10 @@ def _scale(state: State, tracked: Tracked, pods: int) -> bool:
     if before.gang and not pods:
         return False
     tracked.is_touched, tracked.largest = True, max(tracked.largest, before.pods, pods)
-    state.note(operations.AllowPods(workload.name, pods))
     try:
         workload.scale(pods)
     except BadInput:  # not a size that this kind can have
         return False
-    except ApiError:
-        workload.work = before
-        raise
     return True
 
 
@@ -144,7 +138,6 @@ def _update(state: State, tracked: Tracked) -> bool:
     if not kind_of(work).updated:
         return False
     tracked.is_touched, tracked.updates = True, tracked.updates + 1
-    state.note(operations.AllowPods(tracked.workload.name, work.pods))
     state.scheduler.update(tracked.workload, replace(work, annotations={_ROUND: str(tracked.updates)}))
     return True
 
