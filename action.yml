@@ -6,7 +6,7 @@ inputs:
     description: The components, with optional versions, such as `kueue,kai=v0.16.9`. By default, all.
     default: ""
   profile:
-    description: The profiles to run and gate on, such as `core,gang`. By default, all.
+    description: The profiles to run and gate on, such as `core,gang`, or `all`. By default, the gate.
     default: ""
   settings:
     description: A settings file in your checkout.

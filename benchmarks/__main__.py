@@ -17,6 +17,7 @@ from gpu_conformance.model.violations import Violated
 from gpu_conformance.report.console import Screen
 
 ROWS: dict[str, Callable[[Options], list[Ratio]]] = {
+    "gate": catalogue.measure_gate,
     "catalogue": catalogue.measure_embedded,
     "kind": catalogue.measure_kind,
     "core": catalogue.measure_core,
@@ -38,7 +39,7 @@ def parse() -> tuple[list[str], Options]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
-    add("--stack", help="for catalogue, smoke and startup (default: all components)")
+    add("--stack", help="for gate, catalogue, smoke and startup (default: all components)")
     add("--settings", type=Path, metavar="FILE")
     add("--rounds", type=int, default=1, help="for whole runs and startup: medians are compared (default: 1)")
     add("--workers", help="pytest's -n, for whole runs (default: the suite's choice)")

@@ -65,13 +65,18 @@ def timed_run(options: Options, target: str, *selection: str) -> tuple[float, in
 
 
 def measure_embedded(options: Options) -> list[Ratio]:
-    reference, (seconds, cases) = seconds_for_bare_kind(options), timed_run(options, "embedded")
+    reference, (seconds, cases) = seconds_for_bare_kind(options), timed_run(options, "embedded", "--profile=all")
     return [Ratio("100 cases on embedded / bare kind", 100 * seconds / cases, reference, "s", 2.5)]
+
+
+def measure_gate(options: Options) -> list[Ratio]:
+    reference, (seconds, _) = seconds_for_bare_kind(options), timed_run(options, "embedded")
+    return [Ratio("the gate on embedded / bare kind", seconds, reference, "s", 8)]
 
 
 def measure_kind(options: Options) -> list[Ratio]:
     reference = seconds_for_bare_kind(options)
-    seconds, cases = timed_run(replace(options, stack="kueue,kai"), "kind")
+    seconds, cases = timed_run(replace(options, stack="kueue,kai"), "kind", "--profile=all")
     return [Ratio("100 cases on kind / bare kind", 100 * seconds / cases, reference, "s", 10)]
 
 

@@ -9,6 +9,7 @@ from benchmarks.ratios import COMMAND, Options, Ratio, embedded_cluster, require
 from gpu_conformance.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import NAMESPACE, NODE, POD, SERVICE_ACCOUNT
+from gpu_conformance.report import ctrf
 from gpu_conformance.workloads.bulk import for_each
 
 SIZES, ALLOWED = (200, 2000), 12
@@ -30,7 +31,11 @@ def read_only_run(kubeconfig: Path) -> tuple[float, float]:
     folder, start = kubeconfig.parent, time.monotonic()
     with (folder / "output").open("wb") as output:
         _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=output, stderr=output).pid, 0)
-    require_success(status, (folder / "output").read_bytes())
+    # With no probe, a sign-off is never complete. Every case must still have ended well.
+    cases = ctrf.read(folder / "reports" / "report.json").cases
+    require_success(
+        status if not cases or any(case.fails_run for case in cases) else 0, (folder / "output").read_bytes()
+    )
     return time.monotonic() - start, usage.ru_maxrss / 1000
 
 

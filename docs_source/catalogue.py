@@ -43,7 +43,7 @@ def render(checks: Sequence[Check]) -> str:
     return page(
         "Catalogue",
         "suites/",
-        f"{len(checks)} checks ({musts} MUST, {len(checks) - musts} SHOULD) make {cases} cases in a default run.",
+        f"{len(checks)} checks ({musts} MUST, {len(checks) - musts} SHOULD) make {cases} cases under `--profile all`.",
         "A MUST is something that the component documents, or that GPU safety requires. Where the intent is unclear,\n"
         "the level is SHOULD. Each heading below is a folder of `suites/`.",
         _NEEDS_TEXT,

@@ -19,6 +19,7 @@ import pytest
 import tenacity
 import yaml
 
+from gpu_conformance import text
 from gpu_conformance.deployment import local, plan
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import cache_dir
@@ -44,6 +45,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "kueue_build" in item.fixturenames or item.path.parent.name in SLOW_FOLDERS:
             item.add_marker("slow")
+
+
+@pytest.fixture(autouse=True)
+def no_secrets_of_earlier_tests():
+    yield
+    text._known_secrets.clear()
 
 
 @pytest.fixture(scope="session")
@@ -98,6 +105,14 @@ class Outcome:
     @property
     def problems(self):
         return self.report["results"]["extra"]["problems"]
+
+    @property
+    def result(self):
+        return self.report["results"]["extra"]["result"]
+
+    @property
+    def not_shown(self):
+        return {item["subject"]: item["reason"] for item in self.report["results"]["extra"]["not_shown"]}
 
     def case(self, name):
         """The CTRF entry of a case such as "READY-001-kai"."""

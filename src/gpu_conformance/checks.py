@@ -69,7 +69,7 @@ class Check:
         """Each one's component, and its form: a job kind, `BY_MEMORY`, or the empty string."""
         return (
             [] if self.site or self.configurations or self.profile == EXPLORE else self.forms
-        )  # a default run has none of those
+        )  # `--profile all` alone has none of those
 
     @property
     def forms(self) -> list[tuple[str, str]]:

@@ -29,8 +29,16 @@ class NotEnabled(CannotRun):
     """A case needs a feature that the installation has off. The message names the setting that turns it on."""
 
 
-class Blocked(CannotRun):
-    """A case cannot run because a component does not work. Unless READY-001 reports that, it fails the run."""
+class NotShown(CannotRun):
+    """A case applies here, and something kept it from a result. The run cannot pass."""
+
+
+class Blocked(NotShown):
+    """A case cannot run because a component does not work."""
+
+
+class ControllerCrashed(Blocked):
+    """A job controller crashed during a scheduler's case. That is a failure of the controller."""
 
     def __init__(self, component: str, reason: str) -> None:
         super().__init__(reason)

@@ -1,18 +1,29 @@
 """Reads Kubernetes manifests as people keep them."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gpu_conformance.errors import BadInput
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.site import Manifest
-from gpu_conformance.text import learn_secrets
 from gpu_conformance.yaml_file import IS_A_TEMPLATE, Document, Location, parse_documents, read_text
 
 MAX_MIB, MAX_OBJECTS = 8, 5000
 _NOUN, _SUFFIXES = "a file of manifests", (".yaml", ".yml", ".json")
-_NO_MANIFESTS = ("kustomization.yaml", "kustomization.yml")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "kustomization")
+_GITOPS = {
+    ("argoproj.io", "Application"): "an Argo CD Application",
+    ("argoproj.io", "ApplicationSet"): "an Argo CD ApplicationSet",
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "a Flux HelmRelease",
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): "a Flux Kustomization",
+    ("kustomize.config.k8s.io", "Kustomization"): "a kustomization",
+    ("kustomize.config.k8s.io", "Component"): "a kustomize component",
+}
 _HELM = re.compile(r"^[^#\n]*?\{\{[^}\n]{0,200}?\.(Values|Release|Chart)\.", re.M)
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
 _ADDED_BY_THE_CLUSTER = re.compile(
@@ -21,37 +32,98 @@ _ADDED_BY_THE_CLUSTER = re.compile(
 )
 
 
-def read_manifests(places: Iterable[Path]) -> list[Manifest]:
-    """Of files, and of folders with all that is below them."""
-    found: list[Manifest] = []
-    for file in dict.fromkeys(file for place in places for file in _files(place)):
-        text = read_text(file, _NOUN, MAX_MIB)
-        if "{{" in text and (template := _HELM.search(text)):
-            raise BadInput(f"{_shown(file)}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
-        for document in parse_documents(text, file, _NOUN, MAX_MIB):
-            found += _objects(_shown(file), document, document.plain)
-        if len(found) > MAX_OBJECTS:
-            raise BadInput(f"{_shown(file)}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs")
-    learn_secrets([each.obj for each in found])
+@dataclass
+class SiteFiles:
+    manifests: list[Manifest] = field(default_factory=list)
+    empty: list[str] = field(default_factory=list)
+    """The files that hold no object."""
+    ignored: list[str] = field(default_factory=list)
+    """The files in a folder whose names do not end as those of manifests."""
+
+
+def read_site_files(*lists: Iterable[Path]) -> SiteFiles:
+    """Each list names files, and folders with all that is below them. A file may be in several lists."""
+    found, stored, seen = SiteFiles(), list[tuple[str, Obj]](), set[Path]()
+    for places in lists:
+        most = len(stored) + MAX_OBJECTS
+        for file in [file for place in places for file in _files(place, found.ignored)]:
+            if (real := Path(os.path.realpath(file))) in seen:
+                continue
+            seen.add(real)
+            stored += (own := _read(file))
+            found.empty += [] if own else [_shown(file)]
+            if len(stored) > most:
+                raise BadInput(f"{_shown(file)}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs")
+    by_uid = {obj["metadata"].get("uid"): obj for _, obj in stored if isinstance(obj["metadata"].get("uid"), str)}
+    found.manifests = [Manifest(place, as_written(obj)) for place, obj in stored if not _is_made_again(obj, by_uid)]
     return found
 
 
-def _files(place: Path) -> list[Path]:
-    if not place.is_dir():
+def refuse_gitops_object(data: Any, place: str, instead: str) -> None:
+    """Such an object only points at what is deployed. To take it for that would test something else."""
+    if isinstance(data, dict) and isinstance(kind := data.get("kind"), str):
+        group = str(data.get("apiVersion", "")).rpartition("/")[0]
+        if title := _GITOPS.get((group, kind)):
+            raise BadInput(f"{place}: this is {title}, which the suite cannot read yet; give {instead}")
+
+
+def _read(file: Path) -> list[tuple[str, Obj]]:
+    if file.name.lower() in _KUSTOMIZATIONS:
+        raise BadInput(
+            f"{_shown(file)}: the suite cannot read a kustomization yet; give the output of `kubectl kustomize`"
+        )
+    text = read_text(file, _NOUN, MAX_MIB)
+    if "{{" in text and (template := _HELM.search(text)):
+        raise BadInput(f"{_shown(file)}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
+    documents = parse_documents(text, file, _NOUN, MAX_MIB)
+    return [each for document in documents for each in _objects(_shown(file), document, document.plain)]
+
+
+def _files(place: Path, ignored: list[str]) -> list[Path]:
+    """Follows links. Leaves out hidden files and folders, such as `.git`."""
+    if not os.path.isdir(place):  # noqa: PTH112 (pathlib raises where it may not look)
         return [place]
-    below = [each for each in sorted(place.rglob("*")) if each.suffix in _SUFFIXES and each.name not in _NO_MANIFESTS]
-    shown = [each for each in below if not any(part.startswith(".") for part in each.relative_to(place).parts)]
-    if not (files := [each for each in shown if not each.is_dir()]):
+
+    def refuse(error: OSError) -> None:
+        raise BadInput(f"{_shown(Path(error.filename))}: {error.strerror}")
+
+    files, visited = [], set[str]()
+    for top, folders, names in os.walk(place, onerror=refuse, followlinks=True):
+        is_new = (real := os.path.realpath(top)) not in visited  # a link may lead back to a parent
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
+        for file in [Path(top, name) for name in names if is_new and not name.startswith(".")]:
+            if file.suffix.lower() in _SUFFIXES or file.name.lower() in _KUSTOMIZATIONS or not file.exists():
+                files.append(file)
+            else:
+                ignored.append(_shown(file))
+    if not files:
         raise BadInput(f"{_shown(place)}: the folder has no file that ends in {', '.join(_SUFFIXES)}")
-    return files
+    return sorted(files)
+
+
+def _is_made_again(obj: Obj, by_uid: Mapping[str, Obj]) -> bool:
+    """Whether its owner is in the site too, as in the output of `kubectl get jobs,pods`."""
+
+    def owner_of(owned: Obj) -> Obj | None:
+        uids = [objects.text(reference, "uid") for reference in objects.maps(owned, "metadata", "ownerReferences")]
+        return next((by_uid[uid] for uid in uids if uid in by_uid), None)
+
+    chain = [obj]
+    while owner := owner_of(chain[-1]):
+        if any(owner is each for each in chain):  # objects that own each other would all be lost
+            return False
+        chain.append(owner)
+    return len(chain) > 1
 
 
 def _shown(file: Path) -> str:
     return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
 
 
-def _objects(file: str, document: Document, data: Any, where: Location = ()) -> Iterator[Manifest]:
+def _objects(file: str, document: Document, data: Any, where: Location = ()) -> Iterator[tuple[str, Obj]]:
     place = f"{file}:{document.line(where)}"
+    refuse_gitops_object(data, place, "the manifests that it deploys")
     if not isinstance(data, dict) or not all(isinstance(data.get(key), str) for key in ("apiVersion", "kind")):
         raise BadInput(f"{place}: this is no Kubernetes object, because it lacks `apiVersion` or `kind`")
     if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?v\w+", data["apiVersion"]):
@@ -73,8 +145,7 @@ def _objects(file: str, document: Document, data: Any, where: Location = ()) -> 
     for key in ("labels", "annotations"):
         if not isinstance(metadata.get(key) or {}, dict):
             raise BadInput(f"{place}: `metadata.{key}` must be keys with values")
-    if not (metadata.get("uid") and metadata.get("ownerReferences")):  # its owner makes it again
-        yield Manifest(place, as_written(data))
+    yield place, data
 
 
 def as_written(obj: dict[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,8 @@ PROFILES = {
     SITE: "Your own queues and jobs, from `site` in the settings",
     CUSTOM: "Your own checks, unless they name another profile",
 }
+GATE = ("core", "gang", "quota", "preemption", SITE)
+"""What a run on a local target has, unless it selects cases."""
 OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},

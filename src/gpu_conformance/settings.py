@@ -165,6 +165,7 @@ class HardwareSettings(Section):
     dcgm_level: Annotated[int, Field(ge=0, le=3, strict=True)] = 0
     nccl: Annotated[bool, Field(strict=True)] = False
     min_bandwidth: dict[LabelValue, BandwidthSettings] = {}
+    min_coverage: Annotated[float, Field(gt=0, le=1, strict=True)] = 1
 
 
 class KindSettings(Section):
@@ -185,6 +186,7 @@ class WaiverSettings(Section):
     case: Text
     reason: Text
     until: date | None = None
+    node: Text | None = None
 
 
 class Settings(Section):

@@ -20,7 +20,7 @@ from gpu_conformance.settings import (
     Settings,
     Toleration,
 )
-from gpu_conformance.text import learn_secrets, nearest
+from gpu_conformance.text import nearest
 from gpu_conformance.yaml_file import Location, read_documents
 
 MAX_BYTES = 1 << 20
@@ -67,7 +67,6 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
         if name not in components:
             line = document.line(("components", name))
             raise BadInput(f"{path}:{line}: unknown component {name!r}; {nearest(name, components)}")
-    learn_secrets([given.values for given in settings.components.values()])
     anchored = {name: _anchored(given, path) for name, given in settings.components.items()}
     mirror = settings.mirror and re.sub(r"^[a-z]+://", "", settings.mirror)
     secret = settings.images.pull_secret_file

@@ -1,12 +1,12 @@
 """Text from outside: decoding files as people save them, and making it safe to show."""
 
 import difflib
+import functools
 import io
 import json
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
 
 from gpu_conformance.errors import BadInput
 
@@ -14,7 +14,8 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 HIDDEN = "<redacted>"
 _SECRET_NAME = (
-    r"(?:passw(?:or)?d|passphrase|token|secret|credentials?|(?:api|access|private|secret|licen[sc]e)[_.-]?key)"
+    r"(?:passw(?:or)?d|passphrase|(?<![a-z])pass|token|secret|credentials?"
+    r"|(?:api|access|private|secret|licen[sc]e)[_.-]?key)"
 )
 _QUOTE = r"""\\?["']"""
 _PAIR_NAME = rf"\bname(?:{_QUOTE})?\s*[:=]\s*(?:{_QUOTE})?[\w.-]{{0,80}}(?:{_SECRET_NAME}|_KEY)(?:{_QUOTE})?"
@@ -31,9 +32,10 @@ _SECRETS = [
         re.compile(rf"(?i)({_PAIR_VALUE}){_SCALAR}(?=[\s,]+(?:{_QUOTE})?{_PAIR_NAME}(?![\w.-]))"),
         rf"\1{HIDDEN}",
     ),
+    (re.compile(rf"(?i)((?<![\w-])--[\w-]{{0,80}}?{_SECRET_NAME}[ =])(?!-)[^\s\"',\]]{{6,}}"), rf"\1{HIDDEN}"),
     (
         re.compile(
-            r"""(?i)((?:passw(?:or)?d|token|(?:api|access|secret)[_-]?key|client_?secret)\\?["']?\s*[=:]\s*\\?["']?)[^\s"',]{6,}"""
+            r"""(?i)((?:passw(?:or)?d|_pass|token|(?:api|access|secret)[_-]?key|client_?secret)\\?["']?\s*[=:]\s*\\?["']?)[^\s"',]{6,}"""
         ),
         rf"\1{HIDDEN}",
     ),
@@ -63,36 +65,29 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text))
 
 
-def redacted(text: str) -> str:
-    """Hides keys, tokens and passwords."""
-    for secret in sorted(_known_secrets, key=len, reverse=True):
-        text = text.replace(secret, HIDDEN)
+def redacted(text: str, *, is_identifier: bool = False) -> str:
+    """Hides keys, tokens and passwords. A name of the suite's own is kept even where it equals a user's secret."""
+    if _known_secrets and not is_identifier:
+        text = _known_pattern().sub(HIDDEN, text)
     for pattern, replacement in _SECRETS:
         text = pattern.sub(replacement, text)
     return text
+
+
+@functools.cache
+def _known_pattern() -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(_known_secrets, key=len, reverse=True))))
 
 
 def is_secret_name(name: object) -> bool:
     return bool(re.search(rf"(?:{_SECRET_NAME}|_KEY)$", str(name), re.I))
 
 
-def holds_a_secret(section: dict[Any, Any], key: object) -> bool:
-    """A key such as `existingSecret` holds the name of a Secret, which a failure must be able to show."""
-    name = section.get("name") if key == "value" else key
-    names_one = key != "value" and str(key).endswith(("Secret", "secret"))
-    return is_secret_name(name) and not names_one and not isinstance(section[key], bool | dict | None)
-
-
-def learn_secrets(values: object) -> None:
-    """From now on, what Helm values give under a secret's name is hidden wherever it turns up, as in a log."""
-    if isinstance(values, list):
-        for each in values:
-            learn_secrets(each)
-    elif isinstance(values, dict):
-        for key, value in values.items():
-            if holds_a_secret(values, key) and isinstance(value, str):
-                _known_secrets.update(part for line in value.splitlines() if len(part := line.strip()) >= 6)
-        learn_secrets(list(values.values()))
+def hide_everywhere(secrets: Iterable[str]) -> None:
+    """From now on, `redacted` hides these texts wherever they turn up, as in a component's log."""
+    if new := set(secrets) - _known_secrets:
+        _known_secrets.update(new)
+        _known_pattern.cache_clear()
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

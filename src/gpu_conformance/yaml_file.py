@@ -14,6 +14,8 @@ from gpu_conformance.text import decode, read_at_most
 
 MAX_DEPTH = 40
 VALUES_FOR_A_MIB = 100_000
+EXPANSION = 4
+"""How many times the limit of its size a file may grow to, by its aliases."""
 _INVISIBLE = {"\t": "indent with spaces, not tabs", "\xa0": "this line or the one before has a no-break space"}
 _HEADING = re.compile(
     r"\A(\s*)(?:(?!#)[^\n]{0,200}?[$%>#\u276f] ?(?:kubectl|k|oc|helm|cat) [^\n]*)?"
@@ -63,7 +65,7 @@ def read_documents(path: Path, noun: str, mib: int = 1) -> list[Document]:
 
 def parse_documents(text: str, path: Path, noun: str, mib: int) -> list[Document]:
     try:
-        _refuse_oversized(text, f"{path}: {noun}", mib * VALUES_FOR_A_MIB)
+        _refuse_oversized(text, f"{path}: {noun}", mib)
         nodes = list(yaml.compose_all(text, yaml.CSafeLoader))
         for node in nodes:
             _refuse_repeated_keys(node, path)
@@ -84,21 +86,29 @@ def parse_documents(text: str, path: Path, noun: str, mib: int) -> list[Document
         raise BadInput(f"{path}: broken YAML: a value does not fit its !!tag") from None
 
 
-def _refuse_oversized(text: str, subject: str, most: int) -> None:
+def _refuse_oversized(text: str, subject: str, mib: int) -> None:
     """Measures the documents as if their aliases were expanded, without expanding them."""
-    sizes: dict[str | None, int] = {}
-    open_collections: list[tuple[str | None, int]] = []
-    total = 0
+    most_values, most_characters = mib * VALUES_FOR_A_MIB, EXPANSION * (mib << 20)
+    sizes: dict[str | None, tuple[int, int]] = {}
+    open_collections: list[tuple[str | None, int, int]] = []
+    values = characters = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
+        size = (1, 0)
         if isinstance(event, yaml.CollectionStartEvent):
-            open_collections.append((event.anchor, total))
-            sizes[event.anchor] = most  # an alias inside its own anchor has no end
+            open_collections.append((event.anchor, values, characters))
+            sizes[event.anchor] = (most_values, 0)  # an alias inside its own anchor has no end
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_collections.pop()
-            sizes[anchor] = total - start
-        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(open_collections) > MAX_DEPTH or total > most:
-            raise BadInput(f"{subject} may have at most {MAX_DEPTH} levels and {most} values")
+            anchor, values_before, characters_before = open_collections.pop()
+            sizes[anchor] = (values - values_before, characters - characters_before)
+        elif isinstance(event, yaml.ScalarEvent):
+            size = sizes[event.anchor] = (1, len(event.value))
+        elif isinstance(event, yaml.AliasEvent):
+            size = sizes.get(event.anchor, size)
+        values, characters = values + size[0], characters + size[1]
+        if len(open_collections) > MAX_DEPTH or values > most_values:
+            raise BadInput(f"{subject} may have at most {MAX_DEPTH} levels and {most_values} values")
+        if characters > most_characters:
+            raise BadInput(f"{subject} may have at most {EXPANSION * mib} MiB of text, with its aliases expanded")
 
 
 def _refuse_repeated_keys(node: yaml.Node, path: Path) -> None:

@@ -6,6 +6,7 @@ from gpu_conformance.adapter.registry import adapters, known_defects, listed_def
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.diagnose.codes import CODES
+from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.results import ComponentInfo
 from gpu_conformance.model.violations import Violation
 
@@ -94,3 +95,19 @@ def test_a_release_newer_than_any_that_was_run_is_noted(version, is_noted):
     info = Installation(adapters()["kueue"](), None, ComponentInfo(version, "official")).described()
 
     assert any("is newer than any release" in note for note in info.notes) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("version", "fixed_in", "is_muted"),
+    [
+        ("v2.0.0", "v3.0.0", True),
+        ("v3.0.0", "v3.0.0", False),
+        ("v1.0.0", "", False),
+        ("dev", "", True),
+        ("dev", "v3.0.0", False),
+    ],
+)
+def test_a_defect_of_every_case_is_muted_only_on_releases_that_have_it(version, fixed_in, is_muted):
+    defect = Defect("KAI-1", "kai", ("v2.0.0",), (), "", (), "", everywhere=True, fixed_in=fixed_in)
+
+    assert defect.is_met_everywhere_in(version) == is_muted

@@ -176,6 +176,23 @@ def refused(operation):
     return operation, True, "admission webhook denied the request"
 
 
+@pytest.mark.parametrize(
+    ("operation", "freed"), [(operations.Delete("a"), 2), (operations.Suspend("a"), 2), (Scale("a", 1), 1)], ids=str
+)
+def test_pods_that_the_check_has_told_to_go_leave_their_queue_at_once(broken, operation, freed):
+    full = (CreateQueue(ONE), Submit("a", Work(pods=2), ONE), Submit("c", Work(pods=3), ONE), pod("a1"), pod("a2"))
+
+    assert broken(*full, operation, pod("c1", freed)) == []
+    assert broken(*full, operation, pod("c1", freed + 1)) == ["queue-limit"]
+    assert broken(*full, operation, refused(operation), pod("c1")) == ["queue-limit"]
+
+
+def test_a_workload_that_has_shrunk_is_charged_in_full_again(broken):
+    shrunk = (CreateQueue(ONE), Submit("a", Work(pods=2), ONE), pod("a1"), pod("a2"), Scale("a", 1))
+
+    assert broken(*shrunk, pod("a1", is_gone=True), pod("a3"), pod("a4")) == ["queue-limit"]
+
+
 def test_a_queue_loses_its_limit_only_if_its_deletion_succeeded(broken):
     delete = operations.DeleteQueue("one")
 
@@ -427,3 +444,13 @@ def test_work_on_a_node_that_the_check_has_moved_may_grow_in_either_rack(broken,
     before = [in_rack("gpu-0", "a"), in_rack("gpu-1", rack), Submit("a", Work(pods=2, same_domain="rack"))]
 
     assert broken(*before, pod("a0", on="gpu-0"), in_rack("gpu-0", "b"), pod("a1")) == ["one-domain"] * fires
+
+
+@pytest.mark.parametrize(("lines", "is_stated", "code"), [(3, True, 0), (2, True, 1), (3, False, 1)])
+def test_only_a_history_that_is_known_to_be_whole_passes(tmp_path, capsys, lines, is_stated, code):
+    whole = events(pod("a"))
+    text = history.dumps(history.with_length(whole, len(whole)) if is_stated else whole)
+    (file := tmp_path / "history.jsonl").write_text("".join(text.splitlines(keepends=True)[:lines]))
+
+    assert main(["judge", str(file)]) == code
+    assert ("INCOMPLETE" in capsys.readouterr().out) == bool(code)

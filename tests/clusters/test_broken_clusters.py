@@ -44,8 +44,9 @@ def test_the_blame_for_missing_gpus_goes_to_the_operator_whatever_is_selected(ru
     outcome = run_suite("--stack", "gpu-operator", "-k", "READY-002", settings={"pool": {"nodes": nodes}})
 
     assert (outcome.code, outcome.statuses) == (1, {"READY-002-kubernetes": "skipped"})
-    assert "gpu-operator kept 1 case from running: gpu-operator withholds GPUs" in outcome.problems[0]
-    assert "does not tolerate its taint dedicated:NoExecute" in outcome.problems[0]
+    reason = next(reason for subject, reason in outcome.not_shown.items() if subject in outcome.cases)
+    assert reason.startswith("gpu-operator withholds GPUs")
+    assert "does not tolerate its taint dedicated:NoExecute" in reason
     assert "v25.3.2 was tested in place of v26.7.0" in outcome.output
 
 

@@ -82,7 +82,7 @@ def extra(outcome):
     return outcome.report["results"]["extra"]
 
 
-def test_a_healthy_fleet_is_accepted_in_waves_and_a_later_run_takes_the_rest(accept, change, fleet):
+def test_a_healthy_fleet_is_probed_in_waves_and_accepted_once_a_later_run_has_taken_the_rest(accept, change, fleet):
     theirs, most, cache = change.neighbours(*fleet.nodes[:12]), [0], Cache(fleet.api)
 
     def count(_):
@@ -96,8 +96,8 @@ def test_a_healthy_fleet_is_accepted_in_waves_and_a_later_run_takes_the_rest(acc
     change.close()
     second = accept(*PROFILE, "--remaining", first.report_dir).finish()
 
-    assert (first.code, extra(first)["accepted"], most[0]) == (0, True, 160)
-    assert "ACCEPTED (fake GPUs): 188 of 200 nodes probed: 12 busy" in first.output
+    assert (first.code, first.result, extra(first)["accepted"], most[0]) == (1, "incomplete", False, 160)
+    assert "NOT ACCEPTED (fake GPUs): 188 of 200 nodes probed: 12 busy" in first.output
     assert "run by system:serviceaccount:default:as-read-only-run" in first.output
     assert sorted(kept) == sorted(map(objects.uid, theirs))
     assert grid(first)["gpu-1"]["evidence"] == "Pod other-team/on-gpu-1 uses it"
@@ -157,7 +157,7 @@ def test_a_broken_or_cut_short_nvidia_smi_is_no_pass_and_stays_so_while_the_node
     change.neighbours("gpu-1")
     second = accept(*PROFILE, "--nodes=gpu-1,gpu-2,gpu-3", "--remaining", first.report_dir).finish()
 
-    assert extra(first)["coverage"] == "3 of 200 nodes probed: 1 failed, 1 unreadable, 197 not selected"
+    assert extra(first)["coverage"] == "3 of 3 nodes probed: 1 failed, 1 unreadable"
     assert [grid(second)[f"gpu-{at}"]["result"] for at in (1, 2, 3)] == ["failed", "unreadable", "probed earlier"]
 
 
@@ -167,7 +167,28 @@ def test_a_run_that_probed_nothing_is_not_accepted(accept, change):
     outcome = accept(*PROFILE, "--nodes=gpu-1").finish()
 
     assert (outcome.code, extra(outcome)["accepted"]) == (1, False)
-    assert outcome.problems[0].startswith("no node was probed")
+    assert outcome.not_shown["gpu-1"] == "busy: Pod other-team/on-gpu-1 uses it"
+
+
+def test_remaining_keeps_peers_failures_and_settings_until_the_nodes_are_repaired(accept, change):
+    nodes = "--nodes=gpu-1,gpu-2,gpu-3,gpu-4,gpu-5,gpu-6"
+    change.hardware("gpu-1", driver="570.86.15")
+    change.hardware("gpu-2", edits=(("480.00", "90.00"),))
+
+    def results(outcome):
+        return outcome.result, [grid(outcome)[name]["result"] for name in ("gpu-1", "gpu-2", "gpu-3")]
+
+    first = accept(*PROFILE, nodes, pool=WIDE, hardware=STRESS).finish()
+    elsewhere = accept(*PROFILE, "--nodes=gpu-7", "--remaining", first.report_dir).finish()
+    unrepaired = accept(*PROFILE, nodes, "--remaining", elsewhere.report_dir, pool=WIDE).finish()
+    change.close()
+    repaired = accept(*PROFILE, nodes, "--remaining", unrepaired.report_dir, pool=WIDE).finish()
+
+    assert results(first) == ("failed", ["failed", "failed", "passed"])
+    assert results(elsewhere) == results(unrepaired) == ("failed", ["failed", "failed", "probed earlier"])
+    assert "reaches 90 GB/s, and its peers reach 480" in grid(unrepaired)["gpu-2"]["evidence"]
+    assert results(repaired) == ("passed", ["passed", "passed", "probed earlier"])
+    assert "ACCEPTED (fake GPUs) for gpu-1, gpu-2, gpu-3, gpu-4, gpu-5 and 1 more only" in repaired.output
 
 
 @pytest.mark.by_hand
@@ -256,7 +277,8 @@ def test_the_read_only_part_asks_no_more_of_a_larger_cluster(accept, change, fle
     def requests():
         user.write("requests", "")
         outcome = accept("-m", "read_only", kubeconfig=fleet.kubeconfig("read-only"), env=env).finish()
-        assert (outcome.code, extra(outcome)["accepted"]) == (0, False)
+        assert (outcome.code, extra(outcome)["accepted"]) == (1, False)
+        assert "PASSED" not in outcome.output
         return len(grid(outcome)), sorted((user.folder / "requests").read_text().splitlines())
 
     nodes, small = requests()
@@ -268,12 +290,13 @@ def test_the_read_only_part_asks_no_more_of_a_larger_cluster(accept, change, fle
     assert {line for line in small if not line.startswith("GET") and not line.endswith("reviews")} == set()
 
 
-def test_the_report_of_an_earlier_run_is_not_replaced(user):
+@pytest.mark.parametrize("remaining", ["earlier", "earlier/node-grid.csv", "earlier/evidence/x"])
+def test_the_report_of_an_earlier_run_is_not_replaced(user, remaining):
     file = user.write("earlier/report.json", "{}")
 
     outcome = user.spawn(
         *("-m", "gpu_conformance", "run", "--target=existing", "--context=prod"),
-        *("--remaining=earlier", "--report-dir=earlier"),
+        *(f"--remaining={remaining}", "--report-dir=earlier"),
         reports=False,
     ).finish()
 

@@ -7,7 +7,7 @@ import pytest
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakenode import probes
 from gpu_conformance.fakenode.inventory import Hardware
-from gpu_conformance.hardware import Broken, Unreadable, dcgm, nccl, nvidia_smi
+from gpu_conformance.hardware import Broken, NotRun, Unreadable, dcgm, nccl, nvidia_smi
 from gpu_conformance.kube.kinds import NODE
 
 H100 = Hardware.of_profile("a", "h100", 2)
@@ -16,7 +16,7 @@ SMI, DCGM, NCCL = (probes.output(name, H100) for name in ("nvidia-smi", "dcgm", 
 
 def smi(*texts, kind="p5.48xlarge"):
     node = NODE.new("a", labels={"node.kubernetes.io/instance-type": kind})
-    return list(nvidia_smi.with_peers({at: nvidia_smi.read(node, text) for at, text in enumerate(texts)}).values())
+    return list(nvidia_smi.with_peers({at: nvidia_smi.read(node, text) for at, text in enumerate(texts)})[0].values())
 
 
 @pytest.mark.parametrize(
@@ -125,3 +125,48 @@ def test_on_real_gpus_only_nvidia_smi_is_believed():
 
     assert nvidia_smi.visible_cards(printed, counts_variable=False) == []
     assert nvidia_smi.visible_cards(printed, counts_variable=True) == ["GPU-1"]
+
+
+def dcgm_report(**statuses):
+    def category(title, *names):
+        tests = [{"name": name, "results": [{"status": statuses.get(name, "Skip")}]} for name in names]
+        return {"category": title, "tests": tests}
+
+    categories = [category("Deployment", "software"), category("Hardware", "memory", "diagnostic")]
+    return json.dumps({"DCGM Diagnostic": {"test_categories": [*categories, category("Integration", "pcie")]}})
+
+
+@pytest.mark.parametrize(("passed", "highest"), [((), 1), (("memory", "pcie"), 2), (("memory", "diagnostic"), 3)])
+def test_dcgm_passes_only_the_levels_whose_tests_it_ran(passed, highest):
+    printed = dcgm_report(software="Pass", **dict.fromkeys(passed, "Pass"))
+
+    for level in range(1, highest + 1):
+        assert dcgm.failures(printed, level) == []
+    for level in range(highest + 1, 4):
+        with pytest.raises(NotRun, match=f"skipped every test above level {highest}"):
+            dcgm.failures(printed, level)
+
+
+def test_xml_that_holds_fewer_cards_than_it_declares_is_unreadable():
+    with pytest.raises(Unreadable, match="it declares 4 GPUs, and holds 2"):
+        smi(SMI.replace("<attached_gpus>2<", "<attached_gpus>4<"))
+
+
+def test_a_node_with_no_peer_is_not_judged_on_its_versions():
+    (alone,) = smi(SMI)
+
+    for rule in (alone.unusual_driver, alone.unusual_firmware):
+        with pytest.raises(CannotRun, match="no like node"):
+            rule()
+
+
+def test_a_node_that_is_probed_alone_is_compared_with_earlier_readings():
+    (usual,), (odd,) = smi(SMI), smi(SMI.replace(H100.driver, "570.86.15"))
+
+    compared, stand_out = nvidia_smi.with_peers({"new": odd}, {"a": usual.readings, "b": usual.readings})
+
+    assert compared["new"].unusual_driver() == [
+        f"has the driver 570.86.15, against {H100.driver} on 2 of the other p5.48xlarge nodes"
+    ]
+    assert stand_out == []
+    assert nvidia_smi.with_peers({"a": usual, "b": usual}, {"old": odd.readings})[1] == ["old"]

@@ -1,7 +1,13 @@
 """What a capture keeps of a large cluster."""
 
-from gpu_conformance.capture import nodes, site
+import errno
+from pathlib import Path
+
+import pytest
+
+from gpu_conformance.capture import folder, nodes, site
 from gpu_conformance.components.kueue import configuration
+from gpu_conformance.errors import BadInput
 from gpu_conformance.kube.kinds import NODE
 from gpu_conformance.settings import FakeNode
 
@@ -54,3 +60,19 @@ def test_kueue_makes_its_own_certificates_and_spares_its_local_namespace():
     assert len(configuration.make_portable(settings, "kueue-system", "batch")) == 2
     assert list(settings) == ["managedJobsNamespaceSelector"]
     assert settings["managedJobsNamespaceSelector"]["matchExpressions"][0]["values"] == ["kueue-system"]
+
+
+def test_a_capture_onto_a_full_disk_leaves_no_settings(tmp_path, monkeypatch):
+    write_text = Path.write_text
+
+    def fill_up(path, text, **options):
+        write_text(path, "" if "settings" in path.name else text, **options)
+        if "settings" in path.name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", fill_up)
+
+    with pytest.raises(BadInput, match="No space left"):
+        folder.write(folder.Capture({"pool": {}}, {"values/kueue.yaml": [{}]}), tmp_path)
+
+    assert list(tmp_path.iterdir()) == []

@@ -1,5 +1,7 @@
 """A site's files, from the settings to the plan of its cases."""
 
+import os
+
 import pytest
 import yaml
 
@@ -8,6 +10,7 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube.kinds import POD
 from gpu_conformance.layout import DATA
+from gpu_conformance.qualify.sides import site_differences
 
 EXAMPLES = DATA / "examples" / "sites"
 QUEUES = (EXAMPLES / "kueue" / "queues.yaml").read_text()
@@ -159,3 +162,93 @@ def test_nothing_of_a_job_is_pulled_or_run():
 
     assert "theirs" not in str(made)
     assert made["spec"]["template"]["spec"]["containers"][0]["resources"] == spec["containers"][0]["resources"]
+
+
+def job_names(request):
+    return sorted(job.manifests[-1].name for job in request.sites["kueue"].jobs)
+
+
+def named(name, **metadata):
+    return JOB | {"metadata": JOB["metadata"] | {"name": name} | metadata}
+
+
+def test_a_folder_is_read_whatever_the_case_of_a_suffix_and_through_links(read, tmp_path):
+    for folder in ("queues", "elsewhere"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "queues" / "B.YAML").write_text(yaml.safe_dump(named("upper")))
+    (tmp_path / "queues" / "job.yaml.j2").write_text("{{ name }}")
+    (tmp_path / "elsewhere" / "job.yml").write_text(yaml.safe_dump(named("linked")))
+    (tmp_path / "queues" / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "loop").symlink_to(tmp_path / "queues")
+
+    request = read()
+
+    assert job_names(request) == ["linked", "upper"]
+    assert request.site_files.ignored == [str(tmp_path / "queues" / "job.yaml.j2")]
+
+
+def test_a_folder_that_cannot_be_read_is_named(read, tmp_path, monkeypatch):
+    (tmp_path / "queues" / "locked").mkdir(parents=True)
+    scandir = os.scandir
+
+    def deny(path):  # a folder's mode does not stop root
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", deny)
+
+    with pytest.raises(BadInput, match="locked: Permission denied"):
+        read()
+
+
+def test_an_empty_file_is_named(read, tmp_path):
+    (tmp_path / "queues").mkdir()
+    (tmp_path / "queues" / "jobs.yaml").write_text("# all gone\n")
+
+    assert read().site_files.empty == [str(tmp_path / "queues" / "jobs.yaml")]
+    with pytest.raises(BadInput, match=r"the site has no object: .*jobs\.yaml"):
+        read("")
+
+
+def test_an_owned_object_is_left_out_only_if_its_owner_is_in_the_site(read):
+    def owned(name, owner):
+        return named(name, uid=name, ownerReferences=[{"uid": owner}])
+
+    jobs = [named("owner", uid="owner"), owned("child", "owner"), owned("stray", "absent"), owned("loop", "loop")]
+
+    assert job_names(read(jobs=jobs)) == ["loop", "owner", "stray"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("kustomization.yaml", "resources: [q.yaml]", "kustomization.yaml: the suite cannot read a kustomization"),
+        ("app.yaml", "apiVersion: argoproj.io/v1alpha1\nkind: Application", "app.yaml:1: this is an Argo CD"),
+        ("ks.yaml", "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization", "a Flux Kustomization"),
+        ("big.yaml", f"a: &long {'x' * 300_000}\nb: [{'*long, ' * 20_000}]", "with its aliases expanded"),
+    ],
+    ids=["kustomize", "argo", "flux", "aliases"],
+)
+def test_what_cannot_be_read_is_refused_by_name(read, tmp_path, name, text, cause):
+    (tmp_path / "queues").mkdir()
+    (tmp_path / "queues" / name).write_text(text)
+
+    with pytest.raises(BadInput, match=cause):
+        read()
+
+
+def test_a_change_of_a_job_shows_none_of_its_environment_or_arguments(read):
+    def with_secret(secret, quota):
+        job = yaml.safe_load(yaml.safe_dump(JOB))
+        job["spec"]["entrypoint"] = f"train {secret}"
+        job["spec"]["template"]["metadata"] = {"annotations": {"example.com/note": secret}}
+        own = {"env": [{"name": "LOGIN", "value": secret}], "args": ["--hook", secret]}
+        job["spec"]["template"]["spec"]["containers"][0] |= own
+        return read(QUEUES.replace("Quota: 10", f"Quota: {quota}"), [job])
+
+    lines = site_differences(with_secret("swordfish", 10), with_secret("hunter", 9))
+
+    assert not [line for line in lines if "swordfish" in line or "hunter" in line]
+    assert sum("<hidden " in line for line in lines) == 4
+    assert [line for line in lines if line.endswith("nominalQuota: 10 -> 9")]

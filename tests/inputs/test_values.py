@@ -3,11 +3,10 @@
 import pytest
 import yaml
 
-from gpu_conformance.adapter.config import Config
 from gpu_conformance.adapter.registry import charts
 from gpu_conformance.components.gpu_operator.policy import OLD_DRIVER
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.deployment.values import Values, described
+from gpu_conformance.deployment.values import Values
 from gpu_conformance.errors import BadInput
 from gpu_conformance.settings import ComponentSettings
 from gpu_conformance.sources.published import Release
@@ -61,14 +60,51 @@ def test_only_a_key_that_the_chart_cannot_read_gets_a_warning(values, tmp_path):
     assert warning.endswith("v0.yaml: the chart has no key app.replcas; did you mean 'replicas'?")
 
 
-def test_the_record_follows_the_values_and_not_their_secrets():
+def described(values, name):
+    return values.described(charts()[name](), Release("v1.0.0", "official", None, ()), "tuned")
+
+
+def test_the_record_follows_the_values_and_not_their_secrets(values):
     def of(password, timeout):
         env = [{"name": "API_TOKEN", "value": password}]
-        return described({"db": {"password": password}, "env": env, "text": f"a:\n  timeout: {timeout}\n"}, Config())
+        return described(values(db={"password": password}, env=env, text=f"a:\n  timeout: {timeout}\n"), "kai")
 
     assert of("first", "1m") == of("other", "1m")
     assert of("first", "1m").digest != of("first", "2m").digest
     assert of("first", "1m").settings["text.a.timeout"] == '"1m"'
+
+
+def test_the_record_has_the_values_that_ran_and_names_those_that_did_not(values):
+    given = values("cdi: {enabled: true}\nmigManager: {enabled: true}\ndriver: {version: 580.65.06, useOpen: true}\n")
+
+    record = described(given, "gpu-operator")
+
+    assert record.settings == {
+        "cdi.enabled": "false",
+        "driver.useOpen": "true",
+        "driver.version": f'"{OLD_DRIVER}"',
+        "migManager.enabled": "false",
+    }
+    assert record.replaced == {"cdi.enabled": "true", "driver.version": '"580.65.06"', "migManager.enabled": "true"}
+    assert record.added["operator.runtimeClass"] == '"runc"'
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "cause"),
+    [
+        ("argoproj.io/v1alpha1", "Application", "an Argo CD Application, which the suite cannot read yet"),
+        ("helm.toolkit.fluxcd.io/v2", "HelmRelease", "a Flux HelmRelease"),
+        ("v1", "ConfigMap", "a ConfigMap object, and not Helm values"),
+    ],
+)
+def test_an_object_is_not_taken_for_values(values, api_version, kind, cause):
+    with pytest.raises(BadInput, match=rf"v0\.yaml:1: this is {cause}"):
+        values(f"apiVersion: {api_version}\nkind: {kind}\nspec: {{}}\n")
+
+
+def test_aliases_of_a_long_text_are_refused_by_their_size(values):
+    with pytest.raises(BadInput, match="at most 4 MiB of text, with its aliases expanded"):
+        values(f"a: &long {'x' * 300_000}\nb: [{'*long, ' * 20_000}]\n")
 
 
 @pytest.mark.parametrize(

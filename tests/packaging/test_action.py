@@ -64,7 +64,9 @@ def test_a_bad_input_stays_text_and_is_reported_in_the_summary(user, step):
     assert (step("Name the cache", stack=stack), step("Run the suite", stack=stack)) == (0, 4)
 
     assert (user.folder / "output").read_text() == "key=\n"
-    assert (user.folder / "job.md").read_text().startswith("## GPU conformance: FAILED\n\n`--stack: unknown component")
+    assert (
+        (user.folder / "job.md").read_text().startswith("## GPU conformance: INCOMPLETE\n\n`--stack: unknown component")
+    )
     assert not (user.folder / "made").exists()
 
 

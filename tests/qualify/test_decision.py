@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import pytest
+
 from gpu_conformance.model.results import Case, ComponentInfo, Configuration, KnownDefect, Run, Waiver
 from gpu_conformance.qualify import outputs
-from gpu_conformance.qualify.decision import decide
+from gpu_conformance.qualify.decision import RERUNS, decision_on
 from gpu_conformance.report import files
 
 
@@ -18,64 +20,97 @@ GOOD, BAD = run(A="passed", B="passed"), run(A="passed", B="failed")
 
 
 def test_a_fix_is_a_go():
-    decision = decide(BAD, GOOD, [(BAD, GOOD)], run(UPGRADE="passed"))
+    decision = decision_on(BAD, GOOD, [(BAD, GOOD)], run(UPGRADE="passed"))
 
     assert decision.against == ()
     assert [each.case.id for each in decision.comparison.of("fixed")] == ["B-001"]
 
 
 def test_a_regression_that_repeats_is_a_no_go():
-    assert decide(GOOD, BAD, [(GOOD, BAD)] * 2, None).against == ("B-001-kai passed -> failed: seen",)
+    assert decision_on(GOOD, BAD, [(GOOD, BAD)] * 2, None).against == ("B-001-kai passed -> failed: seen",)
 
 
-def test_a_difference_that_does_not_repeat_is_a_race_on_either_side():
-    for rerun in ((GOOD, GOOD), (BAD, BAD)):
-        decision = decide(GOOD, BAD, [(GOOD, BAD), rerun], None)
+def decision_after(baseline, candidate, bad=BAD, **options):
+    """Each letter is a try: F fails, and p passes."""
+    (old, new), *reruns = [
+        [bad if each == "F" else GOOD for each in pair] for pair in zip(baseline, candidate, strict=True)
+    ]
+    return decision_on(old, new, reruns, None, **options)
 
-        assert (decision.races, decision.against) == (("B-001-kai",), ())
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "word"),
+    [
+        ("ppp", "FFp", "no go"),
+        ("ppp", "Fpp", "no go"),
+        ("pFp", "FFF", "no go"),
+        ("Fpp", "pFF", "no go"),
+        ("pFp", "Fpp", "go"),
+        ("pFF", "Fpp", "go"),
+        ("Fpp", "ppp", "go"),
+    ],
+)
+def test_failing_more_often_than_the_baseline_is_a_regression(baseline, candidate, word):
+    decision = decision_after(baseline, candidate)
+
+    rates = f"failed {candidate.count('F')} of 3 tries, and {baseline.count('F')} of 3 on the baseline"
+    assert len(baseline) == 1 + RERUNS
+    assert decision.word == word
+    assert rates in (decision.races if word == "go" else decision.against)[0]
 
 
-def test_a_listed_race_is_no_difference_but_a_listed_defect_is():
-    def listed(race):
-        return replace(BAD, cases=(BAD.cases[0], replace(BAD.cases[1], known_defect=KnownDefect("X", "why", race))))
+def test_a_listed_race_is_a_regression_unless_the_baseline_is_known_to_have_it():
+    race = replace(BAD, cases=(BAD.cases[0], replace(BAD.cases[1], known_defect=KnownDefect("X", "why", True))))
 
-    assert not decide(GOOD, listed(True), [], None).against
-    assert decide(GOOD, listed(False), [], None).against
+    assert decision_after("ppp", "FFp", race).word == "no go"
+    assert decision_after("ppp", "FFp", race, is_race_of_baseline=bool).word == "go"
+    assert decision_after("ppp", "FFF", race, is_race_of_baseline=bool).word == "no go"
+
+
+def test_a_value_that_changed_and_did_not_run_is_a_no_go():
+    def with_cdi(text):
+        own = Configuration("", (), {"cdi.enabled": "false"}, {"cdi.enabled": text} if text else {})
+        return replace(GOOD, components={"kai": ComponentInfo("v1", "official", configurations={"own": own})})
+
+    assert decision_on(with_cdi("true"), with_cdi("true"), [], None).word == "go"
+    assert (
+        "cdi.enabled: unset -> true was not tested" in decision_on(with_cdi(""), with_cdi("true"), [], None).against[0]
+    )
 
 
 def test_an_upgrade_that_fails_or_does_not_run_is_a_no_go():
     for status in ("failed", "other", "skipped"):
-        assert "UPGRADE-001-kai" in decide(GOOD, GOOD, [], run(UPGRADE=status)).against[0]
+        assert "UPGRADE-001-kai" in decision_on(GOOD, GOOD, [], run(UPGRADE=status)).against[0]
 
 
 def test_a_run_that_broke_or_passed_nothing_is_a_no_go():
-    assert decide(GOOD, replace(GOOD, problems=("the run was interrupted",)), [], None).against
-    assert decide(run(A="failed"), run(A="failed"), [], None).against == ("no case of the candidate passed",)
-    assert decide(run(A="passed"), BAD, [], None).against
+    assert decision_on(GOOD, replace(GOOD, problems=("the run was interrupted",)), [], None).against
+    assert decision_on(run(A="failed"), run(A="failed"), [], None).against == ("the candidate passed no case",)
+    assert decision_on(run(A="passed"), BAD, [], None).against
 
 
 def test_no_go_without_evidence():
     outside = replace(GOOD, cases=tuple(replace(case, counts=False) for case in GOOD.cases))
 
-    assert "nothing was tested" in decide(outside, outside, [], None).against[0]
-    assert "kueue differs between the sides" in decide(GOOD, GOOD, [], None, changed=["kai", "kueue"]).against[0]
+    assert "nothing was tested" in decision_on(outside, outside, [], None).against[0]
+    assert "kueue differs between the sides" in decision_on(GOOD, GOOD, [], None, changed=["kai", "kueue"]).against[0]
 
 
 def test_a_go_on_a_selection_says_how_little_it_covers():
-    assert decide(GOOD, GOOD, [], None).headline == "go"
-    assert decide(GOOD, replace(GOOD, unrun={"kai": 90}), [], None).headline == "go, on only 2 of 92 MUST cases"
+    assert decision_on(GOOD, GOOD, [], None).headline == "go"
+    assert decision_on(GOOD, replace(GOOD, unrun={"kai": 90}), [], None).headline == "go, on only 2 of 92 MUST cases"
 
 
 def test_a_waived_failure_is_no_reason_against():
     def waived(failing):
         return replace(failing, cases=tuple(replace(case, waiver=Waiver("*", "why")) for case in failing.cases))
 
-    assert decide(GOOD, waived(BAD), [], waived(run(UPGRADE="failed"))).against == ()
-    assert decide(run(A="passed"), waived(BAD), [], None).against == ()
+    assert decision_on(GOOD, waived(BAD), [], waived(run(UPGRADE="failed"))).against == ()
+    assert decision_on(run(A="passed"), waived(BAD), [], None).against == ()
 
 
 def test_every_output_leads_with_a_no_go_for_the_upgrade(tmp_path, capsys):
-    outputs.write(decide(GOOD, GOOD, [], run(UPGRADE="failed")), [], tmp_path)
+    outputs.write(decision_on(GOOD, GOOD, [], run(UPGRADE="failed")), [], tmp_path)
 
     texts = {file.name: file.read_text() for file in tmp_path.iterdir()} | {"terminal": capsys.readouterr().out}
     assert texts["terminal"].startswith("Decision: no go\n")
@@ -87,13 +122,15 @@ def test_every_output_leads_with_a_no_go_for_the_upgrade(tmp_path, capsys):
 
 def test_an_earlier_go_does_not_outlive_bad_input(user):
     folder = user.folder / "qualified"
-    outputs.write(decide(GOOD, GOOD, [], None), [], folder)
+    outputs.write(decision_on(GOOD, GOOD, [], None), [], folder)
     files.write(GOOD, folder / "candidate")
 
     assert user.command("qualify", "--baseline=kia", "--candidate=kai", "--report-dir", folder).code == 2
 
-    assert sorted(file.name for file in folder.iterdir()) == ["comparison.md", "decision.json", "index.html"]
-    assert all("no decision" in file.read_text() and "kia" in file.read_text() for file in folder.iterdir())
+    own = sorted(set(folder.iterdir()) - {folder / "previous-report"})
+    assert [file.name for file in own] == ["comparison.md", "decision.json", "index.html"]
+    assert all("no decision" in file.read_text() and "kia" in file.read_text() for file in own)
+    assert (folder / "previous-report" / "candidate" / "report.json").exists()
 
 
 def test_bad_input_is_refused_before_any_run(user):
@@ -111,11 +148,11 @@ def configured(base, *features, **settings):
 def test_a_lost_feature_is_a_no_go_unless_it_is_waived():
     old, new = configured(GOOD, "gpuSharing", sharing="true"), configured(GOOD, "more")
 
-    decision = decide(old, new, [], None)
+    decision = decision_on(old, new, [], None)
 
     assert decision.against == ("kai gpuSharing is on in the baseline, and off in the candidate",)
     assert decision.comparison.set_up == ("kai sharing: true -> unset",)
-    assert decide(old, new, [], None, waivers=[Waiver("kai gpuSharing", "on purpose")]).against == ()
+    assert decision_on(old, new, [], None, waivers=[Waiver("kai gpuSharing", "on purpose")]).against == ()
 
 
 def test_a_job_of_the_site_may_be_removed_but_must_not_stop_running():
@@ -124,7 +161,7 @@ def test_a_job_of_the_site_may_be_removed_but_must_not_stop_running():
 
     both = site(A="passed", B="passed")
 
-    assert decide(both, site(A="passed"), [], None, changed=["kai"]).against == ()
-    assert decide(both, site(A="passed", B="skipped"), [], None).against == ("B-001-kai passed -> skipped: seen",)
+    assert decision_on(both, site(A="passed"), [], None, changed=["kai"]).against == ()
+    assert decision_on(both, site(A="passed", B="skipped"), [], None).against == ("B-001-kai passed -> skipped: seen",)
     for fewer in (run(C="passed"), replace(site(A="passed"), unrun_by_profile={"kai": {"site": 1}})):
-        assert "B-001-kai passed -> absent: not in the new report" in decide(both, fewer, [], None).against
+        assert "B-001-kai passed -> absent: not in the new report" in decision_on(both, fewer, [], None).against

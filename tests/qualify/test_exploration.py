@@ -31,14 +31,23 @@ class Reports:
     [
         (FINDING, EPISODE, ["passed"] * 3, True),
         (FINDING, EPISODE, ["passed", "failed"], False),
-        (replace(FINDING, shown=4), EPISODE, [], False),
+        (replace(FINDING, shown=4), EPISODE, ["passed"] * 3, True),
+        (FINDING, replace(EPISODE, rerun=""), [], True),
         (FINDING, replace(EPISODE, excused=True), [], False),
         (FINDING, replace(EPISODE, status="passed", rerun=""), [], False),
         (FINDING, replace(EPISODE, status="other", rerun=""), [], True),
     ],
-    ids=["new", "on both sides", "a race", "known", "of an earlier qualification", "the harness failed"],
+    ids=[
+        "new",
+        "on both sides",
+        "a new race",
+        "with no file",
+        "known",
+        "of an earlier qualification",
+        "the harness failed",
+    ],
 )
-def test_only_a_steady_new_finding_decides(tmp_path, finding, episode, on_the_baseline, is_against):
+def test_a_finding_that_the_baseline_lacks_decides(tmp_path, finding, episode, on_the_baseline, is_against):
     outputs.save(tmp_path / FOLDER, finding)
     baseline = Reports([replace(EPISODE, status=each) for each in on_the_baseline])
 

@@ -13,7 +13,12 @@ from gpu_conformance.report import ctrf, files
 from gpu_conformance.settings_file import read_settings
 
 RELEASES = [each.parent for each in Path(__file__).parent.glob("*/cases.txt")]
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+REPORTS = [*Path(__file__).parent.glob("*/report.json"), *Path(__file__).parent.glob("*/sign-off.json")]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
 
 
 def lost(old, new, path=""):
@@ -45,14 +50,21 @@ def test_a_users_checks_still_pass(release, user, kueue_build):
     assert (outcome.code, outcome.statuses) == (0, dict.fromkeys(names, "passed"))
 
 
-def test_a_report_opens_whole(release, tmp_path):
-    old = json.loads((release / "report.json").read_text())
+@pytest.mark.parametrize("file", REPORTS, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_a_report_opens_whole(file, tmp_path):
+    old = json.loads(file.read_text())
     del old["results"]["tool"]["version"]
 
-    files.write(ctrf.read(release / "report.json"), tmp_path)
+    files.write(ctrf.read(file), tmp_path)
 
     assert lost(old, json.loads((tmp_path / "report.json").read_text())) == []
-    assert "BIG-001-kubernetes" in (tmp_path / "index.html").read_text()
+    page = (tmp_path / "index.html").read_text()
+    assert [case["name"] for case in old["results"]["tests"] if case["extra"]["id"] not in page] == []
+
+
+def test_a_history_is_judged_as_before(capsys):
+    assert main(["judge", str(Path(__file__).parent / "09f3cf8" / "history.jsonl")]) == 1
+    assert "Violations: 1," in capsys.readouterr().out
 
 
 def test_a_settings_file_opens_whole(release):

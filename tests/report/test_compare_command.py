@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -45,9 +46,13 @@ def test_a_regression_is_listed_and_exits_1(reports, capsys):
     assert err == "warning: the runs differ in target: embedded, then kind\n"
 
 
-def test_a_report_against_itself_exits_0(saved_report, capsys):
-    assert main(["compare", str(saved_report), str(saved_report)]) == 0
+def test_a_report_against_itself_exits_0_unless_its_run_broke(saved_report, capsys):
+    whole = str(Path(__file__).parents[1] / "released" / "09f3cf8")
+
+    assert main(["compare", whole, whole]) == 0
     assert capsys.readouterr().out.endswith("No regressions.\n")
+    assert main(["compare", str(saved_report), str(saved_report)]) == 1
+    assert capsys.readouterr().out.endswith("No regressions, but the evidence is incomplete.\n")
 
 
 def test_json_is_the_five_lists_and_nothing_else(reports, capsys):

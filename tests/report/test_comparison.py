@@ -31,7 +31,8 @@ def test_every_pair_of_statuses_has_its_list(make_run, make_case, old):
         ({}, {"level": "SHOULD", "status": "skipped"}, True),
         ({"level": "SHOULD"}, {"level": "SHOULD", "status": "skipped"}, False),
         ({"status": "failed"}, {"status": "failed"}, False),
-        ({"status": "skipped"}, {"status": "failed"}, False),
+        ({"status": "skipped"}, {"status": "failed"}, True),
+        ({"status": "skipped", "level": "SHOULD"}, {"status": "failed", "level": "SHOULD"}, False),
     ],
 )
 def test_what_blocks(make_run, make_case, old, new, blocks):

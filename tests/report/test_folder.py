@@ -5,8 +5,11 @@ import os
 import pytest
 
 from gpu_conformance.errors import BadInput
+from gpu_conformance.plugin.results import report_refusal
+from gpu_conformance.qualify import outputs
+from gpu_conformance.qualify.decision import decision_on
 from gpu_conformance.report import files
-from gpu_conformance.report.folder import OF_A_RUN, ReportFolder
+from gpu_conformance.report.folder import OF_A_QUALIFICATION, OF_A_RUN, PREVIOUS, ReportFolder
 
 OF_ALLURE = "allure-results/{}-0000-0000-0000-000000000000-result.json"
 THEIRS = ["evidence/audit/notes.txt", "evidence/A-1-kai/mine.txt", OF_ALLURE.format("0" * 8), "README.md"]
@@ -31,6 +34,7 @@ def test_only_what_an_earlier_run_wrote_is_removed(tmp_path, sample):
         files.write(sample, tmp_path)
 
     with folder.claimed():
+        folder.discard_previous()
         assert contents(tmp_path) == sorted(THEIRS)
     assert sorted(path.name for path in (tmp_path / "evidence").iterdir()) == ["A-1-kai", "audit"]
     assert {(tmp_path / name).read_text() for name in THEIRS} == {"mine"}
@@ -43,6 +47,7 @@ def test_the_files_of_a_release_that_kept_no_list_are_removed_too(tmp_path, save
     os.utime(tmp_path / THEIRS[2], (2**32, 2**32))
 
     with ReportFolder(tmp_path).claimed():
+        ReportFolder(tmp_path).discard_previous()
         assert contents(tmp_path) == sorted(THEIRS)
 
 
@@ -75,3 +80,38 @@ def test_a_file_in_the_place_of_the_evidence_folder_is_named(tmp_path):
 
     with pytest.raises(BadInput, match="cannot be written: Not a directory"):
         ReportFolder(tmp_path).place_for_evidence("A-1-kai")
+
+
+def test_commands_that_never_start_keep_the_last_report_with_its_evidence(tmp_path, sample):
+    ReportFolder(tmp_path).add("evidence/GANG-002-kai/events.txt", b"what happened")
+    files.write(sample, tmp_path)
+    before = {name: (tmp_path / name).read_bytes() for name in contents(tmp_path)}
+
+    for cause in ("a typo", "another typo"):
+        report_refusal(tmp_path, "auto", cause)
+
+    assert {name: (tmp_path / PREVIOUS / name).read_bytes() for name in before} == before
+    assert "INCOMPLETE" in (tmp_path / "summary.md").read_text()
+    assert not (tmp_path / "evidence").exists()
+
+
+def test_a_folder_holds_the_result_of_one_command(tmp_path, sample):
+    folder = ReportFolder(tmp_path)
+    files.write(sample, tmp_path)
+
+    with folder.claimed(OF_A_QUALIFICATION):
+        outputs.write(decision_on(sample, sample, [], None), [], tmp_path)
+        folder.discard_previous()
+        assert contents(tmp_path) == sorted(OF_A_QUALIFICATION)
+        files.write(sample, tmp_path / "candidate-rerun-2")
+    with folder.claimed():
+        folder.discard_previous()
+        assert contents(tmp_path) == []
+
+
+def test_the_users_own_runs_in_subfolders_stay(tmp_path, sample):
+    for name in (".", "baseline", "all"):
+        files.write(sample, tmp_path / name)
+
+    with ReportFolder(tmp_path).claimed():
+        assert all((tmp_path / name / "report.json").exists() for name in ("baseline", "all"))

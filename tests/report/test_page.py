@@ -29,7 +29,7 @@ def test_verdicts_come_first_then_the_matrix_then_each_failure(sample, tmp_path)
     events.write_text("FailedScheduling gang-2")
     text = Parsed(page.for_run(sample, tmp_path).partition("<body>")[2]).text
     in_order = [
-        *("not-conformant", "v0.16.9", "Simulated: reservation pods", "no registry answers", "was interrupted"),
+        *("was interrupted", "not-conformant", "v0.16.9", "Simulated: reservation pods", "no registry answers"),
         *("Checks", "ALLOC-001", "Failures", "GANG-002-kai", "A gang MUST", "2 of 4 pods hold GPUs", "SAMPLE-1"),
         *("gang-2 is pending", "Violation:", "FailedScheduling gang-2", "gpu-conformance run --stack kai"),
         *("Did not run", "needs a real kubelet"),

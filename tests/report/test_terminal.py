@@ -32,7 +32,7 @@ def profiled(make_run, make_case):
 def test_it_leads_with_the_outcome_and_then_the_profiles(profiled):
     shown = lines(profiled)
 
-    assert shown[0] == "PASSED: no new failure (4 passed, 4 known defects, 1 waived)"
+    assert shown[0] == "PASSED: no new failure (4 passed, 4 known defects, 1 waived); left out: 7 unselected MUST cases"
     assert shown[2:4] == ["embedded kai kueue", "fake GPUs v1.0.0 v1.0.0"]
     assert shown[5:9] == ["core pass pass", "gang pass* not tested", "quota partial 1 waived", "sharing 3 defects -"]
     assert "QUOTA-001-kueue: why" in shown
@@ -55,9 +55,9 @@ def test_new_failures_come_first_and_each_known_defect_has_one_line(profiled, ma
 @pytest.mark.parametrize(
     ("case", "problems", "headline"),
     [
-        ({"status": "other"}, (), "FAILED: 1 broken case"),
+        ({"status": "other"}, (), "INCOMPLETE: ALLOC-001-kai: no reason was given"),
         ({"status": "failed", "known_defect": DEFECT}, (), "FAILED: 1 known defect"),
-        ({}, ("the run was interrupted",), "FAILED: the run was interrupted"),
+        ({}, ("the run was interrupted",), "INCOMPLETE: the run was interrupted"),
     ],
 )
 def test_the_headline_says_why_a_run_failed(make_run, make_case, case, problems, headline):
@@ -73,7 +73,8 @@ def test_a_component_that_was_left_out_has_one_line(make_run, make_case):
 
     shown = lines(make_run(make_case(profile="core"), *skipped, components=components))
 
-    assert [line[:22] for line in shown if "hami" in line or "kueue" in line] == ["hami v2 cannot be had."]
+    assert [line[:22] for line in shown[1:] if "hami" in line or "kueue" in line] == ["hami v2 cannot be had."]
+    assert shown[0].endswith("; left out: hami")
 
 
 def test_any_number_of_failures_fits_a_screen(make_run, make_case):

@@ -6,6 +6,7 @@ import pytest
 from gpu_conformance.model.results import Waiver
 from gpu_conformance.report import changelist, ctrf, waivers
 from gpu_conformance.report.comparison import compare
+from gpu_conformance.report.outcome import verdict_of
 
 TODAY, YESTERDAY = date.today(), date.today() - timedelta(1)
 
@@ -24,7 +25,7 @@ TODAY, YESTERDAY = date.today(), date.today() - timedelta(1)
 def test_what_a_waiver_excuses(make_case, make_run, waiver, status, excused):
     case = waivers.waived(make_case(status=status), [waiver])
 
-    assert (case.status, make_run(case).has_passed) == (status, excused)
+    assert (case.status, verdict_of(make_run(case)).has_passed) == (status, excused)
 
 
 def test_a_waived_failure_still_counts_against_the_verdict(make_case, make_run):

@@ -68,6 +68,18 @@ def test_replay_says_whether_the_violation_shows(user):
     assert "3. cordon node 0" in broken.case("EXPLORE-001-kubernetes-seed1")["message"]
 
 
+def test_a_finding_whose_steps_name_nothing_is_not_replayed(user):
+    about = {"format": 1, "check": "EXPLORE-001", "component": "kubernetes", "version": "v1.34.3", "seed": 1}
+    episode = {"layout": {"cards": [2]}, "steps": [{"step": "work", "action": "delete", "name": "w9"}]}
+    violation = {"rule": "leftover", "subjects": [], "message": ""}
+    file = user.write("finding.json", json.dumps(about | {"violation": violation, "episode": episode}))
+
+    outcome = user.command("replay", file)
+
+    assert outcome.code == 3
+    assert "the step 'delete w9' could not be taken" in outcome.output
+
+
 def test_it_never_runs_on_an_existing_cluster(user):
     outcome = user.run("--target=existing", "--context=prod", "-m", "explore")
 

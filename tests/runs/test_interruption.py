@@ -2,7 +2,9 @@
 
 import os
 import signal
+import time
 
+import psutil
 import pytest
 
 pytestmark = pytest.mark.usefixtures("ctrl_c_works")
@@ -32,6 +34,34 @@ def test_signal_leaves_the_report_so_far_and_nothing_else(user, hold, number):
     assert outcome.problems == ["the run was interrupted"]
     assert not user.clusters()
     assert not user.processes()
+
+
+def test_a_second_ctrl_c_changes_nothing(user, hold):
+    (run,) = hold()
+
+    for _ in range(2):
+        os.killpg(run.process.pid, signal.SIGINT)
+        time.sleep(0.15)
+
+    outcome = run.finish()
+    assert (outcome.code, outcome.result) == (2, "incomplete")
+    assert list(outcome.not_shown) == ["the run", "OWN-HOLD-kubernetes"]
+    assert not user.clusters()
+
+
+@pytest.mark.parametrize(
+    ("command", "number"), [("run", signal.SIGKILL), ("qualify", signal.SIGKILL), ("qualify", signal.SIGHUP)]
+)
+def test_workers_and_runs_end_with_the_command_that_started_them(user, own_checks, until, command, number):
+    sides = ["-n2", "--stack=kubernetes"] if command == "run" else ["--baseline=kubernetes", "--candidate=kubernetes"]
+    run = user.start(command, own_checks[0], *sides, "-k", "OWN-HOLD")
+    until("it is in its case", lambda: list(user.folder.glob("holding-*")))
+    children = psutil.Process(run.process.pid).children()
+
+    run.process.send_signal(number)
+
+    until("they have ended", lambda: not psutil.wait_procs(children, 0.1)[1] and not user.processes())
+    assert not user.clusters()
 
 
 def test_crash_leaves_the_report_so_far_and_nothing_else(user, own_checks):

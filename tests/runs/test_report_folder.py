@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from gpu_conformance.model.results import Case, Run
-from gpu_conformance.report import files
+from gpu_conformance.report import ctrf, files
 from gpu_conformance.sources import tools
 
 STOCK = ("--stack", "kubernetes")
@@ -29,6 +29,7 @@ def test_a_run_in_the_users_own_folder_keeps_their_files(keeper, own_checks):
 
     assert [file.read_text() for file in theirs] == ["mine", "mine"]
     assert [path.name for path in (folder / "evidence").iterdir()] == ["audit"]
+    assert not (folder / "previous-report").exists()
     assert len(list(folder.glob("allure-results/*-result.json"))) == 1
 
 
@@ -55,6 +56,7 @@ def test_a_second_run_into_the_folder_is_refused(user, own_checks, until):
     assert (second.code, mistyped.code, first.finish().code) == (4, 5, 0)
     assert "another run is writing to it" in second.output
     assert during["results"]["extra"]["problems"] == ["the run has not finished"]
+    assert during["results"]["extra"]["plan"]["cases"] == ["OWN-HOLD-kubernetes"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,8 @@ def test_a_green_report_does_not_outlive_a_run_that_never_started(user, args, ca
     extra = json.loads((folder / "report.json").read_text())["results"]["extra"]
     assert not extra["passed"]
     assert cause in extra["problems"][0]
-    assert "<title>GPU conformance: FAILED" in (folder / "index.html").read_text()
+    assert "<title>GPU conformance: INCOMPLETE" in (folder / "index.html").read_text()
+    assert ctrf.read(folder / "previous-report" / "report.json") == GREEN
 
 
 def test_collecting_and_other_tests_leave_the_report_alone(user, own_checks):

@@ -92,7 +92,15 @@ def test_require_all_fails_a_run_with_a_skipped_must(keeper, own_checks):
 
     assert (lenient.code, strict.code) == (0, 1)
     assert lenient.components["kubernetes"]["verdict"] == "partial"
-    assert "OWN-SKIP-kubernetes" in strict.problems[0]
+    assert strict.not_shown == {"OWN-SKIP-kubernetes": "it needs a second rack"}
+    assert strict.output.splitlines()[-1].startswith("GPU conformance: INCOMPLETE: OWN-SKIP-kubernetes")
+
+
+def test_a_named_profile_that_has_no_case_is_not_shown(keeper):
+    outcome = keeper.run("--stack=kubernetes", "--profile=preemption,gang")
+
+    assert (outcome.code, outcome.result, list(outcome.not_shown)) == (1, "incomplete", ["gang"])
+    assert set(outcome.statuses.values()) == {"passed"}
 
 
 def test_two_workers_give_one_report(keeper):
@@ -167,7 +175,8 @@ def test_a_run_that_judged_nothing_fails_and_says_why(keeper, args, settings, re
     outcome = keeper.run("--stack", "kubernetes", *args, settings=settings)
 
     assert outcome.code == 1
-    assert f"FAILED: no case was judged: {reason}" in outcome.output
+    assert outcome.result == "incomplete"
+    assert reason in next(iter(outcome.not_shown.values()))
 
 
 def test_with_no_n_the_run_has_workers_and_says_each_thing_once(embedded_only, user):

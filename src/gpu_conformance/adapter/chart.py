@@ -34,6 +34,8 @@ class Chart(Component):
     """Components whose charts must be installed first."""
     subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {}
     """By configuration: the folders of `suites/` that run in it whole, beside the smoke checks."""
+    public_values: ClassVar[str] = ""
+    """A regular expression for the dotted paths of Helm values that hold no secret, such as a scheduler's policy."""
     other_namespaces: ClassVar[tuple[str, ...]] = ()
     api_groups: ClassVar[tuple[str, ...]] = ()
     """Those of its CRDs."""

@@ -38,6 +38,8 @@ class Component(abc.ABC):
     """How the nodes of its pool offer their GPUs."""
     opt_out_labels: ClassVar[dict[str, str]] = {}
     """On a namespace or a pod, they keep its webhook from taking pods that are meant for another scheduler."""
+    annotation_pattern: ClassVar[str] = ""
+    """A regular expression for the start of its own annotations' keys. Evidence shows others only as a digest."""
     webhook_pattern: ClassVar[str] = ""
     """A regular expression for the names of its admission webhooks."""
     node_agent: ClassVar[NodeAgent | None] = None

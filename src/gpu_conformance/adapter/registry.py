@@ -107,6 +107,14 @@ def opt_out_labels(but: str = "") -> dict[str, str]:
     }
 
 
+@functools.cache
+def public_annotations() -> str:
+    """A regular expression for the paths of the annotations that Kubernetes, a component or the suite defines."""
+    of_the_platform = r"(?!kubectl\.|kubernetes\.io/(change-cause|description))([\w-]+\.)*(kubernetes|k8s)\.io/"
+    of_components = filter(None, (each.annotation_pattern for each in adapters().values()))
+    return rf"(^|\.)annotations\.({'|'.join([of_the_platform, 'gpu-conformance[.]io/|nvidia[.]com/', *of_components])})"
+
+
 def is_foreign_policy(rejection: str) -> bool:
     """Whether an object was refused by a webhook, a policy or a quota that belongs to no component."""
     named = re.search(r"""(?:webhook "|ValidatingAdmissionPolicy '|exceeded quota: (?!gc-))([^"',]+)""", rejection)

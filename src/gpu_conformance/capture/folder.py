@@ -1,5 +1,6 @@
 """Reads a live cluster, and writes the settings file and the files that it names."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.report.folder import replace_file
 from gpu_conformance.report.overview import plural
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.settings import VERSION_PATTERN
@@ -108,7 +110,11 @@ def write(capture: Capture, folder: Path) -> None:
     texts[SETTINGS] = f"# Left out or changed:\n{notes}" + yaml.safe_dump(capture.settings, sort_keys=False)
     try:
         for name, text in texts.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"--to: {folder} cannot be written: {error.strerror}") from None
+            replace_file(folder / name, text)
+    except BadInput as error:
+        for name in texts:  # so that the same command can be tried again
+            with contextlib.suppress(OSError):
+                (folder / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            (folder / "values").rmdir()
+        raise BadInput(f"--to: {error}") from None

@@ -50,6 +50,8 @@ class Checker:
         self._workloads: dict[str, Submit] = {}
         self._tally, self._gangs, self._claims = QueueTally(), Gangs(), Claims(self._pods)
         self._domains, self._churn = Domains(), Churn()
+        self._shrinking: dict[str, int] = {}
+        """The workloads that the check has deleted, suspended or scaled down, each with the pods that it may keep."""
         self._undo: dict[str, Callable[[], None]] = {}
         """For each operation that is under way, by its title: what takes its effect back if it is refused."""
         self._disruptions = 0
@@ -99,6 +101,7 @@ class Checker:
             case Submit(name, work):
                 self._workloads[name] = operation
                 self._churn.start(name, work)
+                self._shrinking.pop(name, None)
                 self._gangs.forget(name)
             case operations.Excuse(rule, subject):
                 self._excused.add((rule, subject))
@@ -112,14 +115,18 @@ class Checker:
                 self._undo[title] = self._resize(name, work.pods)
             case operations.Delete(name):
                 self._gangs.excuse(name, "deleted")
-                self._undo[title] = partial(self._gangs.withdraw_excuse, name)
+                self._shrink(name, 0)
+                self._undo[title] = partial(self._keep, name)
             case operations.ForceDelete(name):
                 self._gangs.excuse(name, "deleted")
                 self._churn.allow(name, len(self._of_workload[name]))
             case operations.Suspend(name):
                 self._gangs.excuse(name, "losing")
                 self._churn.allow(name, len(self._of_workload[name]))
-                self._undo[title] = partial(self._gangs.withdraw_excuse, name)
+                self._shrink(name, 0)
+                self._undo[title] = partial(self._keep, name)
+            case operations.Resume(name):
+                self._shrink(name, None)
             case operations.DeletePod(_, name):
                 self._lose_a_pod(name)
                 self._undo[title] = partial(self._gangs.withdraw_excuse, name)
@@ -171,22 +178,48 @@ class Checker:
         self._churn.resize(name, pods)
         if pods > submit.work.pods:
             self._gangs.grow(name, submit.work.least)
-        return partial(self._workloads.update, {name: submit})
+        self._shrink(name, pods if pods < submit.work.pods or name in self._shrinking else None)
+
+        def undo() -> None:
+            self._workloads[name] = submit
+            self._shrink(name, None)
+
+        return undo
+
+    def _keep(self, name: str) -> None:
+        self._gangs.withdraw_excuse(name)
+        self._shrink(name, None)
+
+    def _shrink(self, name: str, pods: int | None) -> None:
+        """A scheduler may free the quota of the surplus pods before the garbage collector has come to them."""
+        if pods is None:
+            self._shrinking.pop(name, None)
+        else:
+            self._shrinking[name] = pods
+        self._charge_all(name)
+
+    def _charge_all(self, name: str) -> None:
+        staying = sorted(filter(_is_staying, self._of_workload[name].values()), key=objects.name)
+        surplus = staying[self._shrinking.get(name, len(staying)) :]
+        if not surplus:
+            self._shrinking.pop(name, None)
+        for pod in staying[: len(staying) - len(surplus)]:
+            self._charge(pod)
+        for pod in surplus:
+            self._tally.charge(objects.name(pod), self._queues_of(pod), {})
 
     def _move(self, name: str, queue: Queue | None) -> None:
-        pods = self._of_workload[name].values()
-        for pod in pods:
+        for pod in self._of_workload[name].values():
             self._tally.charge(objects.name(pod), self._queues_of(pod), {})
         self._workloads[name] = replace(self._workloads[name], queue=queue)
-        for pod in pods:
-            self._charge(pod)
+        self._charge_all(name)
 
     def _node_changed(self, seen: NodeSeen) -> None:
         name = objects.name(seen.node)
         self._nodes.pop(name, None)
         self._nodes |= {} if seen.is_gone else {name: seen.node}
         for pod in self._on_node[name].values():  # what a share amounts to depends on the node's cards
-            self._charge(pod)
+            self._recharge(pod)
 
     def _pod_changed(self, at: float, seen: PodSeen) -> list[Violation]:
         pod, old = seen.pod, self._pods.get(objects.uid(seen.pod))
@@ -196,7 +229,7 @@ class Checker:
             is_watched = seen.owner == "component" and is_news and not self._disruptions
             return rules.restarted(old, pod) if old and is_watched else []
         name = _workload_of(pod)
-        self._charge(pod)
+        self._recharge(pod)
         if (submit := self._workloads.get(name)) and submit.work.gang:
             self._gangs.update(at, name, submit.work.least, self._of_workload[name].values())
         if not is_news:
@@ -235,16 +268,25 @@ class Checker:
         submit = self._workloads.get(_workload_of(pod))
         return sorted({each.name for each in submit.queue.lineage}) if submit and submit.queue else []
 
+    def _recharge(self, pod: Obj) -> None:
+        self._charge(pod)
+        if (name := _workload_of(pod)) in self._shrinking:
+            self._charge_all(name)
+
     def _charge(self, pod: Obj) -> None:
         if queues := self._queues_of(pod):
             node = self._nodes.get(objects.node_of(pod))
-            stays = objects.uid(pod) in self._pods and not objects.is_finished(pod) and not objects.is_deleting(pod)
+            stays = objects.uid(pod) in self._pods and _is_staying(pod)
             held = {GPUS: self._devices.gpus(pod, node)} | requests(pod) if node and stays else {}
             self._tally.charge(objects.name(pod), queues, held)
 
 
 def _workload_of(pod: Obj) -> str:
     return objects.labels(pod).get(WORK, "")
+
+
+def _is_staying(pod: Obj) -> bool:
+    return bool(objects.node_of(pod)) and not objects.is_finished(pod) and not objects.is_deleting(pod)
 
 
 def _evicts(change: Obj) -> bool:

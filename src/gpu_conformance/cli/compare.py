@@ -25,20 +25,22 @@ def main(argv: Sequence[str]) -> int:
     for warning in comparison.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if options.json:
+        for line in changelist.objections(comparison):
+            print(line, file=sys.stderr)
         print(changelist.as_json(comparison))
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         table = changelist.as_table(comparison, shutil.get_terminal_size((120, 24)).columns, colour)
         encoding = sys.stdout.encoding or "utf-8"
         print(table.encode(encoding, "replace").decode(encoding))
-    return 1 if comparison.blockers else 0
+    return comparison.verdict.exit_code
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gpu-conformance compare",
         description="Sorts the cases of two runs into regressed, fixed, still failing, no longer run, and new.",
-        epilog="Exits 1 for a regression or a MUST case that no longer runs, 2 for bad input, and 0 otherwise.",
+        epilog="Exits 0 if the new run is complete and no worse, 1 if it is not, and 2 for bad input.",
     )
     parser.add_argument("old", metavar="OLD", type=Path, help="the baseline's report.json, or its report folder")
     parser.add_argument("new", metavar="NEW", type=Path, help="the candidate's report.json, or its report folder")

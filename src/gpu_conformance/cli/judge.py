@@ -7,6 +7,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.checker.checker import judge
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model import history
+from gpu_conformance.model.verdict import Item, decide
 from gpu_conformance.report.scrub import scrubbed
 
 
@@ -14,7 +15,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="gpu-conformance judge",
         description="Applies the rules to the saved history of a case, with no cluster.",
-        epilog="Exits 0 with no violation, 1 with one, and 2 where the file cannot be read.",
+        epilog="Exits 0 for a whole history with no violation, 1 otherwise, and 2 where the file cannot be read.",
     )
     parser.add_argument("history", type=Path, metavar="FILE", help="history.jsonl, from the evidence of a case")
     path = parser.parse_args(argv).history
@@ -26,4 +27,9 @@ def main(argv: list[str]) -> int:
     for each in scrubbed(violations):
         print(f"{each.rule} ({', '.join(each.subjects)}): " + each.message.replace("\n", "\n  "))
     print(f"Violations: {len(violations)}, in {len(events)} events.")
-    return int(bool(violations))
+    gap = history.why_incomplete(events)
+    evidence = [Item(each.rule, "failed", each.message) for each in violations]
+    verdict = decide((), [*evidence, Item("the history", "not shown" if gap else "passed", gap)])
+    if verdict.result == "incomplete":
+        print(f"INCOMPLETE: {gap}")
+    return verdict.exit_code

@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -45,9 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if command not in COMMANDS:
         parser.error(f"unknown command {command!r}; {nearest(command, COMMANDS)}")
     try:
-        return int(importlib.import_module(f"gpu_conformance.cli.{COMMANDS[command][0]}").main(arguments[1:]))
+        code = int(importlib.import_module(f"gpu_conformance.cli.{COMMANDS[command][0]}").main(arguments[1:]))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `list | head`. Exit code 1 would be a verdict
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except ConformanceError as error:
         print(f"error: {redacted(printable(str(error)))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
+    return code

@@ -2,8 +2,8 @@
 
 import argparse
 import hashlib
-import signal
 
+from gpu_conformance import signals
 from gpu_conformance.adapter.registry import charts
 from gpu_conformance.cli.options import local_parser
 from gpu_conformance.deployment import existing, plan
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
         contents = [target.name, target.architecture(), pins, target.images(request.settings), _images(request)]
         print(hashlib.sha256(repr(contents).encode()).hexdigest()[:20])
         return 0
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals.end_gracefully()
     target.pull(request.settings)
     obtained = plan.obtain(request, target, request.stack.versions)
     for name, release in (obtained.releases | obtained.controllers).items():

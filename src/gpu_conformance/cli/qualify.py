@@ -1,19 +1,20 @@
 """`gpu-conformance qualify`."""
 
 import argparse
-import contextlib
-import signal
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from gpu_conformance import signals
+from gpu_conformance.adapter.registry import known_defects
 from gpu_conformance.deployment import plan
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
-from gpu_conformance.model.results import Run, Waiver
+from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.qualify import exploration, outputs
-from gpu_conformance.qualify.decision import Decision, decide, differences
+from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
 from gpu_conformance.qualify.runs import Side
 from gpu_conformance.qualify.sides import site_differences, stacks
 from gpu_conformance.report import step_summary, waivers
@@ -22,32 +23,23 @@ from gpu_conformance.report.differences import lost_features
 from gpu_conformance.report.folder import OF_A_QUALIFICATION, ReportFolder
 from gpu_conformance.stack import STOCK
 
-RERUNS = 2
 _SIDES = ("baseline", "candidate")
 
 
 def main(argv: list[str]) -> int:
     options, selection = _parser().parse_known_args(argv)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals.end_gracefully()
     folder: Path = options.report_dir
     with ReportFolder(folder).claimed(OF_A_QUALIFICATION):
         outputs.write_undecided(folder, "the qualification has not finished")
         try:
-            _remove_earlier_runs(folder)
             decision, notes = _qualify(options, selection)
         except ConformanceError as error:
             step_summary.publish(outputs.write_undecided(folder, str(error)))
             raise
         outputs.write(decision, notes, folder)
-    return 1 if decision.against else 0
-
-
-def _remove_earlier_runs(folder: Path) -> None:
-    reruns = [f"{side}-rerun-{number}" for side in _SIDES for number in range(1, RERUNS + 1)]
-    explored = (f"{exploration.FOLDER}/baseline", exploration.FOLDER)
-    for run in filter(Path.exists, (folder / name for name in (*_SIDES, "upgrade", *reruns, *explored))):
-        with ReportFolder(run).claimed(), contextlib.suppress(OSError):
-            run.rmdir()
+        ReportFolder(folder).discard_previous()
+    return decision.verdict.exit_code
 
 
 def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
@@ -93,12 +85,22 @@ def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decisio
     notes += [f"only the cases of {' '.join(selection)} ran"] if new.unrun and selection else []
     of_cases = [each for each in waived if not any(fnmatchcase(lost, each.case) for lost in lost_features(old, new))]
     notes += dict.fromkeys(waivers.remarks([*old.cases, *new.cases, *upgrades], of_cases))
-    decision = decide(old, new, reruns, upgrade, changed, waived)
+    reruns = [(first, _with_waivers(second, waived)) for first, second in reruns]
+    decision = decision_on(old, new, reruns, upgrade, changed, waived, functools.partial(_is_known_race_of, old))
     if options.explore_minutes:
-        against, remarks = exploration.explore(sides[0], sides[1], folder, options.explore_minutes, [STOCK, *both])
-        decision, notes = replace(decision, against=(*decision.against, *against)), [*notes, *remarks]
+        evidence, remarks = exploration.explore(sides[0], sides[1], folder, options.explore_minutes, [STOCK, *both])
+        decision, notes = replace(decision, evidence=(*decision.evidence, *evidence)), [*notes, *remarks]
     set_up = (*decision.comparison.set_up, *site_differences(before, after))
     return replace(decision, comparison=replace(decision.comparison, set_up=set_up)), notes
+
+
+def _is_known_race_of(baseline: Run, failure: Case) -> bool:
+    listed = [
+        defect
+        for defect in known_defects()
+        if defect.component in baseline.components and defect.holds_for(baseline.components[defect.component].version)
+    ]
+    return any(defect.race and failure.known_defect and defect.id == failure.known_defect.id for defect in listed)
 
 
 def _with_waivers(run: Run, given: Sequence[Waiver]) -> Run:

@@ -8,6 +8,7 @@ from gpu_conformance.cli.options import local_parser
 from gpu_conformance.errors import BadInput
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.report import ctrf
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.stack import STOCK
 
 
@@ -35,4 +36,4 @@ def main(argv: list[str]) -> int:
     code = run.main([*found.replay_arguments(options.finding), "--require-all", *arguments])
     if code != 1:
         return code
-    return 1 if any(case.status == "failed" for case in ctrf.read(options.report_dir / "report.json").cases) else 3
+    return 1 if verdict_of(ctrf.read(options.report_dir / "report.json")).result == "failed" else 3

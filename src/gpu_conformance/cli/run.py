@@ -16,7 +16,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     """With no path given, the shipped suites. This early, so that a conftest.py in the user's folder is not loaded."""
     if not early_config.known_args_namespace.file_or_dir:
         early_config.known_args_namespace.file_or_dir = [str(DATA / "suites")]
-        args.append(str(DATA / "suites"))
+        args += [str(DATA / "suites"), "--default-path"]
 
 
 def main(argv: list[str]) -> int:

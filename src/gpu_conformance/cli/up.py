@@ -2,9 +2,9 @@
 
 import os
 import shlex
-import signal
 from pathlib import Path
 
+from gpu_conformance import signals
 from gpu_conformance.cli.options import local_parser
 from gpu_conformance.deployment import controllers, fake_nodes, local, plan
 from gpu_conformance.deployment.preflight import Load
@@ -20,7 +20,7 @@ def main(argv: list[str]) -> int:
     request = plan.Request.read(options.target, options.stack, options.settings)
     if options.write_kubeconfig:
         _refuse_to_overwrite(options.write_kubeconfig)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals.end_gracefully()
     target = plan.local_target(request.target)
     load = Load(target.name, request.settings, len(fake_nodes.pools_of(request.stack.versions)) - 1, cases=0)
     for warning in load.warnings(target.machine(request.settings), workers=0):

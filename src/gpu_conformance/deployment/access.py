@@ -17,3 +17,7 @@ class Access:
     """Which of how many xdist workers this is. Each takes its own part of the nodes and of the budget."""
     agree: Callable[[list[str]], list[str]] = list
     """Gives every worker the nodes that the first one chose: a late one would find the others' pods on them."""
+
+    @property
+    def named_nodes(self) -> set[str]:
+        return set(filter(None, map(str.strip, (self.nodes or "").split(","))))

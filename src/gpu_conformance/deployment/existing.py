@@ -9,9 +9,10 @@ from pathlib import Path
 
 from gpu_conformance.adapter.registry import adapters, controllers
 from gpu_conformance.checks import Check, catalogue
-from gpu_conformance.deployment import neighbours, reach
+from gpu_conformance.deployment import earlier_run, neighbours, reach
 from gpu_conformance.deployment.access import Access
 from gpu_conformance.deployment.claim import Claim, claim
+from gpu_conformance.deployment.earlier_run import EarlierRun
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.fake_nodes import pools_of
 from gpu_conformance.deployment.installation import Installation
@@ -92,7 +93,14 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     names = {node.name for node in surveyed}
     checks = [check.id for check in catalogue() if check.profile == HARDWARE]
     info = identify(api, found[STOCK].info.version, [each for each in all_nodes if objects.name(each) in names], checks)
-    passed, failed = reach.from_earlier_run(access.remaining, info) if access.remaining else ({}, {})
+    info = replace(
+        info,
+        named_nodes=tuple(sorted(access.named_nodes)),
+        min_coverage=settings.hardware.min_coverage,
+        hardware=earlier_run.probe_settings(settings.hardware),
+    )
+    earlier = earlier_run.read(access.remaining, info, request.waivers) if access.remaining else EarlierRun()
+    info = replace(info, earlier=earlier.results)
     with contextlib.ExitStack() as undo:
         pools = {found[name].component.pool for _, name in submitting}
         taken = claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else Claim()
@@ -114,11 +122,11 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
         undo.callback(cluster.cache.close)
         components = [each.component for each in present.values()]
         labels, obstacle = neighbours.exemption(components, cluster, POD, {})
-        out = reach.left_out(surveyed, obstacle) | passed
+        left_out = reach.left_out(surveyed, obstacle)
         if submitting:
             say(f"plan: test pods run {' and '.join(images(settings).values())}, at the lowest priority")
         if any(check.probes for check, _ in submitting):
-            reach.print_plan(surveyed, out, settings.pool.gpu_budget, in_full=access.dry_run)
+            reach.print_plan(surveyed, left_out | earlier.passed, settings.pool.gpu_budget, in_full=access.dry_run)
         holders, unstarted = Holders(cluster, labels), dict[str, NodeResult]()
         if taken.chosen and not obstacle and not access.dry_run:
             unstarted = _hold(holders, taken.chosen, surveyed)
@@ -135,7 +143,9 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             absent,
             close=undo.pop_all().close,
             info=info,
-            reach=Reach(images(settings), settings.pool.gpu_budget, out | unstarted, failed, labels, taken.extend),
+            reach=Reach(
+                images(settings), settings.pool.gpu_budget, left_out | unstarted, earlier.passed, labels, taken.extend
+            ),
             problems=tuple(f"{each.message}. {each.next_step}" for each in unstarted.values()),
             before_case=holders.renew,
         )
@@ -157,7 +167,7 @@ def _require_role(api: Api, role: str, unneeded: Collection[str], access: Access
 def _survey(
     api: Api, all_nodes: list[Obj], schemes: Mapping[str, tuple[Scheme, int]], settings: Settings, access: Access
 ) -> list[GpuNode]:
-    named = set(filter(None, map(str.strip, (access.nodes or "").split(","))))
+    named = access.named_nodes
     surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes, named)
     if not any(node.cards for node in surveyed):
         silent = f" ({', '.join(node.name for node in surveyed[:5])} should; try `gpu-conformance diagnose`)"

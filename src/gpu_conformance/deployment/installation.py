@@ -10,7 +10,7 @@ from gpu_conformance.adapter.chart import TUNED, Chart, Operands
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.adapter.scheduling import Scheduling
-from gpu_conformance.deployment.values import OWN, Values, described
+from gpu_conformance.deployment.values import OWN, Values, described_as_found
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
@@ -77,8 +77,12 @@ class Installation:
             return
         if core := core_of(component, self.cluster.api.items(DEPLOYMENT, component.namespace)):
             component.config = component.read_config(self.cluster.api, core[0])
-        settings = self.values.chosen(component, self.configuration) if self.release else component.config.settings
-        self.configurations[self.configuration_name] = described(settings, component.config)
+        if self.release:
+            self.values.learn_secrets(component, self.release)
+            described = self.values.described(component, self.release, self.configuration)
+        else:
+            described = described_as_found(component)
+        self.configurations[self.configuration_name] = described
 
     def configure(self, configuration: str) -> None:
         """Moves to another configuration. Not every chart restarts its pods for that."""
@@ -112,6 +116,7 @@ class Installation:
         __tracebackhide__ = True
         component, release = self.chart, self._release()
         everything = merged(self.values.for_helm(component, release, self.configuration), *values)
+        self.values.learn_secrets(component, release)
         component.before_install(self.cluster, release)
         try:
             self._helm().install(

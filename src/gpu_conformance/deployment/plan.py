@@ -1,5 +1,6 @@
 """What a run will deploy, and where. Nothing here starts a cluster."""
 
+import fnmatch
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,10 +14,11 @@ from gpu_conformance.deployment.values import Values
 from gpu_conformance.devices import selectable
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.manifest_files import SiteFiles, read_site_files
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import NOT_SELECTED, Waiver
 from gpu_conformance.model.site import Site
-from gpu_conformance.profiles import PROFILES, SITE
+from gpu_conformance.profiles import HARDWARE, PROFILES, SITE
 from gpu_conformance.progress import say
 from gpu_conformance.settings import Settings
 from gpu_conformance.settings_file import read_settings
@@ -44,6 +46,7 @@ class Request:
     values: Mapping[str, Values] = field(default_factory=dict)
     sites: Mapping[str, Site] = field(default_factory=dict)
     """Both by component."""
+    site_files: SiteFiles = field(default_factory=SiteFiles)
 
     @classmethod
     def read(
@@ -56,7 +59,11 @@ class Request:
         configurations: str | None = None,
     ) -> "Request":
         named, given = parse_stack(stack, adapters()), read_settings(settings, charts())
-        sites = sites_of(given, named.versions if named.named else ())
+        _require_nodes_in_hardware_waivers(given)
+        files = read_site_files(given.site.queues, given.site.jobs)
+        if files.empty and not files.manifests:
+            raise BadInput(f"the site has no object: {', '.join(files.empty[:5])} holds none")
+        sites = sites_of(files.manifests, given, named.versions if named.named else ())
         own = [name for name in charts() if name in sites or given.component(name).values_files]
         if set(own) - set(registry.controllers()) and not named.named:  # they describe the user's stack
             named = parse_stack(",".join(own), adapters())
@@ -64,11 +71,14 @@ class Request:
             target,
             named,
             tolerating_the_pool(given) if sites else given,
-            frozenset(PROFILES) if profiles is None else chosen("--profile", "profile", profiles, PROFILES),
+            frozenset(PROFILES)
+            if profiles in (None, "all")
+            else chosen("--profile", "profile", profiles or "", PROFILES),
             _devices(devices, given),
             configurations=_configurations(configurations, named),
             values={name: Values.read(given.component(name)) for name in named.versions},
             sites=sites,
+            site_files=files,
         )
         if request.profiles == {SITE} and not sites:
             raise BadInput("--profile site needs `site.queues` or `site.jobs` in the settings")
@@ -93,13 +103,25 @@ class Request:
 
     @property
     def waivers(self) -> list[Waiver]:
-        return [Waiver(each.case, each.reason, each.until) for each in self.settings.waivers]
+        return [Waiver(each.case, each.reason, each.until, each.node or "") for each in self.settings.waivers]
 
     def with_providers(self, components: Collection[str]) -> frozenset[str]:
         """With what gives the nodes their GPUs: a selection of cases must not change the cluster that they meet."""
         return frozenset(
             {*components, *(name for name in self.stack.versions if Feature.OPERANDS in adapters()[name].features)}
         )
+
+
+def _require_nodes_in_hardware_waivers(settings: Settings) -> None:
+    """A glob that also matches other cases is allowed, and excuses only those."""
+    if not (patterns := [waiver.case for waiver in settings.waivers if not waiver.node]):
+        return
+    from gpu_conformance.checks import catalogue
+
+    profiles = {f"{check.id}-{name}": check.profile for check in catalogue() for name in check.components}
+    for pattern in patterns:
+        if {profiles[name] for name in fnmatch.filter(profiles, pattern)} == {HARDWARE}:
+            raise BadInput(f"the waiver for {pattern} needs `node`: a name, a glob, or '*' for every node")
 
 
 def _schemes(settings: Settings) -> dict[str, Scheme]:

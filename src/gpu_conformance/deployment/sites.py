@@ -1,14 +1,15 @@
 """From the files of `site` in the settings to each component's queues and jobs. Nothing here needs a cluster."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.adapter.registry import adapters, public_annotations
 from gpu_conformance.adapter.sites import Sites
+from gpu_conformance.disclosure import WORD, Disclosure
 from gpu_conformance.errors import BadInput
 from gpu_conformance.jobkinds import given
-from gpu_conformance.manifest_files import read_manifests
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.site import Manifest, Site, SiteJob
 from gpu_conformance.settings import Settings
@@ -17,12 +18,11 @@ from gpu_conformance.text import nearest
 _POD_GROUP = "PodGroup"
 
 
-def sites_of(settings: Settings, stack: Collection[str] = ()) -> dict[str, Site]:
+def sites_of(files: list[Manifest], settings: Settings, stack: Collection[str] = ()) -> dict[str, Site]:
     """`stack` is what the user named, if anything."""
-    files = [*read_manifests(settings.site.queues), *read_manifests(settings.site.jobs)]
-    files = list({(each.place, each.name): each for each in files}.values())  # a file may be in both lists
     if not files:
         return {}
+    _learn_secrets(files)
     able = {
         name: kind() for name, kind in adapters().items() if issubclass(kind, Sites) and Feature.SITE in kind.features
     }
@@ -52,6 +52,12 @@ def sites_of(settings: Settings, stack: Collection[str] = ()) -> dict[str, Site]
     if unknown := [name for name in settings.site.expect if name not in known]:
         raise BadInput(f"site.expect: there is no job {unknown[0]!r}; {nearest(unknown[0], known)}")
     return sites
+
+
+def _learn_secrets(files: list[Manifest]) -> None:
+    """A variable often repeats the name of a team or a queue, which messages must still be able to show."""
+    disclosure, objects = Disclosure(adapters(), public_annotations(), is_typed=True), [each.obj for each in files]
+    disclosure.learn(objects, except_words={*adapters(), *WORD.findall(json.dumps(disclosure.pruned(objects)))})
 
 
 def _is_a_job(manifest: Manifest, components: Collection[Sites]) -> bool:

@@ -1,12 +1,13 @@
 """The Helm values of an installation: the suite's or the user's, and what the report says of them."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import re
 import tarfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,14 +15,18 @@ import yaml
 
 from gpu_conformance.adapter.chart import CHART, TUNED, Chart
 from gpu_conformance.adapter.config import Config
+from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.disclosure import WORD, Disclosure, embedded_document
 from gpu_conformance.errors import BadInput
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.layout import MANIFESTS
+from gpu_conformance.manifest_files import refuse_gitops_object
 from gpu_conformance.model.results import Configuration
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.settings import ComponentSettings
 from gpu_conformance.sources.published import Release
-from gpu_conformance.text import HIDDEN, holds_a_secret, learn_secrets, nearest
+from gpu_conformance.text import HIDDEN, nearest
 from gpu_conformance.yaml_file import read_documents
 
 OWN = "own"
@@ -43,8 +48,11 @@ class Values:
             documents = read_documents(path, "a values file")
             if wrong := [each for each in documents if not isinstance(each.data, dict)]:
                 raise BadInput(f"{path}:{wrong[0].line()}: Helm values are keys with values")
+            for document in documents:
+                _refuse_object(document.data, f"{path}:{document.line()}")
             files.append((path, merged({}, *(each.plain for each in documents))))
-        learn_secrets([values for _, values in files])
+        for values in (given.values, *(values for _, values in files)):
+            Disclosure().learn(values, except_words=adapters(), only_named=True)
         return cls(tuple(files), given.values)
 
     @property
@@ -57,9 +65,24 @@ class Values:
             repr(([values for _, values in self.files], bool(self.files), self.last)).encode()
         ).hexdigest()
 
-    def chosen(self, chart: Chart, configuration: str) -> Obj:
-        """All but what a local cluster needs."""
-        return merged(self._base(chart, configuration), self.last)
+    def learn_secrets(self, chart: Chart, release: Release) -> None:
+        for values in filter(None, (self.last, *(values for _, values in self.files))):
+            disclosure_for(chart, release).learn(values, except_words=adapters())
+
+    def described(self, chart: Chart, release: Release, configuration: str) -> Configuration:
+        """What Helm was given, and how that differs from what the user gave."""
+        disclosure = disclosure_for(chart, release) if self.are_given else Disclosure(public_paths=".")
+        wanted = merged(self._base(chart, configuration), self.last)
+        users = merged({}, *(values for _, values in self.files), self.last)
+        wanted, users, used = (
+            dict(sorted(flattened(disclosure.masked(values))))
+            for values in (wanted, users, self.for_helm(chart, release, configuration))
+        )
+        return replace(
+            _configuration({key: used[key] for key in wanted if key in used}, chart.config),
+            replaced={key: text for key, text in users.items() if used.get(key) != text and text not in ("{}", "[]")},
+            added={key: text for key, text in used.items() if key not in wanted},
+        )
 
     def for_helm(self, chart: Chart, release: Release, configuration: str) -> Obj:
         return merged(_extended(self._base(chart, configuration), chart.values(release)), self.last)
@@ -79,6 +102,13 @@ class Values:
         return [f"{place}: {each}" for place, values in sources for each in _unknown(values, defaults, everything)]
 
 
+def _refuse_object(data: Obj, place: str) -> None:
+    """Helm would ignore all its keys, and the run would test the chart's defaults."""
+    refuse_gitops_object(data, place, "the Helm values that it holds")
+    if isinstance(data.get("apiVersion"), str) and isinstance(data.get("kind"), str):
+        raise BadInput(f"{place}: this is a {data['kind']} object, and not Helm values")
+
+
 def _extended(base: Any, ours: Any, *, lists: bool = True) -> Any:
     """As Helm merges, except that a list is added to, and a map goes into a document that is given as text."""
     if isinstance(ours, dict) and isinstance(base, str):
@@ -88,6 +118,18 @@ def _extended(base: Any, ours: Any, *, lists: bool = True) -> Any:
     if lists and isinstance(ours, list) and isinstance(base, list):
         return base + [each for each in ours if each not in base]
     return ours
+
+
+def disclosure_for(chart: Chart, release: Release | None = None) -> Disclosure:
+    """Whatever the chart's own files or the suite's values say is no secret of the user's."""
+    return Disclosure(_public_words(release and release.chart), chart.public_values)
+
+
+@functools.cache
+def _public_words(chart: Path | None) -> frozenset[str]:
+    texts = [file.read_text() for file in (MANIFESTS / "values").rglob("*.yaml")]
+    texts += [text for _, text in _chart_files(chart)] if chart else []
+    return frozenset(WORD.findall("\n".join([*adapters(), *texts])))
 
 
 def _chart_files(chart: Path) -> Iterator[tuple[str, str]]:
@@ -114,24 +156,27 @@ def _unknown(given: Obj, defaults: Obj, chart: str, path: str = "") -> Iterator[
             yield from _unknown(value, defaults[key], chart, f"{path}{key}.")
 
 
-def described(settings: Obj, config: Config) -> Configuration:
-    flat = scrubbed(dict(sorted(flattened(settings))))
-    features = tuple(sorted(config.features))
+def described_as_found(chart: Chart) -> Configuration:
+    """Of an installation on an existing cluster. Its settings are private where the Helm values for them are."""
+    private = {each.text for each in disclosure_for(chart).private(chart.values_for(chart.config))}
+    shown = Disclosure(public_paths=".").masked(chart.config.settings)
+    return _configuration(
+        {key: json.dumps(HIDDEN) if any(each in text for each in private) else text for key, text in flattened(shown)},
+        chart.config,
+    )
+
+
+def _configuration(settings: dict[str, str], config: Config) -> Configuration:
+    flat, features = scrubbed(dict(sorted(settings.items()))), tuple(sorted(config.features))
     return Configuration("sha256:" + hashlib.sha256(json.dumps([flat, features]).encode()).hexdigest(), features, flat)
 
 
 def flattened(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
     """By dotted key, also inside a document that is given as text."""
-    if isinstance(value, str) and "\n" in value:
-        with contextlib.suppress(yaml.YAMLError, ValueError):
-            if "&" not in value and isinstance(document := yaml.safe_load(value), dict):  # an alias may be endless
-                value = document
+    value = (isinstance(value, str) and embedded_document(value)) or value
     if isinstance(value, dict) and value:
         for key, inner in value.items():
-            if holds_a_secret(value, key):
-                yield f"{path}.{key}".lstrip("."), HIDDEN
-            else:
-                yield from flattened(inner, f"{path}.{key}".lstrip("."))
+            yield from flattened(inner, f"{path}.{key}".lstrip("."))
     elif isinstance(value, list) and any(isinstance(each, dict | list) for each in value):
         for index, each in enumerate(value):
             yield from flattened(each, f"{path}[{each.get('name', index) if isinstance(each, dict) else index}]")

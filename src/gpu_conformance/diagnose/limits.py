@@ -9,6 +9,7 @@ FILES = 200_000
 ARCHIVE_DEPTH = 4
 DOCUMENT_DEPTH = 100
 ALIAS_VALUES = 1_000_000
+ALIAS_BYTES = 16 * MIB
 # Text packs up to about a hundredfold. Far beyond that an archive is padding, and is refused long before TOTAL_BYTES.
 EXPANSION = 500
 EXPANSION_FREE_BYTES = 256 * MIB

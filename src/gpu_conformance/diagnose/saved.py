@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 from gpu_conformance.diagnose.snapshot import Snapshot
@@ -28,12 +29,23 @@ def save(snapshot: Snapshot, path: Path) -> None:
         raise BadInput(f"cannot write {path}: {error.strerror}") from None
 
 
+def refuse_other_format(text: str, source: str) -> None:
+    """By its first line, so that one which is also cut short is not read in part, or as a log."""
+    head = text[:400]
+    found = re.search(r'"format":\s*([^,}\s]{1,20})', head) if re.search(rf'"kind":\s*"{KIND}"', head) else None
+    if found:
+        require_format(found[1], source)
+
+
+def require_format(number: object, source: str) -> None:
+    if str(number) != str(FORMAT):
+        raise BadInput(f"{source}: the snapshot has format {number}, and this release reads format {FORMAT}")
+
+
 def parse(document: Obj) -> Snapshot:
-    """Its objects are not scrubbed yet. Raises ValueError for a document that is not a snapshot of this format."""
+    """Its objects are not scrubbed yet. Raises ValueError for a damaged snapshot."""
     from pydantic import TypeAdapter, ValidationError
 
-    if document.get("format") != FORMAT:
-        raise ValueError(f"the snapshot has format {document.get('format')!r}, and this release reads format {FORMAT}")
     try:
         return TypeAdapter(Snapshot).validate_python(document)
     except ValidationError as error:

@@ -16,6 +16,7 @@ class Gpu:
     resets: list[str] = field(default_factory=list)
     slowdowns: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    fabric_health: str = ""
 
 
 @dataclass

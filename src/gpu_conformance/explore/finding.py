@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,10 @@ class Finding:
     @property
     def steadiness(self) -> str:
         return f"It showed in {self.shown} of {self.replays} replays." if self.replays else "It was not replayed."
+
+    def with_steps(self, *notes: str) -> Violation:
+        """Its violation, with the episode in the message."""
+        return replace(self.violation, message="\n".join([self.violation.message, str(self.episode), *notes]))
 
     def replay_arguments(self, file: Path) -> list[str]:
         """For pytest."""

@@ -85,26 +85,38 @@ class Investigation:
         return self._first, 0
 
     def _play(self, episode: Episode, *, is_hasty: bool) -> Sighting | None:
-        """On clean state. Gives nothing unless it breaks the same rule."""
-        run, rule = self._new_run(), self._first.finding.violation.rule
-        world, found = World(run, rule if is_hasty else ""), list[Violation]()
-        with run.recorder.listening():
-            try:
-                with observed(Observer(abort=run.recorder.abort, cache=run.cluster.cache)):
-                    world.play(episode)
-                    run.audit()
-            except Violated as failure:
-                found.append(failure.violation)
-            except (CannotRun, BadInput):  # the smaller episode makes no sense
-                pass
-            try:
-                with observed(Observer()):
-                    run.clean_up(has_failed=bool(found))
-            except Violated as failure:
-                found.append(failure.violation)
-        if not found or found[0].rule != rule:
+        """Gives nothing unless it breaks the same rule."""
+        run, first = self._new_run(), self._first.finding
+        try:
+            seen = play_again(run, first, episode, first.violation.rule if is_hasty else "")
+        except (CannotRun, BadInput):  # the smaller episode makes no sense
             return None
-        if not any(isinstance(step, Submit) for step in world.taken) and run.installation.release:
+        if not seen or seen.finding.violation.rule != first.violation.rule:
+            return None
+        if not any(isinstance(step, Submit) for step in seen.finding.episode.steps) and run.installation.release:
             run.restart()  # with no work at all, it is what an earlier episode left, and the refill did not show
             return None
-        return Sighting.of(replace(self._first.finding, violation=found[0], episode=episode), world, run)
+        return seen
+
+
+def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "") -> Sighting | None:
+    """Plays an episode on clean state, and gives the first rule that it breaks. None means that it passed."""
+    world, found = World(run, expected), list[Violation]()
+    unplayable: Exception | None = None
+    with run.recorder.listening():
+        try:
+            with observed(Observer(abort=run.recorder.abort, cache=run.cluster.cache)):
+                world.play(episode)
+                run.audit()
+        except Violated as failure:
+            found.append(failure.violation)
+        except (CannotRun, BadInput) as error:
+            unplayable = error
+        try:
+            with observed(Observer()):
+                run.clean_up(has_failed=bool(found))
+        except Violated as failure:
+            found.append(failure.violation)
+    if unplayable and not found:
+        raise unplayable
+    return Sighting.of(replace(first, violation=found[0], episode=episode), world, run) if found else None

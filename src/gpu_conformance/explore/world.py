@@ -28,6 +28,8 @@ class World:
         self._run, self._state = run, State(run, expected)
         self._created: dict[str, Obj] = {}
         self.taken: list[Step] = []
+        self.inapplicable: list[Step] = []
+        """The steps that named nothing that exists, or that could not be taken in the state that they met."""
 
     @property
     def created(self) -> list[Obj]:
@@ -39,8 +41,10 @@ class World:
         for step in episode.steps:
             self.taken.append(step)
             try:
+                refusals = self._run.recorder.refusal_count
                 if not self._take(step):
                     self.taken.pop()
+                    self.inapplicable += [step] if refusals == self._run.recorder.refusal_count else []
             finally:
                 self._created |= {objects.uid(each): each for each in self._state.scope.created}
         self._rest(is_last=True)

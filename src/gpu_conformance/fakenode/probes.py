@@ -14,7 +14,8 @@ def output(probe: str, hardware: Hardware, peer: Hardware | None = None) -> str:
             printed = smi.links(given) + smi.query_xml(given)
         case "dcgm":
             results = [{"entity_group": "GPU", "entity_id": at, "status": "Pass"} for at in range(len(hardware.cards))]
-            category = {"category": "Hardware", "tests": [{"name": "memory", "results": results}]}
+            tests = [{"name": name, "results": results} for name in ("memory", "diagnostic")]
+            category = {"category": "Hardware", "tests": tests}
             printed = json.dumps({"DCGM Diagnostic": {"test_categories": [category]}})
         case "nccl":
             figures = f"9000.0  250.00  {'400.00' if peer else '480.00'}  0"

@@ -13,8 +13,12 @@ class Broken(Exception):
     """A program says that the node does not work."""
 
 
-class Unreadable(HarnessError):
-    """A program's output is cut short or unknown, so it shows nothing either way."""
+class NotRun(HarnessError):
+    """A program gave no result for the node, so it shows nothing either way."""
+
+
+class Unreadable(NotRun):
+    """A program's output is cut short or unknown."""
 
     def __init__(self, program: str, printed: str) -> None:
         super().__init__(f"the output of {program} is cut short or unknown: {ending(printed)}")

@@ -1,19 +1,24 @@
 """What `dcgmi diag -j` says, in DCGM 3 and 4."""
 
 import json
+import re
 
-from gpu_conformance.hardware import Unreadable
+from gpu_conformance.hardware import NotRun, Unreadable
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import Obj
 
 _TOP_KEYS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
 _STATUSES = {"pass", "fail", "warn", "skip", "skipped", "not run"}
+_FIRST_LEVEL = "Deployment"
+"""The category of the tests of level 1, which look at the software and stress nothing."""
+_SECOND_LEVEL = re.compile(r"(?i).*(memory|pcie)")
 
 
 def command(level: int) -> str:
     return f"nv-hostengine >/dev/null && dcgmi diag -r {level} -j"
 
 
-def failures(printed: str) -> list[str]:
+def failures(printed: str, level: int = 1) -> list[str]:
     """A warning is none. A diagnosis in which nothing passed or failed, or that broke off, is unreadable."""
     try:
         document, _ = json.JSONDecoder().raw_decode(printed[printed.index("{") :])
@@ -40,4 +45,22 @@ def failures(printed: str) -> list[str]:
     has_broken_off = objects.dig(body, "runtime_error") or document.get("runtime_error")
     if not failed and (has_broken_off or "pass" not in statuses or statuses - _STATUSES):
         raise Unreadable("dcgmi diag", str(has_broken_off or printed))
+    if not failed and level > 1:
+        _require_stress(body, level)
     return [f"fails DCGM's test {name}" + f": {' '.join(said[:2])}" * bool(said) for name, said in failed.items()]
+
+
+def _require_stress(body: Obj | None, level: int) -> None:
+    """DCGM skips every test above level 1 on a card that its release does not know, and still reports no failure."""
+    ran = [
+        objects.text(test, "name")
+        for category in objects.maps(body, "test_categories")
+        for test in objects.maps(category, "tests")
+        if category.get("category") != _FIRST_LEVEL and objects.text(test, "name") != "software"
+        if any(objects.text(result, "status").lower() in ("pass", "warn") for result in objects.maps(test, "results"))
+    ]
+    if not ran or (level > 2 and all(map(_SECOND_LEVEL.fullmatch, ran))):
+        raise NotRun(
+            f"dcgmi diag skipped every test above level {2 if ran else 1}, so level {level} was not tested; "
+            "set images.dcgm to a release that knows this card"
+        )

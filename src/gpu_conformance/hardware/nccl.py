@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from gpu_conformance.errors import CannotRun
+from gpu_conformance.errors import NotShown
 from gpu_conformance.hardware import Broken, Unreadable
 
 OF_THE_BEST = 0.8
@@ -58,5 +58,5 @@ class Bandwidth:
         if self.best is not None and self.gigabytes < OF_THE_BEST * self.best:
             return [f"{reached}, and its peers reach {self.best:g}{self.doubt}"]
         if self.least is None and self.best is None:
-            raise CannotRun(f"it {reached}, with no peer and no hardware.min_bandwidth to compare that with")
+            raise NotShown(f"it {reached}, with no peer and no hardware.min_bandwidth to compare that with")
         return []

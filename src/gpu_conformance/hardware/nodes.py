@@ -55,6 +55,8 @@ class Peers:
     gpus: int
     efa: int
     topology: frozenset[str]
+    count: int
+    """How many of them count whole cards."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Described:
     def fewer_gpus_than_its_peers(self) -> list[str]:
         if not self.peers.gpus:
             raise CannotRun("no node of its kind advertises whole cards")
+        if self.peers.count < 2:
+            raise CannotRun("no other node of its kind has whole cards to compare with")
         fault = f"has {self.gpus} GPUs, and other {self.peers.kind} nodes have {self.peers.gpus}"
         return [fault] * (self._whole_cards() < self.peers.gpus)
 
@@ -128,7 +132,13 @@ def described(nodes: Collection[Obj], split: Collection[str], efa: Mapping[str, 
             for node in like
         ]
         most_efa = max(objects.allocatable(node, EFA) for node in like)
-        peers = Peers(kind, max(filter(None, counts), default=0), most_efa, frozenset().union(*map(_topology, like)))
+        peers = Peers(
+            kind,
+            max(filter(None, counts), default=0),
+            most_efa,
+            frozenset().union(*map(_topology, like)),
+            sum(count is not None for count in counts),
+        )
         for node, count in zip(like, counts, strict=True):
             found[objects.name(node)] = Described(node, count, peers, efa.get(instance_type(node)))
     return found

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from gpu_conformance.devices import whole
 from gpu_conformance.devices.instance_types import NVLINKS
 from gpu_conformance.errors import CannotRun
-from gpu_conformance.hardware import Broken, Unreadable, ending
+from gpu_conformance.hardware import Broken, Unreadable, card_health, ending
 from gpu_conformance.hardware.nodes import instance_type
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -20,14 +20,6 @@ _ERROR = re.compile(
     r"Failed to initialize NVML|NVIDIA-SMI has failed|No devices were found|Unable to determine the device handle"
     r"|nvidia-smi: (command )?not found"
 )
-_IS_BAD_IF_SET = {
-    *("reset_required", "drain_and_reset_recommended", "pending_retirement", "sram_threshold_exceeded"),
-    *("remapped_row_pending", "remapped_row_failure", "channel_repair_pending", "tpc_repair_pending"),
-    "unrepairable_memory",
-}
-_SLOWDOWN = re.compile(r"clocks_(event|throttle)_reason_hw_\w*slowdown")
-_LOST = ("gpu requires reset", "gpu is lost", "unknown error", "err!")
-_ABSENT = ("N/A", "Not Supported")
 _FIRMWARE = {"VBIOS": "vbios_version", "GSP firmware": "gsp_firmware_version"}
 
 
@@ -53,7 +45,12 @@ class Smi:
     @property
     def kind(self) -> str:
         """The node's instance type, or else its cards' product."""
-        return instance_type(self.node) or self.answer.findtext("gpu/product_name", "")
+        return instance_type(self.node) or self.answer.findtext("gpu/product_name", "").replace(" ", "-")
+
+    @property
+    def readings(self) -> dict[str, str]:
+        """All that like nodes are compared by."""
+        return {"kind": self.kind, "NVLinks": str(max(self.links, default=0))} | self.versions
 
     @property
     def driver(self) -> str:
@@ -108,17 +105,22 @@ class Smi:
 
     def unusual_firmware(self) -> list[str]:
         """The GSP's comes with the driver, so it counts only where that is the usual one."""
-        return self._unusual("VBIOS") + (self._unusual("GSP firmware") if not self.unusual_driver() else [])
+        vbios = self._unusual("VBIOS")
+        has_usual_driver = not _others_as_common(self.driver, self.usual["driver"])
+        return vbios + (
+            self._unusual("GSP firmware") if has_usual_driver and self.usual["GSP firmware"].total() > 1 else []
+        )
 
     def _unusual(self, title: str) -> list[str]:
         """Where two versions are equally common, neither can be trusted."""
         own, counts = self.versions[title], self.usual[title]
         if " and " in own:
             return [f"has cards with the {title} {own}"]
-        others = [(count, version) for version, count in counts.items() if version != own and count >= counts[own]]
+        if counts.total() < 2:
+            raise CannotRun(f"no like node has a known {title} to compare with")
         return [
             f"has the {title} {own}, against {version} on {count} of the other {self.kind} nodes"
-            for count, version in sorted(others)[-1:]
+            for count, version in _others_as_common(own, counts)[-1:]
         ]
 
     def _by_card(self, faults: Mapping[str, list[str]]) -> list[str]:
@@ -146,6 +148,8 @@ def read(node: Obj, printed: str) -> Smi:
     is_known = all(card.find(tag) is not None for card in cards for tag in ("uuid", "ecc_errors"))
     if not cards or not is_known or not answer.findtext("driver_version"):
         raise Unreadable("nvidia-smi", printed)
+    if (declared := answer.findtext("attached_gpus", str(len(cards))).strip()) != str(len(cards)):
+        raise Unreadable("nvidia-smi", f"it declares {declared} GPUs, and holds {len(cards)}")
     for card in cards:
         for bulky in card.findall("supported_clocks"):
             card.remove(bulky)
@@ -160,35 +164,52 @@ def visible_cards(printed: str, *, counts_variable: bool) -> list[str]:
     return [card for card in re.findall(r"[^\s,]+", named) if card not in ("void", "none")]
 
 
-def with_peers(found: Mapping[str, Smi]) -> dict[str, Smi]:
+def labelled_readings(node: Obj) -> dict[str, str]:
+    """What is known of a node that was never probed."""
+    labels = objects.labels(node)
+    kind = instance_type(node) or labels.get(whole.PRODUCT_LABEL, "")
+    return {"kind": kind} | ({"driver": labels[whole.DRIVER_LABEL]} if whole.DRIVER_LABEL in labels else {})
+
+
+def with_peers(
+    found: Mapping[str, Smi], others: Mapping[str, Mapping[str, str]] | None = None
+) -> tuple[dict[str, Smi], list[str]]:
+    """`others` has the readings of nodes that were not probed now. Also returns those of them that stand out."""
     usual: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     links = Counter[str]()
-    for smi in found.values():
-        links[smi.kind] = max([links[smi.kind], *smi.links])
-        for title, version in smi.versions.items():
-            usual[smi.kind][title][version] += 1
-    return {name: replace(smi, usual=usual[smi.kind], most_links=links[smi.kind]) for name, smi in found.items()}
+    others = others or {}
+    for readings in (*(smi.readings for smi in found.values()), *others.values()):
+        count = readings.get("NVLinks", "")
+        links[readings["kind"]] = max(links[readings["kind"]], int(count) if count.isdecimal() else 0)
+        for title in readings.keys() & {"driver", *_FIRMWARE}:
+            usual[readings["kind"]][title][readings[title]] += 1
+
+    def stands_out(readings: Mapping[str, str]) -> bool:
+        counts = usual[readings["kind"]]
+        is_outnumbered = any(
+            counts[title][readings[title]] < max(counts[title].values()) for title in counts if title in readings
+        )
+        return is_outnumbered or readings.get("NVLinks", str(links[readings["kind"]])) != str(links[readings["kind"]])
+
+    compared = {name: replace(smi, usual=usual[smi.kind], most_links=links[smi.kind]) for name, smi in found.items()}
+    return compared, [name for name, readings in others.items() if stands_out(readings)]
 
 
-def _card_faults(card: ElementTree.Element) -> Iterator[str]:
-    for each in card.findall("ecc_errors/volatile/*") + card.findall("ecc_errors/volatile/double_bit/total"):
-        if ("uncorrectable" in each.tag or each.tag == "total") and re.fullmatch(r"[1-9]\d*", each.text or ""):
-            yield f"{each.tag} {each.text}"
-    for each in card.iter():
-        text = (each.text or "").strip()
-        if text.strip("[]").lower() in _LOST:
-            yield f"fields that read {text}"
-        elif (
-            (each.tag in _IS_BAD_IF_SET and text not in ("No", *_ABSENT) and "deprecated" not in text)
-            or (each.tag == "gpu_recovery_action" and text not in ("None", *_ABSENT))
-            or (text == "Active" and _SLOWDOWN.fullmatch(each.tag))
-        ):
-            yield f"{each.tag} {text}"
+def _others_as_common(own: str, counts: Counter[str]) -> list[tuple[int, str]]:
+    return sorted((count, version) for version, count in counts.items() if version != own and count >= counts[own])
+
+
+def _card_faults(part: ElementTree.Element, section: str = "") -> Iterator[str]:
+    for child in part:
+        if len(child):
+            yield from _card_faults(child, card_health.section_under(section, child.tag))
+        elif fault := card_health.fault_in(section, child.tag, (child.text or "").strip()):
+            yield fault.reading
 
 
 def _fabric_faults(card: ElementTree.Element) -> Iterator[str]:
     state, status = card.findtext("fabric/state", "N/A"), card.findtext("fabric/status", "N/A")
-    if state not in _ABSENT and (state, status) != ("Completed", "Success"):
+    if card_health.is_fabric_incomplete(state, status):
         yield f"a fabric that is {state!r} (status {status})"
-    if (health := card.findtext("fabric/health/summary", "N/A")) not in ("Healthy", *_ABSENT):
+    if card_health.is_fabric_unhealthy(health := card.findtext("fabric/health/summary", "N/A")):
         yield f"a fabric whose health is {health!r}"

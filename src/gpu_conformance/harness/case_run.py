@@ -15,7 +15,7 @@ from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.devices.whole import WHOLE
-from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError
+from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError, NotShown
 from gpu_conformance.harness import audit
 from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.lifecycle import Lifecycle
@@ -136,7 +136,7 @@ class CaseRun(Lifecycle):
         if not isinstance(self.adapter, Operands):
             raise CannotRun(f"{self.name} has no operands")
         if self.installation.helm_failure:
-            raise Blocked(self.name, f"the chart of {self.name} did not converge; READY-001 says why")
+            raise Blocked(f"the chart of {self.name} did not converge; READY-001 says why")
         return self.adapter.operator(self)
 
     def foretelling(self, violation: Violation) -> str:
@@ -221,7 +221,7 @@ class CaseRun(Lifecycle):
         if installation.trouble and isinstance(installation.component, JobController):
             raise Violated(Violation("install", (name,), installation.trouble))
         if installation.helm_failure and installation.trouble:
-            raise Blocked(name, f"the chart of {name} did not converge; READY-001 says why")
+            raise Blocked(f"the chart of {name} did not converge; READY-001 says why")
         try:
             if installation.trouble and self.check.submits:
                 installation.probe(self.cluster.limits.react / 3)
@@ -232,7 +232,7 @@ class CaseRun(Lifecycle):
         except Violated as failure:
             installation.trouble = str(failure)
             if name != self.name:
-                raise Blocked(name, f"{name} does not work") from None
+                raise Blocked(f"{name} does not work") from None
             raise
 
     def require_provided_gpus(self) -> None:
@@ -247,7 +247,7 @@ class CaseRun(Lifecycle):
                 with contextlib.suppress(Violated):
                     eventually(provider.is_settled(self.cluster))
                 if withheld := provider.withheld_gpus(self.cluster):
-                    raise Blocked(name, f"{name} withholds GPUs: {withheld[0]}; READY-001 says more")
+                    raise Blocked(f"{name} withholds GPUs: {withheld[0]}; READY-001 says more")
 
     def _require_nodes(self) -> None:
         __tracebackhide__ = True
@@ -257,7 +257,7 @@ class CaseRun(Lifecycle):
         if self.cluster.is_shared:
             devices = self.pool.scheme.name
             raise CannotRun(f"no node that the run may use has the devices {devices}, all free for this scheduler")
-        raise CannotRun("no node of its pool advertises a GPU; READY-002 says why")
+        raise NotShown("no node of its pool advertises a GPU; READY-002 says why")
 
     def _counted_on(self) -> list[str]:
         return self.pool.nodes if self.check.submits and not self.check.probes else []

@@ -5,7 +5,7 @@ from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.installation import Installation
-from gpu_conformance.errors import Blocked, CannotRun
+from gpu_conformance.errors import Blocked, CannotRun, ControllerCrashed
 from gpu_conformance.harness import audit
 from gpu_conformance.jobkinds import known
 from gpu_conformance.kube import describe, objects
@@ -43,10 +43,10 @@ class CaseControllers:
         except Violated as failure:
             installation.trouble = str(failure)
         if installation.trouble:
-            raise Blocked(name, f"{name} does not work. {installation.trouble}")
+            raise Blocked(f"{name} does not work. {installation.trouble}")
         self._restarts |= {objects.uid(pod): describe.restarts(pod) for pod in controller.pods(cluster.cache)}
 
-    def crash(self) -> Blocked | None:
+    def crash(self) -> ControllerCrashed | None:
         """Since the case began. Whatever the scheduler did meanwhile then proves nothing."""
         for each in [each for each in self.installations.values() if each.component is not self._tested]:
             pods, name = each.component.pods(self._cluster.cache), each.component.name
@@ -56,5 +56,5 @@ class CaseControllers:
                 if describe.restarts(pod) > self._restarts.get(objects.uid(pod), 0) or describe.has_crashed(pod)
             ]
             if signs := signs or ([] if self._cluster.is_shared else audit.new_panics(each)):
-                return Blocked(name, f"{name} crashed. {signs[0]}")
+                return ControllerCrashed(name, f"{name} crashed. {signs[0]}")
         return None

@@ -1,18 +1,23 @@
 """What a failed case leaves for the reader: objects, events, logs and a diagnosis."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import yaml
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.checker import story
+from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.harness.audit import recovers_panics
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import CLAIM, EVENT, JOB, POD, Obj
 from gpu_conformance.model import history
+from gpu_conformance.model.history import Event, NodeSeen, PodSeen
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.text import HIDDEN
 
 LOG_LINES = 150
 LOGS_AT_MOST, NODES_AT_MOST = 12, 20
@@ -31,7 +36,7 @@ def gather(run: CaseRun) -> dict[str, str]:
             for namespace in (namespaces if kind.namespaced else [""])
             for obj in api.items(kind, namespace)
         ]
-        return yaml.safe_dump_all(scrubbed([*found, *_nodes(run)]))
+        return yaml.safe_dump_all(scrubbed([_disclosure().masked(obj) for obj in [*found, *_nodes(run)]]))
 
     def component_pods() -> str:
         return "\n".join(describe.pod_line(pod) for pod in component.pods(cache))
@@ -75,7 +80,27 @@ def _nodes(run: CaseRun) -> list[Obj]:
 
 def saved_history(run: CaseRun) -> str:
     """Scrubbed value by value, because scrubbing the text could break its JSON."""
-    return history.dumps(scrubbed(list(run.recorder.history)))
+    with run.cluster.cache.changed:
+        events = history.with_length(run.recorder.history, run.recorder.event_count)
+    return history.dumps(scrubbed([_masked(event, is_of_a_site=bool(run.site)) for event in events]))
+
+
+def _masked(event: Event, *, is_of_a_site: bool) -> Event:
+    """A check's own pods stay as they are, because the rules may read any of their annotations."""
+    match event.what:
+        case PodSeen(pod, owner) as seen if owner != "case" or is_of_a_site:
+            return replace(event, what=replace(seen, pod=_with_masked_metadata(pod)))
+        case NodeSeen(node) as seen:
+            return replace(event, what=replace(seen, node=_with_masked_metadata(node)))
+    return event
+
+
+def _with_masked_metadata(obj: Obj) -> Obj:
+    return obj | {"metadata": _disclosure().masked(obj["metadata"])}
+
+
+def _disclosure() -> Disclosure:
+    return Disclosure(registry.adapters(), registry.public_annotations(), is_typed=True)
 
 
 def diagnosis(run: CaseRun) -> tuple[str, ...]:
@@ -98,7 +123,15 @@ def diagnosis(run: CaseRun) -> tuple[str, ...]:
 
 
 def _log_reader(run: CaseRun, pod: Obj, container: str, previous: bool) -> Callable[[], str]:
-    return lambda: run.cluster.api.log(pod, container, tailLines=LOG_LINES, previous=str(previous).lower())
+    def read() -> str:
+        log = run.cluster.api.log(pod, container, tailLines=LOG_LINES, previous=str(previous).lower())
+        # The suite has not seen the values of someone else's installation, and a program may log its arguments.
+        for private in _disclosure().private(pod["spec"]) if run.cluster.is_shared else ():
+            for part in _disclosure().telling_parts(private):
+                log = log.replace(part, HIDDEN)
+        return log
+
+    return read
 
 
 def _event_line(event: Obj) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from gpu_conformance.deployment import leftovers
 from gpu_conformance.deployment.environment import Environment
-from gpu_conformance.deployment.values import Values
+from gpu_conformance.deployment.values import Values, disclosure_for
 from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.harness.ownership import others_untouched
 from gpu_conformance.kube import describe, objects
@@ -87,7 +87,10 @@ class Lifecycle:
         values = self.installation.chart.harmless_change if values is None else values
         if values and self._undo_upgrade not in self._afterwards:
             self.afterwards(self._undo_upgrade)
-        with self._through_helm(operations.Upgrade(self.name, self.installation.info.version, values)):
+        disclosure = disclosure_for(self.installation.chart, self.installation.release)
+        disclosure.learn(values, only_named=True)
+        upgrade = operations.Upgrade(self.name, self.installation.info.version, disclosure.masked(values))
+        with self._through_helm(upgrade):
             self.installation.install(values)
             self.installation.await_webhooks(self.slow_seconds)
 

@@ -11,7 +11,7 @@ from gpu_conformance.adapter.component import Component
 from gpu_conformance.checker import story
 from gpu_conformance.checker.checker import Checker
 from gpu_conformance.devices.dra import RESOURCE_CLAIM
-from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.errors import HarnessError, NotShown
 from gpu_conformance.hardware.nodes import is_leaving
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Change
@@ -47,6 +47,7 @@ class Recorder:
         self._recent: deque[Event] = deque(maxlen=20 * LINES_SHOWN)
         self._broken: Exception | None = None
         self.history: list[Event] = []
+        self.refusal_count = 0
         self.event_count = 0
         """With the events that `history` had no room for."""
         self.violations: list[Violation] = []
@@ -59,6 +60,7 @@ class Recorder:
         self._add(Start(component.name, self._pool, cluster.limits.react / 2, resource=resource))
 
     def record(self, operation: Operation, has_ended: bool, refusal: str) -> None:
+        self.refusal_count += bool(refusal)
         self._add(operation, has_ended, refusal)
 
     def note(self, violation: Violation) -> None:
@@ -98,7 +100,7 @@ class Recorder:
         """Raises the first broken invariant, once."""
         __tracebackhide__ = True
         if self.interference:
-            raise CannotRun(self.interference)
+            raise NotShown(self.interference)
         with self._cache.changed:
             if self._checker.is_due(self._now()):
                 self._add(Tick())

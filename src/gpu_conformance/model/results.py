@@ -3,19 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.profiles import PROFILES, SITE
 
 Status = Literal["passed", "failed", "skipped", "other"]
 Level = Literal["MUST", "SHOULD"]
-Verdict = Literal["conformant", "not-conformant", "partial", "not-tested"]
+Conformance = Literal["conformant", "not-conformant", "partial", "not-tested"]
 Measure = Literal["", "alone", "together", "taken back", "at most"]
-ProfileVerdict = Verdict | Literal["not-enabled"]
+ProfileVerdict = Conformance | Literal["not-enabled"]
 
 Coverage = Literal[
-    "", "probed", "probed earlier", "busy", "unfit", "gone", "split", "too large", "not selected", "not reached"
+    "",
+    "probed",
+    "probed earlier",
+    "busy",
+    "unfit",
+    "gone",
+    "split",
+    "too large",
+    "not selected",
+    "not reached",
+    "not compared",
 ]
 """Whether a probe ran on a node, or why not. Empty for a check that only reads."""
 
@@ -69,6 +79,8 @@ class Waiver:
     reason: str
     until: date | None = None
     """The last day on which it holds."""
+    node: str = ""
+    """A name or a glob. Only a waiver that has one excuses a hardware case."""
 
     @property
     def has_expired(self) -> bool:
@@ -98,6 +110,14 @@ class NodeResult:
     coverage: Coverage = ""
     driver: str = ""
     """Where nvidia-smi has told."""
+    readings: dict[str, str] = field(default_factory=dict, hash=False)
+    """What a later run needs in order to compare other nodes with this one, such as its firmware."""
+    waived: str = ""
+    """The reason of the waiver that excuses its failure."""
+
+    @property
+    def is_fault(self) -> bool:
+        return self.status == "other" or (self.status == "failed" and not self.waived)
 
 
 @dataclass(frozen=True)
@@ -122,6 +142,14 @@ class ClusterInfo:
     """Those with GPUs."""
     checks: tuple[str, ...]
     """The IDs of those that a sign-off needs."""
+    named_nodes: tuple[str, ...] = ()
+    """From `--nodes`. The sign-off is then about these alone."""
+    min_coverage: float = 0
+    """The share of the nodes that must pass. It is 0 in reports from before the setting, which needed one node."""
+    hardware: dict[str, Any] = field(default_factory=dict)
+    """The settings by which the nodes were probed."""
+    earlier: dict[str, tuple[NodeResult, ...]] = field(default_factory=dict)
+    """By check: the results of probes in the report that `--remaining` names."""
 
 
 @dataclass(frozen=True)
@@ -168,14 +196,20 @@ class Case:
     supports: str = ""
     """The requirement of CNCF's AI conformance for which it is evidence."""
     by_node: tuple[NodeResult, ...] = ()
+    required: bool = False
+    """It was skipped, and the run cannot pass without it: the user named it, or something kept it from running."""
 
     @property
     def name(self) -> str:
         return "-".join(filter(None, (self.id, self.component, self.suffix)))
 
     @property
+    def is_judged(self) -> bool:
+        return self.status in ("passed", "failed")
+
+    @property
     def fails_run(self) -> bool:
-        return self.status in ("failed", "other") and not self.excused
+        return (self.status in ("failed", "other") and not self.excused) or (self.status == "skipped" and self.required)
 
     @property
     def is_waived(self) -> bool:
@@ -196,7 +230,11 @@ class Configuration:
     features: tuple[str, ...] = ()
     """The optional ones that are on, by the component's own names."""
     settings: dict[str, str] = field(default_factory=dict)
-    """By dotted key: the Helm values or, on an existing cluster, what it runs with."""
+    """By dotted key: the Helm values as they were installed or, on an existing cluster, what it runs with."""
+    replaced: dict[str, str] = field(default_factory=dict)
+    """The user's values that a local cluster cannot have. `settings` has what took their place."""
+    added: dict[str, str] = field(default_factory=dict)
+    """The values that the suite added for a local cluster, such as its images."""
 
 
 @dataclass(frozen=True)
@@ -214,6 +252,27 @@ class ComponentInfo:
 
 
 @dataclass(frozen=True)
+class Named:
+    """A component, profile or file that the user named. It is shown once any of its cases has passed or failed."""
+
+    subject: str
+    cases: tuple[str, ...] = ()
+    reason: str = ""
+    """Why it has no case."""
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """All that a run must show, fixed before its first case. It is empty in reports from before plans were stored."""
+
+    cases: tuple[str, ...] = ()
+    named: tuple[Named, ...] = ()
+    is_sign_off: bool = False
+    left_out: tuple[str, ...] = ()
+    """The profiles outside the gate, where the run is the gate."""
+
+
+@dataclass(frozen=True)
 class Run:
     target: str
     gpus: Literal["fake", "real"]
@@ -225,20 +284,17 @@ class Run:
     unrun: dict[str, int] = field(default_factory=dict)
     """For each component, how many of its MUST cases were deselected or never reached."""
     problems: tuple[str, ...] = ()
-    """What fails the run apart from its cases, such as an interruption or a known defect that passed."""
-    stated: dict[str, Verdict] = field(default_factory=dict)
+    """What keeps the run from passing apart from its cases, such as an interruption or a known defect that passed."""
+    stated: dict[str, Conformance] = field(default_factory=dict)
     """Verdicts that a saved report states and that its cases alone do not give."""
     unrun_by_profile: dict[str, dict[str, int]] = field(default_factory=dict)
     """`unrun`, for each component and each profile in which it has a MUST case."""
     notes: tuple[str, ...] = ()
     """What the reader should know, and does not fail the run."""
     cluster: ClusterInfo | None = None
+    plan: RunPlan = RunPlan()
 
-    @property
-    def has_passed(self) -> bool:
-        return not self.problems and not any(case.fails_run for case in self.cases)
-
-    def verdict(self, component: str) -> Verdict:
+    def verdict(self, component: str) -> Conformance:
         """A failure of the user's site is not the component's."""
         cases = [case for case in self.cases if case.component == component and case.profile != SITE]
         return self.stated.get(component) or _verdict(cases, self.unrun.get(component, 0))
@@ -261,7 +317,7 @@ def _of_profile(cases: Sequence[Case], unrun: int) -> ProfileVerdict:
     return "not-enabled" if is_off else verdict
 
 
-def _verdict(cases: Sequence[Case], unrun: int) -> Verdict:
+def _verdict(cases: Sequence[Case], unrun: int) -> Conformance:
     counted = [case for case in cases if case.counts]
     musts = {case.status for case in counted if case.level == "MUST"}
     if "failed" in musts:

@@ -17,7 +17,9 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import KnownDefect
 from gpu_conformance.plugin.items import Collected
 from gpu_conformance.report.folder import ALLURE, ALLURE_ENVIRONMENT, ReportFolder
-from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.scrub import scrubbed, scrubbed_name
+
+_IDENTIFIERS = ("uuid", "historyId", "testCaseId", "fullName", "source", "status", "stage", "type")
 
 
 class _Writer:
@@ -55,7 +57,7 @@ def _scrub_in_place(part: Any) -> None:
     for name in attrs.fields_dict(type(part)):
         value = getattr(part, name)
         if isinstance(value, str):
-            setattr(part, name, scrubbed(value))
+            setattr(part, name, scrubbed_name(value) if name in _IDENTIFIERS else scrubbed(value))
         for inner in value if isinstance(value, list) else [value]:
             if attrs.has(type(inner)):
                 _scrub_in_place(inner)

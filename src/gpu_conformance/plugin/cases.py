@@ -12,17 +12,28 @@ from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.errors import BadInput, Blocked, CannotRun, ConformanceError, HarnessError, NotEnabled, OutOfReach
+from gpu_conformance.errors import (
+    BadInput,
+    Blocked,
+    CannotRun,
+    ConformanceError,
+    ControllerCrashed,
+    HarnessError,
+    NotEnabled,
+    NotShown,
+    OutOfReach,
+)
 from gpu_conformance.harness import evidence
 from gpu_conformance.harness.case_run import CaseRun, Refill
 from gpu_conformance.kube.waits import Observer, observed
+from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.violations import Violated, violation_of
 from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.groups import PLACE, Place
 from gpu_conformance.plugin.items import Collected, case_of, demand_of
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.overview import first_line
-from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.scrub import scrubbed, scrubbed_name
 
 FAILURES = (AssertionError, pytest.fail.Exception)
 """What blames a component."""
@@ -38,13 +49,16 @@ class Progress:
     start: float = field(default_factory=time.monotonic)
     refusal: BaseException | None = None
     """Why the body cannot run. It is raised in the call phase, where pytest counts it as the case's own outcome."""
-    blocked_by: str = ""
+    crashed_controller: str = ""
+    is_not_shown: bool = False
     not_enabled: bool = False
     is_out_of_reach: bool = False
     evidence: dict[str, str] = field(default_factory=dict)
     diagnosis: tuple[str, ...] = ()
     rerun: str = ""
     """Where that is not a run of the case."""
+    known_defect: Defect | None = None
+    """Of an episode: the one that the explorer has shown to be the cause."""
     coverage: dict[str, bool] = field(default_factory=dict)
     """Of an exploration so far: whether each pair was met."""
     own_seconds: float = 0
@@ -162,7 +176,7 @@ class Cases:
             failure = self._finish(case.name, run, failure, item.stash[PLACE])
             self._now.own_seconds = time.monotonic() - start
         if run.recorder.interference:
-            pytest.skip(run.recorder.interference)
+            self._skip(NotShown(run.recorder.interference))
         if isinstance(failure, CannotRun):
             self._skip(failure)
         if failure:
@@ -181,7 +195,8 @@ class Cases:
             raise HarnessError(f"{lapse}. Meanwhile: {reason}")
         self._now.not_enabled = isinstance(reason, NotEnabled)
         self._now.is_out_of_reach = isinstance(reason, OutOfReach)
-        self._now.blocked_by = reason.component if isinstance(reason, Blocked) else ""
+        self._now.is_not_shown = isinstance(reason, NotShown)
+        self._now.crashed_controller = reason.component if isinstance(reason, ControllerCrashed) else ""
         pytest.skip(str(reason))
 
     def _attributed(self, failure: BaseException) -> BaseException:
@@ -223,7 +238,7 @@ class Cases:
         if isinstance(failure, FAILURES):
             run.recorder.note(violation_of(failure))
         try:
-            place = self._folder.place_for_evidence(scrubbed(name))
+            place = self._folder.place_for_evidence(scrubbed_name(name))
             for file, text in scrubbed(evidence.gather(run)).items():
                 self._folder.add(f"{place}/{file}", text.encode())
                 allure.attach(text, file, allure.attachment_type.TEXT)

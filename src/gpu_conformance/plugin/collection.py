@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.plugin.options import explores
+from gpu_conformance.plugin.options import explores, is_gate
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
@@ -79,19 +79,21 @@ class Collection:
         from gpu_conformance.adapter.chart import TUNED
         from gpu_conformance.devices.whole import WHOLE
         from gpu_conformance.plugin.items import case_of, demand_of
-        from gpu_conformance.profiles import EXPLORE
+        from gpu_conformance.profiles import EXPLORE, GATE
         from gpu_conformance.stack import STOCK
 
         request, with_scale = self._request(), "scale" in self._config.option.markexpr
+        has_gate = is_gate(self._config.option)
+        profiles = frozenset(GATE) if has_gate else request.profiles
         self.cases = [case for item in items if (case := case_of(item))]
         explored = {case.component for case in self.cases if case.profile == EXPLORE} & set(request.stack.versions)
 
         def is_wanted(item: pytest.Item) -> bool:
             if not (case := case_of(item)):
                 return not item.get_closest_marker("check")
-            is_chosen = case.components <= set(request.stack.versions) and bool(
-                {case.profile, case.check.profile} & request.profiles
-            )
+            is_named_controller = request.stack.named and case.component in case.controllers
+            has_profile = bool({case.profile, case.check.profile} & profiles) or (has_gate and is_named_controller)
+            is_chosen = case.components <= set(request.stack.versions) and has_profile
             has_devices = (
                 not request.devices or not case.check.submits or (case.scheme or WHOLE.name) in request.devices
             )

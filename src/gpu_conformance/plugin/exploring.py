@@ -5,7 +5,6 @@ import shlex
 import time
 from collections import defaultdict
 from collections.abc import Generator
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,19 +13,21 @@ from gpu_conformance.adapter.queues import Admission, Queues
 from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.errors import HarnessError
+from gpu_conformance.errors import HarnessError, NotShown
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore import outputs
 from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import WAITS, Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
-from gpu_conformance.explore.investigation import Investigation, Sighting
+from gpu_conformance.explore.investigation import Investigation, Sighting, play_again
+from gpu_conformance.explore.known_causes import known_cause
 from gpu_conformance.explore.steering import avoiding
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.jobkinds.known import KINDS
+from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.plugin.cases import PROGRESS, Progress
@@ -61,6 +62,10 @@ class Exploring:
         item.stash[_PLAYED] = world, episode, seed
         try:
             world.play(episode)
+            if replayed and world.inapplicable:
+                raise NotShown(
+                    f"the step '{world.inapplicable[0]}' could not be taken, so the finding was not replayed"
+                )
         finally:
             run.measurements["operations"] = sum(step not in WAITS for step in world.taken)
 
@@ -137,30 +142,32 @@ class Exploring:
         return report
 
     def _explained(self, item: pytest.Item, case: Collected, seen: Sighting) -> Violation:
-        first = seen.finding
+        first, now = seen.finding, item.stash[PROGRESS]
+        listed = listed_defects(first.check, first.component, first.version)
         if path := self._option.explore_replay:
             if (wanted := findings.read(path).violation.rule) != first.violation.rule:
                 raise HarnessError(
                     f"it broke the rule {first.violation.rule}, and not {wanted}: {first.violation.message}"
                 )
-            return _with_steps(first)
-        listed = [] if self._option.require_all else listed_defects(first.check, first.component, first.version)
-        if signs := [sign for each in listed for sign in each.signs if sign.matches(_with_steps(first))]:
-            self._triggers[first.component] |= {sign.step for sign in signs if sign.step}
-            return _with_steps(first)
+            if self._option.require_all:  # the name then excuses nothing
+                now.known_defect = next((each for each in listed if each.explains(first.with_steps())), None)
+            return first.with_steps()
+        devices = self._request.schemes.get(case.scheme)
+        new_run = functools.partial(CaseRun, case.check, case.component, self._environment, devices=devices)
+        if not self._option.require_all:
+            cause = known_cause(seen, listed, lambda episode: play_again(new_run(), seen.finding, episode))
+            if isinstance(cause, Defect):
+                self._triggers[first.component] |= {sign.step for sign in cause.signs if sign.step}
+                now.known_defect = cause
+                return first.with_steps()
+            seen, first = cause, cause.finding
         file, found = next(
             ((file, each) for file, each in outputs.earlier(self._report_dir) if each.could_cause(first)), (None, first)
         )
         if file is None:
-            devices = self._request.schemes.get(case.scheme)
-            new_run = functools.partial(CaseRun, case.check, case.component, self._environment, devices=devices)
             file, found = Investigation(seen, new_run, self._report_dir, SHRINKING_SECONDS).conduct()
         settings = ["--settings", str(self._option.settings)] if self._option.settings else []
         item.stash[PROGRESS].rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
         if found.seed != first.seed:
-            return _with_steps(first, f"It has all that {file.name} needs, so it was not shrunk.")
-        return _with_steps(found, f"{found.steadiness} It is in {file}.")
-
-
-def _with_steps(finding: Finding, *notes: str) -> Violation:
-    return replace(finding.violation, message="\n".join([finding.violation.message, str(finding.episode), *notes]))
+            return first.with_steps(f"It has all that {file.name} needs, so it was not shrunk.")
+        return found.with_steps(f"{found.steadiness} It is in {file}.")

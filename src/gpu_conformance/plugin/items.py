@@ -73,7 +73,7 @@ def demand_of(test: pytest.Item | Collected | None) -> Demand:
 
 
 def cases_of(check: Check, request: "Request | None" = None, *, is_smoke: bool = False) -> list[Collected]:
-    """With no request, those of a default run."""
+    """With no request, those of `--profile all`."""
     if request is None:
         return [Collected(check, name, form=form) for name, form in check.cases]
     return [

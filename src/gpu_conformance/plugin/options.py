@@ -10,7 +10,7 @@ def add_options(add: Callable[..., object]) -> None:
     targets = ["auto", "embedded", "kind", "existing"]
     add("--target", choices=targets, default="auto", help="where to run (default: kind if Docker answers, or embedded)")
     add("--stack", metavar="NAME[=VERSION],...", help="the components, with optional versions (default: all)")
-    add("--profile", dest="gpu_profile", metavar="NAME,...", help="run, and gate on, only these, such as core,gang")
+    add("--profile", dest="gpu_profile", metavar="NAME,...", help="or all (default: core,gang,quota,preemption)")
     add(
         "--devices",
         dest="gpu_devices",
@@ -37,6 +37,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--explore-seed", type=int, default=1, metavar="N", help="with -m explore: the first seed (default: 1)")
     add("--explore-minutes", type=float, metavar="M", help="with -m explore: go on for so long (default: three seeds)")
     add("--explore-steps", type=int, default=30, metavar="N", help="with -m explore: of each episode (default: 30)")
+    add("--default-path", dest="gpu_default_path", action="store_true", help=argparse.SUPPRESS)  # set by `run`
     add("--explore-replay", type=Path, help=argparse.SUPPRESS)  # how `replay` runs a finding
     add("--upgrade-to", help=argparse.SUPPRESS)  # these two are how `qualify` runs its upgrade checks
     add("--upgrade-settings", type=Path, help=argparse.SUPPRESS)
@@ -52,8 +53,24 @@ def flag_of(name: str) -> str:
 
 
 def replaces_its_input(option: argparse.Namespace) -> bool:
-    earlier = option.remaining and option.remaining.resolve()
-    return bool(earlier) and earlier in (option.report_dir.resolve(), option.report_dir.resolve() / "report.json")
+    """Whether `--remaining` names the report folder, or anything that a run writes or removes in it."""
+    if not option.remaining:
+        return False
+    earlier, folder = option.remaining.resolve(), option.report_dir.resolve()
+    holder = earlier if earlier.is_dir() else earlier.parent
+    ours = ("evidence", "allure-results", "previous-report")
+    return folder in (earlier, holder) or any(earlier.is_relative_to(folder / name) for name in ours)
+
+
+def narrows_cases(option: argparse.Namespace) -> bool:
+    """Whether pytest's own options choose among the cases."""
+    has_path = option.file_or_dir and not option.gpu_default_path
+    return bool(has_path or option.keyword or option.markexpr or getattr(option, "lf", False))
+
+
+def is_gate(option: argparse.Namespace) -> bool:
+    selects = any(each is not None for each in (option.gpu_profile, option.gpu_devices, option.gpu_configuration))
+    return option.target != "existing" and not selects and not narrows_cases(option)
 
 
 def stray_option(option: argparse.Namespace) -> str:

@@ -24,6 +24,7 @@ from gpu_conformance.plugin.cases import FAILURES, PROGRESS, Progress
 from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.items import Collected, case_of, cases_of
 from gpu_conformance.plugin.options import flag_of
+from gpu_conformance.profiles import EXPLORE, SITE
 from gpu_conformance.report.ctrf import case_to_json
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.waivers import waived
@@ -68,7 +69,15 @@ class Outcomes:
         """What the report says about the run as a whole. It travels with each result, for the sake of xdist."""
         environment = self._environment
         components = {name: asdict(info) for name, info in environment.components().items()}
-        found = {"target": environment.target, "gpus": environment.gpus, "components": components, "musts": self._musts}
+        found: dict[str, Any] = {
+            "target": environment.target,
+            "gpus": environment.gpus,
+            "components": components,
+            "musts": self._musts,
+        }
+        found["not_installed"] = {
+            name: scrubbed(each.helm_failure) for name, each in environment.installations.items() if each.helm_failure
+        }
         once, self._once = self._once, {}
         return found | once
 
@@ -117,7 +126,7 @@ class Outcomes:
             "case": case_to_json(scrubbed(case)),
             "surroundings": self.surroundings(),
             "stale": self._stale(case),
-            "blocked_by": now.blocked_by,
+            "crashed_controller": now.crashed_controller,
             "coverage": now.coverage,
             "notes": self._environment.pulse.incidents(),
         }
@@ -126,7 +135,13 @@ class Outcomes:
     def _judged(self, case: Case, report: pytest.TestReport) -> Case:
         is_strict = self._config.option.require_all or (self._environment.target == "existing" and case.level == "MUST")
         is_marked = case.status == "failed" and report.skipped  # by the user's own `xfail`
-        return waived(replace(case, excused=is_marked or bool(case.known_defect and not is_strict)), self._waivers)
+        is_needed = self._config.option.require_all and case.level == "MUST" and case.counts
+        case = replace(
+            case,
+            excused=is_marked or bool(case.known_defect and not is_strict),
+            required=case.status == "skipped" and (case.required or is_needed or case.profile == SITE),
+        )
+        return waived(case, self._waivers)
 
     def _text(self, case: Case) -> str:
         lines = [case.requirement, "", case.message, *(f"Diagnosis: {each}" for each in case.diagnosis)]
@@ -152,6 +167,7 @@ class Outcomes:
         cause = [violation_of(error)] if error and status == "failed" else []
         listed = [each for name, form in found.suspects.items() for each in self._listed(check.id, name, form)]
         known = next((each for each in listed if any(map(each.explains, cause))), None)
+        known = now.known_defect if check.profile == EXPLORE else known
         run, installation = item.stash.get(CASE_RUN, None), self._environment.installations.get(found.component)
         # Without the feature that takes any work, too little would be left for a verdict.
         takes_work = installation and installation.component.has(Feature.SCHEDULING)
@@ -180,6 +196,7 @@ class Outcomes:
             configuration=installation.configuration_name if installation else "",
             supports=check.supports,
             not_enabled=now.not_enabled,
+            required=now.is_not_shown,
             queues=tuple(run.site.results) if run and run.site else (),
             by_node=tuple(run.by_node) if run else (),
             nodes="" if not run else "real" if run.cluster.can(Ability.REAL_KUBELET) else "stand-in",

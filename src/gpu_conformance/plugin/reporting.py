@@ -14,6 +14,7 @@ from gpu_conformance.plugin.options import replaces_its_input
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
     from gpu_conformance.plugin.results import Results
+    from gpu_conformance.plugin.start import Tests
 
 _Code = pytest.ExitCode
 _ONLY_LOOKS = ("collectonly", "dry_run", "help", "showfixtures", "markers", "setuponly")
@@ -35,14 +36,16 @@ class Reporting:
         self._may_write = not self._is_worker and not any(getattr(config.option, name, False) for name in _ONLY_LOOKS)
         self._may_write &= not replaces_its_input(config.option)
         self._workers_code: _Code | None = None
-        self._summary = ""
+        self._summary = self._last_line = ""
 
-    def open(self, request: "Request") -> None:
+    def open(self, request: "Request", tests: "Tests") -> None:
+        from gpu_conformance.plugin.planning import plan_of
         from gpu_conformance.plugin.results import Results
 
         if self._may_write and not self.results:
+            plan = plan_of(self._config.option, request, [case for case in tests if case])
             try:
-                self.results = Results(request, self.folder, self._start, self._config.option.require_all)
+                self.results = Results(request, plan, self.folder, self._start)
             except BadInput as error:
                 self._may_write = False
                 raise pytest.UsageError(line_of(error)) from None
@@ -84,14 +87,16 @@ class Reporting:
         if self.results:
             self.results.add_problem(f"the harness crashed: {excinfo.exconly()}")
 
-    def draft(self, session: pytest.Session) -> None:
+    def draft(self) -> None:
         """Before the clean-up, in case that is killed."""
         if self.results:
             with contextlib.suppress(BadInput):
-                self.results.write(session.exitstatus)
+                self.results.write_draft()
 
     def conclude(self, session: pytest.Session) -> None:
         from gpu_conformance.report import step_summary
+        from gpu_conformance.report.outcome import verdict_of
+        from gpu_conformance.report.summary import headline
         from gpu_conformance.report.terminal import summary
 
         if not self.results:
@@ -100,10 +105,13 @@ class Reporting:
         try:
             run = self.results.write(session.exitstatus)
         except BadInput as error:
-            session.exitstatus, self._summary = _Code.USAGE_ERROR, f"FAILED: {line_of(error)}"
+            session.exitstatus, self._summary = _Code.USAGE_ERROR, f"INCOMPLETE: {line_of(error)}"
             return
-        if not run.has_passed and session.exitstatus in (_Code.OK, _Code.NO_TESTS_COLLECTED):
-            session.exitstatus = _Code.TESTS_FAILED
+        verdict = verdict_of(run)
+        if session.exitstatus in (_Code.OK, _Code.NO_TESTS_COLLECTED):
+            session.exitstatus = verdict.exit_code
+        if run.components and not verdict.has_passed:
+            self._last_line = f"GPU conformance: {line_of(headline(run, verdict))}"
         step_summary.publish(step_summary.render(run))
         if run.components and self._config.pluginmanager.has_plugin("terminalreporter"):
             writer = self._config.get_terminal_writer()
@@ -117,8 +125,13 @@ class Reporting:
             terminalreporter.section("GPU conformance")
             terminalreporter.line(self._summary)
 
+    def pytest_unconfigure(self) -> None:
+        """pytest's own last line counts only tests, and can be green where the run is not."""
+        if self._last_line and (terminal := self._config.pluginmanager.get_plugin("terminalreporter")):
+            terminal.write_line(self._last_line, red=True, bold=True)
 
-def line_of(error: Exception) -> str:
+
+def line_of(error: Exception | str) -> str:
     from gpu_conformance.report.scrub import scrubbed
 
     return scrubbed(str(error))

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,17 +11,17 @@ from typing import Any, Literal
 import pytest
 from pydantic import TypeAdapter
 
-from gpu_conformance.adapter.registry import adapters, controllers
+from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model.results import Case, ClusterInfo, ComponentInfo, Run
+from gpu_conformance.model.results import Case, ClusterInfo, ComponentInfo, Run, RunPlan
 from gpu_conformance.profiles import SITE
 from gpu_conformance.report import files, step_summary, waivers
 from gpu_conformance.report.ctrf import case_from_json
 from gpu_conformance.report.folder import ReportFolder
-from gpu_conformance.report.overview import first_line, plural
-from gpu_conformance.report.signoff import SignOff
+from gpu_conformance.report.outcome import verdict_of
+from gpu_conformance.report.overview import plural
 
 _INFO = TypeAdapter(ComponentInfo)
 
@@ -35,7 +35,7 @@ def report_refusal(folder: Path, target: str, cause: str) -> None:
 
 
 def _failure_of_controller(name: str, blocked: Case) -> Case:
-    """A job controller that crashes, or does not come up, fails its own check and not the scheduler's."""
+    """A job controller that crashes fails its own check and not the scheduler's."""
     check = next(each for each in catalogue() if each.id == "CONTROLLER-001")
     message = f"{blocked.message}\nIt kept {blocked.name} from a result."
     facts = (check.id, name, check.level, check.subject, check.requirement)
@@ -44,32 +44,28 @@ def _failure_of_controller(name: str, blocked: Case) -> Case:
     )
 
 
-def _unprobed(run: Run) -> list[str]:
-    signed = SignOff(run) if run.cluster else None
-    if signed and signed.has_tried_to_probe and not signed.probed:
-        return ["no node was probed" + "".join(f": {row.reason}" for row in signed.rows[-1:] if row.reason)]
-    return []
-
-
 class Results:
     """Holds the report folder until `release`."""
 
-    def __init__(self, request: Request, folder: Path, start: float, require_all: bool) -> None:
+    def __init__(self, request: Request, plan: RunPlan, folder: Path, start: float) -> None:
         self.target = request.target
-        self._request, self._folder, self._start, self._require_all = request, folder, start, require_all
+        self._request, self._plan, self._folder, self._start = request, plan, folder, start
         self._gpus: Literal["fake", "real"] = "fake"
         self._components: dict[str, ComponentInfo] = {}
         self._musts: dict[str, tuple[str, str]] = {}
         """The component and the profile of each case that a verdict needs."""
         self._cases: dict[str, Case] = {}
-        self._blocked: dict[str, dict[str, str]] = defaultdict(dict)
+        self._not_installed: dict[str, str] = {}
         self._coverage: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
         self._cluster: ClusterInfo | None = None
         self._problems: dict[str, None] = {}
         self._notes: dict[str, None] = {}
+        if ignored := request.site_files.ignored:
+            more = f" and {len(ignored) - 3} more" if ignored[3:] else ""
+            self.add_notes([f"not read as manifests, because of their names: {', '.join(ignored[:3])}{more}"])
         with contextlib.ExitStack() as held:
             held.enter_context(ReportFolder(folder).claimed())
-            files.write(replace(self._run(), problems=("the run has not finished",)), folder)
+            self.write_draft()
             self.release = held.pop_all().close
 
     def add_problem(self, problem: str) -> None:
@@ -87,6 +83,7 @@ class Results:
             earlier = self._components[name].configurations if name in self._components else {}
             known = _INFO.validate_python(info)
             self._components[name] = replace(known, configurations=earlier | known.configurations)
+        self._not_installed |= surroundings["not_installed"]
         self._musts |= {name: (component, profile) for name, component, profile in surroundings["musts"]}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -99,30 +96,30 @@ class Results:
                 self._coverage[case.component][pair] |= is_met
             if result["stale"]:
                 self.add_problem(result["stale"])
-            if result["blocked_by"] in controllers():
-                self._keep(_failure_of_controller(result["blocked_by"], case))
-            elif result["blocked_by"]:
-                self._blocked[result["blocked_by"]][case.name] = case.message
+            if result["crashed_controller"]:
+                self._keep(_failure_of_controller(result["crashed_controller"], case))
         elif report.failed:
             self.add_problem(f"{report.nodeid} broke outside its case: {str(report.longrepr).strip().splitlines()[-1]}")
 
     def _keep(self, case: Case) -> None:
         self._cases[case.name] = max(self._cases.get(case.name, case), case, key=lambda each: each.severity)
 
+    def write_draft(self) -> None:
+        """What stays if the process is killed. It never says that the run has passed."""
+        files.write(replace(self._run(), problems=tuple(self._problems) or ("the run has not finished",)), self._folder)
+
     def write(self, exit_code: int) -> Run:
         run = self._run()
-        problems = (*self._problems, *self._blockages(), *self._skips(run), *_unprobed(run))
         run = replace(
             run,
-            problems=problems,
+            problems=(*self._problems, *self._unreported_install_failures()),
             notes=(*self._notes, *self._explored(run), *waivers.remarks(run.cases, self._request.waivers)),
         )
-        if run.has_passed and not any(case.status in ("passed", "failed") for case in run.cases):
-            reasons = Counter(first_line(case.message) for case in run.cases).most_common(1)
-            run = replace(run, problems=(": ".join(["no case was judged", *(reason for reason, _ in reasons)]),))
-        if run.has_passed and exit_code:
+        if exit_code and verdict_of(run).has_passed:
             run = replace(run, problems=(f"pytest ended with exit code {int(exit_code)}; its output says why",))
         files.write(run, self._folder)
+        if any(case.is_judged for case in run.cases):
+            ReportFolder(self._folder).discard_previous()
         return run
 
     def _run(self) -> Run:
@@ -135,7 +132,7 @@ class Results:
         # In the order of the stack, and not that in which the workers report.
         components = {name: self._components[name] for name in adapters() if name in self._components}
         run = Run(self.target, self._gpus, self._start, time.time(), components, cases, unrun, cluster=self._cluster)
-        return replace(run, unrun_by_profile={**by_profile})
+        return replace(run, unrun_by_profile={**by_profile}, plan=self._plan)
 
     def _explored(self, run: Run) -> list[str]:
         notes = []
@@ -151,16 +148,10 @@ class Results:
             notes.append(note + f"; not {', '.join(missing[:3])}" * bool(missing))
         return notes
 
-    def _blockages(self) -> list[str]:
-        """A component that keeps cases from running fails the run, whether or not its READY-001 was selected."""
+    def _unreported_install_failures(self) -> list[str]:
+        """Other components' cases can pass without gpu-operator, whether or not its READY-001 was selected."""
         return [
-            f"{component} kept {plural(len(cases), 'case')} from running: {next(iter(cases.values()))}"
-            for component, cases in self._blocked.items()
-            if (readiness := self._cases.get(f"READY-001-{component}")) is None or readiness.status != "failed"
+            f"the chart of {name} did not converge. {failure}"
+            for name, failure in self._not_installed.items()
+            if not any(case.component == name and case.status == "failed" for case in self._cases.values())
         ]
-
-    def _skips(self, run: Run) -> list[str]:
-        skipped = [case for case in run.cases if case.level == "MUST" and case.counts and case.status == "skipped"]
-        if self._require_all and skipped:
-            return [f"--require-all: {len(skipped)} MUST cases did not run, such as {skipped[0].name}"]
-        return []

@@ -3,20 +3,20 @@
 With workers, xdist's controller prepares and reports, and they do the rest.
 """
 
-import contextlib
-import signal
+import os
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
+from gpu_conformance import signals
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 from gpu_conformance.plugin.collection import Collection
 from gpu_conformance.plugin.meeting import Meeting, Selection
-from gpu_conformance.plugin.options import explores, stray_option
+from gpu_conformance.plugin.options import explores, replaces_its_input, stray_option
 from gpu_conformance.plugin.reporting import Reporting, line_of
 
 if TYPE_CHECKING:
@@ -33,6 +33,12 @@ class Session:
         self._config, option = config, config.option
         self._worker_input: dict[str, Any] | None = getattr(config, "workerinput", None)
         self._meeting = Meeting(Path(self._worker_input["gpu_conformance"][0])) if self._worker_input else None
+        if (
+            parent := self._worker_input["gpu_conformance"][2]
+            if self._worker_input
+            else os.environ.pop(signals.PARENT, 0)
+        ):
+            signals.end_with_parent(int(parent))
         self._reporting = Reporting(config)
         self._request: Request | None = None
         self._selection: Selection | None = None
@@ -69,6 +75,10 @@ class Session:
                     from gpu_conformance.deployment.existing import devices_found
 
                     given = replace(given, devices=devices_found(given, option.kubeconfig, option.context))
+                if option.remaining and option.target == "existing" and not replaces_its_input(option):
+                    from gpu_conformance.deployment.earlier_run import with_earlier_settings
+
+                    given = replace(given, settings=with_earlier_settings(given.settings, option.remaining))
                 self._request = replace(given, real_nodes=option.real_nodes)
             except BadInput as error:
                 self._refuse(error)
@@ -99,7 +109,7 @@ class Session:
                 pytest.exit("the run could not be prepared", _Code.OK)
             self._begin(session, prepared, selection.tests)
         elif not selection.has_errors:
-            self._open_results()
+            self._open_results(selection.tests)
             if workers := self._choose_workers(selection.tests):
                 from gpu_conformance.plugin.parallel import distribute
 
@@ -122,7 +132,11 @@ class Session:
 
             self._meeting = Meeting(Path(tempfile.mkdtemp(dir=scratch.folder())))
             self._meeting.close_gate()
-        node.workerinput["gpu_conformance"] = (str(self._meeting.folder), self._config.option.dist == "load")
+        node.workerinput["gpu_conformance"] = (
+            str(self._meeting.folder),
+            self._config.option.dist == "load",
+            os.getpid(),
+        )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, log: Any) -> object:
@@ -146,13 +160,13 @@ class Session:
             if selection and selection.has_errors and (any(selection.tests) or not selection.tests):
                 pytest.exit("the checks could not be collected", _Code.INTERRUPTED)
             if selection and any(selection.tests):
-                self._open_results()
+                self._open_results(selection.tests)
                 self._prepared = self._prepare(selection.tests, len(self._config.option.tx))
                 self._meeting.open_gate(self._prepared)
 
-    def _open_results(self) -> None:
-        _end_gracefully()
-        self._reporting.open(self.request())
+    def _open_results(self, tests: "Tests") -> None:
+        signals.end_gracefully()
+        self._reporting.open(self.request(), tests)
 
     def _prepare(self, tests: "Tests", workers: int) -> "Prepared":
         from gpu_conformance.plugin import start
@@ -181,7 +195,7 @@ class Session:
             index, has_lanes = int(given["workerid"].removeprefix("gw")), given["gpu_conformance"][1]
             worker = Worker(index, given["workercount"], self._meeting.folder, has_lanes, prepared.real_pools)
             progress.share(self._meeting.folder)
-            _end_gracefully()
+            signals.end_gracefully()
         try:
             self._environment = start.bring_up(self._config, self.request(), prepared, tests, worker)
             if self._config.option.dry_run:
@@ -220,8 +234,8 @@ class Session:
             if self._request or self._selection:  # otherwise it is a run of other tests, and none of ours
                 self._reporting.explain_that_nothing_ran(session)
             return (yield)
-        with _uninterrupted():
-            self._reporting.draft(session)
+        with signals.uninterrupted():
+            self._reporting.draft()
             try:
                 if self._environment:
                     self._environment.close()
@@ -234,24 +248,6 @@ class Session:
                 clusters.sweep()  # xdist kills a worker that takes long over removing its cluster
             self._reporting.conclude(session)
         return None
-
-
-def _end_gracefully() -> None:
-    """A run that is told to end must still remove its cluster and write its report."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not leave half a cluster behind."""
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def _code_of(error: ConformanceError) -> _Code:

@@ -1,14 +1,19 @@
 """From the runs to "go" or "no go". No I/O."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from gpu_conformance.model.results import Run, Waiver
+from gpu_conformance.model.results import Case, Run, Waiver
+from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.profiles import SITE
 from gpu_conformance.report.comparison import Change, Comparison, compare
-from gpu_conformance.report.differences import lost_features
+from gpu_conformance.report.differences import lost_features, untested_changes
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import first_line
+
+RERUNS = 2
+"""On each side. With the first run that makes three tries, so 2 failures in 3, against none, are a regression."""
 
 
 def differences(comparison: Comparison) -> list[Change]:
@@ -19,82 +24,149 @@ def differences(comparison: Comparison) -> list[Change]:
 @dataclass(frozen=True)
 class Decision:
     comparison: Comparison
-    """Without the races."""
+    """A case that was rerun stands here with the result that its tries support."""
     races: tuple[str, ...]
-    against: tuple[str, ...]
-    """The reasons for "no go"."""
+    """A line for each case that comes and goes, and is no worse on the candidate."""
+    evidence: tuple[Item, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return decide((), self.evidence)
+
+    @property
+    def against(self) -> tuple[str, ...]:
+        """The reasons for "no go"."""
+        return tuple(f"{item.subject} {item.reason}" for item in self.verdict.objections)
 
     @property
     def word(self) -> str:
-        return "no go" if self.against else "go"
+        return "go" if self.verdict.has_passed else "no go"
 
     @property
     def headline(self) -> str:
         """A "go" on a selection says how little it covers."""
         new = self.comparison.new
-        ran = sum(case.level == "MUST" and case.counts and case.status in ("passed", "failed") for case in new.cases)
+        ran = sum(case.level == "MUST" and case.counts and case.is_judged for case in new.cases)
         unrun = sum(new.unrun.values())
-        return f"go, on only {ran} of {ran + unrun} MUST cases" if unrun and not self.against else self.word
+        return f"go, on only {ran} of {ran + unrun} MUST cases" if unrun and self.verdict.has_passed else self.word
 
 
-def decide(
+@dataclass(frozen=True)
+class _Tries:
+    """The tries of one case on one side that passed or failed."""
+
+    cases: Sequence[Case]
+
+    @classmethod
+    def of(cls, name: str, runs: Sequence[Run]) -> "_Tries":
+        return cls([case for run in runs for case in run.cases if case.name == name and case.is_judged])
+
+    @property
+    def failures(self) -> list[Case]:
+        return [case for case in self.cases if case.status == "failed"]
+
+    @property
+    def rate(self) -> float:
+        return len(self.failures) / len(self.cases)
+
+    @property
+    def best(self) -> Case:
+        return min(self.cases, key=lambda case: case.severity)
+
+    def __str__(self) -> str:
+        return f"{len(self.failures)} of {len(self.cases)}"
+
+
+def decision_on(
     old: Run,
     new: Run,
     reruns: Sequence[tuple[Run, Run]],
     upgrade: Run | None,
     changed: Collection[str] = (),
     waivers: Sequence[Waiver] = (),
+    is_race_of_baseline: Callable[[Case], bool] = lambda _: False,
 ) -> Decision:
-    """A difference is a race if a rerun gave either side's case the other side's result, or if it is listed as one.
+    """A case has regressed if the candidate fails it more often than the baseline does.
 
-    `changed` names the components whose release or values differ between the sides.
+    `changed` names the components whose release or values differ between the sides. `is_race_of_baseline` says whether
+    a failure is a race that the baseline's release is known to have too. Three tries cannot tell such a race's rates
+    apart, so it counts only where the candidate failed every try and the baseline none.
     """
-    races = []
-    for change in differences(compare(old, new)):
-        sides = [case for case in (change.old, change.new) if case]
-        wavers = any(
-            case.name == change.case.name and case.status == other.status
-            for pair in reruns
-            for run, other in zip(pair, reversed(sides), strict=True)
-            for case in run.cases
+    races, evidence, old_cases, new_cases = [], list[Item](), {}, {}
+    for name in [change.case.name for change in differences(compare(old, new))]:
+        before, after = (
+            _Tries.of(name, [old, *(run for run, _ in reruns)]),
+            _Tries.of(name, [new, *(run for _, run in reruns)]),
         )
-        if wavers or any(case.known_defect and case.known_defect.race for case in sides):
-            races.append(change.case.name)
-    steady = [replace(run, cases=tuple(case for case in run.cases if case.name not in races)) for run in (old, new)]
-    comparison = compare(*steady)
-    against = [f"{each.case.name} {each.move}: {each.note}" for each in comparison.blockers]
-    against += [
-        f"{feature} is on in the baseline, and off in the candidate"
-        for feature in lost_features(old, new)
-        if not any(fnmatchcase(feature, each.case) and not each.has_expired for each in waivers)
+        if not before.cases or not after.cases:
+            continue
+        rates = f"failed {after} tries, and {before} on the baseline"
+        is_steady = {before.rate, after.rate} <= {0, 1}
+        if after.rate > before.rate and (is_steady or not all(map(is_race_of_baseline, after.failures))):
+            failure = after.failures[0]
+            failure = failure if is_steady else replace(failure, message=f"{rates}: {failure.message}")
+            old_cases[name], new_cases[name] = before.best, failure
+        elif not is_steady:
+            races.append(f"{name} is a race, and no regression: it {rates}")
+            old_cases[name], new_cases[name] = before.failures[0] if after.rate == 1 else before.best, after.best
+            if len(after.cases) <= len(reruns):
+                evidence.append(
+                    Item(name, "not shown", f"has only {len(after.cases)} results in {len(reruns) + 1} tries")
+                )
+    comparison = compare(_with_cases(old, old_cases), _with_cases(new, new_cases))
+    evidence += [
+        *comparison.evidence(),
+        *_of_set_up(old, new, waivers),
+        *_of_baseline(old),
+        *_of_coverage(new, changed),
     ]
-    against += [
-        f"{each.case.name} fails, and the baseline has no result for it: {each.note}"
-        for each in comparison.of("new")
-        if each.case.status == "failed" and each.level == "MUST" and not each.case.is_waived
-    ]
-    for side, run in {"baseline": steady[0], "candidate": steady[1], "upgrade": upgrade}.items():
-        if run:
-            against += [f"the {side} run had a problem: {first_line(problem)}" for problem in run.problems]
-            wrong = ("failed", "other", "skipped") if side == "upgrade" else ("other",)
-            against += [
-                f"{case.name} is {case.status} in the {side} run: {first_line(case.message)}"
-                for case in run.cases
-                if case.status in wrong and not case.is_waived
-            ]
-    if not any(case.status == "passed" for case in new.cases):
-        against.append("no case of the candidate passed")
-    else:
-        against += _lacking_evidence(new, changed)
-    return Decision(comparison, tuple(races), tuple(against))
+    # A rerun that passed must not hide that the first try broke.
+    evidence += [item for item in _gaps(new, "candidate") if item.subject in new_cases]
+    evidence += _of_upgrade(upgrade) if upgrade else []
+    return Decision(comparison, tuple(races), tuple(evidence))
 
 
-def _lacking_evidence(new: Run, changed: Collection[str]) -> list[str]:
-    if not any(case.status == "passed" and case.counts for case in new.cases):
-        return ["every case that passed stands outside the verdict, so nothing was tested"]
+def _with_cases(run: Run, cases: dict[str, Case]) -> Run:
+    return replace(run, cases=tuple(cases.get(case.name, case) for case in run.cases))
+
+
+def _gaps(run: Run, side: str) -> list[Item]:
     return [
-        f"{name} differs between the sides, and none of its cases was judged"
-        for name in changed
-        if new.verdict(name) == "not-tested"
-        and new.profiles(name).get(SITE, "not-tested") in ("not-tested", "not-enabled")
+        replace(item, reason=f"was not shown in the {side} run: {first_line(item.reason)}")
+        for item in verdict_of(run).not_shown
     ]
+
+
+def _of_set_up(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Item]:
+    for feature in lost_features(old, new):
+        if not any(fnmatchcase(feature, each.case) and not each.has_expired for each in waivers):
+            yield Item(feature, "failed", "is on in the baseline, and off in the candidate")
+    for change in untested_changes(old, new):
+        if not any(fnmatchcase(change.partition(": ")[0], each.case) and not each.has_expired for each in waivers):
+            yield Item(change, "not shown", "was not tested, because a local cluster needs its own value there")
+
+
+def _of_baseline(old: Run) -> list[Item]:
+    """The harness must have worked. Cases that the baseline's own files or release blocked may run on the candidate."""
+    kept_from_running = {case.name for case in old.cases if case.required} | {named.subject for named in old.plan.named}
+    return [item for item in _gaps(old, "baseline") if item.subject not in kept_from_running]
+
+
+def _of_upgrade(upgrade: Run) -> Iterator[Item]:
+    yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in {case.name for case in upgrade.cases})
+    for case in upgrade.cases:
+        if case.status != "passed" and not case.is_waived:
+            reason = f"is {case.status} in the upgrade run: {first_line(case.message)}"
+            yield Item(case.name, "failed" if case.status == "failed" else "not shown", reason)
+
+
+def _of_coverage(new: Run, changed: Collection[str]) -> Iterator[Item]:
+    if not any(case.status == "passed" for case in new.cases):
+        yield Item("the candidate", "not shown", "passed no case")
+    elif not any(case.status == "passed" and case.counts for case in new.cases):
+        yield Item("the candidate", "not shown", "passed only cases outside the verdict, so nothing was tested")
+    else:
+        for name in changed:
+            of_the_site = new.profiles(name).get(SITE, "not-tested")
+            if new.verdict(name) == "not-tested" and of_the_site in ("not-tested", "not-enabled"):
+                yield Item(name, "not shown", "differs between the sides, and none of its cases was judged")

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from gpu_conformance.explore import outputs
 from gpu_conformance.model.results import Run
+from gpu_conformance.model.verdict import Item
 from gpu_conformance.qualify.runs import Side
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import first_line, plural
 
 FOLDER = "explore"
@@ -14,31 +16,34 @@ BASELINE_TRIES = 3
 
 def explore(
     baseline: Side, candidate: Side, folder: Path, minutes: float, in_both: Collection[str]
-) -> tuple[list[str], list[str]]:
-    """The reasons for "no go", and notes. Like a race, a finding that does not always show decides nothing."""
+) -> tuple[list[Item], list[str]]:
+    """The evidence, and notes. A finding counts however rarely it shows, unless the baseline has it too."""
     run = candidate.run(folder / FOLDER, ["-m", "explore", f"--explore-minutes={minutes}"])
-    against, notes = _troubles(run), [_extent(run)]
+    verdict, notes = verdict_of(run), [_extent(run)]
+    evidence = [
+        Item(item.subject, "not shown", f"was not shown in the exploration: {first_line(item.reason)}")
+        for item in verdict.not_shown
+    ]
+    failures = {item.subject: item for item in verdict.failures}
     for file, found in outputs.earlier(folder / FOLDER):
-        if not any(file.name in case.rerun and not case.excused for case in run.cases):
+        episodes = [case.name for case in run.cases if file.name in case.rerun and case.name in failures]
+        if not episodes:
             continue  # an earlier qualification's, or a known defect
-        said = f"{FOLDER}/{outputs.FOLDER}/{file.name}: {first_line(found.violation.message)}"
+        failures = {name: item for name, item in failures.items() if name not in episodes}
+        path, seen = f"{FOLDER}/{outputs.FOLDER}/{file.name}", first_line(found.violation.message)
         tries = (
             baseline.run(folder / FOLDER / "baseline", found.replay_arguments(file)) for _ in range(BASELINE_TRIES)
         )
-        if not found.replays or found.shown < found.replays:
-            notes.append(f"{said}. {found.steadiness}")
-        elif found.component in in_both and any(case.status == "failed" for each in tries for case in each.cases):
-            notes.append(f"the baseline has it too: {said}")
+        if found.component in in_both and any(case.status == "failed" for each in tries for case in each.cases):
+            notes.append(f"the baseline has it too: {path}: {seen}")
         else:
-            against.append(f"only the candidate has {said}")
-    return against, notes
+            evidence.append(
+                Item(path, "failed", f"shows only on the candidate: {seen.rstrip('.')}. {found.steadiness}")
+            )
+    evidence += [Item(name, "failed", f"failed in the exploration: {item.reason}") for name, item in failures.items()]
+    return evidence, notes
 
 
 def _extent(run: Run) -> str:
     operations = sum(case.measurements.get("operations", 0) for case in run.cases)
     return f"explored {plural(len(run.cases), 'episode')} with {operations:g} operations"
-
-
-def _troubles(run: Run) -> list[str]:
-    others = [f"{case.name} is other: {first_line(case.message)}" for case in run.cases if case.status == "other"]
-    return [*others, *(f"the exploration had a problem: {first_line(each)}" for each in run.problems)]

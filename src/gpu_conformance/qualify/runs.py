@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpu_conformance import signals
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.model.results import Run
 from gpu_conformance.progress import say
@@ -25,10 +26,11 @@ class Side:
         """Its exit code says nothing here, because both sides may have failures. Its report does."""
         say(f"running {self.stack}, for {folder}")
         start = time.time()
-        options = [f"--target={self.target}", f"--stack={self.stack}", f"--report-dir={folder}"]
+        options = [f"--target={self.target}", f"--stack={self.stack}", f"--report-dir={folder}", "--profile=all"]
         options += [f"--settings={self.settings}"] if self.settings else []
         command = [sys.executable, "-Pm", "gpu_conformance", "run", "-q", "--no-summary", *options, *arguments]
-        with subprocess.Popen(command, stdout=sys.stderr, env=os.environ | {step_summary.VARIABLE: ""}) as process:
+        env = os.environ | {step_summary.VARIABLE: "", signals.PARENT: str(os.getpid())}
+        with subprocess.Popen(command, stdout=sys.stderr, env=env) as process:
             try:
                 process.wait()
             except KeyboardInterrupt:

@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
+from gpu_conformance.adapter.registry import adapters, public_annotations
+from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.deployment.values import flattened
+from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
 from gpu_conformance.report.differences import between
 from gpu_conformance.stack import STOCK, Stack
+
+_KINDS_WITHOUT_SECRETS = ("Namespace", "PriorityClass", "ResourceQuota", "LimitRange")
 
 
 def stacks(
@@ -34,14 +39,18 @@ def site_differences(before: Request, after: Request) -> list[str]:
 
 
 def _flat(request: Request) -> dict[str, str]:
-    sites = request.sites.values()
-    manifests = [each for site in sites for each in (*site.objects, *(m for job in site.jobs for m in job.manifests))]
+    """A queue's fields are all known. A job of any kind may have any field, and most of them could hold a secret."""
     found = dict(flattened(request.settings.pool.model_dump(include={"nodes"}, exclude_defaults=True), "pool"))
-    for each in manifests:
-        title = str(each).removeprefix(f"{each.place}: ")
-        found |= {
-            f"{title} {key}": value
-            for key, value in flattened(each.obj)
-            if key.startswith(("spec", "value", "metadata.labels"))
-        }
+    for name, site in request.sites.items():
+        component = adapters()[name]
+        assert issubclass(component, Sites)
+        for each in (*site.objects, *(manifest for job in site.jobs for manifest in job.manifests)):
+            is_typed = each.group in component.site_groups or each.kind in _KINDS_WITHOUT_SECRETS
+            shown = Disclosure(adapters(), public_annotations(), is_typed).masked(each.obj)
+            title = str(each).removeprefix(f"{each.place}: ")
+            found |= {
+                f"{title} {key}": value
+                for key, value in flattened(shown)
+                if key.startswith(("spec", "value", "metadata.labels"))
+            }
     return found

@@ -1,6 +1,7 @@
 """A comparison as a terminal table, as Markdown and as JSON."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 from gpu_conformance.model.results import Run
@@ -9,6 +10,7 @@ from gpu_conformance.report.comparison import KINDS, Change, Comparison, Kind
 from gpu_conformance.report.console import Screen
 from gpu_conformance.report.overview import first_line, plural
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.summary import NOT_SHOWN, not_shown_lines
 
 TITLES: dict[Kind, str] = {kind: kind.replace("_", " ").capitalize() for kind in KINDS}
 SET_UP = "What differs"
@@ -23,13 +25,24 @@ _MARKDOWN_MEASUREMENT_CHARACTERS = 4_000
 
 
 def headline(comparison: Comparison) -> str:
-    regressed = sum(change.blocks for change in comparison.of("regressed"))
-    lost, waived = len(comparison.blockers) - regressed, len(comparison.of("regressed")) - regressed
-    parts = [plural(regressed, "regression") if regressed else "No regressions"]
-    parts[0] += f" apart from {waived} waived" if waived else ""
-    if lost:
-        parts.append(f"{plural(lost, 'MUST case')} no longer run")
-    return (", and " if regressed else ", but ").join(parts)
+    blockers = Counter(change.kind for change in comparison.blockers)
+    regressed, waived = blockers["regressed"], len(comparison.of("regressed")) - blockers["regressed"]
+    first = plural(regressed, "regression") if regressed else "No regressions"
+    first += f" apart from {waived} waived" if waived else ""
+    more = []
+    if blockers["no_longer_run"]:
+        more.append(f"{plural(blockers['no_longer_run'], 'MUST case')} no longer run")
+    if blockers["new"]:
+        more.append(f"{plural(blockers['new'], 'new MUST case')} failed")
+    if objections(comparison):
+        more.append("the evidence is incomplete")
+    return f"{first}, {'and' if regressed else 'but'} {' and '.join(more)}" if more else first
+
+
+def objections(comparison: Comparison) -> list[str]:
+    """What keeps the comparison from passing, apart from the changes of single cases."""
+    told = {change.evidence for change in comparison.blockers}
+    return scrubbed(not_shown_lines(item for item in comparison.verdict.not_shown if item not in told))
 
 
 def as_table(comparison: Comparison, width: int, colour: bool, *, concludes: bool = True) -> str:
@@ -46,16 +59,17 @@ def as_table(comparison: Comparison, width: int, colour: bool, *, concludes: boo
         screen.line()
         screen.line("Measurements", "bold")
         screen.table(_MEASUREMENT_HEADINGS, measured)
+    screen.section(NOT_SHOWN, objections(comparison)[:_SET_UP_LINES] if concludes else [], "bold red")
     screen.line()
     screen.line(_tally(comparison))
     if concludes:
-        screen.line(f"{headline(comparison)}.", "bold red" if comparison.blockers else "bold green")
+        screen.line(f"{headline(comparison)}.", "bold green" if comparison.verdict.has_passed else "bold red")
     return screen.text()
 
 
 def as_markdown(comparison: Comparison, decision: tuple[str, Sequence[str]] | None = None) -> str:
     """`decision` is a qualification's headline and its reasons."""
-    title, reasons = decision or (headline(comparison), ())
+    title, reasons = decision or (headline(comparison), objections(comparison))
     blocks = [f"## GPU conformance: {title}", *markdown.items(reasons), _tally(comparison)]
     blocks += [f"> **Warning:** {markdown.code(warning)}" for warning in scrubbed(comparison.warnings)]
     blocks.append(_markdown_table(_COMPONENT_HEADINGS, _component_rows(comparison)))

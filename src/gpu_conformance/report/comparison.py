@@ -1,11 +1,15 @@
 """What changed between two runs. No I/O."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from gpu_conformance.model.results import Case, Level, Run
+from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.profiles import SITE
 from gpu_conformance.report import differences, measurements
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import first_line, plural
 
 Kind = Literal["regressed", "fixed", "still_failing", "no_longer_run", "new"]
@@ -33,7 +37,16 @@ class Change:
         """A known defect excuses nothing here: it is still worse than before. Only a waiver does."""
         if self.is_withdrawn or (self.new and self.new.is_waived):
             return False
-        return self.kind == "regressed" or (self.kind == "no_longer_run" and self.level == "MUST")
+        is_new_failure = self.kind == "new" and self.case.status == "failed"
+        return self.kind == "regressed" or ((self.kind == "no_longer_run" or is_new_failure) and self.level == "MUST")
+
+    @property
+    def evidence(self) -> Item:
+        if not self.blocks:
+            return Item(self.case.name, "passed")
+        if self.kind == "new":
+            return Item(self.case.name, "failed", f"fails, and the baseline has no result for it: {self.note}")
+        return Item(self.case.name, "failed" if self.kind == "regressed" else "not shown", f"{self.move}: {self.note}")
 
     @property
     def move(self) -> str:
@@ -71,6 +84,22 @@ class Comparison:
     @property
     def blockers(self) -> list[Change]:
         return [change for change in self.changes if change.blocks]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return decide((), self.evidence())
+
+    def evidence(self) -> Iterator[Item]:
+        """That the new run is no worse. It must be complete, but it may fail what the old one failed too."""
+        yield from (change.evidence for change in self.changes)
+        told = {change.case.name for change in self.blockers}
+        unknown_before = {item.subject for item in verdict_of(self.old).not_shown}
+        for item in verdict_of(self.new).not_shown:
+            if item.subject not in told:
+                yield replace(item, reason=f"was not shown in the new run: {first_line(item.reason)}")
+        for case in [change.case for change in self.of("new") if change.case.name in unknown_before - told]:
+            if case.status == "failed" and not case.is_waived:
+                yield Item(case.name, "not shown", "fails, and the old run did not show whether it failed before")
 
     @property
     def plots(self) -> list[measurements.Plot]:

@@ -12,14 +12,15 @@ from pydantic import ValidationError
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, ComponentInfo, Run, Timeline
 from gpu_conformance.report import format1, jsonfile
-from gpu_conformance.report.signoff import SignOff
+from gpu_conformance.report.outcome import verdict_of
+from gpu_conformance.report.signoff import SignOff, sign_off_of
 
 FORMAT = 1
 TOOL = "gpu-conformance"
 
 
 def render(run: Run) -> str:
-    counts = Counter[str](case.status for case in run.cases)
+    counts, verdict = Counter[str](case.status for case in run.cases), verdict_of(run)
     summary = {
         "tests": len(run.cases),
         **{status: counts[status] for status in ("passed", "failed", "skipped", "pending", "other")},
@@ -28,7 +29,9 @@ def render(run: Run) -> str:
     }
     extra = {
         "format": FORMAT,
-        "passed": run.has_passed,
+        "passed": verdict.has_passed,
+        "result": verdict.result,
+        "not_shown": [{"subject": item.subject, "reason": item.reason} for item in verdict.not_shown],
         "target": run.target,
         "gpus": run.gpus,
         "components": {
@@ -41,10 +44,11 @@ def render(run: Run) -> str:
         "unrun_by_profile": run.unrun_by_profile,
         "problems": run.problems,
         "notes": run.notes,
+        "plan": asdict(run.plan),
     }
     if run.cluster:
-        signed = SignOff(run)
-        extra |= {"cluster": asdict(run.cluster), "accepted": signed.is_accepted, "coverage": signed.coverage}
+        is_accepted = verdict.has_passed and sign_off_of(run) is not None
+        extra |= {"cluster": asdict(run.cluster), "accepted": is_accepted, "coverage": SignOff(run).coverage}
     results = {
         "tool": {"name": TOOL, "version": version(TOOL)},
         "summary": summary,
@@ -80,6 +84,7 @@ def case_to_json(case: Case) -> dict[str, Any]:
         nodes=case.nodes,
         configuration=case.configuration,
         not_enabled=case.not_enabled,
+        required=case.required,
         supports=case.supports,
         queues=list(map(asdict, case.queues)),
         by_node=[_filled(**vars(each)) for each in case.by_node],
@@ -157,6 +162,7 @@ def _case(test: format1.Test) -> Case:
         nodes=extra.nodes,
         configuration=extra.configuration,
         not_enabled=extra.not_enabled,
+        required=extra.required,
         supports=extra.supports,
         queues=extra.queues,
         by_node=extra.by_node,
@@ -189,6 +195,7 @@ def _run(results: format1.Results) -> Run:
         unrun_by_profile=extra.unrun_by_profile,
         notes=extra.notes,
         cluster=extra.cluster,
+        plan=extra.plan,
     )
     stated = {name: part.verdict for name, part in extra.components.items() if part.verdict != run.verdict(name)}
     return replace(run, stated=stated)

@@ -3,11 +3,24 @@
 from collections.abc import Iterator, Mapping
 
 from gpu_conformance.model.results import Configuration, Run
+from gpu_conformance.text import HIDDEN, is_secret_name
 
 
 def between(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     keys = [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
-    return [f"{key}: {old.get(key, 'unset')} -> {new.get(key, 'unset')}" for key in keys]
+    return [f"{key}: {_shown(old, key)} -> {_shown(new, key)}" for key in keys]
+
+
+def _shown(settings: Mapping[str, str], key: str) -> str:
+    """Reports of earlier releases can hold secrets under such names."""
+    value = settings.get(key, "unset")
+    is_secret = is_secret_name(key.removesuffix("].value")) and value not in ("unset", "true", "false", "null")
+    return HIDDEN if is_secret else value
+
+
+def untested_changes(old: Run, new: Run) -> list[str]:
+    """The user's values that differ between the runs, and that the suite replaced on both sides."""
+    return [f"{name} {line}" for name, one, other in _pairs(old, new) for line in between(one.replaced, other.replaced)]
 
 
 def of_settings(old: Run, new: Run) -> list[str]:

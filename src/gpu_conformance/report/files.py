@@ -1,10 +1,14 @@
 """Writes a run's reports."""
 
+import json
+import uuid
 from pathlib import Path
 
 from gpu_conformance.model.results import Run
-from gpu_conformance.report import ctrf, junit, page, step_summary
-from gpu_conformance.report.folder import replace_file
+from gpu_conformance.model.verdict import Verdict
+from gpu_conformance.report import ctrf, junit, page, step_summary, summary
+from gpu_conformance.report.folder import ALLURE_VERDICT, replace_file
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.signoff import CSV_FILE, SignOff
 
@@ -18,3 +22,23 @@ def write(run: Run, folder: Path) -> None:
     if run.cluster:
         replace_file(folder / CSV_FILE, SignOff(run).as_csv())
     replace_file(folder / "index.html", page.for_run(run, folder))
+    verdict = verdict_of(run)
+    if (
+        run.plan.cases
+        and not verdict.has_passed
+        and not any(case.status == "failed" and case.fails_run for case in run.cases)
+    ):
+        replace_file(folder / ALLURE_VERDICT, _for_allure(run, verdict))
+    else:
+        (folder / ALLURE_VERDICT).unlink(missing_ok=True)
+
+
+def _for_allure(run: Run, verdict: Verdict) -> str:
+    """Allure knows only the cases that ran. Without this result, it would show an interrupted run in green."""
+    result = {
+        "name": "GPU conformance: the whole run",
+        "uuid": str(uuid.uuid4()),
+        "status": "broken",
+        "statusDetails": {"message": summary.headline(run, verdict)},
+    }
+    return json.dumps(result)

@@ -15,7 +15,13 @@ from gpu_conformance.report.signoff import CSV_FILE
 
 EVIDENCE, ALLURE = "evidence", "allure-results"
 ALLURE_ENVIRONMENT = f"{ALLURE}/environment.properties"
-OF_A_RUN = ("report.json", "junit.xml", "summary.md", "index.html", CSV_FILE, ALLURE_ENVIRONMENT)
+ALLURE_VERDICT = f"{ALLURE}/gpu-conformance-result.json"
+OF_A_RUN = ("report.json", "junit.xml", "summary.md", "index.html", CSV_FILE, ALLURE_ENVIRONMENT, ALLURE_VERDICT)
+PREVIOUS = "previous-report"
+"""Holds the last result until the command that replaces it has a result of its own."""
+_MOVED = ".gpu-conformance-previous"
+"""Lists the files in `PREVIOUS`."""
+_RUNS_OF_A_QUALIFICATION = re.compile(r"(baseline|candidate)(-rerun-\d+)?|upgrade|explore|explore/baseline")
 OF_A_QUALIFICATION = ("decision.json", "comparison.json", "comparison.md", "index.html")
 _LIST = ".gpu-conformance-files"
 """Names each file of evidence and for Allure before it is written, so that it holds after a killed run too."""
@@ -29,6 +35,7 @@ _OPENINGS = {
     "decision.json": rb'\A\{\s+"decision": ',
     CSV_FILE: rb"\Anode,result,coverage,",
     ALLURE_ENVIRONMENT: rb"\Atarget=\w+\s+gpus=",
+    ALLURE_VERDICT: rb'\A\{"name": "GPU conformance: ',
 }
 """How the files with fixed names begin when they are ours."""
 _OF_ALLURE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}-(result|container|attachment)\.\w+")
@@ -40,7 +47,10 @@ class ReportFolder:
 
     @contextlib.contextmanager
     def claimed(self, names: Collection[str] = OF_A_RUN) -> Iterator[None]:
-        """Keeps other runs out, and removes what an earlier one wrote. Refuses if one of `names` is someone else's."""
+        """Keeps other commands out, and moves the last result to `PREVIOUS`.
+
+        `names` are the files that this command will write. It refuses if one of them is someone else's.
+        """
         with contextlib.ExitStack() as held:
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
@@ -48,12 +58,19 @@ class ReportFolder:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if foreign := [name for name in names if self._is_foreign(name)]:
                     raise self._refusal(f"it holds {foreign[0]}, which gpu-conformance did not write")
-                self._remove([*(self._earlier_files() if "report.json" in names else ()), *names])
+                self._set_aside(self._files_of_last_result())
             except BlockingIOError:
                 raise self._refusal("another run is writing to it") from None
             except OSError as error:
                 raise self._refusal(str(error.strerror)) from None
             yield
+
+    def discard_previous(self) -> None:
+        previous = ReportFolder(self.path / PREVIOUS)
+        with contextlib.suppress(OSError):
+            names = (previous.path / _MOVED).read_text(encoding="utf-8", errors="replace").splitlines()
+            previous._remove([*(name for name in names if _stays_inside(name)), _MOVED])
+            previous.path.rmdir()
 
     def add(self, name: str, data: bytes) -> None:
         """A file of evidence or for Allure. Several processes may add files at once."""
@@ -82,13 +99,43 @@ class ReportFolder:
     def _refusal(self, cause: str) -> BadInput:
         return BadInput(f"--report-dir {self.path}: {cause}; name another folder")
 
+    def _files_of_last_result(self) -> list[str]:
+        """Of a run or a qualification, whichever command comes next."""
+        names = [name for name in _OPENINGS if (self.path / name).is_file() and not self._is_foreign(name)]
+        if "decision.json" in names:
+            folders = [each.relative_to(self.path).as_posix() for each in self.path.glob("*/")] + ["explore/baseline"]
+            for run in filter(_RUNS_OF_A_QUALIFICATION.fullmatch, folders):
+                names += [f"{run}/{name}" for name in ReportFolder(self.path / run)._files_of_last_result()]
+        return [name for name in dict.fromkeys([*names, *self._earlier_files()]) if (self.path / name).is_file()]
+
+    def _set_aside(self, names: Collection[str]) -> None:
+        """The report of a command that never ran a case is removed, so that it does not push out a real one."""
+        if any(map(self._has_results, names)):
+            self.discard_previous()
+            previous = self.path / PREVIOUS
+            if taken := [name for name in names if os.path.lexists(previous / name)]:
+                raise self._refusal(f"it holds {PREVIOUS}/{taken[0]}, which gpu-conformance did not put there")
+            previous.mkdir(exist_ok=True)
+            (previous / _MOVED).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+            for name in names:
+                (previous / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.path / name).rename(previous / name)
+        self._remove(names)
+
+    def _has_results(self, name: str) -> bool:
+        if name == "decision.json":
+            return b'"decision": "no decision"' not in self._opening(name)
+        return name.endswith("report.json") and not re.search(rb'"tests": 0\b', self._opening(name))
+
+    def _opening(self, name: str) -> bytes:
+        with (self.path / name).open("rb") as file:
+            return file.read(2048)
+
     def _is_foreign(self, name: str) -> bool:
         path = self.path / name
         if not path.is_file():
             return os.path.lexists(path)
-        with path.open("rb") as file:
-            opening = file.read(2048)
-        return not re.search(_OPENINGS[name], opening)
+        return not re.search(_OPENINGS[name], self._opening(name))
 
     def _earlier_files(self) -> list[str]:
         listing, report = self.path / _LIST, self.path / "report.json"
@@ -103,7 +150,7 @@ class ReportFolder:
                 for file in (self.path / ALLURE).iterdir()
                 if _OF_ALLURE.fullmatch(file.name) and file.stat().st_mtime <= report.stat().st_mtime
             ]
-        inside = [name for name in names if name.startswith((f"{EVIDENCE}/", f"{ALLURE}/")) and "/../" not in name]
+        inside = [name for name in names if name.startswith((f"{EVIDENCE}/", f"{ALLURE}/")) and _stays_inside(name)]
         return [*inside, _LIST]
 
     def _remove(self, names: Collection[str]) -> None:
@@ -112,6 +159,10 @@ class ReportFolder:
         for folder in sorted({parent for name in names for parent in PurePosixPath(name).parents[:-1]}, reverse=True):
             with contextlib.suppress(OSError):  # it stays if anything else is in it
                 (self.path / folder).rmdir()
+
+
+def _stays_inside(name: str) -> bool:
+    return not name.startswith("/") and ".." not in PurePosixPath(name).parts
 
 
 def replace_file(path: Path, text: str) -> None:

@@ -7,14 +7,15 @@ from pydantic import BaseModel, ConfigDict, FailFast, Field, field_validator
 from gpu_conformance.model.results import (
     ClusterInfo,
     Configuration,
+    Conformance,
     Hold,
     KnownDefect,
     Level,
     Mark,
     NodeResult,
     QueueResult,
+    RunPlan,
     Status,
-    Verdict,
     Waiver,
 )
 from gpu_conformance.model.violations import Violation
@@ -67,6 +68,7 @@ class CaseExtra(_Part):
     violations: Many[Violation] = ()
     configuration: str = ""
     not_enabled: bool = False
+    required: bool = False
     supports: str = ""
     queues: Many[QueueResult] = ()
     by_node: Many[NodeResult] = ()
@@ -94,7 +96,7 @@ class Test(_Part):
 class Component(_Part):
     version: str | None
     source: str | None
-    verdict: Verdict
+    verdict: Conformance
     digest: str = ""
     simulated: Many[str] = ()
     absent: str = ""
@@ -112,6 +114,7 @@ class RunExtra(_Part):
     unrun_by_profile: ByName[ByName[int]] = {}
     problems: Many[str] = ()
     cluster: ClusterInfo | None = None
+    plan: RunPlan = RunPlan()
     notes: Many[str] = ()
 
 

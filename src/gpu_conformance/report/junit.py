@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gpu_conformance.model.results import Case, Run
+from gpu_conformance.model.verdict import Item
+from gpu_conformance.report.outcome import THE_RUN, verdict_of
 from gpu_conformance.report.overview import Standing, first_line, standings
 from gpu_conformance.report.scrub import scrubbed
 
@@ -14,8 +16,9 @@ def render(run: Run) -> str:
     run = scrubbed(run)
     root = Element("testsuites", name="gpu-conformance", time=f"{run.stop - run.start:.3f}")
     root.extend([_suite(run, standing) for standing in standings(run)])
-    if run.problems:
-        root.append(_problems(run.problems))
+    cases = {case.name for case in run.cases}
+    if others := [item for item in verdict_of(run).objections if item.subject not in cases]:
+        root.append(_other_objections(others))
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
@@ -47,7 +50,8 @@ def _testcase(case: Case) -> Element:
     if case.excused:  # a CI system must not show red while the exit code is 0
         SubElement(element, "skipped", message=first_line(f"failed. {_excuse(case)}")).text = _details(case)
     elif case.status != "passed":
-        SubElement(element, _OUTCOMES[case.status], message=first_line(case.message)).text = _details(case)
+        tag = "error" if case.status == "skipped" and case.required else _OUTCOMES[case.status]
+        SubElement(element, tag, message=first_line(case.message)).text = _details(case)
     return element
 
 
@@ -70,10 +74,12 @@ def _details(case: Case) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _problems(problems: Sequence[str]) -> Element:
+def _other_objections(items: Sequence[Item]) -> Element:
     """Without these, a run that was interrupted would look green to a CI system that reads only this file."""
     suite = Element("testsuite", name="run", time="0")
-    for number, problem in enumerate(problems, 1):
-        element = SubElement(suite, "testcase", classname="run", name=f"problem-{number}", time="0")
-        SubElement(element, "error", message=first_line(problem)).text = problem
+    for number, item in enumerate(items, 1):
+        name = f"problem-{number}" if item.subject == THE_RUN else item.subject
+        element = SubElement(suite, "testcase", classname="run", name=name, time="0")
+        tag = "failure" if item.status == "failed" else "error"
+        SubElement(element, tag, message=first_line(item.reason)).text = item.reason
     return suite

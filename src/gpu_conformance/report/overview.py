@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from gpu_conformance.model.results import Case, ComponentInfo, Run, Status, Verdict
+from gpu_conformance.model.results import Case, ComponentInfo, Conformance, Run, Status
 from gpu_conformance.profiles import SITE
 
 
@@ -13,7 +13,7 @@ class Standing:
 
     name: str
     info: ComponentInfo
-    verdict: Verdict
+    verdict: Conformance
     cases: tuple[Case, ...]
     unrun: int
 

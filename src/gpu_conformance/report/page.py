@@ -15,9 +15,10 @@ from gpu_conformance.model.results import Case, Run
 from gpu_conformance.profiles import PROFILES
 from gpu_conformance.report import changelist, chart, cncf, evidence, measurements, queue_tree, summary
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import by_reason, first_line, plural, standings
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.report.signoff import SignOff
+from gpu_conformance.report.signoff import sign_off_of
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,14 @@ def for_run(run: Run, folder: Path) -> str:
         Entry(case, folder, f"case-{number}", detailed=case.status in ("failed", "other"))
         for number, case in enumerate(cases)
     ]
+    verdict = verdict_of(run)
     context = {
         "run": run,
-        "headline": summary.headline(run),
-        "signed": SignOff(run) if run.cluster else None,
+        "has_passed": verdict.has_passed,
+        "headline": summary.headline(run, verdict),
+        "gate": summary.gate_line(run),
+        "not_shown": summary.not_shown_lines(verdict.not_shown),
+        "signed": sign_off_of(run),
         "table": summary.table(run),
         "profiles": PROFILES,
         "notes": summary.notes(run),
@@ -80,6 +85,7 @@ def for_comparison(
         "comparison": comparison,
         "decision": decision and (decision[0], [scrubbed(reason) for reason in decision[1]]),
         "headline": changelist.headline(comparison),
+        "objections": changelist.objections(comparison),
         "titles": changelist.TITLES,
         "plots": comparison.plots,
         "trees": queue_tree.trees(comparison.new),

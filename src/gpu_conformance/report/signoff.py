@@ -2,15 +2,20 @@
 
 import csv
 import io
+import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gpu_conformance.model.results import Case, NodeInfo, NodeResult, Run
+from gpu_conformance.model.verdict import Item, ItemStatus
 from gpu_conformance.report.overview import first_line, plural
 
 CSV_FILE = "node-grid.csv"
+THE_NODES = "the nodes"
 _NAMED = 5
+_PROBED = ("probed", "probed earlier")
 
 
 @dataclass(frozen=True)
@@ -21,37 +26,54 @@ class Row:
 
     @cached_property
     def coverage(self) -> str:
-        """`probed` only where every probe has run."""
-        said = [each.coverage for each in self.results.values() if each.coverage]
-        return next((each for each in said if each != "probed"), "probed" if said else "not selected")
+        """`probed` or `probed earlier` only where every probe has run."""
+        said = [result.coverage for result in self.results.values() if result.coverage]
+        if missed := [coverage for coverage in said if coverage not in _PROBED]:
+            return missed[0]
+        return "probed" if "probed" in said else "probed earlier" if said else "not selected"
 
     @cached_property
     def state(self) -> str:
-        statuses = {each.status for each in self.results.values()}
         if self.faults:
-            return "failed" if "failed" in statuses else "unreadable"
+            return "failed" if any(result.status == "failed" for _, result in self.faults) else "unreadable"
+        if self.coverage in _PROBED and any(result.waived for result in self.results.values()):
+            return "waived"
         return "passed" if self.coverage == "probed" else self.coverage
+
+    @property
+    def has_passed(self) -> bool:
+        return not self.faults and self.coverage in _PROBED
 
     @cached_property
     def faults(self) -> list[tuple[str, NodeResult]]:
         """Each with the checks that it has failed."""
         checks: dict[NodeResult, list[str]] = defaultdict(list)
-        for check, each in self.results.items():
-            if each.status in ("failed", "other"):
-                checks[each].append(check)
-        return [(", ".join(ids), each) for each, ids in checks.items()]
+        for check, result in self.results.items():
+            if result.is_fault:
+                checks[result].append(check)
+        return [(", ".join(ids), result) for result, ids in checks.items()]
 
     @property
     def reason(self) -> str:
-        """Why it was not probed."""
-        return next((each.message for each in self.results.values() if each.coverage == self.state), "")
+        """Why it was not probed, or what was waived."""
+        for result in self.results.values():
+            if result.waived or (result.coverage == self.state and result.message):
+                return result.message
+        return ""
+
+
+def sign_off_of(run: Run) -> "SignOff | None":
+    """A run on an existing cluster is a sign-off if it has a hardware check."""
+    if run.cluster and (run.plan.is_sign_off or any(case.id in run.cluster.checks for case in run.cases)):
+        return SignOff(run)
+    return None
 
 
 class SignOff:
     def __init__(self, run: Run) -> None:
         assert run.cluster
         self._run, self.cluster = run, run.cluster
-        self.cases: list[Case] = [case for case in run.cases if case.by_node]
+        self.cases: list[Case] = [case for case in run.cases if case.by_node or case.id in run.cluster.earlier]
         self.deselected = sorted(set(run.cluster.checks) - {case.id for case in run.cases})
 
     @cached_property
@@ -59,36 +81,59 @@ class SignOff:
         """Bad nodes first, and then those that were not probed."""
         results: dict[str, dict[str, NodeResult]] = defaultdict(dict)
         for case in self.cases:
-            for each in case.by_node:
-                results[each.node][case.id] = each
+            for result in case.by_node:
+                results[result.node][case.id] = result
+        applying = [case.id for case in self._run.cases if case.status != "skipped" or case.required]
+        for check in [check for check in self.cluster.checks if check in (*self.deselected, *applying)]:
+            for node in [node.name for node in self.cluster.nodes if check not in results[node.name]]:
+                results[node][check] = NodeResult(node, "skipped", f"{check} has no result", coverage="not reached")
+        for check, carried in self.cluster.earlier.items():
+            for earlier in carried:
+                results[earlier.node][check] = _standing(earlier, results[earlier.node].get(check))
         rows = []
         for node in self.cluster.nodes:
-            drivers = (each.driver for each in results[node.name].values() if each.driver)
+            drivers = (result.driver for result in results[node.name].values() if result.driver)
             rows.append(Row(replace(node, driver=next(drivers, node.driver)), results[node.name]))
-        return sorted(rows, key=lambda row: (not row.faults, row.state == "passed", row.node.name))
+        return sorted(rows, key=lambda row: (not row.faults, row.has_passed, row.node.name))
 
-    @property
-    def probed(self) -> int:
-        return sum(row.coverage == "probed" for row in self.rows)
+    @cached_property
+    def in_scope(self) -> list[Row]:
+        named = set(self.cluster.named_nodes)
+        return [row for row in self.rows if not named or row.node.name in named]
 
-    @property
-    def has_tried_to_probe(self) -> bool:
-        return any(each.coverage for case in self.cases for each in case.by_node)
-
-    @property
-    def is_accepted(self) -> bool:
-        return self._run.has_passed and self.probed > 0 and not self.deselected
+    def evidence(self) -> Iterator[Item]:
+        """A bad node counts wherever it is. The coverage is that of the nodes in scope."""
+        for row in self.rows:
+            for checks, result in row.faults:
+                status: ItemStatus = "failed" if result.status == "failed" else "not shown"
+                yield Item(row.node.name, status, f"{first_line(result.message)} ({checks})")
+        if self.deselected:
+            yield Item(THE_NODES, "not shown", f"a sign-off also needs {', '.join(self.deselected)}")
+            return
+        share, total = self.cluster.min_coverage, len(self.in_scope)
+        needed, passed = max(1, math.ceil(round(share * total, 6))), sum(row.has_passed for row in self.in_scope)
+        if passed >= needed:
+            yield Item(THE_NODES, "passed")
+            return
+        yield Item(THE_NODES, "not shown", f"{passed} of {total} passed, and hardware.min_coverage needs {needed}")
+        for row in self.in_scope:
+            if not row.has_passed and not row.faults:
+                yield Item(row.node.name, "not shown", f"{row.state}: {row.reason}")
 
     @property
     def coverage(self) -> str:
-        states = Counter(row.state for row in self.rows if row.state != "passed")
-        counts = ", ".join(f"{count} {state}" for state, count in states.items())
-        return f"{self.probed} of {plural(len(self.rows), 'node')} probed" + f": {counts}" * bool(counts)
+        states = Counter(row.state for row in self.in_scope if row.state != "passed")
+        counts = [f"{count} {state}" for state, count in states.items()]
+        if others := sum(bool(row.faults) for row in self.rows) - sum(bool(row.faults) for row in self.in_scope):
+            counts.append(f"{plural(others, 'other node')} with a fault")
+        probed = sum(row.coverage == "probed" for row in self.in_scope)
+        text = f"{probed} of {plural(len(self.in_scope), 'node')} probed"
+        return f"{text}: {', '.join(counts)}" if counts else text
 
-    @property
-    def headline(self) -> str:
-        fake = " (fake GPUs)" * (self._run.gpus == "fake")
-        return f"{'ACCEPTED' if self.is_accepted else 'NOT ACCEPTED'}{fake}: {self.coverage}"
+    def headline(self, *, has_passed: bool) -> str:
+        fake = " (fake GPUs)" if self._run.gpus == "fake" else ""
+        scope = f" for {_some(self.cluster.named_nodes)} only" if self.cluster.named_nodes else ""
+        return f"{'ACCEPTED' if has_passed else 'NOT ACCEPTED'}{fake}{scope}: {self.coverage}"
 
     @property
     def identity(self) -> str:
@@ -107,13 +152,9 @@ class SignOff:
     def not_tested(self) -> list[str]:
         nodes = defaultdict(list)
         for row in self.rows:
-            if row.state != "passed" and not row.faults:
+            if not row.has_passed and not row.faults:
                 nodes[row.state].append(row.node.name)
-        lines = [
-            f"{plural(len(names), 'node')} {state}: {', '.join(names[:_NAMED])}{', ...' * (len(names) > _NAMED)}"
-            for state, names in nodes.items()
-        ]
-        lines += [f"not selected, and needed for a sign-off: {', '.join(self.deselected)}"] * bool(self.deselected)
+        lines = [f"{plural(len(names), 'node')} {state}: {_some(names)}" for state, names in nodes.items()]
         for case in [case for case in self._run.cases if case.id in self.cluster.checks]:
             skips = [each for each in case.by_node if each.status == "skipped" and each.coverage in ("", "probed")]
             reasons = Counter(each.message for each in skips).most_common(3)
@@ -123,7 +164,8 @@ class SignOff:
 
     def tells_of(self, case: Case) -> bool:
         """Whether its two lists say all that there is to say of the case."""
-        return case.id in self.cluster.checks and not case.waiver and (case.status == "skipped" or bool(case.by_node))
+        is_left_out = case.status == "skipped" and not case.required
+        return case.id in self.cluster.checks and not case.waiver and (is_left_out or bool(case.by_node))
 
     def as_csv(self) -> str:
         checks, output = [case.id for case in self.cases], io.StringIO()
@@ -138,6 +180,19 @@ class SignOff:
             cells = [node.name, row.state, row.coverage, node.instance_type, node.zone, node.driver, *statuses]
             writer.writerow(map(_inert, [*cells, evidence, steps]))
         return output.getvalue()
+
+
+def _standing(earlier: NodeResult, now: NodeResult | None) -> NodeResult:
+    """An earlier fault stands until the same check has judged the node again. A pass stands if it was not due again."""
+    if now and (now.status in ("passed", "failed") or (now.status == "other" and earlier.status != "failed")):
+        return now
+    if earlier.is_fault or not now or now.coverage in ("probed earlier", "not selected"):
+        return earlier
+    return now
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
 
 
 def _inert(cell: str) -> str:

@@ -6,19 +6,21 @@ from pathlib import Path
 from gpu_conformance.model.results import Run
 from gpu_conformance.progress import say
 from gpu_conformance.report import markdown, summary
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.report.signoff import SignOff
+from gpu_conformance.report.signoff import sign_off_of
 
 VARIABLE = "GITHUB_STEP_SUMMARY"
 
 
 def render(run: Run) -> str:
     run = scrubbed(run)
-    word, _, why = summary.headline(run).partition(": ")
-    blocks = [f"## GPU conformance: {word}", markdown.code(why)]
-    if run.cluster:
-        signed = SignOff(run)
-        blocks[:1] = [f"## GPU conformance: {signed.headline}", markdown.code(signed.identity), f"**{word}**"]
+    verdict = verdict_of(run)
+    word, _, why = summary.headline(run, verdict).partition(": ")
+    blocks = [f"## GPU conformance: {word}", markdown.code(why), markdown.code(summary.gate_line(run))]
+    if signed := sign_off_of(run):
+        title = signed.headline(has_passed=verdict.has_passed)
+        blocks[:1] = [f"## GPU conformance: {title}", markdown.code(signed.identity), f"**{word}**"]
     if (table := summary.table(run)).rows:
         versions = {name: info.version for name, info in run.components.items()}
         headings = [markdown.code(f"{name} {versions.get(name, '')}") for name in table.components]
@@ -26,7 +28,7 @@ def render(run: Run) -> str:
         for profile, cells in table.rows.items():
             rows.append([profile, *(f"**{each.text}**" if each.tone == "bad" else each.text for each in cells)])
         blocks += ["\n".join(map(markdown.row, rows)), markdown.code("; ".join(table.legend))]
-    for section in summary.sections(run):
+    for section in summary.sections(run, verdict):
         blocks += [f"### {section.title}", *markdown.items(section.items, 40)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -1,18 +1,20 @@
 """What the terminal, the page and the Markdown all say of a run: the headline, the profiles, and short lists."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpu_conformance.model.results import NOT_SELECTED, Case, ProfileVerdict, Run
+from gpu_conformance.model.verdict import Item, Verdict
 from gpu_conformance.profiles import PROFILES, SITE
+from gpu_conformance.report.outcome import THE_RUN
 from gpu_conformance.report.overview import by_reason, first_line, plural, standings
-from gpu_conformance.report.signoff import SignOff
+from gpu_conformance.report.signoff import sign_off_of
 
 Tone = Literal["good", "bad", "known", "quiet"]
 OF_THE_SITE, NOT_ENABLED = "Failures of your site", "Not enabled"
-BAD_NODES, NOT_TESTED = "Bad nodes", "Not tested on the nodes"
+BAD_NODES, NOT_TESTED, NOT_SHOWN = "Bad nodes", "Not tested on the nodes", "Not shown"
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,35 @@ class Section:
     tone: Tone
 
 
-def headline(run: Run) -> str:
-    """Whether the run passed, and why. It agrees with the exit code."""
-    if not run.has_passed:
-        kinds = Counter(_kind(case) for case in run.cases if case.fails_run)
+def headline(run: Run, verdict: Verdict) -> str:
+    kinds = Counter(_kind(case) for case in run.cases if verdict.has_passed or case.fails_run)
+    if verdict.result == "failed":
         reasons = [plural(kinds[kind], kind) for kind in ("new failure", "known defect", "broken case") if kinds[kind]]
-        return f"FAILED: {', '.join(reasons) or first_line(run.problems[0], 200)}"
-    kinds = Counter(map(_kind, run.cases))
+        return f"FAILED: {', '.join(reasons) or first_line(verdict.failures[0].reason, 200)}"
+    if verdict.result == "incomplete":
+        lines = not_shown_lines(verdict.not_shown)
+        return f"INCOMPLETE: {first_line(lines[0], 200)}" + (f"; and {len(lines) - 1} more" if lines[1:] else "")
     counts = [f"{kinds['passed']} passed", plural(kinds["known defect"], "known defect")]
     counts += [f"{kinds[kind]} {kind}" for kind in ("waived", "expected to fail", "skipped")]
-    return f"PASSED: no new failure ({', '.join(each for each in counts if not each.startswith('0 '))})"
+    text = f"PASSED: no new failure ({', '.join(each for each in counts if not each.startswith('0 '))})"
+    left_out = [name for name, info in run.components.items() if info.absent not in ("", NOT_SELECTED)]
+    if run.plan.left_out:
+        left_out.append(f"{plural(len(run.plan.left_out), 'profile')} outside the gate")
+    elif unselected := sum(count for counts in run.unrun_by_profile.values() for count in counts.values()):
+        left_out.append(plural(unselected, "unselected MUST case"))
+    return f"{text}; left out: {', '.join(left_out)}" if left_out else text
+
+
+def not_shown_lines(items: Iterable[Item]) -> list[str]:
+    """One for each reason."""
+    subjects = defaultdict(list)
+    for item in items:
+        subjects[item.reason].append(item.subject)
+    return [reason if names == [THE_RUN] else f"{_first_of(names)}: {reason}" for reason, names in subjects.items()]
+
+
+def gate_line(run: Run) -> str:
+    return f"The gate leaves out {', '.join(run.plan.left_out)}. --profile all runs them." if run.plan.left_out else ""
 
 
 def _kind(case: Case) -> str:
@@ -90,13 +111,15 @@ def _cell(run: Run, component: str, profile: str, verdict: ProfileVerdict | None
     return Cell(verdict.replace("-", " "), "quiet", verdict)
 
 
-def sections(run: Run) -> list[Section]:
+def sections(run: Run, verdict: Verdict) -> list[Section]:
     """What fails the run comes first. An item is one line."""
-    bad_nodes, not_tested = [], []
-    if run.cluster:
-        signed = SignOff(run)
+    bad_nodes, not_tested, told = [], [], {case.name for case in run.cases if case.status == "other"}
+    if signed := sign_off_of(run):
         bad_nodes, not_tested = signed.bad_nodes, signed.not_tested
+        told |= {row.node.name for row in signed.rows}
         run = replace(run, cases=tuple(case for case in run.cases if not signed.tells_of(case)))
+    not_shown = not_shown_lines(item for item in verdict.not_shown if item.subject not in told)
+    run = replace(run, cases=tuple(case for case in run.cases if not (case.status == "skipped" and case.required)))
     failed = [case for case in run.cases if case.status == "failed"]
     new = [case for case in failed if not (case.known_defect or case.excused)]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
@@ -107,7 +130,7 @@ def sections(run: Run) -> list[Section]:
         Section("New failures", [_failure(case) for case in new if case.profile != SITE], "bad"),
         Section(OF_THE_SITE, [_failure(case) for case in new if case.profile == SITE], "bad"),
         Section("The harness or the cluster broke", broken, "bad"),
-        Section("Problems that fail the run", list(map(first_line, run.problems)), "bad"),
+        Section(NOT_SHOWN, not_shown, "bad"),
         Section("Known defects", _known_defects(failed), "known"),
         Section("Waived", waived, "known"),
         Section(NOT_TESTED, not_tested, "known"),
@@ -124,6 +147,13 @@ def _failure(case: Case) -> str:
 
 def notes(run: Run) -> list[str]:
     found = [*(f"{name}: {note}" for name, info in run.components.items() for note in info.notes), *run.notes]
+    for name, info in run.components.items():
+        changes = {
+            f"{key} ran as {configuration.settings.get(key, 'unset')}, not {given}": None
+            for configuration in info.configurations.values()
+            for key, given in configuration.replaced.items()
+        }
+        found += [f"{name}: these of your values were not tested: {'; '.join(changes)}"] if changes else []
     if run.target == "kind" and (count := sum(case.nodes == "stand-in" for case in run.cases)):
         found.append(f"{count} of {len(run.cases)} cases had stand-in nodes; --real-nodes gives all a real kubelet")
     return found
@@ -151,4 +181,8 @@ def _left_out(run: Run) -> list[str]:
 
 
 def _names(cases: Sequence[Case]) -> str:
-    return cases[0].name + (f" and {len(cases) - 1} more" if len(cases) > 1 else "")
+    return _first_of([case.name for case in cases])
+
+
+def _first_of(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")

@@ -5,8 +5,9 @@ from gpu_conformance.profiles import EXPLORE
 from gpu_conformance.report import summary as parts
 from gpu_conformance.report.console import Cell, Screen
 from gpu_conformance.report.measurements import plots, size
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.report.signoff import SignOff
+from gpu_conformance.report.signoff import sign_off_of
 
 _STYLES = {"good": "green", "bad": "bold red", "known": "yellow", "quiet": ""}
 _ITEMS_AT_MOST = {"good": 0, "bad": 8, "known": 40, "quiet": 8}
@@ -15,7 +16,7 @@ _WRAPPED = (
     parts.NOT_ENABLED,
     parts.BAD_NODES,
     parts.NOT_TESTED,
-    "Problems that fail the run",
+    parts.NOT_SHOWN,
     "Notes",
 )
 
@@ -23,11 +24,14 @@ _WRAPPED = (
 def summary(run: Run, width: int, colour: bool) -> str:
     """The text has no final line break."""
     run, screen = scrubbed(run), Screen(width, colour)
-    if run.cluster:
-        signed = SignOff(run)
-        screen.line(signed.headline, "bold green" if signed.is_accepted else "bold red")
+    verdict = verdict_of(run)
+    colour_of_verdict = "bold green" if verdict.has_passed else "bold red"
+    if signed := sign_off_of(run):
+        screen.line(signed.headline(has_passed=verdict.has_passed), colour_of_verdict)
         screen.line(signed.identity)
-    screen.line(parts.headline(run), "bold green" if run.has_passed else "bold red")
+    screen.line(parts.headline(run, verdict), colour_of_verdict)
+    if run.plan.left_out:
+        screen.line(parts.gate_line(run))
     table, controllers = _without_controllers(run, parts.table(run))
     if table.components and table.rows:
         infos = [run.components.get(name) for name in table.components]
@@ -42,7 +46,7 @@ def summary(run: Run, width: int, colour: bool) -> str:
         if table.legend:
             screen.line(f"({'; '.join(table.legend)})")
     screen.section("Job controllers", controllers)
-    for section in parts.sections(run):
+    for section in parts.sections(run, verdict):
         most = _ITEMS_AT_MOST[section.tone]
         rest = [f"and {len(section.items) - most} more, on the page"] if len(section.items) > most else []
         style = f"bold {_STYLES[section.tone]}".strip()

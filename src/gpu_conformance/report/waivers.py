@@ -4,29 +4,53 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from gpu_conformance.model.results import Case, Waiver
+from gpu_conformance.model.results import Case, NodeResult, Waiver
+from gpu_conformance.profiles import HARDWARE
 
 
 def waived(case: Case, waivers: Sequence[Waiver]) -> Case:
     """Only a failure of the component can be waived: a case that broke says nothing."""
-    for waiver in waivers if case.status == "failed" else ():
-        if _matches(waiver, case) and not waiver.has_expired:
-            return replace(case, waiver=waiver, excused=True)
-    return case
+    if case.status != "failed":
+        return case
+    if not case.by_node:
+        for_all_nodes = ("*",) if case.profile == HARDWARE else ("", "*")
+        waiver = next((each for each in _in_force(waivers, case.name) if each.node in for_all_nodes), None)
+        return replace(case, waiver=waiver, excused=True) if waiver else case
+    case = replace(case, by_node=tuple(waived_node(result, case.name, waivers) for result in case.by_node))
+    used = [_for_node(result.node, case.name, waivers) for result in case.by_node if result.status == "failed"]
+    return replace(case, waiver=used[0], excused=True) if used and all(used) else case
+
+
+def waived_node(result: NodeResult, case: str, waivers: Sequence[Waiver]) -> NodeResult:
+    waiver = _for_node(result.node, case, waivers) if result.status == "failed" else None
+    return replace(result, waived=waiver.reason if waiver else "")
+
+
+def _for_node(node: str, case: str, waivers: Sequence[Waiver]) -> Waiver | None:
+    return next((each for each in _in_force(waivers, case) if fnmatchcase(node, each.node)), None)
+
+
+def _in_force(waivers: Sequence[Waiver], case: str) -> list[Waiver]:
+    return [waiver for waiver in waivers if matches(waiver, case) and not waiver.has_expired]
 
 
 def remarks(cases: Sequence[Case], waivers: Sequence[Waiver]) -> list[str]:
     """One for each waiver that excuses nothing."""
     found = []
     for waiver in waivers:
-        matching = [case for case in cases if _matches(waiver, case)]
+        matching = [case for case in cases if matches(waiver, case.name)]
         if waiver.has_expired:
             found.append(f"the waiver for {waiver.case} expired on {waiver.until}, and excuses nothing")
-        elif not any(case.status == "failed" for case in matching):
+        elif not any(_is_excused_by(waiver, case) for case in matching):
             why = "" if matching else ": no case of this run has such a name"
             found.append(f"the waiver for {waiver.case} matches no failure{why}")
     return found
 
 
-def _matches(waiver: Waiver, case: Case) -> bool:
-    return waiver.case == case.name or fnmatchcase(case.name, waiver.case)
+def _is_excused_by(waiver: Waiver, case: Case) -> bool:
+    alone = waived(replace(case, waiver=None), [waiver])
+    return alone.waiver is not None or (case.status == "failed" and any(result.waived for result in alone.by_node))
+
+
+def matches(waiver: Waiver, case: str) -> bool:
+    return waiver.case == case or fnmatchcase(case, waiver.case)

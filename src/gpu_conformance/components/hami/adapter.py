@@ -90,6 +90,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     name = pool = "hami"
     rank = 50
     versions = ("v2.10.0",)
+    annotation_pattern = r"hami\.(io|sh)/"
     features = frozenset(
         {
             Feature.CHART,

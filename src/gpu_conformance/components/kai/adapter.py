@@ -61,6 +61,8 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     name = "kai"
     rank = 30
     versions = ("v0.16.9", "v0.15.2", "v0.12.14")
+    annotation_pattern = r"(kai\.scheduler|run\.ai|runai)/|gpu-(fraction|memory)|pod-group-name|received-resource-type"
+    public_values = r"^scheduler\.(plugins|actions)\b"
     features = frozenset(
         {
             Feature.CHART,

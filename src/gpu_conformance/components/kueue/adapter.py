@@ -61,6 +61,8 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     name = "kueue"
     rank = 20
     versions = ("v0.19.2", "v0.17.8", "v0.17.0")
+    annotation_pattern = r"(\w+\.)?kueue\.x-k8s\.io/"
+    public_values = r"^managerConfig\.controllerManagerConfigYaml\b"
     features = frozenset(
         {
             Feature.CHART,

@@ -50,6 +50,8 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     name = "volcano"
     rank = 40
     versions = ("v1.15.1", "v1.12.1")
+    annotation_pattern = r"([\w-]+\.)?volcano\.sh/"
+    public_values = r"^custom\.scheduler_config_override\b"
     features = frozenset(
         {
             Feature.CHART,

@@ -347,3 +347,14 @@
     - {rule: starved, text: pod group is not ready, step: p owns 0}
   found_by_explorer: true
   reproduce: Create a parent and a child queue, each with a `deserved` of 0 GPUs, and submit a pod to any queue.
+
+- id: VOLCANO-UNGROUPED-NAMESAKE
+  versions: [v1.15.1]
+  checks: [RECOVER-012]
+  cause: >-
+    The PodGroup controller handles only new pods. One that is replaced under its name while the watch is down arrives as
+    an update, never joins its PodGroup, and is never scheduled.
+  signs:
+    - {rule: is_running, text: 'Seen after [\d.]+ s: pod \S+-0 is Pending and unbound$'}
+  reproduce: Cut the controller manager off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
+  race: true

@@ -23,6 +23,7 @@ def add_document(snapshot: Snapshot, source: str, document: Document) -> None:
             # A list that spans namespaces was made with -A.
             snapshot.mark_listed(type_name, "*" if len(seen) > 1 or seen == {""} else min(seen))
     elif head.get("kind") == saved.KIND:
+        saved.require_format(head.get("format"), source)
         _add_saved(snapshot, head, damage)
     elif "apiVersion" in head:
         add_objects(snapshot, [head], damage)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from gpu_conformance.diagnose import saved
 from gpu_conformance.diagnose.finding import some
 from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects
 from gpu_conformance.diagnose.readers.described import read_described
@@ -72,6 +73,7 @@ def read_sources(sources: Iterable[Source]) -> Snapshot:
 def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin: bool) -> list[Reading]:
     path, text, known = source.path, block.text, snapshot.size()
     damage: list[str] = []
+    saved.refuse_other_format(text, path)
     # Programs print objects into their logs, and those are not the cluster's state.
     if block.command != "logs":
         for reader in (json_documents, yaml_documents):

@@ -91,6 +91,7 @@ def _join_gpu(gpu: Gpu, more: Gpu) -> None:
     gpu.product = more.product if "..." in gpu.product or not gpu.product else gpu.product
     gpu.fabric_state = more.fabric_state or gpu.fabric_state
     gpu.fabric_status = more.fabric_status or gpu.fabric_status
+    gpu.fabric_health = more.fabric_health or gpu.fabric_health
     gpu.resets = sorted({*gpu.resets, *more.resets})
     gpu.slowdowns = sorted({*gpu.slowdowns, *more.slowdowns})
     gpu.errors = sorted({*gpu.errors, *more.errors})

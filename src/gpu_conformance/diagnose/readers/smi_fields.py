@@ -1,27 +1,10 @@
-"""What the fields of `nvidia-smi -q` mean. Its text and XML forms share this, by their names in snake case."""
-
-import re
+"""Records the fields of `nvidia-smi -q` for a card. Its text and XML forms share this, by their names in snake case."""
 
 from gpu_conformance.diagnose.scalars import message
 from gpu_conformance.diagnose.snapshot import Gpu
+from gpu_conformance.hardware import card_health
 
 PCI = r"(?:[0-9A-Fa-f]{4,8}:)?[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}(?:\.[0-7])?"
-
-_RESETS = {
-    ("gpu_reset_status", "reset_required"): "a reset is required",
-    ("gpu_reset_status", "drain_and_reset_recommended"): "a drain and reset is recommended",
-    ("remapped_rows", "pending"): "a row remap is pending",
-    ("remapped_rows", "remapped_row_pending"): "a row remap is pending",
-    ("retired_pages", "pending_page_blacklist"): "a page retirement is pending",
-    ("retired_pages", "pending_blacklist"): "a page retirement is pending",
-    ("retired_pages", "pending_retirement"): "a page retirement is pending",
-}
-_SLOWDOWNS = {
-    "hw_slowdown": "HW Slowdown",
-    "hw_thermal_slowdown": "HW Thermal Slowdown",
-    "hw_power_brake_slowdown": "HW Power Brake Slowdown",
-}
-_FAILURES = ("err!", "unknown error", "gpu is lost", "gpu requires reset")
 
 
 def pci_address(text: str) -> str:
@@ -36,24 +19,13 @@ def snake(label: str) -> str:
 
 def take_field(gpu: Gpu, section: str, key: str, value: str) -> None:
     """`section` is the heading right above the field."""
-    said, key = value.lower(), re.sub(r"^clocks_(?:event|throttle)_reason_", "", key)
-    if key == "product_name" and said not in _FAILURES:
-        gpu.product = message(value)
-    elif section in ("fabric", "gpu_fabric") and key in ("state", "status"):
+    fault = card_health.fault_in(section, key, value)
+    if section in ("fabric", "gpu_fabric") and key in ("state", "status"):
         setattr(gpu, f"fabric_{key}", message(value))
-    elif said == "yes" and (section, key) in _RESETS:
-        gpu.resets.append(_RESETS[section, key])
-    elif said == "yes" and key in ("channel_repair_pending", "tpc_repair_pending"):
-        gpu.resets.append("a repair is pending")
-    elif said == "yes" and key == "unrepairable_memory":
-        gpu.errors.append("memory is beyond repair")
-    elif said == "yes" and key in ("remapping_failure_occurred", "remapped_row_failure"):
-        gpu.errors.append("row remapping has failed")
-    elif key == "gpu_recovery_action" and said not in ("none", "n/a", "not supported", *_FAILURES):
-        gpu.resets.append(f"the recovery action is {message(value)}")
-    elif said == "active" and key in _SLOWDOWNS:
-        gpu.slowdowns.append(_SLOWDOWNS[key])
-    elif said == "gpu requires reset":
-        gpu.resets[:] = dict.fromkeys([*gpu.resets, "a reset is required"])
-    elif said in _FAILURES:
-        gpu.errors[:] = dict.fromkeys([*gpu.errors, f"fields read {value}"])
+    elif (section, key) == ("health", "summary"):
+        gpu.fabric_health = message(value)
+    elif key == "product_name" and not fault:
+        gpu.product = message(value)
+    if fault:
+        found = {"error": gpu.errors, "reset": gpu.resets, "slowdown": gpu.slowdowns}[fault.kind]
+        found[:] = dict.fromkeys([*found, message(fault.meaning)])

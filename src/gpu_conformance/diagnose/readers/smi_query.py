@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from gpu_conformance.diagnose.readers.smi_fields import PCI, pci_address, snake, take_field
 from gpu_conformance.diagnose.scalars import message
 from gpu_conformance.diagnose.snapshot import Gpu, Machine
+from gpu_conformance.hardware.card_health import section_under
 
 _BANNER = re.compile(r"^[ \t]{0,16}={3,20}NVSMI LOG=+", re.M)
 _SIGN = re.compile(rf"^[ \t]{{0,16}}(?:Attached GPUs[ \t]*:|(?:GPU {PCI}|(?:GPU )?Fabric|Remapped Rows)[ \t]*$)", re.M)
@@ -32,7 +33,7 @@ def _report(text: str, damage: list[str]) -> Machine:
             machine.gpus.append(Gpu(pci_address(heading[1])))
             lengths.append(0)
         elif not rest:
-            section = key or section
+            section = section_under(section, key) if key else section
             if key in ("fabric", "gpu_fabric", "remapped_rows") and _starts_a_gpu(machine, key):
                 machine.gpus.append(Gpu())
                 lengths.append(0)
@@ -54,6 +55,8 @@ def _report(text: str, damage: list[str]) -> Machine:
             gpu.fabric_state = gpu.fabric_status = ""
         elif any(whole.startswith(gpu.fabric_status) for whole in ("Succes", "N/")):
             gpu.fabric_status = ""
+        if any(whole.startswith(gpu.fabric_health) for whole in ("Health", "N/")):
+            gpu.fabric_health = ""
     machine.gpus = [gpu for gpu in machine.gpus if gpu != Gpu()]
     return machine
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gpu_conformance.diagnose.readers.smi_fields import PCI, pci_address
+from gpu_conformance.diagnose.readers.smi_fields import PCI, pci_address, take_field
 from gpu_conformance.diagnose.snapshot import Gpu, Machine
 
 _BANNER = re.compile(r"\| ?NVIDIA-SMI \d")
@@ -21,12 +21,14 @@ def read_smi_table(text: str, damage: list[str]) -> Iterator[Machine]:
             if row := _ROW.match(line):
                 indexes.append(int(row[1]))
                 machine.gpus.append(Gpu(pci_address(row[3]), row[2]))
+                uncorrected = line.removesuffix("|").rpartition("|")[2].strip()
+                take_field(machine.gpus[-1], "volatile", "uncorrectable", uncorrected)
             if "Processes:" in line or "MIG devices:" in line:
                 break
             if machine.gpus and line.startswith("|"):
                 closed, garbled = False, garbled or (not row and bool(_ROW_START.match(line)))
                 if "ERR!" in line:
-                    machine.gpus[-1].errors = ["fields read ERR!"]
+                    take_field(machine.gpus[-1], "", "", "ERR!")
             elif machine.gpus and line.startswith("+-"):
                 closed = True
         if closed and not garbled and indexes == list(range(len(indexes))):

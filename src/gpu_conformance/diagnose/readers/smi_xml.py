@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from gpu_conformance.diagnose.readers.smi_fields import PCI, pci_address, take_field
 from gpu_conformance.diagnose.scalars import message
 from gpu_conformance.diagnose.snapshot import Gpu, Machine
+from gpu_conformance.hardware.card_health import section_under
 
 _TAG = re.compile(rf"<gpu id=[\"']({PCI})[\"'] ?>|<(\w{{1,80}})>(?:([^<]{{0,200}})</\2>)?")
 
@@ -19,7 +20,7 @@ def read_smi_xml(text: str, damage: list[str]) -> Iterator[Machine]:
             if address:
                 machine.gpus.append(Gpu(pci_address(address)))
             elif value is None:
-                section = section if section == "retired_pages" and key.endswith("_retirement") else key
+                section = section_under(section, key)
             elif key == "attached_gpus" and re.fullmatch(r"[0-9]{1,4}", value.strip()):
                 machine.gpu_count = int(value)
             elif key == "driver_version" and not machine.gpus:

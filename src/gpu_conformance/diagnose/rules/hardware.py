@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from gpu_conformance.diagnose.finding import Observation, gpus, some
 from gpu_conformance.diagnose.snapshot import Gpu, Machine
 from gpu_conformance.diagnose.view import View
+from gpu_conformance.hardware import card_health
 
 # These come from a program's own fault, or record a recovery, and say nothing against the GPU.
 _HARMLESS_XIDS = {13, 31, 43, 45, 63, 94}
@@ -52,10 +53,9 @@ def _per_gpu(code: str, machine: Machine, trouble: Callable[[Gpu], str]) -> Iter
 
 
 def _fabric_trouble(gpu: Gpu) -> str:
-    state, status = gpu.fabric_state.lower(), gpu.fabric_status.lower()
-    if state in ("", "n/a", "not supported") or (state == "completed" and status in ("", "success", "n/a")):
-        return ""
-    return f"Fabric State is {gpu.fabric_state}" + (f", Status {gpu.fabric_status}," if status else "")
+    if card_health.is_fabric_incomplete(gpu.fabric_state, gpu.fabric_status):
+        return f"Fabric State is {gpu.fabric_state}" + (f", Status {gpu.fabric_status}," if gpu.fabric_status else "")
+    return f"Fabric Health is {gpu.fabric_health}" if card_health.is_fabric_unhealthy(gpu.fabric_health) else ""
 
 
 def _version_mismatch(machine: Machine) -> Iterator[Observation]:

@@ -14,6 +14,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
+from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.workloads.nodes.readings import Readings, Record
@@ -56,7 +57,10 @@ class Health:
         def exporter(node: Obj) -> Exporter:
             return Exporter(lambda: self._metrics_faults(node, objects.name(node) in asked))
 
-        return Readings({objects.name(node): exporter(node) for node in nodes}, self._record)
+        values = {objects.name(node): exporter(node) for node in nodes}
+        others = [name for node in self._cluster.gpu_nodes() if (name := objects.name(node)) not in values]
+        skipped = (NodeResult(name, "skipped", "another device plugin than NVIDIA's serves it") for name in others)
+        return Readings(values, self._record, tuple(skipped))
 
     def require_exporters(self) -> None:
         if not self._exporters:

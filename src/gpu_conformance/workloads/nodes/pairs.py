@@ -16,14 +16,17 @@ _Figure = float | Exception | NodeResult
 
 
 def single_out(
-    nodes: Sequence[str], run: Callable[[list[Group]], Mapping[Group, Outcome]], least: float | None
+    nodes: Sequence[str],
+    run: Callable[[list[Group]], Mapping[Group, Outcome]],
+    least: float | None,
+    best_earlier: float = 0,
 ) -> dict[str, Bandwidth | NodeResult]:
     """First each node with the next. Then each that was in no good pair, with one that was."""
     if len(nodes) < 2:
         return {name: NodeResult(name, "skipped", "no like node in its zone is free for a pair") for name in nodes}
     first = _figures(run(list(itertools.zip_longest(nodes[::2], nodes[1::2], fillvalue=nodes[0]))))
     numbers = [each for each in first.values() if isinstance(each, float)]
-    best = max(numbers) if len(numbers) > 1 else None
+    best = max([*numbers, best_earlier]) if len(numbers) > 1 or best_earlier else None
     bar = max(least or 0, nccl.OF_THE_BEST * (best or 0))
     good = {pair: each for pair, each in first.items() if isinstance(each, float) and each >= bar}
     partners = list(dict.fromkeys(itertools.chain(*good)))

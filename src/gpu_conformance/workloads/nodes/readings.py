@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
-from gpu_conformance.hardware import Broken, Unreadable
+from gpu_conformance.errors import CannotRun, HarnessError, NotShown, OutOfReach
+from gpu_conformance.hardware import Broken, NotRun
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.violations import Violated, Violation
 
@@ -43,9 +43,11 @@ class Readings(Generic[T]):
         base = self.base(node)
         try:
             found = faults(self.values[node])
+        except NotShown as reason:
+            return replace(base, status="skipped", message=str(reason), coverage="not compared")
         except CannotRun as reason:
             return replace(base, status="skipped", message=str(reason))
-        except (Broken, Unreadable) as trouble:
+        except (Broken, NotRun) as trouble:
             return troubled(base, trouble, then)
         return troubled(base, Broken("; ".join(found)), then) if found else base
 

@@ -36,8 +36,8 @@ class Reach:
     """By their keys in the settings."""
     budget: float = math.inf
     left_out: Mapping[str, NodeResult] = field(default_factory=dict)
-    failed_earlier: Mapping[str, NodeResult] = field(default_factory=dict)
-    """Such a failure stands until the node has been probed again."""
+    passed_earlier: Mapping[str, NodeResult] = field(default_factory=dict)
+    """These nodes are not probed again. Others are compared with their readings, and may get one as a partner."""
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
     claim: Callable[[Collection[str]], Mapping[str, str]] = lambda _: {}
     """Tells other runs that these nodes are taken. Gives the nodes that they have, each with its run."""
@@ -66,7 +66,7 @@ class Waves:
         wave: list[Group] = []
         room, taken = self._reach.budget, set[str]()
         while waiting:
-            if obstacle := self._obstacle(group := waiting[0]):
+            if obstacle := self.obstacle(group := waiting[0]):
                 found[waiting.popleft()] = obstacle
             elif (gpus := self._gpus(group)) <= room and taken.isdisjoint(group):
                 wave.append(waiting.popleft())
@@ -79,7 +79,8 @@ class Waves:
                 found[group] = NodeResult(node, "skipped", f"run {claimed[node]} uses it", coverage="busy")
         return [group for group in wave if group not in found]
 
-    def _obstacle(self, group: Group) -> NodeResult | None:
+    def obstacle(self, group: Group) -> NodeResult | None:
+        """Why the probe cannot run there now."""
         for name in group:
             if result := self._reach.left_out.get(name) or absence(self._cluster, name):
                 return result

@@ -1,0 +1,53 @@
+"""The one function that says whether a command passed. A pass needs evidence for everything that was planned."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Result = Literal["passed", "failed", "incomplete"]
+ItemStatus = Literal["passed", "not shown", "failed"]
+NO_RESULT = "the run ended before it had a result"
+
+
+@dataclass(frozen=True)
+class Item:
+    """What is known of one case, component, profile, file or node. A waived failure or a known defect has `passed`."""
+
+    subject: str
+    status: ItemStatus
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    failures: tuple[Item, ...]
+    not_shown: tuple[Item, ...]
+
+    @property
+    def result(self) -> Result:
+        return "failed" if self.failures else "incomplete" if self.not_shown else "passed"
+
+    @property
+    def has_passed(self) -> bool:
+        return self.result == "passed"
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.has_passed else 1
+
+    @property
+    def objections(self) -> tuple[Item, ...]:
+        return (*self.failures, *self.not_shown)
+
+
+def decide(plan: Iterable[str], evidence: Iterable[Item]) -> Verdict:
+    """Each planned subject is not shown until evidence names it. Unplanned evidence counts too."""
+    items = list(dict.fromkeys(evidence))
+    known = {item.subject for item in items}
+    items += [Item(subject, "not shown", NO_RESULT) for subject in dict.fromkeys(plan) if subject not in known]
+    if not items:
+        items.append(Item("the run", "not shown", "nothing was planned"))
+    return Verdict(
+        tuple(item for item in items if item.status == "failed"),
+        tuple(item for item in items if item.status == "not shown"),
+    )

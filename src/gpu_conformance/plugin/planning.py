@@ -1,0 +1,56 @@
+"""What a run must show: its selected cases, and all that the user named."""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from gpu_conformance.adapter.chart import TUNED
+from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.deployment.plan import Request
+from gpu_conformance.devices.whole import WHOLE
+from gpu_conformance.model.features import Feature
+from gpu_conformance.model.results import Named, RunPlan
+from gpu_conformance.plugin.items import Collected
+from gpu_conformance.plugin.options import is_gate, narrows_cases
+from gpu_conformance.profiles import CUSTOM, EXPLORE, GATE, HARDWARE, PROFILES
+from gpu_conformance.stack import STOCK
+
+
+def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collected]) -> RunPlan:
+    named = [Named(file, reason="the file holds no object") for file in request.site_files.empty]
+    is_narrowed = narrows_cases(option) or bool(option.deselect)
+    # What the user names in one option and deselects in another is left out on purpose.
+    named += [each for each in _named_in_options(option, request, cases) if each.cases or not is_narrowed]
+    if option.explore_minutes:  # it plays the episodes that there is time for, and needs one of each check
+        episodes = defaultdict(list)
+        for case in [case for case in cases if case.profile == EXPLORE]:
+            episodes[f"{case.check.id}-{case.component}"].append(case.name)
+        named += [Named(subject, tuple(names)) for subject, names in episodes.items()]
+        cases = [case for case in cases if case.profile != EXPLORE]
+    outside = [name for name in PROFILES if name not in (*GATE, CUSTOM, EXPLORE, "options")]
+    return RunPlan(
+        tuple(case.name for case in cases),
+        tuple(named),
+        is_sign_off=option.target == "existing" and any(case.profile == HARDWARE for case in cases),
+        left_out=tuple(outside) if is_gate(option) else (),
+    )
+
+
+def _named_in_options(option: argparse.Namespace, request: Request, cases: Sequence[Collected]) -> Iterator[Named]:
+    def named(subject: str, own: list[Collected], reason: str) -> Named:
+        return Named(subject, tuple(case.name for case in own), "" if own else reason)
+
+    for name in request.stack.versions if option.stack else ():
+        own = [case for case in cases if name in case.components | case.controllers]
+        serves_all_cases = name == STOCK or Feature.OPERANDS in adapters()[name].features
+        if own or not serves_all_cases:
+            yield named(name, own, "--stack names it, and no selected case tests it")
+    for profile in sorted(request.profiles) if option.gpu_profile not in (None, "all") else ():
+        own = [case for case in cases if profile in (case.profile, case.check.profile)]
+        yield named(profile, own, "--profile names it, and it has no case for this stack and these options")
+    for scheme in sorted(request.devices) if option.gpu_devices not in (None, "all") else ():
+        own = [case for case in cases if case.check.submits and (case.scheme or WHOLE.name) == scheme]
+        yield named(scheme, own, "--devices names it, and no selected case has such devices")
+    for configuration in request.configurations if option.gpu_configuration not in (None, "all") else ():
+        own = [case for case in cases if (case.configuration or TUNED) == configuration]
+        yield named(configuration, own, "--configuration names it, and no selected case runs in it")

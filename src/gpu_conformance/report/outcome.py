@@ -1,0 +1,50 @@
+"""A run's plan and results, as the evidence for its verdict. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from gpu_conformance.model.results import Case, Named, Run
+from gpu_conformance.model.verdict import NO_RESULT, Item, Verdict, decide
+from gpu_conformance.report.overview import first_line
+from gpu_conformance.report.signoff import sign_off_of
+
+THE_RUN = "the run"
+
+
+def verdict_of(run: Run) -> Verdict:
+    """Every output of a run, and its exit code, come from this."""
+    cases = {case.name: case for case in run.cases}
+    evidence = [Item(THE_RUN, "not shown", problem) for problem in run.problems]
+    evidence += map(_of_case, run.cases)
+    evidence += _of_named(run.plan.named, cases)
+    if signed := sign_off_of(run):
+        evidence += signed.evidence()
+    if not run.problems and not any(case.is_judged or case.fails_run for case in run.cases):
+        evidence.insert(0, Item(THE_RUN, "not shown", f"no case was judged: {_commonest_reason(run.cases)}"))
+    return decide([*run.plan.cases, *(named.subject for named in run.plan.named)], evidence)
+
+
+def _of_case(case: Case) -> Item:
+    """A skipped case that is not required does not apply here. The headline counts those."""
+    if not case.fails_run:
+        return Item(case.name, "passed")
+    return Item(
+        case.name,
+        "failed" if case.status == "failed" else "not shown",
+        first_line(case.message) or "no reason was given",
+    )
+
+
+def _of_named(everything: Iterable[Named], cases: Mapping[str, Case]) -> Iterator[Item]:
+    for named in everything:
+        own = [cases[name] for name in named.cases if name in cases]
+        if any(case.is_judged for case in own):
+            yield Item(named.subject, "passed")
+        elif own or named.reason:
+            reason = named.reason or f"none of its cases was judged: {_commonest_reason(own)}"
+            yield Item(named.subject, "not shown", reason)
+
+
+def _commonest_reason(cases: Iterable[Case]) -> str:
+    reasons = Counter(first_line(case.message) for case in cases).most_common(1)
+    return reasons[0][0] if reasons else NO_RESULT

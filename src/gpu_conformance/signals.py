@@ -1,0 +1,53 @@
+"""How a command ends when it is told to, or when the process that started it has gone."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+PARENT = "GPU_CONFORMANCE_PARENT"
+"""The environment variable in which `qualify` gives its process ID to its runs."""
+_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_REPEAT_SECONDS = 5
+
+
+def end_gracefully() -> None:
+    """Turns each signal into one KeyboardInterrupt, so that the cluster is removed and the report is written.
+
+    A signal that follows another closely is ignored, because it would interrupt the handling of the first.
+    """
+    last = -float("inf")
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _REPEAT_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    for number in _ENDING:
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+            signal.signal(number, interrupt)
+
+
+def end_with_parent(parent: int) -> None:
+    """After SIGKILL, a parent cannot tell its children to end."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A second Ctrl-C must not leave half a cluster behind."""
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _ENDING}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

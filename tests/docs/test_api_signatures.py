@@ -1,0 +1,28 @@
+"""The calls that the API's page shows are calls that the code takes."""
+
+import inspect
+import re
+
+import pytest
+
+from gpu_conformance.harness.case_run import CaseRun
+from gpu_conformance.layout import DATA
+from gpu_conformance.workloads.pool import Pool
+from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.workloads.workload import Workload
+
+CALLS = re.findall(r"`(\w+)\(([^`]*=[^`]*)\)`", (DATA / "docs" / "reference" / "api.md").read_text())
+OWNERS = (Workload, Scheduler, Pool, CaseRun)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [call for call in CALLS if any(hasattr(each, call[0]) for each in OWNERS)]
+)
+def test_each_documented_keyword_is_accepted(name, arguments):
+    keywords = set(re.findall(r"(\w+)=", arguments))
+
+    def accepts(method):
+        parameters = inspect.signature(method).parameters
+        return keywords <= parameters.keys() or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+    assert any(accepts(getattr(owner, name)) for owner in OWNERS if hasattr(owner, name))
