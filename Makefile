@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 .PHONY: conformance test test-slow proof release-pairs check format lint dev docs benchmark protobuf
 
 conformance: .venv/requirements.installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/gpu-conformance run $(ARGS)
 
 test: dev
 	$(BIN)/pytest tests -m 'not slow' $(ARGS)

@@ -247,6 +247,8 @@ def test_an_annotation_must_name_the_node_once_the_pod_is_bound(violations, key)
     (found,) = violations(pod("a", notes={key: "gpu-2"}))
 
     assert found.message == f"pod a is on gpu-1, and its annotation {key} says gpu-2"
+    (rewritten,) = violations(pod("a", notes={key: "gpu-1"}), pod("a", notes={key: "gpu-2"}))
+    assert rewritten.message.endswith(f"{key} was changed after the binding to gpu-2")
     assert violations(pod("a", notes={key: "gpu-1"}), pod("b", notes={key: "gpu-2"}, on="")) == []
 
 

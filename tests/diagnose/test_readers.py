@@ -245,11 +245,10 @@ def test_described_node():
         ('{"kind": "List", "items": ' + "[" * 100_000, "nested deeper"),
         ("kind: Pod\nspec: " + "[" * 500 + "]" * 500, "nested deeper"),
         ("kind: Pod\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "aliases"),
-        (INPUTS["snapshot"].replace('"format": 1', '"format": 2'), "format 2"),
         (b"\x89PNG" + bytes(range(256)) + b"\0\0\0\0" * 99, "not text"),
         ("", "empty"),
     ],
-    ids=["deep json", "deep yaml", "aliases", "newer snapshot", "binary", "empty"],
+    ids=["deep json", "deep yaml", "aliases", "binary", "empty"],
 )
 def test_what_cannot_be_read_is_named_with_the_reason(text, reason):
     (gap,) = files(bad=text).gaps

@@ -29,6 +29,7 @@ def test_a_run_under_the_published_roles_passes_beside_another_team(accept, eks)
     outcome = accept("-k", " or ".join([*wanted, *kept_off, "NODE-003", "GPU-005"])).finish()
 
     assert outcome.code == 0
+    assert "ACCEPTED" not in outcome.output
     for component in ("kueue", "kai"):
         assert {outcome.statuses[f"{check}-{component}"] for check in wanted} == {"passed"}
         assert {outcome.statuses[f"{check}-{component}"] for check in kept_off} == {"skipped"}
@@ -115,7 +116,7 @@ def test_dry_run_prints_the_plan_and_stops(accept):
 def test_the_read_only_role_is_enough_for_readiness(accept, eks):
     outcome = accept("-m", "read_only", kubeconfig=eks.kubeconfig("read-only")).finish()
 
-    assert outcome.code == 0
+    assert (outcome.result, list(outcome.not_shown)) == ("incomplete", ["the nodes"])
     assert outcome.statuses["READY-001-kai"] == outcome.statuses["READY-002-kueue"] == "passed"
 
 

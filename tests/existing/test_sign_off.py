@@ -136,7 +136,7 @@ def test_ten_faults_name_exactly_their_nodes_and_causes(accept, change, fleet):
         "gpu-55": "GPU-004: .* gpu_recovery_action Drain P2P on GPU 00000000:18:00.0",
         "gpu-66": "GPU-009: .* 17 of 18 NVLinks up on GPU 00000000:18:00.0",
         "gpu-77": "NODE-002: .* 'In Progress' .* on every GPU",
-        "gpu-88": "GPU-003: .* the driver 570.86.15, against 580.126.20 on 198 .*",
+        "gpu-88": "GPU-003: .* the driver 570.86.15, against 580.126.20 on 199 .*",
         "gpu-99": "GPU-010: .* fails DCGM's test memory",
         "gpu-110": "GPU-012: .* reaches 90 GB/s with .*, and its peers reach 400",
     }

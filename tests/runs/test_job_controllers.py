@@ -42,7 +42,8 @@ def test_one_that_cannot_be_had_costs_only_its_own_cases(user, kueue_build):
 
     outcome = user.run(*selection, settings=NO_SUCH_RELEASE, env={"GOPROXY": "off", "CI": "true"})
 
-    assert (outcome.code, outcome.statuses) == (0, {"JOB-002-kueue-pod": "passed", "JOB-002-kueue-ray": "skipped"})
+    assert (outcome.code, outcome.statuses) == (1, {"JOB-002-kueue-pod": "passed", "JOB-002-kueue-ray": "skipped"})
+    assert list(outcome.not_shown) == ["kuberay"], "the settings name it"
     assert "kuberay v0.0.1 cannot be had" in outcome.output
     assert list(outcome.components) == ["kubernetes", "kueue", "kuberay"]
 

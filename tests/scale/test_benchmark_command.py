@@ -13,7 +13,7 @@ def test_unknown_row_is_refused():
     done = benchmark("speed")
 
     assert done.returncode == 2
-    assert "there is no row 'speed'; choose from catalogue" in done.stderr
+    assert "there is no row 'speed'; choose from gate" in done.stderr
 
 
 def test_row_that_cannot_be_measured_fails_and_shows_no_figure(tmp_path):

@@ -7,21 +7,19 @@ from dataclasses import replace
 from functools import partial
 
 from gpu_conformance.checker import rules
+from gpu_conformance.checker.charges import Charges, workload_of
 from gpu_conformance.checker.churn import Churn
 from gpu_conformance.checker.claims import Claims
 from gpu_conformance.checker.domains import Domains
 from gpu_conformance.checker.gangs import Gangs
-from gpu_conformance.checker.tally import GPUS, QueueTally
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.devices.selectable import named
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.requests import requests
 from gpu_conformance.model import operations
 from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Event, History, NodeSeen, PodSeen, Start
 from gpu_conformance.model.operations import Operation, Submit
 from gpu_conformance.model.violations import Violation
-from gpu_conformance.model.work import WORK, Queue
 
 
 def judge(history: History, devices: Devices) -> list[Violation]:
@@ -48,10 +46,9 @@ class Checker:
         self._on_node: dict[str, dict[str, Obj]] = defaultdict(dict)
         self._of_workload: dict[str, dict[str, Obj]] = defaultdict(dict)
         self._workloads: dict[str, Submit] = {}
-        self._tally, self._gangs, self._claims = QueueTally(), Gangs(), Claims(self._pods)
+        self._charges = Charges(devices, self._nodes, self._of_workload)
+        self._gangs, self._claims = Gangs(), Claims(self._pods)
         self._domains, self._churn = Domains(), Churn()
-        self._shrinking: dict[str, int] = {}
-        """The workloads that the check has deleted, suspended or scaled down, each with the pods that it may keep."""
         self._undo: dict[str, Callable[[], None]] = {}
         """For each operation that is under way, by its title: what takes its effect back if it is refused."""
         self._disruptions = 0
@@ -98,10 +95,11 @@ class Checker:
         """An operation's effects can show before its answer arrives, so the rules make room for them at once."""
         title = str(operation)
         match operation:
-            case Submit(name, work):
+            case Submit(name, work, queue):
                 self._workloads[name] = operation
                 self._churn.start(name, work)
-                self._shrinking.pop(name, None)
+                self._charges.shrink(name, None)
+                self._charges.assign(name, queue)
                 self._gangs.forget(name)
             case operations.Excuse(rule, subject):
                 self._excused.add((rule, subject))
@@ -115,7 +113,7 @@ class Checker:
                 self._undo[title] = self._resize(name, work.pods)
             case operations.Delete(name):
                 self._gangs.excuse(name, "deleted")
-                self._shrink(name, 0)
+                self._charges.shrink(name, 0)
                 self._undo[title] = partial(self._keep, name)
             case operations.ForceDelete(name):
                 self._gangs.excuse(name, "deleted")
@@ -123,10 +121,10 @@ class Checker:
             case operations.Suspend(name):
                 self._gangs.excuse(name, "losing")
                 self._churn.allow(name, len(self._of_workload[name]))
-                self._shrink(name, 0)
+                self._charges.shrink(name, 0)
                 self._undo[title] = partial(self._keep, name)
             case operations.Resume(name):
-                self._shrink(name, None)
+                self._charges.shrink(name, None)
             case operations.DeletePod(_, name):
                 self._lose_a_pod(name)
                 self._undo[title] = partial(self._gangs.withdraw_excuse, name)
@@ -134,18 +132,18 @@ class Checker:
                 self._lose_a_pod(name)
             case operations.Patch(subject, change) if _evicts(change):
                 for pod in self._on_node[subject.removeprefix("Node ")].values():
-                    self._lose_a_pod(_workload_of(pod))
+                    self._lose_a_pod(workload_of(pod))
             case operations.Relabel(name, _, True):  # until the answer, either queue may be charged
-                self._undo[title] = partial(self._move, name, self._workloads[name].queue)
-                self._move(name, None)
+                self._undo[title] = partial(self._charges.assign, name, self._charges.queue_of(name))
+                self._charges.assign(name, None)
             case operations.CleanUp():
                 for name in self._workloads:
                     self._gangs.excuse(name, "deleted")
             case operations.CreateQueue(queue):
-                self._tally.limit(queue)
+                self._charges.tally.limit(queue)
             case operations.EditQueue(queue):  # until the component has taken it in, either limit may apply
-                self._undo[title] = self._tally.saved(queue.name)
-                self._tally.limit(queue, only_raise=True)
+                self._undo[title] = self._charges.tally.saved(queue.name)
+                self._charges.tally.limit(queue, only_raise=True)
             case operations.Disruption() | operations.AllowRestarts():
                 self._disruptions += 1
 
@@ -160,11 +158,11 @@ class Checker:
                 if undo:
                     undo()
             case operations.EditQueue(queue):
-                self._tally.limit(queue)
+                self._charges.tally.limit(queue)
             case operations.DeleteQueue(name):
-                self._tally.forget(name)
+                self._charges.tally.forget(name)
             case operations.Relabel(name, queue, True):
-                self._move(name, queue)
+                self._charges.assign(name, queue)
 
     def _lose_a_pod(self, name: str) -> None:
         if submit := self._workloads.get(name):
@@ -178,48 +176,24 @@ class Checker:
         self._churn.resize(name, pods)
         if pods > submit.work.pods:
             self._gangs.grow(name, submit.work.least)
-        self._shrink(name, pods if pods < submit.work.pods or name in self._shrinking else None)
+        self._charges.shrink(name, pods if pods < submit.work.pods or self._charges.is_shrinking(name) else None)
 
         def undo() -> None:
             self._workloads[name] = submit
-            self._shrink(name, None)
+            self._charges.shrink(name, None)
 
         return undo
 
     def _keep(self, name: str) -> None:
         self._gangs.withdraw_excuse(name)
-        self._shrink(name, None)
-
-    def _shrink(self, name: str, pods: int | None) -> None:
-        """A scheduler may free the quota of the surplus pods before the garbage collector has come to them."""
-        if pods is None:
-            self._shrinking.pop(name, None)
-        else:
-            self._shrinking[name] = pods
-        self._charge_all(name)
-
-    def _charge_all(self, name: str) -> None:
-        staying = sorted(filter(_is_staying, self._of_workload[name].values()), key=objects.name)
-        surplus = staying[self._shrinking.get(name, len(staying)) :]
-        if not surplus:
-            self._shrinking.pop(name, None)
-        for pod in staying[: len(staying) - len(surplus)]:
-            self._charge(pod)
-        for pod in surplus:
-            self._tally.charge(objects.name(pod), self._queues_of(pod), {})
-
-    def _move(self, name: str, queue: Queue | None) -> None:
-        for pod in self._of_workload[name].values():
-            self._tally.charge(objects.name(pod), self._queues_of(pod), {})
-        self._workloads[name] = replace(self._workloads[name], queue=queue)
-        self._charge_all(name)
+        self._charges.shrink(name, None)
 
     def _node_changed(self, seen: NodeSeen) -> None:
         name = objects.name(seen.node)
         self._nodes.pop(name, None)
         self._nodes |= {} if seen.is_gone else {name: seen.node}
         for pod in self._on_node[name].values():  # what a share amounts to depends on the node's cards
-            self._recharge(pod)
+            self._charges.pod_changed(pod)
 
     def _pod_changed(self, at: float, seen: PodSeen) -> list[Violation]:
         pod, old = seen.pod, self._pods.get(objects.uid(seen.pod))
@@ -228,26 +202,26 @@ class Checker:
         if seen.owner != "case":
             is_watched = seen.owner == "component" and is_news and not self._disruptions
             return rules.restarted(old, pod) if old and is_watched else []
-        name = _workload_of(pod)
-        self._recharge(pod)
+        name = workload_of(pod)
+        self._charges.pod_changed(pod)
         if (submit := self._workloads.get(name)) and submit.work.gang:
             self._gangs.update(at, name, submit.work.least, self._of_workload[name].values())
         if not is_news:
             return []
-        found = rules.misplaced(pod, self._devices.holdings(pod))
+        found = rules.misplaced(pod, self._devices.holdings(pod), old)
         if old is None and submit:
             found += self._churn.pod_made(name)
         # Only a binding can over-commit: a node that loses a card keeps the pods that it has.
         if self._is_binding(old, pod) and not (submit and submit.is_foreign):
             found += self._overcommitted(pod) + self._claims.pod_bound(pod)
-            found += self._tally.over_limits(objects.name(pod), self._queues_of(pod))
+            found += self._charges.over_limits(pod)
             if submit:
                 found += self._domains.pod_bound(submit, pod, self._nodes, self._of_workload[name])
         return found
 
     def _file(self, pod: Obj, *, is_gone: bool) -> None:
         uid = objects.uid(pod)
-        for index in (self._pods, self._on_node[objects.node_of(pod)], self._of_workload[_workload_of(pod)]):
+        for index in (self._pods, self._on_node[objects.node_of(pod)], self._of_workload[workload_of(pod)]):
             index.pop(uid, None)
             index |= {} if is_gone else {uid: pod}
         if objects.node_of(pod):
@@ -263,30 +237,6 @@ class Checker:
         asked = [each.resource for each in self._devices.holdings(pod, node) if each.count]
         found = [fault for resource in asked for fault in rules.overcommitted_node(node, held, resource)]
         return found + rules.overcommitted_cards(node, held) + rules.overcommitted_compute(node, pods.values(), pod)
-
-    def _queues_of(self, pod: Obj) -> list[str]:
-        submit = self._workloads.get(_workload_of(pod))
-        return sorted({each.name for each in submit.queue.lineage}) if submit and submit.queue else []
-
-    def _recharge(self, pod: Obj) -> None:
-        self._charge(pod)
-        if (name := _workload_of(pod)) in self._shrinking:
-            self._charge_all(name)
-
-    def _charge(self, pod: Obj) -> None:
-        if queues := self._queues_of(pod):
-            node = self._nodes.get(objects.node_of(pod))
-            stays = objects.uid(pod) in self._pods and _is_staying(pod)
-            held = {GPUS: self._devices.gpus(pod, node)} | requests(pod) if node and stays else {}
-            self._tally.charge(objects.name(pod), queues, held)
-
-
-def _workload_of(pod: Obj) -> str:
-    return objects.labels(pod).get(WORK, "")
-
-
-def _is_staying(pod: Obj) -> bool:
-    return bool(objects.node_of(pod)) and not objects.is_finished(pod) and not objects.is_deleting(pod)
 
 
 def _evicts(change: Obj) -> bool:

@@ -92,14 +92,15 @@ def part_bound(gang: str, size: int, pods: Iterable[Obj]) -> list[Violation]:
     return [Violation("whole-gang", (gang,), f"gang {gang} is left with {len(bound)} of {size} pods bound: {lines}")]
 
 
-def misplaced(pod: Obj, holdings: Iterable[Holding]) -> list[Violation]:
-    name, node = objects.name(pod), objects.node_of(pod)
-    return [
-        Violation("node-annotation", (name,), f"pod {name} is on {node}, and its annotation {key} says {named}")
-        for holding in holdings
-        for key, named in holding.nodes_named.items()
-        if node and named != node
-    ]
+def misplaced(pod: Obj, holdings: Iterable[Holding], before: Obj | None) -> list[Violation]:
+    name, node, found = objects.name(pod), objects.node_of(pod), []
+    for key, named in [pair for holding in holdings for pair in holding.nodes_named.items()]:
+        if node and named != node:
+            was_right = before and objects.node_of(before) and objects.annotations(before).get(key) == node
+            verb = "was changed after the binding to" if was_right else "says"
+            message = f"pod {name} is on {node}, and its annotation {key} {verb} {named}"
+            found.append(Violation("node-annotation", (name,), message))
+    return found
 
 
 def churning(workload: str, size: int, pods_made: int, allowed: int) -> list[Violation]:

@@ -62,7 +62,13 @@ def read(report: Path, cluster: ClusterInfo, waivers: Sequence[Waiver]) -> Earli
         if is_unchanged and row.has_passed and Row(node, probed).has_passed:
             readings = {key: text for result in probed.values() for key, text in result.readings.items()}
             passed[node.name] = NodeResult(
-                node.name, "skipped", f"it passed in {when}", "", "probed earlier", row.node.driver, readings
+                node.name,
+                "skipped",
+                f"it passed in {when}",
+                coverage="probed earlier",
+                driver=row.node.driver,
+                readings=readings,
+                waived=next(filter(None, (result.waived for result in probed.values())), ""),
             )
         for check, result in probed.items():
             if node.name in passed or result.status in ("failed", "other"):

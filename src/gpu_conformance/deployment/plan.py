@@ -10,7 +10,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.deployment.sites import sites_of, tolerating_the_pool
-from gpu_conformance.deployment.values import Values
+from gpu_conformance.deployment.values import Values, learn_named_secrets
 from gpu_conformance.devices import selectable
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
@@ -59,6 +59,8 @@ class Request:
         configurations: str | None = None,
     ) -> "Request":
         named, given = parse_stack(stack, adapters()), read_settings(settings, charts())
+        for component in given.components.values():
+            learn_named_secrets(component.values)
         _require_nodes_in_hardware_waivers(given)
         files = read_site_files(given.site.queues, given.site.jobs)
         if files.empty and not files.manifests:

@@ -51,8 +51,8 @@ class Values:
             for document in documents:
                 _refuse_object(document.data, f"{path}:{document.line()}")
             files.append((path, merged({}, *(each.plain for each in documents))))
-        for values in (given.values, *(values for _, values in files)):
-            Disclosure().learn(values, except_words=adapters(), only_named=True)
+        for _, values in files:
+            learn_named_secrets(values)
         return cls(tuple(files), given.values)
 
     @property
@@ -100,6 +100,11 @@ class Values:
         defaults, everything = yaml.safe_load(texts.get("values.yaml", "")) or {}, "\n".join(texts.values())
         sources = [*((str(path), values) for path, values in self.files), ("the settings", self.last)]
         return [f"{place}: {each}" for place, values in sources for each in _unknown(values, defaults, everything)]
+
+
+def learn_named_secrets(values: Obj) -> None:
+    """As soon as the values are read. Which others are private is known only once the chart is there."""
+    Disclosure().learn(values, except_words=adapters(), only_named=True)
 
 
 def _refuse_object(data: Obj, place: str) -> None:

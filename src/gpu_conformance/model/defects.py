@@ -48,6 +48,8 @@ class Defect:
     """It comes and goes. Any other defect fails the run when its case passes on one of `versions`."""
     everywhere: bool = False
     """The audit meets it after many cases. They record it and keep their own result, and only `checks` fail for it."""
+    in_any_case: bool = False
+    """A race that can strike whenever a pod is scheduled. Its signs then excuse any case, and not only `checks`."""
     findings: tuple[str, ...] = ()
     """The codes under which a diagnosis shows it."""
     link: str = ""

@@ -166,6 +166,7 @@ class Outcomes:
             trace = str(call.excinfo.getrepr(style="short")) if is_a_bug else trace
         cause = [violation_of(error)] if error and status == "failed" else []
         listed = [each for name, form in found.suspects.items() for each in self._listed(check.id, name, form)]
+        listed += self._races_of_any_case(found.component)
         known = next((each for each in listed if any(map(each.explains, cause))), None)
         known = now.known_defect if check.profile == EXPLORE else known
         run, installation = item.stash.get(CASE_RUN, None), self._environment.installations.get(found.component)
@@ -206,6 +207,13 @@ class Outcomes:
     def _listed(self, check: str, name: str, form: str) -> list[Defect]:
         installation = self._environment.installations.get(name)
         return listed_defects(check, name, installation.info.version, form) if installation else []
+
+    def _races_of_any_case(self, name: str) -> list[Defect]:
+        installation = self._environment.installations.get(name)
+        defects = installation.component.defects() if installation else ()
+        return [
+            each for each in defects if installation and each.in_any_case and each.holds_for(installation.info.version)
+        ]
 
     def _stale(self, case: Case) -> str:
         """A defect that an unmodified release no longer has, although it was seen there, must come off the list."""

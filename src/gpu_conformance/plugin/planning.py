@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.model.features import Feature
@@ -18,6 +19,9 @@ from gpu_conformance.stack import STOCK
 
 def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collected]) -> RunPlan:
     named = [Named(file, reason="the file holds no object") for file in request.site_files.empty]
+    if option.target == "existing":
+        files = [str(file) for name in request.values for file, _ in request.values[name].files]
+        named += [Named(file, reason="an existing cluster is tested with its own values") for file in files]
     is_narrowed = narrows_cases(option) or bool(option.deselect)
     # What the user names in one option and deselects in another is left out on purpose.
     named += [each for each in _named_in_options(option, request, cases) if each.cases or not is_narrowed]
@@ -31,19 +35,30 @@ def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collec
     return RunPlan(
         tuple(case.name for case in cases),
         tuple(named),
-        is_sign_off=option.target == "existing" and any(case.profile == HARDWARE for case in cases),
+        is_sign_off=_is_sign_off(option, cases),
         left_out=tuple(outside) if is_gate(option) else (),
     )
+
+
+def _is_sign_off(option: argparse.Namespace, cases: Sequence[Collected]) -> bool:
+    """Someone who picks a few hardware cases by name, as in a rerun command, asks only about those."""
+    if option.target != "existing":
+        return False
+    selected = {case.check.id for case in cases if case.profile == HARDWARE}
+    picks_some = option.keyword and {check.id for check in catalogue() if check.profile == HARDWARE} - selected
+    return bool(option.remaining or (selected and not picks_some))
 
 
 def _named_in_options(option: argparse.Namespace, request: Request, cases: Sequence[Collected]) -> Iterator[Named]:
     def named(subject: str, own: list[Collected], reason: str) -> Named:
         return Named(subject, tuple(case.name for case in own), "" if own else reason)
 
-    for name in request.stack.versions if option.stack else ():
+    in_stack = list(request.stack.versions) if option.stack else []
+    in_settings = [] if option.target == "existing" else list(request.settings.components)
+    for name in dict.fromkeys([*in_stack, *in_settings]):
         own = [case for case in cases if name in case.components | case.controllers]
         serves_all_cases = name == STOCK or Feature.OPERANDS in adapters()[name].features
-        if own or not serves_all_cases:
+        if own or (name in in_stack and not serves_all_cases):
             yield named(name, own, "--stack names it, and no selected case tests it")
     for profile in sorted(request.profiles) if option.gpu_profile not in (None, "all") else ():
         own = [case for case in cases if profile in (case.profile, case.check.profile)]

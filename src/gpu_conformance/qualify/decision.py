@@ -153,11 +153,11 @@ def _of_baseline(old: Run) -> list[Item]:
 
 
 def _of_upgrade(upgrade: Run) -> Iterator[Item]:
-    yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in {case.name for case in upgrade.cases})
     for case in upgrade.cases:
         if case.status != "passed" and not case.is_waived:
             reason = f"is {case.status} in the upgrade run: {first_line(case.message)}"
             yield Item(case.name, "failed" if case.status == "failed" else "not shown", reason)
+    yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in {case.name for case in upgrade.cases})
 
 
 def _of_coverage(new: Run, changed: Collection[str]) -> Iterator[Item]:

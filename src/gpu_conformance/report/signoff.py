@@ -63,10 +63,11 @@ class Row:
 
 
 def sign_off_of(run: Run) -> "SignOff | None":
-    """A run on an existing cluster is a sign-off if it has a hardware check."""
-    if run.cluster and (run.plan.is_sign_off or any(case.id in run.cluster.checks for case in run.cases)):
-        return SignOff(run)
-    return None
+    """A report with no plan is a sign-off if it has a hardware check."""
+    if not run.cluster:
+        return None
+    has_hardware = any(case.id in run.cluster.checks for case in run.cases)
+    return SignOff(run) if (run.plan.is_sign_off if run.plan.cases else has_hardware) else None
 
 
 class SignOff:
@@ -126,7 +127,7 @@ class SignOff:
         counts = [f"{count} {state}" for state, count in states.items()]
         if others := sum(bool(row.faults) for row in self.rows) - sum(bool(row.faults) for row in self.in_scope):
             counts.append(f"{plural(others, 'other node')} with a fault")
-        probed = sum(row.coverage == "probed" for row in self.in_scope)
+        probed = sum(row.coverage in ("probed", "not compared") for row in self.in_scope)
         text = f"{probed} of {plural(len(self.in_scope), 'node')} probed"
         return f"{text}: {', '.join(counts)}" if counts else text
 

@@ -153,3 +153,15 @@
     - {rule: reported-usage, text: '(restart|kill|upgrade|reconfigure) the component', step: init_gpus}
   found_by_explorer: true
   reproduce: Run a pod whose init container alone has a GPU, restart the scheduler, and read its metrics.
+
+- id: HAMI-FILTERED-AGAIN
+  versions: [v2.10.0]
+  checks: [SHARE-012]
+  cause: >-
+    The scheduler can send a pod that it has just bound through the extender's filter again. The filter then writes a card
+    of another node into the pod's annotations, and counts the pod there.
+  signs:
+    - {rule: node-annotation, text: 'hami.io/vgpu-node was changed after the binding'}
+  reproduce: On a busy machine, submit pods that fit several nodes until the scheduler logs `is in the cache, so can't be assumed`.
+  race: true
+  in_any_case: true

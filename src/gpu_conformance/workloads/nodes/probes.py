@@ -159,7 +159,7 @@ class Probes:
         message = "it passed earlier, but its readings differ from those of the nodes probed since; probe it again"
         return tuple(
             NodeResult(result.node, "skipped", message, coverage="not compared")
-            if result.node in unusual and result.coverage == "probed earlier"
+            if result.node in unusual and result.coverage == "probed earlier" and not result.waived
             else result
             for result in settled
         )
