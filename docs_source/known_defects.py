@@ -10,8 +10,8 @@ from gpu_conformance.stack import STOCK
 _TEXT = """\
 These failures have been traced to the component. A failure counts as one of them only if its check is listed, its
 release is in the range, and its [violation](../architecture.md#rules) matches. A race comes and goes, so its case
-also passes at times. Any other defect fails its cases on every run of a release in the range, for the cause that is given. Where
-the range has no end, no later release that the suite has run is free of it.
+also passes at times. Any other defect fails its cases on every run of a release in the range, for the cause that is
+given. Where the range has no end, no later release that the suite has run is free of it.
 [Running the suite](running.md#what-fails-a-run) says when a known defect fails a run."""
 _HOW = """\
 To see one through the suite, name its release and one of its checks:

@@ -99,7 +99,8 @@ def _files(place: Path, ignored: list[str]) -> list[Path]:
                 ignored.append(_shown(file))
     if not files:
         raise BadInput(f"{_shown(place)}: the folder has no file that ends in {', '.join(_SUFFIXES)}")
-    return sorted(files)
+    # A kustomization comes first, because the patches beside it would be refused with a less helpful message.
+    return sorted(files, key=lambda file: (file.name.lower() not in _KUSTOMIZATIONS, file))
 
 
 def _is_made_again(obj: Obj, by_uid: Mapping[str, Obj]) -> bool:

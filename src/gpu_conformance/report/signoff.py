@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gpu_conformance.model.results import Case, NodeInfo, NodeResult, Run
+from gpu_conformance.model.results import Case, Coverage, NodeInfo, NodeResult, Run
 from gpu_conformance.model.verdict import Item, ItemStatus
 from gpu_conformance.report.overview import first_line, plural
 
@@ -87,7 +87,8 @@ class SignOff:
         applying = [case.id for case in self._run.cases if case.status != "skipped" or case.required]
         for check in [check for check in self.cluster.checks if check in (*self.deselected, *applying)]:
             for node in [node.name for node in self.cluster.nodes if check not in results[node.name]]:
-                results[node][check] = NodeResult(node, "skipped", f"{check} has no result", coverage="not reached")
+                coverage: Coverage = "not selected" if check in self.deselected else "not reached"
+                results[node][check] = NodeResult(node, "skipped", f"{check} has no result", coverage=coverage)
         for check, carried in self.cluster.earlier.items():
             for earlier in carried:
                 results[earlier.node][check] = _standing(earlier, results[earlier.node].get(check))
