@@ -232,7 +232,7 @@ class AtRest(Operation):
 
 @dataclass(frozen=True)
 class AllowPods(Operation):
-    """So many further pods are no sign of a loop."""
+    """So many further pods are no sign of a loop. No check records it, but stored histories have it."""
 
     title = "allow {workload} {pods} more pods"
     workload: str
