@@ -30,7 +30,8 @@ shows its results for each."""
 
 
 def render(checks: Sequence[Check]) -> str:
-    musts, cases = sum(check.level == "MUST" for check in checks), sum(len(check.cases) for check in checks)
+    musts = sum(check.level == "MUST" for check in checks)
+    cases = sum(len(check.cases) for check in checks if Ability.STAND_IN_NODES not in check.abilities)
     supported = [
         (f"`{name}`", text, ", ".join(check.id for check in checks if check.supports == name) or "Not tested")
         for name, text in REQUIREMENTS.items()
@@ -43,7 +44,7 @@ def render(checks: Sequence[Check]) -> str:
     return page(
         "Catalogue",
         "suites/",
-        f"{len(checks)} checks ({musts} MUST, {len(checks) - musts} SHOULD) make {cases} cases under `--profile all`.",
+        f"{len(checks)} checks ({musts} MUST, {len(checks) - musts} SHOULD). `--profile all` has {cases} cases.",
         "A MUST is something that the component documents, or that GPU safety requires. Where the intent is unclear,\n"
         "the level is SHOULD. Each heading below is a folder of `suites/`.",
         _NEEDS_TEXT,

@@ -86,9 +86,9 @@ class SignOff:
                 results[result.node][case.id] = result
         applying = [case.id for case in self._run.cases if case.status != "skipped" or case.required]
         for check in [check for check in self.cluster.checks if check in (*self.deselected, *applying)]:
-            for node in [node.name for node in self.cluster.nodes if check not in results[node.name]]:
+            for name in [node.name for node in self.cluster.nodes if check not in results[node.name]]:
                 coverage: Coverage = "not selected" if check in self.deselected else "not reached"
-                results[node][check] = NodeResult(node, "skipped", f"{check} has no result", coverage=coverage)
+                results[name][check] = NodeResult(name, "skipped", f"{check} has no result", coverage=coverage)
         for check, carried in self.cluster.earlier.items():
             for earlier in carried:
                 results[earlier.node][check] = _standing(earlier, results[earlier.node].get(check))

@@ -26,6 +26,7 @@ from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
 TAINT = "gpu-conformance.io/fault"
+TOUCHED = "gpu-conformance.io/touched"
 
 
 def is_neighbour(pod: Obj, cluster: Cluster) -> bool:
@@ -57,6 +58,7 @@ class Pool:
             self._all = [name for name in self._all if name in free and not (pods and why_unfit(self.node(name)))]
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()
+        self._recreated: set[str] = set()
         self._known_at = 0.0
         self._has_slices = False
         self.nodes = list(self._all)
@@ -224,6 +226,7 @@ class Pool:
         own = {key: amount for key, amount in node["status"]["allocatable"].items() if "/" not in key}
         status = node["status"] | {"capacity": own, "allocatable": own}  # device plugins follow later
         with self._cluster.performing(Recreate(objects.title(node))):
+            self._recreated.add(name)
             self._cluster.api.delete(node)
             try:
                 time.sleep(self._cluster.limits.hold / 2)
@@ -254,6 +257,7 @@ class Pool:
         """With `under`, the nodes keep that scheme, and must be restored again."""
         __tracebackhide__ = True
         self.nodes, self.scheme = list(self._all), under or self._usual
+        self._touch_pods_of_recreated_nodes()
         for name, before in self._before.items():
             labels = {key: objects.labels(before).get(key) for key in self._labels}
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
@@ -265,6 +269,14 @@ class Pool:
         self._change({name: each for name, each in was.items() if each != self.hardware(name)}, wait=wait)
         if not under:
             self._before, self._known_at = {}, 0.0
+
+    def _touch_pods_of_recreated_nodes(self) -> None:
+        """A scheduler may forget a deleted node's pods until they next change. DaemonSets' pods outlast the case."""
+        touch = {"metadata": {"annotations": {TOUCHED: str(time.time())}}}
+        for pod in self._cluster.cache.items(POD) if self._recreated else ():
+            if objects.node_of(pod) in self._recreated:
+                self._cluster.api.patch(pod, touch)
+        self._recreated.clear()
 
     def _offered_and_present(self, node: Obj) -> tuple[int, int]:
         if found := self._cluster.schemes.get(objects.name(node)):
