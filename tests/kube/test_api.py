@@ -1,5 +1,6 @@
 """Requests to an API server that is starting. It is a stand-in on loopback, because a real one starts as it likes."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -8,8 +9,10 @@ import urllib3
 
 from gpu_conformance.kube import api
 from gpu_conformance.kube.api import Api, ApiError
+from gpu_conformance.kube.kinds import POD, SECRET
 
 AWAY = 0
+LISTED = {"metadata": {}, "items": [{"metadata": {"name": "w1", "uid": "stored"}}]}
 
 
 @pytest.fixture
@@ -20,11 +23,15 @@ def answering(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            left = statuses[self.path.lstrip("/")]
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            path = self.path.partition("?")[0].removeprefix("/api/v1/namespaces/ours").lstrip("/")
+            left = statuses[f"POST {path}" if self.command == "POST" else path]
             if (status := left.pop(0) if len(left) > 1 else left[0]) != AWAY:
                 self.send_response(status)
                 self.end_headers()
-                self.wfile.write(b"{}")
+                self.wfile.write(json.dumps(LISTED if "fieldSelector" in self.path else {}).encode())
+
+        do_POST = do_GET
 
         def log_message(self, *_):
             pass
@@ -51,3 +58,16 @@ def test_a_refusal_stands_once_the_server_is_ready_again(answering):
 def test_the_first_refusal_of_a_server_that_was_never_away_stands(answering):
     with pytest.raises(ApiError, match="403"):
         answering(pods=[403, 200]).call("GET", "/pods")
+
+
+def test_an_object_is_read_with_only_the_permission_to_list(answering):
+    assert answering(**{"pods/w1": [403], "pods": [200]}).get(POD, "w1", "ours")["metadata"]["uid"] == "stored"
+
+
+@pytest.mark.parametrize(("kind", "listing", "uid"), [(POD, 200, "stored"), (SECRET, 403, None)])
+def test_a_creation_whose_answer_was_lost_needs_no_further_permission(answering, kind, listing, uid):
+    statuses = {f"POST {kind.plural}": [AWAY, 409], f"{kind.plural}/w1": [403], kind.plural: [listing]}
+
+    created = answering(readyz=[200], **statuses).create(kind.new("w1", "ours"))
+
+    assert (created["metadata"]["name"], created["metadata"].get("uid")) == ("w1", uid)

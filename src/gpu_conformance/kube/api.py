@@ -164,7 +164,13 @@ class Api:
             raise
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
-        return self._unless_missing("GET", kind.path(namespace, name))
+        """The published roles allow `list` on most kinds and `get` on few, so either permission will do."""
+        try:
+            return self._unless_missing("GET", kind.path(namespace, name))
+        except ApiError as error:
+            if error.status != 403:
+                raise
+        return next(iter(self.items(kind, namespace, fieldSelector=f"metadata.name={name}")), None)
 
     def listing(self, kind: Kind, namespace: str | None = None, **query: object) -> tuple[list[Obj], str]:
         """Every page of a list, and the resource version to watch from."""
@@ -201,7 +207,13 @@ class Api:
         except ApiError as error:
             if error.status != 409 or self._starting_until == before:
                 raise
-        return self.call("GET", path_of(obj))  # the first try arrived, and only its answer was lost
+        # The first try arrived, and only its answer was lost. The roles let us create some kinds that we may not read.
+        with contextlib.suppress(ApiError):
+            for created in self.items(
+                kind_of(obj), objects.namespace(obj), fieldSelector=f"metadata.name={objects.name(obj)}"
+            ):
+                return created
+        return obj
 
     def apply(self, obj: Obj) -> Obj:
         """Server-side apply."""
