@@ -23,8 +23,9 @@ from gpu_conformance import text
 from gpu_conformance.deployment import local, plan
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import cache_dir
+from gpu_conformance.model.limits import USUAL
 from gpu_conformance.settings import Settings
-from gpu_conformance.sources.resolve import resolve
+from gpu_conformance.sources import gomodule, processor
 from gpu_conformance.stack import Stack
 
 CLOSED_MIRROR = "127.0.0.1:1"
@@ -261,11 +262,14 @@ def run_suite(user):
 
 
 @pytest.fixture(scope="session")
-def kueue_build():
+def kueue_build(tmp_path_factory):
     """The folder with Kueue's `programs/` and `chart/`. The first use on a machine compiles it, which takes minutes."""
     from gpu_conformance.components.kueue.adapter import Kueue
 
-    return resolve(Kueue(), None, Settings(mirror=CLOSED_MIRROR)).chart.parent
+    module, version, folder = Kueue().packaging("").module, Kueue.versions[0], tmp_path_factory.mktemp("kueue")
+    (folder / "chart").symlink_to(gomodule.chart(module, version, USUAL))
+    (folder / "programs").symlink_to(gomodule.programs(module, version, ["kueue"], processor.of_host(), USUAL))
+    return folder
 
 
 @pytest.fixture(scope="session")

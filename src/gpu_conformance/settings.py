@@ -19,6 +19,8 @@ def _has_a_domain(resource: str) -> str:
 Count = Annotated[int, Field(ge=0, le=64, strict=True)]
 Reference = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:/@-]*$")]
 VERSION_PATTERN = r"^v?\d+\.\d+\.\d+(-[0-9A-Za-z][0-9A-Za-z.-]*)?$"
+MINOR_PATTERN = r"^v?\d+\.\d+$"
+"""Kubernetes may be named without its patch level."""
 _LABEL = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _DOMAIN = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
 LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN = rf"^({_DOMAIN}/)?{_LABEL}$", rf"^({_LABEL})?$"
@@ -38,7 +40,7 @@ class Section(BaseModel):
 class ComponentSettings(Section):
     """Paths are relative to the settings file, and `{version}` in one stands for the version of the run."""
 
-    version: Annotated[str, StringConstraints(pattern=VERSION_PATTERN)] | None = None
+    version: Annotated[str, StringConstraints(pattern=f"{VERSION_PATTERN}|{MINOR_PATTERN}")] | None = None
     chart: str | None = None
     images: dict[str, str] = {}
     programs: str | None = None
@@ -207,6 +209,16 @@ class Settings(Section):
     @property
     def limits(self) -> Limits:
         return Limits.scaled(self.time_scale)
+
+    @property
+    def kubernetes(self) -> str | None:
+        """The version that the user named for a local cluster."""
+        version = self.component("kubernetes").version
+        return version and "v" + version.removeprefix("v")
+
+    def with_kubernetes(self, version: str | None) -> Self:
+        named = {"kubernetes": ComponentSettings(version=version)} if version else {}
+        return self.model_copy(update={"components": self.components | named})
 
     def component(self, name: str) -> ComponentSettings:
         return self.components.get(name, ComponentSettings())

@@ -15,6 +15,7 @@ from gpu_conformance.settings import (
     LABEL_KEY_PATTERN,
     LABEL_VALUE_PATTERN,
     QUANTITY_PATTERN,
+    VERSION_PATTERN,
     ComponentSettings,
     Section,
     Settings,
@@ -63,10 +64,9 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
         else:
             cause = f"{dotted}: {first['msg'].removeprefix('Value error, ')}"
         raise BadInput(f"{path}:{document.line(where)}: {cause}") from None
-    for name in settings.components:
-        if name not in components:
-            line = document.line(("components", name))
-            raise BadInput(f"{path}:{line}: unknown component {name!r}; {nearest(name, components)}")
+    for name, given in settings.components.items():
+        if cause := _mistake_in(name, given, components):
+            raise BadInput(f"{path}:{document.line(('components', name))}: {cause}")
     anchored = {name: _anchored(given, path) for name, given in settings.components.items()}
     mirror = settings.mirror and re.sub(r"^[a-z]+://", "", settings.mirror)
     secret = settings.images.pull_secret_file
@@ -74,6 +74,16 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
     places = {key: [_beside(path, each) for each in getattr(settings.site, key)] for key in ("queues", "jobs")}
     site = settings.site.model_copy(update=places)
     return settings.model_copy(update={"components": anchored, "mirror": mirror, "images": images, "site": site})
+
+
+def _mistake_in(name: str, given: ComponentSettings, components: Collection[str]) -> str:
+    if name not in components:
+        return f"unknown component {name!r}; {nearest(name, components)}"
+    if name == "kubernetes":
+        return "components.kubernetes takes only `version`" if given.model_fields_set - {"version"} else ""
+    if given.version and not re.fullmatch(VERSION_PATTERN, given.version):
+        return f"components.{name}.version: {given.version!r} is not a version; write it like v1.2.3"
+    return ""
 
 
 def _beside(file: Path, given: str | Path) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.settings import VERSION_PATTERN
+from gpu_conformance.settings import MINOR_PATTERN, VERSION_PATTERN
 from gpu_conformance.text import nearest
 
 STOCK = "kubernetes"
@@ -29,9 +29,8 @@ def parse_stack(text: str | None, components: Collection[str]) -> Stack:
             raise BadInput(f"--stack: unknown component {name!r}; {nearest(name.lower(), components)}")
         if name in versions:
             raise BadInput(f"--stack: {name} is named twice")
-        if equals and name == STOCK:
-            raise BadInput("--stack: the target decides the version of kubernetes; name it without one")
-        if equals and not re.fullmatch(VERSION_PATTERN, version):
+        is_minor = name == STOCK and re.fullmatch(MINOR_PATTERN, version)
+        if equals and not is_minor and not re.fullmatch(VERSION_PATTERN, version):
             raise BadInput(f"--stack: {version!r} is not a version of {name}; write it like {name}=v1.2.3")
         versions[name] = with_v(version) if equals else None
     if not versions:

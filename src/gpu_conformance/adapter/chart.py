@@ -39,6 +39,8 @@ class Chart(Component):
     other_namespaces: ClassVar[tuple[str, ...]] = ()
     api_groups: ClassVar[tuple[str, ...]] = ()
     """Those of its CRDs."""
+    image_keys: ClassVar[tuple[str, ...]] = ()
+    """The dotted paths of the Helm values that name its images. With a published chart, they keep their defaults."""
     image_pattern: ClassVar[str] = ""
     """A regular expression for the end of its images' names, from which a diagnosis reads its version."""
     pod_pattern: ClassVar[str] = ""

@@ -23,8 +23,10 @@ from gpu_conformance.report.folder import replace_file
 from gpu_conformance.report.overview import plural
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.settings import VERSION_PATTERN
+from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.existing.discovery import discover
 from gpu_conformance.targets.existing.nodes import gpu_nodes
+from gpu_conformance.versions import number
 
 SETTINGS = "settings.yaml"
 
@@ -43,7 +45,7 @@ class Capture:
 
 
 def read(api: Api, most_nodes: int) -> Capture:
-    capture, components = Capture(), {}
+    capture, components = Capture(), Obj()
     queues: list[tuple[Sites, list[Obj]]] = []
     jobs: list[Obj] = []
     for name, found in discover(api).items():
@@ -74,6 +76,10 @@ def read(api: Api, most_nodes: int) -> Capture:
     ]
     keys = dict.fromkeys(taint["key"] for shape in shapes for taint in shape.get("taints", ()))
     pool = {"nodes": shapes} | ({"tolerations": [{"key": key, "operator": "Exists"} for key in keys]} if keys else {})
+    # Only the minor version, because neither local target has every patch that a provider runs.
+    running = api.call("GET", "/version")["gitVersion"]
+    components = {STOCK: {"version": "v{}.{}".format(*number(running))}} | components
+    capture.notes.append(f"the patch level of Kubernetes {running}")
     capture.settings = {"components": components} | ({"pool": pool} if shapes else {})
     parts = {"queues": site.surroundings(api, [*scaled, *jobs]) + scaled, "jobs": jobs}
     for key, documents in [(key, documents) for key, documents in parts.items() if documents]:

@@ -1,6 +1,7 @@
 """`gpu-conformance pull`."""
 
 import argparse
+import functools
 import hashlib
 
 from gpu_conformance import signals
@@ -8,7 +9,7 @@ from gpu_conformance.adapter.registry import charts
 from gpu_conformance.cli.options import local_parser
 from gpu_conformance.deployment import existing, plan
 from gpu_conformance.sources import tools
-from gpu_conformance.sources.resolve import wanted_version
+from gpu_conformance.sources.resolve import official_images, wanted_version
 
 
 def main(argv: list[str]) -> int:
@@ -32,8 +33,11 @@ def main(argv: list[str]) -> int:
         print("\n".join([*target.images(request.settings), *_images(request)]))
         return 0
     if options.key:
-        pins = [tools.CLIENTS, tools.KIND, tools.KUBECTL, tools.CONTROL_PLANE, tools.GO]
-        contents = [target.name, target.architecture(), pins, target.images(request.settings), _images(request)]
+        pins = [tools.CLIENTS, tools.KIND, tools.KUBECTL, tools.CONTROL_PLANE, tools.GO, request.settings.kubernetes]
+        releases = {
+            name: wanted_version(charts()[name](), named, request.settings) for name, named in _charts(request).items()
+        }
+        contents = [target.name, target.architecture(), pins, target.images(request.settings), releases]
         print(hashlib.sha256(repr(contents).encode()).hexdigest()[:20])
         return 0
     signals.end_gracefully()
@@ -45,11 +49,14 @@ def main(argv: list[str]) -> int:
 
 
 def _images(request: plan.Request) -> list[str]:
-    images = []
-    for name, named in request.stack.versions.items():
-        if name in charts():
-            component = charts()[name]()
-            version = wanted_version(component, named, request.settings)
-            packaging = component.packaging(version)
-            images += [*(each.reference(version) for each in packaging.images), *packaging.other_images]
-    return images
+    return [
+        reference
+        for name, named in _charts(request).items()
+        for reference in official_images(
+            charts()[name](), named, request.settings, functools.partial(request.helm_values, name)
+        )
+    ]
+
+
+def _charts(request: plan.Request) -> dict[str, str | None]:
+    return {name: named for name, named in request.stack.versions.items() if name in charts()}

@@ -37,6 +37,8 @@ class Environment:
     """The job controllers that no case has needed yet."""
     notice_new_kinds: Callable[[], None] = field(default=lambda: None)
     """Tells the garbage collector, where the target can."""
+    upgrade_control_plane: Callable[[str], None] = field(default=lambda _: None)
+    """Moves a local cluster to this version of Kubernetes, in place."""
     info: ClusterInfo | None = None
     reach: Reach | None = None
     """Both of an existing cluster."""

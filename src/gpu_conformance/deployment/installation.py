@@ -46,6 +46,8 @@ class Installation:
     configurations: dict[str, Configuration] = field(default_factory=dict)
     """Each that it has had, for the report."""
     seen_panics: set[str] = field(default_factory=set)
+    supply_images: Callable[["Installation"], bool] = field(default=lambda _: False)
+    """Gets the images that its pods ask for and the cluster lacks. Returns whether there were any."""
 
     def __post_init__(self) -> None:
         self.component.version = self.info.version
@@ -75,14 +77,26 @@ class Installation:
         """From the cluster, and not from the values: a chart has defaults, and may ignore a key."""
         if not isinstance(component := self.component, Chart) or (self.cluster.is_shared and self.configurations):
             return
-        if core := core_of(component, self.cluster.api.items(DEPLOYMENT, component.namespace)):
-            component.config = component.read_config(self.cluster.api, core[0])
+        if core := self._core():
+            component.config = component.read_config(self.cluster.api, core)
         if self.release:
             self.values.learn_secrets(component, self.release)
             described = self.values.described(component, self.release, self.configuration)
         else:
             described = described_as_found(component)
         self.configurations[self.configuration_name] = described
+
+    def _core(self) -> Obj | None:
+        """Where a release has renamed its image, that is the only Deployment which runs one of the release's."""
+        deployments, release = self.cluster.api.items(DEPLOYMENT, self.component.namespace), self.release
+        if core := core_of(self.chart, deployments):
+            return core[0]
+        own = [
+            deployment
+            for deployment in deployments
+            if release and release.has_image(deployment["spec"]["template"]["spec"]["containers"][0]["image"])
+        ]
+        return own[0] if len(own) == 1 else None
 
     def configure(self, configuration: str) -> None:
         """Moves to another configuration. Not every chart restarts its pods for that."""
@@ -240,6 +254,15 @@ class Installation:
     def probe(self, seconds: float, *, warm_up: bool = False) -> None:
         """Shows that the component works: it is up, and a pod that asks it for a GPU runs."""
         __tracebackhide__ = True
+        try:
+            self._probe(seconds, warm_up=warm_up)
+        except Violated:
+            if not self.supply_images(self):
+                raise
+            self.probe(seconds, warm_up=warm_up)
+
+    def _probe(self, seconds: float, *, warm_up: bool) -> None:
+        __tracebackhide__ = True
         start = time.monotonic()
         self.await_webhooks(seconds)
         if not isinstance(self.component, Scheduling) or not self._takes_work:
@@ -269,6 +292,7 @@ class Installation:
         return Helm(tools.client("helm"), self.cluster.kubeconfig)
 
     def _hopeless(self) -> str | None:
+        self.supply_images(self)
         pods = [
             pod
             for pod in self.component.pods(self.cluster.cache)

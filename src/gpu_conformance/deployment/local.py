@@ -12,13 +12,13 @@ from pathlib import Path
 from gpu_conformance import commands
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import CHART, Operands
-from gpu_conformance.deployment import clusters, fake_nodes
+from gpu_conformance.deployment import assumptions, clusters, fake_nodes
 from gpu_conformance.deployment.clusters import ClusterFolder
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.installation import Installation, describe_release
 from gpu_conformance.deployment.plan import Plan, Request
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.errors import HarnessError
+from gpu_conformance.errors import BadInput, HarnessError
 from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, hardware_of
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
@@ -38,6 +38,7 @@ from gpu_conformance.sources import node_image
 from gpu_conformance.sources.published import Release
 from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.base import LocalTarget
+from gpu_conformance.versions import number
 
 _UNUSED = "unused"
 """The pool of a case's other GPU nodes: the real ones where it has stand-ins, and the reverse."""
@@ -69,6 +70,7 @@ def bring_up(
         folder.save(stand_ins=target.add_stand_ins(len(stand_ins)) if stand_ins else [])
         environment = _environment(folder, target, settings, plan)
         undo.callback(environment.cluster.cache.close)
+        _require_version(settings.kubernetes, environment.installations[STOCK].info.version)
         fake_nodes.equip(environment.cluster.api, names, settings.pool, plan.releases)
         for name, shape in zip(folder.record["stand_ins"], stand_ins, strict=False):
             fake_nodes.fit(environment.cluster.api, name, shape)
@@ -90,6 +92,11 @@ def join(path: Path, settings: Settings, plan: Plan, troubles: dict[str, list[st
         each.helm_failure, each.trouble = troubles[name]
         each.read_config()
     return replace(environment, close=environment.cluster.cache.close)
+
+
+def _require_version(named: str | None, running: str) -> None:
+    if named and number(running)[: len(number(named))] != number(named):
+        raise BadInput(f"kubernetes {named} was asked for, and `kind.node_image` holds {running}")
 
 
 def _load_images(target: LocalTarget, installed: list[Installation], wanted: list[Installation]) -> None:
@@ -134,6 +141,10 @@ def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings,
     load = functools.partial(_load_images, target, list(installations.values()))
     environment = Environment(target.name, "fake", cluster, installations, pulse, plan.absent, load)
     environment.on_demand = {name: planned(name, release) for name, release in plan.controllers.items()}
+    supply = assumptions.ImageSupply(settings, target.architecture(), load)
+    for each in (installations | environment.on_demand).values():
+        each.supply_images = supply
+    environment.upgrade_control_plane = target.upgrade
     environment.notice_new_kinds = target.notice_new_kinds
     if names := folder.record.get("stand_ins"):
         abilities = target.abilities - {Ability.REAL_KUBELET}
@@ -189,6 +200,8 @@ def _install(environment: Environment, target: LocalTarget) -> None:
         threads.shutdown(wait=False, cancel_futures=True)
     if any(each.helm_failure or each.trouble for each in environment.installations.values()) and (cause := lapse()):
         raise HarnessError(f"{cause} while the stack was installed")
+    for name in charts:
+        assumptions.require_met(environment.installations[name])
 
 
 def _unfit_node(installation: Installation, target: LocalTarget) -> str:
@@ -226,7 +239,8 @@ def _await_gpus(environment: Environment) -> None:
 
 
 def _shape(settings: Settings) -> str:
-    return hashlib.sha256((settings.pool.model_dump_json() + settings.kind.model_dump_json()).encode()).hexdigest()
+    parts = (settings.pool.model_dump_json(), settings.kind.model_dump_json(), settings.kubernetes or "")
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 def _contents(environment: Environment) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What a run will deploy, and where. Nothing here starts a cluster."""
 
 import fnmatch
+import functools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from gpu_conformance.deployment.values import Values, learn_named_secrets
 from gpu_conformance.devices import selectable
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.manifest_files import SiteFiles, read_site_files
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import NOT_SELECTED, Waiver
@@ -24,7 +26,7 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.settings_file import read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import is_ci, resolve
-from gpu_conformance.stack import Stack, parse_stack
+from gpu_conformance.stack import STOCK, Stack, parse_stack
 from gpu_conformance.text import chosen
 
 if TYPE_CHECKING:
@@ -58,7 +60,8 @@ class Request:
         devices: str | None = None,
         configurations: str | None = None,
     ) -> "Request":
-        named, given = parse_stack(stack, adapters()), read_settings(settings, charts())
+        named, given = parse_stack(stack, adapters()), read_settings(settings, adapters())
+        given = given.with_kubernetes(named.versions[STOCK])
         for component in given.components.values():
             learn_named_secrets(component.values)
         _require_nodes_in_hardware_waivers(given)
@@ -98,6 +101,18 @@ class Request:
     def first_configuration(self, component: str) -> str:
         """A component that provides GPUs has it in all cases but its own."""
         return next(iter(self.configurations_of(component)), TUNED)
+
+    def values_of(self, component: str) -> Values:
+        return self.values.get(component) or Values.read(self.settings.component(component))
+
+    def helm_values(self, component: str, release: Release) -> list[Obj]:
+        """For each configuration that the component will have."""
+        names = self.configurations_of(component) or [TUNED]
+        return [self.values_of(component).for_helm(charts()[component](), release, name) for name in names]
+
+    def release_of(self, component: str, architecture: str) -> Release:
+        values = functools.partial(self.helm_values, component)
+        return resolve(charts()[component](), self.stack.versions.get(component), self.settings, architecture, values)
 
     @property
     def switches_configuration(self) -> bool:
@@ -185,7 +200,7 @@ def obtain(request: Request, target: "type[LocalTarget]", needed: Collection[str
         is_named = stack.named and name in stack.versions
         try:
             if name in needed or is_named:
-                releases[name] = resolve(charts()[name](), stack.versions.get(name), request.settings, architecture)
+                releases[name] = request.release_of(name, architecture)
         except Unavailable as error:
             if is_named or (is_ci() and name in stack.versions):
                 raise
@@ -195,7 +210,7 @@ def obtain(request: Request, target: "type[LocalTarget]", needed: Collection[str
             releases.pop(name, None)
             plan.absent[name] = NOT_SELECTED
     for name, release in releases.items():
-        plan.values[name] = request.values.get(name) or Values.read(request.settings.component(name))
+        plan.values[name] = request.values_of(name)
         plan.configurations[name] = request.first_configuration(name)
         warnings = plan.values[name].unknown_keys(release.chart)
         shelf = plan.controllers if name in registry.controllers() else plan.releases

@@ -1,11 +1,9 @@
 """The Helm values of an installation: the suite's or the user's, and what the report says of them."""
 
-import contextlib
 import functools
 import hashlib
 import json
 import re
-import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +16,7 @@ from gpu_conformance.adapter.config import Config
 from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.disclosure import WORD, Disclosure, embedded_document
 from gpu_conformance.errors import BadInput
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.layout import MANIFESTS
@@ -25,6 +24,7 @@ from gpu_conformance.manifest_files import refuse_gitops_object
 from gpu_conformance.model.results import Configuration
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.settings import ComponentSettings
+from gpu_conformance.sources import chart_contents
 from gpu_conformance.sources.published import Release
 from gpu_conformance.text import HIDDEN, nearest
 from gpu_conformance.yaml_file import read_documents
@@ -85,7 +85,8 @@ class Values:
         )
 
     def for_helm(self, chart: Chart, release: Release, configuration: str) -> Obj:
-        return merged(_extended(self._base(chart, configuration), chart.values(release)), self.last)
+        ours = merged(chart.values(release), _published_image_names(chart, release))
+        return merged(_extended(self._base(chart, configuration), ours), self.last)
 
     def _base(self, chart: Chart, configuration: str) -> Obj:
         own = merged({}, *(values for _, values in self.files))
@@ -96,10 +97,21 @@ class Values:
         """A chart ignores a key that it does not have, so a mistyped one changes nothing."""
         if not self.are_given:
             return []
-        texts = dict(_chart_files(chart))
-        defaults, everything = yaml.safe_load(texts.get("values.yaml", "")) or {}, "\n".join(texts.values())
+        defaults = chart_contents.default_values(chart)
+        everything = "\n".join(text for _, text in chart_contents.files(chart))
         sources = [*((str(path), values) for path, values in self.files), ("the settings", self.last)]
         return [f"{place}: {each}" for place, values in sources for each in _unknown(values, defaults, everything)]
+
+
+def _published_image_names(chart: Chart, release: Release) -> Obj:
+    """A published chart knows what its images are called. A chart from a source tree may hold placeholders."""
+    if release.source != "official":
+        return {}
+    defaults, found = chart_contents.default_values(release.chart), Obj()
+    for path in [key.split(".") for key in chart.image_keys]:
+        if value := objects.dig(defaults, *path):
+            found = merged(found, functools.reduce(lambda inner, key: {key: inner}, reversed(path), value))
+    return found
 
 
 def learn_named_secrets(values: Obj) -> None:
@@ -133,21 +145,8 @@ def disclosure_for(chart: Chart, release: Release | None = None) -> Disclosure:
 @functools.cache
 def _public_words(chart: Path | None) -> frozenset[str]:
     texts = [file.read_text() for file in (MANIFESTS / "values").rglob("*.yaml")]
-    texts += [text for _, text in _chart_files(chart)] if chart else []
+    texts += [text for _, text in chart_contents.files(chart)] if chart else []
     return frozenset(WORD.findall("\n".join([*adapters(), *texts])))
-
-
-def _chart_files(chart: Path) -> Iterator[tuple[str, str]]:
-    """Its values and templates, and those of the charts in it, by their path in the chart."""
-    wanted = re.compile(r"(^|/)(values\.yaml|Chart\.yaml|templates/.*)$")
-    if chart.is_dir():
-        names = [file.relative_to(chart).as_posix() for file in chart.rglob("*") if file.is_file()]
-        yield from ((name, (chart / name).read_text(errors="replace")) for name in filter(wanted.search, names))
-        return
-    with contextlib.suppress(tarfile.TarError), tarfile.open(chart) as archive:  # Helm says what is wrong with it
-        for member in archive:
-            if wanted.search(name := member.name.partition("/")[2]) and (file := archive.extractfile(member)):
-                yield name, file.read().decode(errors="replace")
 
 
 def _unknown(given: Obj, defaults: Obj, chart: str, path: str = "") -> Iterator[str]:

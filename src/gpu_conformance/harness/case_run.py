@@ -54,9 +54,7 @@ class CaseRun(Lifecycle):
         require_needs(check, name, environment)
         adapter = environment.installations[name].component
         if devices:
-            require_support(
-                check, [environment.installations[each].component for each in (name, *check.with_components)], devices
-            )
+            require_support(check, name, environment, devices)
         environment.follow_cycle(name)
         cluster = environment.cluster_for(check, name)
         for each in environment.installations.values():

@@ -48,13 +48,22 @@ def _why(pod: Obj) -> str:
     return ""
 
 
-def is_hopeless(pod: Obj) -> bool:
-    """It has crashed several times over, or its image is not to be had."""
-    return any(
-        objects.dig(each, "state", "waiting", "reason") in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
-        or (each.get("restartCount", 0) >= 4 and not each.get("ready"))
+def unpulled_images(pod: Obj) -> list[str]:
+    """Those that its node could not pull, as its spec names them."""
+    failed = {
+        each["name"]
         for each in container_statuses(pod)
+        if objects.dig(each, "state", "waiting", "reason") in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
+    }
+    return [container["image"] for container in objects.containers(pod) if container["name"] in failed]
+
+
+def is_hopeless(pod: Obj) -> bool:
+    """It has crashed several times over, or its image cannot be pulled."""
+    has_crashed_often = any(
+        each.get("restartCount", 0) >= 4 and not each.get("ready") for each in container_statuses(pod)
     )
+    return has_crashed_often or bool(unpulled_images(pod))
 
 
 def rollout_fault(controller: Obj) -> str:

@@ -46,14 +46,19 @@ class Helm:
         self, arguments: list[str], namespace: str, seconds: float, give_up: Callable[[], str | None] = lambda: None
     ) -> None:
         home = self.kubeconfig.parent / "helm"
-        env = {name: "" for name in os.environ if name.startswith("HELM_")} | {
-            **commands.GO_TUNING,
-            "KUBECONFIG": str(self.kubeconfig),
-            "KUBECACHEDIR": str(home / "discovery"),
-            **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},
-        }
+        env = isolated_environment(home) | {"KUBECONFIG": str(self.kubeconfig)}
         options = ["--namespace", namespace, f"--timeout={seconds:.0f}s", "--qps=200", "--burst-limit=400"]
         commands.run([self.program, *arguments, *options], seconds=seconds * 3, env=env, give_up=give_up)
+
+
+def isolated_environment(home: Path) -> dict[str, str]:
+    """Keeps Helm from the user's clusters, repositories and plugins."""
+    return {name: "" for name in os.environ if name.startswith("HELM_")} | {
+        **commands.GO_TUNING,
+        "KUBECONFIG": os.devnull,
+        "KUBECACHEDIR": str(home / "discovery"),
+        **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},
+    }
 
 
 def merged(base: Obj, *overrides: Obj) -> Obj:

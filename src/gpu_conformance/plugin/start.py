@@ -77,7 +77,8 @@ def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
     ]
     lost = sum(not wanted.absent.keys().isdisjoint(each) for each in needs)
     skips = f"; {plural(lost, 'case')} will be skipped, for lack of a component" if lost else ""
-    say(f"plan: {', '.join(['kubernetes', *releases])}{skips}")
+    kubernetes = f"kubernetes {request.settings.kubernetes or ''}".strip()
+    say(f"plan: {', '.join([kubernetes, *releases])}{skips}")
     target.pull(request.settings)
     return Prepared(target.name, wanted, warnings, load.real_pools(workers) if load.stand_in_cases else 0)
 

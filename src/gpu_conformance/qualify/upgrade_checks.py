@@ -13,7 +13,6 @@ from gpu_conformance.kube.waits import consistently, eventually
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import Work
 from gpu_conformance.sources.published import Release
-from gpu_conformance.sources.resolve import resolve
 from gpu_conformance.stack import STOCK
 from gpu_conformance.workloads.site.run import SiteRun
 
@@ -27,8 +26,7 @@ def candidate(component: CaseRun, pytestconfig: pytest.Config) -> Candidate:
     option, name = pytestconfig.option, component.name
     request = Request.read(option.target, option.upgrade_to, option.upgrade_settings or option.settings)
     architecture = local_target(component.environment.target, check=False).architecture()
-    release = resolve(component.installation.chart, request.stack.versions[name], request.settings, architecture)
-    return release, request.values[name]
+    return request.release_of(name, architecture), request.values[name]
 
 
 @contextlib.contextmanager

@@ -4,8 +4,10 @@ import json
 import re
 import shutil
 import tempfile
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+import yaml
 from packaging.version import Version
 
 from gpu_conformance import commands, scratch
@@ -15,47 +17,68 @@ from gpu_conformance.progress import step
 from gpu_conformance.sources import manifest_chart, store, tools
 from gpu_conformance.sources.published import GoModule
 
-_ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off", "GOROOT": "", "GIT_TERMINAL_PROMPT": "0"}
+MISSING_SUB_CHART = "the Go module does not hold the sub-chart"
+_ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off", "GOROOT": "", "GOTOOLCHAIN": "auto", "GIT_TERMINAL_PROMPT": "0"}
 _WITHOUT_DEBUG_INFORMATION = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w")
 
 
-def build(module: GoModule, version: str, architecture: str, limits: Limits) -> Path:
-    """A folder with `programs/`, built for Linux, and `chart/`."""
+def chart(module: GoModule, version: str, limits: Limits) -> Path:
+    """Compiles nothing."""
+    revision = _revision(module, version)
+
+    def fill(folder: Path) -> None:
+        source = _download(f"{module.path}@{revision}", limits) / module.chart
+        if not source.exists():
+            raise Unavailable(f"the suite expects a chart at {module.chart} in the module, and {version} has none")
+        if (source / "Chart.yaml").exists():
+            _copy(source, folder / "chart")
+            _replace_missing_sub_charts(folder / "chart")
+        else:
+            manifest_chart.write(source, folder / "chart")
+
+    return store.entry("module-charts", _label(module, version), (module.path, revision, module.chart), fill) / "chart"
+
+
+def programs(module: GoModule, version: str, names: Collection[str], architecture: str, limits: Limits) -> Path:
+    """A folder with those of the named programs and files that the module has. The programs are built for Linux."""
+    revision = _revision(module, version)
+
+    def fill(folder: Path) -> None:
+        source = _download(f"{module.path}@{revision}", limits)
+        packages = {name: module.package_of(name) for name in sorted(names) if name not in module.files}
+        if present := {name: path for name, path in packages.items() if (source / path).is_dir()}:
+            with step(f"compiling {module.path}@{revision}, which takes minutes, once"):
+                _compile(module, revision, source, present, architecture, folder / "programs", limits)
+        for name in module.files.keys() & set(names):
+            _copy(source / module.files[name], folder / "programs" / name)
+
+    key = (module.path, revision, sorted(names), dict(module.files), architecture)
+    return store.entry("modules", _label(module, version), key, fill) / "programs"
+
+
+def _revision(module: GoModule, version: str) -> str:
     if module.revisions and version not in module.revisions:
         raise Unavailable(f"only {', '.join(module.revisions)} installs as a Go module")
-    revision = module.revisions.get(version, version)
-
-    def fill(folder: Path) -> None:
-        go = _compiler()
-        with tempfile.TemporaryDirectory(dir=scratch.folder()) as outside_any_module:
-            source = _download(go, f"{module.path}@{revision}", Path(outside_any_module), limits)
-            with step(f"compiling {module.path}@{revision}, which takes minutes, once"):
-                _compile(go, module, revision, architecture, folder / "programs", Path(outside_any_module), limits)
-        for name, path in module.files.items():
-            _copy(source / path, folder / "programs" / name)
-        _make_chart(source / module.chart, folder / "chart")
-
-    key = (module.path, revision, module.programs, module.chart, dict(module.files), architecture)
-    return store.entry("modules", f"{module.path.rpartition('/')[2]}-{version}", key, fill)
+    return module.revisions.get(version, version)
 
 
-def chart(module: GoModule, version: str, limits: Limits) -> Path:
-    """Without compiling anything."""
-
-    def fill(folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=scratch.folder()) as outside_any_module:
-            source = _download(_compiler(), f"{module.path}@{version}", Path(outside_any_module), limits)
-        _make_chart(source / module.chart, folder / "chart")
-
-    label = f"{module.path.rpartition('/')[2]}-{version}"
-    return store.entry("charts", label, (module.path, version, module.chart), fill) / "chart"
+def _label(module: GoModule, version: str) -> str:
+    return f"{module.path.rpartition('/')[2]}-{version}"
 
 
-def _make_chart(source: Path, target: Path) -> None:
-    if (source / "Chart.yaml").exists():
-        _copy(source, target)
-    else:
-        manifest_chart.write(source, target)
+def _replace_missing_sub_charts(chart: Path) -> None:
+    """Helm insists on every dependency, even one that is off. Each missing one fails only if it is turned on."""
+    described = yaml.safe_load((chart / "Chart.yaml").read_text())
+    missing = [each for each in described.get("dependencies", ()) if not any(chart.glob(f"charts/{each['name']}*"))]
+    for dependency in missing:
+        name, dependency["version"] = dependency["name"], "0.0.0"
+        (templates := chart / "charts" / name / "templates").mkdir(parents=True)
+        (templates.parent / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": name, "version": "0.0.0"}))
+        (templates / "missing.yaml").write_text(
+            f'{{{{ fail "{MISSING_SUB_CHART} {name}, which the values turn on" }}}}'
+        )
+    if missing:
+        (chart / "Chart.yaml").write_text(yaml.safe_dump(described))
 
 
 def _compiler() -> Path:
@@ -70,43 +93,48 @@ def _compiler() -> Path:
     return tools.go()
 
 
-def _download(go: Path, module: str, cwd: Path, limits: Limits) -> Path:
-    try:
-        answer = commands.run(
-            [go, "mod", "download", "-json", module], seconds=limits.download, env=_ENVIRONMENT, cwd=cwd
-        )
-    except commands.CommandFailed as error:
-        reason = re.search(r'"Error": "(.*?)(\\n|"$)', error.output, re.M)
-        raise Unavailable(reason[1] if reason else error.last_line) from None
+def _download(module: str, limits: Limits) -> Path:
+    with tempfile.TemporaryDirectory(dir=scratch.folder()) as outside_any_module:
+        command: list[str | Path] = [_compiler(), "mod", "download", "-json", module]
+        try:
+            answer = commands.run(command, seconds=limits.download, env=_ENVIRONMENT, cwd=Path(outside_any_module))
+        except commands.CommandFailed as error:
+            reason = re.search(r'"Error": "(.*?)(\\n|"$)', error.output, re.M)
+            raise Unavailable(reason[1] if reason else error.last_line) from None
     return Path(json.loads(answer)["Dir"])
 
 
 def _compile(
-    go: Path, module: GoModule, revision: str, architecture: str, into: Path, cwd: Path, limits: Limits
+    module: GoModule,
+    revision: str,
+    source: Path,
+    packages: dict[str, str],
+    architecture: str,
+    into: Path,
+    limits: Limits,
 ) -> None:
-    # Go refuses GOBIN when it cross-compiles, so the programs are collected from a GOPATH of their own.
-    modules = commands.run([go, "env", "GOMODCACHE"], seconds=30, env=_ENVIRONMENT, cwd=cwd).strip()
-    env = {
-        "GOOS": "linux",
-        "GOARCH": architecture,
-        "GOBIN": "",
-        "GOPATH": str(cwd / "go"),
-        "GOMODCACHE": modules,
-    }
-    packages = [f"{PurePosixPath(module.path, module.main or f'cmd/{each}')}@{revision}" for each in module.programs]
-    try:
-        commands.run(
-            [go, "install", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, *packages],
-            seconds=limits.compile,
-            env=_ENVIRONMENT | commands.GO_TUNING | env,
-            cwd=cwd,
-        )
-    except commands.CommandFailed as error:
-        raise Unavailable(f"{module.path}@{revision} does not compile: {error.last_line}") from None
-    into.mkdir()
-    for program in (cwd / "go" / "bin").rglob("*"):
-        if program.is_file():
-            shutil.move(program, into / (module.programs[0] if module.main else program.name))
+    """Builds the packages as dependencies of a copy of their own go.mod, because Go obeys `replace` only there."""
+    compiler, env = _compiler(), _ENVIRONMENT | commands.GO_TUNING | {"GOOS": "linux", "GOARCH": architecture}
+    with tempfile.TemporaryDirectory(dir=scratch.folder()) as main:
+
+        def go(*arguments: str) -> str:
+            try:
+                return commands.run([compiler, *arguments], seconds=limits.compile, env=env, cwd=Path(main))
+            except commands.CommandFailed as error:
+                raise Unavailable(f"{module.path}@{revision} does not compile: {error.last_line}") from None
+
+        for name in ("go.mod", "go.sum"):
+            _copy(source / name, Path(main, name))
+        # A module's archive leaves out the modules in its folders. Projects tag those with the same version.
+        replaced = json.loads(go("mod", "edit", "-json")).get("Replace") or ()
+        nested = [each["Old"]["Path"] for each in replaced if "Version" not in each["New"]]
+        replacements = [f"-replace={path}={path}@{revision}" for path in nested]
+        go("mod", "edit", "-module=main", f"-require={module.path}@{revision}", *replacements)
+        paths = {name: PurePosixPath(module.path, path) for name, path in packages.items()}
+        go("build", "-mod=mod", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, "-o=bin/", *map(str, paths.values()))
+        into.mkdir()
+        for name, path in paths.items():
+            shutil.copy(Path(main, "bin", path.name), into / name)
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -34,6 +34,11 @@ class Image:
     def digest(self) -> str:
         return "sha256:" + hashlib.sha256(self.config_bytes).hexdigest()
 
+    @property
+    def tags(self) -> list[str]:
+        """Its references without their digests, which a container runtime cannot be told."""
+        return [reference.partition("@")[0] for reference in self.references]
+
     def built_for(self, architecture: str, origin: object) -> "Image":
         """A registry hands out an image that has only one platform whichever was asked for."""
         system, processor = self.config.get("os") or "linux", self.config.get("architecture") or architecture
@@ -113,7 +118,7 @@ def write_archive(images: Iterable[Image], path: Path) -> None:
                     tar.add(layer, name)
             config = f"{image.digest.partition(':')[2]}.json"
             add_bytes(tar, config, image.config_bytes)
-            manifest.append({"Config": config, "RepoTags": list(image.references), "Layers": names})
+            manifest.append({"Config": config, "RepoTags": image.tags, "Layers": names})
         add_bytes(tar, "manifest.json", json.dumps(manifest).encode())
 
 

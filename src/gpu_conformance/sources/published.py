@@ -2,16 +2,21 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpu_conformance.sources import store
 from gpu_conformance.sources.image import Image
 
 
+def image_name(reference: str) -> str:
+    """The last part of its repository, such as `kueue`."""
+    return reference.partition("@")[0].rpartition("/")[2].partition(":")[0]
+
+
 @dataclass(frozen=True)
 class ImageLayout:
-    """An official image, and where a folder of programs must be put to take its place."""
+    """How to make an official image from a folder of programs. The chart decides which images are needed."""
 
     repository: str
     files: Mapping[str, str]
@@ -25,30 +30,38 @@ class ImageLayout:
     """Whether it runs scripts, which need bash, kubectl and openssl."""
     tag_prefix: str = "v"
 
-    def reference(self, version: str) -> str:
-        return f"{self.repository}:{self.tag(version)}"
-
     def tag(self, version: str) -> str:
         return self.tag_prefix + version[1:] if version.startswith("v") else version
 
     @property
     def name(self) -> str:
-        return self.repository.rpartition("/")[2]
+        return image_name(self.repository)
+
+    def renamed(self, name: str) -> "ImageLayout":
+        """The layout of a sibling image, whose one program is named after it."""
+        path = next(iter(self.files)).replace(self.name, name)
+        repository = self.repository.removesuffix(self.name) + name
+        return replace(self, repository=repository, files={path: name}, entrypoint=(path,), command=(), optional=())
 
 
 @dataclass(frozen=True)
 class GoModule:
     path: str
-    programs: tuple[str, ...]
-    """Main packages, under `cmd/`."""
     chart: str
     """The path of its chart or, where it has none, of a file of manifests or a kustomization."""
     files: Mapping[str, str] = field(default_factory=dict)
     """From a name in the folder of programs to a path in the module."""
     revisions: Mapping[str, str] = field(default_factory=dict)
-    """For a module whose release tags are not Go versions: the only releases that install, newest first."""
+    """For a module whose release tags are not Go versions: the only releases that install."""
+    fallback: str = ""
+    """The release to compile where the default cannot be downloaded, because Go proxies may not serve the default."""
     main: str = ""
-    """The path of its one program's package, where that is not under `cmd/`."""
+    """The path of its one program's package. By default, each program has a package under `cmd/`."""
+    program_prefix: str = ""
+    """What the names of its programs have in front of the names of their packages."""
+
+    def package_of(self, program: str) -> str:
+        return self.main or f"cmd/{program.removeprefix(self.program_prefix)}"
 
 
 @dataclass(frozen=True)
@@ -58,8 +71,15 @@ class Packaging:
     chart_version: str = ""
     images: tuple[ImageLayout, ...] = ()
     module: GoModule | None = None
-    other_images: tuple[str, ...] = ()
-    """Third-party images that the chart runs beside the official ones. The component can do without them."""
+    optional_images: tuple[str, ...] = ()
+    """The names of third-party images that the component can do without."""
+
+    def layout_of(self, reference: str) -> ImageLayout | None:
+        """None for an image that is not published beside the listed ones. An unlisted one is like the first."""
+        folder, name = reference.rpartition("/")[0], image_name(reference)
+        siblings = [layout for layout in self.images if layout.repository.rpartition("/")[0] == folder]
+        listed = next((layout for layout in siblings if layout.name == name), None)
+        return listed or (siblings[0].renamed(name) if siblings else None)
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,10 @@ class Release:
     images: tuple[Image, ...]
     notes: tuple[str, ...] = ()
     """How it differs from what was wanted."""
+    lacking: tuple[str, ...] = ()
+    """The names of the optional images that it does not have."""
+    is_compiled: bool = False
+    """Whether its programs come from its Go module."""
 
     @property
     def digest(self) -> str:

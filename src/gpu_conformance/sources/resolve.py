@@ -1,22 +1,31 @@
 """Gets a component's chart and images from the first source that has them."""
 
 import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from gpu_conformance import commands
 from gpu_conformance.errors import BadInput, Unavailable
+from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.progress import say
 from gpu_conformance.settings import ComponentSettings, Settings
-from gpu_conformance.settings_file import is_archive
-from gpu_conformance.sources import assemble, gomodule, image, processor, registry
-from gpu_conformance.sources.published import GoModule, Packaging, Release
+from gpu_conformance.sources import chart_contents, gomodule, node_image, processor, registry, tools
+from gpu_conformance.sources.published import GoModule, Packaging, Release, image_name
+from gpu_conformance.sources.release_images import ImageSources
 from gpu_conformance.stack import with_v
 from gpu_conformance.text import nearest
 
 UNVERSIONED = "dev"
+ValuesOf = Callable[[Release], Iterable[Obj]]
+"""Each set of Helm values that a release will be installed with."""
 
 
 class Published(Protocol):
+    namespace: str
+
     @property
     def name(self) -> str: ...
 
@@ -25,6 +34,10 @@ class Published(Protocol):
         """The releases that the suite has been run with, the default first."""
 
     def packaging(self, version: str) -> Packaging: ...
+
+    def values(self, release: Release) -> Obj: ...
+
+    def simulated_images(self, version: str) -> list[str]: ...
 
 
 def wanted_version(component: Published, named: str | None, settings: Settings) -> str:
@@ -36,44 +49,89 @@ def is_ci() -> bool:
     return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
-def resolve(component: Published, named: str | None, settings: Settings, architecture: str = "") -> Release:
+def resolve(
+    component: Published,
+    named: str | None,
+    settings: Settings,
+    architecture: str = "",
+    values_of: ValuesOf | None = None,
+) -> Release:
     """`architecture` is that of the cluster's nodes, where it may not be this machine's."""
     version, architecture = wanted_version(component, named, settings), architecture or processor.of_host()
     given = _supplied_for(settings.component(component.name), version)
     is_named = bool(named or given.version)
+
+    def with_images(release: Release) -> Release:
+        references = _references(component, release, settings, values_of)
+        _check_supplies(component, release, given, references)
+        return ImageSources(component.packaging(release.version), given, settings, architecture).add(
+            release, references
+        )
+
     if given.programs or given.images:
-        whole = given.programs or len(given.images) >= len(component.packaging(version).images)
-        unknown = whole and given.chart and not is_named and given == settings.component(component.name)
-        if unknown and given.chart:
-            chart = _chart(given.chart, component.packaging(version), version, settings)
-            given, version = given.model_copy(update={"chart": str(chart)}), UNVERSIONED
-        return _supplied(component, version, given, settings, architecture)
-    if given.chart:  # where it cannot be had, compiling would not help
-        chart = _chart(given.chart, component.packaging(version), version, settings)
-        given = given.model_copy(update={"chart": str(chart)})
+        release = _without_images(component, version, given, settings)
+        names = set(map(image_name, _references(component, release, settings, values_of)))
+        is_whole = given.programs or names <= {*given.images, *component.packaging(version).optional_images}
+        if is_whole and given.chart and not is_named and given == settings.component(component.name):
+            release = replace(release, version=UNVERSIONED)
+        return with_images(release)
+    # Compiling would not help where the user's own chart is unavailable.
+    own = _without_images(component, version, given, settings) if given.chart else None
     try:
-        return _supplied(component, version, given, settings, architecture)
+        return with_images(own or _without_images(component, version, given, settings))
     except Unavailable as error:
         no_images = str(error)
     module = component.packaging(version).module
     if module is None:
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; it has no Go module that installs"))
-    notes = []
-    if module.revisions and version not in module.revisions and not is_named and not is_ci():
-        wanted, version = version, next(iter(module.revisions))
-        notes.append(f"{version} was tested in place of {wanted}, which could not be had ({no_images})")
+    notes: tuple[str, ...] = ()
+    if module.fallback and not is_named and not is_ci():
+        wanted, version = version, module.fallback
+        notes = (f"{version} was tested in place of {wanted}, which could not be downloaded ({no_images})",)
     say(f"taking {component.name} {version} from its Go module, because of {no_images}")
     try:
-        built = gomodule.build(module, version, architecture, settings.limits)
+        chart = own.chart if own else gomodule.chart(module, version, settings.limits)
+        return with_images(Release(version, "supplied" if own else "go-module", chart, (), notes, is_compiled=True))
     except Unavailable as error:
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; Go module: {error}")) from None
-    packaging = component.packaging(version)
-    chart = Path(given.chart) if given.chart else built / "chart"
-    images = [
-        assemble.from_programs(each, built / "programs", each.reference(version), architecture)
-        for each in packaging.images
-    ]
-    return Release(version, "supplied" if given.chart else "go-module", chart, tuple(images), tuple(notes))
+
+
+def with_more_images(
+    component: Published, release: Release, references: Sequence[str], settings: Settings, architecture: str
+) -> Release:
+    """For images that only its pods name."""
+    given = _supplied_for(settings.component(component.name), release.version)
+    return ImageSources(component.packaging(release.version), given, settings, architecture).add(release, references)
+
+
+def official_images(component: Published, named: str | None, settings: Settings, values_of: ValuesOf) -> list[str]:
+    """Downloads only the chart. A mirror may not have that yet, because this list is what fills a mirror."""
+    version = wanted_version(component, named, settings)
+    given, module = _supplied_for(settings.component(component.name), version), component.packaging(version).module
+    try:
+        release = _without_images(component, version, given, settings)
+    except Unavailable:
+        if module and (not module.revisions or version in module.revisions):
+            release = Release(version, "go-module", gomodule.chart(module, version, settings.limits), ())
+        else:
+            release = _without_images(component, version, given, settings.model_copy(update={"mirror": None}))
+    return _references(component, release, settings, values_of)
+
+
+def _references(component: Published, release: Release, settings: Settings, values_of: ValuesOf | None) -> list[str]:
+    """The images that the chart asks for, except those that a local cluster has of its own."""
+    found, kubernetes = [], settings.kubernetes or f"v{tools.KUBERNETES}"
+    for values in values_of(release) if values_of else [component.values(release)]:
+        try:
+            found += chart_contents.images(release.chart, component.name, component.namespace, values, kubernetes)
+        except commands.CommandFailed as error:
+            if gomodule.MISSING_SUB_CHART in error.output:
+                raise Unavailable(
+                    error.output[error.output.index(gomodule.MISSING_SUB_CHART) :].split("\n")[0]
+                ) from None
+            # Either the install fails with the same error, or the chart needs a cluster and its pods name the images.
+    built_in = (node_image.REGISTRY, "registry.k8s.io/kube-scheduler:", *component.simulated_images(release.version))
+    return [reference for reference in dict.fromkeys(found) if not reference.startswith(built_in)]
 
 
 def _supplied_for(given: ComponentSettings, version: str) -> ComponentSettings:
@@ -91,37 +149,23 @@ def _supplied_for(given: ComponentSettings, version: str) -> ComponentSettings:
     return given.model_copy(update={"chart": filled(given.chart), "programs": filled(given.programs), "images": images})
 
 
-def _supplied(
-    component: Published, version: str, given: ComponentSettings, settings: Settings, architecture: str
-) -> Release:
-    """What the user supplies, with the official chart and images for the rest."""
-    packaging, mirror, limits = component.packaging(version), settings.mirror, settings.limits
-    names = [layout.name for layout in packaging.images]
-    for name in given.images:
-        if name not in names:
-            raise BadInput(f"components.{component.name}.images: unknown image {name!r}; {nearest(name, names)}")
+def _check_supplies(component: Published, release: Release, given: ComponentSettings, references: list[str]) -> None:
     if given.programs and not Path(given.programs).is_dir():
         raise BadInput(f"components.{component.name}.programs: {given.programs} is not a folder")
-    chart = _chart(given.chart, packaging, version, settings)
-    images = []
-    for layout in packaging.images:
-        reference = layout.reference(version)
-        if (source := given.images.get(layout.name)) and is_archive(source):
-            images.append(image.from_archive(Path(source), reference, architecture))
-        elif source:
-            images.append(registry.pull_image(source, reference, architecture, limits, movable=True))
-        elif given.programs:
-            images.append(assemble.from_programs(layout, Path(given.programs), reference, architecture))
-        else:
-            images.append(registry.pull_image(registry.mirrored(reference, mirror), reference, architecture, limits))
+    names = {*map(image_name, references), *(layout.name for layout in component.packaging(release.version).images)}
+    for name in sorted(given.images.keys() - names):
+        if not re.search(rf"['/]{re.escape(name)}[':]", repr(chart_contents.default_values(release.chart))):
+            raise BadInput(
+                f"components.{component.name}.images: unknown image {name!r}; {nearest(name, sorted(names))}"
+            )
+
+
+def _without_images(component: Published, version: str, given: ComponentSettings, settings: Settings) -> Release:
+    packaging = component.packaging(version)
     is_supplied = given.chart or given.programs or given.images or isinstance(packaging.chart, Path)
-    notes = []
-    for other in () if given.programs or given.images else packaging.other_images:
-        try:
-            images.append(registry.pull_image(registry.mirrored(other, mirror), other, architecture, limits))
-        except (Unavailable, BadInput) as error:
-            notes.append(f"the suite did the work of the chart's hook, whose image could not be had ({error})")
-    return Release(version, "supplied" if is_supplied else "official", chart, tuple(images), tuple(notes))
+    return Release(
+        version, "supplied" if is_supplied else "official", _chart(given.chart, packaging, version, settings), ()
+    )
 
 
 def _chart(given: str | None, packaging: Packaging, version: str, settings: Settings) -> Path:
@@ -140,9 +184,11 @@ def _chart(given: str | None, packaging: Packaging, version: str, settings: Sett
 
 
 def _how_to_supply(component: Published, version: str, reasons: str) -> str:
-    known = "" if version in component.versions else f" Unknown version; {nearest(version, component.versions)}"
-    # The remedy comes first, because the summary has room for only the start of this.
+    """The remedy comes first, because a summary may show only the first sentence."""
+    hint = (
+        "" if version in component.versions else f" If the version is mistyped: {nearest(version, component.versions)}"
+    )
     return (
-        f"{component.name} {version} cannot be had; set `components.{component.name}.chart` with `images` or "
-        f"`programs`, or `mirror`, in the settings file.{known} ({reasons})"
+        f"{component.name} {version} could not be downloaded or built; set `components.{component.name}.chart` with "
+        f"`images` or `programs`, or `mirror`, in the settings file.{hint} ({reasons})"
     )

@@ -9,6 +9,7 @@ from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.limits import USUAL
 from gpu_conformance.progress import step
 from gpu_conformance.sources import store
+from gpu_conformance.versions import number
 
 KUBERNETES = "1.34.3"
 GO = "1.26.3"
@@ -17,7 +18,7 @@ GO = "1.26.3"
 CLIENTS = ("kubernetes-helm==4.2.0", "crane==0.21.6")
 KIND = ("kubernetes-kind==0.31.0",)
 KUBECTL = (f"kubernetes-client=={KUBERNETES}",)
-CONTROL_PLANE = (f"kubernetes-server=={KUBERNETES}", "etcd==3.4.16", "bubblewrap==0.11.1", "openssl=3")
+CONTROL_PLANE = ("etcd==3.4.16", "bubblewrap==0.11.1", "openssl=3")
 
 
 def client(program: str) -> Path:
@@ -26,8 +27,22 @@ def client(program: str) -> Path:
 
 
 def control_plane() -> Path:
-    """The folder with etcd, the Kubernetes servers, bubblewrap and openssl."""
+    """The folder with etcd, bubblewrap and openssl."""
     return install("control-plane", CONTROL_PLANE) / "bin"
+
+
+def kubernetes_servers(version: str | None) -> Path:
+    """The folder with their programs. A version with no patch level gets conda-forge's newest patch."""
+    wanted = (version or KUBERNETES).removeprefix("v")
+    is_minor = len(number(wanted)) == 2
+    try:
+        return install("kubernetes", (f"kubernetes-server=={wanted}{'.*' if is_minor else ''}",)) / "bin"
+    except Unavailable as error:
+        if not version:
+            raise
+        minor = ".".join(wanted.split(".")[:2])
+        other = "use `--target kind`" if is_minor else f"name only v{minor} to get conda-forge's newest patch of it"
+        raise Unavailable(f"kubernetes {version} could not be downloaded; {other} ({error})") from None
 
 
 def go() -> Path:

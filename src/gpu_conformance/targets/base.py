@@ -58,5 +58,8 @@ class LocalTarget(Protocol):
     def notice_new_kinds(self) -> None:
         """Hurries the garbage collector, which looks for new CRDs only every 30 s."""
 
+    def upgrade(self, version: str) -> None:
+        """Moves the control plane to another version of Kubernetes, in place. The nodes keep theirs."""
+
     def stop(self) -> None:
         """Removes the cluster, in whatever state it is and whichever process started it."""

@@ -39,6 +39,7 @@ _MEMORY_HOTPLUG = "/sys/devices/system/memory/auto_online_blocks"
 class GpuOperator(Operands):
     name = "gpu-operator"
     versions = ("v26.7.0", "v26.3.2", "v25.3.2")
+    image_keys = ("operator.repository", "operator.image")
     rank = 10
     features = frozenset({Feature.CHART, Feature.OPERANDS})
     namespace = "gpu-operator"
@@ -89,7 +90,7 @@ class GpuOperator(Operands):
         chart = "deployments/gpu-operator"
         sources = {"assets": "assets", "manifests": "manifests"} | {crd: f"{chart}/crds/{crd}" for crd in _CRDS[:2]}
         revisions = {"v25.3.2": "v1.8.3-0.20250724212111-616690d88d86"}
-        module = GoModule("github.com/NVIDIA/gpu-operator", ("gpu-operator",), chart, sources, revisions)
+        module = GoModule("github.com/NVIDIA/gpu-operator", chart, sources, revisions, fallback="v25.3.2")
         return Packaging("https://helm.ngc.nvidia.com/nvidia/gpu-operator", version, (image,), module)
 
     def values(self, release: Release) -> Obj:

@@ -45,7 +45,7 @@ from gpu_conformance.model.work import Submission
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
 
-_CERTIFICATE_HOOK = "docker.io/liangjw/kube-webhook-certgen:v1.1.1"
+_CERTIFICATE_HOOK = "kube-webhook-certgen"
 _TLS_SECRET = "hami-scheduler-tls"
 _SCHEDULER = {"app.kubernetes.io/component": "hami-scheduler"}
 _METRICS_PORT = 9395
@@ -90,6 +90,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     name = pool = "hami"
     rank = 50
     versions = ("v2.10.0",)
+    image_keys = ("scheduler.extender.image.repository",)
     annotation_pattern = r"hami\.(io|sh)/"
     features = frozenset(
         {
@@ -139,17 +140,17 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     def packaging(self, version: str) -> Packaging:
         image = ImageLayout("docker.io/projecthami/hami", {"/usr/local/bin/scheduler": "scheduler"}, as_root=True)
         chart = "https://project-hami.github.io/HAMi/hami"
-        return Packaging(chart, version.removeprefix("v"), (image,), other_images=(_CERTIFICATE_HOOK,))
+        return Packaging(chart, version.removeprefix("v"), (image,), optional_images=(_CERTIFICATE_HOOK,))
 
     def values(self, release: Release) -> Obj:
-        hook = {"patch": {"enabled": release.has_image(_CERTIFICATE_HOOK)}}
+        hook = {"patch": {"enabled": _CERTIFICATE_HOOK not in release.lacking}}
         return merged(super().values(release), {"global": {"imageTag": release.version}, "scheduler": hook})
 
     def before_install(self, cluster: Cluster, release: Release) -> None:
         # Without the image of the chart's certificate hook, its work falls to us.
         from gpu_conformance.certificates import issue
 
-        if release.has_image(_CERTIFICATE_HOOK) or cluster.api.get(SECRET, _TLS_SECRET, self.namespace):
+        if _CERTIFICATE_HOOK not in release.lacking or cluster.api.get(SECRET, _TLS_SECRET, self.namespace):
             return
         authority = issue("hami")
         server = issue("hami-scheduler", authority, hosts=[f"hami-scheduler.{self.namespace}.svc", "127.0.0.1"])
@@ -160,7 +161,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
 
     def after_install(self, cluster: Cluster, release: Release) -> None:
         configuration = cluster.api.get(MUTATING_WEBHOOKS, "hami-webhook")
-        if configuration and not release.has_image(_CERTIFICATE_HOOK):
+        if configuration and _CERTIFICATE_HOOK in release.lacking:
             authority = objects.dig(cluster.api.get(SECRET, _TLS_SECRET, self.namespace), "data", "ca")
             webhooks = [
                 {"name": each["name"], "clientConfig": {"caBundle": authority}} for each in configuration["webhooks"]

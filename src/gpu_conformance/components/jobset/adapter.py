@@ -11,6 +11,7 @@ _IMAGE = ImageLayout("registry.k8s.io/jobset/jobset", {"/manager": "jobset"}, en
 
 class JobSet(JobController):
     name, rank, versions = "jobset", 60, ("v0.12.0",)
+    image_keys = ("image.repository",)
     namespace = "jobset-system"
     job_kind, job_type = "jobset", controlled.JOB_SET
     api_groups = ("jobset.x-k8s.io",)
@@ -19,7 +20,7 @@ class JobSet(JobController):
         return image == _IMAGE.name
 
     def packaging(self, version: str) -> Packaging:
-        module = GoModule("sigs.k8s.io/jobset", ("jobset",), "charts/jobset", main=".")
+        module = GoModule("sigs.k8s.io/jobset", "charts/jobset", main=".")
         return Packaging("oci://registry.k8s.io/jobset/charts/jobset", version.removeprefix("v"), (_IMAGE,), module)
 
     def values(self, release: Release) -> Obj:

@@ -60,7 +60,7 @@ def _registry(version: str) -> str:
 class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     name = "kai"
     rank = 30
-    versions = ("v0.16.9", "v0.15.2", "v0.12.14")
+    versions = ("v0.19.0", "v0.16.9", "v0.15.2", "v0.12.14")
     annotation_pattern = r"(kai\.scheduler|run\.ai|runai)/|gpu-(fraction|memory)|pod-group-name|received-resource-type"
     public_values = r"^scheduler\.(plugins|actions)\b"
     features = frozenset(
@@ -102,6 +102,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     kinds, queue_kinds = (POD_GROUP, BIND_REQUEST, QUEUE, CONFIG, SHARD), (QUEUE,)
     api_groups = ("kai.scheduler", "scheduling.run.ai")
     image_pattern = rf"kai[\w-]*/(?:{'|'.join(_PROGRAMS)})"
+    image_keys = ("global.registry",)
     webhook_pattern = r"run\.ai|\bkai\b"
     pod_pattern = "kai-(?:operator|scheduler)"
     diagnosis_rules = (diagnosis.observe,)
@@ -123,7 +124,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         hook = {"/internal-crds": "crds", "/apply-crds.sh": "apply-crds.sh"}
         images.append(ImageLayout(f"{registry}/crd-upgrader", hook, command=("/apply-crds.sh",), shell=True))
         files = {"crds": "deployments/kai-scheduler/crds", "apply-crds.sh": "deployments/crd-upgrader/apply-crds.sh"}
-        module = GoModule("github.com/kai-scheduler/KAI-scheduler", _PROGRAMS, "deployments/kai-scheduler", files)
+        module = GoModule("github.com/kai-scheduler/KAI-scheduler", "deployments/kai-scheduler", files)
         return Packaging(f"oci://{registry}/kai-scheduler", version, tuple(images), module)
 
     def values(self, release: Release) -> Obj:

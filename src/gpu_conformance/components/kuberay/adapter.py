@@ -15,6 +15,7 @@ _POD_GROUPS = {"apiGroups": ["scheduling.volcano.sh"], "resources": ["podgroups"
 
 class KubeRay(JobController):
     name, rank, versions = "kuberay", 62, ("v1.7.0",)
+    image_keys = ("image.repository",)
     namespace = "kuberay-system"
     job_kind, job_type = "ray", controlled.RAY_CLUSTER
     api_groups = ("ray.io",)
@@ -25,7 +26,7 @@ class KubeRay(JobController):
         return "kuberay" in _container(deployment)["image"] and image in (_IMAGE.name, "kuberay-operator")
 
     def packaging(self, version: str) -> Packaging:
-        module = GoModule("github.com/ray-project/kuberay/ray-operator", ("ray-operator",), "config/default", main=".")
+        module = GoModule("github.com/ray-project/kuberay/ray-operator", "config/default", main=".")
         chart = "https://ray-project.github.io/kuberay-helm/kuberay-operator"
         return Packaging(chart, version.removeprefix("v"), (_IMAGE,), module)
 

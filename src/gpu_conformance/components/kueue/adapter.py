@@ -61,6 +61,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     name = "kueue"
     rank = 20
     versions = ("v0.19.2", "v0.17.8", "v0.17.0")
+    image_keys = ("controllerManager.manager.image.repository",)
     annotation_pattern = r"(\w+\.)?kueue\.x-k8s\.io/"
     public_values = r"^managerConfig\.controllerManagerConfigYaml\b"
     features = frozenset(
@@ -132,7 +133,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
             "oci://registry.k8s.io/kueue/charts/kueue",
             version.removeprefix("v"),
             (ImageLayout(_IMAGE, {"/manager": "kueue"}, entrypoint=("/manager",)),),
-            GoModule("sigs.k8s.io/kueue", ("kueue",), "charts/kueue"),
+            GoModule("sigs.k8s.io/kueue", "charts/kueue"),
         )
 
     def values(self, release: Release) -> Obj:

@@ -14,6 +14,7 @@ _IMAGE = ImageLayout("registry.k8s.io/lws/lws", {"/manager": "lws"}, entrypoint=
 
 class LeaderWorkerSet(JobController):
     name, rank, versions = "lws", 61, ("v0.10.0",)
+    image_keys = ("image.manager.repository",)
     namespace = "lws-system"
     job_kind, job_type = "lws", controlled.LEADER_WORKER_SET
     api_groups = ("leaderworkerset.x-k8s.io", "disaggregatedset.x-k8s.io")
@@ -23,7 +24,7 @@ class LeaderWorkerSet(JobController):
         return image == _IMAGE.name
 
     def packaging(self, version: str) -> Packaging:
-        module = GoModule("sigs.k8s.io/lws", ("lws",), "charts/lws", main="cmd")
+        module = GoModule("sigs.k8s.io/lws", "charts/lws", main="cmd")
         return Packaging("oci://registry.k8s.io/lws/charts/lws", version.removeprefix("v"), (_IMAGE,), module)
 
     def values(self, release: Release) -> Obj:

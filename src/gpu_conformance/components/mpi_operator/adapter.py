@@ -12,7 +12,7 @@ _PROGRAM = "/opt/mpi-operator"
 _IMAGE = ImageLayout(
     "docker.io/mpioperator/mpi-operator", {_PROGRAM: "mpi-operator"}, entrypoint=(_PROGRAM,), tag_prefix=""
 )
-_MODULE = GoModule("github.com/kubeflow/mpi-operator", ("mpi-operator",), "deploy/v2beta1/mpi-operator.yaml")
+_MODULE = GoModule("github.com/kubeflow/mpi-operator", "deploy/v2beta1/mpi-operator.yaml")
 
 
 class MpiOperator(JobController):

@@ -32,7 +32,7 @@ from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import Claim
 from gpu_conformance.model.work import CaseContext, Queue, Submission
-from gpu_conformance.sources.published import ImageLayout, Packaging, Release
+from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
 
 _SCHEDULER = {"app": "volcano-scheduler"}
@@ -49,7 +49,7 @@ def _state_of(cache: Cache, queue: str) -> str | None:
 class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     name = "volcano"
     rank = 40
-    versions = ("v1.15.1", "v1.12.1")
+    versions = ("v1.15.1", "v1.14.1", "v1.12.1")
     annotation_pattern = r"([\w-]+\.)?volcano\.sh/"
     public_values = r"^custom\.scheduler_config_override\b"
     features = frozenset(
@@ -87,6 +87,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     }
     kinds, queue_kinds = (POD_GROUP, JOB, QUEUE), (QUEUE,)
     api_groups = ("volcano.sh",)
+    image_keys = tuple(f"basic.{part}_image_name" for part in ("admission", "controller", "scheduler"))
     webhook_pattern = "volcano"
     image_pattern = "vc-(?:scheduler|controller-manager|webhook-manager)"
     pod_pattern = "volcano-(?:scheduler|controllers|admission)-(?!init)"
@@ -94,7 +95,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     needs_pod_groups = caps_at_the_share = True
 
     def is_core(self, deployment: Obj, image: str) -> bool:
-        return image == "vc-scheduler"
+        return image == "vc-scheduler" or _SCHEDULER.items() <= objects.labels(deployment).items()
 
     def read_config(self, api: Api, core: Obj) -> Config:
         return configuration.read(api, core)
@@ -124,7 +125,11 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
             image("vc-controller-manager"),
             image("vc-webhook-manager", "gen-admission-secret.sh"),
         )
-        return Packaging("https://volcano-sh.github.io/helm-charts/volcano", version.removeprefix("v"), images)
+        files = {"gen-admission-secret.sh": "installer/dockerfile/webhook-manager/gen-admission-secret.sh"}
+        module = GoModule(
+            "volcano.sh/volcano", "installer/helm/chart/volcano", files, fallback="v1.14.1", program_prefix="vc-"
+        )
+        return Packaging("https://volcano-sh.github.io/helm-charts/volcano", version.removeprefix("v"), images, module)
 
     def values(self, release: Release) -> Obj:
         return merged(super().values(release), {"basic": {"image_tag_version": release.version}})

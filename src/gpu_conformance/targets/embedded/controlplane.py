@@ -11,6 +11,8 @@ from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE, SERVICE
 
 RESTARTS = "restarts"
 """A file in the cluster's folder, with a line for each time that a server has ended unasked."""
+PROGRAMS = "kubernetes"
+"""A link in the cluster's folder, to the programs of the Kubernetes servers. An upgrade replaces it."""
 _ETCD = "http://127.0.0.1:2379"
 
 
@@ -101,4 +103,7 @@ def servers(folder: Path, programs: Path) -> dict[str, Server]:
         ],
         "kube-scheduler": client,
     }
-    return {name: Server(programs / name, flags[name], folder / "logs") for name in flags}
+    return {
+        name: Server((programs if name == "etcd" else folder / PROGRAMS) / name, flags[name], folder / "logs")
+        for name in flags
+    }

@@ -47,6 +47,7 @@ def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
     servers = controlplane.servers(folder, programs)
     signal.signal(signal.SIGUSR1, lambda *_: servers["kube-apiserver"].restart())
     signal.signal(signal.SIGUSR2, lambda *_: servers["kube-controller-manager"].restart())
+    signal.signal(signal.SIGHUP, lambda *_: servers["kube-scheduler"].restart())
     network.create_bridge()
     servers["etcd"].start()
     servers["kube-apiserver"].start()

@@ -26,12 +26,13 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.sources import processor, tools
 from gpu_conformance.sources.image import Image
 from gpu_conformance.sources.node_image import REFERENCE
-from gpu_conformance.targets.embedded.controlplane import RESTARTS
+from gpu_conformance.targets.embedded.controlplane import PROGRAMS, RESTARTS
 from gpu_conformance.targets.embedded.credentials import write_credentials
 from gpu_conformance.targets.embedded.imagetable import ImageTable, Runnable
 from gpu_conformance.targets.embedded.rootfs import root_of
 from gpu_conformance.targets.machine import Machine, this_host
 from gpu_conformance.targets.standin.node import new_node
+from gpu_conformance.versions import number
 
 _NAMESPACES = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--unshare-pid", "--cap-add", "ALL"]
 _HOST_FILES = ["--dev-bind", "/", "/", "--proc", "/proc"]
@@ -52,7 +53,7 @@ class Embedded:
     simulated: ClassVar[tuple[str, ...]] = ("GPUs", "kubelet")
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self.folder, self._limits = folder, settings.limits
+        self.folder, self._limits, self._version = folder, settings.limits, settings.kubernetes
         self._process: subprocess.Popen[bytes] | None = None
 
     @staticmethod
@@ -87,6 +88,7 @@ class Embedded:
             raise Unavailable(unfit)
         tools.client("kubectl")
         tools.control_plane()
+        tools.kubernetes_servers(settings.kubernetes)
         tools.client("helm")
 
     @staticmethod
@@ -95,6 +97,7 @@ class Embedded:
 
     def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
         programs = tools.control_plane()
+        (self.folder / PROGRAMS).symlink_to(tools.kubernetes_servers(self._version))
         (self.folder / "logs").mkdir()
         with (
             socket.create_server(("127.0.0.1", 0), backlog=256) as relay,
@@ -146,13 +149,15 @@ class Embedded:
         table = ImageTable.read(self.folder)
         # A kind node has this image too, and some charts run it.
         scheduler = Runnable("", {"Env": [f"PATH={os.defpath}"]}, "shell")
-        table.runnable[f"registry.k8s.io/kube-scheduler:v{tools.KUBERNETES}"] = scheduler
+        version = connect(self.folder / "kubeconfig").call("GET", "/version")["gitVersion"]
+        table.runnable[f"registry.k8s.io/kube-scheduler:{version}"] = scheduler
         for image in images:
             runnable = Runnable(str(root_of(image)), image.config.get("config") or {}, image.needs)
             table.runnable |= dict.fromkeys(image.references, runnable)
         table.simulated = sorted({*table.simulated, REFERENCE, *simulated})
         table.stack_namespaces = sorted({*table.stack_namespaces, *namespaces})
-        table.tools = [str(tools.client("kubectl").parents[1]), str(tools.control_plane().parent)]
+        programs = [tools.client("kubectl").parent, tools.control_plane(), (self.folder / PROGRAMS).resolve()]
+        table.tools = [str(folder.parent) for folder in programs]
         table.write(self.folder)
 
     def lacks(self, node: str, path: str) -> bool:
@@ -164,6 +169,25 @@ class Embedded:
 
     def notice_new_kinds(self) -> None:
         self._signal(signal.SIGUSR2)
+
+    def upgrade(self, version: str) -> None:
+        """In the order of the version skew policy: first the API server, then its clients."""
+        (draft := self.folder / f"{PROGRAMS}.draft").symlink_to(tools.kubernetes_servers(version))
+        draft.replace(self.folder / PROGRAMS)
+        api, wanted = connect(self.folder / "kubeconfig"), number(version)
+        self.restart_api_server()
+        with contextlib.suppress(tenacity.RetryError):
+            tenacity.Retrying(
+                retry=tenacity.retry_if_result(lambda running: running[: len(wanted)] != wanted),
+                stop=tenacity.stop_after_delay(self._limits.timer),
+                wait=tenacity.wait_fixed(0.1),
+            )(lambda: number(api.call("GET", "/version")["gitVersion"]))
+            api.text("/readyz")
+            self._signal(signal.SIGUSR2)
+            self._signal(signal.SIGHUP)
+            self.load([], [], [])
+            return
+        raise HarnessError(f"the API server did not come back as {version}")
 
     def restart_api_server(self) -> None:
         self._signal(signal.SIGUSR1)

@@ -9,6 +9,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, Obj
 from gpu_conformance.model.results import ComponentInfo
+from gpu_conformance.sources.published import image_name
 from gpu_conformance.stack import STOCK, with_v
 
 
@@ -29,11 +30,11 @@ def discover(api: Api) -> dict[str, Found]:
             continue
         core, image = main
         component.namespace = objects.namespace(core)
-        own = {layout.name for layout in component.packaging(component.versions[0]).images} or {_name(image)}
+        own = {layout.name for layout in component.packaging(component.versions[0]).images} or {image_name(image)}
         component.selectors = [
             each["spec"]["selector"].get("matchLabels") or {}
             for each in deployments + daemon_sets
-            if objects.namespace(each) == component.namespace and own & set(map(_name, _images(each)))
+            if objects.namespace(each) == component.namespace and own & set(map(image_name, _images(each)))
         ]
         info = ComponentInfo(_version(image, core), "cluster", image.partition("@")[2])
         component.config = component.read_config(api, core)
@@ -44,15 +45,11 @@ def discover(api: Api) -> dict[str, Found]:
 def core_of(component: Chart, deployments: list[Obj]) -> tuple[Obj, str] | None:
     """The Deployment that shows that the component is installed, and its image."""
     pairs = [(each, image) for each in deployments for image in _images(each)]
-    return next(((each, image) for each, image in pairs if component.is_core(each, _name(image))), None)
+    return next(((each, image) for each, image in pairs if component.is_core(each, image_name(image))), None)
 
 
 def _images(controller: Obj) -> list[str]:
     return [container["image"] for container in controller["spec"]["template"]["spec"]["containers"]]
-
-
-def _name(image: str) -> str:
-    return image.partition("@")[0].rpartition("/")[2].partition(":")[0]
 
 
 def _version(image: str, controller: Obj) -> str:

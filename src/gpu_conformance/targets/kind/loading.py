@@ -21,8 +21,7 @@ def missing(images: Sequence[Image], listing: str) -> list[Image]:
     return [
         image
         for image in images
-        if image.digest not in manifests
-        or any(manifests.get(name) != manifests[image.digest] for name in image.references)
+        if image.digest not in manifests or any(manifests.get(name) != manifests[image.digest] for name in image.tags)
     ]
 
 

@@ -11,7 +11,7 @@ import yaml
 
 from gpu_conformance import commands
 from gpu_conformance.adapter.registry import node_agents
-from gpu_conformance.errors import HarnessError
+from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
@@ -29,10 +29,12 @@ from gpu_conformance.targets.kind import docker, loading, standins
 from gpu_conformance.targets.kind.provider import Provider, kind_program
 from gpu_conformance.targets.machine import Machine
 from gpu_conformance.targets.standin.node import new_node
+from gpu_conformance.versions import number
 
-NODE_IMAGE = f"kindest/node:v{tools.KUBERNETES}"
+_PATCH_LEVELS = {"v1.31": "v1.31.14", "v1.32": "v1.32.11", "v1.33": "v1.33.7", "v1.34": "v1.34.3", "v1.35": "v1.35.0"}
+"""Of the node images that were released with kind 0.31.0."""
 NODE_DIGEST = "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
-"""Of the build that goes with kind 0.31.0. Other releases of kind push the same tag, and a mirror's copy may differ."""
+"""Of the default version, for kind 0.31.0. Other releases of kind push the same tag, and a mirror's copy may differ."""
 _PATCHES = "/kind/gpu-conformance-patches"
 
 
@@ -77,7 +79,11 @@ class KindTarget:
     def images(settings: Settings) -> list[str]:
         """The node image, then the base image. The mirror is for the defaults only."""
         base = settings.kind.base_image
-        node = registry.mirrored(NODE_IMAGE, settings.mirror) if settings.mirror else f"{NODE_IMAGE}@{NODE_DIGEST}"
+        version = settings.kubernetes or f"v{tools.KUBERNETES}"
+        version = _PATCH_LEVELS.get(version, f"{version}.0" if len(number(version)) == 2 else version)
+        node = registry.mirrored(f"kindest/node:{version}", settings.mirror)
+        if version == f"v{tools.KUBERNETES}" and not settings.mirror:
+            node += f"@{NODE_DIGEST}"
         return [
             settings.kind.node_image or node,
             base if "base_image" in settings.kind.model_fields_set else registry.mirrored(base, settings.mirror),
@@ -152,6 +158,9 @@ class KindTarget:
 
     def notice_new_kinds(self) -> None:
         pass
+
+    def upgrade(self, version: str) -> None:
+        raise CannotRun("only the embedded target upgrades its control plane in place")
 
     def stop(self) -> None:
         if self._kubelet:

@@ -60,8 +60,9 @@ class SimulatedPod:
     def _start(self, held: Held | None, missing_image: str) -> None:
         status = self._status
         if missing_image:
-            for container in status.main:
-                container.wait("ErrImagePull", f"no source has the image {missing_image}")
+            for container in status.init + status.main:
+                if container.spec["image"] == missing_image:
+                    container.wait("ErrImagePull", f"no source has the image {missing_image}")
             return status.send("Pending")
         for container in status.init + status.main:
             if held and container.spec["name"] == held.container:
