@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from docs_source.markdown import page, table
 from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.model.defects import Defect
+from gpu_conformance.model.results import SEVERITIES
 from gpu_conformance.stack import STOCK
 
 _TEXT = """\
@@ -12,7 +13,8 @@ These failures have been traced to the component. A failure counts as one of the
 release is in the range, and its [violation](../architecture.md#rules) matches. A race comes and goes, so its case
 also passes at times. Any other defect fails its cases on every run of a release in the range, for the cause that is
 given. Where the range has no end, no later release that the suite has run is free of it.
-[Running the suite](running.md#what-fails-a-run) says when a known defect fails a run."""
+[Running the suite](running.md#what-fails-a-run) says when a known defect fails a run.
+The severities are model-labelled. The workarounds follow from the causes, and most have not been run."""
 _HOW = """\
 To see one through the suite, name its release and one of its checks:
 
@@ -22,7 +24,7 @@ gpu-conformance run --stack {component}={version} -k {check} --require-all
 
 
 def render(defects: Sequence[Defect]) -> str:
-    head = ("Defect", "Releases", "Checks", "Cause", "Reproduce")
+    head = ("Defect", "Releases", "Checks", "Severity", "Cause", "Workaround", "Reproduce")
     sections = [
         f"## {name}\n\n" + table(head, map(_row, own))
         for name in adapters()
@@ -38,4 +40,5 @@ def _row(defect: Defect) -> tuple[str, ...]:
     findings = "".join(f" Finding: `{code}`." for code in defect.findings)
     checks = ", ".join(defect.checks) + f", by {defect.form}" * bool(defect.form)
     checks += ", or any other" if defect.in_any_case else ""
-    return name, defect.releases, checks, defect.cause + findings, defect.reproduce
+    severity = f"{SEVERITIES.get(defect.severity, 'unrated')}, with {defect.affects}"
+    return name, defect.releases, checks, severity, defect.cause + findings, defect.workaround, defect.reproduce

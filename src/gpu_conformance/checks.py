@@ -29,6 +29,26 @@ BY_MEMORY = "memory"
 SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders", "site")
 
 
+_SPELLINGS = {
+    spelling.lower(): spelling
+    for spelling in (
+        "GPU",
+        "GPUs",
+        "CPU",
+        "CUDA",
+        "DCGM",
+        "DRA",
+        "ECC",
+        "EFA",
+        "MIG",
+        "NCCL",
+        "NVLink",
+        "NVLinks",
+        "Xid",
+    )
+}
+
+
 @dataclass(frozen=True)
 class Check:
     id: str
@@ -63,6 +83,8 @@ class Check:
     """The job controllers that all its cases need."""
     probes: bool = False
     """Whether its pods go through all idle nodes, and not to the pool."""
+    title: str = ""
+    """The name of its function, in words."""
 
     @property
     def cases(self) -> list[tuple[str, str]]:
@@ -189,7 +211,14 @@ def declare(
         job_kinds,
         tuple(name for name in others if name in registry.controllers()),
         probes,
+        _title_of(function.__name__),
     )
+
+
+def _title_of(function: str) -> str:
+    words = function.removeprefix("test_").split("_")
+    title = " ".join(_SPELLINGS.get(word, word) for word in words)
+    return title[:1].upper() + title[1:]
 
 
 def _has_fractions(adapter: type[Component]) -> bool:

@@ -14,6 +14,7 @@ from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.qualify import exploration, outputs
+from gpu_conformance.qualify.changes import Changes
 from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
 from gpu_conformance.qualify.runs import Side
 from gpu_conformance.qualify.sides import site_differences, stacks
@@ -52,8 +53,9 @@ def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decisio
     before = plan.Request.read(options.target, options.baseline, settings[0])
     after = plan.Request.read(options.target, options.candidate, settings[1])
     target = plan.local_target(options.target)
-    old_releases, new_releases = (plan.obtain(each, target).releases for each in (before, after))
+    changes = Changes.between(before, after, target)
     sides = [Side(target.name, options.baseline, settings[0]), Side(target.name, options.candidate, settings[1])]
+    changes.require_a_possible_go(sides[1].cases(selection), target)
 
     def run_both(suffix: str, arguments: Sequence[str]) -> tuple[Run, Run]:
         first, second = (
@@ -66,32 +68,46 @@ def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decisio
     if names := [each.case.name for each in differences(compare(old, new))]:
         only = ["-k", " or ".join(f"[{name}]" for name in names)]
         reruns = [run_both(f"-rerun-{number}", [*selection, *only]) for number in range(1, RERUNS + 1)]
-    upgrade, waived = None, [*after.waivers, *before.waivers]
-    if both := [name for name in old_releases if name in new_releases]:
-        to = [f"--upgrade-to={options.candidate}", *([f"--upgrade-settings={settings[1]}"] if settings[1] else [])]
-        only = ["-k", " or ".join(f"(UPGRADE and {name}])" for name in both)]
-        checks = str(PACKAGE / "qualify" / "upgrade_checks.py")
-        upgrade = _with_waivers(sides[0].run(folder / "upgrade", [checks, *to, *only]), waived)
-
-    changed = [
-        name
-        for name, release in new_releases.items()
-        if name not in both
-        or (release.digest, after.values[name].digest) != (old_releases[name].digest, before.values[name].digest)
-    ]
+    waived = [*after.waivers, *before.waivers]
+    upgrade_runs, notes = _upgrade(sides, changes, folder)
+    upgrade_runs = {name: _with_waivers(run, waived) for name, run in upgrade_runs.items()}
     new = _with_waivers(new, waived)
-    upgrades = upgrade.cases if upgrade else ()
-    notes = [f"{case.name}: {case.status}{', waived' if case.waiver else ''}" for case in upgrades]
+    upgrades = [case for run in upgrade_runs.values() for case in run.cases]
+    notes += [f"{case.name}: {case.status}{', waived' if case.waiver else ''}" for case in upgrades]
     notes += [f"only the cases of {' '.join(selection)} ran"] if new.unrun and selection else []
     of_cases = [each for each in waived if not any(fnmatchcase(lost, each.case) for lost in lost_features(old, new))]
     notes += dict.fromkeys(waivers.remarks([*old.cases, *new.cases, *upgrades], of_cases))
     reruns = [(first, _with_waivers(second, waived)) for first, second in reruns]
-    decision = decision_on(old, new, reruns, upgrade, changed, waived, functools.partial(_is_known_race_of, old))
+    is_race = functools.partial(_is_known_race_of, old)
+    decision = decision_on(old, new, reruns, upgrade_runs, changes.components, waived, is_race)
     if options.explore_minutes:
-        evidence, remarks = exploration.explore(sides[0], sides[1], folder, options.explore_minutes, [STOCK, *both])
+        explored = [STOCK, *changes.on_both_sides]
+        evidence, remarks = exploration.explore(sides[0], sides[1], folder, options.explore_minutes, explored)
         decision, notes = replace(decision, evidence=(*decision.evidence, *evidence)), [*notes, *remarks]
     set_up = (*decision.comparison.set_up, *site_differences(before, after))
     return replace(decision, comparison=replace(decision.comparison, set_up=set_up)), notes
+
+
+def _upgrade(sides: Sequence[Side], changes: Changes, folder: Path) -> tuple[dict[str, Run], list[str]]:
+    """The runs by their folders, and a note on each upgrade that was not rehearsed."""
+    baseline, candidate = sides
+    selections = {}
+    if changes.upgraded:
+        selections["upgrade"] = " or ".join(f"(not UPGRADE-004 and -{name}])" for name in changes.upgraded)
+    notes = []
+    if changes.upgrades_kubernetes and baseline.target == "embedded":
+        # A control plane cannot be downgraded, so each case needs a cluster of its own.
+        selections |= {
+            f"upgrade-kubernetes-{name}": f"[UPGRADE-004-{name}]" for name in [STOCK, *changes.on_both_sides]
+        }
+    elif len(set(changes.kubernetes)) > 1:
+        cause = "use `--target embedded` for that" if changes.upgrades_kubernetes else "the candidate is not newer"
+        notes.append(f"the control plane was not upgraded in place; {cause}")
+    elif not selections:
+        notes.append("no upgrade was run, because no installed release and no values differ")
+    arguments = [str(PACKAGE / "qualify" / "upgrade_checks.py"), f"--upgrade-to={candidate.stack}"]
+    arguments += [f"--upgrade-settings={candidate.settings}"] if candidate.settings else []
+    return {name: baseline.run(folder / name, [*arguments, "-k", only]) for name, only in selections.items()}, notes
 
 
 def _is_known_race_of(baseline: Run, failure: Case) -> bool:
@@ -115,8 +131,8 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Other options, such as --profile, -k and -n, go to pytest.",
         allow_abbrev=False,
     )
-    parser.add_argument("--baseline", metavar="STACK", help="such as kai=v0.15.2 (default: the stack of the settings)")
-    parser.add_argument("--candidate", metavar="STACK", help="such as kai=v0.16.9 (default: the baseline)")
+    parser.add_argument("--baseline", metavar="STACK", help="such as kai=v0.16.9 (default: the stack of the settings)")
+    parser.add_argument("--candidate", metavar="STACK", help="what differs from the baseline, such as kai=v0.19.0")
     parser.add_argument("--target", choices=["auto", "embedded", "kind"], default="auto")
     parser.add_argument("--settings", type=Path, metavar="FILE")
     parser.add_argument("--candidate-settings", type=Path, metavar="FILE", help="instead, for the candidate")

@@ -30,7 +30,7 @@ from gpu_conformance.kube.handle import Cluster, PodOptions
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.pulse import Pulse
 from gpu_conformance.model.features import Ability
-from gpu_conformance.model.results import NodeResult
+from gpu_conformance.model.results import NOT_INSTALLED, NodeResult
 from gpu_conformance.profiles import HARDWARE
 from gpu_conformance.progress import say, step
 from gpu_conformance.settings import Settings
@@ -198,9 +198,9 @@ def _absent(request: Request, found: dict[str, discovery.Found]) -> dict[str, st
     absent = {}
     for name, version in request.stack.versions.items():
         if name not in found:
-            absent[name] = f"{name} was not found in the cluster; install it, or leave it out of --stack"
             if request.stack.named:
-                raise Unavailable(absent[name])
+                raise Unavailable(f"{name} was not found in the cluster; install it, or leave it out of --stack")
+            absent[name] = f"{name} {NOT_INSTALLED}"
         elif version and version != found[name].info.version:
             raise Unavailable(f"--stack names {name} {version}, and the cluster runs {found[name].info.version}")
         else:
@@ -217,7 +217,7 @@ def _unusable_controllers(
     reasons = {}
     for name, controller in controllers().items():
         if name not in found:
-            reasons[name] = f"{name} was not found in the cluster, so its kind of job is not tested"
+            reasons[name] = f"{name} {NOT_INSTALLED}"
         elif name in needed:
             try:
                 permissions.require(api, permissions.RUN, only=[controller.job_type.plural])

@@ -19,6 +19,8 @@ from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.sources.published import Release
+from gpu_conformance.stack import STOCK
+from gpu_conformance.versions import number
 
 
 class Lifecycle:
@@ -104,6 +106,15 @@ class Lifecycle:
         with self._through_helm(operations.Upgrade(self.name, release.version, {})):
             moved.install()
             moved.await_webhooks(self.slow_seconds)
+
+    def upgrade_kubernetes(self, version: str) -> None:
+        """Upgrades the control plane in place, one minor version at a time. Nothing undoes that."""
+        __tracebackhide__ = True
+        major, minor = number(self.environment.installations[STOCK].info.version)[:2]
+        for step in [*(f"v{major}.{between}" for between in range(minor + 1, number(version)[1])), version]:
+            with self.cluster.performing(operations.Upgrade(STOCK, step, {})):
+                self.environment.upgrade_control_plane(step)
+                self.installation.await_webhooks(self.slow_seconds)
 
     def roll_back(self) -> None:
         __tracebackhide__ = True

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from gpu_conformance.model.results import KnownDefect
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.versions import number
 
@@ -61,6 +62,11 @@ class Defect:
     """How the explorer meets it. Once it has, it leaves out the steps that match."""
     found_by_explorer: bool = False
     """No check had it before."""
+    severity: str = ""
+    """A key of `SEVERITIES`."""
+    affects: str = ""
+    """What a cluster must have or do to meet it, such as `MPIJobs under Kueue`."""
+    workaround: str = ""
 
     def holds_for(self, version: str) -> bool:
         """From its first bad release up to the one that fixes it."""
@@ -74,6 +80,10 @@ class Defect:
     @property
     def releases(self) -> str:
         return f"from {self.versions[0]}" + (f", fixed by {self.fixed_in}" if self.fixed_in else "")
+
+    def as_reported(self) -> KnownDefect:
+        advice = (self.component, self.severity, self.affects, self.workaround, self.fixed_in)
+        return KnownDefect(self.id, self.cause, self.race, self.link, *advice)
 
     def explains(self, violation: Violation) -> bool:
         return any(sign.matches(violation) for sign in self.signs)

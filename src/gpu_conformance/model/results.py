@@ -30,6 +30,14 @@ Coverage = Literal[
 """Whether a probe ran on a node, or why not. Empty for a check that only reads."""
 
 NOT_SELECTED = "none of its cases was selected"
+NOT_INSTALLED = "is not installed in the cluster"
+SEVERITIES = {
+    "loses-work": "loses work",
+    "leaks-or-over-commits": "leaks or over-commits GPUs",
+    "stops-scheduling": "stops scheduling",
+    "misreports": "misreports",
+}
+"""Of known defects, the worst first."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,12 @@ class KnownDefect:
     cause: str
     race: bool = False
     link: str = ""
+    component: str = ""
+    """The one that has the defect, which may be a job controller in a scheduler's case."""
+    severity: str = ""
+    affects: str = ""
+    workaround: str = ""
+    fixed_in: str = ""
 
 
 @dataclass(frozen=True)
@@ -198,6 +212,8 @@ class Case:
     by_node: tuple[NodeResult, ...] = ()
     required: bool = False
     """It was skipped, and the run cannot pass without it: the user named it, or something kept it from running."""
+    title: str = ""
+    """The check's name in words."""
 
     @property
     def name(self) -> str:

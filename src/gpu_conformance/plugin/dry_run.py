@@ -12,6 +12,13 @@ from gpu_conformance.progress import say
 from gpu_conformance.report.overview import plural
 
 
+def print_count(environment: Environment, cases: Sequence[Collected]) -> None:
+    """An existing cluster has only some of the components, so this is known only once it has been read."""
+    planned = sum(not _why_not(environment, case) for case in cases)
+    rest = f"; {len(cases) - planned} more do not apply to this cluster" if planned < len(cases) else ""
+    say(f"plan: {plural(planned, 'case')}{rest}")
+
+
 def print_cases(environment: Environment, request: Request, cases: Sequence[Collected]) -> None:
     planned, skipped = defaultdict(list), defaultdict(list)
     for case in sorted(cases, key=lambda case: case.name):

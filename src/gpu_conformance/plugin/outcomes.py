@@ -17,7 +17,7 @@ from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import ConformanceError
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.features import Ability, Feature
-from gpu_conformance.model.results import NOT_SELECTED, Case, KnownDefect, Status
+from gpu_conformance.model.results import NOT_SELECTED, Case, Status
 from gpu_conformance.model.violations import violation_of
 from gpu_conformance.plugin import allure_output
 from gpu_conformance.plugin.cases import FAILURES, PROGRESS, Progress
@@ -186,7 +186,7 @@ class Outcomes:
             trace,
             now.rerun or self._rerun(item, found),
             self._counts(found) and not is_excepted and not (known and known.component != found.component),
-            KnownDefect(known.id, known.cause, known.race, known.link) if known else None,
+            known.as_reported() if known else None,
             now.diagnosis,
             now.evidence,
             run.recorder.timeline() if run and status in ("failed", "other") else None,
@@ -196,6 +196,7 @@ class Outcomes:
             devices=found.scheme,
             configuration=installation.configuration_name if installation else "",
             supports=check.supports,
+            title=check.title,
             not_enabled=now.not_enabled,
             required=now.is_not_shown,
             queues=tuple(run.site.results) if run and run.site else (),

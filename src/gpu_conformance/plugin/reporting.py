@@ -36,6 +36,7 @@ class Reporting:
         self._may_write = not self._is_worker and not any(getattr(config.option, name, False) for name in _ONLY_LOOKS)
         self._may_write &= not replaces_its_input(config.option)
         self._workers_code: _Code | None = None
+        self.stop_code: _Code | None = None
         self._summary = self._last_line = ""
 
     def open(self, request: "Request", tests: "Tests") -> None:
@@ -60,6 +61,13 @@ class Reporting:
             report_refusal(self.folder, self._config.option.target, cause)
             self._may_write = False
 
+    def stop(self, reason: str, code: _Code) -> None:
+        self.stop_code, self._last_line = code, f"GPU conformance: {reason}"
+
+    @property
+    def has_a_worker_refused(self) -> bool:
+        return bool(self._workers_code)
+
     def explain_that_nothing_ran(self, session: pytest.Session) -> None:
         if cause := _NOTHING_RAN.get(session.exitstatus):
             self.refuse(cause)
@@ -76,7 +84,8 @@ class Reporting:
         if self.results and (trouble := getattr(node, "workeroutput", {}).get("gpu_conformance")):
             problem, code = trouble
             self.results.add_problem(problem)
-            self._workers_code = self._workers_code or _Code(code)
+            if code and not self._workers_code:
+                self._workers_code, self._last_line = _Code(code), f"GPU conformance: {problem}"
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # Its subclasses are how pytest and xdist stop for reasons of their own.
@@ -110,7 +119,7 @@ class Reporting:
         verdict = verdict_of(run)
         if session.exitstatus in (_Code.OK, _Code.NO_TESTS_COLLECTED):
             session.exitstatus = verdict.exit_code
-        if run.components and not verdict.has_passed:
+        if run.components and not verdict.has_passed and self.stop_code is None:
             self._last_line = f"GPU conformance: {line_of(headline(run, verdict))}"
         step_summary.publish(step_summary.render(run))
         if run.components and self._config.pluginmanager.has_plugin("terminalreporter"):
@@ -128,7 +137,7 @@ class Reporting:
     def pytest_unconfigure(self) -> None:
         """pytest's own last line counts only tests, and can be green where the run is not."""
         if self._last_line and (terminal := self._config.pluginmanager.get_plugin("terminalreporter")):
-            terminal.write_line(self._last_line, red=True, bold=True)
+            terminal.write_line(self._last_line, red=self.stop_code != _Code.OK, bold=True)
 
 
 def line_of(error: Exception | str) -> str:

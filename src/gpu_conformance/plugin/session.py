@@ -6,7 +6,7 @@ With workers, xdist's controller prepares and reports, and they do the rest.
 import os
 import tempfile
 from collections.abc import Generator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
     from gpu_conformance.plugin.start import Prepared, Tests
 
 _Code = pytest.ExitCode
+
+
+@dataclass
+class _Stop(Exception):
+    """Ends the run before its first case."""
+
+    reason: str
+    code: _Code
 
 
 class Session:
@@ -98,6 +106,18 @@ class Session:
             if self._meeting:
                 self._meeting.announce(self._selection)
 
+    @pytest.hookimpl(wrapper=True, specname="pytest_runtestloop")
+    def pytest_runtestloop_stopping(self) -> Generator[None, object, object]:
+        """pytest would print a refusal, or the end of a dry run, like a crash."""
+        try:
+            return (yield)
+        except _Stop as stop:
+            self._reporting.stop(stop.reason, stop.code)
+        except KeyboardInterrupt as interrupt:  # xdist's subclass of it passes on a worker's refusal
+            if type(interrupt) is KeyboardInterrupt or not self._reporting.has_a_worker_refused:
+                raise
+        return True
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> object:
         """Here, and not in a fixture, so that progress is seen and the start-up is charged to no case."""
@@ -158,7 +178,7 @@ class Session:
         if self._meeting and not self._prepared:
             selection = self._selection = self._meeting.selection()
             if selection and selection.has_errors and (any(selection.tests) or not selection.tests):
-                pytest.exit("the checks could not be collected", _Code.INTERRUPTED)
+                raise _Stop("the checks could not be collected", _Code.INTERRUPTED)
             if selection and any(selection.tests):
                 self._open_results(selection.tests)
                 self._prepared = self._prepare(selection.tests, len(self._config.option.tx))
@@ -175,7 +195,7 @@ class Session:
             prepared = start.prepare(self.request(), tests, workers)
         except ConformanceError as error:
             self._reporting.add_problem(error)
-            pytest.exit(line_of(error), _code_of(error))
+            raise _Stop(line_of(error), _code_of(error)) from None
         if results := self._reporting.results:
             results.target = prepared.target
             results.add_notes(prepared.warnings)
@@ -184,7 +204,7 @@ class Session:
     def _begin(self, session: pytest.Session, prepared: "Prepared", tests: "Tests") -> None:
         from gpu_conformance import progress
         from gpu_conformance.deployment.sharing import Worker
-        from gpu_conformance.plugin import allure_output, start
+        from gpu_conformance.plugin import allure_output, dry_run, start
         from gpu_conformance.plugin.cases import Cases
         from gpu_conformance.plugin.groups import Groups
         from gpu_conformance.plugin.outcomes import Outcomes
@@ -198,18 +218,19 @@ class Session:
             signals.end_gracefully()
         try:
             self._environment = start.bring_up(self._config, self.request(), prepared, tests, worker)
+            cases = [case for case in tests if case]
+            if prepared.target == "existing" and not (worker and worker.seat):
+                dry_run.print_count(self._environment, cases)
             if self._config.option.dry_run:
-                from gpu_conformance.plugin import dry_run
-
-                dry_run.print_cases(self._environment, self.request(), [case for case in tests if case])
-                pytest.exit("--dry-run: nothing was created", _Code.OK)
+                dry_run.print_cases(self._environment, self.request(), cases)
+                raise _Stop("--dry-run: nothing was created", _Code.OK)
             allure_output.start(self._config, folder, self._environment)
         except ConformanceError as error:
             self._reporting.add_problem(error, _code_of(error))
             if worker:  # the one way of ending that xdist passes on with its reason
                 session.shouldstop = line_of(error)
                 pytest.exit(line_of(error), _Code.TESTS_FAILED)
-            pytest.exit(line_of(error), _code_of(error))
+            raise _Stop(line_of(error), _code_of(error)) from None
         outcomes = Outcomes(
             self._config, self._environment, self.request(), self._collection.cases, self._reporting.folder
         )
@@ -230,6 +251,8 @@ class Session:
         """Around xdist's, which ends the workers."""
         if self._meeting:
             self._meeting.open_gate()
+        if self._reporting.stop_code is not None:
+            session.exitstatus = self._reporting.stop_code
         if not self._reporting.results and not self._environment:
             if self._request or self._selection:  # otherwise it is a run of other tests, and none of ours
                 self._reporting.explain_that_nothing_ran(session)

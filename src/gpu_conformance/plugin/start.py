@@ -57,9 +57,9 @@ def choose_workers(request: plan.Request, tests: Tests) -> int:
 def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
     """Checks the machine, prints the plan, and gets what the cluster needs."""
     cases = [case for case in tests if case]
-    size = f"{plural(len(cases), 'case')}, {plural(workers, 'worker') if workers else 'one at a time'}"
+    pace = plural(workers, "worker") if workers else "one at a time"
     if request.target == "existing":
-        say(f"plan: {size}, on an existing cluster")
+        say(f"plan: {pace}, on an existing cluster")
         return Prepared(request.target, plan.Plan())
     target = plan.local_target(request.target)
     if workers and target.name == "kind" and request.switches_configuration:
@@ -68,7 +68,9 @@ def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
     for warning in (warnings := load.warnings(machine, workers)):
         say(f"warning: {warning}")
     minutes = plural(load.minutes(machine, workers), "minute")
-    say(f"plan: {size}, on {target.name}: about {minutes}, after any downloads and compiling")
+    say(
+        f"plan: {plural(len(cases), 'case')}, {pace}, on {target.name}: about {minutes}, after any downloads and compiling"
+    )
     named = request.stack.versions.keys() & controllers().keys() if request.stack.named else set()
     needs = [case.components | (named if case.profile == EXPLORE else case.controllers) for case in cases]
     wanted = plan.obtain(request, target, request.with_providers(set().union(*needs)))

@@ -1,16 +1,18 @@
 """From the runs to "go" or "no go". No I/O."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.profiles import SITE
+from gpu_conformance.report.actions import known_defects_of
 from gpu_conformance.report.comparison import Change, Comparison, compare
 from gpu_conformance.report.differences import lost_features, untested_changes
 from gpu_conformance.report.outcome import verdict_of
-from gpu_conformance.report.overview import first_line
+from gpu_conformance.report.overview import cause_of, first_line, first_of
 
 RERUNS = 2
 """On each side. With the first run that makes three tries, so 2 failures in 3, against none, are a regression."""
@@ -22,12 +24,27 @@ def differences(comparison: Comparison) -> list[Change]:
 
 
 @dataclass(frozen=True)
+class Failure:
+    case: Case
+    folder: str
+    """Of its run, in the qualification's folder."""
+
+    def __str__(self) -> str:
+        """What a reason says after the message: the cause, where it has been traced, and where the evidence is."""
+        defect, files = self.case.known_defect, list(self.case.evidence.values())
+        place = PurePosixPath(self.folder, files[0]).parent if files else f"{self.folder}/index.html"
+        return f"{f' Cause: {defect.cause}' if defect else ''} Evidence: {place}"
+
+
+@dataclass(frozen=True)
 class Decision:
     comparison: Comparison
     """A case that was rerun stands here with the result that its tries support."""
     races: tuple[str, ...]
     """A line for each case that comes and goes, and is no worse on the candidate."""
     evidence: tuple[Item, ...]
+    failures: Mapping[str, Failure] = field(default_factory=dict)
+    """By case: its first failure on the candidate or in an upgrade."""
 
     @property
     def verdict(self) -> Verdict:
@@ -36,7 +53,31 @@ class Decision:
     @property
     def against(self) -> tuple[str, ...]:
         """The reasons for "no go"."""
-        return tuple(f"{item.subject} {item.reason}" for item in self.verdict.objections)
+        return tuple(
+            f"{item.subject} {item.reason}{self.failures.get(item.subject, '') if item.status == 'failed' else ''}"
+            for item in self.verdict.objections
+        )
+
+    @property
+    def fixes(self) -> list[str]:
+        """The known defects that the baseline showed and the candidate does not, the worst first; then other cases."""
+        before = [change.old for change in self.comparison.of("fixed") if change.old]
+        defects = known_defects_of(before)
+        lines = [
+            f"{defect.id} ({first_of([case.name for case in cases])}): {defect.cause}"
+            for defect, cases in defects.items()
+        ]
+        return lines + [f"{case.name}: {cause_of(case)}" for case in before if case.known_defect not in defects]
+
+    @property
+    def remarks(self) -> list[str]:
+        changed = [
+            f"{change.case.name} fails on both sides, but no longer by {before.id}: {change.note}"
+            for change in self.comparison.of("still_failing")
+            if change.old and (before := change.old.known_defect)
+            if not change.case.known_defect or change.case.known_defect.id != before.id
+        ]
+        return [*changed, *self.races]
 
     @property
     def word(self) -> str:
@@ -81,16 +122,17 @@ def decision_on(
     old: Run,
     new: Run,
     reruns: Sequence[tuple[Run, Run]],
-    upgrade: Run | None,
+    upgrades: Mapping[str, Run],
     changed: Collection[str] = (),
     waivers: Sequence[Waiver] = (),
     is_race_of_baseline: Callable[[Case], bool] = lambda _: False,
 ) -> Decision:
     """A case has regressed if the candidate fails it more often than the baseline does.
 
-    `changed` names the components whose release or values differ between the sides. `is_race_of_baseline` says whether
-    a failure is a race that the baseline's release is known to have too. Three tries cannot tell such a race's rates
-    apart, so it counts only where the candidate failed every try and the baseline none.
+    `upgrades` are by their folders. `changed` names the components whose release or values differ between the sides.
+    `is_race_of_baseline` says whether a failure is a race that the baseline's release is known to have too. Three tries
+    cannot tell such a race's rates apart, so it counts only where the candidate failed every try and the baseline
+    none.
     """
     races, evidence, old_cases, new_cases = [], list[Item](), {}, {}
     for name in [change.case.name for change in differences(compare(old, new))]:
@@ -122,8 +164,15 @@ def decision_on(
     ]
     # A rerun that passed must not hide that the first try broke.
     evidence += [item for item in _gaps(new, "candidate") if item.subject in new_cases]
-    evidence += _of_upgrade(upgrade) if upgrade else []
-    return Decision(comparison, tuple(races), tuple(evidence))
+    evidence += [item for upgrade in upgrades.values() for item in _of_upgrade(upgrade)]
+    runs = {"candidate": new} | {f"candidate-rerun-{at}": run for at, (_, run) in enumerate(reruns, 1)} | dict(upgrades)
+    failures = {
+        case.name: Failure(case, folder)
+        for folder, run in reversed(runs.items())
+        for case in run.cases
+        if case.status == "failed"
+    }
+    return Decision(comparison, tuple(races), tuple(evidence), failures)
 
 
 def _with_cases(run: Run, cases: dict[str, Case]) -> Run:
@@ -155,7 +204,7 @@ def _of_baseline(old: Run) -> list[Item]:
 def _of_upgrade(upgrade: Run) -> Iterator[Item]:
     for case in upgrade.cases:
         if case.status != "passed" and not case.is_waived:
-            reason = f"is {case.status} in the upgrade run: {first_line(case.message)}"
+            reason = f"is {case.status} in the upgrade run: {cause_of(case)}"
             yield Item(case.name, "failed" if case.status == "failed" else "not shown", reason)
     yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in {case.name for case in upgrade.cases})
 

@@ -1,6 +1,7 @@
 """Runs the suite for one side of a qualification, in a process of its own."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -8,8 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from gpu_conformance import signals
-from gpu_conformance.errors import HarnessError
+from gpu_conformance.errors import BadInput, HarnessError
 from gpu_conformance.model.results import Run
 from gpu_conformance.progress import say
 from gpu_conformance.report import ctrf, step_summary
@@ -26,9 +29,7 @@ class Side:
         """Its exit code says nothing here, because both sides may have failures. Its report does."""
         say(f"running {self.stack}, for {folder}")
         start = time.time()
-        options = [f"--target={self.target}", f"--stack={self.stack}", f"--report-dir={folder}", "--profile=all"]
-        options += [f"--settings={self.settings}"] if self.settings else []
-        command = [sys.executable, "-Pm", "gpu_conformance", "run", "-q", "--no-summary", *options, *arguments]
+        command = self._command([f"--report-dir={folder}", *arguments])
         env = os.environ | {step_summary.VARIABLE: "", signals.PARENT: str(os.getpid())}
         with subprocess.Popen(command, stdout=sys.stderr, env=env) as process:
             try:
@@ -43,3 +44,17 @@ class Side:
         if not run.cases:
             raise HarnessError(f"no case of {self.stack} ran: {'; '.join(map(first_line, run.problems))}")
         return run
+
+    def cases(self, arguments: Sequence[str]) -> list[str]:
+        """The names of those that the arguments select. It starts no cluster."""
+        listing = subprocess.run(
+            self._command([*arguments, "--collect-only"]), capture_output=True, text=True, check=False
+        )
+        if listing.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            raise BadInput(f"the cases could not be selected: {(listing.stderr.strip() or listing.stdout)[-500:]}")
+        return re.findall(r"::\w+\[(.+)\]$", listing.stdout, re.M)
+
+    def _command(self, arguments: Sequence[str]) -> list[str]:
+        options = [f"--target={self.target}", f"--stack={self.stack}", "--profile=all"]
+        options += [f"--settings={self.settings}"] if self.settings else []
+        return [sys.executable, "-Pm", "gpu_conformance", "run", "--no-summary", *options, *arguments, "--verbosity=-1"]

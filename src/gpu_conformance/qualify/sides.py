@@ -17,21 +17,24 @@ _KINDS_WITHOUT_SECRETS = ("Namespace", "PriorityClass", "ResourceQuota", "LimitR
 def stacks(
     target: str, named: tuple[str | None, str | None], settings: tuple[Path | None, Path | None]
 ) -> tuple[str, str]:
-    """Without --baseline, the settings name the stack, and --candidate needs to name only what changes."""
+    """Without --baseline, the settings name the stack. The candidate inherits what it does not name."""
     baseline, candidate = named
     if not candidate and settings[0] == settings[1]:
         raise BadInput("name what changes, with --candidate or --candidate-settings")
-    if baseline:
-        return baseline, candidate or baseline
-    before, after = (Request.read(target, None, each).stack for each in settings)
-    if not before.named:
+    before, after = (Request.read(target, baseline, each) for each in settings)
+    if not before.stack.named:
         raise BadInput("give --baseline, or --settings with a `site` or with `values_files`")
+    inherited = _entries(after.stack if after.stack.named else before.stack)
+    if before.settings.kubernetes and not after.settings.kubernetes:
+        inherited[STOCK] = f"{STOCK}={before.settings.kubernetes}"
     changes = {entry.partition("=")[0].strip(): entry for entry in (candidate or "").split(",") if entry.strip()}
-    return ",".join(_names(before)), ",".join((_names(after if after.named else before) | changes).values())
+    return ",".join(_entries(before.stack).values()), ",".join((inherited | changes).values())
 
 
-def _names(stack: Stack) -> dict[str, str]:
-    return {name: name for name in stack.versions if name != STOCK}
+def _entries(stack: Stack) -> dict[str, str]:
+    """As `--stack` takes them. Kubernetes is in every stack, and must be judged only where it was named."""
+    entries = {name: f"{name}={version}" if version else name for name, version in stack.versions.items()}
+    return {name: entry for name, entry in entries.items() if entry != STOCK} or entries
 
 
 def site_differences(before: Request, after: Request) -> list[str]:

@@ -12,6 +12,7 @@ from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube.waits import consistently, eventually
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import Work
+from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.stack import STOCK
 from gpu_conformance.workloads.site.run import SiteRun
@@ -22,9 +23,14 @@ Candidate = tuple[Release, Values]
 
 
 @pytest.fixture
-def candidate(component: CaseRun, pytestconfig: pytest.Config) -> Candidate:
-    option, name = pytestconfig.option, component.name
-    request = Request.read(option.target, option.upgrade_to, option.upgrade_settings or option.settings)
+def candidate_request(pytestconfig: pytest.Config) -> Request:
+    option = pytestconfig.option
+    return Request.read(option.target, option.upgrade_to, option.upgrade_settings or option.settings)
+
+
+@pytest.fixture
+def candidate(component: CaseRun, candidate_request: Request) -> Candidate:
+    name, request = component.name, candidate_request
     architecture = local_target(component.environment.target, check=False).architecture()
     return request.release_of(name, architecture), request.values[name]
 
@@ -95,3 +101,10 @@ def test_upgrade_of_the_site(component: CaseRun, site: SiteRun, candidate: Candi
         again = site.submit(job.job)
         site.expect(again.is_placed_whole)
         again.delete()
+
+
+@pytest.mark.check("UPGRADE-004", level="MUST", profile="lifecycle", needs=Ability.OWN_CLUSTER)
+def test_upgrade_of_the_control_plane(component: CaseRun, candidate_request: Request) -> None:
+    """An upgrade of Kubernetes MUST disturb no running pod, keep waiting work in order, and let new work run."""
+    with work_survives(component):
+        component.upgrade_kubernetes(candidate_request.settings.kubernetes or f"v{tools.KUBERNETES}")

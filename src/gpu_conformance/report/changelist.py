@@ -3,14 +3,16 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from gpu_conformance.model.results import Run
 from gpu_conformance.report import markdown
 from gpu_conformance.report.comparison import KINDS, Change, Comparison, Kind
 from gpu_conformance.report.console import Screen
+from gpu_conformance.report.fitting import SCREEN_LINES, fitted, print_sections
 from gpu_conformance.report.overview import first_line, plural
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.report.summary import NOT_SHOWN, not_shown_lines
+from gpu_conformance.report.summary import NOT_SHOWN, Section, not_shown_lines
 
 TITLES: dict[Kind, str] = {kind: kind.replace("_", " ").capitalize() for kind in KINDS}
 SET_UP = "What differs"
@@ -22,6 +24,14 @@ _MEASUREMENT_HEADINGS = ("Case", "Measure", "Old", "New", "Change")
 # GitHub refuses a comment of more than 65,536 characters. Five lists of this size fit, with the measurements.
 _MARKDOWN_LIST_CHARACTERS = 11_000
 _MARKDOWN_MEASUREMENT_CHARACTERS = 4_000
+
+
+@dataclass(frozen=True)
+class Lead:
+    """What a qualification puts in front of its comparison."""
+
+    headline: str
+    sections: list[Section]
 
 
 def headline(comparison: Comparison) -> str:
@@ -45,8 +55,8 @@ def objections(comparison: Comparison) -> list[str]:
     return scrubbed(not_shown_lines(item for item in comparison.verdict.not_shown if item not in told))
 
 
-def as_table(comparison: Comparison, width: int, colour: bool, *, concludes: bool = True) -> str:
-    """Leaves out the warnings, which belong on standard error. A qualification draws its own conclusion."""
+def as_table(comparison: Comparison, width: int, colour: bool) -> str:
+    """Leaves out the warnings, which belong on standard error."""
     screen = Screen(width, colour)
     screen.table(_COMPONENT_HEADINGS, _component_rows(comparison))
     screen.section(SET_UP, _set_up(comparison))
@@ -59,18 +69,31 @@ def as_table(comparison: Comparison, width: int, colour: bool, *, concludes: boo
         screen.line()
         screen.line("Measurements", "bold")
         screen.table(_MEASUREMENT_HEADINGS, measured)
-    screen.section(NOT_SHOWN, objections(comparison)[:_SET_UP_LINES] if concludes else [], "bold red")
+    screen.section(NOT_SHOWN, objections(comparison)[:_SET_UP_LINES], "bold red")
     screen.line()
     screen.line(_tally(comparison))
-    if concludes:
-        screen.line(f"{headline(comparison)}.", "bold green" if comparison.verdict.has_passed else "bold red")
+    screen.line(f"{headline(comparison)}.", "bold green" if comparison.verdict.has_passed else "bold red")
     return screen.text()
 
 
-def as_markdown(comparison: Comparison, decision: tuple[str, Sequence[str]] | None = None) -> str:
-    """`decision` is a qualification's headline and its reasons."""
-    title, reasons = decision or (headline(comparison), objections(comparison))
-    blocks = [f"## GPU conformance: {title}", *markdown.items(reasons), _tally(comparison)]
+def as_decision(comparison: Comparison, decision: Lead, width: int) -> str:
+    """One screen. The page has the lists of cases."""
+    screen = Screen(width, colour=False)
+    screen.line(f"Decision: {decision.headline}")
+    table = Screen(width, colour=False)
+    table.table(_COMPONENT_HEADINGS, _component_rows(comparison))
+    table.line(_tally(comparison))
+    differences = [Section(SET_UP, _set_up(comparison), "quiet")] if comparison.set_up else []
+    kept, rest = fitted([*decision.sections, *differences], screen, SCREEN_LINES - screen.height - table.height - 1)
+    print_sections(screen, kept)
+    return "\n\n".join(filter(None, [screen.text(), table.text(), rest]))
+
+
+def as_markdown(comparison: Comparison, decision: Lead | None = None) -> str:
+    blocks = [f"## GPU conformance: {decision.headline if decision else headline(comparison)}"]
+    for section in decision.sections if decision else ():
+        blocks += [f"### {section.title}", *markdown.items(section.items)]
+    blocks += [*markdown.items([] if decision else objections(comparison)), _tally(comparison)]
     blocks += [f"> **Warning:** {markdown.code(warning)}" for warning in scrubbed(comparison.warnings)]
     blocks.append(_markdown_table(_COMPONENT_HEADINGS, _component_rows(comparison)))
     blocks += [f"### {SET_UP}", *markdown.items(_set_up(comparison))] if comparison.set_up else []

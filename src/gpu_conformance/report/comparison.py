@@ -10,7 +10,7 @@ from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.profiles import SITE
 from gpu_conformance.report import differences, measurements
 from gpu_conformance.report.outcome import verdict_of
-from gpu_conformance.report.overview import first_line, plural
+from gpu_conformance.report.overview import cause_of, first_line, plural
 
 Kind = Literal["regressed", "fixed", "still_failing", "no_longer_run", "new"]
 KINDS: tuple[Kind, ...] = ("regressed", "fixed", "still_failing", "no_longer_run", "new")
@@ -65,7 +65,7 @@ class Change:
         prefix = "was: " if self.kind == "fixed" and case.message else ""
         defect = f" (known defect {case.known_defect.id})" if case.known_defect and case.status == "failed" else ""
         waiver = f" (waived: {case.waiver.reason})" if case.waiver and case.is_waived else ""
-        return f"{prefix}{first_line(case.message)}{defect}{waiver}".strip()
+        return f"{prefix}{cause_of(case)}{defect}{waiver}".strip()
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ import io
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from gpu_conformance.report.overview import first_line
-
 Cell = str | tuple[str, str]
 """Plain text, or text and its rich style."""
 
@@ -48,6 +46,7 @@ class Screen:
         )
         for heading in headings:
             table.add_column(Text(heading), overflow="fold")
+        table.columns[0].no_wrap = not prose
         if prose:
             table.columns[-1].ratio = 1
             table.columns[-1].width = 12
@@ -55,21 +54,32 @@ class Screen:
             table.add_row(*(Text.assemble(cell) for cell in row))
         self._console.print(table)
 
-    def section(self, title: str, items: Sequence[str], style: str = "bold", *, clip: bool = False) -> None:
-        """A titled list, left out when it is empty. With `clip`, an item is cut to one line, and not wrapped."""
+    def section(self, title: str, items: Sequence[str], style: str = "bold") -> None:
+        """A titled list, left out when it is empty."""
         if not items:
             return
         self.line()
         self.line(title, style)
         for item in items:
-            item = first_line(item, self.width - 2) if clip else item
-            for number, line in enumerate(item.splitlines()):
-                indent = "    " if number else "  "
-                self.line(
-                    textwrap.fill(
-                        line, self.width, initial_indent=indent, subsequent_indent="    ", break_on_hyphens=False
-                    )
-                )
+            self.line("\n".join(self.wrapped(item)))
+
+    def wrapped(self, item: str) -> list[str]:
+        """The lines of an item of a list."""
+        return [
+            part
+            for number, line in enumerate(item.splitlines())
+            for part in textwrap.wrap(
+                line,
+                self.width,
+                initial_indent="    " if number else "  ",
+                subsequent_indent="    ",
+                break_on_hyphens=False,
+            )
+        ]
+
+    @property
+    def height(self) -> int:
+        return len(self.text().splitlines())
 
     def text(self) -> str:
         return "\n".join(line.rstrip() for line in self._output.getvalue().splitlines())

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, ComponentInfo, Run, Timeline
 from gpu_conformance.report import format1, jsonfile
+from gpu_conformance.report.actions import actions_of
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.signoff import SignOff, sign_off_of
 
@@ -32,6 +33,10 @@ def render(run: Run) -> str:
         "passed": verdict.has_passed,
         "result": verdict.result,
         "not_shown": [{"subject": item.subject, "reason": item.reason} for item in verdict.not_shown],
+        "actions": [
+            {"severity": action.severity, "text": action.text, "cases": action.cases}
+            for action in actions_of(run, verdict)
+        ],
         "target": run.target,
         "gpus": run.gpus,
         "components": {
@@ -85,6 +90,7 @@ def case_to_json(case: Case) -> dict[str, Any]:
         configuration=case.configuration,
         not_enabled=case.not_enabled,
         required=case.required,
+        title=case.title,
         supports=case.supports,
         queues=list(map(asdict, case.queues)),
         by_node=[_filled(**vars(each)) for each in case.by_node],
@@ -163,6 +169,7 @@ def _case(test: format1.Test) -> Case:
         configuration=extra.configuration,
         not_enabled=extra.not_enabled,
         required=extra.required,
+        title=extra.title,
         supports=extra.supports,
         queues=extra.queues,
         by_node=extra.by_node,

@@ -21,7 +21,9 @@ PREVIOUS = "previous-report"
 """Holds the last result until the command that replaces it has a result of its own."""
 _MOVED = ".gpu-conformance-previous"
 """Lists the files in `PREVIOUS`."""
-_RUNS_OF_A_QUALIFICATION = re.compile(r"(baseline|candidate)(-rerun-\d+)?|upgrade|explore|explore/baseline")
+_RUNS_OF_A_QUALIFICATION = re.compile(
+    r"(baseline|candidate)(-rerun-\d+)?|upgrade(-kubernetes-.+)?|explore|explore/baseline"
+)
 OF_A_QUALIFICATION = ("decision.json", "comparison.json", "comparison.md", "index.html")
 _LIST = ".gpu-conformance-files"
 """Names each file of evidence and for Allure before it is written, so that it holds after a killed run too."""

@@ -69,6 +69,7 @@ class CaseExtra(_Part):
     configuration: str = ""
     not_enabled: bool = False
     required: bool = False
+    title: str = ""
     supports: str = ""
     queues: Many[QueueResult] = ()
     by_node: Many[NodeResult] = ()

@@ -7,6 +7,7 @@ from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.scrub import scrubbed
 
 ITEMS_AT_MOST = 15
+_CHARACTERS = 900
 
 
 def row(cells: Iterable[str]) -> str:
@@ -23,6 +24,6 @@ def code(text: str) -> str:
 
 def items(texts: Sequence[str], at_most: int = ITEMS_AT_MOST) -> list[str]:
     """One block with a list, or none."""
-    lines = [f"- {code(first_line(scrubbed(text)))}" for text in texts[:at_most]]
+    lines = [f"- {code(first_line(scrubbed(text), _CHARACTERS))}" for text in texts[:at_most]]
     lines += [f"- and {len(texts) - at_most} more"] if len(texts) > at_most else []
     return ["\n".join(lines)] if lines else []

@@ -1,10 +1,14 @@
 """The sums and groupings of a run that several renderings show."""
 
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpu_conformance.model.results import Case, ComponentInfo, Conformance, Run, Status
 from gpu_conformance.profiles import SITE
+
+_SENTENCE_END = re.compile(r"[.?](?= )")
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,23 @@ def by_reason(run: Run, status: Status) -> dict[str, list[Case]]:
 
 
 def first_line(text: str, limit: int = 300) -> str:
+    """As many of its sentences as fit the limit, and at least one. Only a sentence of thrice the limit is cut."""
     line = text.strip().partition("\n")[0]
-    return line if len(line) <= limit else f"{line[: limit - 3]}..."
+    if len(line) <= limit:
+        return line
+    ends = [end.end() for end in _SENTENCE_END.finditer(line[: 3 * limit + 1])] or [len(line)]
+    end = max([end for end in ends if end <= limit], default=ends[0])
+    return line[:end] if end <= 3 * limit else f"{line[: limit - 3]}..."
+
+
+def cause_of(case: Case) -> str:
+    """What was expected and, where the message says so in a later line, what was seen."""
+    seen = next((line for line in case.message.splitlines()[1:] if line.startswith("Seen")), "")
+    return f"{first_line(case.message)} {first_line(seen)}".strip()
+
+
+def first_of(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
 
 
 def plural(number: int, noun: str) -> str:

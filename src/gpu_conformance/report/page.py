@@ -1,7 +1,9 @@
 """index.html, for a run or for a comparison: one file that loads nothing."""
 
 import base64
+import functools
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +12,18 @@ from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from gpu_conformance.model.results import Case, Run
+from gpu_conformance.model.results import SEVERITIES, Case, Run
 from gpu_conformance.profiles import PROFILES
-from gpu_conformance.report import changelist, chart, cncf, evidence, measurements, queue_tree, summary
+from gpu_conformance.report import actions, changelist, chart, cncf, evidence, measurements, queue_tree, summary
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.outcome import verdict_of
-from gpu_conformance.report.overview import by_reason, first_line, plural, standings
+from gpu_conformance.report.overview import by_reason, cause_of, first_line, plural, standings
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.report.signoff import sign_off_of
+from gpu_conformance.report.signoff import SignOff, sign_off_of
+
+_CODE_OR_CASE = re.compile(r"(`[^`\n]+`|\b[A-Z]+-\d+-[\w./-]*\w)")
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ def for_run(run: Run, folder: Path) -> str:
         "has_passed": verdict.has_passed,
         "headline": summary.headline(run, verdict),
         "gate": summary.gate_line(run),
+        "new_failures": [case for case in cases if _is_new(case, sign_off_of(run))],
+        "actions": actions.for_known_defects(run),
         "not_shown": summary.not_shown_lines(verdict.not_shown),
         "signed": sign_off_of(run),
         "table": summary.table(run),
@@ -65,13 +72,15 @@ def for_run(run: Run, folder: Path) -> str:
     return _render("run.html", entries, [*run.components], context)
 
 
-def for_comparison(
-    comparison: Comparison, old_folder: Path, new_folder: Path, decision: tuple[str, Sequence[str]] | None = None
-) -> str:
-    """A fixed case shows how it failed in the old run; any other shows the new run.
+def _is_new(case: Case, signed: SignOff | None) -> bool:
+    """The faults of a sign-off's nodes have a list of their own."""
+    return case.status == "failed" and not (case.known_defect or case.excused or (signed and signed.tells_of(case)))
 
-    `decision` is a qualification's headline and its reasons.
-    """
+
+def for_comparison(
+    comparison: Comparison, old_folder: Path, new_folder: Path, decision: changelist.Lead | None = None
+) -> str:
+    """A fixed case shows how it failed in the old run; any other shows the new run."""
     comparison = scrubbed(comparison)
     order = [*KINDS, None]
     entries = []
@@ -83,7 +92,7 @@ def for_comparison(
     old, new = ({each.name: each for each in standings(run)} for run in (comparison.old, comparison.new))
     context: dict[str, object] = {
         "comparison": comparison,
-        "decision": decision and (decision[0], [scrubbed(reason) for reason in decision[1]]),
+        "decision": scrubbed(decision),
         "headline": changelist.headline(comparison),
         "objections": changelist.objections(comparison),
         "titles": changelist.TITLES,
@@ -100,8 +109,10 @@ def _render(template: str, entries: Sequence[Entry], components: list[str], cont
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters.update(
-        first_line=first_line, plural=plural, moment=_moment, duration=_duration, size=measurements.size
+        first_line=first_line, cause=cause_of, plural=plural, moment=_moment, duration=_duration, size=measurements.size
     )
+    anchors = {entry.case.name: entry.anchor if entry.detailed else f"check-{entry.case.id}" for entry in entries}
+    environment.filters["prose"] = functools.partial(_prose, anchors=anchors)
     limit = evidence.share(sum(len(entry.case.evidence) for entry in entries if entry.detailed))
     style, script = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
     environment.globals.update(
@@ -112,11 +123,26 @@ def _render(template: str, entries: Sequence[Entry], components: list[str], cont
         entries=entries,
         components=[*dict.fromkeys(components + [entry.case.component for entry in entries])],
         checks=_checks(entries),
+        anchors=anchors,
+        severities=SEVERITIES,
         style=style,
         script=script,
         style_hash=_hash(style),
         script_hash=_hash(script),
     )
+
+
+def _prose(text: str, anchors: dict[str, str]) -> Markup:
+    """Escapes the text, with each case's name as a link and each span in backticks as code."""
+    parts = []
+    for part in _CODE_OR_CASE.split(text):
+        if part in anchors:
+            parts.append(Markup('<a href="#{}">{}</a>').format(anchors[part], part))
+        elif part.startswith("`") and _CODE_OR_CASE.fullmatch(part):
+            parts.append(Markup("<code>{}</code>").format(part.strip("`")))
+        else:
+            parts.append(Markup.escape(part))
+    return Markup().join(parts)
 
 
 def _checks(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -21,6 +21,8 @@ def render(run: Run) -> str:
     if signed := sign_off_of(run):
         title = signed.headline(has_passed=verdict.has_passed)
         blocks[:1] = [f"## GPU conformance: {title}", markdown.code(signed.identity), f"**{word}**"]
+    sections = summary.sections(run, verdict)
+    blocks += _lists([section for section in sections if section.is_urgent])
     if (table := summary.table(run)).rows:
         versions = {name: info.version for name, info in run.components.items()}
         headings = [markdown.code(f"{name} {versions.get(name, '')}") for name in table.components]
@@ -28,9 +30,12 @@ def render(run: Run) -> str:
         for profile, cells in table.rows.items():
             rows.append([profile, *(f"**{each.text}**" if each.tone == "bad" else each.text for each in cells)])
         blocks += ["\n".join(map(markdown.row, rows)), markdown.code("; ".join(table.legend))]
-    for section in summary.sections(run, verdict):
-        blocks += [f"### {section.title}", *markdown.items(section.items, 40)]
+    blocks += _lists([section for section in sections if not section.is_urgent])
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _lists(sections: list[summary.Section]) -> list[str]:
+    return [block for section in sections for block in (f"### {section.title}", *markdown.items(section.items, 40))]
 
 
 def publish(text: str) -> None:

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gpu_conformance.model.results import NOT_SELECTED, Case, ProfileVerdict, Run
+from gpu_conformance.model.results import NOT_INSTALLED, NOT_SELECTED, Case, ProfileVerdict, Run
 from gpu_conformance.model.verdict import Item, Verdict
 from gpu_conformance.profiles import PROFILES, SITE
+from gpu_conformance.report.actions import for_known_defects, known_defects_of
 from gpu_conformance.report.outcome import THE_RUN
-from gpu_conformance.report.overview import by_reason, first_line, plural, standings
+from gpu_conformance.report.overview import by_reason, cause_of, first_line, first_of, plural, standings
 from gpu_conformance.report.signoff import sign_off_of
 
 Tone = Literal["good", "bad", "known", "quiet"]
-OF_THE_SITE, NOT_ENABLED = "Failures of your site", "Not enabled"
-BAD_NODES, NOT_TESTED, NOT_SHOWN = "Bad nodes", "Not tested on the nodes", "Not shown"
+NOT_SHOWN, WHAT_TO_DO, KNOWN_DEFECTS = "Not shown", "What to do", "Known defects"
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Cell:
     text: str
     tone: Tone
     verdict: ProfileVerdict | None = None
+    cases: tuple[str, ...] = ()
+    """Those that failed."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Table:
     def legend(self) -> list[str]:
         texts = {cell.text for row in self.rows.values() for cell in row}
         meanings = {"partial": "not every MUST case ran", "pass*": "a SHOULD case failed", "-": "no such checks"}
+        meanings["pass+"] = "passed, but outside the verdict, as on fake GPUs"
         return [f"{text}: {meaning}" for text, meaning in meanings.items() if text in texts]
 
 
@@ -43,6 +46,13 @@ class Section:
     title: str
     items: list[str]
     tone: Tone
+    preferred: tuple[int, ...] = ()
+    """The items to keep where there is no room for all."""
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether it stands above the table."""
+        return self.tone == "bad" or self.title == WHAT_TO_DO
 
 
 def headline(run: Run, verdict: Verdict) -> str:
@@ -69,7 +79,7 @@ def not_shown_lines(items: Iterable[Item]) -> list[str]:
     subjects = defaultdict(list)
     for item in items:
         subjects[item.reason].append(item.subject)
-    return [reason if names == [THE_RUN] else f"{_first_of(names)}: {reason}" for reason, names in subjects.items()]
+    return [reason if names == [THE_RUN] else f"{first_of(names)}: {reason}" for reason, names in subjects.items()]
 
 
 def gate_line(run: Run) -> str:
@@ -96,19 +106,22 @@ def table(run: Run) -> Table:
 
 
 def _cell(run: Run, component: str, profile: str, verdict: ProfileVerdict | None) -> Cell:
-    cases = [case for case in run.cases if (case.component, case.profile) == (component, profile) and case.counts]
-    failed = [case for case in cases if case.status == "failed"]
-    kinds = set(map(_kind, failed))
     if verdict is None:
         return Cell("-", "quiet")
+    cases = [case for case in run.cases if (case.component, case.profile) == (component, profile) and case.is_judged]
+    counted = [case for case in cases if case.counts]
+    failed = [case for case in counted or cases if case.status == "failed"]
+    kinds, names = set(map(_kind, failed)), tuple(case.name for case in failed)
     if kinds - {"known defect", "waived"}:
-        return Cell(f"{len(failed)} failed", "bad", verdict)
-    if verdict == "not-conformant":
+        return Cell(f"{len(failed)} failed", "bad", verdict, names)
+    if verdict == "not-conformant" or (failed and not counted):
         text = f"{len(failed)} waived" if kinds == {"waived"} else plural(len(failed), "defect")
-        return Cell(text, "known", verdict)
+        return Cell(text, "known", verdict, names)
     if verdict == "conformant":
-        return Cell("pass*" if failed else "pass", "good", verdict)
-    return Cell(verdict.replace("-", " "), "quiet", verdict)
+        return Cell("pass*" if failed else "pass", "good", verdict, names)
+    return (
+        Cell("pass+", "good", verdict) if cases and not counted else Cell(verdict.replace("-", " "), "quiet", verdict)
+    )
 
 
 def sections(run: Run, verdict: Verdict) -> list[Section]:
@@ -125,24 +138,27 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
     broken = [f"{_names(cases)}: {first_line(reason)}" for reason, cases in by_reason(run, "other").items()]
     waived = [f"{case.name}: {case.waiver.reason}" for case in failed if case.waiver]
+    actions = for_known_defects(run)
+    upgrades = tuple(index for index, action in enumerate(actions) if action.is_upgrade)
     everything = [
-        Section(BAD_NODES, bad_nodes, "bad"),
+        Section("Bad nodes", bad_nodes, "bad"),
         Section("New failures", [_failure(case) for case in new if case.profile != SITE], "bad"),
-        Section(OF_THE_SITE, [_failure(case) for case in new if case.profile == SITE], "bad"),
+        Section("Failures of your site", [_failure(case) for case in new if case.profile == SITE], "bad"),
         Section("The harness or the cluster broke", broken, "bad"),
         Section(NOT_SHOWN, not_shown, "bad"),
-        Section("Known defects", _known_defects(failed), "known"),
+        Section(WHAT_TO_DO, [f"[{action.label}] {action.text}" for action in actions], "known", upgrades),
+        Section("Not tested on the nodes", not_tested, "known"),
         Section("Waived", waived, "known"),
-        Section(NOT_TESTED, not_tested, "known"),
-        Section(NOT_ENABLED, [f"{_names(cases)}: {first_line(reason)}" for reason, cases in off.items()], "quiet"),
+        Section("Not enabled", [f"{_names(cases)}: {first_line(reason)}" for reason, cases in off.items()], "quiet"),
         Section("Left out", _left_out(run), "quiet"),
         Section("Notes", notes(run), "quiet"),
+        Section(KNOWN_DEFECTS, _known_defects(failed), "quiet"),
     ]
     return [each for each in everything if each.items]
 
 
 def _failure(case: Case) -> str:
-    return f"{case.name}: {first_line(case.message)}"
+    return f"{case.name}: {cause_of(case)}"
 
 
 def notes(run: Run) -> list[str]:
@@ -160,19 +176,17 @@ def notes(run: Run) -> list[str]:
 
 
 def _known_defects(failed: Sequence[Case]) -> list[str]:
-    causes = defaultdict(list)
-    for case in failed:
-        if case.known_defect and not case.waiver:
-            causes[case.known_defect.cause].append(case)
-    return [f"{_names(cases)}: {cause}" for cause, cases in causes.items()]
+    return [f"{_names(cases)}: {defect.cause}" for defect, cases in known_defects_of(failed).items()]
 
 
 def _left_out(run: Run) -> list[str]:
     absent = {name: info.absent for name, info in run.components.items() if info.absent}
-    lines = [
-        reason if reason.startswith(name) else f"{name}: {reason}"
+    not_installed = [name for name, reason in absent.items() if reason == f"{name} {NOT_INSTALLED}"]
+    lines = [f"Not installed in the cluster: {', '.join(not_installed)}"] if not_installed else []
+    lines += [
+        first_line(reason if reason.startswith(name) else f"{name}: {reason}", 200)
         for name, reason in absent.items()
-        if reason != NOT_SELECTED
+        if reason != NOT_SELECTED and name not in not_installed
     ]
     for reason, cases in by_reason(run, "skipped").items():
         if not cases[0].not_enabled and not any(reason.startswith(f"{name} is not in") for name in absent):
@@ -181,8 +195,4 @@ def _left_out(run: Run) -> list[str]:
 
 
 def _names(cases: Sequence[Case]) -> str:
-    return _first_of([case.name for case in cases])
-
-
-def _first_of(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+    return first_of([case.name for case in cases])

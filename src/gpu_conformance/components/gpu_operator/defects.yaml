@@ -5,6 +5,9 @@
   fixed_in: v26.7.0
   checks: [OPERAND-005]
   cause: Only pods with the new template's labels are checked, so old drivers go unseen if a pod label changed too.
+  severity: misreports
+  affects: "driver upgrades with `autoUpgrade: false`"
+  workaround: Change the driver's version and its pod labels in separate steps.
   signs:
     - {rule: not says_ready, text: 'fake-gpu:1[.-]'}
   reproduce: "With `autoUpgrade: false`, change the driver's version and a pod label together; delete one of three driver pods."
@@ -14,6 +17,9 @@
   fixed_in: v26.7.0
   checks: [OPERAND-006]
   cause: With no `drain` section, the upgrade controller dereferences nil. The panic is recovered, and no upgrade starts.
+  severity: stops-scheduling
+  affects: automatic driver upgrades
+  workaround: "Keep a `drain` section in the upgrade policy, even with `enable: false`."
   signs:
     - {rule: has_started_an_upgrade, text: 'Observed a panic.*upgrade-controller'}
   reproduce: "Patch the ClusterPolicy with `autoUpgrade: true`, no `drain`, and a new driver version."
@@ -23,6 +29,9 @@
   fixed_in: v26.7.0
   checks: [OPERAND-007]
   cause: When the GPU nodes lack NFD's OS labels, reconciling stops with Error=True and leaves `state` at ready.
+  severity: misreports
+  affects: nodes without NFD's OS labels
+  workaround: Check the ClusterPolicy's condition Error as well as its `state`.
   signs:
     - {rule: not says_ready or not has_error}
   reproduce: Remove the `system-os_release` labels from the GPU nodes, and change the ClusterPolicy.
@@ -35,6 +44,9 @@
   checks: [OPTION-017]
   form: operand-resources
   cause: An operand's `resources` reach its main container, and none of its init containers.
+  severity: stops-scheduling
+  affects: a ResourceQuota or a policy that requires resources
+  workaround: Give its namespace a LimitRange with default requests.
   signs:
     - {rule: all_request, text: 'container toolkit-validation requests none'}
   reproduce: Set `validator.resources`, and read the init containers of the validator's DaemonSet.

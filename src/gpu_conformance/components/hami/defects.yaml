@@ -4,6 +4,9 @@
   versions: [v2.10.0]
   checks: [INVALID-006]
   cause: A request for more than 100 percent of the cores is silently recorded as 100, and the pod is bound.
+  severity: misreports
+  affects: requests for over 100 percent of the cores
+  workaround: Cap `nvidia.com/gpucores` with a LimitRange.
   signs:
     - {rule: is_refused, text: '120% of cores'}
     - {rule: is_unassigned, text: '120% of cores'}
@@ -18,6 +21,9 @@
   versions: [v2.10.0]
   checks: [INVALID-002]
   cause: The number of GPUs is cut to 32 bits, so 2^62 becomes none and 2^32 + 1 becomes one, and the pod is bound.
+  severity: leaks-or-over-commits
+  affects: users who may ask for any number of GPUs
+  workaround: Cap the GPUs of a container with a LimitRange.
   signs:
     - {rule: node-capacity, text: 'e\+(09|18|19)'}
   explored:
@@ -28,6 +34,9 @@
   versions: [v2.10.0]
   checks: [INVALID-005]
   cause: A memory request beyond 32 bits is taken for no GPU request at all, so the pod is bound with no card and fails.
+  severity: loses-work
+  affects: GPU memory that is given in bytes by mistake
+  workaround: Cap `nvidia.com/gpumem` with a LimitRange.
   signs:
     - {rule: is_refused, text: '4294968296 MiB'}
     - {rule: is_unassigned, text: '4294968296 MiB'}
@@ -40,6 +49,9 @@
   versions: [v2.10.0]
   checks: [ALLOC-013]
   cause: A sidecar is counted as an init container that has ended, so it is given a card that the main container has too.
+  severity: leaks-or-over-commits
+  affects: sidecar containers that ask for GPUs
+  workaround: Ask for GPUs only in ordinary containers.
   signs:
     - {rule: card-capacity}
   explored:
@@ -50,6 +62,9 @@
   versions: [v2.10.0]
   checks: [RECOVER-001]
   cause: A pod that is already Terminating when the scheduler starts is left out of its books, so its card is given again.
+  severity: leaks-or-over-commits
+  affects: a restart of the scheduler while pods are ending
+  workaround: Restart it only while no GPU pod is Terminating.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
   reproduce: Fill a card with a pod that ignores SIGTERM, and let another wait; delete the first; restart the scheduler.
@@ -58,6 +73,9 @@
   versions: [v2.10.0]
   checks: [RECOVER-006]
   cause: A pod that fails between its binding and the device plugin's step keeps the node's lock for five minutes.
+  severity: stops-scheduling
+  affects: pods that the kubelet rejects
+  workaround: Shorten `--node-lock-timeout`, or remove the node's annotation `hami.io/mutex.lock`.
   signs:
     - {rule: is_running, text: 'node lock contention'}
   explored:
@@ -70,6 +88,9 @@
   versions: [v2.10.0]
   checks: [ALLOC-020]
   cause: A waiting pod can be retried before the extender knows that the card is free, and then not for five minutes.
+  severity: stops-scheduling
+  affects: pods that wait for a full card
+  workaround: Change a label of the waiting pod, so that it is tried again.
   signs:
     - {rule: is_running, text: 'Unschedulable'}
   reproduce: Let a pod wait for a full card, and delete the holder.
@@ -83,6 +104,9 @@
   cause: >-
     A pod whose binding fails on a node's lock keeps the annotations of its card. When a later try finds no node, the
     card is given to another pod, and both name it. Where no later try reaches the extender, the card stays idle.
+  severity: leaks-or-over-commits
+  affects: hundreds of pods that are submitted at once
+  workaround: Submit in smaller batches, and recreate pods that wait with a card annotated.
   signs:
     - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 2'}
   explored:
@@ -96,6 +120,9 @@
   cause: >-
     When a node grows, its kube-scheduler retries only the pods that would fit it. That test counts the resources that only
     HAMi's extender knows, so a pod that asks for memory or cores of a card waits five minutes.
+  severity: stops-scheduling
+  affects: pods that wait for a node to grow
+  workaround: Change a label of the waiting pod, so that it is tried again.
   signs:
     - {rule: is_running, text: Too many pods}
   found_by_explorer: true
@@ -105,6 +132,9 @@
   versions: [v2.10.0]
   checks: [RECOVER-012]
   cause: A pod that is replaced under its name while the watch is down arrives as an update. The earlier pod's card is never given back.
+  severity: leaks-or-over-commits
+  affects: StatefulSets
+  workaround: Restart the scheduler when it counts a card that no pod holds.
   signs:
     - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 0'}
     - {rule: reported-usage, text: 'the metrics say 2 sharers; the annotations say 1'}
@@ -117,6 +147,9 @@
   cause: >-
     The empty entry of a container with no GPU is filed under the cards' model, and not under NVIDIA. So each later
     container's cards are recorded as an earlier one's.
+  severity: misreports
+  affects: pods whose first container has no GPU
+  workaround: List the containers that have GPUs first.
   signs:
     - {rule: has_correct_metadata, text: 'by container is \[1, 0\], not \[0, 1\]'}
   explored:
@@ -131,6 +164,9 @@
   cause: >-
     The chart's webhook ignores failures. A pod that is made while the scheduler restarts goes to the stock scheduler, and
     fails on its node. `scheduler.admissionWebhook.failurePolicy: Fail` changes that.
+  severity: loses-work
+  affects: pods that are created while the scheduler restarts
+  workaround: "Set `scheduler.admissionWebhook.failurePolicy: Fail`."
   signs:
     - {rule: not has_failed}
     - {rule: pod-churn}
@@ -147,6 +183,9 @@
   versions: [v2.10.0]
   checks: [RECOVER-014]
   cause: An init container's card is given back only on an update of its pod. After a restart, it counts as taken until the next one.
+  severity: leaks-or-over-commits
+  affects: GPUs in init containers
+  workaround: Change a label of those pods after a restart of the scheduler.
   signs:
     - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 0'}
   explored:
@@ -160,6 +199,9 @@
   cause: >-
     The scheduler can send a pod that it has just bound through the extender's filter again. The filter then writes a card
     of another node into the pod's annotations, and counts the pod there.
+  severity: leaks-or-over-commits
+  affects: a busy cluster
+  workaround: Recreate a pod whose `hami.io/vgpu-node` differs from its node.
   signs:
     - {rule: node-annotation, text: 'hami.io/vgpu-node was changed after the binding'}
   reproduce: On a busy machine, submit pods that fit several nodes until the scheduler logs `is in the cache, so can't be assumed`.

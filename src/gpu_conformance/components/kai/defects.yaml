@@ -5,6 +5,9 @@
   fixed_in: v0.15.2
   checks: [READY-001, LIFE-001, LIFE-002]
   cause: The operator leaves Reconciling=True on its Config and SchedulingShard for good, so Helm's wait never ends.
+  severity: misreports
+  affects: "`helm --wait` or a GitOps health check"
+  workaround: Install without `--wait`, and wait for its Deployments instead.
   signs:
     - {rule: install, text: 'SchedulingShard default has Reconciling=True'}
     - {rule: is_settled, text: 'SchedulingShard default has Reconciling=True'}
@@ -18,6 +21,9 @@
   fixed_in: v0.15.2
   checks: [SHARE-010]
   cause: A request for GPU memory on several cards is checked against the quota for one card only.
+  severity: leaks-or-over-commits
+  affects: requests for GPU memory on several cards
+  workaround: Ask for `gpu-fraction` instead of `gpu-memory`.
   signs:
     - {rule: queue-limit, text: 'pods hold 1\.2'}
     - {rule: is_refused, text: '1 x 2 GPUs \(6000 MiB.*kai has chosen node'}
@@ -29,6 +35,9 @@
   fixed_in: v0.15.2
   checks: [RECLAIM-006]
   cause: Work in a queue that has no parent is never scheduled. This may be intended.
+  severity: stops-scheduling
+  affects: queues that have no parent
+  workaround: Give every queue that takes work a `parentQueue`.
   signs:
     - {rule: is_running, text: 'Unable to schedule pod'}
   reproduce: Create a Queue with no `parentQueue`, and submit a pod to it.
@@ -38,6 +47,9 @@
   fixed_in: v0.15.2
   checks: [INVALID-002]
   cause: A request is kept in hundredths in 64 bits. A request of 2^62 overflows to nothing, and the pod is bound.
+  severity: leaks-or-over-commits
+  affects: users who may ask for any number of GPUs
+  workaround: Cap the GPUs of a container with a LimitRange.
   signs:
     - {rule: node-capacity, text: 'e\+1[89]'}
     - {rule: queue-limit, text: 'e\+1[89]'}
@@ -50,6 +62,9 @@
   fixed_in: v0.16.9
   checks: [ALLOC-013, QUOTA-003]
   cause: A sidecar is counted as an init container that has ended, so its GPUs are charged to neither node nor queue.
+  severity: leaks-or-over-commits
+  affects: sidecar containers that ask for GPUs
+  workaround: Ask for GPUs only in ordinary containers.
   signs:
     - {rule: node-capacity}
     - {rule: queue-limit}
@@ -64,6 +79,9 @@
   fixed_in: v0.16.9
   checks: [RECLAIM-005]
   cause: Nothing is reclaimed from a sibling while a queue in another branch holds work within its quota.
+  severity: stops-scheduling
+  affects: queue trees with several branches
+  workaround: Set limits on the queues that borrow, so that no reclaim is needed.
   signs:
     - {rule: is_running, text: 'of 1 x 2 GPUs'}
   reproduce: Fill the nodes from a queue of quota 0 and from a cousin within its quota; submit to the sibling of quota 4.
@@ -73,6 +91,9 @@
   fixed_in: v0.16.9
   checks: [RECLAIM-006]
   cause: The scheduler crashes when a child queue reclaims from a queue that has no parent.
+  severity: stops-scheduling
+  affects: work in queues that have no parent
+  workaround: Give every queue that takes work a `parentQueue`.
   signs:
     - {rule: restart, subject: 'kai-scheduler-default*'}
   explored:
@@ -84,6 +105,9 @@
   fixed_in: v0.16.9
   checks: [LIFE-001]
   cause: An upgrade recreates the scheduler's ServiceAccount. The running scheduler then gets 401, and still says Ready.
+  severity: stops-scheduling
+  affects: any `helm upgrade`
+  workaround: Restart the scheduler's Deployment after each upgrade.
   signs:
     - {rule: is_running, subject: '*-later*'}
   explored:
@@ -95,6 +119,9 @@
   fixed_in: v0.16.9
   checks: [SHARE-007]
   cause: The webhook names a volume after the pod, and a volume's name may have no dot.
+  severity: stops-scheduling
+  affects: GPU fractions in pods whose names have a dot
+  workaround: Keep dots out of those names.
   signs:
     - {rule: accepted, text: 'must not contain dots'}
   explored:
@@ -107,6 +134,9 @@
   fixed_in: v0.16.9
   checks: [INVALID-004]
   cause: The webhook admits a fraction of NaN, and the pod then waits for ever.
+  severity: misreports
+  affects: generated `gpu-fraction` annotations
+  workaround: Check the annotation with an admission policy.
   signs:
     - {rule: is_rejected, text: 'a share of NaN'}
   reproduce: Create a pod with the annotation `gpu-fraction` set to `NaN`.
@@ -118,6 +148,9 @@
   checks: [SHARE-011, SHARE-014]
   form: memory
   cause: Reclaim takes every card to have 100 MiB, so a request by memory looks far larger than its queue's quota.
+  severity: stops-scheduling
+  affects: requests by GPU memory that must reclaim
+  workaround: Ask for `gpu-fraction` instead of `gpu-memory`.
   signs:
     - {rule: is_running, text: 'MiB of each\) runs'}
   reproduce: Let one of two queues of quota 1 hold both cards of 10000 MiB; submit `gpu-memory` 5000 to the other.
@@ -129,6 +162,9 @@
   cause: >-
     When the binder retries a failed binding, it can reuse the reservation pod that it has just deleted. It later deletes
     the running sharer, as a pod without a reservation.
+  severity: loses-work
+  affects: shared GPUs on a busy cluster
+  workaround: Run sharing pods under a controller that replaces them.
   signs:
     - {rule: is_refused, text: 'was running, and has lost a pod'}
   explored:
@@ -140,6 +176,9 @@
   versions: [v0.12.14, v0.15.2, v0.16.9]
   checks: [INVALID-007]
   cause: A queue that is its own parent stops all scheduling until the scheduler restarts, while everything says Ready.
+  severity: stops-scheduling
+  affects: users who may edit queues
+  workaround: Refuse a queue that is its own ancestor, in review or with an admission policy.
   signs:
     - {rule: is_running, subject: '*-bystander*'}
   explored:
@@ -153,6 +192,9 @@
   versions: [v0.12.14, v0.15.2, v0.16.9]
   checks: [SHARE-009]
   cause: Fractions are added as binary floating-point numbers, so 0.1 and 0.2 exceed a quota of 0.3.
+  severity: stops-scheduling
+  affects: fractional quotas that are filled exactly
+  workaround: Set the quota slightly higher, such as 0.301.
   signs:
     - {rule: is_running, text: '0\.3 GPUs.*0\.1 GPUs.*0\.2 GPUs'}
   reproduce: In a queue of quota 0.3, run a non-preemptible fraction of 0.1, then submit one of 0.2.
@@ -161,6 +203,9 @@
   versions: [v0.12.14, v0.15.2, v0.16.9]
   checks: [SHARE-005]
   cause: A queue's status counts a fraction of several cards once.
+  severity: misreports
+  affects: fractions of several cards
+  workaround: Read usage from the pods, and not from the queue's status.
   signs:
     - {rule: reported-usage, text: 'says 1\.(4|39\d*) GPUs; its pods hold 2\b'}
   explored:
@@ -175,6 +220,9 @@
   cause: >-
     Cards for sharing are counted from the label `nvidia.com/gpu.count`, not from what the node offers. The reservation
     pod for the card too many is rejected by the kubelet, and the pod is neither bound nor refused.
+  severity: stops-scheduling
+  affects: shared GPUs on a node with a failed card
+  workaround: Cordon a node that offers fewer cards than its label counts.
   signs:
     - {rule: is_refused, text: 'kai has chosen node'}
     - {rule: is_unassigned, text: 'kai has chosen node'}
@@ -184,6 +232,9 @@
   versions: [v0.12.14, v0.15.2, v0.16.9]
   checks: [VOLUME-006]
   cause: The binder binds each member of a gang as soon as that member's own volume exists. This may be intended.
+  severity: leaks-or-over-commits
+  affects: gangs whose volumes are provisioned on demand
+  workaround: Provision the volumes before you submit the gang.
   signs:
     - {rule: holds_no_gpus, text: 'and unbound'}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
@@ -192,6 +243,9 @@
   versions: [v0.12.14, v0.15.2, v0.16.9]
   checks: [ANNOT-005]
   cause: A PodGroup that has waited keeps its condition UnschedulableOnNodePool=True while its pods run.
+  severity: misreports
+  affects: alerts on PodGroup conditions
+  workaround: Ignore UnschedulableOnNodePool while the group's pods run.
   signs:
     - {rule: status, text: 'says UnschedulableOnNodePool=True, and all its pods run'}
   reproduce: Let a pod wait for a full node, free the node, and read the `schedulingConditions` of the pod's PodGroup.
@@ -201,6 +255,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [DRA-002]
   cause: The devices of a ResourceClaim are counted once for each pod that shares it, so a free device stays idle.
+  severity: leaks-or-over-commits
+  affects: a ResourceClaim that several pods share
+  workaround: Give each pod a claim of its own, from a template.
   signs:
     - {rule: is_running, subject: '*-neighbour*', text: no nodes with enough resources}
   reproduce: On a node of two DRA devices, run two pods that share a claim for one. Submit a pod with a claim for the other.
@@ -210,6 +267,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [DRA-003, DRA-005]
   cause: "A claim with `allocationMode: All` is charged as one GPU, however many it gets."
+  severity: leaks-or-over-commits
+  affects: "claims with `allocationMode: All`"
+  workaround: Claim an exact count of devices.
   signs:
     - {rule: reported-usage, text: says 1 GPUs; its pods hold 3}
     - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
@@ -220,6 +280,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [DRA-004, DRA-009]
   cause: Its allocator has the feature DRAPrioritizedList off, although the cluster has it on. KAI's changelog calls it unsupported.
+  severity: stops-scheduling
+  affects: claims with `firstAvailable`
+  workaround: Use `exactly` in each request.
   signs:
     - {rule: is_running, text: DRAPrioritizedList feature is disabled}
   reproduce: Submit a pod whose claim has `firstAvailable`.
@@ -228,6 +291,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [MIG-003]
   cause: A node with MIG instances under the strategy `mixed` takes no pod for its whole cards. This may be intended.
+  severity: stops-scheduling
+  affects: nodes with both MIG instances and whole cards
+  workaround: Split all cards of a node, or none.
   signs:
     - {rule: is_running, subject: '*-whole*', text: non MIG jobs cant run}
   reproduce: On a node with one whole card and one with MIG instances, ask for `nvidia.com/gpu`.
@@ -236,6 +302,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [VENDOR-001]
   cause: "`amd.com/gpu` and `nvidia.com/gpu` are counted as one resource, so a pod is sent to a node of the other vendor."
+  severity: loses-work
+  affects: NVIDIA and AMD nodes in one cluster
+  workaround: Give each GPU pod a node selector for its vendor.
   signs:
     - {rule: is_unassigned, text: 'as whole holds no GPUs.*kai has chosen node'}
     - {rule: is_refused, text: 'as whole is refused.*(kai has chosen node|UnexpectedAdmissionError)'}
@@ -248,6 +317,9 @@
   fixed_in: v0.17.0
   checks: [DRA-010]
   cause: The device counts of a pod's claims overflow, so its PodGroup and its queue report no demand for them.
+  severity: misreports
+  affects: users who may claim any number of devices
+  workaround: Cap a claim's count with an admission policy.
   signs:
     - {rule: status, text: requests none of the devices}
   reproduce: Submit a pod with two claims of 2^63 - 1 devices, and read `status.resourcesStatus` of its PodGroup.
@@ -257,6 +329,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [DRA-011, RECLAIM-008]
   cause: While work that exceeds a queue's quota waits, later work that is within it reclaims nothing. This may be intended.
+  severity: stops-scheduling
+  affects: queues in which work beyond the quota waits
+  workaround: Delete that work, or give it a lower priority than the rest.
   signs:
     - {rule: is_running, subject: '*-claimant*', text: no nodes with enough resources}
   reproduce: Fill two GPUs from a queue that owns one. To the queue that owns the other, submit a pod of two, then one of one.
@@ -265,6 +340,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [DRA-016]
   cause: A claim that was not made from a template keeps its devices after its last pod has gone, until it is deleted.
+  severity: leaks-or-over-commits
+  affects: ResourceClaims that are not made from a template
+  workaround: Delete the claim with its last pod, or use a template.
   signs:
     - {rule: is_running, subject: '*-successor*', text: cannot allocate all DRA claims}
   reproduce: On a node of one device, run and delete a pod that names a ResourceClaim. Then submit a pod with another claim.
@@ -274,6 +352,9 @@
   checks: [PREEMPT-001, RECLAIM-002, RECLAIM-004]
   form: dra
   cause: The claims of Terminating victims still count as taken, so the next cycle evicts more for the same pod.
+  severity: loses-work
+  affects: preemption or reclaim for DRA claims
+  workaround: Make pods with claims non-preemptible, or let them end quickly.
   signs:
     - {rule: runs, text: 'exactly 2 pods running.*(has no pods|Running on)'}
     - {rule: stays_as_it_is, text: has no pods}
@@ -287,6 +368,9 @@
   cause: >-
     Where a claim has gone during its binding, the binder's client tries the older API versions, and panics on one. The
     panic is recovered.
+  severity: misreports
+  affects: pods with claims that are deleted at once
+  workaround: Ignore the recovered panic in the binder's log.
   signs:
     - {rule: panic, text: 'binder-.*resourceClaims is not client.funcsWithStatus'}
   reproduce: Delete pods with claims from a template just after they are submitted, and read the binder's log.
@@ -297,6 +381,9 @@
   versions: [v0.16.9]
   checks: [JOB-007]
   cause: A member that has succeeded no longer counts towards its gang, so a minute later the others are evicted as stale.
+  severity: loses-work
+  affects: gangs whose members finish at different times
+  workaround: Keep each member running until all have finished.
   signs:
     - {rule: stays_as_it_is, text: 'Succeeded on'}
     - {rule: runs, text: 'Succeeded on'}
@@ -308,6 +395,9 @@
   checks: [JOB-010]
   form: jobset
   cause: A JobSet's Job needs as many pods as its parallelism, so a last completion that is fewer never starts.
+  severity: stops-scheduling
+  affects: JobSets with more completions than parallel pods
+  workaround: Make `completions` a multiple of `parallelism`.
   signs:
     - {rule: runs, text: 'Succeeded.*Succeeded.*Pending and unbound'}
   reproduce: Submit a JobSet with a parallelism of 2 and 3 completions, and let the first two pods succeed.
@@ -318,6 +408,9 @@
   checks: [JOB-011]
   form: jobset
   cause: A JobSet's `dependsOn` is ignored, so its first stage waits for pods that exist only once it runs.
+  severity: stops-scheduling
+  affects: JobSets with `dependsOn`
+  workaround: Start all replicated jobs together, and wait inside the pods.
   signs:
     - {rule: is_running, text: 'leader\S+ is Pending and unbound$'}
   reproduce: Submit a JobSet whose second replicated job depends on the first being Ready.
@@ -327,6 +420,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [RESOURCE-003, RESOURCE-007]
   cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
+  severity: leaks-or-over-commits
+  affects: requests in a pod's `spec.resources`
+  workaround: Ask for CPU and memory in the containers.
   signs:
     - {rule: node-capacity, text: cpu}
     - {rule: queue-limit, text: cpu}
@@ -339,6 +435,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [DOMAIN-002]
   cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
+  severity: stops-scheduling
+  affects: gangs of unlike pods that barely fit a rack
+  workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
     - {rule: is_running, text: 'not enough resources in x\.a'}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
@@ -349,6 +448,9 @@
   checks: [DOMAIN-001, DOMAIN-002, JOB-001, JOB-002]
   form: jobset
   cause: A JobSet's PodGroup has a minimum of one pod, so the job starts in part.
+  severity: leaks-or-over-commits
+  affects: JobSets
+  workaround: Submit a JobSet only when all of it fits.
   signs:
     - {rule: whole-gang}
     - {rule: is_unassigned, text: 'jobset .*(Running on|Pending on|has chosen node)'}
@@ -358,6 +460,9 @@
   versions: [v0.15.2, v0.16.9]
   checks: [ALLOC-021, QUOTA-010]
   cause: A queue's status sums only the main containers, so it leaves out the GPUs of sidecars and init containers.
+  severity: misreports
+  affects: GPUs in sidecars or init containers
+  workaround: Read usage from the pods, and not from the queue's status.
   signs:
     - {rule: reported-usage, text: says 0 GPUs; its pods hold 1}
     - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
@@ -373,6 +478,9 @@
   cause: >-
     The binder looks a pod up by name in its cache. While that still has an earlier, bound pod of the name, it marks the
     BindRequest Succeeded, and the new pod is never bound.
+  severity: stops-scheduling
+  affects: StatefulSets
+  workaround: Delete a pod that stays unbound although its BindRequest has succeeded.
   signs:
     - {rule: is_running, text: 'has chosen node .* and has not bound it'}
   explored:

@@ -5,6 +5,9 @@
   checks: [JOB-012]
   form: volcano-ray
   cause: A suspended RayCluster keeps the `minResources` of its PodGroup, so Volcano goes on reserving them in its queue.
+  severity: leaks-or-over-commits
+  affects: suspended RayClusters under Volcano
+  workaround: Delete the RayCluster instead of suspending it.
   signs:
     - {rule: is_running, text: 'native .* it has no pods'}
   reproduce: With `--batch-scheduler=volcano`, suspend a RayCluster that fills its queue, and submit a Volcano Job there.
@@ -17,6 +20,9 @@
   cause: >-
     A cluster that is suspended just after it has made workers goes on expecting those, and makes no new ones when it is
     resumed. Kueue does that to a cluster that is scaled.
+  severity: stops-scheduling
+  affects: RayClusters that are scaled under Kueue
+  workaround: Restart the operator when a resumed cluster gets no workers.
   signs:
     - {rule: runs, text: 'pod \S+-head-\S+ is Running on \S+$'}
   reproduce: Under Kueue, add workers to a running RayCluster. The operator logs `NotSatisfiedGroupExpectations`.

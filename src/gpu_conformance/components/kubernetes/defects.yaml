@@ -4,6 +4,9 @@
   versions: [v1.34.3]
   checks: [DRA-009]
   cause: "After the first device of a later choice with `allocationMode: All`, the allocator goes on with the first choice."
+  severity: stops-scheduling
+  affects: "a later choice with `allocationMode: All`"
+  workaround: Give each later choice an exact count.
   signs:
     - {rule: is_running, text: cannot allocate all claims}
   reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
@@ -16,6 +19,9 @@
   cause: >-
     Devices that were set aside for a pod that never binds are freed with no event that the DRA plugin hears, so a pod
     that was refused meanwhile is not tried again.
+  severity: stops-scheduling
+  affects: pods with both claims and volumes that are provisioned on demand
+  workaround: Recreate a pod that waits while its devices are free.
   signs:
     - {rule: is_running, text: cannot allocate all claims}
     - {rule: refill, text: cannot allocate all claims}

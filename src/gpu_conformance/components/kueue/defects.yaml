@@ -5,6 +5,9 @@
   fixed_in: v0.17.8
   checks: [TOPO-003]
   cause: Work that ends while one of its queue's flavors lacks its Topology is never taken off the node's usage.
+  severity: leaks-or-over-commits
+  affects: topology-aware flavors
+  workaround: Create a Topology before the flavor that names it.
   signs:
     - {rule: assert, text: 'the first flavor is still taken'}
     - {rule: is_running}
@@ -15,6 +18,9 @@
   fixed_in: v0.17.8
   checks: [ADMIT-008]
   cause: A job's node selector is compared with the label keys of all flavors, not only those of the flavor in hand.
+  severity: stops-scheduling
+  affects: flavors with different label keys
+  workaround: Give all flavors of a queue the same label keys.
   signs:
     - {rule: is_running, text: 'doesn''t match node affinity'}
   explored:
@@ -28,6 +34,9 @@
   fixed_in: v0.17.8
   checks: [TOPO-004]
   cause: Topology-aware admission does not add up the pod sets of one Workload against a node's limit of pods.
+  severity: leaks-or-over-commits
+  affects: topology-aware nodes near their limit of pods
+  workaround: Raise the nodes' limit of pods.
   signs:
     - {rule: is_refused_for}
   findings: [kueue-admitted-pending]
@@ -41,6 +50,9 @@
   cause: >-
     The Workload of a StatefulSet that is scaled to zero while it waits can be left with no owner. It is then admitted
     with no pods, and outlives the StatefulSet.
+  severity: leaks-or-over-commits
+  affects: StatefulSets that are scaled to zero while they wait
+  workaround: Delete Workloads that have no owner.
   signs:
     - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
   explored:
@@ -52,6 +64,9 @@
   versions: [v0.17.8, v0.19.2]
   checks: [ALLOC-018]
   cause: The Workload of a StatefulSet that is scaled to zero while it waits is later admitted, with no pods.
+  severity: leaks-or-over-commits
+  affects: StatefulSets that are scaled to zero while they wait
+  workaround: Delete a waiting StatefulSet instead of scaling it to zero.
   signs:
     - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
     - {rule: reported-usage}
@@ -64,6 +79,9 @@
   fixed_in: v0.19.2
   checks: [ADMIT-013]
   cause: A Job's request is multiplied by its pods in 64 bits. The product overflows to 0, and the Job is admitted.
+  severity: leaks-or-over-commits
+  affects: users who may ask for any number of GPUs
+  workaround: Cap the GPUs of a container with a LimitRange.
   signs:
     - {rule: assert, text: 'it was admitted to a quota of 8'}
   findings: [queue-books-wrong]
@@ -77,6 +95,9 @@
   fixed_in: v0.19.2
   checks: [TOPO-005]
   cause: Each topology-aware flavor counts only its own work, so a node under two flavors is promised twice.
+  severity: leaks-or-over-commits
+  affects: nodes under two topology-aware flavors
+  workaround: Let each node match only one flavor.
   signs:
     - {rule: assert, text: 'both jobs were admitted'}
   reproduce: Put one node under two topology-aware flavors, and submit two Jobs that each fill it.
@@ -88,6 +109,9 @@
   fixed_in: v0.19.2
   checks: [TOPO-006]
   cause: Waiting topology-aware work is not retried when a pod that Kueue does not manage leaves, until some node changes.
+  severity: stops-scheduling
+  affects: GPU pods with no queue on topology-aware nodes
+  workaround: Give every GPU pod a queue, or change a node's label to force a retry.
   signs:
     - {rule: is_running, text: 'QuotaReserved=False'}
   reproduce: Fill a node with a pod that has no queue; submit a topology-aware Job; delete the pod.
@@ -97,6 +121,9 @@
   versions: [v0.17.0, v0.17.8, v0.19.2]
   checks: [TOPO-007]
   cause: Topology-aware admission takes a node for empty once its Workload is gone, although the pod is still Terminating.
+  severity: leaks-or-over-commits
+  affects: topology-aware pods that are slow to end
+  workaround: Keep `terminationGracePeriodSeconds` short.
   signs:
     - {rule: assert, text: 'while the other node is empty'}
   findings: [kueue-admitted-pending]
@@ -108,6 +135,9 @@
   checks: [ADMIT-001, ADMIT-002]
   form: dra
   cause: For a Workload with claims, a missing queue ends the reconciliation before any condition says so.
+  severity: misreports
+  affects: jobs with claims that name a missing queue
+  workaround: Check that the LocalQueue exists when a Workload has no condition.
   signs:
     - {rule: is_refused_for, text: it has no pods}
   reproduce: Submit a Job with a claim template to a LocalQueue that does not exist, and read its Workload's status.
@@ -117,6 +147,9 @@
   fixed_in: v0.19.2
   checks: [DRA-012]
   cause: With its DRA gate off, as it is by default, work with claims is admitted and charged nothing for them.
+  severity: leaks-or-over-commits
+  affects: jobs with DRA claims
+  workaround: Turn on its DRA feature gate, and map the device classes.
   signs:
     - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
     - {rule: is_refused, text: 'It can no longer happen'}
@@ -128,6 +161,9 @@
   fixed_in: v0.19.2
   checks: [DRA-010, DRA-011]
   cause: With its DRA gate on, device counts that overflow are admitted, and lower their queue's usage.
+  severity: leaks-or-over-commits
+  affects: users who may claim any number of devices
+  workaround: Cap a claim's count with an admission policy.
   signs:
     - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
     - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
@@ -139,6 +175,9 @@
   fixed_in: v0.19.2
   checks: [DOMAIN-002]
   cause: A leader is given a node without regard to what that leaves its workers, so a group that fits is never admitted.
+  severity: stops-scheduling
+  affects: pod set groups of unlike pods that barely fit a rack
+  workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
     - {rule: is_running, text: 'it has no pods|SchedulingGated'}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
@@ -150,6 +189,9 @@
   checks: [DOMAIN-001]
   form: ray
   cause: A leader and a worker that do not fit their rack are taken to fit. Admission then fails, and no condition says why.
+  severity: misreports
+  affects: pod set groups that do not fit a rack
+  workaround: Read Kueue's log when a Workload waits with no condition.
   signs:
     - {rule: is_refused, text: it has no pods}
   reproduce: Require one rack for a RayCluster's head and worker as a pod set group, where only one of them fits.
@@ -160,6 +202,9 @@
   checks: [JOB-016]
   form: ray
   cause: The queue label of a running RayCluster can be removed. Kueue then never stops it, and its preemptor waits for ever.
+  severity: leaks-or-over-commits
+  affects: users who may edit a running RayCluster
+  workaround: Forbid the removal of its queue label with an admission policy.
   signs:
     - {rule: is_running, subject: '*-urgent*', text: Pending the preemption}
   reproduce: Remove the queue label of a running RayCluster, and submit work of higher priority that needs its quota.
@@ -171,6 +216,9 @@
   checks: [FAIR-007]
   form: admission-fair-sharing
   cause: A LocalQueue's usage is divided by its weight. With both 0 that is no number, and the queue is admitted first.
+  severity: leaks-or-over-commits
+  affects: LocalQueues of weight 0 under admission fair sharing
+  workaround: Use a small weight instead of 0.
   signs:
     - {rule: assert, text: weight 0 went first}
   reproduce: With admission fair sharing, let work wait in a LocalQueue of weight 0 and then in one of 1, and free the quota.
@@ -180,6 +228,9 @@
   versions: [v0.17.8, v0.19.2]
   checks: [TOPO-008]
   cause: In a queue that has only topology-aware flavors, a pod set that asks for nothing gets no flavor, and is never admitted.
+  severity: stops-scheduling
+  affects: pods with no requests in topology-aware queues
+  workaround: Give every pod a CPU request.
   signs:
     - {rule: is_running, text: no TAS flavor assigned}
   explored:
@@ -192,6 +243,9 @@
   versions: [v0.17.0, v0.17.8, v0.19.2]
   checks: [INVALID-009]
   cause: A ClusterQueue under a Cohort that is its own parent is cached with no namespace selector. The next change of any namespace crashes Kueue.
+  severity: stops-scheduling
+  affects: users who may edit Cohorts
+  workaround: Refuse a Cohort that is its own ancestor, in review or with an admission policy.
   signs:
     - {rule: restart, text: exit code 2}
   explored:
@@ -206,6 +260,9 @@
   fixed_in: v0.17.4
   checks: [ADMIT-016]
   cause: The Workload of a Job that is deleted with `--cascade=orphan` is never finished, and keeps its quota.
+  severity: leaks-or-over-commits
+  affects: Jobs that are deleted with `--cascade=orphan`
+  workaround: Delete the Job's Workload too.
   signs:
     - {rule: is_running, subject: '*-successor*', text: QuotaReserved=False}
   explored:

@@ -5,6 +5,9 @@
   checks: [JOB-004]
   form: volcano-lws
   cause: The PodGroup that it makes for Volcano lacks its pods' priority class, so the job preempts nothing.
+  severity: stops-scheduling
+  affects: LeaderWorkerSets that must preempt under Volcano
+  workaround: Set `priorityClassName` on its PodGroups yourself.
   signs:
     - {rule: is_running, text: Insufficient nvidia.com/gpu}
   reproduce: With Volcano as its scheduler provider, submit a LeaderWorkerSet of high priority to a node full of lower work.

@@ -4,6 +4,9 @@
   versions: [v0.8.2]
   checks: [CONTROLLER-003]
   cause: A job that is created suspended gets its launcher at once, so on resuming the launcher does not wait for the workers.
+  severity: loses-work
+  affects: suspended MPIJobs with `WaitForWorkersReady`
+  workaround: Let the launcher's command wait for the workers.
   signs:
     - {rule: has_pods, text: launcher}
   reproduce: "Create a suspended MPIJob with `launcherCreationPolicy: WaitForWorkersReady` on a full cluster, and resume it."
@@ -13,6 +16,9 @@
   versions: [v0.8.2]
   checks: [CONTROLLER-004, JOB-012]
   cause: Its published role may not update `jobs/status`, so a launcher that has run and was suspended never starts again.
+  severity: loses-work
+  affects: MPIJobs that are suspended while they run
+  workaround: Let its ClusterRole update `jobs/status`.
   signs:
     - &no-launcher {rule: is_running, text: '^(?!.*launcher).*worker-0 is'}
     - {<<: *no-launcher, rule: is_refused}
@@ -24,6 +30,9 @@
   checks: [JOB-005, JOB-013]
   form: kueue-mpi
   cause: Kueue suspends a job to preempt or resize it, so by MPI-NEVER-RESUMES its workers then run with no launcher.
+  severity: loses-work
+  affects: MPIJobs under Kueue
+  workaround: Do not let Kueue preempt MPIJobs, or let the operator's ClusterRole update `jobs/status`.
   signs:
     - *no-launcher
     - {<<: *no-launcher, rule: runs}
@@ -35,6 +44,9 @@
   checks: [JOB-011]
   form: volcano-mpi
   cause: Its PodGroup's minimum counts a launcher that is made only once the workers run, so they never do.
+  severity: stops-scheduling
+  affects: MPIJobs with `WaitForWorkersReady` under Volcano
+  workaround: Set `schedulingPolicy.minAvailable` to the number of workers.
   signs:
     - {rule: is_running, text: '2 Pending, 3 minAvailable'}
   reproduce: "With `--gang-scheduling=volcano`, submit an MPIJob with `launcherCreationPolicy: WaitForWorkersReady`."

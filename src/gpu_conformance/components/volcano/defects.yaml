@@ -5,6 +5,9 @@
   fixed_in: v1.15.1
   checks: [VOLUME-003]
   cause: The scheduler waits for a volume inside its one bind loop, so a claim that nobody provisions stops all binding.
+  severity: stops-scheduling
+  affects: volumes that are provisioned on demand
+  workaround: Provision the volumes before you submit their pods.
   signs:
     - {rule: is_running, subject: '*-bystander*'}
   reproduce: Submit a pod whose claim's provisioner never answers, then any other pod.
@@ -17,6 +20,9 @@
   fixed_in: v1.15.1
   checks: [VOLUME-004]
   cause: A PodGroup says Running while its pod waits, unbound, for a volume.
+  severity: misreports
+  affects: pods that wait for a volume
+  workaround: Read the pods' phases, and not the PodGroup's.
   signs:
     - {rule: status, text: 'says Running'}
   findings: [volume-not-provisioned]
@@ -30,6 +36,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [VOLUME-005]
   cause: A pod whose claim is deleted after its node was selected keeps its GPUs in the scheduler's cache.
+  severity: leaks-or-over-commits
+  affects: volume claims that are deleted before their pod binds
+  workaround: Delete the pod before its claim.
   signs:
     - {rule: is_running, subject: '*-successor*'}
   reproduce: Submit a pod that fills a node and has a claim; delete the claim once it has `selected-node`; submit another.
@@ -40,6 +49,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [VOLUME-006]
   cause: Each member of a gang is bound as soon as its own volume exists. This may be intended.
+  severity: leaks-or-over-commits
+  affects: gangs whose volumes are provisioned on demand
+  workaround: Provision the volumes before you submit the gang.
   signs:
     - {rule: holds_no_gpus, text: 'and unbound'}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
@@ -49,6 +61,9 @@
   fixed_in: v1.15.1
   checks: [RECLAIM-004]
   cause: Reclaim leaves a node's idle GPUs out of its sum, so it evicts on each node in turn.
+  severity: loses-work
+  affects: the action `reclaim`
+  workaround: Turn `reclaim` off, or mark queues as not reclaimable.
   signs:
     - {rule: stays_as_it_is, subject: '*-borrower*'}
   reproduce: On three nodes, each with 2 GPUs idle, 2 reclaimable and 4 not, submit 4 GPUs.
@@ -58,6 +73,9 @@
   fixed_in: v1.15.1
   checks: [QUOTA-006, RECLAIM-005, RECOVER-007, RECOVER-009]
   cause: With the queue hierarchy on, all scheduling stops once queues deserve, or may hold, more than the cluster has.
+  severity: stops-scheduling
+  affects: the queue hierarchy
+  workaround: Keep the queues' sums well below the cluster's size.
   signs:
     - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
   explored:
@@ -69,6 +87,9 @@
   fixed_in: v1.15.1
   checks: [RECLAIM-006]
   cause: A queue that deserves zero GPUs is taken to deserve any number, so nothing is reclaimed from it.
+  severity: stops-scheduling
+  affects: queues that deserve no GPUs
+  workaround: Give such a queue a `capability` that leaves the others their share.
   signs:
     - {rule: is_running, text: 'Insufficient nvidia.com/gpu'}
   reproduce: Fill the cluster from a queue whose `deserved` is 0 GPUs, and submit to one that deserves 1.
@@ -79,6 +100,9 @@
   checks: [ANNOT-003, INVALID-003, INVALID-004, RECOVER-011, INVALID-005, INVALID-006, RECOVER-002, SHARE-001, SHARE-002, SHARE-003,
            SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-014]
   cause: vGPU memory is an ignored resource, so queues neither report nor limit it.
+  severity: leaks-or-over-commits
+  affects: vGPU shares in queues
+  workaround: Limit `volcano.sh/vgpu-memory` with a ResourceQuota.
   signs:
     - {rule: reported-usage, text: 'says 0 GPUs'}
     - {rule: queue-limit}
@@ -90,6 +114,9 @@
   checks: [RECOVER-002, SHARE-001, SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-008, SHARE-009,
            SHARE-011, SHARE-014]
   cause: A share is added to its card more than once, and taken off once. So a card may not fill, or not come free.
+  severity: leaks-or-over-commits
+  affects: vGPU shares
+  workaround: Restart the scheduler when a card with room takes no pod.
   signs:
     - {rule: is_running, text: 'can possibly be assigned'}
   reproduce: On a card of 10000 MiB, run a pod with 6000, and submit one with 4000.
@@ -100,6 +127,9 @@
   fixed_in: v1.15.1
   checks: [SHARE-001, SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-008, SHARE-009, SHARE-011, SHARE-014, MIG-006]
   cause: Preemption allocates a share on a node whose vGPU devices are nil, and the scheduler crashes.
+  severity: stops-scheduling
+  affects: vGPU shares with the action `preempt`
+  workaround: Turn `preempt` off, or cordon a node while its cards change.
   signs:
     - {rule: restart, subject: 'volcano-scheduler-*'}
   reproduce: Change a node's registered cards, and submit a vGPU pod for it at once. The panic is in `GPUDevices.Allocate`.
@@ -109,6 +139,9 @@
   versions: [v1.15.1]
   checks: [RECLAIM-007]
   cause: With the queue hierarchy on, the root's capability is infinite, so a guarantee directly under it reserves nothing.
+  severity: leaks-or-over-commits
+  affects: guarantees on queues directly under the root
+  workaround: Put those queues under a parent that has a `capability`.
   signs:
     - {rule: runs, text: 'Running.*Running.*Running'}
   reproduce: Guarantee one queue all but 2 of the cluster's GPUs, and run 3 GPUs in another.
@@ -117,6 +150,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [INVALID-002]
   cause: Requests are kept in thousandths in 64 bits. A request of 2^62 overflows to nothing, and the pod is bound.
+  severity: leaks-or-over-commits
+  affects: users who may ask for any number of GPUs
+  workaround: Cap the GPUs of a container with a LimitRange.
   signs:
     - {rule: node-capacity, text: 'e\+1[89]'}
     - {rule: queue-limit, text: 'e\+1[89]'}
@@ -129,6 +165,9 @@
   versions: [v1.15.1]
   checks: [SHARE-010]
   cause: A request for vGPU memory on several cards is checked against the queue's capability for one card only.
+  severity: leaks-or-over-commits
+  affects: vGPU memory on several cards
+  workaround: Allow one vGPU for each pod in queues that have a limit.
   signs:
     - {rule: queue-limit, text: 'pods hold 1\.2'}
   explored:
@@ -139,6 +178,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [SHARE-013]
   cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
+  severity: loses-work
+  affects: vGPU shares on a node with a failed card
+  workaround: Cordon a node that has an unhealthy card.
   signs:
     - {rule: is_refused, text: 'It can no longer happen'}
   reproduce: Register two cards, one of them unhealthy, and submit two pods that each ask for 60% of a card's memory.
@@ -147,6 +189,9 @@
   versions: [v1.15.1]
   checks: [SHARE-006]
   cause: A Terminating pod is counted against its node, and no longer against its card.
+  severity: leaks-or-over-commits
+  affects: vGPU pods that are slow to end
+  workaround: Keep `terminationGracePeriodSeconds` short.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
   explored:
@@ -157,6 +202,9 @@
   versions: [v1.15.1]
   checks: [SHARE-001, SHARE-003]
   cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
+  severity: leaks-or-over-commits
+  affects: vGPU pods that wait for a full card
+  workaround: Let a new pod retry its first allocation of GPU memory.
   signs:
     - {rule: card-capacity, text: 'Terminating'}
   reproduce: Give 60% of each of two cards to a pod, let a third wait, and delete one.
@@ -168,6 +216,9 @@
   cause: >-
     The scheduler reads the nodes before its first cycle turns vGPU on. Until a node next changes, pods are bound to it
     with no card.
+  severity: leaks-or-over-commits
+  affects: vGPU shares after a restart of the scheduler
+  workaround: Annotate each vGPU node after the restart, so that it is read again.
   signs:
     - {rule: has_correct_metadata, text: 'volcano\.sh/vgpu-node is None'}
   explored:
@@ -181,6 +232,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [ANNOT-005]
   cause: A PodGroup that has waited keeps its condition Unschedulable=True while its pods run, beside Scheduled=True.
+  severity: misreports
+  affects: alerts on PodGroup conditions
+  workaround: Use the PodGroup's phase, and ignore Unschedulable.
   signs:
     - {rule: status, text: 'says Unschedulable=True, and all its pods run'}
   reproduce: Let a pod wait for a full node, free the node, and read the conditions of the pod's PodGroup.
@@ -192,6 +246,9 @@
   cause: >-
     A claim with `allocationMode: All` or `firstAvailable` gets its devices, and its queue is charged nothing. Volcano's
     guide to DRA quota warns of both.
+  severity: leaks-or-over-commits
+  affects: "claims with `allocationMode: All` or `firstAvailable`"
+  workaround: Allow only claims for an exact count, with an admission policy.
   signs:
     - {rule: reported-usage, text: 'says (0 GPUs; its pods hold 3|1 GPUs; its pods hold 2)'}
     - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
@@ -202,6 +259,9 @@
   versions: [v1.15.1]
   checks: [DRA-014, DRA-015]
   cause: A pod that asks for nothing but claims counts as best-effort, and `backfill` heeds neither gangs nor queues.
+  severity: leaks-or-over-commits
+  affects: pods that ask for nothing but claims
+  workaround: Give each such pod a CPU request.
   signs:
     - {rule: queue-limit, text: limit of 2 GPUs}
     - {rule: is_unassigned, text: 'gang .* (Running|Pending) on'}
@@ -214,6 +274,9 @@
   versions: [v1.15.1]
   checks: [DRA-009]
   cause: It is built with the allocator that has KUBERNETES-LATER-CHOICE.
+  severity: stops-scheduling
+  affects: "a later choice with `allocationMode: All`"
+  workaround: Give each later choice an exact count.
   signs:
     - {rule: is_running, text: cannot allocate all claims}
   reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
@@ -226,6 +289,9 @@
   cause: >-
     Devices that were set aside for a pod that then does not bind, as in a gang that must wait, are not given back. Its
     claim stays "in the process of being allocated" until the scheduler restarts.
+  severity: leaks-or-over-commits
+  affects: gangs with DRA claims that must wait
+  workaround: Restart the scheduler when free devices cannot be allocated.
   signs:
     - {rule: is_running, text: 'in the process of being allocated|cannot allocate all claims'}
     - {rule: has_selected_node}
@@ -237,6 +303,9 @@
   checks: [PREEMPT-001, PREEMPT-003, PREEMPT-004, RECLAIM-002, RECLAIM-004, RECLAIM-005, RECLAIM-006, RECLAIM-008]
   form: dra
   cause: No pod is evicted for the devices of its claim, although Volcano's guide to DRA quota speaks of reclaim.
+  severity: stops-scheduling
+  affects: preemption or reclaim for DRA claims
+  workaround: Set each queue's `capability` to its share, so that none borrows.
   signs:
     - {rule: is_running, text: cannot allocate all claims}
     - {rule: is_terminating, text: is Running on}
@@ -246,6 +315,9 @@
   versions: [v1.15.1]
   checks: [DRA-011]
   cause: By VOLCANO-CLAIMS-NOT-EVICTED, a queue takes no devices back, whatever else waits in it.
+  severity: stops-scheduling
+  affects: queues that lend DRA devices
+  workaround: Set each queue's `capability` to its share, so that none borrows.
   signs:
     - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
   reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
@@ -254,6 +326,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [MIG-007]
   cause: In MIG mode, as in the other, a container cannot ask for more devices than its node has cards. This may be intended.
+  severity: stops-scheduling
+  affects: several MIG instances of one card in a container
+  workaround: Ask for one larger instance.
   signs:
     - {rule: is_running, text: 'of 1 x 2 GPUs.*can possibly be assigned'}
     - {rule: is_running, text: hami-vgpuDeviceSharing error}
@@ -265,6 +340,9 @@
   cause: >-
     The action `preempt` evicts single pods. Where the plugin `gang` does not veto that, as in the suite's values, the rest
     of the gang keeps its GPUs.
+  severity: loses-work
+  affects: preemption of gangs
+  workaround: Leave `enablePreemptable` on for the plugin `gang`, or restart a job that loses a pod.
   signs:
     - {rule: whole-gang, text: 'Pending and unbound'}
   reproduce: Fill a node with a gang of three, and submit one pod of higher priority.
@@ -275,6 +353,9 @@
   checks: [DOMAIN-002]
   form: jobset
   cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
+  severity: stops-scheduling
+  affects: gangs of unlike pods that barely fit a rack
+  workaround: Give the leader the size of a worker, or use the mode `soft`.
   signs:
     - {rule: is_running, text: can possibly be assigned}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
@@ -287,6 +368,9 @@
   cause: >-
     Shares are summed in floating point over several rounds, and compared with no tolerance. A share of 3 can come out
     as 2.999, so the queue is denied its third GPU.
+  severity: stops-scheduling
+  affects: queue weights under the plugin `proportion`
+  workaround: Use the plugin `capacity`, with whole numbers for `deserved`.
   signs:
     - {rule: fair-share, text: 'is due (3 and has 2|4 and has 3)'}
   reproduce: With 24 GPUs, let a queue of weight 1000 want 16, and three of weight 1 want 2, 6 and 6, the last one late.
@@ -296,6 +380,9 @@
   fixed_in: v1.15.1
   checks: [RESOURCE-003, RESOURCE-007]
   cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
+  severity: leaks-or-over-commits
+  affects: requests in a pod's `spec.resources`
+  workaround: Ask for CPU and memory in the containers.
   signs:
     - {rule: node-capacity, text: cpu}
     - {rule: queue-limit, text: cpu}
@@ -309,6 +396,9 @@
   checks: [JOB-002, JOB-013, JOB-015]
   form: lws
   cause: Each StatefulSet gets a PodGroup although its pods name another. That one stays empty, and reserves one pod's quota.
+  severity: leaks-or-over-commits
+  affects: LeaderWorkerSets in a queue with a limit
+  workaround: Leave room for one more pod in the queue.
   signs:
     - &not-enqueued {rule: is_running, text: 'pod group is not ready, 2 Pending'}
     - {<<: *not-enqueued, rule: runs}
@@ -318,6 +408,9 @@
   versions: [v1.15.1]
   checks: [DRA-010]
   cause: After pods that waited for devices have gone, a node's devices can stay taken until the scheduler restarts.
+  severity: leaks-or-over-commits
+  affects: pods that wait for DRA devices
+  workaround: Restart the scheduler when free devices cannot be allocated.
   signs:
     - {rule: refill, text: cannot allocate all claims}
   reproduce: Run DRA-010 on a busy machine. VOLCANO-CLAIMS-STUCK shows the same every time.
@@ -327,6 +420,9 @@
   versions: [v1.12.1, v1.15.1]
   checks: [RECOVER-010]
   cause: A Node that is deleted takes its pods out of the scheduler's cache. When it registers again, their GPUs count as free.
+  severity: leaks-or-over-commits
+  affects: nodes that register again while their pods run
+  workaround: Drain a node before you delete its Node, or restart the scheduler afterwards.
   signs:
     - {rule: node-capacity}
   explored:
@@ -341,6 +437,9 @@
   fixed_in: v1.15.1
   checks: [QUOTA-011]
   cause: A parent's `deserved` of zero GPUs is dropped, and then counts as less than its child's zero. All scheduling stops.
+  severity: stops-scheduling
+  affects: a parent queue that deserves no GPUs
+  workaround: Give the parent a `deserved` of at least one GPU.
   signs:
     - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
   explored:
@@ -354,6 +453,9 @@
   cause: >-
     The PodGroup controller handles only new pods. One that is replaced under its name while the watch is down arrives as
     an update, never joins its PodGroup, and is never scheduled.
+  severity: stops-scheduling
+  affects: StatefulSets
+  workaround: Delete a pod that stays pending with no PodGroup.
   signs:
     - {rule: is_running, text: 'Seen after [\d.]+ s: pod \S+-0 is Pending and unbound$'}
   reproduce: Cut the controller manager off from the API server for a second, and meanwhile delete the pod of a StatefulSet.

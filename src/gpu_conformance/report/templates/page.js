@@ -37,9 +37,9 @@ function filter() {
 
 byId("filters").hidden = false;
 byId("filters").addEventListener("input", filter);
-// A faded cell still leads to its failure.
-byId("matrix").addEventListener("click", (event) => {
-  byId(event.target.closest("[data-case]")?.dataset.case)?.removeAttribute("hidden");
+// A link still leads to a case that the filters hide.
+addEventListener("click", (event) => {
+  byId(event.target.closest('a[href^="#"]')?.getAttribute("href").slice(1))?.removeAttribute("hidden");
 });
 addEventListener("pageshow", filter);
 

@@ -1,0 +1,89 @@
+"""What the reader of a run should do, most urgent first. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from gpu_conformance.model.results import SEVERITIES, Case, KnownDefect, Run
+from gpu_conformance.model.verdict import Verdict
+from gpu_conformance.report.outcome import THE_RUN
+from gpu_conformance.report.overview import cause_of, first_line, first_of, plural
+from gpu_conformance.report.signoff import sign_off_of
+from gpu_conformance.versions import number
+
+NEW_FAILURE, NOT_SHOWN, UNRATED = "new-failure", "not-shown", "unrated"
+
+
+@dataclass(frozen=True)
+class Action:
+    severity: str
+    """`NEW_FAILURE`, `NOT_SHOWN`, a key of `SEVERITIES`, or `UNRATED` for a known defect that has none."""
+    text: str
+    cases: tuple[str, ...]
+    is_upgrade: bool = False
+
+    @property
+    def label(self) -> str:
+        return SEVERITIES.get(self.severity, self.severity.replace("-", " "))
+
+
+def actions_of(run: Run, verdict: Verdict) -> list[Action]:
+    return [*_for_new_failures(run), *_for_gaps(run, verdict), *for_known_defects(run)]
+
+
+def known_defects_of(cases: Iterable[Case]) -> dict[KnownDefect, list[Case]]:
+    """The worst first, each with the cases that it failed. A waiver means that the user has decided already."""
+    found = defaultdict(list)
+    for case in cases:
+        if case.status == "failed" and case.known_defect and not case.waiver:
+            found[case.known_defect].append(case)
+    return dict(sorted(found.items(), key=lambda item: (_rank(item[0].severity), item[0].id)))
+
+
+def for_known_defects(run: Run) -> list[Action]:
+    """One upgrade for each component that a later release improves, and a workaround for each other defect."""
+    defects, fixable, actions = known_defects_of(run.cases), defaultdict(list), []
+    for defect, cases in defects.items():
+        component = defect.component or cases[0].component
+        if defect.fixed_in:
+            fixable[component].append(defect)
+            continue
+        advice = f"{component}, with {defect.affects}: {defect.workaround}" if defect.workaround else defect.cause
+        actions.append(Action(defect.severity or UNRATED, f"{advice} ({defect.id})", _names(cases)))
+    for component, fixed in fixable.items():
+        release = max((defect.fixed_in for defect in fixed), key=number)
+        text = f"Upgrade {component} to {release}: fixes {plural(len(fixed), 'known defect')}."
+        cases = [case for defect in fixed for case in defects[defect]]
+        actions.append(Action(fixed[0].severity or UNRATED, text, _names(cases), is_upgrade=True))
+    return sorted(actions, key=lambda action: (_rank(action.severity), not action.is_upgrade))
+
+
+def _for_new_failures(run: Run) -> Iterator[Action]:
+    signed = sign_off_of(run)
+    names = {case.id: case.name for case in signed.cases} if signed else {}
+    for row in signed.rows if signed else ():
+        for checks, result in [(checks, result) for checks, result in row.faults if result.status == "failed"]:
+            cases = tuple(names[check] for check in checks.split(", ") if check in names)
+            yield Action(NEW_FAILURE, f"{first_line(result.message)}. {result.next_step}".strip(), cases)
+    for case in run.cases:
+        is_new = case.status == "failed" and not (case.known_defect or case.excused)
+        if is_new and not (signed and signed.tells_of(case)):
+            yield Action(NEW_FAILURE, f"Look into {case.name}. {cause_of(case)}", (case.name,))
+
+
+def _for_gaps(run: Run, verdict: Verdict) -> Iterator[Action]:
+    subjects, cases = defaultdict(list), {*run.plan.cases, *(case.name for case in run.cases)}
+    for item in verdict.not_shown:
+        subjects[item.reason].append(item.subject)
+    for reason, names in subjects.items():
+        what = "the run" if names == [THE_RUN] else first_of(names)
+        text = f"Repeat {what} once this is put right: {first_line(reason)}"
+        yield Action(NOT_SHOWN, text, tuple(name for name in names if name in cases))
+
+
+def _rank(severity: str) -> int:
+    return [*SEVERITIES].index(severity) if severity in SEVERITIES else len(SEVERITIES)
+
+
+def _names(cases: Iterable[Case]) -> tuple[str, ...]:
+    return tuple(sorted(case.name for case in cases))
