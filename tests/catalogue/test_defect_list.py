@@ -7,7 +7,7 @@ from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.model.defects import Defect
-from gpu_conformance.model.results import ComponentInfo
+from gpu_conformance.model.results import SEVERITIES, ComponentInfo
 from gpu_conformance.model.violations import Violation
 
 
@@ -25,6 +25,8 @@ def test_an_entry_names_real_things(defect):
     assert set(defect.findings) <= set(CODES)
     assert defect.cause.endswith(".")
     assert defect.reproduce.endswith(".")
+    assert defect.severity in SEVERITIES
+    assert defect.affects and defect.workaround.endswith(".")
 
 
 def test_no_sign_excuses_a_component_that_is_down():

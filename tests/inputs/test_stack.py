@@ -37,7 +37,8 @@ def test_components_come_in_the_order_of_installation_with_kubernetes():
         ("kai=latest", "'latest' is not a version of kai"),
         ("kai=", "'' is not a version of kai"),
         ("kai=../v1.2.3", "is not a version of kai"),
-        ("kubernetes=v1.30.0", "the target decides"),
+        ("kubernetes=one", "is not a version of kubernetes"),
+        ("kueue=v0.19", "is not a version of kueue"),
         (" , ", "names no component"),
     ],
 )

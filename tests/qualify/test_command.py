@@ -4,35 +4,84 @@ import pytest
 import yaml
 
 from gpu_conformance.layout import MANIFESTS
+from gpu_conformance.qualify.sides import stacks
 
 
-def test_a_version_against_itself_is_go_after_a_real_upgrade_and_rollback(user, kueue_build):
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "expected"),
+    [
+        ("kueue,kai=v0.16.9", "kai=v0.19.0", "kueue,kai=v0.19.0"),
+        ("kubernetes=v1.33.4,kueue", "kubernetes=v1.34.3", "kubernetes=v1.34.3,kueue"),
+        ("kubernetes=v1.33.4,kueue=v0.17.8", "kueue=v0.19.2", "kubernetes=v1.33.4,kueue=v0.19.2"),
+        ("kubernetes", "kubernetes=v1.35", "kubernetes=v1.35"),
+    ],
+)
+def test_a_candidate_inherits_what_it_does_not_name(baseline, candidate, expected):
+    assert stacks("embedded", (baseline, candidate), (None, None)) == (baseline, expected)
+
+
+@pytest.mark.parametrize(
+    ("selection", "cause"),
+    [
+        ("NO-SUCH-CASE", "it has no case"),
+        ("GPU-002", "outside the verdict"),
+        ("ALLOC-001-kubernetes", "no case of kueue"),
+    ],
+)
+def test_a_selection_that_cannot_give_go_starts_no_cluster(user, kueue_build, selection, cause):
+    outcome = user.command("qualify", "--baseline=kubernetes", "--candidate=kueue", "-k", selection)
+
+    assert outcome.code == 2
+    assert 'this selection can never give "go"' in outcome.output and cause in outcome.output
+    assert not user.state.exists()
+
+
+def test_only_the_component_whose_values_change_is_upgraded_and_rolled_back(user, kueue_build, base_settings):
     """With `blockAdmission`, under which one admitted pod that cannot start keeps all other work waiting."""
     folder, values = user.folder / "qualified", yaml.safe_load((MANIFESTS / "values" / "kueue.yaml").read_text())
     values["managerConfig"]["controllerManagerConfigYaml"] += "\nwaitForPodsReady: {timeout: 10m, blockAdmission: true}"
+    changed = values | {"controllerManager": {"manager": {"podAnnotations": {"team": "ml"}}}}
+    candidate = user.write(
+        "candidate.yaml", yaml.safe_dump(base_settings | {"components": {"kueue": {"values": changed}}})
+    )
 
     outcome = user.command(
-        "qualify",
-        "--baseline=kueue",
-        "--candidate=kueue",
-        "--report-dir",
-        folder,
-        "-k",
-        "READY-003",
+        *(
+            "qualify",
+            "--baseline=kueue",
+            f"--candidate-settings={candidate}",
+            f"--report-dir={folder}",
+            "-k",
+            "READY-003",
+        ),
         settings={"components": {"kueue": {"values": values}}},
     )
 
     assert outcome.code == 0
-    assert "UPGRADE-001-kueue: passed\nUPGRADE-002-kueue: passed" in outcome.output
-    assert "\ngo:" in outcome.output
     assert "Decision: go, on only 2 of " in outcome.output
+    notes = json.loads((folder / "decision.json").read_text())["notes"]
+    assert [note for note in notes if "UPGRADE" in note] == ["UPGRADE-001-kueue: passed", "UPGRADE-002-kueue: passed"]
     assert not any(json.loads((folder / "comparison.json").read_text()).values())
     assert (folder / "index.html").exists()
 
 
-@pytest.mark.by_hand
-def test_gpu_operator_against_itself_is_go(user):
-    outcome = user.command("qualify", "--baseline=gpu-operator", "--candidate=gpu-operator", "-k", "READY-001")
+def test_kubernetes_is_upgraded_in_place_and_the_component_is_not(user, kueue_build, local_target):
+    if local_target != "embedded":
+        pytest.skip("only the embedded target upgrades its control plane in place")
+    folder, sides = user.folder / "qualified", ("--baseline=kubernetes=v1.33.4,kueue", "--candidate=kubernetes=v1.34.3")
+
+    outcome = user.command("qualify", *sides, f"--report-dir={folder}", "-k", "READY-003 or DRA-001-kubernetes")
+
+    def read(name):
+        return json.loads((folder / name).read_text())
 
     assert outcome.code == 0
-    assert "UPGRADE-002-gpu-operator: passed" in outcome.output
+    upgrades = [note for note in read("decision.json")["notes"] if "UPGRADE" in note]
+    assert upgrades == ["UPGRADE-004-kubernetes: passed", "UPGRADE-004-kueue: passed"]
+    versions = [
+        read(f"{side}/report.json")["results"]["extra"]["components"]["kubernetes"]["version"]
+        for side in ("baseline", "candidate")
+    ]
+    assert versions == ["v1.33.4", "v1.34.3"]
+    (only_now,) = read("comparison.json")["new"]
+    assert (only_now["name"], only_now["old"], only_now["new"]) == ("DRA-001-kubernetes", "skipped", "passed")

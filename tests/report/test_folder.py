@@ -100,7 +100,7 @@ def test_a_folder_holds_the_result_of_one_command(tmp_path, sample):
     files.write(sample, tmp_path)
 
     with folder.claimed(OF_A_QUALIFICATION):
-        outputs.write(decision_on(sample, sample, [], None), [], tmp_path)
+        outputs.write(decision_on(sample, sample, [], {}), [], tmp_path)
         folder.discard_previous()
         assert contents(tmp_path) == sorted(OF_A_QUALIFICATION)
         files.write(sample, tmp_path / "candidate-rerun-2")

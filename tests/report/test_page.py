@@ -43,7 +43,9 @@ def test_the_page_loads_nothing_and_its_links_lead_to_the_failures(sample, tmp_p
     parsed = Parsed(page.for_run(sample, tmp_path))
     anchors = [f"#{attrs['id']}" for tag, attrs in parsed.elements if tag == "article"]
     assert len(anchors) == 3
-    assert sorted(parsed.values("href")) == [*anchors, "data:,", "https://example.com/1"]
+    links, places = set(parsed.values("href")), {f"#{name}" for name in parsed.values("id")}
+    assert set(anchors) <= links
+    assert links - places == {"data:,", "https://example.com/1"}
     assert parsed.values("src") == []
 
 

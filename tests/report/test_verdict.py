@@ -79,7 +79,7 @@ def passes(run, whole):
             "terminal": terminal.summary(run, 120, False).startswith(("PASSED", "ACCEPTED")),
             "read back": verdict_of(ctrf.read(folder / "new" / "report.json")).has_passed,
             "compare": main(["compare", str(folder / "old"), str(folder / "new")]) == 0,
-            "qualify": decision_on(whole, run, [], None).word == "go",
+            "qualify": decision_on(whole, run, [], {}).word == "go",
         }
 
 
@@ -161,4 +161,4 @@ def test_compare_and_qualify_agree(make_run, tmp_path, more, problems, code):
     files.write(new, tmp_path / "new")
 
     assert main(["compare", str(tmp_path / "old"), str(tmp_path / "new")]) == code
-    assert decision_on(old, new, [], None).verdict.exit_code == code
+    assert decision_on(old, new, [], {}).verdict.exit_code == code

@@ -9,12 +9,12 @@ from gpu_conformance.components.kueue.adapter import Kueue
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.kube.kinds import DEPLOYMENT
 
+CRASHING = {"managerConfig": {"controllerManagerConfigYaml": "kind: NoSuchKind"}}
+
 
 def test_chart_that_does_not_converge(run_suite, kueue_build):
-    values = {"controllerManager": {"manager": {"image": {"repository": "127.0.0.1:1/absent", "pullPolicy": "Never"}}}}
-
     outcome = run_suite(
-        "--stack", "kueue", "-k", "READY-001 or ALLOC-001", settings={"components": {"kueue": {"values": values}}}
+        "--stack", "kueue", "-k", "READY-001 or ALLOC-001", settings={"components": {"kueue": {"values": CRASHING}}}
     )
 
     assert outcome.code == 1
@@ -25,7 +25,7 @@ def test_chart_that_does_not_converge(run_suite, kueue_build):
     }
     readiness = outcome.case("READY-001-kueue")["message"]
     assert "kueue-controller-manager has 0 of 1 pods ready" in readiness
-    assert "ErrImage" in readiness
+    assert "exit code 1" in readiness
     assert "the chart of kueue did not converge" in outcome.case("ALLOC-001-kueue")["message"]
     assert outcome.components["kueue"]["verdict"] == "not-conformant"
 
@@ -104,9 +104,7 @@ def test_a_record_that_the_component_orphans_does_not_keep_its_queue_for_a_later
 
 
 def test_a_broken_component_fails_the_run_although_its_readiness_check_was_not_selected(run_suite, kueue_build):
-    values = {"controllerManager": {"manager": {"image": {"repository": "127.0.0.1:1/absent", "pullPolicy": "Never"}}}}
-
-    outcome = run_suite("--stack", "kueue", "-k", "ALLOC-001", settings={"components": {"kueue": {"values": values}}})
+    outcome = run_suite("--stack", "kueue", "-k", "ALLOC-001", settings={"components": {"kueue": {"values": CRASHING}}})
 
     assert outcome.code == 1
     assert outcome.problems[0].startswith("the chart of kueue did not converge")

@@ -55,14 +55,18 @@ def publish(registry, repository, tmp_path, monkeypatch):
         packaging = component.packaging(version := component.versions[0])
         (chart := tmp_path / "chart").mkdir()
         (chart / "Chart.yaml").write_text(f"{{apiVersion: v2, name: {packaging.chart.split('/')[-1]}, version: 1.0.0}}")
+        hooks = [f"docker.io/third-party/{name}:v1" for name in packaging.optional_images]
+        images = [f"{each.repository}:{version}" for each in packaging.images]
+        pod = kinds.POD.new("all", spec={"containers": [{"image": image} for image in images + hooks]})
+        (chart / "templates").mkdir()
+        (chart / "templates" / "pod.yaml").write_text(yaml.safe_dump(pod))
         if packaging.chart.startswith("oci://"):
             registry.push_chart(chart, "/".join(packaging.chart.split("/")[3:-1]), packaging.chart_version)
         else:
             package = ["package", chart, f"--version={packaging.chart_version}", f"--destination={repository.folder}"]
             for command in (package, ["repo", "index", repository.folder, f"--url={repository.url}"]):
                 subprocess.run([helm, *command], check=True)
-        images = [f"{each.repository}:{version}" for each in packaging.images]
-        for image in images + list(packaging.other_images) * third_party:
+        for image in images + hooks * third_party:
             registry.push_image(mirrored(image, "m").removeprefix("m/"), {"program": image.encode()})
 
         def on_loopback(chart, mirror):
@@ -84,7 +88,7 @@ def test_the_default_release_is_had_beside_the_users_own_helm_repositories(publi
     release = publish(name)()
 
     assert (release.source, release.version, release.notes) == ("official", component.versions[0], ())
-    assert len(release.images) == len(packaging.images) + len(packaging.other_images)
+    assert len(release.images) == len(packaging.images) + len(packaging.optional_images)
 
 
 def test_published_manifests_become_a_chart_that_runs_the_official_image(registry, tmp_path, monkeypatch):
@@ -145,7 +149,7 @@ def test_in_ci_a_lasting_fault_never_changes_the_version(publish, repository, mo
     get, repository.faults = publish("gpu-operator"), [503] * ATTEMPTS
     monkeypatch.setenv("CI", "true")
 
-    with pytest.raises(Unavailable, match=r"gpu-operator v26\.7\.0 cannot be had.*503"):
+    with pytest.raises(Unavailable, match=r"gpu-operator v26\.7\.0 could not be downloaded or built.*503"):
         get()
 
 
@@ -155,7 +159,8 @@ def test_elsewhere_the_release_says_which_version_was_wanted_and_why(publish, re
     (tmp_path / "programs").mkdir()
     for name in ("gpu-operator", "assets", "manifests"):
         (tmp_path / "programs" / name).touch()
-    monkeypatch.setattr(gomodule, "build", lambda *_: tmp_path)
+    monkeypatch.setattr(gomodule, "chart", lambda *_: tmp_path / "chart")
+    monkeypatch.setattr(gomodule, "programs", lambda *_: tmp_path / "programs")
 
     release = get()
 

@@ -81,10 +81,10 @@ def test_place_on_the_mirror(reference, expected):
     assert redirect(reference, None) == reference
 
 
-def test_pull_lists_the_images_of_the_named_version(user):
-    outcome = user.command("pull", "--list", "--target", "embedded", "--stack", "kueue=v0.17.0")
+def test_pull_lists_the_images_of_the_named_version(user, kueue_build):
+    outcome = user.command("pull", "--list", "--target", "embedded", "--stack", f"kueue={VERSION}")
 
-    assert (outcome.code, outcome.output) == (0, "registry.k8s.io/kueue/kueue:v0.17.0\n")
+    assert (outcome.code, outcome.output) == (0, f"registry.k8s.io/kueue/kueue:{VERSION}\n")
 
 
 def test_pull_lists_what_the_nodes_of_an_existing_cluster_pull(user):

@@ -15,6 +15,12 @@ from gpu_conformance.targets.embedded.rootfs import root_of
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 DEFAULT = Kueue.versions[0]
+POD = """\
+{{- $image := .Values.operator | default ((.Values.controllerManager).manager).image }}
+{{- $repository := list $image.repository $image.image | compact | join "/" }}
+kind: Pod
+spec: {containers: [{image: "{{ $repository }}:{{ $image.tag | default $image.version }}"}]}
+"""
 
 
 @pytest.fixture
@@ -22,6 +28,8 @@ def chart(tmp_path):
     folder = tmp_path / "chart"
     folder.mkdir()
     (folder / "Chart.yaml").write_text("apiVersion: v2\nname: kueue\nversion: 1.0.0\n")
+    (folder / "templates").mkdir()
+    (folder / "templates" / "pod.yaml").write_text(POD)
     return folder
 
 
@@ -171,15 +179,19 @@ def test_version_in_a_path_selects_the_build(kueue, chart, programs):
     pattern = programs.with_name("programs-{version}")
 
     assert program_in(kueue("v1.0.0", chart=chart, programs=pattern)) == "from a folder"
-    with pytest.raises(Unavailable, match=r"kueue v0\.17\.99 cannot be had"):
+    with pytest.raises(Unavailable, match=r"kueue v0\.17\.99 could not be downloaded or built"):
         kueue("v0.17.99", chart=chart, programs=pattern)
 
 
 def test_build_of_another_version_does_not_stand_in(kueue, chart, programs):
-    with pytest.raises(Unavailable, match=r"kueue v0\.17\.99 cannot be had.*did you mean 'v0\.17\.\d'"):
+    with pytest.raises(
+        Unavailable, match=r"kueue v0\.17\.99 could not be downloaded or built.*did you mean 'v0\.17\.\d'"
+    ):
         kueue("v0.17.99", chart=chart, programs=programs, version="v1.0.0")
 
 
 def test_named_version_is_not_replaced_by_the_one_that_compiles(base_settings):
-    with pytest.raises(Unavailable, match=r"gpu-operator v26\.3\.2 cannot be had.*only v25\.3\.2 installs"):
+    with pytest.raises(
+        Unavailable, match=r"gpu-operator v26\.3\.2 could not be downloaded or built.*only v25\.3\.2 installs"
+    ):
         resolve(GpuOperator(), "v26.3.2", Settings(**base_settings))
