@@ -9,7 +9,6 @@ from gpu_conformance.devices.selectable import SELECTABLE
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.model.results import Case
 from gpu_conformance.qualify.runs import Side
-from gpu_conformance.stack import STOCK
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -23,8 +22,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def stack_of(component: str, version: str) -> str:
-    """The target decides the stock scheduler's version."""
-    return component if component == STOCK else f"{component}={version}"
+    return f"{component}={version}"
 
 
 def options_for(forms: Collection[str]) -> list[str]:

@@ -6,7 +6,6 @@ import pytest
 
 from gpu_conformance.components.kai.adapter import BIND_REQUEST, Kai
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.model.work import CaseContext, Submission, Work
 from gpu_conformance.workloads.workload import Workload
@@ -49,11 +48,3 @@ def test_a_bind_request_that_no_longer_stands_promises_nothing(cluster, waiting,
 
     assert waiting.is_refused.look().holds
     assert waiting.is_unassigned.look().holds
-
-
-def test_a_job_is_not_passed_off_as_a_gang_on_a_release_that_cannot_make_it_one():
-    old, job = Kai(), Submission("job", CaseContext("gc", "kai", {}, NVIDIA), Work(kind="job", gang=True), None, {})
-    old.version = "v0.12.14"
-
-    with pytest.raises(CannotRun, match="cannot make a Job a gang"):
-        old.gang_manifests(job)

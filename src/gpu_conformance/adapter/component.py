@@ -21,6 +21,9 @@ from gpu_conformance.model import defects
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import COMMON_POOL
 
+SUPPORTED = 2
+"""How many of a component's `versions` are supported. Older ones stay only because their defects prove checks."""
+
 
 class Component(abc.ABC):
     """An instance stands for one installation."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from gpu_conformance import commands
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import TUNED, Chart, Operands
-from gpu_conformance.adapter.component import Component
+from gpu_conformance.adapter.component import SUPPORTED, Component
 from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.deployment.values import OWN, Values, described_as_found
@@ -26,7 +26,7 @@ from gpu_conformance.model.work import Work
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.targets.existing.discovery import core_of
-from gpu_conformance.versions import number
+from gpu_conformance.versions import is_before, number
 from gpu_conformance.workloads.pool import Pool
 from gpu_conformance.workloads.scheduler import Scheduler
 
@@ -117,13 +117,14 @@ class Installation:
 
     def described(self) -> ComponentInfo:
         known, info = self.component.versions, replace(self.info, configurations=self.configurations)
-        if not known or number(self.info.version) <= number(newest := max(known, key=number)):
+        version, supported = self.info.version, known[:SUPPORTED]
+        if known and number(version) > number(newest := max(known, key=number)):
+            note = f"{version} is newer than any release that the suite has been run with ({newest})"
+        elif known and is_before(version, supported[-1]):
+            note = f"{version} is older than the releases that the suite supports ({', '.join(supported)})"
+        else:
             return info
-        note = (
-            f"{self.info.version} is newer than any release that the suite has been run with ({newest}), "
-            "so a new failure may be a change that the suite has yet to follow"
-        )
-        return replace(info, notes=(*info.notes, note))
+        return replace(info, notes=(*info.notes, f"{note}, so a new failure may come from the suite"))
 
     def install(self, *values: Obj) -> None:
         """`helm upgrade --install --wait`. A failure names the objects that held it up."""

@@ -41,9 +41,10 @@ class Topology:
         __tracebackhide__ = True
         changed = {node: tuple(f"x/{rack}".split("/")[-2:]) if rack else () for node, rack in racks.items()}
         self._paths = {node: path for node, path in (self._paths | changed).items() if path}
-        self._describe(self._component.domain_manifests(self._scheduler.context, self._paths))
+        # The labels come first. The rules read those, and a component that reads its own objects may act at once.
         for node, path in changed.items():
             self._pool.label(node, dict(zip((self.block, self.rack), path or (None, None), strict=True)))
+        self._describe(self._component.domain_manifests(self._scheduler.context, self._paths))
 
     def _describe(self, manifests: list[Obj]) -> None:
         __tracebackhide__ = True

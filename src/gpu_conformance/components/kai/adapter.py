@@ -157,8 +157,6 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         return faults
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
-        if scheme is DRA and is_before(self.version, "v0.13.0"):
-            return {Feature.SCHEDULING: "before v0.13, KAI does not count the devices of claims"}
         if scheme.layout not in (RENAMED.layout, NAMED):
             return {}
         return {Feature.QUOTA: f"KAI's queues have no quota for {scheme.resource}"}
@@ -183,8 +181,6 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
             return groups.with_pods(submission, self._shard_labels(submission.queue))
         if kind.is_replicated and not kind.controller:
             raise CannotRun(f"KAI cannot make a {work.kind} a gang")
-        if not kind.controller and is_before(self.version, "v0.14.1"):
-            raise CannotRun("KAI cannot make a Job a gang before v0.14.1")
         (job,) = self.manifests(submission)
         if not kind.controller:
             job["metadata"]["annotations"] |= {"kai.scheduler/batch-min-member": str(work.least)}

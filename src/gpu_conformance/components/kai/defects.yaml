@@ -173,7 +173,7 @@
   race: true
 
 - id: KAI-QUEUE-CYCLE
-  versions: [v0.12.14, v0.15.2, v0.16.9]
+  versions: [v0.12.14, v0.15.2, v0.16.9, v0.19.0]
   checks: [INVALID-007]
   cause: A queue that is its own parent stops all scheduling until the scheduler restarts, while everything says Ready.
   severity: stops-scheduling
@@ -190,6 +190,7 @@
 
 - id: KAI-FRACTION-SUM
   versions: [v0.12.14, v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
   checks: [SHARE-009]
   cause: Fractions are added as binary floating-point numbers, so 0.1 and 0.2 exceed a quota of 0.3.
   severity: stops-scheduling
@@ -200,7 +201,7 @@
   reproduce: In a queue of quota 0.3, run a non-preemptible fraction of 0.1, then submit one of 0.2.
 
 - id: KAI-FRACTION-BOOKS
-  versions: [v0.12.14, v0.15.2, v0.16.9]
+  versions: [v0.12.14, v0.15.2, v0.16.9, v0.19.0]
   checks: [SHARE-005]
   cause: A queue's status counts a fraction of several cards once.
   severity: misreports
@@ -215,7 +216,7 @@
   evidence: 'says \d+\.\d+ GPUs'
 
 - id: KAI-UNHEALTHY-CARD
-  versions: [v0.12.14, v0.15.2, v0.16.9]
+  versions: [v0.12.14, v0.15.2, v0.16.9, v0.19.0]
   checks: [SHARE-013]
   cause: >-
     Cards for sharing are counted from the label `nvidia.com/gpu.count`, not from what the node offers. The reservation
@@ -229,7 +230,7 @@
   reproduce: On a node of two cards, make one unhealthy, and submit two fractions of 0.6.
 
 - id: KAI-GANG-VOLUME
-  versions: [v0.12.14, v0.15.2, v0.16.9]
+  versions: [v0.12.14, v0.15.2, v0.16.9, v0.19.0]
   checks: [VOLUME-006]
   cause: The binder binds each member of a gang as soon as that member's own volume exists. This may be intended.
   severity: leaks-or-over-commits
@@ -241,6 +242,7 @@
 
 - id: KAI-STALE-CONDITION
   versions: [v0.12.14, v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
   checks: [ANNOT-005]
   cause: A PodGroup that has waited keeps its condition UnschedulableOnNodePool=True while its pods run.
   severity: misreports
@@ -253,6 +255,7 @@
 
 - id: KAI-SHARED-CLAIM
   versions: [v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
   checks: [DRA-002]
   cause: The devices of a ResourceClaim are counted once for each pod that shares it, so a free device stays idle.
   severity: leaks-or-over-commits
@@ -264,7 +267,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1930
 
 - id: KAI-ALL-DEVICES
-  versions: [v0.15.2, v0.16.9]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [DRA-003, DRA-005]
   cause: "A claim with `allocationMode: All` is charged as one GPU, however many it gets."
   severity: leaks-or-over-commits
@@ -278,6 +281,7 @@
 
 - id: KAI-FIRST-AVAILABLE
   versions: [v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
   checks: [DRA-004, DRA-009]
   cause: Its allocator has the feature DRAPrioritizedList off, although the cluster has it on. KAI's changelog calls it unsupported.
   severity: stops-scheduling
@@ -288,7 +292,7 @@
   reproduce: Submit a pod whose claim has `firstAvailable`.
 
 - id: KAI-MIXED-MIG-NODE
-  versions: [v0.15.2, v0.16.9]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [MIG-003]
   cause: A node with MIG instances under the strategy `mixed` takes no pod for its whole cards. This may be intended.
   severity: stops-scheduling
@@ -299,7 +303,7 @@
   reproduce: On a node with one whole card and one with MIG instances, ask for `nvidia.com/gpu`.
 
 - id: KAI-VENDORS-CONFUSED
-  versions: [v0.15.2, v0.16.9]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [VENDOR-001]
   cause: "`amd.com/gpu` and `nvidia.com/gpu` are counted as one resource, so a pod is sent to a node of the other vendor."
   severity: loses-work
@@ -326,7 +330,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1873
 
 - id: KAI-RECLAIM-BEHIND-LARGE
-  versions: [v0.15.2, v0.16.9]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [DRA-011, RECLAIM-008]
   cause: While work that exceeds a queue's quota waits, later work that is within it reclaims nothing. This may be intended.
   severity: stops-scheduling
@@ -337,14 +341,15 @@
   reproduce: Fill two GPUs from a queue that owns one. To the queue that owns the other, submit a pod of two, then one of one.
 
 - id: KAI-CLAIM-KEPT
-  versions: [v0.15.2, v0.16.9]
-  checks: [DRA-016]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
+  checks: [DRA-002, DRA-016]
   cause: A claim that was not made from a template keeps its devices after its last pod has gone, until it is deleted.
   severity: leaks-or-over-commits
   affects: ResourceClaims that are not made from a template
   workaround: Delete the claim with its last pod, or use a template.
   signs:
     - {rule: is_running, subject: '*-successor*', text: cannot allocate all DRA claims}
+    - {rule: is_running, subject: '*-w4', text: cannot allocate all DRA claims}
   reproduce: On a node of one device, run and delete a pod that names a ResourceClaim. Then submit a pod with another claim.
 
 - id: KAI-EVICTS-AGAIN
@@ -379,6 +384,7 @@
 
 - id: KAI-FINISHED-MEMBER
   versions: [v0.16.9]
+  fixed_in: v0.19.0
   checks: [JOB-007]
   cause: A member that has succeeded no longer counts towards its gang, so a minute later the others are evicted as stale.
   severity: loses-work
@@ -391,7 +397,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/pull/2012
 
 - id: KAI-LAST-COMPLETION
-  versions: [v0.16.9]
+  versions: [v0.16.9, v0.19.0]
   checks: [JOB-010]
   form: jobset
   cause: A JobSet's Job needs as many pods as its parallelism, so a last completion that is fewer never starts.
@@ -404,7 +410,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1347
 
 - id: KAI-STAGES
-  versions: [v0.16.9]
+  versions: [v0.16.9, v0.19.0]
   checks: [JOB-011]
   form: jobset
   cause: A JobSet's `dependsOn` is ignored, so its first stage waits for pods that exist only once it runs.
@@ -418,6 +424,7 @@
 
 - id: KAI-POD-LEVEL
   versions: [v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
   checks: [RESOURCE-003, RESOURCE-007]
   cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
   severity: leaks-or-over-commits
@@ -432,7 +439,7 @@
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: KAI-TIGHT-RACK
-  versions: [v0.15.2, v0.16.9]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [DOMAIN-002]
   cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
   severity: stops-scheduling
@@ -458,6 +465,7 @@
 
 - id: KAI-SIDECAR-BOOKS
   versions: [v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
   checks: [ALLOC-021, QUOTA-010]
   cause: A queue's status sums only the main containers, so it leaves out the GPUs of sidecars and init containers.
   severity: misreports
@@ -473,7 +481,7 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1880
 
 - id: KAI-BOUND-NAMESAKE
-  versions: [v0.15.2, v0.16.9]
+  versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [RECOVER-012]
   cause: >-
     The binder looks a pod up by name in its cache. While that still has an earlier, bound pod of the name, it marks the
@@ -488,3 +496,45 @@
   found_by_explorer: true
   reproduce: Cut the binder off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
   race: true
+
+- id: KAI-FREE-CHOICES
+  versions: [v0.19.0]
+  checks: [DRA-004, DRA-006]
+  cause: A claim with `firstAvailable` now gets its devices, but only `exactly` requests are counted, so its queue is charged nothing.
+  severity: leaks-or-over-commits
+  affects: claims with `firstAvailable`
+  workaround: Allow only `exactly` requests, with an admission policy.
+  signs:
+    - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
+    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
+    - {rule: is_refused, text: '1 x 2 GPUs is refused.*(kai has chosen node|on gpu)'}
+    - {rule: is_unassigned, text: '1 x 2 GPUs holds no GPUs.*(kai has chosen node|on gpu)'}
+  reproduce: In a queue with a limit of 1, submit a pod whose claim has `firstAvailable`, with two devices in each choice.
+
+- id: KAI-WHOLE-CARD-ON-DRA-NODE
+  versions: [v0.19.0]
+  checks: [DRA-008]
+  cause: >-
+    A node's DRA devices count as `nvidia.com/gpu` although no DeviceClass maps them to it. A pod that asks the device
+    plugin for a card is sent there, and the kubelet rejects it.
+  severity: loses-work
+  affects: DRA nodes beside device plugin nodes
+  workaround: Taint the DRA nodes, and let only pods with claims tolerate that.
+  signs:
+    - {rule: is_unassigned, text: 'as whole holds no GPUs.*(kai has chosen node|UnexpectedAdmissionError)'}
+    - {rule: is_refused, text: 'as whole is refused.*(kai has chosen node|UnexpectedAdmissionError)'}
+    - {rule: is_running, text: 'as whole runs.*UnexpectedAdmissionError'}
+    - {rule: node-capacity, text: has 0 GPUs}
+  reproduce: Beside a full device plugin node and a free DRA node, submit a pod that asks for `nvidia.com/gpu`.
+
+- id: KAI-LATER-CHOICE
+  versions: [v0.19.0]
+  checks: [DRA-009]
+  cause: It is built with the allocator that has KUBERNETES-LATER-CHOICE.
+  severity: stops-scheduling
+  affects: "a later choice with `allocationMode: All`"
+  workaround: Give each later choice an exact count.
+  signs:
+    - {rule: is_running, text: cannot allocate all DRA claims}
+  reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
+  link: https://github.com/kubernetes/kubernetes/pull/137347

@@ -9,7 +9,7 @@ from gpu_conformance.sources.tools import KUBERNETES
 
 class Kubernetes(Scheduling):
     name = "kubernetes"
-    versions = (f"v{KUBERNETES}",)
+    versions = (f"v{KUBERNETES}", "v1.33.4")
     rank = 0
     scheduler_name = "default-scheduler"
     features = frozenset(

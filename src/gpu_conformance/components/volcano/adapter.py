@@ -21,7 +21,6 @@ from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEU
 from gpu_conformance.components.volcano.site import VolcanoSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -154,8 +153,6 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
             spec["containers"][0]["resources"]["limits"].setdefault("cpu", "10m")
 
     def manifests(self, submission: Submission) -> list[Obj]:
-        if submission.work.subgroups > 1 and is_before(self.version, "v1.14.0"):
-            raise CannotRun("Volcano has subgroups from v1.14")
         return jobs.manifests(submission)
 
     gang_manifests = manifests

@@ -2,7 +2,7 @@
 
 - id: VOLCANO-FROZEN
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [VOLUME-003]
   cause: The scheduler waits for a volume inside its one bind loop, so a claim that nobody provisions stops all binding.
   severity: stops-scheduling
@@ -17,7 +17,7 @@
 
 - id: VOLCANO-FALSE-RUNNING
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [VOLUME-004]
   cause: A PodGroup says Running while its pod waits, unbound, for a volume.
   severity: misreports
@@ -33,7 +33,7 @@
   link: https://github.com/volcano-sh/volcano/issues/4369
 
 - id: VOLCANO-DELETED-CLAIM
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [VOLUME-005]
   cause: A pod whose claim is deleted after its node was selected keeps its GPUs in the scheduler's cache.
   severity: leaks-or-over-commits
@@ -46,7 +46,7 @@
   evidence: 'PersistentVolumeClaim'
 
 - id: VOLCANO-GANG-VOLUME
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [VOLUME-006]
   cause: Each member of a gang is bound as soon as its own volume exists. This may be intended.
   severity: leaks-or-over-commits
@@ -58,7 +58,7 @@
 
 - id: VOLCANO-RECLAIMS-TOO-MUCH
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [RECLAIM-004]
   cause: Reclaim leaves a node's idle GPUs out of its sum, so it evicts on each node in turn.
   severity: loses-work
@@ -70,7 +70,7 @@
 
 - id: VOLCANO-ROOT-QUEUE
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [QUOTA-006, RECLAIM-005, RECOVER-007, RECOVER-009]
   cause: With the queue hierarchy on, all scheduling stops once queues deserve, or may hold, more than the cluster has.
   severity: stops-scheduling
@@ -84,7 +84,7 @@
 
 - id: VOLCANO-ZERO-DESERVED
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [RECLAIM-006]
   cause: A queue that deserves zero GPUs is taken to deserve any number, so nothing is reclaimed from it.
   severity: stops-scheduling
@@ -96,7 +96,7 @@
 
 - id: VOLCANO-VGPU-UNCOUNTED
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [ANNOT-003, INVALID-003, INVALID-004, RECOVER-011, INVALID-005, INVALID-006, RECOVER-002, SHARE-001, SHARE-002, SHARE-003,
            SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-014]
   cause: vGPU memory is an ignored resource, so queues neither report nor limit it.
@@ -109,10 +109,12 @@
   reproduce: Run a pod with `vgpu-memory`, and read `status.allocated` of its queue.
 
 - id: VOLCANO-VGPU-TWICE
-  versions: [v1.12.1]
+  versions: [v1.12.1, v1.14.1]
   fixed_in: v1.15.1
-  checks: [RECOVER-002, SHARE-001, SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-008, SHARE-009,
-           SHARE-011, SHARE-014]
+  checks: &with-shares
+    [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, MIG-006, MIG-007, RECOVER-002, RECOVER-011, SHARE-001,
+     SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-013,
+     SHARE-014]
   cause: A share is added to its card more than once, and taken off once. So a card may not fill, or not come free.
   severity: leaks-or-over-commits
   affects: vGPU shares
@@ -123,13 +125,13 @@
   race: true
 
 - id: VOLCANO-VGPU-CRASH
-  versions: [v1.12.1]
+  versions: [v1.12.1, v1.14.1]
   fixed_in: v1.15.1
-  checks: [SHARE-001, SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-008, SHARE-009, SHARE-011, SHARE-014, MIG-006]
-  cause: Preemption allocates a share on a node whose vGPU devices are nil, and the scheduler crashes.
+  checks: *with-shares
+  cause: A share is allocated on a node whose vGPU devices are nil, and the scheduler crashes.
   severity: stops-scheduling
-  affects: vGPU shares with the action `preempt`
-  workaround: Turn `preempt` off, or cordon a node while its cards change.
+  affects: vGPU nodes whose cards change
+  workaround: Cordon a node until the scheduler has read its cards.
   signs:
     - {rule: restart, subject: 'volcano-scheduler-*'}
   reproduce: Change a node's registered cards, and submit a vGPU pod for it at once. The panic is in `GPUDevices.Allocate`.
@@ -147,7 +149,7 @@
   reproduce: Guarantee one queue all but 2 of the cluster's GPUs, and run 3 GPUs in another.
 
 - id: VOLCANO-OVERFLOW
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [INVALID-002]
   cause: Requests are kept in thousandths in 64 bits. A request of 2^62 overflows to nothing, and the pod is bound.
   severity: leaks-or-over-commits
@@ -162,7 +164,7 @@
   reproduce: Submit a pod that asks for 2^62 GPUs.
 
 - id: VOLCANO-VGPU-QUOTA
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   checks: [SHARE-010]
   cause: A request for vGPU memory on several cards is checked against the queue's capability for one card only.
   severity: leaks-or-over-commits
@@ -175,7 +177,7 @@
   reproduce: "With a capability of 10000 `vgpu-memory`, submit a pod with `vgpu-number: 2` and `vgpu-memory: 6000`."
 
 - id: VOLCANO-VGPU-UNHEALTHY
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [SHARE-013]
   cause: The scheduler reads each card's health from the node's annotation, and does not use it when it picks a card.
   severity: loses-work
@@ -211,7 +213,7 @@
   race: true
 
 - id: VOLCANO-VGPU-RESTART
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   checks: [RECOVER-002]
   cause: >-
     The scheduler reads the nodes before its first cycle turns vGPU on. Until a node next changes, pods are bound to it
@@ -229,7 +231,7 @@
   race: true
 
 - id: VOLCANO-STALE-CONDITION
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [ANNOT-005]
   cause: A PodGroup that has waited keeps its condition Unschedulable=True while its pods run, beside Scheduled=True.
   severity: misreports
@@ -323,7 +325,7 @@
   reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
 
 - id: VOLCANO-ONE-INSTANCE
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [MIG-007]
   cause: In MIG mode, as in the other, a container cannot ask for more devices than its node has cards. This may be intended.
   severity: stops-scheduling
@@ -335,7 +337,7 @@
   reproduce: On a node with one card in MIG mode, ask for two vGPUs of 8000 MiB.
 
 - id: VOLCANO-SPLIT-VICTIM
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [JOB-005]
   cause: >-
     The action `preempt` evicts single pods. Where the plugin `gang` does not veto that, as in the suite's values, the rest
@@ -349,7 +351,7 @@
   race: true
 
 - id: VOLCANO-TIGHT-RACK
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   checks: [DOMAIN-002]
   form: jobset
   cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
@@ -362,7 +364,7 @@
   race: true
 
 - id: VOLCANO-SHARE-ROUNDING
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [FAIR-002, FAIR-003]
   form: proportion
   cause: >-
@@ -376,23 +378,22 @@
   reproduce: With 24 GPUs, let a queue of weight 1000 want 16, and three of weight 1 want 2, 6 and 6, the last one late.
 
 - id: VOLCANO-POD-LEVEL
-  versions: [v1.12.1]
+  versions: [v1.12.1, v1.14.1]
   fixed_in: v1.15.1
-  checks: [RESOURCE-003, RESOURCE-007]
-  cause: What a pod asks for in `spec.resources` is charged to neither its node nor its queue.
+  checks: [RESOURCE-003]
+  cause: What a pod asks for in `spec.resources` is not charged to its node.
   severity: leaks-or-over-commits
   affects: requests in a pod's `spec.resources`
   workaround: Ask for CPU and memory in the containers.
   signs:
     - {rule: node-capacity, text: cpu}
-    - {rule: queue-limit, text: cpu}
   explored:
     - {rule: node-capacity, text: ' cpu, and', step: pod_resources}
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: VOLCANO-STRAY-GROUP
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [JOB-002, JOB-013, JOB-015]
   form: lws
   cause: Each StatefulSet gets a PodGroup although its pods name another. That one stays empty, and reserves one pod's quota.
@@ -417,7 +418,7 @@
   race: true
 
 - id: VOLCANO-NODE-FORGOTTEN
-  versions: [v1.12.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [RECOVER-010]
   cause: A Node that is deleted takes its pods out of the scheduler's cache. When it registers again, their GPUs count as free.
   severity: leaks-or-over-commits
@@ -434,7 +435,7 @@
 
 - id: VOLCANO-ZERO-PARENT
   versions: [v1.12.1]
-  fixed_in: v1.15.1
+  fixed_in: v1.14.1
   checks: [QUOTA-011]
   cause: A parent's `deserved` of zero GPUs is dropped, and then counts as less than its child's zero. All scheduling stops.
   severity: stops-scheduling
@@ -448,7 +449,7 @@
   reproduce: Create a parent and a child queue, each with a `deserved` of 0 GPUs, and submit a pod to any queue.
 
 - id: VOLCANO-UNGROUPED-NAMESAKE
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   checks: [RECOVER-012]
   cause: >-
     The PodGroup controller handles only new pods. One that is replaced under its name while the watch is down arrives as
@@ -460,3 +461,44 @@
     - {rule: is_running, text: 'Seen after [\d.]+ s: pod \S+-0 is Pending and unbound$'}
   reproduce: Cut the controller manager off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
   race: true
+
+- id: VOLCANO-POD-LEVEL-QUOTA
+  versions: [v1.12.1]
+  fixed_in: v1.14.1
+  checks: [RESOURCE-007]
+  cause: What a pod asks for in `spec.resources` is not charged to its queue.
+  severity: leaks-or-over-commits
+  affects: requests in a pod's `spec.resources`
+  workaround: Ask for CPU and memory in the containers.
+  signs:
+    - {rule: queue-limit, text: cpu}
+  reproduce: Submit two pods to one queue, each asking at the pod's level for more than half of its `capability` of CPU.
+
+- id: VOLCANO-FULL-CLUSTER
+  versions: [v1.14.1]
+  fixed_in: v1.15.1
+  checks: [RECLAIM-005]
+  cause: >-
+    With the queue hierarchy on, the root queue may hold only what the cluster has. In a full cluster, no work is
+    enqueued, so none reclaims its quota.
+  severity: stops-scheduling
+  affects: reclaim under the queue hierarchy
+  workaround: Leave the action `enqueue` out, or turn the hierarchy off.
+  signs:
+    - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
+  reproduce: Fill all nodes from a borrowing queue, and submit to the lender. Its event says `queue resource quota insufficient`.
+
+- id: VOLCANO-PARTITIONS-NO-GANG
+  versions: [v1.14.1]
+  fixed_in: v1.15.1
+  checks: [DOMAIN-005]
+  form: native
+  cause: A task with a `partitionPolicy` and no `minPartitions` gets a `minAvailable` of 0, so its Job starts in part.
+  severity: leaks-or-over-commits
+  affects: Volcano Jobs with a `partitionPolicy`
+  workaround: Set `minPartitions` to `totalPartitions`.
+  signs:
+    - {rule: whole-gang}
+    - {rule: is_unassigned, text: 'gang .*(Running|Pending) on'}
+    - {rule: is_refused, text: 'gang .*(Running|Pending) on'}
+  reproduce: Submit a Job of two partitions with no `minPartitions`, where only one of them fits.
