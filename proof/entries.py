@@ -240,6 +240,7 @@ _OF_RULES = [
     Entry("READY-003", "hami", "says allocating", rogues.stale_bind_phase, rule="status"),
     Entry("UPGRADE-001", "kueue", "", rogues.evictor("the upgrade evicts a pod", "^upgrade", NEWEST), rule=UNDISTURBED),
     Entry("UPGRADE-002", "kueue", "", rogues.evictor("the rollback evicts a pod", "^roll", NEWEST), rule=UNDISTURBED),
+    Entry("UPGRADE-004", "kueue", "", rogues.evictor("the upgrade evicts a pod", "^upgrade", NEWEST), rule=UNDISTURBED),
 ]
 
 _OF_CHECKS = [

@@ -1,8 +1,10 @@
+import re
 import signal
 from dataclasses import replace
 
 import pytest
 
+from gpu_conformance.components.kai.adapter import Kai
 from gpu_conformance.devices.dra import CLASS_OF_CARDS, DRIVER, RESOURCE_CLAIM
 from gpu_conformance.devices.selectable import ASKABLE
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
@@ -109,8 +111,11 @@ def test_dry_run_prints_the_plan_and_stops(accept):
     outcome = accept("--dry-run", "--stack", "kai", pool=ONE_NODE).finish()
 
     assert (outcome.code, outcome.report) == (0, None)
-    assert "plan: kai v0.16.9 in namespace kai-scheduler" in outcome.output
+    assert f"plan: kai {Kai.versions[0]} in namespace kai-scheduler" in outcome.output
     assert "at most 8 GPUs on 1 of" in outcome.output
+    announced = re.search(r"plan: (\d+) cases;", outcome.output)[1]
+    assert int(announced) == sum(map(int, re.findall(r"plan: (\d+) cases? of ", outcome.output)))
+    assert "_pytest" not in outcome.output
 
 
 def test_the_read_only_role_is_enough_for_readiness(accept, eks):

@@ -1,10 +1,14 @@
 """`--stack`."""
 
+import json
+
 import pytest
 
 from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
 from gpu_conformance.stack import parse_stack
+from gpu_conformance.targets.kind.target import KindTarget
 
 
 def test_default_is_every_component_and_names_none():
@@ -47,3 +51,14 @@ def test_mistake_is_named(text, cause):
         parse_stack(text, adapters())
 
     assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("stack", "in_file", "node_image"),
+    [("kubernetes=1.33.4", "v1.32", "v1.33.4"), ("kubernetes", "v1.33", "v1.33.7"), ("kubernetes", None, "v1.34.3")],
+)
+def test_the_version_of_kubernetes_comes_from_the_stack_and_then_the_settings(tmp_path, stack, in_file, node_image):
+    file = tmp_path / "settings.yaml"
+    file.write_text(json.dumps({"mirror": "m.test", "components": {"kubernetes": {"version": in_file}}}))
+
+    assert KindTarget.images(Request.read("kind", stack, file).settings)[0] == f"m.test/kindest/node:{node_image}"

@@ -24,7 +24,7 @@ def values(tmp_path):
 
 
 def for_helm(values, name, configuration="tuned"):
-    return values.for_helm(charts()[name](), Release("v1.0.0", "official", None, ()), configuration)
+    return values.for_helm(charts()[name](), Release("v1.0.0", "go-module", None, ()), configuration)
 
 
 def test_files_take_the_place_of_our_values_and_the_later_one_wins(values):
@@ -61,7 +61,7 @@ def test_only_a_key_that_the_chart_cannot_read_gets_a_warning(values, tmp_path):
 
 
 def described(values, name):
-    return values.described(charts()[name](), Release("v1.0.0", "official", None, ()), "tuned")
+    return values.described(charts()[name](), Release("v1.0.0", "go-module", None, ()), "tuned")
 
 
 def test_the_record_follows_the_values_and_not_their_secrets(values):

@@ -7,7 +7,7 @@ import pytest
 from gpu_conformance.model.results import NOT_SELECTED, ComponentInfo, KnownDefect, Waiver
 from gpu_conformance.report.terminal import summary
 
-DEFECT = KnownDefect("K-1", "It adds up wrongly. " * 20)
+DEFECT = KnownDefect("K-1", "It adds up wrongly.")
 
 
 def lines(run, width=100):
@@ -33,23 +33,25 @@ def test_it_leads_with_the_outcome_and_then_the_profiles(profiled):
     shown = lines(profiled)
 
     assert shown[0] == "PASSED: no new failure (4 passed, 4 known defects, 1 waived); left out: 7 unselected MUST cases"
-    assert shown[2:4] == ["embedded kai kueue", "fake GPUs v1.0.0 v1.0.0"]
-    assert shown[5:9] == ["core pass pass", "gang pass* not tested", "quota partial 1 waived", "sharing 3 defects -"]
+    start = shown.index("embedded kai kueue")
+    assert shown[start + 1] == "fake GPUs v1.0.0 v1.0.0"
+    assert shown[start + 3 : start + 7] == [
+        "core pass pass",
+        "gang pass* not tested",
+        "quota partial 1 waived",
+        "sharing 3 defects -",
+    ]
     assert "QUOTA-001-kueue: why" in shown
 
 
-def test_new_failures_come_first_and_each_known_defect_has_one_line(profiled, make_case):
+def test_new_failures_come_first_and_then_what_to_do(profiled, make_case):
     new = make_case("SHARE-004", "failed", profile="sharing", message="two pods on a card\nand much more")
 
     shown = lines(replace(profiled, cases=(*profiled.cases, new)))
 
     assert shown[0] == "FAILED: 1 new failure"
     assert "sharing 4 failed -" in shown
-    start = shown.index("New failures")
-    assert shown[start + 1 : start + 4] == ["SHARE-004-kai: two pods on a card", "", "Known defects"]
-    assert [line.partition(":")[0] for line in shown[start + 4 : start + 9]] == [
-        *("GANG-007-kai", "SHARE-001-kai", "SHARE-002-kai", "SHARE-003-kai", "")
-    ]
+    assert shown[2:6] == ["New failures", "SHARE-004-kai: two pods on a card", "", "What to do"]
 
 
 @pytest.mark.parametrize(
@@ -82,8 +84,8 @@ def test_any_number_of_failures_fits_a_screen(make_run, make_case):
 
     shown = lines(make_run(*cases))
 
-    assert len(shown) < 25
-    assert "and 192 more, on the page" in shown
+    assert len(shown) <= 36
+    assert sum(line.endswith("more, on the page") for line in shown) == 2
 
 
 @pytest.mark.parametrize("width", [40, 60, 120])

@@ -75,7 +75,7 @@ def passes(run, whole):
             "junit": junit.get("errors") == junit.get("failures") == "0",
             "allure": "gpu-conformance-result.json" not in texts,
             "markdown": texts["summary.md"].startswith(("## GPU conformance: PASSED", "## GPU conformance: ACCEPTED")),
-            "page": '<span class="no-worse">' in texts["index.html"],
+            "page": 'GPU conformance: <a class="no-worse"' in texts["index.html"],
             "terminal": terminal.summary(run, 120, False).startswith(("PASSED", "ACCEPTED")),
             "read back": verdict_of(ctrf.read(folder / "new" / "report.json")).has_passed,
             "compare": main(["compare", str(folder / "old"), str(folder / "new")]) == 0,

@@ -53,6 +53,7 @@ def test_a_capture_has_the_values_the_nodes_and_the_site_and_no_secret(user, exa
         (8, "192", "h100"),
         (4, "48", "t4"),
     ]
+    assert captured["components"]["kubernetes"] == {"version": "v1.34"}
     assert "waitForPodsReady" in (folder / "values" / "kueue.yaml").read_text()
 
     outcome = run_capture(user, settings, "-k", "not 005 and not 006")

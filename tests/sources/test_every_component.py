@@ -137,7 +137,7 @@ def test_a_passing_fault_is_tried_again(publish, repository):
 
 
 def test_a_refusal_is_not_tried_again(publish, repository):
-    get = publish("volcano")
+    get = publish("hami")
     repository.faults = [403, 403]
 
     with pytest.raises(Unavailable, match="403"):

@@ -39,6 +39,7 @@ from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.existing import discovery, nodes, permissions
 from gpu_conformance.targets.existing.identity import identify
 from gpu_conformance.targets.existing.nodes import GpuNode
+from gpu_conformance.versions import is_release_of
 from gpu_conformance.workloads.holders import Holders
 from gpu_conformance.workloads.nodes.waves import Reach
 
@@ -201,13 +202,17 @@ def _absent(request: Request, found: dict[str, discovery.Found]) -> dict[str, st
             if request.stack.named:
                 raise Unavailable(f"{name} was not found in the cluster; install it, or leave it out of --stack")
             absent[name] = f"{name} {NOT_INSTALLED}"
-        elif version and version != found[name].info.version:
+        elif version and not _is_as_named(name, version, found[name].info.version):
             raise Unavailable(f"--stack names {name} {version}, and the cluster runs {found[name].info.version}")
         else:
             place = f" in namespace {found[name].component.namespace}" if found[name].component.namespace else ""
             off = "".join(f"; {reason}" for reason in dict.fromkeys(found[name].component.config.turned_off.values()))
             say(f"plan: {name} {found[name].info.version}{place}{off}")
     return absent
+
+
+def _is_as_named(component: str, named: str, running: str) -> bool:
+    return is_release_of(named, running) if component == STOCK else named == running
 
 
 def _unusable_controllers(

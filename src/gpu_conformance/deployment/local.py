@@ -38,7 +38,7 @@ from gpu_conformance.sources import node_image
 from gpu_conformance.sources.published import Release
 from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.base import LocalTarget
-from gpu_conformance.versions import number
+from gpu_conformance.versions import is_release_of
 
 _UNUSED = "unused"
 """The pool of a case's other GPU nodes: the real ones where it has stand-ins, and the reverse."""
@@ -95,7 +95,7 @@ def join(path: Path, settings: Settings, plan: Plan, troubles: dict[str, list[st
 
 
 def _require_version(named: str | None, running: str) -> None:
-    if named and number(running)[: len(number(named))] != number(named):
+    if named and not is_release_of(named, running):
         raise BadInput(f"kubernetes {named} was asked for, and `kind.node_image` holds {running}")
 
 

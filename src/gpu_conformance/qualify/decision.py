@@ -19,8 +19,13 @@ RERUNS = 2
 
 
 def differences(comparison: Comparison) -> list[Change]:
-    """The cases that ran on both sides with another result."""
-    return [each for each in comparison.changes if each.old and each.new and each.old.status != each.new.status]
+    """The cases that have another result on each side. One that does not apply to a side gains nothing from reruns."""
+    return [
+        change
+        for change in comparison.changes
+        if change.old and change.new and change.old.status != change.new.status
+        if not any(side.status == "skipped" and not side.required for side in (change.old, change.new))
+    ]
 
 
 @dataclass(frozen=True)

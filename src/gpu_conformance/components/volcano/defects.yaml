@@ -112,7 +112,7 @@
   versions: [v1.12.1, v1.14.1]
   fixed_in: v1.15.1
   checks: &with-shares
-    [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, MIG-006, MIG-007, RECOVER-002, RECOVER-011, SHARE-001,
+    [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, MIG-006, RECOVER-002, RECOVER-011, SHARE-001,
      SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-013,
      SHARE-014]
   cause: A share is added to its card more than once, and taken off once. So a card may not fill, or not come free.

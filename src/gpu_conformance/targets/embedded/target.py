@@ -32,7 +32,7 @@ from gpu_conformance.targets.embedded.imagetable import ImageTable, Runnable
 from gpu_conformance.targets.embedded.rootfs import root_of
 from gpu_conformance.targets.machine import Machine, this_host
 from gpu_conformance.targets.standin.node import new_node
-from gpu_conformance.versions import number
+from gpu_conformance.versions import is_release_of
 
 _NAMESPACES = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--unshare-pid", "--cap-add", "ALL"]
 _HOST_FILES = ["--dev-bind", "/", "/", "--proc", "/proc"]
@@ -174,14 +174,14 @@ class Embedded:
         """In the order of the version skew policy: first the API server, then its clients."""
         (draft := self.folder / f"{PROGRAMS}.draft").symlink_to(tools.kubernetes_servers(version))
         draft.replace(self.folder / PROGRAMS)
-        api, wanted = connect(self.folder / "kubeconfig"), number(version)
+        api = connect(self.folder / "kubeconfig")
         self.restart_api_server()
         with contextlib.suppress(tenacity.RetryError):
             tenacity.Retrying(
-                retry=tenacity.retry_if_result(lambda running: running[: len(wanted)] != wanted),
+                retry=tenacity.retry_if_result(lambda running: not is_release_of(version, running)),
                 stop=tenacity.stop_after_delay(self._limits.timer),
                 wait=tenacity.wait_fixed(0.1),
-            )(lambda: number(api.call("GET", "/version")["gitVersion"]))
+            )(lambda: api.call("GET", "/version")["gitVersion"])
             api.text("/readyz")
             self._signal(signal.SIGUSR2)
             self._signal(signal.SIGHUP)
