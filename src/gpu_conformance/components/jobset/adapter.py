@@ -10,7 +10,7 @@ _IMAGE = ImageLayout("registry.k8s.io/jobset/jobset", {"/manager": "jobset"}, en
 
 
 class JobSet(JobController):
-    name, rank, versions = "jobset", 60, ("v0.12.0",)
+    name, rank, versions = "jobset", 60, ("v0.13.0", "v0.12.0")
     image_keys = ("image.repository",)
     namespace = "jobset-system"
     job_kind, job_type = "jobset", controlled.JOB_SET

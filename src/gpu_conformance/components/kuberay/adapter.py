@@ -14,7 +14,7 @@ _POD_GROUPS = {"apiGroups": ["scheduling.volcano.sh"], "resources": ["podgroups"
 
 
 class KubeRay(JobController):
-    name, rank, versions = "kuberay", 62, ("v1.7.0",)
+    name, rank, versions = "kuberay", 62, ("v1.8.0", "v1.7.0")
     image_keys = ("image.repository",)
     namespace = "kuberay-system"
     job_kind, job_type = "ray", controlled.RAY_CLUSTER

@@ -2,6 +2,7 @@
 
 - id: KUBERAY-SUSPENDED-RESERVES
   versions: [v1.7.0]
+  fixed_in: v1.8.0
   checks: [JOB-012]
   form: volcano-ray
   cause: A suspended RayCluster keeps the `minResources` of its PodGroup, so Volcano goes on reserving them in its queue.
@@ -14,7 +15,7 @@
   link: https://github.com/ray-project/kuberay/issues/4939
 
 - id: KUBERAY-LOST-WORKERS
-  versions: [v1.7.0]
+  versions: [v1.7.0, v1.8.0]
   checks: [JOB-013, JOB-018]
   form: kueue-ray
   cause: >-
