@@ -70,7 +70,13 @@ def test_kubernetes_is_upgraded_in_place_and_the_component_is_not(user, kueue_bu
         pytest.skip("only the embedded target upgrades its control plane in place")
     folder, sides = user.folder / "qualified", ("--baseline=kubernetes=v1.33.4,kueue", "--candidate=kubernetes=v1.34.3")
 
-    outcome = user.command("qualify", *sides, f"--report-dir={folder}", "-k", "READY-003 or DRA-001-kubernetes")
+    outcome = user.command(
+        "qualify",
+        *sides,
+        f"--report-dir={folder}",
+        "-k",
+        "READY-003 or DRA-001-kubernetes or DRA-012 or RESOURCE-003-kubernetes",
+    )
 
     def read(name):
         return json.loads((folder / name).read_text())
@@ -83,5 +89,7 @@ def test_kubernetes_is_upgraded_in_place_and_the_component_is_not(user, kueue_bu
         for side in ("baseline", "candidate")
     ]
     assert versions == ["v1.33.4", "v1.34.3"]
-    (only_now,) = read("comparison.json")["new"]
-    assert (only_now["name"], only_now["old"], only_now["new"]) == ("DRA-001-kubernetes", "skipped", "passed")
+    moves = {case["name"]: (case["old"], case["new"]) for case in read("comparison.json")["new"]}
+    assert moves == dict.fromkeys(
+        ["DRA-001-kubernetes", "DRA-012-kueue", "RESOURCE-003-kubernetes"], ("skipped", "passed")
+    )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpu_conformance.components.jobset.adapter import JobSet
 from gpu_conformance.sources.node_image import REFERENCE
 
 CRASH = '''
@@ -33,7 +34,7 @@ def test_its_crash_is_its_own_failure(user, embedded_only):
         "kubernetes": "not-tested",
         "jobset": "not-conformant",
     }
-    assert outcome.components["jobset"]["version"] == "v0.12.0"
+    assert outcome.components["jobset"]["version"] == JobSet.versions[0]
 
 
 @pytest.mark.by_hand
@@ -44,7 +45,7 @@ def test_one_that_cannot_be_had_costs_only_its_own_cases(user, kueue_build):
 
     assert (outcome.code, outcome.statuses) == (1, {"JOB-002-kueue-pod": "passed", "JOB-002-kueue-ray": "skipped"})
     assert list(outcome.not_shown) == ["kuberay"], "the settings name it"
-    assert "kuberay v0.0.1 cannot be had" in outcome.output
+    assert "kuberay v0.0.1 could not be downloaded or built" in outcome.output
     assert list(outcome.components) == ["kubernetes", "kueue", "kuberay"]
 
 
@@ -52,7 +53,7 @@ def test_one_that_was_named_and_cannot_be_had_stops_the_run(user):
     outcome = user.run("--stack", "kuberay=v0.0.1", "-k", "READY-003", env={"GOPROXY": "off"})
 
     assert outcome.code == 4
-    assert "kuberay v0.0.1 cannot be had" in outcome.output
+    assert "kuberay v0.0.1 could not be downloaded or built" in outcome.output
 
 
 @pytest.mark.by_hand
@@ -67,4 +68,4 @@ def test_an_existing_cluster_is_tested_with_the_controllers_that_it_has(user, ku
     assert [name for name, status in outcome.statuses.items() if status == "passed"] == ["JOB-003-kueue-jobset"]
     assert "it needs --disruptive" in outcome.case("JOB-003-kueue-lws")["message"]
     assert "kuberay is not in the cluster" in outcome.case("JOB-003-kueue-ray")["message"]
-    assert outcome.components["jobset"]["version"] == "v0.12.0"
+    assert outcome.components["jobset"]["version"] == JobSet.versions[0]

@@ -11,8 +11,6 @@ from gpu_conformance.kube.kinds import Obj, define
 from gpu_conformance.model.work import WORK, DeviceRequest, Submission, Work
 
 _API = "resource.k8s.io/v1"
-SINCE = "v1.34.0"
-"""The first version of Kubernetes that serves this API."""
 DEVICE_CLASS = define(_API, "DeviceClass", "deviceclasses", namespaced=False)
 RESOURCE_SLICE = define(_API, "ResourceSlice", "resourceslices", namespaced=False)
 RESOURCE_CLAIM = define(_API, "ResourceClaim", "resourceclaims")

@@ -3,12 +3,10 @@
 from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.environment import Environment
-from gpu_conformance.devices import dra
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.errors import CannotRun, NotEnabled, OutOfReach
-from gpu_conformance.stack import STOCK
-from gpu_conformance.versions import is_before
+from gpu_conformance.errors import CannotRun, NotEnabled
+from gpu_conformance.kube import features
 
 
 def require_needs(check: Check, name: str, environment: Environment) -> None:
@@ -29,8 +27,8 @@ def require_needs(check: Check, name: str, environment: Environment) -> None:
 
 def require_support(check: Check, name: str, environment: Environment, devices: Scheme) -> None:
     __tracebackhide__ = True
-    if devices is DRA and is_before(version := environment.installations[STOCK].info.version, dra.SINCE):
-        raise OutOfReach(f"not supported: Kubernetes {version} does not serve {dra.RESOURCE_CLAIM.api_version}")
+    if devices is DRA:
+        features.require(environment.cluster.api, features.CLAIMS)
     for each in [environment.installations[needed].component for needed in (name, *check.with_components)]:
         lacking = each.lacks_with(devices) if isinstance(each, Scheduling) else {}
         if reasons := [reason for feature, reason in lacking.items() if feature in check.features]:

@@ -16,7 +16,7 @@ from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
 from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import HARDWARE, POOL, Hardware, hardware_of
 from gpu_conformance.hardware.nodes import why_unfit
-from gpu_conformance.kube import objects
+from gpu_conformance.kube import features, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import NODE, POD, Obj
@@ -288,6 +288,7 @@ class Pool:
 
     def _under(self, scheme: Scheme, hardware: Hardware) -> Hardware:
         if scheme is dra.DRA and not self._has_slices:
+            features.require(self._cluster.api, features.CLAIMS)
             self._cluster.api.apply(dra.CLASS_OF_CARDS)
             self._cluster.cache.watch(dra.RESOURCE_CLAIM)  # for the checker
             self._has_slices = True

@@ -12,7 +12,7 @@ from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import ASKABLE, find
 from gpu_conformance.errors import BadInput, CannotRun, HarnessError, OutOfReach
 from gpu_conformance.jobkinds import builtin, known, podspec
-from gpu_conformance.kube import objects
+from gpu_conformance.kube import features, objects
 from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.kube.scope import CASE, Scope, rejection_of
 from gpu_conformance.kube.waits import Condition, Seen, consistently, eventually, no_faults
@@ -277,6 +277,8 @@ class Scheduler(QueueAdmin):
         return replace(work, gpus=1, more_containers=(1,) * (gpus - 1), nodes=(node,))
 
     def _template(self, work: Work, labels: dict[str, str], nodes: Sequence[str]) -> Obj:
+        if work.pod_resources:
+            features.require(self._cluster.api, features.POD_LEVEL_RESOURCES)
         template = podspec.template(work, self._cluster, self.scope.labels | labels, [*map(self.pool.hostname, nodes)])
         self._scheme_of(work).ask(template, work, self.pool.card_memory)
         return template

@@ -20,7 +20,7 @@
   affects: MPIJobs that are suspended while they run
   workaround: Let its ClusterRole update `jobs/status`.
   signs:
-    - &no-launcher {rule: is_running, text: '^(?!.*launcher).*worker-0 is'}
+    - &no-launcher {rule: is_running, text: '^(?!.*launcher).*worker-\d is'}
     - {<<: *no-launcher, rule: is_refused}
     - {rule: whole-gang, text: '^(?!.*launcher)'}
   reproduce: Suspend a running MPIJob and resume it. The operator logs that it cannot update `jobs/status`.
