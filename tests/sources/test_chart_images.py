@@ -8,9 +8,12 @@ import yaml
 from gpu_conformance.components.kai.adapter import Kai
 from gpu_conformance.components.kueue.adapter import Kueue
 from gpu_conformance.components.volcano.adapter import Volcano
+from gpu_conformance.deployment.assumptions import require_met
+from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube import kinds
 from gpu_conformance.model.limits import USUAL
+from gpu_conformance.model.results import ComponentInfo
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import chart_contents, gomodule
 from gpu_conformance.sources.resolve import resolve
@@ -128,3 +131,27 @@ def test_a_release_that_defeats_the_suite_is_incomplete_and_has_not_failed(next_
     assert "The suite assumes that every image that its pods ask for can be downloaded" in outcome.problems[0]
     assert f"kueue/late:{NEXT}" in outcome.problems[0]
     assert "_pytest" not in outcome.output
+
+
+def test_a_release_that_no_longer_serves_our_api_version_is_not_tested(bare_cluster):
+    class NextKueue(Kueue):
+        kinds = (kinds.Kind("next.example.test/v1beta2", "Widget", "widgets", True),)
+
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    names = {"kind": "Widget", "plural": "widgets"}
+    spec = {"group": "next.example.test", "names": names, "scope": "Namespaced", "versions": [version]}
+    bare_cluster.api.create(kinds.CRD.new("widgets.next.example.test", spec=spec))
+
+    with pytest.raises(Unavailable, match=r"serves Widget as next\S+/v1beta2, but its CRD serves only v1"):
+        require_met(Installation(NextKueue(), bare_cluster, ComponentInfo(NEXT, "official")))
+
+
+@pytest.mark.slow
+@pytest.mark.by_hand
+def test_an_operand_that_is_not_simulated_is_no_failure_of_the_operator(run_suite):
+    settings = {"components": {"gpu-operator": {"values": {"dcgm": {"enabled": True}}}}}
+
+    outcome = run_suite("--stack", "gpu-operator=v25.3.2", "-k", "READY-001", settings=settings)
+
+    assert (outcome.result, outcome.statuses) == ("incomplete", {})
+    assert "each operand that is turned on is one that the suite simulates" in outcome.problems[0]

@@ -11,6 +11,7 @@ from gpu_conformance.kube.kinds import CRD, Obj
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.progress import say
 from gpu_conformance.settings import Settings
+from gpu_conformance.sources import node_image
 from gpu_conformance.sources.resolve import with_more_images
 
 
@@ -20,6 +21,8 @@ class ImageSupply:
     def __init__(self, settings: Settings, architecture: str, load: Callable[[list[Installation]], None]) -> None:
         self._settings, self._architecture, self._load = settings, architecture, load
         self._lock = threading.Lock()
+        self._older_pods: set[str] = set()
+        """Those that existed when images were last loaded, and may have tried to pull before that."""
 
     def __call__(self, installation: Installation) -> bool:
         cluster, release = installation.cluster, installation.release
@@ -27,11 +30,12 @@ class ImageSupply:
         if not waiting or not release:
             return False
         for pod, image in waiting:
-            if release.has_image(image):
+            if release.has_image(image) and objects.uid(pod) not in self._older_pods:
                 seen = f"{describe.pod_line(pod)}. Set its imagePullPolicy to IfNotPresent in `values`"
                 raise _broken(installation, "its pods use the images that are on their node", seen)
-        references = list(dict.fromkeys(image for _, image in waiting))
-        say(f"{installation.component.name} also asks for {', '.join(references)}")
+        references = list(dict.fromkeys(image for _, image in waiting if not release.has_image(image)))
+        for reference in references:
+            say(f"{installation.component.name} also asks for {reference}")
         with self._lock:
             try:
                 installation.release = with_more_images(
@@ -42,7 +46,9 @@ class ImageSupply:
                     f"{objects.title(waiting[0][0])} asks for {error}. Copy it to the `mirror`, or name it in `images`"
                 )
                 raise _broken(installation, "every image that its pods ask for can be downloaded", seen) from None
-            self._load([installation])
+            if references:
+                self._load([installation])
+                self._older_pods |= set(map(objects.uid, installation.component.pods(cluster.cache)))
         for pod, _ in waiting:
             cluster.api.delete(pod, grace_seconds=0)
         old = {objects.uid(pod) for pod, _ in waiting}
@@ -77,7 +83,8 @@ def _broken(installation: Installation, assumption: str, seen: str) -> Unavailab
 
 def _unpulled(installation: Installation) -> list[tuple[Obj, str]]:
     pods = [pod for pod in installation.component.pods(installation.cluster.cache) if not objects.is_deleting(pod)]
-    return [(pod, image) for pod in pods for image in describe.unpulled_images(pod)]
+    found = [(pod, image) for pod in pods for image in describe.unpulled_images(pod)]
+    return [(pod, image) for pod, image in found if not image.startswith(node_image.REGISTRY)]
 
 
 def _is_operand(installation: Installation, pod: Obj) -> bool:
