@@ -113,7 +113,8 @@ class Lifecycle:
         major, minor = number(self.environment.installations[STOCK].info.version)[:2]
         for step in [*(f"v{major}.{between}" for between in range(minor + 1, number(version)[1])), version]:
             with self.cluster.performing(operations.Upgrade(STOCK, step, {})):
-                self.environment.upgrade_control_plane(step)
+                with self.environment.pulse.planned_outage():
+                    self.environment.upgrade_control_plane(step)
                 self.installation.await_webhooks(self.slow_seconds)
 
     def roll_back(self) -> None:

@@ -1,9 +1,10 @@
 """Whether the cluster was answering. A watch is silent both when nothing happens and when the API server has hung."""
 
+import contextlib
 import copy
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube.api import ApiError, Unreachable
@@ -25,6 +26,7 @@ class Pulse:
         self._api = copy.copy(cache.api)
         self._api.patience = 0
         self._silent_since: float | None = None
+        self._is_planned = False
         self._silences: list[tuple[float, float]] = []
         self._earlier_restarts = restarts()
         cache.api.before_request = self.abort
@@ -35,6 +37,15 @@ class Pulse:
         __tracebackhide__ = True
         if self._silence > self._cache.limits.react / 2 and not self._cache.closed.is_set():
             raise Unreachable("the API server or etcd has stopped answering")
+
+    @contextlib.contextmanager
+    def planned_outage(self) -> Iterator[None]:
+        """For a block that restarts the API server on purpose, and ends once that is ready."""
+        self._is_planned = True
+        try:
+            yield
+        finally:
+            self._silent_since, self._is_planned = None, False
 
     def comes_back(self) -> bool:
         """Waits for the end of a silence, unless it has lasted too long already."""
@@ -72,7 +83,7 @@ class Pulse:
     @property
     def _silence(self) -> float:
         since = self._silent_since
-        return 0 if since is None else time.monotonic() - since
+        return 0 if since is None or self._is_planned else time.monotonic() - since
 
     def _listen(self) -> None:
         while not self._cache.closed.wait(PERIOD_SECONDS):

@@ -211,7 +211,8 @@ def _of_upgrade(upgrade: Run) -> Iterator[Item]:
         if case.status != "passed" and not case.is_waived:
             reason = f"is {case.status} in the upgrade run: {cause_of(case)}"
             yield Item(case.name, "failed" if case.status == "failed" else "not shown", reason)
-    yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in {case.name for case in upgrade.cases})
+    told = {subject for case in upgrade.cases for subject in (case.name, case.component)}
+    yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in told)
 
 
 def _of_coverage(new: Run, changed: Collection[str]) -> Iterator[Item]:

@@ -175,6 +175,7 @@ class Embedded:
         (draft := self.folder / f"{PROGRAMS}.draft").symlink_to(tools.kubernetes_servers(version))
         draft.replace(self.folder / PROGRAMS)
         api = connect(self.folder / "kubeconfig")
+        api.patience = self._limits.timer
         self.restart_api_server()
         with contextlib.suppress(tenacity.RetryError):
             tenacity.Retrying(
