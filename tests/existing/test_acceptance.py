@@ -207,7 +207,7 @@ def test_tokens_that_last_seconds_are_renewed(accept, eks):
             (),
             "sh failed: SSO expired",
         ),
-        ({}, ("--stack", "kai=v0.15.2"), "the cluster runs v0.16.9"),
+        ({}, ("--stack", "kai=v0.15.2"), f"the cluster runs {Kai.versions[0]}"),
         ({}, ("--context", "prd"), "did you mean 'prod'"),
     ],
 )

@@ -28,7 +28,7 @@ def test_a_fix_is_a_go():
 
 def test_a_regression_that_repeats_is_a_no_go():
     assert decision_on(GOOD, BAD, [(GOOD, BAD)] * 2, {}).against == (
-        "B-001-kai passed -> failed: seen Evidence: candidate/index.html",
+        "B-001-kai passed -> failed: seen. Evidence: candidate/index.html",
     )
 
 
@@ -43,7 +43,7 @@ def test_a_reason_names_the_cause_and_the_run_that_has_the_evidence():
 
     (reason,) = decision_on(BAD, GOOD, [(GOOD, bad)] * 2, {}).against
 
-    assert "Expected: it runs. Seen after 30 s: it waits. (known defect KAI-1) Cause: It miscounts." in reason
+    assert "Expected: it runs. Seen after 30 s: it waits. (known defect KAI-1). Cause: It miscounts." in reason
     assert reason.endswith("Evidence: candidate-rerun-1/evidence/B-001-kai")
 
 
@@ -144,7 +144,7 @@ def test_every_output_leads_with_a_no_go_for_the_upgrade(tmp_path, capsys):
 
     texts = {file.name: file.read_text() for file in tmp_path.iterdir()} | {"terminal": capsys.readouterr().out}
     assert texts["terminal"].startswith("Decision: no go\n")
-    assert texts["comparison.md"].startswith("## GPU conformance: no go\n\n- `UPGRADE-001-kai is failed")
+    assert texts["comparison.md"].startswith("## GPU conformance: no go\n\n### Why\n\n- `UPGRADE-001-kai is failed")
     assert texts["decision.json"].startswith('{\n  "decision": "no go"')
     assert "<title>GPU conformance: no go</title>" in texts["index.html"]
     assert not [name for name, text in texts.items() if "No regressions" in text]

@@ -40,7 +40,7 @@ class Chart(Component):
     api_groups: ClassVar[tuple[str, ...]] = ()
     """Those of its CRDs."""
     image_keys: ClassVar[tuple[str, ...]] = ()
-    """The dotted paths of the Helm values that name its images. With a published chart, they keep their defaults."""
+    """The dotted paths of the Helm values that name its images. A published chart may rename those."""
     image_pattern: ClassVar[str] = ""
     """A regular expression for the end of its images' names, from which a diagnosis reads its version."""
     pod_pattern: ClassVar[str] = ""

@@ -85,7 +85,7 @@ class Values:
         )
 
     def for_helm(self, chart: Chart, release: Release, configuration: str) -> Obj:
-        ours = merged(chart.values(release), _published_image_names(chart, release))
+        ours = _with_published_image_names(chart, release)
         return merged(_extended(self._base(chart, configuration), ours), self.last)
 
     def _base(self, chart: Chart, configuration: str) -> Obj:
@@ -103,15 +103,15 @@ class Values:
         return [f"{place}: {each}" for place, values in sources for each in _unknown(values, defaults, everything)]
 
 
-def _published_image_names(chart: Chart, release: Release) -> Obj:
-    """A published chart knows what its images are called. A chart from a source tree may hold placeholders."""
-    if release.source != "official":
-        return {}
-    defaults, found = chart_contents.default_values(release.chart), Obj()
+def _with_published_image_names(chart: Chart, release: Release) -> Obj:
+    """A published chart knows what its images are called. A name in another registry is a placeholder or for staging."""
+    values = chart.values(release)
+    defaults = chart_contents.default_values(release.chart) if release.source == "official" else {}
     for path in [key.split(".") for key in chart.image_keys]:
-        if value := objects.dig(defaults, *path):
-            found = merged(found, functools.reduce(lambda inner, key: {key: inner}, reversed(path), value))
-    return found
+        ours, theirs = objects.text(values, *path), objects.text(defaults, *path)
+        if theirs and (theirs.partition("/")[0] == ours.partition("/")[0] or "/" not in theirs + ours):
+            objects.dig(values, *path[:-1])[path[-1]] = theirs
+    return values
 
 
 def learn_named_secrets(values: Obj) -> None:

@@ -58,10 +58,12 @@ class Decision:
     @property
     def against(self) -> tuple[str, ...]:
         """The reasons for "no go"."""
-        return tuple(
-            f"{item.subject} {item.reason}{self.failures.get(item.subject, '') if item.status == 'failed' else ''}"
-            for item in self.verdict.objections
-        )
+        return tuple(map(self._reason, self.verdict.objections))
+
+    def _reason(self, item: Item) -> str:
+        if item.status == "failed" and (failure := self.failures.get(item.subject)):
+            return f"{item.subject} {item.reason.rstrip('.')}.{failure}"
+        return f"{item.subject} {item.reason}"
 
     @property
     def fixes(self) -> list[str]:

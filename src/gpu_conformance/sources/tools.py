@@ -36,7 +36,7 @@ def kubernetes_servers(version: str | None) -> Path:
     wanted = (version or KUBERNETES).removeprefix("v")
     is_minor = len(number(wanted)) == 2
     try:
-        return install("kubernetes", (f"kubernetes-server=={wanted}{'.*' if is_minor else ''}",)) / "bin"
+        return install("kubernetes", (f"kubernetes-server{'=' if is_minor else '=='}{wanted}",)) / "bin"
     except Unavailable as error:
         if not version:
             raise
