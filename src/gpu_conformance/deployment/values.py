@@ -104,7 +104,7 @@ class Values:
 
 
 def _with_published_image_names(chart: Chart, release: Release) -> Obj:
-    """A published chart knows what its images are called. A name in another registry is a placeholder or for staging."""
+    """A published chart knows its images' names. A name in another registry is a placeholder, or for staging."""
     values = chart.values(release)
     defaults = chart_contents.default_values(release.chart) if release.source == "official" else {}
     for path in [key.split(".") for key in chart.image_keys]:
