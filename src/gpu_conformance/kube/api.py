@@ -170,6 +170,9 @@ class Api:
         except ApiError as error:
             if error.status != 403:
                 raise
+        return self._find_by_listing(kind, name, namespace)
+
+    def _find_by_listing(self, kind: Kind, name: str, namespace: str | None) -> Obj | None:
         return next(iter(self.items(kind, namespace, fieldSelector=f"metadata.name={name}")), None)
 
     def listing(self, kind: Kind, namespace: str | None = None, **query: object) -> tuple[list[Obj], str]:
@@ -209,10 +212,7 @@ class Api:
                 raise
         # The first try arrived, and only its answer was lost. The roles let us create some kinds that we may not read.
         with contextlib.suppress(ApiError):
-            for created in self.items(
-                kind_of(obj), objects.namespace(obj), fieldSelector=f"metadata.name={objects.name(obj)}"
-            ):
-                return created
+            return self._find_by_listing(kind_of(obj), objects.name(obj), objects.namespace(obj)) or obj
         return obj
 
     def apply(self, obj: Obj) -> Obj:

@@ -228,6 +228,10 @@ class Case:
         return (self.status in ("failed", "other") and not self.excused) or (self.status == "skipped" and self.required)
 
     @property
+    def is_new_failure(self) -> bool:
+        return self.status == "failed" and not (self.known_defect or self.excused)
+
+    @property
     def is_waived(self) -> bool:
         """Today, which may be later than its run."""
         return self.status == "failed" and self.waiver is not None and not self.waiver.has_expired

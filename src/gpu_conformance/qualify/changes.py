@@ -30,7 +30,7 @@ class Changes:
             {name: (each.digest, side.values[name].digest) for name, each in (side.releases | side.controllers).items()}
             for side in (old, new)
         )
-        first, second = (request.settings.kubernetes or f"v{tools.KUBERNETES}" for request in (before, after))
+        first, second = (request.settings.kubernetes or tools.DEFAULT_KUBERNETES for request in (before, after))
         return cls(
             [name for name in old.releases if name in new.releases],
             [name for name, digests in new_digests.items() if old_digests.get(name) != digests],

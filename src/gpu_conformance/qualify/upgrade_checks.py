@@ -107,4 +107,4 @@ def test_upgrade_of_the_site(component: CaseRun, site: SiteRun, candidate: Candi
 def test_upgrade_of_the_control_plane(component: CaseRun, candidate_request: Request) -> None:
     """An upgrade of Kubernetes MUST disturb no running pod, keep waiting work in order, and let new work run."""
     with work_survives(component):
-        component.upgrade_kubernetes(candidate_request.settings.kubernetes or f"v{tools.KUBERNETES}")
+        component.upgrade_kubernetes(candidate_request.settings.kubernetes or tools.DEFAULT_KUBERNETES)

@@ -66,8 +66,7 @@ def _for_new_failures(run: Run) -> Iterator[Action]:
             cases = tuple(names[check] for check in checks.split(", ") if check in names)
             yield Action(NEW_FAILURE, f"{first_line(result.message)}. {result.next_step}".strip(), cases)
     for case in run.cases:
-        is_new = case.status == "failed" and not (case.known_defect or case.excused)
-        if is_new and not (signed and signed.tells_of(case)):
+        if case.is_new_failure and not (signed and signed.tells_of(case)):
             yield Action(NEW_FAILURE, f"Look into {case.name}. {cause_of(case)}", (case.name,))
 
 

@@ -70,7 +70,7 @@ def by_reason(run: Run, status: Status) -> dict[str, list[Case]]:
 
 
 def first_line(text: str, limit: int = 300) -> str:
-    """As many of its sentences as fit the limit, and at least one. Only a sentence of thrice the limit is cut."""
+    """As many of its sentences as fit the limit, and at least one. A sentence over three times the limit is cut."""
     line = text.strip().partition("\n")[0]
     if len(line) <= limit:
         return line

@@ -21,7 +21,7 @@ from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import by_reason, cause_of, first_line, plural, standings
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.report.signoff import SignOff, sign_off_of
+from gpu_conformance.report.signoff import sign_off_of
 
 _CODE_OR_CASE = re.compile(r"(`[^`\n]+`|\b[A-Z]+-\d+-[\w./-]*\w)")
 
@@ -48,16 +48,17 @@ def for_run(run: Run, folder: Path) -> str:
         Entry(case, folder, f"case-{number}", detailed=case.status in ("failed", "other"))
         for number, case in enumerate(cases)
     ]
-    verdict = verdict_of(run)
+    verdict, signed = verdict_of(run), sign_off_of(run)
     context = {
         "run": run,
         "has_passed": verdict.has_passed,
         "headline": summary.headline(run, verdict),
         "gate": summary.gate_line(run),
-        "new_failures": [case for case in cases if _is_new(case, sign_off_of(run))],
+        # The faults of a sign-off's nodes have a list of their own.
+        "new_failures": [case for case in cases if case.is_new_failure and not (signed and signed.tells_of(case))],
         "actions": actions.for_known_defects(run),
         "not_shown": summary.not_shown_lines(verdict.not_shown),
-        "signed": sign_off_of(run),
+        "signed": signed,
         "table": summary.table(run),
         "profiles": PROFILES,
         "notes": summary.notes(run),
@@ -70,11 +71,6 @@ def for_run(run: Run, folder: Path) -> str:
         "plots": measurements.plots((None, case) for case in run.cases),
     }
     return _render("run.html", entries, [*run.components], context)
-
-
-def _is_new(case: Case, signed: SignOff | None) -> bool:
-    """The faults of a sign-off's nodes have a list of their own."""
-    return case.status == "failed" and not (case.known_defect or case.excused or (signed and signed.tells_of(case)))
 
 
 def for_comparison(

@@ -14,7 +14,7 @@ from gpu_conformance.report.overview import by_reason, cause_of, first_line, fir
 from gpu_conformance.report.signoff import sign_off_of
 
 Tone = Literal["good", "bad", "known", "quiet"]
-NOT_SHOWN, WHAT_TO_DO, KNOWN_DEFECTS = "Not shown", "What to do", "Known defects"
+NOT_SHOWN, WHAT_TO_DO = "Not shown", "What to do"
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
     not_shown = not_shown_lines(item for item in verdict.not_shown if item.subject not in told)
     run = replace(run, cases=tuple(case for case in run.cases if not (case.status == "skipped" and case.required)))
     failed = [case for case in run.cases if case.status == "failed"]
-    new = [case for case in failed if not (case.known_defect or case.excused)]
+    new = [case for case in failed if case.is_new_failure]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
     broken = [f"{_names(cases)}: {first_line(reason)}" for reason, cases in by_reason(run, "other").items()]
     waived = [f"{case.name}: {case.waiver.reason}" for case in failed if case.waiver]
@@ -152,7 +152,7 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
         Section("Not enabled", [f"{_names(cases)}: {first_line(reason)}" for reason, cases in off.items()], "quiet"),
         Section("Left out", _left_out(run), "quiet"),
         Section("Notes", notes(run), "quiet"),
-        Section(KNOWN_DEFECTS, _known_defects(failed), "quiet"),
+        Section("Known defects", _known_defects(failed), "quiet"),
     ]
     return [each for each in everything if each.items]
 

@@ -23,7 +23,7 @@ _WITHOUT_DEBUG_INFORMATION = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w")
 
 
 def chart(module: GoModule, version: str, limits: Limits) -> Path:
-    """Compiles nothing."""
+    """Copies the chart out of the module, without compiling anything."""
     revision = _revision(module, version)
 
     def fill(folder: Path) -> None:

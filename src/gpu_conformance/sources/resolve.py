@@ -120,7 +120,7 @@ def official_images(component: Published, named: str | None, settings: Settings,
 
 def _references(component: Published, release: Release, settings: Settings, values_of: ValuesOf | None) -> list[str]:
     """The images that the chart asks for, except those that a local cluster has of its own."""
-    found, kubernetes = [], settings.kubernetes or f"v{tools.KUBERNETES}"
+    found, kubernetes = [], settings.kubernetes or tools.DEFAULT_KUBERNETES
     for values in values_of(release) if values_of else [component.values(release)]:
         try:
             found += chart_contents.images(release.chart, component.name, component.namespace, values, kubernetes)

@@ -12,6 +12,7 @@ from gpu_conformance.sources import store
 from gpu_conformance.versions import number
 
 KUBERNETES = "1.34.3"
+DEFAULT_KUBERNETES = f"v{KUBERNETES}"
 GO = "1.26.3"
 
 # conda-forge has these for both processors on Linux and macOS, which is not so for Kubernetes' own programs or etcd.

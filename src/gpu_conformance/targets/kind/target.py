@@ -79,10 +79,10 @@ class KindTarget:
     def images(settings: Settings) -> list[str]:
         """The node image, then the base image. The mirror is for the defaults only."""
         base = settings.kind.base_image
-        version = settings.kubernetes or f"v{tools.KUBERNETES}"
+        version = settings.kubernetes or tools.DEFAULT_KUBERNETES
         version = _PATCH_LEVELS.get(version, f"{version}.0" if len(number(version)) == 2 else version)
         node = registry.mirrored(f"kindest/node:{version}", settings.mirror)
-        if version == f"v{tools.KUBERNETES}" and not settings.mirror:
+        if version == tools.DEFAULT_KUBERNETES and not settings.mirror:
             node += f"@{NODE_DIGEST}"
         return [
             settings.kind.node_image or node,
