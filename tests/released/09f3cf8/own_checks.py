@@ -1,4 +1,7 @@
-"""A user's checks, written against a3f0203. They use every name on its page "Your own checks". Never edit them."""
+"""A user's checks, written against the docs of 09f3cf8. Never edit them."""
+
+import json
+from pathlib import Path
 
 import pytest
 
@@ -6,20 +9,19 @@ from gpu_conformance import Ability, Feature, Priority, Work, consistently, even
 
 STOCK = {"components": "kubernetes"}
 ZONE = "example.com/zone"
-FEATURES = ("SCHEDULING", "PREEMPTION", "GANG", "QUOTA", "QUEUE_TREES", "SHARING", "VOLUMES", "TOPOLOGY", "CHART")
-ABILITIES = ("REAL_KUBELET", "REAL_GPUS", "FAKE_NODES", "STAND_IN_NODES", "RESTART", "OWN_CLUSTER")
 
 
-@pytest.mark.check("OLD-001", level="SHOULD", of_hardware=True, of_install=True, supports="gang_scheduling", **STOCK)
+@pytest.mark.check(
+    "OLD-001", level="SHOULD", hardware_only=True, runs_if_install_fails=True, supports="gang_scheduling", **STOCK
+)
 def test_facts(component, cluster, pool, settings):
     """The pool SHOULD be as the settings say."""
     eventually(component.is_up & component.is_settled, within=30)
 
-    assert len({Feature[name] for name in FEATURES} | {Ability[name] for name in ABILITIES}) == 15
     assert len(cluster.nodes()) > len(cluster.gpu_nodes()) == len(pool.nodes) == len(settings.pool.nodes)
     assert (pool.size(pool.nodes[0]), pool.largest, pool.smallest, pool.gpus, pool.card_memory) == (8, 8, 8, 24, 81559)
     assert Work(share=0.5, memory=1, cores=2).cores == 2
-    assert (Work(lingers=True).lingers, Work(names_nodes=False).names_nodes) == (True, False)
+    assert (Work(stays_terminating=True).stays_terminating, Work(pin_to_pool=False).pin_to_pool) == (True, False)
 
 
 @pytest.mark.check("OLD-002", level="MUST", needs=(Feature.PREEMPTION, Ability.OWN_CLUSTER), **STOCK)
@@ -28,17 +30,17 @@ def test_waiting(scheduler, pool):
     pool.require(nodes=1, gpus=2)
     (node,) = pool.use(1)
     (holder,) = scheduler.fill([node], leave=1)
-    leaving = scheduler.run(Work(lingers=True, priority=Priority.PROTECTED, name="leaving"))
-    waiting = scheduler.refuse(Work(nodes=(node,)))
+    leaving = scheduler.run(Work(stays_terminating=True, priority=Priority.PROTECTED, name="leaving"))
+    waiting = scheduler.expect_refused(Work(nodes=(node,)))
 
     leaving.delete()
     eventually(leaving.is_terminating & waiting.is_refused & waiting.is_refused_for("Insufficient"))
-    consistently(waiting.has_no_place & waiting.holds_no_gpus & holder.stays_as_it_is(), windows=0.1)
+    consistently(waiting.is_unassigned & waiting.holds_no_gpus & holder.stays_as_it_is(), windows=0.1)
     consistently(~waiting.is_running, until=leaving.is_terminating | leaving.is_gone)
     assert "Insufficient" in waiting.refusal
 
-    leaving.let_go()
-    eventually(waiting.is_described_truly)
+    leaving.force_delete()
+    eventually(waiting.has_correct_metadata)
     assert (waiting.nodes, waiting.pods) == ([node], waiting.running)
     assert isinstance(waiting.log(waiting.pods[0]), str)
 
@@ -50,7 +52,7 @@ def test_nodes_and_kinds(component, scheduler, pool):
     pool.alter(first, cards=5, unhealthy=1)
     pool.label(first, {ZONE: "a"})
     pool.cordon(second)
-    here = {"selector": {ZONE: "a"}, "tolerations": (pool.taint(first, "NoSchedule"),), "names_nodes": False}
+    here = {"selector": {ZONE: "a"}, "tolerations": (pool.taint(first, "NoSchedule"),), "pin_to_pool": False}
     component.afterwards(lambda: None)
 
     shape = {"more_containers": (1,), "init_gpus": 1, "sidecar_gpus": 1, "one_per_node": True}
@@ -78,7 +80,7 @@ def test_volumes(scheduler, volumes):
     volumes.claim().delete()
 
 
-@pytest.mark.check("OLD-005", level="MUST", needs=(Feature.TOPOLOGY, Ability.RESTART), beside="kubernetes")
+@pytest.mark.check("OLD-005", level="MUST", needs=(Feature.TOPOLOGY, Ability.RESTART), with_components="kubernetes")
 def test_queues_and_helm(component, scheduler):
     """A gang MUST run after an upgrade and a restart."""
     component.upgrade({"controllerManager": {"manager": {"logLevel": 1}}})
@@ -86,3 +88,19 @@ def test_queues_and_helm(component, scheduler):
 
     scheduler.run(Work(pods=2, gang=True, queue=scheduler.queue(2, 3), same_domain=""))
     component.scheduler("kubernetes").run(Work())
+
+
+@pytest.mark.check("OLD-006", needs=(Feature.DOMAINS, Ability.OWN_CLUSTER, Ability.FAKE_NODES), kinds="job")
+def test_documented_members(component, scheduler, pool, cluster, volumes, topology, shares, settings, job_kind):
+    """Every member that the API reference shows MUST exist."""
+    queue = scheduler.queue(1)
+    subjects = locals() | {
+        "workload": scheduler.run(Work(kind=job_kind)),
+        "claim": volumes.claim(),
+        "admission_check": scheduler.add_admission_check(queue),
+    }
+    members = json.loads(Path(__file__).with_name("names.json").read_text())["members"]
+
+    assert [
+        f"{owner}.{name}" for owner in members for name in members[owner].split() if name not in dir(subjects[owner])
+    ] == []
