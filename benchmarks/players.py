@@ -18,8 +18,8 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Observer, eventually, observed
 from gpu_conformance.model.work import WORK, Queue, Submission, Work
 from gpu_conformance.sources import tools
-from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.workload import Workload
+from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.workload import Workload
 
 
 class Player(Protocol):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from benchmarks.players import HarnessPlayer, Player, ScriptPlayer
 from benchmarks.ratios import Options, Ratio, embedded_cluster, scratch
 from gpu_conformance.model.work import Work
-from gpu_conformance.workloads.pool import Pool
+from gpu_conformance.traffic.pool import Pool
 
 ROUNDS = 3
 

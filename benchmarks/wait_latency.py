@@ -17,8 +17,8 @@ from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.kube.waits import Condition, Observer, Seen, eventually, observed
 from gpu_conformance.model.limits import USUAL
 from gpu_conformance.model.work import Work
-from gpu_conformance.workloads.backlog import percentile
-from gpu_conformance.workloads.workload import Workload
+from gpu_conformance.traffic.backlog import percentile
+from gpu_conformance.traffic.workload import Workload
 
 EVENTS = 500
 LABEL = "round"

@@ -7,7 +7,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.model.operations import ChangeHardware, Restart, Submit
-from gpu_conformance.workloads.observed import workload_name
+from gpu_conformance.traffic.observed import workload_name
 from proof.sabotage import Sabotage, Scene, allowed_nodes
 
 

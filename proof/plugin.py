@@ -12,7 +12,7 @@ from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.items import case_of
 from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.targets.kind.target import KindTarget
-from gpu_conformance.workloads.nodes.probes import Probes
+from gpu_conformance.traffic.nodes.probes import Probes
 from proof.entries import SABOTAGED
 from proof.sabotage import Scene
 

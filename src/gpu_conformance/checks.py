@@ -85,6 +85,11 @@ class Check:
     """Whether its pods go through all idle nodes, and not to the pool."""
     title: str = ""
     """The name of its function, in words."""
+    source: str = ""
+    """The URL of the document that states the requirement."""
+    prefers_real_nodes: bool = False
+    group: str = CUSTOM
+    """Its folder under `suites/`: `conformance`, `components` or `regressions`."""
 
     @property
     def cases(self) -> list[tuple[str, str]]:
@@ -104,7 +109,7 @@ class Check:
         of_kind = known.KINDS[form].controller if form in self.kinds else ""
         return frozenset({*self.controllers, component, of_kind} & registry.controllers().keys())
 
-    def suits_other_cards(self, component: str) -> bool:
+    def runs_on_all_device_schemes(self, component: str) -> bool:
         """Whether it means anything with other devices than whole NVIDIA cards."""
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
@@ -126,6 +131,8 @@ class Check:
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether it stands inside the verdict, on a target that can do this much."""
+        if self.group == "regressions":
+            return False
         if Ability.STAND_IN_NODES in self.abilities or self.profile == EXPLORE:  # a measurement, or a search
             return False
         return self.abilities <= abilities and not (self.hardware_only and Ability.REAL_GPUS not in abilities)
@@ -147,12 +154,11 @@ def declare(
     configurations: str | Iterable[str] = (),
     devices: str = "",
     kinds: str | Iterable[str] = (),
+    source: str = "",
+    prefers_real_nodes: bool = False,
     **unknown: Any,
 ) -> Check:
     """The arguments after `function` are those of the marker `check`."""
-    with_components = unknown.pop("beside", with_components)  # former names, which keep working
-    hardware_only = unknown.pop("of_hardware", hardware_only)
-    runs_if_install_fails = unknown.pop("of_install", runs_if_install_fails)
     if not re.fullmatch(r"[A-Z][A-Z0-9]*(-[A-Z0-9]+)+", id) or level not in ("MUST", "SHOULD") or not function.__doc__:
         raise BadInput(
             f"{function.__name__}: a check needs an ID like GANG-002, the level MUST or SHOULD, and a docstring"
@@ -212,6 +218,9 @@ def declare(
         tuple(name for name in others if name in registry.controllers()),
         probes,
         _title_of(function.__name__),
+        source,
+        prefers_real_nodes,
+        file.parents[1].name if SUITES in file.parents else CUSTOM,
     )
 
 
@@ -237,7 +246,7 @@ def _names(given: str | Iterable[str]) -> tuple[str, ...]:
 def catalogue() -> tuple[Check, ...]:
     """Every check that ships, whichever of them a run has selected."""
     checks = []
-    for path in sorted(SUITES.glob("*/test_*.py")):
+    for path in sorted(SUITES.rglob("test_*.py")):
         spec = importlib.util.spec_from_file_location(f"gpu_conformance_catalogue_{path.stem}", path)
         assert spec and spec.loader
         module = importlib.util.module_from_spec(spec)

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.adapter.registry import adapters
-from gpu_conformance.model.shares import Claim, divide
+from gpu_conformance.model.shares import QueueDemand, divide
 
 
 def wanting_all(*weights):
-    return [Claim(0, weight, 8) for weight in weights]
+    return [QueueDemand(0, weight, 8) for weight in weights]
 
 
 @pytest.mark.parametrize(
@@ -17,11 +17,11 @@ def wanting_all(*weights):
     [
         ("kai", wanting_all(1, 2), [[3], [5]]),
         ("kai", wanting_all(1, 1, 1), [[2, 3]] * 3),
-        ("kai", [Claim(4, 1, 8), Claim(0, 3, 8)], [[5], [3]]),
+        ("kai", [QueueDemand(4, 1, 8), QueueDemand(0, 3, 8)], [[5], [3]]),
         ("kueue", wanting_all(1, 3), [[2], [6]]),
-        ("kueue", [Claim(0, 0, 8), Claim(0, 1, 6)], [[2], [6]]),
+        ("kueue", [QueueDemand(0, 0, 8), QueueDemand(0, 1, 6)], [[2], [6]]),
         ("volcano", wanting_all(1, 2), [[2, 3], [5, 6]]),
-        ("volcano", [Claim(4, 1, 8), Claim(0, 3, 8)], [[2], [6]]),
+        ("volcano", [QueueDemand(4, 1, 8), QueueDemand(0, 3, 8)], [[2], [6]]),
     ],
 )
 def test_what_each_queue_is_due_of_eight_gpus(name, claims, due):
@@ -29,7 +29,9 @@ def test_what_each_queue_is_due_of_eight_gpus(name, claims, due):
 
 
 @settings(derandomize=True, max_examples=200)
-@given(st.lists(st.builds(Claim, st.integers(0, 3), st.integers(0, 5), st.integers(0, 20)), min_size=1, max_size=5))
+@given(
+    st.lists(st.builds(QueueDemand, st.integers(0, 3), st.integers(0, 5), st.integers(0, 20)), min_size=1, max_size=5)
+)
 def test_nothing_that_is_wanted_stays_idle_and_nobody_gets_more_than_they_want(claims):
     shares, due = divide(16, claims), adapters()["kai"]().fair_shares(16, claims)
 

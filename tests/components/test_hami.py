@@ -6,7 +6,6 @@ In `hami-metrics`, quarter2-0 has a quarter of the first card. The init and main
 import pytest
 
 from gpu_conformance.adapter.registry import devices
-from gpu_conformance.checker import rules
 from gpu_conformance.components.hami.adapter import Hami, gauge_faults
 from gpu_conformance.components.hami.devices import (
     ALLOCATED,

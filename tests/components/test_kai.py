@@ -8,7 +8,7 @@ from gpu_conformance.components.kai.adapter import BIND_REQUEST, Kai
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube import objects
 from gpu_conformance.model.work import CaseContext, Submission, Work
-from gpu_conformance.workloads.workload import Workload
+from gpu_conformance.traffic.workload import Workload
 
 
 @pytest.fixture

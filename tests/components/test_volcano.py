@@ -22,7 +22,7 @@ from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.limits import USUAL
 from gpu_conformance.model.work import CaseContext, Queue, Submission, Work
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.traffic.scheduler import Scheduler
 
 CONTEXT, DEFAULT = CaseContext("gc", "vc", {}, NVIDIA), Queue("default", 24, 24)
 JOB = Submission(

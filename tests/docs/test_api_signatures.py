@@ -7,9 +7,9 @@ import pytest
 
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.layout import DATA
-from gpu_conformance.workloads.pool import Pool
-from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.workload import Workload
+from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.workload import Workload
 
 CALLS = re.findall(r"`(\w+)\(([^`]*=[^`]*)\)`", (DATA / "docs" / "reference" / "api.md").read_text())
 OWNERS = (Workload, Scheduler, Pool, CaseRun)

@@ -19,7 +19,7 @@ from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.jobkinds import controlled
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.model.violations import Violation
-from gpu_conformance.workloads.expressible import require_for_work
+from gpu_conformance.traffic.expressible import require_for_work
 
 SCHEDULERS = [name for name, each in adapters().items() if Feature.SCHEDULING in each.features]
 

@@ -7,7 +7,7 @@ from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import Episode, Layout, OnComponent, OnNode, Submit
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
-from gpu_conformance.explore.investigation import Sighting
+from gpu_conformance.explore.investigation import Reproduction
 from gpu_conformance.explore.known_causes import known_cause
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.model.defects import Defect, Sign
@@ -19,7 +19,7 @@ EPISODE = Episode(Layout((1,)), (Submit("w1"), RESTART, CORDON))
 
 
 def failure(episode, rule="starved"):
-    return Sighting(Finding("EXPLORE-001", "kai", "v1", Violation(rule, (), "invented"), episode, 1), [], "")
+    return Reproduction(Finding("EXPLORE-001", "kai", "v1", Violation(rule, (), "invented"), episode, 1), [], "")
 
 
 def failing_with(step):
@@ -43,4 +43,4 @@ def test_no_listed_defect_excuses_a_fault_that_every_episode_has(component):
     for rule in {sign.rule for each in listed for sign in each.signs}:
         for episode in (generate(seed, 30, words, Coverage()) for seed in range(10)):
             cause = known_cause(failure(episode, rule), listed, lambda rest, rule=rule: failure(rest, rule))
-            assert isinstance(cause, Sighting), f"{cause.id} excuses any {rule}"
+            assert isinstance(cause, Reproduction), f"{cause.id} excuses any {rule}"

@@ -51,7 +51,7 @@ def test_a_kueue_without_v1beta2_takes_no_work():
     kueue = adapters()["kueue"]()
     kueue.version = "v0.14.4"
 
-    assert "v1beta2" in kueue.beside_others(None).turned_off[Feature.SCHEDULING]
+    assert "v1beta2" in kueue.config_on_shared_cluster(None).turned_off[Feature.SCHEDULING]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakenode import probes
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.model.results import NodeResult
-from gpu_conformance.workloads.nodes.pairs import single_out
+from gpu_conformance.traffic.nodes.pairs import single_out
 
 FAST = probes.output("nccl", *[Hardware.of_profile("a", "h100", 8)] * 2)
 

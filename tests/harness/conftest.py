@@ -7,8 +7,8 @@ from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.workloads.pool import Pool
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.scheduler import Scheduler
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 
 from gpu_conformance import Work, eventually
 from gpu_conformance.adapter.registry import devices
-from gpu_conformance.checker.checker import judge
 from gpu_conformance.devices.reader import UnknownDevice
 from gpu_conformance.devices.whole import AMD, NVIDIA
 from gpu_conformance.kube.cache import Change
@@ -14,6 +13,7 @@ from gpu_conformance.kube.kinds import NODE
 from gpu_conformance.model import history
 from gpu_conformance.model.operations import Operation
 from gpu_conformance.model.violations import Violated
+from gpu_conformance.rules.checker import judge
 
 
 def test_a_node_that_the_cache_still_thinks_small_is_not_over_committed(recorded):

@@ -10,7 +10,7 @@ from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Queue
-from gpu_conformance.workloads.expressible import require_for_queue
+from gpu_conformance.traffic.expressible import require_for_queue
 
 
 @pytest.mark.parametrize(

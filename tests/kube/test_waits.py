@@ -66,7 +66,7 @@ def test_eventually_gives_up_on_a_final_state(put, light_is):
 def with_known_defect(bare_cluster, monkeypatch):
     """One that keeps the light red."""
     monkeypatch.setattr(bare_cluster.cache, "limits", replace(bare_cluster.limits, known_defect=0.3))
-    with observed(Observer(foretelling=lambda violation: "STUCK" if "is red" in violation.message else "")):
+    with observed(Observer(matching_known_defect=lambda violation: "STUCK" if "is red" in violation.message else "")):
         yield
 
 

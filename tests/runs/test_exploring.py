@@ -6,7 +6,7 @@ ROGUE = '''
 """Whatever cordons a node also evicts every pod."""
 
 from gpu_conformance.kube.kinds import POD
-from gpu_conformance.workloads.pool import Pool
+from gpu_conformance.traffic.pool import Pool
 
 cordon = Pool.cordon
 

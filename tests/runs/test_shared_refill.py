@@ -18,7 +18,7 @@ from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.jobkinds import podspec
 from gpu_conformance.kube.kinds import POD
 from gpu_conformance.plugin.fixtures import CASE_RUN
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.traffic.scheduler import Scheduler
 
 LEAK, leaks = os.environ["LEAK"], []
 restart, submit_refill = Installation.restart, Scheduler.submit_refill

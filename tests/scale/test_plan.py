@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from gpu_conformance.model.work import Queue
-from gpu_conformance.workloads.backlog import percentile, planned
+from gpu_conformance.traffic.backlog import percentile, planned
 
 QUEUES = [Queue(name, 8, 8) for name in "abcd"]
 

@@ -13,12 +13,12 @@ from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.violations import Violated
-from gpu_conformance.workloads import bulk
-from gpu_conformance.workloads.backlog import Backlog
-from gpu_conformance.workloads.fleet import stand_in_nodes
-from gpu_conformance.workloads.observed import workload_name
-from gpu_conformance.workloads.pool import Pool
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.traffic import bulk
+from gpu_conformance.traffic.backlog import Backlog
+from gpu_conformance.traffic.fleet import stand_in_nodes
+from gpu_conformance.traffic.observed import workload_name
+from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.scheduler import Scheduler
 
 pytestmark = pytest.mark.usefixtures("embedded_only")
 

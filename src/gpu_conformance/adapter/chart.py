@@ -32,7 +32,7 @@ class Chart(Component):
     """Configurations to which it may move while work runs, and under which the explorer's rules still hold."""
     after: ClassVar[tuple[str, ...]] = ()
     """Components whose charts must be installed first."""
-    subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {}
+    suites_by_configuration: ClassVar[dict[str, tuple[str, ...]]] = {}
     """By configuration: the folders of `suites/` that run in it whole, beside the smoke checks."""
     public_values: ClassVar[str] = ""
     """A regular expression for the dotted paths of Helm values that hold no secret, such as a scheduler's policy."""

@@ -68,7 +68,7 @@ class Component(abc.ABC):
         """Whether this installation has it on."""
         return feature in self.features and feature not in self.config.turned_off
 
-    def beside_others(self, cluster: Cluster) -> Config:
+    def config_on_shared_cluster(self, cluster: Cluster) -> Config:
         """Its configuration, less what its version or someone else's cluster rules out."""
         return self.config
 

@@ -13,7 +13,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.model.shares import Claim, divide
+from gpu_conformance.model.shares import QueueDemand, divide
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 
 TOLERANCE = 0.011
@@ -62,7 +62,7 @@ class Queues(ReportsUsage):
         """The patch by which a job names another queue, or none."""
         raise CannotRun(f"{self.name} does not say how a job names its queue")
 
-    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+    def fair_shares(self, gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
         """How many pods of one GPU each of these sibling queues may have at rest. By default, either rounding."""
         return [range(math.floor(each), math.ceil(each) + 1) for each in divide(gpus, claims)]
 
@@ -128,7 +128,7 @@ class Admission(Queues):
         raise CannotRun(f"{self.name} has no admission checks")
 
 
-class Topology(Admission):
+class TopologyAdmission(Admission):
     @abc.abstractmethod
     def add_flavor_without_topology(self, scope: Scope, queue: Queue, context: CaseContext) -> Obj:
         """Gives the queue a further flavor. Returns the missing topology, which has the flavor's name."""

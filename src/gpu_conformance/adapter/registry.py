@@ -8,7 +8,7 @@ from dataclasses import replace
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
-from gpu_conformance.adapter.queues import Admission, Domains, Queues, ReportsUsage, Shards, Topology
+from gpu_conformance.adapter.queues import Admission, Domains, Queues, ReportsUsage, Shards, TopologyAdmission
 from gpu_conformance.adapter.scheduling import Gangs, NamespaceQuotas, Scheduling, Sharing, Webhook
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.devices.reader import Devices
@@ -24,7 +24,7 @@ PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) |
     Feature.JOBS: JobController,
     Feature.DOMAINS: Domains,
     Feature.ADMISSION: Admission,
-    Feature.TOPOLOGY: Topology,
+    Feature.TOPOLOGY: TopologyAdmission,
     Feature.CARD_METRICS: ReportsUsage,
     Feature.WEBHOOK: Webhook,
     Feature.RECLAIM: Queues,

@@ -27,7 +27,7 @@ class Sites(Queues):
     def site_queues(self, manifests: Sequence[Manifest]) -> list[SiteQueue]:
         """The files are not yet known to be valid, so this reads what it can."""
 
-    def entrances(self, manifests: Sequence[Manifest]) -> list[Manifest]:
+    def missing_local_queues(self, manifests: Sequence[Manifest]) -> list[Manifest]:
         """Further objects, through which test pods can reach a queue that has no way in."""
         return []
 

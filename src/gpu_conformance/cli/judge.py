@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from gpu_conformance.adapter import registry
-from gpu_conformance.checker.checker import judge
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model import history
 from gpu_conformance.model.verdict import Item, decide
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.rules.checker import judge
 
 
 def main(argv: list[str]) -> int:

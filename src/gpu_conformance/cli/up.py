@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
     if options.write_kubeconfig:
         with open(kubeconfig, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(_MARK + environment.cluster.kubeconfig.read_bytes())
-    failures = [text for each in environment.installations.values() if (text := each.helm_failure or each.trouble)]
+    failures = [text for each in environment.installations.values() if (text := each.helm_failure or each.health_error)]
     for failure in failures:
         print(scrubbed(failure))
     print(f"The {environment.target} cluster is up, with {', '.join(environment.installations)}.")

@@ -26,7 +26,7 @@ class _Contested(Unavailable):
 
 
 @dataclass(frozen=True)
-class Claim:
+class NodeReservation:
     chosen: list[GpuNode] = field(default_factory=list)
     of_all_workers: frozenset[str] = frozenset()
     held: lease.Lease | None = None
@@ -45,7 +45,7 @@ def claim(
     settings: Settings,
     access: Access,
     undo: contextlib.ExitStack,
-) -> Claim:
+) -> NodeReservation:
     """Takes nodes that no other run has. Two runs that pick the same at once both step back and try again."""
     index, workers = access.worker
     retrying = tenacity.Retrying(
@@ -69,7 +69,7 @@ def claim(
             own = [node for pool in pools for node in [each for each in chosen if each.pool == pool][index::workers]]
             if chosen and not own:
                 raise Unavailable(f"{workers} workers need a free GPU node each, and the run has {len(chosen)}")
-            found = Claim(own, frozenset(node.name for node in chosen))
+            found = NodeReservation(own, frozenset(node.name for node in chosen))
             if not access.dry_run:
                 held.callback(_remove, api, run_id, settings.limits)
                 found = replace(found, held=(taken := _lease(api, run_id, own, settings)))

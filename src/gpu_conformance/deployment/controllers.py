@@ -16,11 +16,11 @@ from gpu_conformance.kube.waits import eventually, no_faults, step
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Work
 from gpu_conformance.stack import STOCK
-from gpu_conformance.workloads.workload import Workload
+from gpu_conformance.traffic.workload import Workload
 
 
 def require(environment: Environment, name: str, taker: Component | None = None) -> Installation:
-    """For this scheduler, or else the stock one. A controller that does not work is left with its `trouble`."""
+    """For this scheduler, or else the stock one. A controller that does not work is left with its `health_error`."""
     __tracebackhide__ = True
     scheduler = taker if isinstance(taker, Scheduling) else environment.installations[STOCK].component
     assert isinstance(scheduler, Scheduling)
@@ -41,7 +41,7 @@ def require(environment: Environment, name: str, taker: Component | None = None)
     with step(f"set {name} up for {scheduler.name}"):
         _apply(installation, controller.gang_values(wanted) if wanted else {}, was_there=True)
         _probe(environment, installation)
-    if not installation.trouble and not controller.suits(scheduler):
+    if not installation.health_error and not controller.suits(scheduler):
         raise NotEnabled(f"{name} is not set up for {scheduler.name}; its values override {controller.gang_setting}")
     return installation
 
@@ -78,13 +78,13 @@ def remove(environment: Environment, name: str) -> None:
 
 def _apply(installation: Installation, values: Obj, *, was_there: bool) -> None:
     """Not every chart restarts its pods for a new configuration, and none does for a new build of the same version."""
-    installation.helm_failure = installation.trouble = ""
+    installation.helm_failure = installation.health_error = ""
     try:
         installation.install(values)
         if was_there:
             installation.restart()
     except Violated as failure:
-        installation.helm_failure = installation.trouble = str(failure)
+        installation.helm_failure = installation.health_error = str(failure)
 
 
 def _probe(environment: Environment, installation: Installation) -> None:
@@ -106,7 +106,7 @@ def _probe(environment: Environment, installation: Installation) -> None:
         eventually(workload.is_gone, cluster.limits.timer)
         scheduler.scope.clear()
     except Violated as failure:
-        installation.trouble = str(failure)
+        installation.health_error = str(failure)
 
 
 def _controller(installation: Installation) -> JobController:

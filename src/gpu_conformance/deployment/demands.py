@@ -66,7 +66,7 @@ def needs_real_nodes(check: Check, component: str) -> bool:
         not check.submits or check.probes or Feature.OPERANDS in adapter.features or adapter.pool != COMMON_POOL
     )
     looks_inside = bool({Ability.REAL_KUBELET, Ability.REAL_GPUS} & check.abilities)
-    breaks_hardware = check.profile == "recovery" and Ability.FAKE_NODES in check.abilities
+    breaks_hardware = check.prefers_real_nodes
     return is_about_nodes or looks_inside or breaks_hardware or check.profile == "core" or not check.is_built_in
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.pulse import Pulse
 from gpu_conformance.model.results import ClusterInfo, ComponentInfo
-from gpu_conformance.workloads.nodes.probes import Memory
-from gpu_conformance.workloads.nodes.waves import Reach
-from gpu_conformance.workloads.site.applied import AppliedSite
+from gpu_conformance.traffic.nodes.probes import ProbeCache
+from gpu_conformance.traffic.nodes.waves import ProbeScope
+from gpu_conformance.traffic.site.applied import AppliedSite
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Environment:
     gpus: Literal["fake", "real"]
     cluster: Cluster
     installations: dict[str, Installation]
-    pulse: Pulse
+    api_health: ApiHealth
     absent: dict[str, str] = field(default_factory=dict)
     """Why a component of the stack is not there."""
     load: Callable[[list[Installation]], None] = field(default=lambda _: None)
@@ -40,9 +40,9 @@ class Environment:
     upgrade_control_plane: Callable[[str], None] = field(default=lambda _: None)
     """Moves a local cluster to this version of Kubernetes, in place."""
     info: ClusterInfo | None = None
-    reach: Reach | None = None
+    reach: ProbeScope | None = None
     """Both of an existing cluster."""
-    probed: Memory = field(default_factory=Memory)
+    probed: ProbeCache = field(default_factory=ProbeCache)
     problems: tuple[str, ...] = ()
     """What was found before the first case, and fails the run."""
     before_case: Callable[[], None] = field(default=lambda: None)

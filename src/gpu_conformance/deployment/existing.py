@@ -11,7 +11,7 @@ from gpu_conformance.adapter.registry import adapters, controllers
 from gpu_conformance.checks import Check, catalogue
 from gpu_conformance.deployment import earlier_run, neighbours, reach
 from gpu_conformance.deployment.access import Access
-from gpu_conformance.deployment.claim import Claim, claim
+from gpu_conformance.deployment.claim import NodeReservation, claim
 from gpu_conformance.deployment.earlier_run import EarlierRun
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.fake_nodes import pools_of
@@ -24,11 +24,11 @@ from gpu_conformance.errors import BadInput, ConformanceError, Unavailable
 from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.kube import objects, starts
 from gpu_conformance.kube.api import Api
+from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect_named, kubeconfig_path
 from gpu_conformance.kube.handle import Cluster, PodOptions
 from gpu_conformance.kube.kinds import NODE, POD, Obj
-from gpu_conformance.kube.pulse import Pulse
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NOT_INSTALLED, NodeResult
 from gpu_conformance.profiles import HARDWARE
@@ -39,9 +39,9 @@ from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.existing import discovery, nodes, permissions
 from gpu_conformance.targets.existing.identity import identify
 from gpu_conformance.targets.existing.nodes import GpuNode
+from gpu_conformance.traffic.holders import Holders
+from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.versions import is_release_of
-from gpu_conformance.workloads.holders import Holders
-from gpu_conformance.workloads.nodes.waves import Reach
 
 _OF_DRA = ("deviceclasses", "resourceslices", "resourceclaims", "resourceclaimtemplates")
 
@@ -104,7 +104,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     info = replace(info, earlier=earlier.results)
     with contextlib.ExitStack() as undo:
         pools = {found[name].component.pool for _, name in submitting}
-        taken = claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else Claim()
+        taken = claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else NodeReservation()
         cluster = Cluster(
             api,
             Cache(api, settings.limits.on_a_real_cluster()),
@@ -140,11 +140,11 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             "real" if Ability.REAL_GPUS in abilities else "fake",
             cluster,
             installations,
-            Pulse(cluster.cache),
+            ApiHealth(cluster.cache),
             absent,
             close=undo.pop_all().close,
             info=info,
-            reach=Reach(
+            reach=ProbeScope(
                 images(settings), settings.pool.gpu_budget, left_out | unstarted, earlier.passed, labels, taken.extend
             ),
             problems=tuple(f"{each.message}. {each.next_step}" for each in unstarted.values()),

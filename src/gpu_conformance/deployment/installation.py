@@ -26,9 +26,9 @@ from gpu_conformance.model.work import Work
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.targets.existing.discovery import core_of
+from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.versions import is_before, number
-from gpu_conformance.workloads.pool import Pool
-from gpu_conformance.workloads.scheduler import Scheduler
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Installation:
     configuration: str = TUNED
     helm_failure: str = ""
     """Why the chart did not converge."""
-    trouble: str = ""
+    health_error: str = ""
     """Why the component does not work, when last tried."""
     configurations: dict[str, Configuration] = field(default_factory=dict)
     """Each that it has had, for the report."""
@@ -101,11 +101,11 @@ class Installation:
     def configure(self, configuration: str) -> None:
         """Moves to another configuration. Not every chart restarts its pods for that."""
         __tracebackhide__ = True
-        self.configuration, self.helm_failure, self.trouble = configuration, "", ""
+        self.configuration, self.helm_failure, self.health_error = configuration, "", ""
         try:
             self.install()
         except Violated as failure:
-            self.helm_failure = self.trouble = str(failure)
+            self.helm_failure = self.health_error = str(failure)
             return
         try:
             self.restart()
@@ -113,7 +113,7 @@ class Installation:
             self.await_gpus()
             self.probe(self.cluster.limits.timer)
         except Violated as failure:
-            self.trouble = str(failure)
+            self.health_error = str(failure)
 
     def described(self) -> ComponentInfo:
         known, info = self.component.versions, replace(self.info, configurations=self.configurations)
@@ -223,7 +223,7 @@ class Installation:
         queue, manifests = None, []
         if isinstance(self.component, Queues):
             manifests = self.component.queue_manifests(
-                queue := scheduler.queue(1, create=False, is_roomy=True), scheduler.context
+                queue := scheduler.queue(1, create=False, is_unlimited=True), scheduler.context
             )
         manifests += scheduler.manifests(scheduler.prepare(Work(queue=queue)))
 

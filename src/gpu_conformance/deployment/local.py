@@ -21,11 +21,11 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.errors import BadInput, HarnessError
 from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, hardware_of
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NAMESPACE, NODE, PRIORITY_CLASS, Obj
-from gpu_conformance.kube.pulse import Pulse
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Ability
@@ -83,13 +83,13 @@ def bring_up(
     return replace(environment, close=lambda: _hand_back(environment.cluster, folder))
 
 
-def join(path: Path, settings: Settings, plan: Plan, troubles: dict[str, list[str]]) -> Environment:
-    """A cluster that another process of this run holds. `troubles` has each `helm_failure` and `trouble`."""
+def join(path: Path, settings: Settings, plan: Plan, errors: dict[str, list[str]]) -> Environment:
+    """A cluster that another process of this run holds. `errors` has each `helm_failure` and `health_error`."""
     folder = ClusterFolder(path)
     folder.read()
     environment = _environment(folder, folder.target(settings), settings, plan)
     for name, each in environment.installations.items():
-        each.helm_failure, each.trouble = troubles[name]
+        each.helm_failure, each.health_error = errors[name]
         each.read_config()
     return replace(environment, close=environment.cluster.cache.close)
 
@@ -137,9 +137,9 @@ def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings,
         return Installation(component, cluster, info, release, plan.values[name], plan.configurations[name])
 
     installations |= {name: planned(name, release) for name, release in plan.releases.items()}
-    pulse = Pulse(cluster.cache, functools.partial(target.restarts, cluster.cache))
+    api_health = ApiHealth(cluster.cache, functools.partial(target.restarts, cluster.cache))
     load = functools.partial(_load_images, target, list(installations.values()))
-    environment = Environment(target.name, "fake", cluster, installations, pulse, plan.absent, load)
+    environment = Environment(target.name, "fake", cluster, installations, api_health, plan.absent, load)
     environment.on_demand = {name: planned(name, release) for name, release in plan.controllers.items()}
     supply = assumptions.ImageSupply(settings, target.architecture(), load)
     for each in (installations | environment.on_demand).values():
@@ -157,7 +157,7 @@ def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings,
 def _install(environment: Environment, target: LocalTarget) -> None:
     """Installs the charts side by side, each as soon as its images are there. One that fails stops no other."""
     charts: dict[str, Future[None]] = {}
-    lapse, limits = environment.pulse.from_now(), environment.cluster.limits
+    outage, limits = environment.api_health.outage_since_now(), environment.cluster.limits
     # With other values, a webhook that is still starting may refuse the pods of another chart.
     is_tuned = all(not each.values.files and each.configuration != CHART for each in environment.installations.values())
 
@@ -179,7 +179,7 @@ def _install(environment: Environment, target: LocalTarget) -> None:
         try:
             each.probe(limits.react if each.helm_failure else limits.timer, warm_up=True)
         except Violated as failure:
-            each.trouble = str(failure)
+            each.health_error = str(failure)
 
     threads = ThreadPoolExecutor(len(environment.installations))
     try:
@@ -198,7 +198,9 @@ def _install(environment: Environment, target: LocalTarget) -> None:
             list(threads.map(probe, environment.installations.values()))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-    if any(each.helm_failure or each.trouble for each in environment.installations.values()) and (cause := lapse()):
+    if any(each.helm_failure or each.health_error for each in environment.installations.values()) and (
+        cause := outage()
+    ):
         raise HarnessError(f"{cause} while the stack was installed")
     for name in charts:
         assumptions.require_met(environment.installations[name])
@@ -278,7 +280,7 @@ def _take_over(kind: type[LocalTarget], settings: Settings, plan: Plan) -> Envir
             continue
         say(f"using the kept cluster {folder.path.name}")
         for name, each in environment.installations.items():
-            each.helm_failure = each.trouble = folder.record["helm_failures"][name]
+            each.helm_failure = each.health_error = folder.record["helm_failures"][name]
             each.read_config()
         return replace(environment, close=functools.partial(_hand_back, environment.cluster, folder))
     return None

@@ -24,7 +24,7 @@ def exemption(
 def fit_in(installation: Installation, components: Iterable[Component]) -> None:
     installation.read_config()
     own, others = installation.component, [each for each in components if each is not installation.component]
-    own.config = own.beside_others(installation.cluster)
+    own.config = own.config_on_shared_cluster(installation.cluster)
     for kind in (POD, JOB):
         labels, reason = exemption(others, installation.cluster, kind, own.config.namespace_labels)
         harm = own.config.harm_to_others or reason

@@ -89,7 +89,7 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Work
                 if "failure" in (found := json.loads(record.read_text())):
                     raise HarnessError(found["failure"])
                 undo.enter_context(worker.lock("users", shared=True))
-                environment = local.join(Path(found["folder"]), settings, plan, found["troubles"])
+                environment = local.join(Path(found["folder"]), settings, plan, found["errors"])
                 undo.callback(environment.close)
             else:
                 record.write_text(json.dumps({"failure": "another worker could not bring up the cluster"}))
@@ -99,9 +99,11 @@ def bring_up(kind: type[LocalTarget], request: Request, plan: Plan, worker: Work
                     record.write_text(json.dumps({"failure": str(error)}))
                     raise
                 undo.callback(_close_last, worker, environment)
-                troubles = {name: [each.helm_failure, each.trouble] for name, each in environment.installations.items()}
+                errors = {
+                    name: [each.helm_failure, each.health_error] for name, each in environment.installations.items()
+                }
                 folder = environment.cluster.kubeconfig.parent
-                record.write_text(json.dumps({"folder": str(folder), "troubles": troubles}))
+                record.write_text(json.dumps({"folder": str(folder), "errors": errors}))
         cluster = _share(environment.cluster, worker.real_seat, len(pool.nodes))
         cheap = environment.stand_ins and _share(environment.stand_ins, worker.seat, len(pool.nodes))
         for each in (environment.installations | environment.on_demand).values():

@@ -46,7 +46,7 @@ def sites_of(files: list[Manifest], settings: Settings, stack: Collection[str] =
         ]
         own_jobs = list(_jobs(component, own, objects, settings))
         objects = [each for each in objects if not any(each in job.manifests for job in own_jobs)]
-        objects += component.entrances(objects)
+        objects += component.missing_local_queues(objects)
         sites[name] = Site(tuple(objects), tuple(component.site_queues(objects)), tuple(own_jobs), gpus)
     known = {name for job in jobs for name in _names(job)}
     if unknown := [name for name in settings.site.expect if name not in known]:

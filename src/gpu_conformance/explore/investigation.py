@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from gpu_conformance.checker import story
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.explore import outputs
 from gpu_conformance.explore.episode import Episode, Submit
@@ -19,12 +18,13 @@ from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Observer, observed
 from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.rules import story
 
 REPLAYS, SHORT = 5, 8
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Reproduction:
     """A finding, with what the episode that showed it made and did."""
 
     finding: Finding
@@ -39,7 +39,7 @@ class Sighting:
 
 
 class Investigation:
-    def __init__(self, first: Sighting, new_run: Callable[[], CaseRun], report_dir: Path, seconds: float) -> None:
+    def __init__(self, first: Reproduction, new_run: Callable[[], CaseRun], report_dir: Path, seconds: float) -> None:
         self._first, self._new_run, self._report_dir = first, new_run, report_dir
         self._deadline = time.monotonic() + seconds
         self._draft = f"{first.finding.component}-seed{first.finding.seed}-{first.finding.check.lower()}"
@@ -47,9 +47,9 @@ class Investigation:
     def conduct(self) -> tuple[Path, Finding]:
         """The file is there from the start, so an interruption loses nothing but the rest of the shrinking."""
         draft = outputs.save(self._report_dir, self._first.finding, self._draft)
-        for is_hasty in (True, False):
+        for short_timeouts in (True, False):
             # In haste, a component that is only slow may be taken for a broken one. The replays show that.
-            smallest = self._shrink(is_hasty=is_hasty)
+            smallest = self._shrink(short_timeouts=short_timeouts)
             best, shown = self._replay(smallest)
             if shown or smallest == self._first.finding.episode or time.monotonic() > self._deadline:
                 break
@@ -60,13 +60,13 @@ class Investigation:
         draft.unlink()
         return file, finding
 
-    def _shrink(self, *, is_hasty: bool) -> Episode:
+    def _shrink(self, *, short_timeouts: bool) -> Episode:
         smallest = self._first.finding.episode
         subjects = frozenset(re.findall(r"(?<=-)w\d+\b", self._first.finding.violation.message))
 
         def attempt(episode: Episode, tries: int) -> Episode | None:
             for _ in range(tries):
-                if time.monotonic() < self._deadline and (seen := self._play(episode, is_hasty=is_hasty)):
+                if time.monotonic() < self._deadline and (seen := self._play(episode, short_timeouts=short_timeouts)):
                     outputs.save(self._report_dir, seen.finding, self._draft)
                     return seen.finding.episode
             return None
@@ -77,18 +77,18 @@ class Investigation:
                 break
         return smallest
 
-    def _replay(self, episode: Episode) -> tuple[Sighting, int]:
+    def _replay(self, episode: Episode) -> tuple[Reproduction, int]:
         """Once it has shown for the whole time limit, a few seconds of the same are enough."""
         for left in reversed(range(REPLAYS)):
-            if seen := self._play(episode, is_hasty=False):
-                return seen, 1 + sum(bool(self._play(episode, is_hasty=True)) for _ in range(left))
+            if seen := self._play(episode, short_timeouts=False):
+                return seen, 1 + sum(bool(self._play(episode, short_timeouts=True)) for _ in range(left))
         return self._first, 0
 
-    def _play(self, episode: Episode, *, is_hasty: bool) -> Sighting | None:
+    def _play(self, episode: Episode, *, short_timeouts: bool) -> Reproduction | None:
         """Gives nothing unless it breaks the same rule."""
         run, first = self._new_run(), self._first.finding
         try:
-            seen = play_again(run, first, episode, first.violation.rule if is_hasty else "")
+            seen = play_again(run, first, episode, first.violation.rule if short_timeouts else "")
         except (CannotRun, BadInput):  # the smaller episode makes no sense
             return None
         if not seen or seen.finding.violation.rule != first.violation.rule:
@@ -99,7 +99,7 @@ class Investigation:
         return seen
 
 
-def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "") -> Sighting | None:
+def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "") -> Reproduction | None:
     """Plays an episode on clean state, and gives the first rule that it breaks. None means that it passed."""
     world, found = World(run, expected), list[Violation]()
     unplayable: Exception | None = None
@@ -119,4 +119,4 @@ def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "
             found.append(failure.violation)
     if unplayable and not found:
         raise unplayable
-    return Sighting.of(replace(first, violation=found[0], episode=episode), world, run) if found else None
+    return Reproduction.of(replace(first, violation=found[0], episode=episode), world, run) if found else None

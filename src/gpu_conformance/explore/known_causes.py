@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.explore.episode import Episode
-from gpu_conformance.explore.investigation import Sighting
+from gpu_conformance.explore.investigation import Reproduction
 from gpu_conformance.explore.steering import avoiding
 from gpu_conformance.model.defects import Defect
 
 
 def known_cause(
-    seen: Sighting, defects: Sequence[Defect], play: Callable[[Episode], Sighting | None]
-) -> Defect | Sighting:
+    seen: Reproduction, defects: Sequence[Defect], play: Callable[[Episode], Reproduction | None]
+) -> Defect | Reproduction:
     """The defect that explains the failure, or else the failure that is left without any known defect's steps.
 
     `play` runs an episode on clean state, and gives None if it passes.

@@ -14,8 +14,8 @@ from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.model.work import Queue
-from gpu_conformance.workloads.topology import Topology
-from gpu_conformance.workloads.volumes import Volumes
+from gpu_conformance.traffic.topology import Topology
+from gpu_conformance.traffic.volumes import Volumes
 
 
 class State:

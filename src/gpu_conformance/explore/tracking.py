@@ -12,8 +12,8 @@ from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import Queue
-from gpu_conformance.workloads.volumes import Claim
-from gpu_conformance.workloads.workload import Workload
+from gpu_conformance.traffic.volumes import VolumeClaim
+from gpu_conformance.traffic.workload import Workload
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Tracked:
     workload: Workload
     queue: str
     is_foreign: bool = False
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[VolumeClaim] = field(default_factory=list)
     provisioned: set[str] = field(default_factory=set)
     lost_claims: set[str] = field(default_factory=set)
     updates: int = 0

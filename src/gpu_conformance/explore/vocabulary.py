@@ -9,7 +9,7 @@ from gpu_conformance.explore.episode import CARD_MEMORY, TOLERATION, ZONE, Layou
 from gpu_conformance.jobkinds.known import KINDS
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import Priority
-from gpu_conformance.workloads.topology import Topology
+from gpu_conformance.traffic.topology import Topology
 
 MOST_OF_THE_CPU = {"cpu": "100"}
 """A stand-in node has 192."""

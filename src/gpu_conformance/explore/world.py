@@ -20,7 +20,7 @@ from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violation
-from gpu_conformance.workloads.topology import Topology
+from gpu_conformance.traffic.topology import Topology
 
 
 class World:

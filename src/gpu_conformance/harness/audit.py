@@ -1,7 +1,6 @@
 """The rules that are checked after a check's body, with its pods still there."""
 
 from gpu_conformance.adapter.chart import Operands
-from gpu_conformance.checker import rules
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.harness.recorder import LINES_SHOWN, Recorder
 from gpu_conformance.kube import describe, objects
@@ -9,7 +8,8 @@ from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
 from gpu_conformance.kube.waits import eventually, no_faults, step
 from gpu_conformance.model.violations import Violated, Violation
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.rules import invariants
+from gpu_conformance.traffic.scheduler import Scheduler
 
 LOG_LINES = 2000
 
@@ -73,7 +73,7 @@ def new_panics(installation: Installation) -> list[str]:
                 if error.status not in (400, 404):  # otherwise it is only just starting, or already gone
                     raise
                 continue
-            found += [f"{objects.name(pod)}: {line}" for line in rules.panics(log)]
+            found += [f"{objects.name(pod)}: {line}" for line in invariants.panics(log)]
     new = [line for line in found if line not in installation.seen_panics]
     installation.seen_panics.update(found)
     return new

@@ -30,12 +30,12 @@ from gpu_conformance.model.site import Site
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.stack import STOCK
-from gpu_conformance.workloads.nodes.probes import Memory, Probes
-from gpu_conformance.workloads.nodes.waves import Reach
-from gpu_conformance.workloads.pool import Pool
-from gpu_conformance.workloads.scheduler import Scheduler
-from gpu_conformance.workloads.site.applied import AppliedSite
-from gpu_conformance.workloads.site.run import SiteRun
+from gpu_conformance.traffic.nodes.probes import ProbeCache, Probes
+from gpu_conformance.traffic.nodes.waves import ProbeScope
+from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.site.applied import AppliedSite
+from gpu_conformance.traffic.site.run import SiteRun
 
 
 class Refill(enum.Enum):
@@ -63,7 +63,7 @@ class CaseRun(Lifecycle):
         resource = devices.resource if devices and devices.layout == NAMED else ""
         self.recorder = Recorder(cluster, adapter, self._counted_on, resource)
         super().__init__(environment, name, replace(cluster, record=self.recorder.record))
-        is_as_found = cluster.is_shared and bool(devices or check.suits_other_cards(name))
+        is_as_found = cluster.is_shared and bool(devices or check.runs_on_all_device_schemes(name))
         self.check, self._form, self._devices = check, form, None if is_as_found else devices
         self.measurements: dict[str, float] = {}
         """Figures for the report."""
@@ -100,8 +100,8 @@ class CaseRun(Lifecycle):
             nodes, memory = [each.name for each in info.nodes], self.environment.probed
         else:  # a local cluster's hardware changes from case to case
             self._require_nodes()
-            nodes, memory = self.pool.nodes, Memory()
-            reach = Reach(dict.fromkeys(("test", "cuda", "dcgm", "nccl"), self.cluster.image))
+            nodes, memory = self.pool.nodes, ProbeCache()
+            reach = ProbeScope(dict.fromkeys(("test", "cuda", "dcgm", "nccl"), self.cluster.image))
         return Probes(self.cluster, nodes, settings, reach, memory, self.by_node.extend)
 
     @property
@@ -137,7 +137,7 @@ class CaseRun(Lifecycle):
             raise Blocked(f"the chart of {self.name} did not converge; READY-001 says why")
         return self.adapter.operator(self)
 
-    def foretelling(self, violation: Violation) -> str:
+    def matching_known_defect(self, violation: Violation) -> str:
         """The known defect by which this violation is bound to stay: one seen on this very release, and no race."""
         own_form = self._devices.name if self._devices else self._form
         for each in [] if self.cluster.is_shared else [self.installation, *self.controllers.installations.values()]:
@@ -165,7 +165,7 @@ class CaseRun(Lifecycle):
                 self.undo(under=self._devices if self._schedulers else None)  # a leak would be one of those devices
                 if self.site:
                     self.site.expect(self.site.is_idle)
-                if self._schedulers.pop(self.name, None) and not self.installation.trouble:
+                if self._schedulers.pop(self.name, None) and not self.installation.health_error:
                     if not leave_refill and not self.recorder.interference:
                         # A case that has failed needs no verdict from this, only to learn whether a restart is due.
                         self._refill(self.cluster.limits.react / (3 if has_failed and self._can_revive else 1))
@@ -216,19 +216,19 @@ class CaseRun(Lifecycle):
         __tracebackhide__ = True
         name = name or self.name
         installation = self.environment.installations[name]
-        if installation.trouble and isinstance(installation.component, JobController):
-            raise Violated(Violation("install", (name,), installation.trouble))
-        if installation.helm_failure and installation.trouble:
+        if installation.health_error and isinstance(installation.component, JobController):
+            raise Violated(Violation("install", (name,), installation.health_error))
+        if installation.helm_failure and installation.health_error:
             raise Blocked(f"the chart of {name} did not converge; READY-001 says why")
         try:
-            if installation.trouble and self.check.submits:
+            if installation.health_error and self.check.submits:
                 installation.probe(self.cluster.limits.react / 3)
             else:
                 eventually(installation.component.is_up(self.cluster), self.cluster.limits.timer)
                 return
-            installation.trouble = ""
+            installation.health_error = ""
         except Violated as failure:
-            installation.trouble = str(failure)
+            installation.health_error = str(failure)
             if name != self.name:
                 raise Blocked(f"{name} does not work") from None
             raise
@@ -284,10 +284,10 @@ class CaseRun(Lifecycle):
 
     def _revive(self) -> None:
         """So that a wedged component does not fail the next case too."""
-        self.installation.trouble = "an earlier case left it broken"
+        self.installation.health_error = "an earlier case left it broken"
         if self._can_revive:
             self.environment.go_alone()
             with contextlib.suppress(Violated):
                 self.restart()
                 self.installation.probe(self.slow_seconds)
-                self.installation.trouble = ""
+                self.installation.health_error = ""

@@ -38,12 +38,12 @@ class CaseControllers:
         if controller is self._tested:  # its faults are the case's own
             return
         try:
-            if not installation.trouble:
+            if not installation.health_error:
                 eventually(controller.is_up(cluster), cluster.limits.timer)
         except Violated as failure:
-            installation.trouble = str(failure)
-        if installation.trouble:
-            raise Blocked(f"{name} does not work. {installation.trouble}")
+            installation.health_error = str(failure)
+        if installation.health_error:
+            raise Blocked(f"{name} does not work. {installation.health_error}")
         self._restarts |= {objects.uid(pod): describe.restarts(pod) for pod in controller.pods(cluster.cache)}
 
     def crash(self) -> ControllerCrashed | None:

@@ -7,7 +7,6 @@ import yaml
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.jobs import JobController
-from gpu_conformance.checker import story
 from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.harness.audit import recovers_panics
@@ -17,6 +16,7 @@ from gpu_conformance.kube.kinds import CLAIM, EVENT, JOB, POD, Obj
 from gpu_conformance.model import history
 from gpu_conformance.model.history import Event, NodeSeen, PodSeen
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.rules import story
 from gpu_conformance.text import HIDDEN
 
 LOG_LINES = 150

@@ -12,7 +12,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import CRD, Kind, define
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model.work import Submission, Work
-from gpu_conformance.workloads.scheduler import Scheduler
+from gpu_conformance.traffic.scheduler import Scheduler
 
 LEFT_OVER = "gpu-conformance.io/stub"
 """The label of the one CRD that the suite makes. No controller for that version runs on today's Kubernetes."""

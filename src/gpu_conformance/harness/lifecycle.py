@@ -113,7 +113,7 @@ class Lifecycle:
         major, minor = number(self.environment.installations[STOCK].info.version)[:2]
         for step in [*(f"v{major}.{between}" for between in range(minor + 1, number(version)[1])), version]:
             with self.cluster.performing(operations.Upgrade(STOCK, step, {})):
-                with self.environment.pulse.planned_outage():
+                with self.environment.api_health.planned_outage():
                     self.environment.upgrade_control_plane(step)
                 self.installation.await_webhooks(self.slow_seconds)
 
@@ -136,11 +136,11 @@ class Lifecycle:
                 self.installation.uninstall()
                 yield
             finally:
-                self.installation.trouble = "it was uninstalled"
+                self.installation.health_error = "it was uninstalled"
                 self.installation.install()
                 self.installation.await_gpus()
                 self.installation.probe(self.slow_seconds, warm_up=True)
-                self.installation.trouble = ""
+                self.installation.health_error = ""
 
     @contextlib.contextmanager
     def _through_helm(self, operation: operations.Disruption) -> Iterator[None]:

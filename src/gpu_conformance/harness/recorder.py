@@ -8,8 +8,6 @@ from typing import Literal
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
-from gpu_conformance.checker import story
-from gpu_conformance.checker.checker import Checker
 from gpu_conformance.devices.dra import RESOURCE_CLAIM
 from gpu_conformance.errors import HarnessError, NotShown
 from gpu_conformance.hardware.nodes import is_leaving
@@ -23,7 +21,9 @@ from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Event, NodeSeen
 from gpu_conformance.model.operations import Operation
 from gpu_conformance.model.results import Timeline
 from gpu_conformance.model.violations import Violated, Violation
-from gpu_conformance.workloads.pool import is_neighbour
+from gpu_conformance.rules import story
+from gpu_conformance.rules.checker import Checker
+from gpu_conformance.traffic.pool import is_neighbour
 
 LINES_SHOWN = 12
 _METADATA = ("name", "namespace", "uid", "labels", "annotations", "deletionTimestamp")

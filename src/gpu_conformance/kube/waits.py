@@ -97,7 +97,7 @@ class Observer:
     step: Callable[[str], contextlib.AbstractContextManager[object]] = field(default=lambda _: contextlib.nullcontext())
     abort: Callable[[], None] = field(default=lambda: None)
     cache: Cache | None = None
-    foretelling: Callable[[Violation], str] = field(default=lambda _: "")
+    matching_known_defect: Callable[[Violation], str] = field(default=lambda _: "")
     """Names the known defect, if any, by which a wait is bound to end in this violation."""
 
 
@@ -146,7 +146,7 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
         if seen.state != state:
             state, since = seen.state, time.monotonic()
         elif not seen.holds and not seen.final and time.monotonic() - since > cache.limits.known_defect:
-            defect = _observer.foretelling(violation(seen, "did not happen"))
+            defect = _observer.matching_known_defect(violation(seen, "did not happen"))
         return seen
 
     def until_next_event(at_most: float) -> None:

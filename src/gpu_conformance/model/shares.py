@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Claim:
+class QueueDemand:
     """What one queue has and wants, in GPUs."""
 
     quota: float
@@ -13,7 +13,7 @@ class Claim:
     demand: float
 
 
-def divide(gpus: float, claims: Sequence[Claim]) -> list[float]:
+def divide(gpus: float, claims: Sequence[QueueDemand]) -> list[float]:
     """Quotas first. The rest goes by weight, up to each demand, and to a weight of 0 only if nobody else wants it."""
     shares = [min(each.quota, each.demand) for each in claims]
     while (rest := gpus - sum(shares)) > 1e-9:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model.aliases import formerly
 
 WORK = "gpu-conformance.io/work"
 """The label that names a pod's workload."""
@@ -38,7 +37,7 @@ class Queue:
     """For Kueue, a queue whose parent lacks this is a further LocalQueue of that ClusterQueue."""
     is_parentless: bool = False
     """At the very top, not even under the case's own root."""
-    is_roomy: bool = False
+    is_unlimited: bool = False
     """Its limit is only meant to be out of the way."""
     reserved: float = 0
     """The part of its quota that it never lends."""
@@ -72,7 +71,6 @@ class DeviceRequest:
     """The work's pods share one claim, where each would have its own from a template."""
 
 
-@formerly(lingers="stays_terminating", names_nodes="pin_to_pool")
 @dataclass(frozen=True, kw_only=True)
 class Work:
     """`pods` pods, each asking for `gpus` cards: whole ones, or a `share` or some `memory` of each."""

@@ -44,7 +44,7 @@ _AMONG = "No refill had followed {}, and a replay could not show that one of tho
 class Progress:
     """What is known of the case under way, beside its outcome."""
 
-    lapse: Callable[[], str] = str
+    outage: Callable[[], str] = str
     """How the cluster has failed since the case began."""
     start: float = field(default_factory=time.monotonic)
     refusal: BaseException | None = None
@@ -85,7 +85,7 @@ class Cases:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self._now = item.stash[PROGRESS] = Progress(self._environment.pulse.from_now())
+        self._now = item.stash[PROGRESS] = Progress(self._environment.api_health.outage_since_now())
         if not (case := case_of(item)):
             return
         self._catch_up()
@@ -130,7 +130,7 @@ class Cases:
 
     def _catch_up(self) -> None:
         __tracebackhide__ = True
-        if not self._environment.pulse.comes_back():
+        if not self._environment.api_health.comes_back():
             raise HarnessError("the API server or etcd has stopped answering")
         if run := self._unfinished:
             try:
@@ -156,7 +156,9 @@ class Cases:
         failure: BaseException | None = None
         with run.recorder.listening():
             try:
-                with observed(Observer(allure.step, lambda: self._abort(run), run.cluster.cache, run.foretelling)):
+                with observed(
+                    Observer(allure.step, lambda: self._abort(run), run.cluster.cache, run.matching_known_defect)
+                ):
                     yield
                     run.audit()
             except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
@@ -185,14 +187,14 @@ class Cases:
 
     def _abort(self, run: CaseRun) -> None:
         __tracebackhide__ = True
-        self._environment.pulse.abort()
+        self._environment.api_health.abort()
         run.recorder.abort()
         run.unstarted.abort()
 
     def _skip(self, reason: CannotRun) -> None:
         __tracebackhide__ = True
-        if lapse := isinstance(reason, Blocked) and self._now.lapse():
-            raise HarnessError(f"{lapse}. Meanwhile: {reason}")
+        if outage := isinstance(reason, Blocked) and self._now.outage():
+            raise HarnessError(f"{outage}. Meanwhile: {reason}")
         self._now.not_enabled = isinstance(reason, NotEnabled)
         self._now.is_out_of_reach = isinstance(reason, OutOfReach)
         self._now.is_not_shown = isinstance(reason, NotShown)
@@ -201,21 +203,21 @@ class Cases:
 
     def _attributed(self, failure: BaseException) -> BaseException:
         """A component is blamed only for what happened while the cluster worked."""
-        if isinstance(failure, FAILURES) and (lapse := self._now.lapse()):
-            return HarnessError(f"{lapse}, so no component is to blame.\nMeanwhile: {first_line(str(failure))}")
+        if isinstance(failure, FAILURES) and (outage := self._now.outage()):
+            return HarnessError(f"{outage}, so no component is to blame.\nMeanwhile: {first_line(str(failure))}")
         return failure
 
     def _finish(self, name: str, run: CaseRun, failure: BaseException | None, place: Place) -> BaseException | None:
         """The first failure is the one that is reported."""
         __tracebackhide__ = True
-        self._unfinished, pulse = run, self._environment.pulse
-        if not pulse.comes_back():
+        self._unfinished, api_health = run, self._environment.api_health
+        if not api_health.comes_back():
             return failure or HarnessError("the API server or etcd has stopped answering")
         has_failed = failure is not None and not isinstance(failure, CannotRun | pytest.skip.Exception)
         if failure and (has_failed or isinstance(failure, Blocked)):
             self._gather(name, run, failure)
         try:
-            with observed(Observer(allure.step, pulse.abort)):
+            with observed(Observer(allure.step, api_health.abort)):
                 is_open = not has_failed and time.monotonic() < place.open_until
                 run.clean_up(has_failed=isinstance(failure, AssertionError), leave_refill=is_open)
             self._unfinished = None

@@ -20,7 +20,7 @@ from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import WAITS, Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import generate
-from gpu_conformance.explore.investigation import Investigation, Sighting, play_again
+from gpu_conformance.explore.investigation import Investigation, Reproduction, play_again
 from gpu_conformance.explore.known_causes import known_cause
 from gpu_conformance.explore.steering import avoiding
 from gpu_conformance.explore.vocabulary import Vocabulary
@@ -128,7 +128,7 @@ class Exploring:
         first = Finding(
             case.check.id, case.component, version, violation, episode, seed, case.devices, case.configuration
         )
-        raise Violated(self._explained(item, case, Sighting.of(first, world, item.stash[CASE_RUN])))
+        raise Violated(self._explained(item, case, Reproduction.of(first, world, item.stash[CASE_RUN])))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -141,7 +141,7 @@ class Exploring:
             item.stash[PROGRESS] = Progress()
         return report
 
-    def _explained(self, item: pytest.Item, case: Collected, seen: Sighting) -> Violation:
+    def _explained(self, item: pytest.Item, case: Collected, seen: Reproduction) -> Violation:
         first, now = seen.finding, item.stash[PROGRESS]
         listed = listed_defects(first.check, first.component, first.version)
         if path := self._option.explore_replay:

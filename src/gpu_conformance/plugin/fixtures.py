@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from gpu_conformance.kube.handle import Cluster
     from gpu_conformance.model.site import SiteJob, SiteQueue
     from gpu_conformance.settings import Settings
-    from gpu_conformance.workloads.backlog import Backlog
-    from gpu_conformance.workloads.nodes.health import Health
-    from gpu_conformance.workloads.nodes.probes import Probes
-    from gpu_conformance.workloads.pool import Pool
-    from gpu_conformance.workloads.scheduler import Scheduler
-    from gpu_conformance.workloads.shares import Shares
-    from gpu_conformance.workloads.site.run import SiteRun
-    from gpu_conformance.workloads.topology import Topology
-    from gpu_conformance.workloads.volumes import Volumes
+    from gpu_conformance.traffic.backlog import Backlog
+    from gpu_conformance.traffic.nodes.health import Health
+    from gpu_conformance.traffic.nodes.probes import Probes
+    from gpu_conformance.traffic.pool import Pool
+    from gpu_conformance.traffic.scheduler import Scheduler
+    from gpu_conformance.traffic.shares import Shares
+    from gpu_conformance.traffic.site.run import SiteRun
+    from gpu_conformance.traffic.topology import Topology
+    from gpu_conformance.traffic.volumes import Volumes
 
 CASE_RUN = pytest.StashKey["CaseRun"]()
 
@@ -63,7 +63,7 @@ def job_kind(component: "CaseRun") -> str:
 @pytest.fixture
 def topology(scheduler: "Scheduler") -> "Topology":
     """Puts the pool's nodes into racks and blocks."""
-    from gpu_conformance.workloads.topology import Topology
+    from gpu_conformance.traffic.topology import Topology
 
     return Topology(scheduler)
 
@@ -71,7 +71,7 @@ def topology(scheduler: "Scheduler") -> "Topology":
 @pytest.fixture
 def shares(scheduler: "Scheduler") -> "Shares":
     """Queues that compete for the pool by their weights."""
-    from gpu_conformance.workloads.shares import Shares
+    from gpu_conformance.traffic.shares import Shares
 
     return Shares(scheduler)
 
@@ -104,7 +104,7 @@ def settings(request: pytest.FixtureRequest) -> "Settings":
 @pytest.fixture
 def volumes(scheduler: "Scheduler") -> "Volumes":
     """A stand-in volume provisioner."""
-    from gpu_conformance.workloads.volumes import Volumes
+    from gpu_conformance.traffic.volumes import Volumes
 
     return Volumes(scheduler.scope, scheduler.pool)
 
@@ -112,7 +112,7 @@ def volumes(scheduler: "Scheduler") -> "Volumes":
 @pytest.fixture
 def health(component: "CaseRun", settings: "Settings") -> "Health":
     """What every GPU node's object and exporter say."""
-    from gpu_conformance.workloads.nodes.health import Health
+    from gpu_conformance.traffic.nodes.health import Health
 
     return Health(component.cluster, settings.hardware, component.by_node.extend)
 
@@ -142,7 +142,7 @@ def foreign_jobs(component: "CaseRun", scheduler: "Scheduler") -> "ForeignJobs":
 @pytest.fixture
 def backlog(scheduler: "Scheduler") -> "Callable[[int, int], AbstractContextManager[Backlog]]":
     """`with backlog(nodes, pods)` adds that many nodes, and submits that many pods."""
-    from gpu_conformance.workloads.backlog import on_new_nodes
+    from gpu_conformance.traffic.backlog import on_new_nodes
 
     return functools.partial(on_new_nodes, scheduler)
 

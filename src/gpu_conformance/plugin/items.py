@@ -91,7 +91,7 @@ def _variants(check: Check, request: "Request") -> list[Collected]:
     others = [(name, each) for each in sorted(request.devices - {WHOLE.name}) for name in check.components]
     return [
         *(Collected(check, name, form=form) for name, form in check.forms),
-        *(Collected(check, name, devices=each) for name, each in others if check.suits_other_cards(name)),
+        *(Collected(check, name, devices=each) for name, each in others if check.runs_on_all_device_schemes(name)),
     ]
 
 
@@ -101,7 +101,7 @@ def _runs_in(case: Collected, configuration: str, is_smoke: bool) -> bool:
         return configuration in check.configurations
     if configuration in (TUNED, CHART) or is_smoke or check.site or check.profile == EXPLORE or not check.is_built_in:
         return True
-    return check.subject in charts()[case.component].subjects_at_stake.get(configuration, ())
+    return check.subject in charts()[case.component].suites_by_configuration.get(configuration, ())
 
 
 def case_of(item: pytest.Item) -> Collected | None:

@@ -128,7 +128,7 @@ class Outcomes:
             "stale": self._stale(case),
             "crashed_controller": now.crashed_controller,
             "coverage": now.coverage,
-            "notes": self._environment.pulse.incidents(),
+            "notes": self._environment.api_health.incidents(),
         }
         return report
 

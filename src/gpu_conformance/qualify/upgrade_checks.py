@@ -15,7 +15,7 @@ from gpu_conformance.model.work import Work
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.stack import STOCK
-from gpu_conformance.workloads.site.run import SiteRun
+from gpu_conformance.traffic.site.run import SiteRun
 
 OWN_CHART = (Feature.CHART, Ability.OWN_CLUSTER)
 Candidate = tuple[Release, Values]

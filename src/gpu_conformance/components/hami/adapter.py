@@ -124,7 +124,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     def read_config(self, api: Api, core: Obj) -> Config:
         return Config({flag: value for flag, value in flags(core).items() if flag in _POLICIES})
 
-    def beside_others(self, cluster: Cluster) -> Config:
+    def config_on_shared_cluster(self, cluster: Cluster) -> Config:
         reason = "before v2.9.0, HAMi's gauges have other names" * is_before(self.version, "v2.9.0")
         try:
             scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)

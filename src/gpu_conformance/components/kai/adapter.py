@@ -40,7 +40,7 @@ from gpu_conformance.kube.kinds import NODE, POD, RUNTIME_CLASS, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Feature
-from gpu_conformance.model.shares import Claim
+from gpu_conformance.model.shares import QueueDemand
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
@@ -279,7 +279,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
         return queues.manifests(queue, context, self._shard_labels(queue))
 
-    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+    def fair_shares(self, gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
         return queues.fair_shares(gpus, claims)
 
     def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:

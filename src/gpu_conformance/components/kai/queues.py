@@ -7,7 +7,7 @@ from gpu_conformance.components.kai.kinds import QUEUE, TOPOLOGY
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import quantity
-from gpu_conformance.model.shares import Claim, divide
+from gpu_conformance.model.shares import QueueDemand, divide
 from gpu_conformance.model.work import CaseContext, Queue
 
 _UNLIMITED = {"quota": -1, "limit": -1, "overQuotaWeight": 1}
@@ -39,7 +39,7 @@ def manifests(queue: Queue, context: CaseContext, labels: dict[str, str]) -> lis
     return [*topology, manifest(root, {}), manifest(queue.name, own, parentQueue=parent, priority=queue.priority)]
 
 
-def fair_shares(gpus: float, claims: Sequence[Claim]) -> list[range]:
+def fair_shares(gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
     """Rounded down, and the GPUs that are left go to the largest remainders. Of equal ones, any may get one."""
     shares = divide(gpus, claims)
     remainders = [round(each % 1, 6) for each in shares]

@@ -9,7 +9,7 @@ import yaml
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.adapter.queues import Domains, Topology
+from gpu_conformance.adapter.queues import Domains, TopologyAdmission
 from gpu_conformance.adapter.scheduling import Gangs, Webhook
 from gpu_conformance.components.kueue import (
     configuration,
@@ -57,7 +57,7 @@ _MANAGER = "kueue-controller-manager"
 _IMAGE = "registry.k8s.io/kueue/kueue"
 
 
-class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
+class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
     name = "kueue"
     rank = 20
     versions = ("v0.19.2", "v0.17.8", "v0.17.0")
@@ -88,7 +88,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     namespace = "kueue-system"
     scheduler_name = "default-scheduler"
     parents_take_no_work = finds_kinds_slowly = True
-    subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {"fair-sharing": ("fairness",)}
+    suites_by_configuration: ClassVar[dict[str, tuple[str, ...]]] = {"fair-sharing": ("fairness",)}
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     alternatives = ("partial-admission", "elastic-jobs")
     kinds, queue_kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR), (CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
@@ -109,7 +109,7 @@ class Kueue(Chart, Gangs, Topology, Domains, Webhook, KueueSites):
     def read_config(self, api: Api, core: Obj) -> Config:
         return configuration.read(api, core)
 
-    def beside_others(self, cluster: Cluster) -> Config:
+    def config_on_shared_cluster(self, cluster: Cluster) -> Config:
         if not is_before(self.version, "v0.15.0"):
             return self.config
         reason = f"Kueue {self.version} lacks the API v1beta2, which the suite uses; it came in v0.15"

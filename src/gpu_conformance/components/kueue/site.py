@@ -52,7 +52,7 @@ class KueueSites(Sites):
         ]
         return _in_trees(queues, cohorts)
 
-    def entrances(self, manifests: Sequence[Manifest]) -> list[Manifest]:
+    def missing_local_queues(self, manifests: Sequence[Manifest]) -> list[Manifest]:
         """A ClusterQueue whose LocalQueues are kept elsewhere gets one, in a namespace that it selects."""
         served, made = {text(each.obj, "spec", "clusterQueue") for each in _of(kinds.LOCAL_QUEUE, manifests)}, []
         for index, queue in enumerate(

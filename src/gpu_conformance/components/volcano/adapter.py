@@ -29,7 +29,7 @@ from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import EVENT, NODE, Obj
 from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.model.features import Feature
-from gpu_conformance.model.shares import Claim
+from gpu_conformance.model.shares import QueueDemand
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
@@ -80,7 +80,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     scheduler_name = "volcano"
     sharing, node_agent = vgpu.VGPU, VgpuAgent()
     harmless_change: ClassVar[Obj] = {"custom": {"controller_log_level": 1}}
-    subjects_at_stake: ClassVar[dict[str, tuple[str, ...]]] = {
+    suites_by_configuration: ClassVar[dict[str, tuple[str, ...]]] = {
         "proportion": ("quota", "fairness"),
         "flat-capacity": ("quota",),
     }
@@ -99,7 +99,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     def read_config(self, api: Api, core: Obj) -> Config:
         return configuration.read(api, core)
 
-    def beside_others(self, cluster: Cluster) -> Config:
+    def config_on_shared_cluster(self, cluster: Cluster) -> Config:
         if "plugin proportion" not in self.config.features or self.config.harm_to_others:
             return self.config
         groups = [each for each in cluster.api.items(POD_GROUP) if objects.phase(each) != "Completed"]
@@ -163,7 +163,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     def domain_manifests(self, context: CaseContext, paths: Mapping[str, tuple[str, ...]]) -> list[Obj]:
         return topology.hyper_nodes(context.prefix, paths)
 
-    def fair_shares(self, gpus: float, claims: Sequence[Claim]) -> list[range]:
+    def fair_shares(self, gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
         """`proportion` has no quotas. A queue that came first may keep the GPU that rounds its share up."""
         return super().fair_shares(gpus, [replace(each, quota=0) for each in claims])
 
@@ -235,7 +235,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
             "parent": queue.parent.name if queue.parent else "root",
             "reclaimable": True,
             "deserved": {} if context.is_shared else amount(queue.quota),
-            "capability": ({} if queue.is_roomy else amount(queue.limit)) | dict(queue.resources),
+            "capability": ({} if queue.is_unlimited else amount(queue.limit)) | dict(queue.resources),
         }
         spec |= {"guarantee": {"resource": amount(queue.reserved)}} if queue.reserved else {}
         spec |= {} if queue.weight is None else {"weight": queue.weight}

@@ -8,7 +8,7 @@ from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import Queue
-from gpu_conformance.workloads.topology import Topology
+from gpu_conformance.traffic.topology import Topology
 
 
 def create_all(state: State, layout: Layout) -> None:

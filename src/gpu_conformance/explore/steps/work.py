@@ -12,7 +12,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Priority
-from gpu_conformance.workloads.volumes import Volumes
+from gpu_conformance.traffic.volumes import Volumes
 
 LONGEST_NAME = 63
 _ROUND = "gpu-conformance.io/round"

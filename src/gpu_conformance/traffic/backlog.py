@@ -1,0 +1,240 @@
+"""More work than a fleet can hold, spread over several queues, and the figures of how it is scheduled."""
+
+import contextlib
+import itertools
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gpu_conformance.kube import describe, objects
+from gpu_conformance.kube.api import ApiError
+from gpu_conformance.kube.cache import Change
+from gpu_conformance.kube.kinds import POD, Obj
+from gpu_conformance.kube.scope import is_rejection
+from gpu_conformance.kube.waits import Condition, Seen, eventually, step
+from gpu_conformance.model import operations
+from gpu_conformance.model.features import Feature
+from gpu_conformance.model.violations import unmet
+from gpu_conformance.model.work import Queue, Work
+from gpu_conformance.progress import say
+from gpu_conformance.traffic.bulk import Countdown, count_down, for_each
+from gpu_conformance.traffic.fleet import Fleet, stand_in_nodes
+from gpu_conformance.traffic.observed import workload_name
+from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.workload import Workload
+
+QUEUES = 4
+MIX = (
+    *[Work()] * 8,
+    Work(pods=4, gang=True),
+    Work(gpus=4),
+    Work(pods=2, gang=True),
+    *[Work(gpus=2)] * 2,
+    *[Work()] * 3,
+)
+"""Twenty pods that ask for 25 GPUs. A gang's pods take one each, so that a gang within its quota also fits."""
+
+
+def planned(pods: int, queues: Sequence[Queue | None], *, gangs: bool) -> Iterator[Work]:
+    """Exactly this many pods. The queues take turns, each with one whole mix."""
+    for queue, work in itertools.cycle(itertools.product(queues, MIX)):
+        if pods <= 0:
+            return
+        size = min(work.pods, pods)
+        yield from [replace(work, pods=size, queue=queue)] if gangs else [Work(gpus=work.gpus, queue=queue)] * size
+        pods -= work.pods
+
+
+def percentile(values: Sequence[float], percent: int) -> float:
+    """By nearest rank."""
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
+
+
+class Backlog:
+    """Times are taken here: from just before a pod's request is sent, to the event that shows it bound."""
+
+    def __init__(self, scheduler: Scheduler, fleet: Fleet) -> None:
+        self._scheduler, self._fleet, self._component = scheduler, fleet, scheduler.component
+        self._api, self._cache = scheduler.scope.cluster.api, scheduler.scope.cluster.cache
+        self._present: dict[str, Workload] = {}
+        self._sent: dict[str, float] = {}
+        self._bound: dict[str, float] = {}
+        self._has_run: set[str] = set()
+        self._held: dict[str, float] = {}
+        self._alive: set[str] = set()
+        self._done: list[Workload] = []
+        """They have run whole, and are not yet deleted."""
+        self._gpus_done = self._gpus_to_run = 0
+        self._in_use = self._seconds_to_submit = 0.0
+
+    @contextlib.contextmanager
+    def submitted(self, pods: int) -> Iterator[None]:
+        """Sends the work as fast as the API server takes it. What is left when the block ends is deleted."""
+        __tracebackhide__ = True
+        queues = self._working_queues()
+        with self._cache.listening(self._hear):
+            try:
+                with step(f"submit {pods} pods"):
+                    plan = planned(pods, queues, gangs=Feature.GANG in self._component.features)
+                    workloads, start = [*map(self._prepare, plan)], time.monotonic()
+                    self._gpus_to_run = sum(each.work.pods * each.work.gpus for each in workloads)
+                    for_each(self._send, workloads)
+                    self._seconds_to_submit = time.monotonic() - start
+                yield
+            finally:
+                self._delete(list(self._present.values()))
+                count_down("the backlog is gone", self._cache, lambda: len(self._alive), self._state)
+
+    def settle(self) -> None:
+        """Waits until no GPU is free, no pod waits, or the scheduler has bound nothing for as long as it may take."""
+        __tracebackhide__ = True
+        unbound = Countdown(lambda: len(self._sent) - len(self._bound))
+
+        def look() -> Seen:
+            with self._cache.changed:
+                is_done = self._in_use >= self._fleet.gpus or not unbound.left()
+                return Seen(is_done or unbound.seconds_stuck() > self._cache.limits.react)
+
+        eventually(Condition("the scheduler has bound what it can", self._cache, look, polls=True), math.inf)
+        if not self._bound:
+            raise unmet("backlog", self._component.name, "pods of the backlog are bound", self._state())
+        count_down("the bound pods run", self._cache, lambda: len(self._held.keys() - self._has_run), self._state)
+
+    @property
+    def reports_true_usage(self) -> Condition:
+        return replace(self._scheduler.reports_true_usage, polls=True)
+
+    def figures(self) -> dict[str, float]:
+        """Of the pods bound so far. Take them before any GPU is freed, so that they time only the scheduler."""
+        with self._cache.changed:
+            waits = [at - self._sent[name] for name, at in self._bound.items()]
+            figures = {
+                "nodes": len(self._fleet.nodes),
+                "pods": len(self._sent),
+                "pods_submitted_per_second": len(self._sent) / self._seconds_to_submit,
+                "pods_bound_per_second": len(waits) / (max(self._bound.values()) - min(self._sent.values())),
+                "seconds_to_bind_p50": percentile(waits, 50),
+                "seconds_to_bind_p99": percentile(waits, 99),
+            }
+            if len(self._bound) < len(self._sent):
+                figures["gpu_share_in_use"] = self._in_use / self._fleet.gpus
+        figures = {name: round(value, 4) for name, value in figures.items()}
+        say("; ".join(f"{name} {value:g}" for name, value in figures.items()))  # what follows can take far longer
+        return figures
+
+    def drain(self) -> None:
+        """Deletes each workload once it has run whole, until all have."""
+        __tracebackhide__ = True
+        while self._present:
+            count_down("the freed GPUs go to waiting work", self._cache, self._until_next_wave, self._state)
+            with self._cache.changed:
+                wave, self._done, self._gpus_done = self._done, [], 0
+            self._delete(wave)
+            self._component.trigger_requeue(self._scheduler.scope)
+
+    def _until_next_wave(self) -> int:
+        """A wave frees a tenth of the fleet, which is less than one queue can hold, or else all that is left.
+
+        A deleted pod that goes is progress too: Kueue lets go of a whole wave before it admits much more.
+        """
+        missing = min(self._gpus_to_run, math.ceil(self._fleet.gpus / 10) - self._gpus_done)
+        return missing + len(self._alive) if missing > 0 else 0
+
+    def _working_queues(self) -> list[Queue | None]:
+        """Equal parts of the fleet. A pod on the newest node shows that the scheduler knows it, and each queue."""
+        __tracebackhide__ = True
+        scheduler, queues = self._scheduler, list[Queue | None]([None])
+        if Feature.QUOTA in self._component.features:
+            queues = [scheduler.queue(self._fleet.gpus // QUEUES) for _ in range(QUEUES)]
+        for queue in queues:
+            probe = scheduler.submit(Work(name="probe", queue=queue, nodes=self._fleet.nodes[-1:]))
+            eventually(probe.is_running, self._cache.limits.timer)
+            probe.delete()
+        return queues
+
+    def _prepare(self, work: Work) -> Workload:
+        submission = self._scheduler.prepare(replace(work, selector=self._fleet.selector, pin_to_pool=False))
+        del submission.template["spec"]["activeDeadlineSeconds"]  # a slow machine takes longer than that
+        workload = Workload(self._component, self._scheduler.scope, submission)
+        self._scheduler.workloads.append(workload)
+        return workload
+
+    def _send(self, workload: Workload) -> None:
+        """Past the scope, which would keep a copy of each pod and delete them one at a time."""
+        __tracebackhide__ = True
+        self._present[workload.name] = workload
+        submit = operations.Submit(workload.name, workload.work, workload.submission.queue)
+        self._scheduler.scope.cluster.record(submit, False, "")
+        for manifest in self._scheduler.manifests(workload.submission):
+            manifest["metadata"]["labels"] = objects.labels(manifest) | self._scheduler.scope.labels
+            if manifest["kind"] == POD.name:
+                self._sent[objects.name(manifest)] = time.monotonic()
+            try:
+                made = self._api.create(manifest)
+            except ApiError as error:
+                if not is_rejection(error):
+                    raise
+                raise unmet("accepted", workload.name, f"{workload} is accepted", error.message) from None
+            workload.objects.append(_reference(made))
+
+    def _delete(self, workloads: list[Workload]) -> None:
+        def delete(workload: Workload) -> None:
+            self._scheduler.scope.cluster.record(operations.Delete(workload.name), False, "")
+            # No grace: a stand-in node frees the GPUs on the same event as the scheduler, and it saves two requests.
+            for obj in [*reversed(workload.objects), *workload.companions]:
+                self._api.delete(obj, grace_seconds=0)
+            del self._present[workload.name]
+
+        with step(f"delete {len(workloads)} workloads"):
+            for_each(delete, workloads)
+
+    def _hear(self, change: Change) -> None:
+        pod = change.obj
+        if change.kind != POD or (name := objects.name(pod)) not in self._sent:
+            return
+        (self._alive.add if change.new else self._alive.discard)(name)
+        if objects.node_of(pod):
+            self._bound.setdefault(name, time.monotonic())
+        if objects.phase(pod) == "Running" and name not in self._has_run:
+            self._has_run.add(name)
+            self._note_if_done(self._present.get(workload_name(pod)))
+        if not (change.new and objects.occupies_node(pod)):
+            self._in_use -= self._held.pop(name, 0)
+        elif name not in self._held:
+            self._held[name] = objects.pod_request(pod, self._scheduler.pool.scheme.resource)
+            self._in_use += self._held[name]
+
+    def _note_if_done(self, workload: Workload | None) -> None:
+        if workload and all(f"{workload.name}-{index}" in self._has_run for index in range(workload.work.pods)):
+            self._done.append(workload)
+            self._gpus_done += workload.work.pods * workload.work.gpus
+            self._gpus_to_run -= workload.work.pods * workload.work.gpus
+
+    def _state(self) -> str:
+        with self._cache.changed:
+            pods = [self._cache.get(POD, name, self._scheduler.scope.namespace) for name in sorted(self._alive)]
+            stuck = [pod for pod in pods if pod and (objects.phase(pod) != "Running" or objects.is_deleting(pod))]
+            lost = sorted(self._sent.keys() - self._alive - self._has_run)
+            lines = [
+                f"{len(self._has_run)} of {len(self._sent)} pods have run, {len(self._alive)} exist, "
+                f"and {self._in_use:g} of {self._fleet.gpus} GPUs are in use",
+                *map(describe.pod_line, stuck[:8]),
+                *(f"pod {name} went without having run" for name in lost[:8]),
+            ]
+            if stuck and (first := self._present.get(workload_name(stuck[0]))) and first.refusal:
+                lines.append(f"{self._component.name} says: {first.refusal}")
+        return "\n".join(lines)
+
+
+@contextlib.contextmanager
+def on_new_nodes(scheduler: Scheduler, nodes: int, pods: int) -> Iterator[Backlog]:
+    __tracebackhide__ = True
+    with stand_in_nodes(scheduler, nodes) as fleet, (backlog := Backlog(scheduler, fleet)).submitted(pods):
+        yield backlog
+
+
+def _reference(obj: Obj) -> Obj:
+    """Enough to delete it."""
+    metadata = {key: obj["metadata"][key] for key in ("name", "namespace", "uid")}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}

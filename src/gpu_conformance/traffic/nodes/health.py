@@ -1,0 +1,102 @@
+"""What can be told of every GPU node with no pod. This is the fixture `health`."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from gpu_conformance.devices import whole
+from gpu_conformance.errors import CannotRun, OutOfReach
+from gpu_conformance.fakenode.inventory import hardware_of
+from gpu_conformance.hardware import Broken
+from gpu_conformance.hardware.nodes import Described, described
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.kinds import POD, Obj
+from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
+from gpu_conformance.model.results import NodeResult
+from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.settings import HardwareSettings
+from gpu_conformance.traffic.nodes.readings import Readings, Record
+
+SAMPLE = 10
+"""How many exporters a read-only run asks, so that its requests do not grow with the cluster."""
+_EXPORTERS = {("app", "nvidia-dcgm-exporter"), ("app.kubernetes.io/name", "dcgm-exporter")}
+_EXPORTER_PORT = 9400
+_TRIES_AT_A_PORT = 2
+
+
+@dataclass(frozen=True)
+class Exporter:
+    faults: Callable[[], list[str]]
+
+
+class Health:
+    def __init__(self, cluster: Cluster, settings: HardwareSettings, record: Record) -> None:
+        self._cluster, self._settings, self._record = cluster, settings, record
+        self._homes: dict[str, str] = {}
+        """The node on which each card has metrics."""
+        self._timeouts = 0
+
+    def nodes(self) -> Readings[Described]:
+        cluster, nodes = self._cluster, self._cluster.gpu_nodes()
+        split = {
+            *cluster.schemes,
+            *(name for pool, names in cluster.pools.items() if pool != COMMON_POOL for name in names),
+        }
+        return Readings(described(nodes, split, self._settings.efa), self._record)
+
+    def exporters(self) -> Readings[Exporter]:
+        """Of each node, also of one that is split by MIG or time slices."""
+        nodes = self._cluster.gpu_nodes(COMMON_POOL)
+        asked = set(
+            map(objects.name, nodes[:: max(1, len(nodes) // SAMPLE)][:SAMPLE] if self._cluster.is_shared else nodes)
+        )
+        self.require_exporters()
+
+        def exporter(node: Obj) -> Exporter:
+            return Exporter(lambda: self._metrics_faults(node, objects.name(node) in asked))
+
+        values = {objects.name(node): exporter(node) for node in nodes}
+        others = [name for node in self._cluster.gpu_nodes() if (name := objects.name(node)) not in values]
+        skipped = (NodeResult(name, "skipped", "another device plugin than NVIDIA's serves it") for name in others)
+        return Readings(values, self._record, tuple(skipped))
+
+    def require_exporters(self) -> None:
+        if not self._exporters:
+            raise OutOfReach("DCGM exporter is not installed")
+
+    def exported_cards(self, node: str) -> set[str]:
+        """The UUIDs for which the node's exporter has metrics."""
+        from prometheus_client.parser import text_string_to_metric_families
+
+        try:
+            if self._timeouts >= _TRIES_AT_A_PORT and not self._homes:
+                raise PortClosed(_EXPORTER_PORT)
+            text = scrape(self._cluster, self._exporters.get(node, []), {}, _EXPORTER_PORT)
+        except PortClosed as reason:
+            self._timeouts += 1
+            raise CannotRun(str(reason)) from None
+        except NoMetrics as reason:
+            raise Broken(f"has no DCGM exporter that answers: {reason}") from None
+        samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
+        cards = {each.labels["UUID"] for each in samples if "UUID" in each.labels}
+        if elsewhere := sorted(card for card in cards if self._homes.setdefault(card, node) != node):
+            raise Broken(f"has metrics for {elsewhere[0]}, and so has {self._homes[elsewhere[0]]}")
+        return cards
+
+    @cached_property
+    def _exporters(self) -> dict[str, list[Obj]]:
+        found = defaultdict(list)
+        for pod in self._cluster.cache.items(POD):
+            if _EXPORTERS & objects.labels(pod).items():
+                found[objects.node_of(pod)].append(pod)
+        return dict(found)
+
+    def _metrics_faults(self, node: Obj, is_asked: bool) -> list[str]:
+        name, hardware = objects.name(node), hardware_of(node)
+        if not is_asked and any(objects.is_true(pod, "Ready") for pod in self._exporters.get(name, ())):
+            raise CannotRun(f"its exporter is ready; only {SAMPLE} are asked here, and GPU-007 asks the others")
+        cards, least = self.exported_cards(name), max(1, whole.WHOLE.offer(node).gpus * whole.is_unsplit(node))
+        is_wrong = len(cards) < least or bool(hardware and cards != {card.uuid for card in hardware.cards})
+        return [f"has metrics for {sorted(cards) or 'no card'}, which are not its cards"] * is_wrong

@@ -1,0 +1,222 @@
+"""What programs say on each idle GPU node. This is the fixture `probes`."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from gpu_conformance.devices.whole import WHOLE
+from gpu_conformance.errors import HarnessError, NotEnabled
+from gpu_conformance.hardware import Broken, Unreadable, dcgm, ending, nccl, nvidia_smi
+from gpu_conformance.hardware.nccl import Bandwidth
+from gpu_conformance.hardware.nodes import EFA, instance_type
+from gpu_conformance.hardware.nvidia_smi import Smi
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.keys import ZONE
+from gpu_conformance.model.features import Ability
+from gpu_conformance.model.results import NodeResult
+from gpu_conformance.model.work import SHOW_CARDS
+from gpu_conformance.settings import BandwidthSettings, HardwareSettings
+from gpu_conformance.traffic.nodes.pairs import READ_THE_LOGS, single_out
+from gpu_conformance.traffic.nodes.probe_pod import Probe
+from gpu_conformance.traffic.nodes.readings import Readings, Record, troubled
+from gpu_conformance.traffic.nodes.waves import ProbeScope, Waves
+
+T = TypeVar("T")
+_Found = tuple[dict[str, T], tuple[NodeResult, ...]]
+_WITHIN, _BETWEEN = "GB/s within the node", "GB/s in a pair"
+_FIGURE = re.compile(r"\d+(\.\d+)?")
+_CHECK_THE_DRIVER = "Check the node's driver and container toolkit, and pods.runtime_class."
+
+
+@dataclass
+class ProbeCache:
+    """On an existing cluster, the checks of nvidia-smi share one pass through the nodes."""
+
+    nvidia_smi: _Found[Smi] | HarnessError | None = None
+
+
+@dataclass(frozen=True)
+class Printed:
+    text: str
+    dcgm_level: int = 0
+
+    def cuda_faults(self) -> list[str]:
+        if "Test PASSED" not in self.text and "Failed to" not in self.text and "not found" not in self.text:
+            raise Unreadable("vectorAdd", self.text)
+        return [f"cannot run CUDA; it printed: {ending(self.text)}"] * ("Test PASSED" not in self.text)
+
+    def dcgm_faults(self) -> list[str]:
+        return dcgm.failures(self.text, self.dcgm_level)
+
+
+class Probes:
+    def __init__(
+        self,
+        cluster: Cluster,
+        nodes: Sequence[str],
+        settings: HardwareSettings,
+        reach: ProbeScope,
+        memory: ProbeCache,
+        record: Record,
+    ) -> None:
+        self._cluster, self._settings, self._reach = cluster, settings, reach
+        self._memory, self._record = memory, record
+        self._names, self._nodes = nodes, {objects.name(node): node for node in cluster.gpu_nodes()}
+        self._timer = cluster.limits.timer
+
+    def nvidia_smi(self) -> Readings[Smi]:
+        """From a pod that has all the node's GPUs."""
+        __tracebackhide__ = True
+        if self._memory.nvidia_smi is None:
+            probe = Probe("nvidia-smi", "test", lambda *_: nvidia_smi.COMMAND, 2 * self._timer)
+            try:
+                found, settled = self._each(probe, lambda name, text: nvidia_smi.read(self._nodes[name], text))
+                others = {name: self._known_readings(name) for name in self._nodes if name not in found}
+                compared, unusual = nvidia_smi.with_peers(found, others)
+                self._memory.nvidia_smi = compared, self._outdating(settled, unusual)
+            except HarnessError as error:
+                self._memory.nvidia_smi = error
+        if isinstance(known := self._memory.nvidia_smi, HarnessError):
+            raise known
+        return self._readings(*known, {name: smi.readings for name, smi in known[0].items()})
+
+    def cards_of_one_gpu(self) -> Readings[list[str]]:
+        """Those that a container sees which asks for one."""
+        __tracebackhide__ = True
+        probe = Probe("one-gpu", "test", lambda *_: SHOW_CARDS, 2 * self._timer, gpus=1)
+        is_fake = not self._cluster.can(Ability.REAL_GPUS)
+        return self._readings(
+            *self._each(probe, lambda _, text: nvidia_smi.visible_cards(text, counts_variable=is_fake))
+        )
+
+    def cuda(self) -> Readings[Printed]:
+        __tracebackhide__ = True
+        probe = Probe("cuda", "cuda", lambda *_: "/cuda-samples/vectorAdd", 4 * self._timer, gpus=1)
+        return self._readings(*self._each(probe, lambda _, text: Printed(text)))
+
+    def dcgm(self) -> Readings[Printed]:
+        __tracebackhide__ = True
+        if not (level := self._settings.dcgm_level):
+            raise NotEnabled("it takes whole nodes for minutes; set hardware.dcgm_level")
+        probe = Probe(
+            "dcgm", "dcgm", lambda *_: dcgm.command(level), (40 if level == 3 else 13) * self._timer, is_heavy=True
+        )
+        return self._readings(*self._each(probe, lambda _, text: Printed(text, level)))
+
+    def all_reduce_within_nodes(self) -> Readings[Bandwidth]:
+        __tracebackhide__ = True
+        probe = self._nccl(lambda gpus, _: nccl.within_a_node(gpus))
+        single = [name for name, node in self._nodes.items() if WHOLE.offer(node).gpus == 1]
+        figures, settled = self._each(probe, lambda _, text: nccl.bus_bandwidth(text), but=single)
+        earlier = self._earlier_figures(_WITHIN)
+        values: dict[str, Bandwidth] = {}
+        for like in self._alike(figures | earlier):
+            best = max((figures | earlier)[name] for name in like) if len(like) > 1 else None
+            values |= {name: Bandwidth(figures[name], self._least(name).node, best) for name in like if name in figures}
+            settled = self._outdating(settled, _slow(earlier, like, best))
+        skipped = [NodeResult(name, "skipped", "it has one GPU") for name in single]
+        return self._readings(values, (*settled, *skipped), _as_readings(_WITHIN, values))
+
+    def all_reduce_between_pairs(self) -> Readings[Bandwidth]:
+        """Of nodes on which nvidia-smi works. Each node of a bad pair is tried again, with one of a good pair."""
+        __tracebackhide__ = True
+        waves = Waves(self._cluster, self._reach, self._nccl(nccl.with_a_peer))
+        working, earlier = self.nvidia_smi(), self._earlier_figures(_BETWEEN)
+        values: dict[str, Bandwidth] = {}
+        settled = working.settled
+        for like in self._alike(self._nodes, ZONE):
+            due = [name for name in like if name in working.values]
+            best_earlier = max((earlier.get(name, 0) for name in like), default=0)
+            spare = (name for name in like if name in self._reach.passed_earlier and not waves.obstacle((name,)))
+            partners = list(itertools.islice(spare, 1 if len(due) == 1 else 0))
+            results = single_out([*due, *partners], waves.run, self._least(like[0]).pair, best_earlier)
+            for name in due:
+                if isinstance(result := results[name], Bandwidth):
+                    values[name] = result
+                else:
+                    has_no_partner = len(due) + len(partners) < 2 <= len(like)
+                    settled += (replace(result, coverage="not compared") if has_no_partner else result,)
+            best = max((values[name].gigabytes for name in due if name in values), default=None)
+            settled = self._outdating(settled, _slow(earlier, like, best))
+        return self._readings(values, settled, _as_readings(_BETWEEN, values))
+
+    def _known_readings(self, name: str) -> dict[str, str]:
+        readings = nvidia_smi.labelled_readings(self._nodes[name])
+        if earlier := self._reach.passed_earlier.get(name):
+            readings |= ({"driver": earlier.driver} if earlier.driver else {}) | earlier.readings
+        return readings
+
+    def _earlier_figures(self, title: str) -> dict[str, float]:
+        figures = {name: result.readings.get(title, "") for name, result in self._reach.passed_earlier.items()}
+        return {name: float(text) for name, text in figures.items() if name in self._nodes and _FIGURE.fullmatch(text)}
+
+    def _outdating(self, settled: tuple[NodeResult, ...], unusual: Collection[str]) -> tuple[NodeResult, ...]:
+        """A node that passed among a few peers may stand out among all. Its pass then no longer counts."""
+        message = "it passed earlier, but its readings differ from those of the nodes probed since; probe it again"
+        return tuple(
+            NodeResult(result.node, "skipped", message, coverage="not compared")
+            if result.node in unusual and result.coverage == "probed earlier" and not result.waived
+            else result
+            for result in settled
+        )
+
+    def _nccl(self, command: Callable[[int, str], str]) -> Probe:
+        if not self._settings.nccl:
+            raise NotEnabled("it takes whole nodes for minutes; set hardware.nccl")
+        return Probe("nccl", "nccl", command, 13 * self._timer, is_heavy=True)
+
+    def _least(self, name: str) -> BandwidthSettings:
+        return self._settings.min_bandwidth.get(instance_type(self._nodes[name]), BandwidthSettings())
+
+    def _alike(self, names: Mapping[str, object], *labels: str) -> list[list[str]]:
+        groups = defaultdict(list)
+        for name in names:
+            node = self._nodes[name]
+            shape = (instance_type(node), WHOLE.offer(node).gpus, objects.allocatable(node, EFA))
+            groups[*shape, *map(objects.labels(node).get, labels)].append(name)
+        return list(groups.values())
+
+    def _each(self, probe: Probe, read: Callable[[str, str], T], but: Sequence[str] = ()) -> _Found[T]:
+        __tracebackhide__ = True
+        names, passed = sorted({*self._names} - {*but}), self._reach.passed_earlier
+        values, settled = {}, [replace(passed[name], readings={}) for name in names if name in passed]
+        groups = [(name,) for name in names if name not in passed]
+        for (name,), outcome in Waves(self._cluster, self._reach, probe).run(groups).items():
+            try:
+                if isinstance(outcome, str):
+                    values[name] = read(name, outcome)
+                else:
+                    settled.append(outcome)
+            except (Broken, Unreadable) as trouble:
+                settled.append(troubled(_probed(name), trouble, READ_THE_LOGS if probe.is_heavy else _CHECK_THE_DRIVER))
+        return values, tuple(settled)
+
+    def _readings(
+        self,
+        values: Mapping[str, T],
+        settled: Sequence[NodeResult],
+        kept: Mapping[str, dict[str, str]] | None = None,
+    ) -> Readings[T]:
+        """`kept` has what the report stores of each node, for `--remaining`."""
+
+        def base(name: str) -> NodeResult:
+            readings = (kept or {}).get(name, {})
+            return replace(_probed(name), driver=readings.get("driver", ""), readings=readings)
+
+        return Readings(values, self._record, tuple(settled), base)
+
+
+def _as_readings(title: str, values: Mapping[str, Bandwidth]) -> dict[str, dict[str, str]]:
+    return {name: {title: f"{bandwidth.gigabytes:.2f}"} for name, bandwidth in values.items()}
+
+
+def _slow(earlier: Mapping[str, float], like: Collection[str], best: float | None) -> set[str]:
+    return {name for name in like if name in earlier and earlier[name] < nccl.OF_THE_BEST * (best or 0)}
+
+
+def _probed(name: str) -> NodeResult:
+    return NodeResult(name, "passed", coverage="probed")

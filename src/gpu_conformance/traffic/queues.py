@@ -1,0 +1,169 @@
+"""The queues of one case."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+from gpu_conformance.adapter.queues import Admission, Queues, Shards, TopologyAdmission
+from gpu_conformance.adapter.scheduling import NamespaceQuotas, Scheduling
+from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.selectable import RESOURCES
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import NAMESPACE, Obj
+from gpu_conformance.kube.scope import Scope, rejection_of
+from gpu_conformance.kube.waits import Condition, eventually, no_faults
+from gpu_conformance.model import operations
+from gpu_conformance.model.features import Feature
+from gpu_conformance.model.work import CaseContext, Queue
+from gpu_conformance.traffic.expressible import require_for_queue
+from gpu_conformance.traffic.pool import Pool
+
+
+class QueueAdmin:
+    """The half of `Scheduler` that an administrator would use."""
+
+    def __init__(self, component: Scheduling, scope: Scope, pool: Pool) -> None:
+        self.component, self.scope, self.pool = component, scope, pool
+        self.queues: dict[str, Queue] = {}
+        self._cluster, self._cache = scope.cluster, scope.cluster.cache
+        self._node_labels = pool.common_labels
+        self._default_queue: Queue | None = None
+
+    @property
+    def context(self) -> CaseContext:
+        scope, pool = self.scope, self.pool
+        devices = (pool.scheme.resource, pool.card_memory if pool.nodes else 0)
+        others = tuple(sorted(RESOURCES - {pool.scheme.resource})) if pool.scheme.profile else ()
+        others += ("cpu",) if pool.scheme is DRA else ()  # a second scheduler may add that to a pod with claims
+        others = tuple(dict.fromkeys([*others, *self._cluster.pod_options.resources]))
+        return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, self._cluster.is_shared, others)
+
+    def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
+        """A queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
+        __tracebackhide__ = True
+        queue = Queue(self.scope.name("q"), quota, quota if limit is None else limit, **options)
+        require_for_queue(self.component, queue)
+        if create:
+            self.create_queue(queue)
+        return queue
+
+    def default_queue(self, *resources: str) -> Queue | None:
+        """Owns the whole pool. Its limit is out of the way, so that it is the nodes that refuse, where they can.
+
+        Its first use may name `cpu` and `memory`, for work that asks for them.
+        """
+        __tracebackhide__ = True
+        if Feature.QUOTA in self.component.features and not self._default_queue:
+            roomy = Feature.PLACEMENT in self.component.features
+            limit, plenty = self.pool.gpus * (4 if roomy else 1), {} if roomy else dict.fromkeys(resources, "1P")
+            self._default_queue = self.queue(self.pool.gpus, limit, is_unlimited=roomy, resources=plenty)
+        return self._default_queue
+
+    def create_queue(self, queue: Queue, *, without: str = "") -> None:
+        """Creates what is missing of the queue. With `without`, leaves out that kind and does not wait."""
+        __tracebackhide__ = True
+        self.queues[queue.name] = queue
+        with self._cluster.performing(operations.CreateQueue(queue, without)):
+            for manifest in self._missing(queue):
+                if manifest["kind"] != without:
+                    self.create(manifest)
+            if not without:
+                eventually(self.queue_is_ready(queue))
+
+    def edit_queue(self, queue: Queue, **changes: Any) -> Queue:
+        __tracebackhide__ = True
+        edited = replace(queue, **changes)
+        require_for_queue(self.component, edited)
+        with self._cluster.performing(operations.EditQueue(edited)):
+            before = self._queues.queue_manifests(queue, self.context)
+            for manifest in self._queues.queue_manifests(edited, self.context):
+                if manifest not in before:
+                    self._cluster.api.patch(manifest, {"spec": manifest["spec"]})
+            self.queues[queue.name] = edited
+            eventually(self.queue_is_ready(edited))
+        return edited
+
+    def delete_queue(self, queue: Queue) -> str:
+        """Returns the component's reason if it refuses."""
+        named = [obj for obj in self.scope.created if objects.name(obj) == queue.name]
+        with self._cluster.performing(operations.DeleteQueue(queue.name)) as attempt:
+            attempt.refusal = "".join(
+                rejection_of(functools.partial(self.scope.delete, obj)) for obj in reversed(named)
+            )
+        if not attempt.refusal:
+            del self.queues[queue.name]
+        return attempt.refusal
+
+    def cyclic_queue(self) -> Queue:
+        """Tries to make a queue its own ancestor. A component may refuse that."""
+        loop = self.queue(1, create=False, is_parent=self._queues.parents_take_no_work)
+        loop = replace(loop, parent=loop)
+        queue = self.queue(1, create=False, parent=loop) if loop.is_parent else loop
+        for each in dict.fromkeys([loop, queue]):
+            with self._cluster.performing(operations.CreateQueue(each)):
+                for manifest in self._missing(each):
+                    rejection_of(functools.partial(self.scope.create, manifest))
+        return queue
+
+    def label_namespace(self) -> None:
+        """Gives the work's namespace a label that means nothing, with a new value."""
+        change = {"metadata": {"labels": {"gpu-conformance.io/round": self.scope.name("round")}}}
+        with self._cluster.performing(operations.Patch(f"Namespace {self.scope.namespace}", change)):
+            self._cluster.api.patch(NAMESPACE.new(self.scope.namespace), change)
+
+    def add_flavor_without_topology(self, queue: Queue) -> Obj:
+        """Returns the missing topology, for `create`. It has the flavor's name."""
+        if not isinstance(self.component, TopologyAdmission):
+            raise CannotRun(f"{self.component.name} has no topologies")
+        return self.component.add_flavor_without_topology(self.scope, queue, self.context)
+
+    def add_admission_check(self, queue: Queue) -> object:
+        __tracebackhide__ = True
+        if not isinstance(self.component, Admission):
+            raise CannotRun(f"{self.component.name} has no admission checks")
+        return self.component.add_admission_check(self.scope, queue)
+
+    def add_shard(self, *nodes: str) -> str:
+        """Gives these nodes a scheduler of their own. Returns its name, for `queue(shard=...)`."""
+        __tracebackhide__ = True
+        if not isinstance(self.component, Shards):
+            raise CannotRun(f"{self.component.name} has no shards")
+        name = self.scope.name("s")
+        labels = self.component.add_shard(self.scope, name)
+        for node in nodes:
+            self.pool.label(node, labels)
+        return name
+
+    def limit_namespace(self, *, memory: int) -> None:
+        """In MiB of GPU memory, by a ResourceQuota."""
+        __tracebackhide__ = True
+        if not isinstance(self.component, NamespaceQuotas):
+            raise CannotRun(f"{self.component.name} reads no ResourceQuota")
+        self.component.limit_namespace(self.scope, memory)
+
+    def queue_is_ready(self, queue: Queue) -> Condition:
+        errors = functools.partial(self._queues.queue_errors, self._cache, queue, self.context)
+        return no_faults(f"queue {queue.name} is ready", self._cache, errors).named("queue_is_ready", queue.name)
+
+    def create(self, manifest: Obj) -> Obj:
+        """Creates a valid object. A webhook gets a moment to learn of what the object refers to."""
+        __tracebackhide__ = True
+
+        def refusals() -> list[str]:
+            return [reason] if (reason := rejection_of(lambda: self.scope.create(manifest))) else []
+
+        is_accepted = no_faults(f"{objects.title(manifest)} is accepted", self._cache, refusals, polls=True)
+        eventually(is_accepted.named("accepted", objects.name(manifest)))
+        return self.scope.created[-1]
+
+    @property
+    def _queues(self) -> Queues:
+        if not isinstance(self.component, Queues):
+            raise CannotRun(f"{self.component.name} has no queues")
+        return self.component
+
+    def _missing(self, queue: Queue) -> list[Obj]:
+        made = {(obj["apiVersion"], objects.title(obj)) for obj in self.scope.created}
+        manifests = self._queues.queue_manifests(queue, self.context)
+        return [each for each in manifests if (each["apiVersion"], objects.title(each)) not in made]

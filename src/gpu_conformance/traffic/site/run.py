@@ -1,0 +1,236 @@
+"""The user's site during one case. This is the fixture `site`."""
+
+import contextlib
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from gpu_conformance.adapter import registry
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.scope import Scope
+from gpu_conformance.kube.waits import consistently
+from gpu_conformance.model.features import Feature
+from gpu_conformance.model.results import Measure, QueueResult
+from gpu_conformance.model.site import Share, SiteJob, SiteQueue
+from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.work import Queue
+from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.site import causes
+from gpu_conformance.traffic.site.applied import AppliedSite
+from gpu_conformance.traffic.site.claims import QueueProbe
+from gpu_conformance.traffic.site.job import SubmittedJob
+from gpu_conformance.traffic.site.promise import Promise
+
+REFUSED_BORROWERS = 3
+"""After so many, nothing more is taken to be on loan."""
+
+
+class SiteRun:
+    def __init__(self, applied: AppliedSite, cluster: Cluster, pool: Pool, part: str) -> None:
+        self.plan = applied.plan
+        self.results: list[QueueResult] = []
+        self._applied, self._component, self._part = applied, applied.component, part
+        self._cluster, self._cache, self._pool = cluster, cluster.cache, pool
+        self._schedulers: list[Scheduler] = []
+        self._claims: dict[SiteQueue, list[QueueProbe]] = defaultdict(list)
+
+    @property
+    def queue(self) -> SiteQueue:
+        return self.plan.by_name[self._part]
+
+    @property
+    def job(self) -> SiteJob:
+        return next(job for job in self.plan.jobs if job.name == self._part)
+
+    @property
+    def namespaces(self) -> list[str]:
+        return sorted({each.scope.namespace for each in self._schedulers})
+
+    def expect(self, promise: Promise) -> None:
+        __tracebackhide__ = True
+        promise.require()
+
+    def expect_to_last(self, promise: Promise) -> None:
+        __tracebackhide__ = True
+        try:
+            consistently(promise.condition, windows=2)
+        except Violated:
+            replace(promise, is_final=lambda: True).require()
+            raise
+
+    @property
+    def is_accepted(self) -> Promise:
+        faults = [(each, f"it is rejected: {reason}") for each, reason in self._applied.rejected.items()]
+        return Promise("is accepted", self._cache, lambda: faults, is_final=lambda: True)
+
+    @property
+    def is_active(self) -> Promise:
+        """By the status of each object that was accepted."""
+
+        def faults() -> list[tuple[object, str]]:
+            accepted = [each for each in self.plan.objects if each not in self._applied.rejected]
+            found = [(each, self._component.inactive(self._cache, each)) for each in accepted]
+            return [(each, f"it takes no work: {reason}") for each, reason in found if reason]
+
+        return Promise("is active", self._cache, faults, is_stuck=lambda: True)
+
+    @property
+    def is_idle(self) -> Promise:
+        context = self._scheduler("").context
+
+        def faults() -> list[tuple[object, str]]:
+            usage = {
+                q: self._component.reported_usage(self._cache, Queue(q.name, 0, 0), context) for q in self.plan.leaves
+            }
+            return [(queue, f"it runs nothing, and is charged {gpus:g} GPUs") for queue, gpus in usage.items() if gpus]
+
+        return Promise("is charged nothing", self._cache, faults)
+
+    def expect_usable(self) -> None:
+        """Each queue that takes work places a pod that needs no GPU."""
+        __tracebackhide__ = True
+        for queue in self.plan.queues:
+            self._note(queue, "", 0)
+        self._are_placed([self._claim(queue, None) for queue in self.plan.leaves]).require()
+
+    def expect_guarantees(self, queues: Sequence[SiteQueue], measure: Measure = "") -> None:
+        """Each asks for its guarantee, all at once, and gets it. The page shows what each got as `measure`."""
+        __tracebackhide__ = True
+        claims = [self._claim(queue, queue.shares) for queue in queues]
+        promise = self._are_placed(claims)
+        try:
+            # Until its victims have gone, a component says no to work that it is reclaiming for.
+            (replace(promise, is_stuck=bool) if measure == "taken back" else promise).require()
+        finally:
+            for claim in claims if measure else ():
+                self._note(claim.queue, measure, claim.placed)
+
+    def lend(self, lender: SiteQueue) -> None:
+        """The queue gives up all its GPUs, and the others borrow until no GPU is free, or they may have no more."""
+        __tracebackhide__ = True
+        for claim in self._claims.pop(lender, ()):
+            claim.release()
+        refused, top = 0, self.plan.lineage(lender)[-1]
+        for borrower in self.plan.borrowers(lender):
+            room = [self._pool.gpus - self._held(self.plan.leaves), self._room(borrower)]
+            if Feature.PLACEMENT not in self._component.features:  # it lends quota, and not the idle GPUs of nodes
+                room.append(top.guarantee - self._held(self.plan.under(top)))
+            if min(room) >= 1 and refused < REFUSED_BORROWERS:
+                refused += not self._take(borrower, int(min(room)))
+
+    def expect_limit(self, queue: SiteQueue) -> None:
+        """Its work asks for one GPU more than its limit, and does not get that."""
+        __tracebackhide__ = True
+        limit, leaves = math.floor(queue.limit or 0), self.plan.under(queue)
+        for leaf in leaves:
+            wanted = min(limit - self._held(leaves), self._room(leaf, up_to=queue)) + 1
+            if self._held(leaves) <= limit and not self._take(leaf, int(wanted)) and self._held(leaves) == limit:
+                break
+        held = self._held(leaves)
+        self._note(queue, "at most", held)
+        fault = f"it holds {held} GPUs, and its limit is {queue.limit:g}"
+        Promise(
+            "keeps its limit", self._cache, lambda: [(queue, fault)] * (held > limit), is_final=lambda: True
+        ).require()
+        if limit and not held:
+            raise CannotRun(f"{queue} got no GPU at all, so its limit was not tested")
+
+    def submit(self, job: SiteJob) -> SubmittedJob:
+        __tracebackhide__ = True
+        submitted = SubmittedJob(job, self._applied, self._scheduler(job.manifests[-1].namespace))
+        submitted.submit()
+        return submitted
+
+    def run_what_fits(self) -> list[SubmittedJob]:
+        """The jobs that run side by side."""
+        __tracebackhide__ = True
+        jobs = []
+        for each in [job for job in self.plan.jobs if job.expected == "run"]:
+            with contextlib.suppress(CannotRun):
+                if (job := self.submit(each)).is_placed_whole.is_kept(patience=2 * self._cache.limits.hold):
+                    jobs.append(job)
+                else:
+                    job.delete()
+        return [job for job in jobs if job.is_placed_whole.condition]  # a later one may have preempted it
+
+    def clear(self) -> None:
+        __tracebackhide__ = True
+        with contextlib.ExitStack() as steps:
+            for scheduler in self._schedulers:
+                steps.callback(scheduler.clear, force=True)
+
+    def _scheduler(self, namespace: str) -> Scheduler:
+        name = self._component.name
+        labels = registry.opt_out_labels(but=name)
+        scope = Scope(self._cluster, name, labels | self._component.config.namespace_labels, namespace)
+        scope.labels |= labels  # the user's namespace does not have them
+        self._schedulers.append(Scheduler(self._component, scope, self._pool))
+        return self._schedulers[-1]
+
+    def _claim(self, queue: SiteQueue, shares: Iterable[Share] | None) -> QueueProbe:
+        __tracebackhide__ = True
+        self._claims[queue].append(claim := QueueProbe(self._scheduler(queue.namespace), queue, shares))
+        claim.submit()
+        return claim
+
+    def _take(self, queue: SiteQueue, gpus: int) -> bool:
+        """As many as it is given. Returns whether that is all."""
+        __tracebackhide__ = True
+        claim = self._claim(queue, [Share(gpus)])
+        has_all = self._are_placed([claim]).is_kept(patience=self._cache.limits.hold)
+        claim.withdraw_the_rest()
+        return has_all
+
+    def _held(self, queues: Iterable[SiteQueue]) -> int:
+        return sum(claim.placed for queue in queues for claim in self._claims[queue])
+
+    def _room(self, queue: SiteQueue, up_to: SiteQueue | None = None) -> float:
+        """Under its own limit and those of its ancestors."""
+        lineage = self.plan.lineage(queue)
+        bounded = [each for each in lineage[: lineage.index(up_to) if up_to else None] if each.limit is not None]
+        return min(((each.limit or 0) - self._held(self.plan.under(each)) for each in bounded), default=math.inf)
+
+    def _note(self, queue: SiteQueue, measure: Measure, got: int) -> None:
+        self.results.append(QueueResult(queue.name, queue.parent, queue.guarantee, queue.limit, measure, got))
+
+    def _are_placed(self, claims: Sequence[QueueProbe]) -> Promise:
+        by_queue = {claim.queue: claim for claim in claims}
+
+        def fault(claim: QueueProbe) -> str:
+            if claim.is_probe:
+                return "it places no pod"
+            return f"it gets {claim.placed} of the {claim.asked} GPUs that it is guaranteed"
+
+        def short() -> list[QueueProbe]:
+            return [each for each in claims if each.placed < each.asked]
+
+        def explain(queue: object) -> list[str]:
+            assert isinstance(queue, SiteQueue)
+            return list(self._causes(by_queue[queue], [each.queue for each in claims if not each.is_probe]))
+
+        return Promise(
+            "gets its pods placed",
+            self._cache,
+            lambda: [(each.queue, fault(each)) for each in short()],
+            is_stuck=lambda: all(each.is_answered for each in short()),
+            explain=explain,
+        )
+
+    def _causes(self, claim: QueueProbe, rivals: Sequence[SiteQueue]) -> Iterator[str]:
+        queue, nodes = claim.queue, [*map(self._pool.node, self._pool.nodes)]
+        if rejection := self._applied.rejected.get(queue.manifest):
+            yield f"it was rejected: {rejection}"
+            return
+        yield from causes.of_queue(queue, self.plan)
+        yield from causes.of_guarantees(rivals, nodes, self._pool.scheme.resource)
+        yield from filter(None, [self._component.inactive(self._cache, queue.manifest)])
+        others = [each.name for each in self.plan.leaves if each is not queue and self._held([each]) > each.guarantee]
+        yield from [f"{', '.join(others[:5])} kept what was borrowed"] if others and not claim.is_probe else []
+        yield (
+            f"{self._component.name} says: {claim.refusal}"
+            if claim.refusal
+            else f"{self._component.name} gives no reason"
+        )

@@ -1,0 +1,60 @@
+"""The pool's nodes in racks and blocks, in whatever form the component learns of that."""
+
+from collections import Counter
+
+from gpu_conformance.adapter.queues import Domains
+from gpu_conformance.errors import CannotRun
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.model.operations import Patch
+from gpu_conformance.model.work import Queue
+from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.workload import Workload
+
+
+class Topology:
+    block, rack = "gpu-conformance.io/block", "gpu-conformance.io/rack"
+    """Node labels, for `same_domain` and `preferred_domain`."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        if not isinstance(component := scheduler.component, Domains):
+            raise CannotRun(f"{component.name} knows no racks; the check should name needs=Feature.DOMAINS")
+        self._scheduler, self._component, self._pool = scheduler, component, scheduler.pool
+        self._paths: dict[str, tuple[str, ...]] = {}
+        self._made: dict[str, Obj] = {}
+
+    def arrange(self, *racks: str | None) -> Queue:
+        """One for each node, as `RACK` or `BLOCK/RACK`. Returns a roomy queue for work that heeds them."""
+        __tracebackhide__ = True
+        self._assign(dict(zip(self._pool.use(len(racks)), racks, strict=True)))
+        return self._scheduler.queue(4 * self._pool.gpus, is_unlimited=True, levels=(self.block, self.rack))
+
+    def move(self, node: str, rack: str | None) -> None:
+        __tracebackhide__ = True
+        self._assign({node: rack})
+
+    def racks_of(self, workload: Workload) -> dict[str, int]:
+        """How many of its running pods each rack has."""
+        return dict(sorted(Counter(self._pool.labels(node).get(self.rack, "none") for node in workload.nodes).items()))
+
+    def _assign(self, racks: dict[str, str | None]) -> None:
+        __tracebackhide__ = True
+        changed = {node: tuple(f"x/{rack}".split("/")[-2:]) if rack else () for node, rack in racks.items()}
+        self._paths = {node: path for node, path in (self._paths | changed).items() if path}
+        # The labels come first. The rules read those, and a component that reads its own objects may act at once.
+        for node, path in changed.items():
+            self._pool.label(node, dict(zip((self.block, self.rack), path or (None, None), strict=True)))
+        self._describe(self._component.domain_manifests(self._scheduler.context, self._paths))
+
+    def _describe(self, manifests: list[Obj]) -> None:
+        __tracebackhide__ = True
+        scope, wanted = self._scheduler.scope, {objects.name(each): each for each in manifests}
+        for name, manifest in wanted.items():
+            if name not in self._made:
+                self._made[name] = self._scheduler.create(manifest)
+            elif manifest["spec"] != self._made[name]["spec"]:
+                with scope.cluster.performing(Patch(objects.title(manifest), change := {"spec": manifest["spec"]})):
+                    scope.cluster.api.patch(manifest, change)
+                self._made[name] |= change
+        for name in self._made.keys() - wanted.keys():
+            scope.delete(self._made.pop(name))
