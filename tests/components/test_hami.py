@@ -22,6 +22,7 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.model.work import CaseContext, Submission, Work
+from gpu_conformance.rules import invariants
 
 SUBMISSION = Submission("h", CaseContext("gc", "hm", {}, NVIDIA), Work(gpus=2, memory=60000, cores=30), None, {})
 CARD_MIB = 81559
@@ -32,7 +33,7 @@ def usage_errors(cluster):
 
 
 def overcommitted(node, *pods):
-    return [each.message for each in rules.overcommitted_cards(node, rules.held_on(node, pods, devices()))]
+    return [each.message for each in invariants.overcommitted_cards(node, invariants.held_on(node, pods, devices()))]
 
 
 def forge(pod, key, old, new):
