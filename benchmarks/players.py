@@ -89,7 +89,7 @@ class ScriptPlayer:
 
     def queue(self, quota: int) -> Queue:
         queue = self._scheduler.queue(quota, create=False)
-        manifests = self._component.queue_manifests(queue, self._scheduler.context)
+        manifests = self._component.queue_manifests(queue, self._scheduler.admin.context)
         self._apply(new := [each for each in manifests if each not in self._queues])
         self._queues += new
         self._lines.append(f"k wait --for=condition=Active clusterqueue/{queue.name} localqueue/{queue.name}")
@@ -128,8 +128,8 @@ class ScriptPlayer:
         return time.monotonic() - start
 
     def _submit(self, name: str, work: Work) -> None:
-        submission = self._submissions[name] = self._scheduler.prepare(work)
-        self._apply(manifests := self._scheduler.manifests(submission))
+        submission = self._submissions[name] = self._scheduler.submitter.prepare(work)
+        self._apply(manifests := self._scheduler.submitter.manifests(submission))
         self._work[name] = [*manifests, *self._component.companions(submission)]
 
     def _pods(self, name: str) -> str:

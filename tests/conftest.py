@@ -20,15 +20,25 @@ import tenacity
 import yaml
 
 from gpu_conformance import text
+from gpu_conformance.adapter import registry
 from gpu_conformance.deployment import local, plan
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import cache_dir
 from gpu_conformance.model.limits import USUAL
+from gpu_conformance.model.violations import Violation
+from gpu_conformance.rules import history_file
+from gpu_conformance.rules.checker import judge
+from gpu_conformance.rules.invariants import INVARIANTS
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import gomodule, processor
 from gpu_conformance.stack import Stack
 
 CLOSED_MIRROR = "127.0.0.1:1"
+RULES = {
+    *INVARIANTS,
+    *("reported-usage", "status", "panic", "ownership", "refill", "site", "node", "starved", "unreclaimed"),
+    *("causeless-eviction", "over-admitted", "unplaceable", "overgranted", "turned-away", "unhealthy-card", "leftover"),
+}
 SLOW_FOLDERS = ("clusters", "existing", "packaging", "parallel", "qualify", "runs", "sites")
 HANG_SECONDS = 600
 """Only so that a hang ends. No test asserts how long anything takes."""
@@ -135,7 +145,20 @@ class Running:
         code, file = self.process.wait(HANG_SECONDS), self.report_dir / "report.json"
         print(self.log.read_text())  # pytest shows it if the test fails
         report = json.loads(file.read_text()) if file.exists() else None
+        for file in self.report_dir.glob("evidence/*/history.jsonl"):
+            assert_rules_repeat(file)
         return Outcome(code, self.log.read_text(), self.report_dir, report)
+
+
+def assert_rules_repeat(file):
+    """Holds for every run of these tests: with its violations taken out, a history breaks the same rules again."""
+    devices = registry.devices()
+    events = history_file.read(file)
+    recorded = {event.what.rule for event in events if isinstance(event.what, Violation)}
+
+    again = judge([event for event in events if not isinstance(event.what, Violation)], devices)
+
+    assert recorded & RULES <= {violation.rule for violation in again}, file
 
 
 class User:

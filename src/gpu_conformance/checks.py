@@ -26,6 +26,7 @@ from gpu_conformance.text import nearest
 Need = Feature | Ability
 SUITES = DATA / "suites"
 BY_MEMORY = "memory"
+REGRESSIONS = "regressions"
 SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders", "site")
 
 
@@ -49,7 +50,7 @@ _SPELLINGS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
     id: str
     level: Level
@@ -67,7 +68,7 @@ class Check:
     runs_if_install_fails: bool
     """It runs even where the component did not come up, to say why."""
     supports: str
-    is_built_in: bool
+    is_benchmark: bool
     profile: str
     also_by_memory: bool
     """Whether it has a second case, in which each share is asked for as memory."""
@@ -90,6 +91,10 @@ class Check:
     prefers_real_nodes: bool = False
     group: str = CUSTOM
     """Its folder under `suites/`: `conformance`, `components` or `regressions`."""
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.group != CUSTOM
 
     @property
     def cases(self) -> list[tuple[str, str]]:
@@ -130,10 +135,8 @@ class Check:
         return disturbs or not self.submits or self.probes or bool(self.site)
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
-        """Whether it stands inside the verdict, on a target that can do this much."""
-        if self.group == "regressions":
-            return False
-        if Ability.STAND_IN_NODES in self.abilities or self.profile == EXPLORE:  # a measurement, or a search
+        """Whether it counts towards the verdict, on a target with these abilities."""
+        if self.group == REGRESSIONS or self.is_benchmark or self.profile == EXPLORE:
             return False
         return self.abilities <= abilities and not (self.hardware_only and Ability.REAL_GPUS not in abilities)
 
@@ -195,32 +198,33 @@ def declare(
         profile = profile or find(devices, SELECTABLE, function.__name__).profile
         named = tuple(name for name in named if adapters()[name].pool == COMMON_POOL)
         wanted.add(Ability.FAKE_NODES)
+    is_built_in = SUITES in file.parents
     return Check(
-        id,
-        level,
-        " ".join(inspect.cleandoc(function.__doc__).partition("\n\n")[0].split()),
-        file.parent.name,
-        tuple(name for name in adapters() if name in named and features <= adapters()[name].features),
-        frozenset(features),
-        frozenset(need for need in wanted if isinstance(need, Ability)),
-        submits,
-        tuple(name for name in others if name not in registry.controllers()),
-        hardware_only,
-        runs_if_install_fails,
-        supports,
-        SUITES in file.parents,
-        profile or (OF_SUBJECT[file.parent.name] if SUITES in file.parents else CUSTOM),
-        also_by_memory,
-        only,
-        site,
-        devices,
-        job_kinds,
-        tuple(name for name in others if name in registry.controllers()),
-        probes,
-        _title_of(function.__name__),
-        source,
-        prefers_real_nodes,
-        file.parents[1].name if SUITES in file.parents else CUSTOM,
+        id=id,
+        level=level,
+        title=_title_of(function.__name__),
+        requirement=" ".join(inspect.cleandoc(function.__doc__).partition("\n\n")[0].split()),
+        source=source,
+        group=file.parents[1].name if is_built_in else CUSTOM,
+        subject=file.parent.name,
+        profile=profile or (OF_SUBJECT[file.parent.name] if is_built_in else CUSTOM),
+        supports=supports,
+        components=tuple(name for name in adapters() if name in named and features <= adapters()[name].features),
+        with_components=tuple(name for name in others if name not in registry.controllers()),
+        controllers=tuple(name for name in others if name in registry.controllers()),
+        features=frozenset(features),
+        abilities=frozenset(need for need in wanted if isinstance(need, Ability)),
+        submits=submits,
+        probes=probes,
+        site=site,
+        hardware_only=hardware_only,
+        runs_if_install_fails=runs_if_install_fails,
+        prefers_real_nodes=prefers_real_nodes,
+        also_by_memory=also_by_memory,
+        configurations=only,
+        devices=devices,
+        kinds=job_kinds,
+        is_benchmark=any(mark.name == "scale" for mark in getattr(function, "pytestmark", ())),
     )
 
 

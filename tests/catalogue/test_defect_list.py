@@ -1,7 +1,11 @@
 """The components' defects.yaml. An entry that names something that does not exist would silently excuse nothing."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+import gpu_conformance
 from gpu_conformance.adapter.registry import adapters, known_defects, listed_defects
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.installation import Installation
@@ -9,6 +13,8 @@ from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.results import SEVERITIES, ComponentInfo
 from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.work import Work
+from gpu_conformance.rules.facts import work_facts
 
 
 @pytest.mark.parametrize("defect", known_defects(), ids=lambda defect: defect.id)
@@ -43,17 +49,21 @@ def test_a_sign_matches_on_rule_and_subject():
     assert not frozen.explains(Violation("refill", ("gc-1-bystander2",), "is_running"))
 
 
-@pytest.mark.parametrize(
-    ("check", "work"),
-    [("SHARE-013", "1 x 1 GPUs (a share of 0.6 of each)"), ("SHARE-010", "1 x 2 GPUs (6000 MiB of each)")],
-)
+@pytest.mark.parametrize(("check", "work"), [("SHARE-013", Work(share=0.6)), ("SHARE-010", Work(gpus=2, memory=6000))])
 @pytest.mark.parametrize("rule", ["is_refused", "is_unassigned"])
-def test_a_wrong_placement_by_kai_is_known_whether_or_not_a_refusal_was_seen_first(check, work, rule):
+def test_a_sign_matches_on_facts_and_never_on_the_message(check, work, rule):
     (defect,) = listed_defects(check, "kai", "v0.12.14")
-    waiting = f"Expected: pod w3 of {work} waits.\nSeen after 0.1 s: pod w3-0 is Pending and unbound"
 
-    assert defect.explains(Violation(rule, ("w3",), f"{waiting}\n  kai has chosen node gpu-1 for pod w3-0"))
-    assert not defect.explains(Violation(rule, ("w3",), waiting))
+    assert defect.explains(Violation(rule, ("w3",), "", work_facts(work) | {"promised": "1"}))
+    assert not defect.explains(Violation(rule, ("w3",), "kai has chosen node", work_facts(work) | {"promised": "0"}))
+
+
+def test_every_fact_that_a_sign_names_is_one_that_the_source_gives():
+    source = "".join(file.read_text() for file in Path(gpu_conformance.__file__).parent.rglob("*.py"))
+    signs = [sign for defect in known_defects() for sign in (*defect.signs, *defect.explored)]
+    names = {name for sign in signs for pattern in (sign.facts, *sign.steps) for name in pattern}
+
+    assert [name for name in sorted(names) if not re.search(rf'"{name}"|\b{name}(=|: )', source)] == []
 
 
 def test_ids_are_unique():

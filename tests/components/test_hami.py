@@ -6,7 +6,7 @@ In `hami-metrics`, quarter2-0 has a quarter of the first card. The init and main
 import pytest
 
 from gpu_conformance.adapter.registry import devices
-from gpu_conformance.components.hami.adapter import Hami, gauge_faults
+from gpu_conformance.components.hami.adapter import Hami
 from gpu_conformance.components.hami.devices import (
     ALLOCATED,
     ASSIGNED_NODE,
@@ -17,6 +17,7 @@ from gpu_conformance.components.hami.devices import (
     amounts,
     cards_of,
 )
+from gpu_conformance.components.hami.usage import GaugesSeen
 from gpu_conformance.devices.scheme import Share
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube import objects
@@ -29,7 +30,8 @@ CARD_MIB = 81559
 
 
 def usage_errors(cluster):
-    return gauge_faults("\n".join(cluster.metrics), cluster.items(NODE), cluster.items(POD))
+    seen = GaugesSeen("\n".join(cluster.metrics), cluster.items(NODE), cluster.items(POD))
+    return [violation.message for violation in seen.violations()]
 
 
 def overcommitted(node, *pods):

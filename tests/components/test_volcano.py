@@ -18,11 +18,13 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import CONFIG_MAP, DEPLOYMENT, NODE, POD
+from gpu_conformance.kube.tenancy import Tenancy
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.limits import USUAL
 from gpu_conformance.model.work import CaseContext, Queue, Submission, Work
-from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.queues import QueueAdmin
+from gpu_conformance.traffic.submitter import Submitter
 
 CONTEXT, DEFAULT = CaseContext("gc", "vc", {}, NVIDIA), Queue("default", 24, 24)
 JOB = Submission(
@@ -44,7 +46,8 @@ def gang(name):
 
 def usage_errors(cluster, queue=DEFAULT, context=CONTEXT):
     pods = [(pod, queue, devices().gpus(pod, cluster.node_of(pod))) for pod in cluster.items(POD, context.namespace)]
-    return Volcano().usage_errors(SimpleNamespace(cache=cluster), Usage(context, (queue,), tuple(pods)))
+    (seen,) = Volcano().observe_usage(SimpleNamespace(cache=cluster), Usage(context, (queue,), tuple(pods)))
+    return [violation.message for violation in seen.violations()]
 
 
 def test_a_rejection_over_a_queue_that_has_since_opened_is_no_verdict(recording):
@@ -70,13 +73,15 @@ def test_work_is_offered_again_only_while_the_webhook_is_behind(recording, state
             raise ApiError("POST", 400, f"admission webhook denied the request: {reason}")
         return manifest
 
-    cluster = SimpleNamespace(cache=cache, is_shared=False, performing=contextlib.nullcontext)
+    cluster = SimpleNamespace(cache=cache, tenancy=Tenancy(), performing=contextlib.nullcontext)
     scope = SimpleNamespace(prefix="gc", namespace="vc", cluster=cluster, create=create, companions=[])
-    scheduler = Scheduler(
-        Volcano(), scope, SimpleNamespace(common_labels={}, await_schedulers=tuple, scheme=Volcano.devices)
+    admin = QueueAdmin(
+        Volcano(),
+        scope,
+        SimpleNamespace(common_labels={}, fake=SimpleNamespace(await_schedulers=tuple), scheme=Volcano.devices),
     )
 
-    work = scheduler.send(gang("new"), [POD_GROUP.new("new", "vc")], may_be_rejected=True)
+    work = Submitter(admin).send(gang("new"), [POD_GROUP.new("new", "vc")], may_be_rejected=True)
 
     assert (len(seen), bool(work.rejection)) == (offers, is_rejected)
 
@@ -307,7 +312,7 @@ def test_cycles_are_counted_from_the_schedulers_metrics(recording, metrics, cycl
     asked = []
     api = SimpleNamespace(text=lambda path: asked.append(path) or metrics)
 
-    assert Volcano().cycles(SimpleNamespace(cache=recording(), api=api, is_shared=False)) == cycles
+    assert Volcano().cycles(SimpleNamespace(cache=recording(), api=api, tenancy=Tenancy())) == cycles
     assert ["/volcano-scheduler-" in path for path in asked] == [True]
 
 

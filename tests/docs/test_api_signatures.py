@@ -5,14 +5,16 @@ import re
 
 import pytest
 
-from gpu_conformance.harness.case_run import CaseRun
+from gpu_conformance.harness.component import ComponentUnderTest
 from gpu_conformance.layout import DATA
+from gpu_conformance.traffic.fake_nodes import FakeNodes
 from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.queues import QueueAdmin
 from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.workload import Workload
 
 CALLS = re.findall(r"`(\w+)\(([^`]*=[^`]*)\)`", (DATA / "docs" / "reference" / "api.md").read_text())
-OWNERS = (Workload, Scheduler, Pool, CaseRun)
+OWNERS = (Workload, Scheduler, QueueAdmin, Pool, FakeNodes, ComponentUnderTest)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from gpu_conformance.explore.generator import generate
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.jobkinds import controlled
 from gpu_conformance.jobkinds.known import kind_of
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.traffic.expressible import require_for_work
 
@@ -27,7 +28,10 @@ SCHEDULERS = [name for name, each in adapters().items() if Feature.SCHEDULING in
 def episode(seed, name="kai", coverage=None, shares=False):
     kinds = tuple(controlled.KINDS) if Feature.JOB_KINDS in adapters()[name].features and not shares else ()
     return generate(
-        seed, 30, Vocabulary(adapters()[name].features, shares, kinds, ("Queue",), True), coverage or Coverage()
+        seed,
+        30,
+        Vocabulary(adapters()[name].features, shares, kinds, ("Queue",), list(Ability)),
+        coverage or Coverage(),
     )
 
 
@@ -55,12 +59,12 @@ def test_all_work_can_be_expressed_and_all_queues_add_up(name):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("kueue", {"orphan", "requeue", "promote queue"}), ("kai", {"promote queue"}), ("hami", set())],
+    [("kueue", {"orphan", "requeue", "promote_queue"}), ("kai", {"promote_queue"}), ("hami", set())],
 )
 def test_a_step_is_offered_only_where_its_outcome_is_documented(name, expected):
     verbs = {verb(step) for seed in range(300) for step in episode(seed, name).steps}
 
-    assert verbs & {"orphan", "requeue", "promote queue"} == expected
+    assert verbs & {"orphan", "requeue", "promote_queue"} == expected
 
 
 def test_steering_meets_more_pairs_than_chance_does():
@@ -105,7 +109,7 @@ def changed(**changes):
         (findings.dumps(finding(0))[:200], "it is not JSON"),
         ("[" * 100_000, "it is not JSON"),
         ('{"results": {}}', "not a finding"),
-        (changed(format=2), "format 2 is newer"),
+        (changed(format=3), "format 3 is newer"),
         (changed(seed="many"), "damaged finding: seed"),
         (changed(episode={"layout": {"cards": [10**9]}, "steps": []}), "counts from 0 to 100"),
         (changed(episode={"layout": {"cards": [1]}, "steps": [{"step": "work", "action": "burn"}]}), "episode.steps.0"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance.adapter.registry import adapters, known_defects, listed_defects
+from gpu_conformance.adapter.registry import adapters, explored_defects, known_defects
 from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import Episode, Layout, OnComponent, OnNode, Submit
 from gpu_conformance.explore.finding import Finding
@@ -11,10 +11,11 @@ from gpu_conformance.explore.investigation import Reproduction
 from gpu_conformance.explore.known_causes import known_cause
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.model.defects import Defect, Sign
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violation
 
 RESTART, CORDON = OnComponent("restart"), OnNode("cordon", 0)
-DEFECT = Defect("KAI-1", "kai", ("v1",), (), "a cause", (Sign("starved", step="restart"),), "")
+DEFECT = Defect("KAI-1", "kai", ("v1",), (), "a cause", (Sign("starved", steps=({"action": "restart"},)),), "")
 EPISODE = Episode(Layout((1,)), (Submit("w1"), RESTART, CORDON))
 
 
@@ -37,8 +38,8 @@ def test_another_cause_is_left_to_be_investigated():
 @pytest.mark.parametrize("component", sorted({each.component for each in known_defects() if each.explored}))
 def test_no_listed_defect_excuses_a_fault_that_every_episode_has(component):
     adapter = adapters()[component]
-    listed = listed_defects("EXPLORE-001", component, adapter.versions[0])
-    words = Vocabulary(list(adapter.features), False, (), (), True, False)
+    listed = explored_defects(component, adapter.versions[0])
+    words = Vocabulary(list(adapter.features), False, (), (), list(Ability), False)
 
     for rule in {sign.rule for each in listed for sign in each.signs}:
         for episode in (generate(seed, 30, words, Coverage()) for seed in range(10)):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from gpu_conformance import Priority, Work
-from gpu_conformance.explore.rest import NodeAtRest, Rest, WorkAtRest
 from gpu_conformance.model.work import Queue
+from gpu_conformance.rules.rest import NodeAtRest, RestSeen, WorkAtRest
 
 NODES = {"a": NodeAtRest(2, "r0", free_cpu=92), "b": NodeAtRest(2, "r1", free_cpu=192)}
 OWNER, BORROWER = Queue("owner", 2, 2), Queue("borrower", 2, 4)
@@ -21,7 +21,7 @@ def running(node, queue=None, **work):
 
 
 def broken(*works, **options):
-    return [each.rule for each in Rest(NODES, works, **{"queues": (OWNER, BORROWER)} | options).violations()]
+    return [each.rule for each in RestSeen(NODES, works, **{"queues": (OWNER, BORROWER)} | options).violations()]
 
 
 @pytest.mark.parametrize(

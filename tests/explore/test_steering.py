@@ -31,6 +31,6 @@ def test_a_cause_in_the_layout_is_avoided():
 
 
 def test_the_pattern_of_a_known_defect_is_avoided_in_steps_and_layout():
-    left = avoiding(EPISODE, [], ["sidecar_gpus|weight"], seed=1)
+    left = avoiding(EPISODE, [], [{"sidecar_gpus": 1}, {"weight": "."}], seed=1)
 
     assert left.ingredients == {"queue parent", "restart"}

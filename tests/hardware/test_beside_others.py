@@ -10,6 +10,7 @@ import urllib3
 from gpu_conformance import Feature
 from gpu_conformance.adapter.registry import adapters, is_foreign_policy
 from gpu_conformance.components.kueue.configuration import exemption, harm
+from gpu_conformance.devices.reader import Devices
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import starts
 from gpu_conformance.kube.api import Api
@@ -18,6 +19,7 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import POD
 from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
 from gpu_conformance.model.limits import Limits
+from gpu_conformance.targets.existing.tenancy import SharedTenancy
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,8 @@ def test_a_blocked_pod_proxy_names_the_port(answer, error):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     api = Api(f"http://127.0.0.1:{server.server_port}", urllib3.PoolManager())
-    cluster = Cluster(api, Cache(api, Limits(known_defect=1)), Path(), frozenset(), "run", {}, "", ())
+    cache = Cache(api, Limits(port=1))
+    cluster = Cluster(api, cache, Path(), frozenset(), "run", {}, "", (), tenancy=SharedTenancy(cache, Devices(), ""))
     pod = POD.new("exporter", "gpu", status={"conditions": [{"type": "Ready", "status": "True"}]})
 
     with pytest.raises(NoMetrics) as raised:

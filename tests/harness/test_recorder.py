@@ -10,9 +10,9 @@ from gpu_conformance.devices.reader import UnknownDevice
 from gpu_conformance.devices.whole import AMD, NVIDIA
 from gpu_conformance.kube.cache import Change
 from gpu_conformance.kube.kinds import NODE
-from gpu_conformance.model import history
 from gpu_conformance.model.operations import Operation
 from gpu_conformance.model.violations import Violated
+from gpu_conformance.rules import history_file
 from gpu_conformance.rules.checker import judge
 
 
@@ -30,18 +30,18 @@ def test_a_node_that_the_cache_still_thinks_small_is_not_over_committed(recorded
 @pytest.mark.parametrize("scheme", [None, AMD], ids=["nvidia", "amd"])
 def test_a_binding_beyond_the_node_breaks_the_invariant_once_live_and_from_the_file(recorded, scheme, tmp_path):
     scheduler, recorder = recorded
-    scheduler.pool.use_scheme(scheme or scheduler.pool.scheme)
-    submission = scheduler.prepare(Work(gpus=scheduler.pool.largest + 1))
+    scheduler.pool.fake.use_scheme(scheduler.pool.nodes, scheme or scheduler.pool.scheme)
+    submission = scheduler.submitter.prepare(Work(gpus=scheduler.pool.largest + 1))
     submission.template["spec"]["nodeName"] = scheduler.pool.nodes[0]
     submission.template["spec"]["containers"][0]["env"] = [{"name": "ANY", "value": "not-for-the-history"}]
 
-    eventually(scheduler.send(submission).has_failed)
+    eventually(scheduler.submitter.send(submission).has_failed)
 
     with pytest.raises(Violated, match=r"(?s)has 8 GPUs, and its pods hold 9.*What led there.*step: submit pod"):
         recorder.abort()
     recorder.abort()
-    (tmp_path / "saved").write_text(history.dumps(recorder.history))
-    assert judge(history.read(tmp_path / "saved"), devices()) == recorder.violations != []
+    (tmp_path / "saved").write_text(history_file.dumps(recorder.history, recorder.event_count))
+    assert judge(history_file.read(tmp_path / "saved"), devices()) == recorder.violations != []
     assert "not-for-the-history" not in (tmp_path / "saved").read_text()
 
 
@@ -61,10 +61,10 @@ def test_work_that_is_not_refused_names_the_earlier_work_that_has_vanished(recor
 
 def test_a_pod_with_an_unknown_device_ends_the_case(recorded):
     scheduler, recorder = recorded
-    submission = scheduler.prepare(Work(gpus=0))
+    submission = scheduler.submitter.prepare(Work(gpus=0))
     submission.template["spec"]["containers"][0]["resources"]["limits"]["google.com/tpu"] = "1"
 
-    eventually(scheduler.send(submission).is_refused)
+    eventually(scheduler.submitter.send(submission).is_refused)
 
     with pytest.raises(UnknownDevice, match=r"asks for google\.com/tpu"):
         recorder.abort()
@@ -78,6 +78,6 @@ def test_what_a_check_does_is_recorded_as_values(recorded):
     replicas.scale(2)
     replicas.delete()
 
-    done = [event.what for event in recorder.history if isinstance(event.what, Operation) and event.has_ended]
+    done = [event.what for event in recorder.history if isinstance(event.what, Operation) and event.outcome == "done"]
     assert [type(each).__name__ for each in done] == ["Patch", "Submit", "Scale", "Delete"]
     assert done[1].work == Work(kind="deployment")

@@ -1,7 +1,5 @@
 """Work that is malformed is an error, and what a component cannot express is a skip. Nothing is dropped."""
 
-from dataclasses import replace
-
 import pytest
 
 from gpu_conformance import Work, eventually
@@ -57,11 +55,6 @@ def test_what_other_components_cannot_take():
         adapters()["volcano"].sharing.ask({}, Work(share=0.5, memory=10), 0)
     with pytest.raises(CannotRun, match="RESERVED_QUOTA"):
         require_for_queue(adapters()["kai"](), Queue("q", 2, 2, reserved=1))
-
-
-def test_former_names_are_the_same_fields():
-    assert replace(Work(), lingers=True, names_nodes=False) == Work(stays_terminating=True, pin_to_pool=False)
-    assert not replace(Work(lingers=True), stays_terminating=False).lingers
 
 
 @pytest.mark.parametrize(

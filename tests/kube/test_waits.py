@@ -71,7 +71,9 @@ def with_known_defect(bare_cluster, monkeypatch):
 
 
 @pytest.mark.usefixtures("with_known_defect")
-@pytest.mark.parametrize(("colour", "seconds", "ending"), [("red", LONG, "sign of STUCK"), ("amber", 1, "within 1 s")])
+@pytest.mark.parametrize(
+    ("colour", "seconds", "ending"), [("red", LONG, "matches known defect STUCK"), ("amber", 1, "within 1 s")]
+)
 def test_eventually_ends_early_only_in_the_state_that_a_known_defect_explains(put, light_is, colour, seconds, ending):
     put("light", colour)
     eventually(light_is(colour))

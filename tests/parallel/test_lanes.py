@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.checks import catalogue, declare
-from gpu_conformance.deployment.demands import GROUP_SIZE, Demand
-from gpu_conformance.deployment.lanes import lanes, next_for_lane, next_of_group, next_on_one_cluster
-from gpu_conformance.deployment.sharing import Worker
+from gpu_conformance.deployment.demands import Demand
+from gpu_conformance.deployment.lanes import lanes, next_for_lane, next_on_one_cluster, next_with_same_controllers
+from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.model.features import Ability
 
 NAMES = st.frozensets(st.sampled_from(["kai", "kueue", "volcano", "hami"]), max_size=2)
@@ -83,13 +83,12 @@ def test_workers_that_share_real_nodes_take_turns_on_them(tmp_path):
     assert len(begun) == 2
 
 
-def test_a_worker_keeps_to_a_group_until_it_is_full():
-    kai, kueue = (Demand(frozenset({name}), shares_refill=True) for name in ("kai", "kueue"))
+def test_a_worker_keeps_to_the_scheduler_that_its_job_controllers_are_set_for():
+    kai, kueue = (Demand(frozenset({name}), sets_controllers=True) for name in ("kai", "kueue"))
 
-    assert next_of_group([kueue, kai], [kueue, kai]) == 1
-    assert next_of_group([kueue, kai], [kai] * GROUP_SIZE) is None
-    assert next_of_group([kueue], [kai]) is None
-    assert next_of_group([Demand()], [Demand()]) is None
+    assert next_with_same_controllers([kueue, kai], kai) == 1
+    assert next_with_same_controllers([kueue], kai) is None
+    assert next_with_same_controllers([Demand()], Demand()) is None
 
 
 def test_a_late_worker_divides_the_nodes_that_the_first_one_found_free(tmp_path):

@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 
 import gpu_conformance
-from gpu_conformance import adapter, plugin
+from gpu_conformance import adapter
 from gpu_conformance.checks import SUITES, declare
 from gpu_conformance.cli.main import main
 from gpu_conformance.explore import finding
 from gpu_conformance.model.work import Queue
+from gpu_conformance.plugin import fixtures
 from gpu_conformance.report import ctrf, files
+from gpu_conformance.rules import history_file
 from gpu_conformance.settings_file import read_settings
 
 FIRST, LAST = (Path(__file__).with_name(commit) for commit in ("a3f0203", "09f3cf8"))
@@ -63,7 +65,7 @@ def test_every_documented_name_exists():
         if not exists(owner, name)
     ]
 
-    assert missing + [name for name in NAMES["fixtures"].split() if not hasattr(plugin, name)] == []
+    assert missing + [name for name in NAMES["fixtures"].split() if not hasattr(fixtures, name)] == []
 
 
 @pytest.mark.parametrize("row", (LAST / "options.txt").read_text().splitlines(), ids=lambda row: row.split()[0])
@@ -107,6 +109,17 @@ def test_a_report_opens_whole(file, tmp_path):
 def test_a_history_is_judged_as_before(capsys):
     assert main(["judge", str(LAST / "history.jsonl")]) == 1
     assert "Violations: 1," in capsys.readouterr().out
+
+
+def test_a_history_opens_whole():
+    lines = [json.loads(line) for line in (LAST / "history.jsonl").read_text().splitlines()]
+    events = history_file.read(LAST / "history.jsonl")
+
+    again = [json.loads(line) for line in history_file.dumps(events, 0).splitlines()]
+
+    for line in again:
+        line["has_ended"] = line.get("outcome") == "done"
+    assert lost(lines, json.loads(json.dumps(again).replace("is_unlimited", "is_roomy"))) == []
 
 
 def test_a_settings_file_opens_whole():

@@ -8,15 +8,19 @@ from gpu_conformance.cli.main import main
 from gpu_conformance.devices.reader import UnknownDevice
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube.kinds import NODE, POD
-from gpu_conformance.model import history, operations
+from gpu_conformance.model import operations
 from gpu_conformance.model.history import ClaimSeen, Event, NodeSeen, PodSeen, Start, Tick
 from gpu_conformance.model.operations import AllowPods, CreateQueue, Scale, Submit
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import WORK, Queue
-from gpu_conformance.rules import invariants, story
+from gpu_conformance.rules import history_file, story
 from gpu_conformance.rules.checker import judge
 
 GRACE = 15
+
+
+def dumps(events):
+    return history_file.dumps(events, 0)
 
 
 def node(gpus=8, resource=NVIDIA, **notes):
@@ -51,8 +55,8 @@ def events(*happenings):
 @pytest.fixture
 def violations(tmp_path):
     def run(*happenings):
-        (tmp_path / "history.jsonl").write_text(history.dumps(events(*happenings)))
-        read = history.read(tmp_path / "history.jsonl")
+        (tmp_path / "history.jsonl").write_text(dumps(events(*happenings)))
+        read = history_file.read(tmp_path / "history.jsonl")
         assert read == events(*happenings)
         return judge(read, devices())
 
@@ -70,8 +74,9 @@ def broken(violations):
 def test_an_overcommitted_node_names_its_holders(violations, resource):
     pods = [pod(name, gpus, resource=resource) for name, gpus in (("a", 5), ("none", 0), ("b", 4))]
 
+    facts = {"resource": resource, "capacity": "8", "held": "9"}
     assert violations(node(8, resource), *pods) == [
-        Violation("node-capacity", ("gpu-1",), "node gpu-1 has 8 GPUs, and its pods hold 9 (a: 5, b: 4)")
+        Violation("node-capacity", ("gpu-1",), "node gpu-1 has 8 GPUs, and its pods hold 9 (a: 5, b: 4)", facts)
     ]
 
 
@@ -159,7 +164,10 @@ def test_a_queue_and_its_parent_may_reach_their_limits_and_not_pass_them(violati
     assert violations(*full) == []
     assert violations(*full, pod("b2")) == [
         Violation(
-            "queue-limit", ("parent",), "queue parent has a limit of 3 GPUs, and its pods hold 4 (a2: 2, b1: 1, b2: 1)"
+            "queue-limit",
+            ("parent",),
+            "queue parent has a limit of 3 GPUs, and its pods hold 4 (a2: 2, b1: 1, b2: 1)",
+            {"resource": "GPUs", "limit": "3", "held": "4"},
         )
     ]
 
@@ -167,13 +175,13 @@ def test_a_queue_and_its_parent_may_reach_their_limits_and_not_pass_them(violati
 def test_a_lowered_limit_holds_for_new_pods_once_the_edit_has_ended(broken):
     edit = operations.EditQueue(Queue("one", 1, 1, parent=PARENT))
 
-    assert broken(*QUEUES, pod("a1"), edit, pod("a2"), (edit, True), pod("a2", phase="Pending")) == []
-    assert broken(*QUEUES, pod("a1"), edit, (edit, True), pod("a2")) == ["queue-limit"]
+    assert broken(*QUEUES, pod("a1"), edit, pod("a2"), (edit, "done"), pod("a2", phase="Pending")) == []
+    assert broken(*QUEUES, pod("a1"), edit, (edit, "done"), pod("a2")) == ["queue-limit"]
     assert broken(*QUEUES, pod("a1"), edit, refused(edit), pod("a2")) == []
 
 
 def refused(operation):
-    return operation, True, "admission webhook denied the request"
+    return operation, "refused", "admission webhook denied the request"
 
 
 @pytest.mark.parametrize(
@@ -196,7 +204,7 @@ def test_a_workload_that_has_shrunk_is_charged_in_full_again(broken):
 def test_a_queue_loses_its_limit_only_if_its_deletion_succeeded(broken):
     delete = operations.DeleteQueue("one")
 
-    assert broken(*QUEUES, delete, (delete, True), pod("a1", 3)) == []
+    assert broken(*QUEUES, delete, (delete, "done"), pod("a1", 3)) == []
     assert broken(*QUEUES, delete, refused(delete), pod("a1", 3)) == ["queue-limit"]
 
 
@@ -209,8 +217,8 @@ def test_work_moves_to_another_queue_only_if_its_relabelling_succeeded(violation
 
     assert over(refused(move), pod("a1", 2)) == []
     assert over(refused(move), pod("a1", 3)) == [("one",)]
-    assert over((move, True), pod("a1", 2)) == [("small",)]
-    assert over(pod("a1"), (move, True), pod("a2")) == [("small",)], "a pod was bound before the answer arrived"
+    assert over((move, "done"), pod("a1", 2)) == [("small",)]
+    assert over(pod("a1"), (move, "done"), pod("a2")) == [("small",)], "a pod was bound before the answer arrived"
 
 
 GANG = Submit("g", Work(pods=2, gang=True))
@@ -306,15 +314,8 @@ def test_only_a_new_restart_that_nobody_asked_for_counts(broken, key):
         each.pod["status"][key] = [{"name": "main", "restartCount": count}]
     restart = operations.Restart("any")
 
-    assert broken(once, once) == broken(once, restart, twice, (restart, True), twice) == []
-    assert broken(once, twice) == broken(once, restart, (restart, True), twice) == ["restart"]
-
-
-def test_a_recovered_panic_is_found_in_a_log():
-    panic = '{"level":"error","msg":"Observed a panic","controller":"upgrade-controller"}'
-
-    assert invariants.panics(f"starting\n{panic}\ncarrying on\n") == [panic]
-    assert invariants.panics('starting with recoverPanic=true\n{"level":"error","msg":"Reconciler error"}\n') == []
+    assert broken(once, once) == broken(once, restart, twice, (restart, "done"), twice) == []
+    assert broken(once, twice) == broken(once, restart, (restart, "done"), twice) == ["restart"]
 
 
 def test_a_recorded_invariant_is_judged_afresh_and_a_failed_wait_is_kept(violations):
@@ -334,7 +335,7 @@ def test_the_timeline_comes_from_the_history():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_command_judges_a_file_however_it_was_saved(tmp_path, capsys, encoding):
-    (file := tmp_path / "history.jsonl").write_text(history.dumps(events(pod("a\x1b[2J", 9))), encoding, newline="\r\n")
+    (file := tmp_path / "history.jsonl").write_text(dumps(events(pod("a\x1b[2J", 9))), encoding, newline="\r\n")
 
     assert main(["judge", str(file)]) == 1
     assert capsys.readouterr().out.splitlines() == [
@@ -347,9 +348,9 @@ def test_the_command_judges_a_file_however_it_was_saved(tmp_path, capsys, encodi
     ("text", "cause"),
     [
         ("", "not a history"),
-        (history.dumps(events())[:-9], "history.jsonl:2: this line is not an event"),
-        (history.dumps(events()).replace('"format":1', '"format":2'), "format 2 is newer"),
-        (history.dumps(events(PodSeen({}, "case"))), "damaged history"),
+        (dumps(events())[:-9], "history.jsonl:2: this line is not an event"),
+        (dumps(events()).replace('"format":2', '"format":3'), "format 3 is newer"),
+        (dumps(events(PodSeen({}, "case"))), "damaged history"),
         ("[" * 100_000, "history.jsonl:1: this line is not an event"),
     ],
     ids=["empty", "cut short", "newer", "incomplete pod", "deep"],
@@ -451,8 +452,16 @@ def test_work_on_a_node_that_the_check_has_moved_may_grow_in_either_rack(broken,
 @pytest.mark.parametrize(("lines", "is_stated", "code"), [(3, True, 0), (2, True, 1), (3, False, 1)])
 def test_only_a_history_that_is_known_to_be_whole_passes(tmp_path, capsys, lines, is_stated, code):
     whole = events(pod("a"))
-    text = history.dumps(history.with_length(whole, len(whole)) if is_stated else whole)
+    text = history_file.dumps(whole, len(whole) if is_stated else 0)
     (file := tmp_path / "history.jsonl").write_text("".join(text.splitlines(keepends=True)[:lines]))
 
     assert main(["judge", str(file)]) == code
     assert ("INCOMPLETE" in capsys.readouterr().out) == bool(code)
+
+
+def test_an_operation_whose_outcome_is_unknown_may_have_taken_effect(broken):
+    delete = operations.Delete("g")
+    whole = (GANG, pod("g1"), pod("g2"), delete)
+
+    assert broken(*whole, (delete, "unknown", "no answer"), pod("g2", is_gone=True), 60) == []
+    assert broken(*whole, refused(delete), pod("g2", is_gone=True), 60) == ["whole-gang"]

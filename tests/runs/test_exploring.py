@@ -21,7 +21,7 @@ Pool.cordon = evicting
 '''
 STEPS = [
     {"step": "submit", "name": "w1"},
-    {"step": "cluster", "action": "come to rest"},
+    {"step": "cluster", "action": "rest"},
     {"step": "node", "action": "cordon", "node": 0},
 ]
 
@@ -46,7 +46,7 @@ def test_fixed_seeds_find_nothing_in_the_stock_scheduler(user):
 
 def test_replay_says_whether_the_violation_shows(user):
     violation = {"rule": "causeless-eviction", "subjects": [], "message": ""}
-    about = {"format": 1, "check": "EXPLORE-001", "component": "kubernetes", "version": "v1.34.3", "seed": 1}
+    about = {"format": 2, "check": "EXPLORE-001", "component": "kubernetes", "version": "v1.34.3", "seed": 1}
     episode = {"layout": {"cards": [2]}, "steps": STEPS}
     file = user.write("finding.json", json.dumps(about | {"violation": violation, "episode": episode}))
     user.write("rogue.py", ROGUE)
@@ -69,7 +69,7 @@ def test_replay_says_whether_the_violation_shows(user):
 
 
 def test_a_finding_whose_steps_name_nothing_is_not_replayed(user):
-    about = {"format": 1, "check": "EXPLORE-001", "component": "kubernetes", "version": "v1.34.3", "seed": 1}
+    about = {"format": 2, "check": "EXPLORE-001", "component": "kubernetes", "version": "v1.34.3", "seed": 1}
     episode = {"layout": {"cards": [2]}, "steps": [{"step": "work", "action": "delete", "name": "w9"}]}
     violation = {"rule": "leftover", "subjects": [], "message": ""}
     file = user.write("finding.json", json.dumps(about | {"violation": violation, "episode": episode}))

@@ -18,7 +18,7 @@ def test_crash(scheduler, cluster, component, job_kind):
     scheduler.run(Work(kind=job_kind))
     (own,) = [each for each in psutil.Process().children(recursive=True) if each.cmdline()[:1] == ["/manager"]]
     own.kill()
-    eventually(~component.controllers.installations["jobset"].component.is_up(cluster))
+    eventually(~component.environment.installations["jobset"].component.is_up(cluster))
     pytest.fail("the scheduler gave it no pods")
 '''
 NO_SUCH_RELEASE = {"components": {"kuberay": {"version": "v0.0.1"}}}

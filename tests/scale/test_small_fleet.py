@@ -13,10 +13,10 @@ from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.violations import Violated
+from gpu_conformance.rules.charges import workload_of
 from gpu_conformance.traffic import bulk
 from gpu_conformance.traffic.backlog import Backlog
 from gpu_conformance.traffic.fleet import stand_in_nodes
-from gpu_conformance.traffic.observed import workload_name
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 
@@ -68,8 +68,8 @@ def test_indexes_follow_pods_as_they_are_bound_and_go(scheduler):
     assert on(node) == []
     work = scheduler.run(Work())
     with cache.changed:
-        assert on(node) == cache.lookup(POD, workload_name, work.name) == scheduler.scope.pods() != []
+        assert on(node) == cache.lookup(POD, workload_of, work.name) == scheduler.scope.pods() != []
         assert on("") == []
 
     work.delete()
-    assert on(node) == cache.lookup(POD, workload_name, work.name) == []
+    assert on(node) == cache.lookup(POD, workload_of, work.name) == []

@@ -11,6 +11,7 @@ import yaml
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.config import Config
 from gpu_conformance.kube.api import Api
+from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.layout import MANIFESTS
@@ -119,7 +120,7 @@ class Operands(Chart):
         """Why each node that it has left without GPUs has none."""
 
     @abc.abstractmethod
-    def own_status_errors(self, cluster: Cluster) -> list[str]:
+    def own_status_errors(self, cache: Cache) -> list[str]:
         """Where its status disagrees with its operands' pods, or with itself."""
 
     @abc.abstractmethod

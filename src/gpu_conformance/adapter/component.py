@@ -19,6 +19,7 @@ from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, POD, Kind, Obj
 from gpu_conformance.kube.waits import Condition, Seen, no_faults
 from gpu_conformance.model import defects
 from gpu_conformance.model.features import Feature
+from gpu_conformance.model.violations import Problem
 from gpu_conformance.model.work import COMMON_POOL
 
 SUPPORTED = 2
@@ -118,4 +119,4 @@ class Component(abc.ABC):
 
 
 def differences(what: str, seen: object, true: object) -> list[str]:
-    return [] if seen == true else [f"{what} is {seen!r}, not {true!r}"]
+    return [] if seen == true else [Problem(f"{what} is {seen!r}, not {true!r}", field=what, seen=seen, expected=true)]

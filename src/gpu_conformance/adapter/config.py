@@ -28,6 +28,8 @@ class Config:
     """How often it looks at waiting work; 0 where events wake it."""
     gang_grace_seconds: float = 0
     """How long it lets a gang run below its minimum."""
+    moves_running_pods: bool = False
+    """Whether it documents evictions that have nothing to do with priority or quota."""
     namespace_labels: dict[str, str] = field(default_factory=dict)
     """What a namespace needs for its work to be managed."""
 

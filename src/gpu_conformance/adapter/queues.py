@@ -14,10 +14,9 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.shares import QueueDemand, divide
+from gpu_conformance.model.violations import Observation
 from gpu_conformance.model.work import CaseContext, Queue, Submission
-
-TOLERANCE = 0.011
-"""In GPUs. Shares may be rounded to hundredths."""
+from gpu_conformance.rules.usage import PodUsage, QueueUsageSeen
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ class ReportsUsage(Scheduling):
     """Whether its account is outside the watched objects, as metrics are."""
 
     @abc.abstractmethod
-    def usage_errors(self, cluster: Cluster, usage: Usage) -> list[str]: ...
+    def observe_usage(self, cluster: Cluster, usage: Usage) -> list[Observation]:
+        """Reads the component's own account, for the rule `reported-usage`."""
 
 
 class Queues(ReportsUsage):
@@ -69,19 +69,19 @@ class Queues(ReportsUsage):
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return False
 
-    def usage_errors(self, cluster: Cluster, usage: Usage) -> list[str]:
-        """Components differ on whether a Terminating pod still counts, so either is accepted."""
-        errors = []
-        for queue in usage.queues:
-            least = most = 0.0
-            for pod, home, gpus in usage.pods:
-                if home and queue.name in [each.name for each in home.lineage] and not objects.is_finished(pod):
-                    least += gpus if objects.node_of(pod) and not objects.is_deleting(pod) else 0
-                    most += gpus if objects.node_of(pod) or self.is_charged_while_unbound(pod) else 0
-            reported = self.reported_usage(cluster.cache, queue, usage.context)
-            if reported is not None and not least - TOLERANCE <= reported <= most + TOLERANCE:
-                errors.append(f"the status of queue {queue.name} says {reported:g} GPUs; its pods hold {least:g}")
-        return errors
+    def observe_usage(self, cluster: Cluster, usage: Usage) -> list[Observation]:
+        pods = [
+            PodUsage(
+                tuple(dict.fromkeys(ancestor.name for ancestor in queue.lineage)),
+                gpus,
+                must_count=bool(objects.node_of(pod)) and not objects.is_deleting(pod),
+                may_count=bool(objects.node_of(pod)) or self.is_charged_while_unbound(pod),
+            )
+            for pod, queue, gpus in usage.pods
+            if queue and not objects.is_finished(pod)
+        ]
+        reported = {queue.name: self.reported_usage(cluster.cache, queue, usage.context) for queue in usage.queues}
+        return [QueueUsageSeen(reported, tuple(pods))]
 
 
 class Domains(Queues):

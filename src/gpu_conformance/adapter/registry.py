@@ -12,6 +12,7 @@ from gpu_conformance.adapter.queues import Admission, Domains, Queues, ReportsUs
 from gpu_conformance.adapter.scheduling import Gangs, NamespaceQuotas, Scheduling, Sharing, Webhook
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.devices.reader import Devices
+from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
 from gpu_conformance.fakenode.node_agents import NodeAgents
 from gpu_conformance.model.defects import Defect
@@ -126,8 +127,17 @@ def known_defects() -> list[Defect]:
     return [defect for each in adapters().values() for defect in each.defects()]
 
 
+def explored_defects(component: str, version: str) -> list[Defect]:
+    """Returns the defects that an episode may meet, each with the signs that it has there."""
+    defects = [defect for defect in adapters()[component].defects() if defect.holds_for(version) and defect.explored]
+    return [replace(defect, signs=defect.explored, race=True) for defect in defects]
+
+
 def listed_defects(check: str, component: str, version: str, form: str = "") -> list[Defect]:
     of_release = [each for each in adapters()[component].defects() if each.holds_for(version)]
-    if check.startswith("EXPLORE-"):  # an episode may or may not meet it
-        return [replace(each, signs=each.explored, race=True) for each in of_release if each.explored]
     return [each for each in of_release if check in each.checks and (not each.form or f"-{each.form}-" in f"-{form}-")]
+
+
+def object_disclosure() -> Disclosure:
+    """Says which values of a Kubernetes object are private."""
+    return Disclosure(adapters(), public_annotations(), is_typed=True)

@@ -21,8 +21,6 @@ class Scheduling(Component):
     """The defaults are right for a kube-scheduler."""
 
     scheduler_name: ClassVar[str]
-    recounts_changed_nodes: ClassVar[bool] = True
-    """Whether a change of a node may make it forget a leak there. Then cases that change nodes share no refill."""
 
     def configure_pod(self, submission: Submission) -> None:
         """Adds to the pod template what hands it to this component."""

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model import history
 from gpu_conformance.model.verdict import Item, decide
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.rules import history_file
 from gpu_conformance.rules.checker import judge
 
 
@@ -19,16 +19,17 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("history", type=Path, metavar="FILE", help="history.jsonl, from the evidence of a case")
     path = parser.parse_args(argv).history
-    events = history.read(path)
+    devices = registry.devices()
+    events = history_file.read(path)
     try:
-        violations = judge(events, registry.devices())
+        violations = judge(events, devices)
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise BadInput(f"{path}: damaged history: an object or a workload in it is incomplete ({error!r})") from None
-    for each in scrubbed(violations):
-        print(f"{each.rule} ({', '.join(each.subjects)}): " + each.message.replace("\n", "\n  "))
+    for violation in scrubbed(violations):
+        print(f"{violation.rule} ({', '.join(violation.subjects)}): " + violation.message.replace("\n", "\n  "))
     print(f"Violations: {len(violations)}, in {len(events)} events.")
-    gap = history.why_incomplete(events)
-    evidence = [Item(each.rule, "failed", each.message) for each in violations]
+    gap = history_file.why_incomplete(events)
+    evidence = [Item(violation.rule, "failed", violation.message) for violation in violations]
     verdict = decide((), [*evidence, Item("the history", "not shown" if gap else "passed", gap)])
     if verdict.result == "incomplete":
         print(f"INCOMPLETE: {gap}")

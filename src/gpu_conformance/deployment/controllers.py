@@ -60,7 +60,7 @@ def install(environment: Environment, names: Collection[str], *, restart_schedul
         environment.load(wanted)
         list(threads.map(lambda each, was_there: _apply(each, {}, was_there=was_there), wanted, were_there))
         if not all(were_there):
-            environment.notice_new_kinds()
+            environment.target.notice_new_kinds()
             for each in environment.installations.values() if restart_schedulers else ():
                 is_slow = isinstance(each.component, Gangs) and each.component.finds_kinds_slowly
                 if is_slow and each.component.is_up(each.cluster):
@@ -92,8 +92,11 @@ def _probe(environment: Environment, installation: Installation) -> None:
     if installation.helm_failure:
         return
     scheduler = environment.installations[STOCK].scheduler()
-    submission = scheduler.prepare(Work(kind=_controller(installation).job_kind, gpus=0, name="probe"))
-    (job,), workload = scheduler.manifests(submission), Workload(scheduler.component, scheduler.scope, submission)
+    submission = scheduler.submitter.prepare(Work(kind=_controller(installation).job_kind, gpus=0, name="probe"))
+    (job,), workload = (
+        scheduler.submitter.manifests(submission),
+        Workload(scheduler.component, scheduler.scope, submission),
+    )
     cluster = scheduler.scope.cluster
 
     def refusals() -> list[str]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from gpu_conformance.adapter.registry import adapters
-from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.checks import Check
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import COMMON_POOL
@@ -12,8 +11,6 @@ from gpu_conformance.stack import STOCK
 
 ROLL_OUT, KNOWN_DEFECT = 8, 3
 """How many ordinary cases one is worth that restarts or rolls out something, or that waits for a known defect."""
-GROUP_SIZE = 8
-"""The most cases that share one refill."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +26,12 @@ class Demand:
     """The other components that it uses."""
     real_nodes: bool = True
     """Whether it gets a real kubelet, on a target that has stand-in nodes too."""
-    shares_refill: bool = False
     configuration: str = ""
     sets_controllers: bool = False
     """Whether it needs a job controller to be set for its scheduler."""
 
     @classmethod
-    def of(cls, check: Check, component: str, devices: str = "", configuration: str = "", form: str = "") -> Self:
+    def of(cls, check: Check, component: str, configuration: str = "", form: str = "") -> Self:
         adapter, controllers = adapters()[component], check.controllers_of(component, form)
         used = frozenset({component, *check.with_components}) - controllers
         listed = any(check.id in each.checks and not each.fixed_in for each in adapter.defects())
@@ -50,13 +46,9 @@ class Demand:
             exclusive,
             used - exclusive,
             needs_real_nodes(check, component),
-            _shares_refill(check, component, devices),
             configuration,
             bool(controllers),
         )
-
-    def shares_refill_with(self, other: "Demand") -> bool:
-        return self.shares_refill and other == self
 
 
 def needs_real_nodes(check: Check, component: str) -> bool:
@@ -66,22 +58,6 @@ def needs_real_nodes(check: Check, component: str) -> bool:
         not check.submits or check.probes or Feature.OPERANDS in adapter.features or adapter.pool != COMMON_POOL
     )
     looks_inside = bool({Ability.REAL_KUBELET, Ability.REAL_GPUS} & check.abilities)
-    breaks_hardware = check.prefers_real_nodes
-    return is_about_nodes or looks_inside or breaks_hardware or check.profile == "core" or not check.is_built_in
-
-
-def _shares_refill(check: Check, component: str, devices: str) -> bool:
-    """It cannot heal an earlier case's leak, a later case cannot heal its own, and it is not expected to fail.
-
-    A restart heals, and so may a change of a node. The next pod on a node makes KAI free what sharers have left.
-    """
-    adapter = adapters()[component]
-    if devices or check.kinds or not (check.is_built_in and check.submits and issubclass(adapter, Scheduling)):
-        return False
-    if (
-        component == STOCK or check.with_components or check.site
-    ):  # a replay needs a restart of all that may have leaked
-        return False
-    harmless = {Ability.OWN_CLUSTER} | (set() if adapter.recounts_changed_nodes else {Ability.FAKE_NODES})
-    is_listed = any(check.id in each.checks for each in adapter.defects())
-    return check.abilities <= harmless and not check.features & {Feature.CHART, Feature.SHARING} and not is_listed
+    return (
+        is_about_nodes or looks_inside or check.prefers_real_nodes or check.profile == "core" or not check.is_built_in
+    )

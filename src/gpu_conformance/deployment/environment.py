@@ -1,15 +1,20 @@
 """A cluster with a stack in it, ready for cases."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import ClusterInfo, ComponentInfo
+from gpu_conformance.targets.base import Target
 from gpu_conformance.traffic.nodes.probes import ProbeCache
 from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.traffic.site.applied import AppliedSite
@@ -17,42 +22,61 @@ from gpu_conformance.traffic.site.applied import AppliedSite
 
 @dataclass
 class Environment:
-    target: str
-    gpus: Literal["fake", "real"]
+    target: Target
     cluster: Cluster
     installations: dict[str, Installation]
     api_health: ApiHealth
+    close: Callable[[], None]
     absent: dict[str, str] = field(default_factory=dict)
-    """Why a component of the stack is not there."""
-    load: Callable[[list[Installation]], None] = field(default=lambda _: None)
-    """Brings the images of these releases into a local cluster."""
-    close: Callable[[], None] = field(default=lambda: None)
-    go_alone: Callable[[], None] = field(default=lambda: None)
-    """Where workers share the cluster, keeps the others out until the case ends."""
-    stand_ins: Cluster | None = None
-    """The same cluster with stand-in nodes for its pool, where it has those beside its real ones."""
-    site: AppliedSite | None = None
-    """It stays from one of its cases to the next."""
+    """Why each missing component of the stack is missing."""
     on_demand: dict[str, Installation] = field(default_factory=dict)
     """The job controllers that no case has needed yet."""
-    notice_new_kinds: Callable[[], None] = field(default=lambda: None)
-    """Tells the garbage collector, where the target can."""
-    upgrade_control_plane: Callable[[str], None] = field(default=lambda _: None)
-    """Moves a local cluster to this version of Kubernetes, in place."""
+    stand_ins: Cluster | None = None
+    """The same cluster with stand-in nodes as its pool, if it has those beside its real ones."""
+    worker: Worker | None = None
+    """This process, if it shares the cluster with other workers."""
+    site: AppliedSite | None = None
+    """The user's site, which stays applied from one of its cases to the next."""
     info: ClusterInfo | None = None
-    reach: ProbeScope | None = None
-    """Both of an existing cluster."""
-    probed: ProbeCache = field(default_factory=ProbeCache)
+    probe_scope: ProbeScope | None = None
+    probe_cache: ProbeCache = field(default_factory=ProbeCache)
+    """These three are for the sign-off of an existing cluster."""
     problems: tuple[str, ...] = ()
     """What was found before the first case, and fails the run."""
-    before_case: Callable[[], None] = field(default=lambda: None)
 
-    def __post_init__(self) -> None:
-        self._limits = self.cluster.limits
+    @property
+    def gpus(self) -> Literal["fake", "real"]:
+        return "real" if self.cluster.can(Ability.REAL_GPUS) else "fake"
 
-    def follow_cycle(self, component: str) -> None:
-        """From now on, the time limits suit this component."""
-        self.cluster.cache.limits = self._limits.for_cycle(self.installations[component].component.config.cycle_seconds)
+    @contextlib.contextmanager
+    def adapted_to(self, check: Check, component: str) -> Iterator[None]:
+        """During one case, the time limits suit its scheduler's cycle, and probe pods use its nodes."""
+        cache, limits = self.cluster.cache, self.cluster.limits
+        followers = [item for item in self.installations.values() if not isinstance(item.component, Operands)]
+        if installation := self.installations.get(component):
+            cache.limits = limits.for_cycle(installation.component.config.cycle_seconds)
+        for follower in followers:
+            follower.cluster = self.cluster_for(check, component)
+        try:
+            yield
+        finally:
+            cache.limits = limits
+            for follower in followers:
+                follower.cluster = self.cluster
+
+    def load(self, wanted: list[Installation]) -> None:
+        """Loads their images. The fake GPU image gets all its names at once, or it would go to every node again."""
+        charts = [(item.chart, item.release) for item in [*self.installations.values(), *wanted] if item.release]
+        self.target.load(
+            [image for installation in wanted if installation.release for image in installation.release.images],
+            list({name: None for chart, release in charts for name in chart.simulated_images(release.version)}),
+            [chart.namespace for chart, _ in charts],
+        )
+
+    def go_alone(self) -> None:
+        """Keeps the other workers out of the cluster until the case ends."""
+        if self.worker:
+            self.worker.go_alone()
 
     def remove_site(self) -> None:
         site, self.site = self.site, None

@@ -2,11 +2,13 @@
 
 import base64
 import contextlib
+import functools
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.registry import adapters, controllers
 from gpu_conformance.checks import Check, catalogue
 from gpu_conformance.deployment import earlier_run, neighbours, reach
@@ -18,6 +20,7 @@ from gpu_conformance.deployment.fake_nodes import pools_of
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.reader import Devices
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import BadInput, ConformanceError, Unavailable
@@ -27,7 +30,7 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect_named, kubeconfig_path
-from gpu_conformance.kube.handle import Cluster, PodOptions
+from gpu_conformance.kube.handle import Cluster, PodOptions, namespace_prefix
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NOT_INSTALLED, NodeResult
@@ -39,6 +42,8 @@ from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.existing import discovery, nodes, permissions
 from gpu_conformance.targets.existing.identity import identify
 from gpu_conformance.targets.existing.nodes import GpuNode
+from gpu_conformance.targets.existing.target import ExistingTarget
+from gpu_conformance.targets.existing.tenancy import SharedTenancy
 from gpu_conformance.traffic.holders import Holders
 from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.versions import is_release_of
@@ -105,9 +110,12 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     with contextlib.ExitStack() as undo:
         pools = {found[name].component.pool for _, name in submitting}
         taken = claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else NodeReservation()
+        cache = Cache(api, settings.limits.on_a_real_cluster())
+        devices = functools.reduce(Devices.including, request.schemes.values(), registry.devices())
+        tenancy = SharedTenancy(cache, devices, namespace_prefix(run_id))
         cluster = Cluster(
             api,
-            Cache(api, settings.limits.on_a_real_cluster()),
+            cache,
             kubeconfig_path(access.kubeconfig),
             abilities,
             run_id,
@@ -119,6 +127,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             pull_secret=pull_secret,
             schemes={node.name: (node.scheme, schemes[node.name][0].resource) for node in surveyed if node.scheme},
             pod_options=PodOptions(settings.pods.labels, settings.pods.resources, settings.pods.runtime_class or ""),
+            tenancy=tenancy,
         )
         undo.callback(cluster.cache.close)
         components = [each.component for each in present.values()]
@@ -129,6 +138,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
         if any(check.probes for check, _ in submitting):
             reach.print_plan(surveyed, left_out | earlier.passed, settings.pool.gpu_budget, in_full=access.dry_run)
         holders, unstarted = Holders(cluster, labels), dict[str, NodeResult]()
+        tenancy.renew_reservation = holders.renew
         if taken.chosen and not obstacle and not access.dry_run:
             unstarted = _hold(holders, taken.chosen, surveyed)
         cluster = replace(cluster, usable=frozenset(node.name for node in taken.chosen if node.name not in unstarted))
@@ -136,19 +146,17 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
         for each in installations.values():
             neighbours.fit_in(each, components)
         return Environment(
-            "existing",
-            "real" if Ability.REAL_GPUS in abilities else "fake",
+            ExistingTarget(),
             cluster,
             installations,
             ApiHealth(cluster.cache),
+            undo.pop_all().close,
             absent,
-            close=undo.pop_all().close,
             info=info,
-            reach=ProbeScope(
+            probe_scope=ProbeScope(
                 images(settings), settings.pool.gpu_budget, left_out | unstarted, earlier.passed, labels, taken.extend
             ),
             problems=tuple(f"{each.message}. {each.next_step}" for each in unstarted.values()),
-            before_case=holders.renew,
         )
 
 

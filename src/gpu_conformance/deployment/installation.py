@@ -21,7 +21,7 @@ from gpu_conformance.kube.scope import Scope, is_rejection
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import ComponentInfo, Configuration
-from gpu_conformance.model.violations import Violated, unmet
+from gpu_conformance.model.violations import Facts, Violated, merged_facts, unmet
 from gpu_conformance.model.work import Work
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
@@ -41,6 +41,7 @@ class Installation:
     configuration: str = TUNED
     helm_failure: str = ""
     """Why the chart did not converge."""
+    helm_facts: Facts = field(default_factory=dict)
     health_error: str = ""
     """Why the component does not work, when last tried."""
     configurations: dict[str, Configuration] = field(default_factory=dict)
@@ -75,7 +76,7 @@ class Installation:
 
     def read_config(self) -> None:
         """From the cluster, and not from the values: a chart has defaults, and may ignore a key."""
-        if not isinstance(component := self.component, Chart) or (self.cluster.is_shared and self.configurations):
+        if not isinstance(component := self.component, Chart) or (not self.release and self.configurations):
             return
         if core := self._core():
             component.config = component.read_config(self.cluster.api, core)
@@ -147,7 +148,8 @@ class Installation:
                 states = [component.is_up(self.cluster).look().state, *component.unsettled(self.cluster.cache)]
             seen = "\n".join(filter(None, [error.output, *states])).replace("\n", "\n  ")
             expected = f"the chart of {component.name} {release.version} converges"
-            raise unmet("install", component.name, expected, seen) from None
+            self.helm_facts = merged_facts(states)
+            raise unmet("install", component.name, expected, seen, **self.helm_facts) from None
         finally:
             component.after_install(self.cluster, release)
             self.read_config()
@@ -223,9 +225,9 @@ class Installation:
         queue, manifests = None, []
         if isinstance(self.component, Queues):
             manifests = self.component.queue_manifests(
-                queue := scheduler.queue(1, create=False, is_unlimited=True), scheduler.context
+                queue := scheduler.queue(1, create=False, is_unlimited=True), scheduler.admin.context
             )
-        manifests += scheduler.manifests(scheduler.prepare(Work(queue=queue)))
+        manifests += scheduler.submitter.manifests(scheduler.submitter.prepare(Work(queue=queue)))
 
         def failures() -> list[str]:
             found = []
@@ -276,7 +278,7 @@ class Installation:
             )
             self.read_config()
             if warm_up:
-                self.component.warm_up(scheduler.scope, scheduler.prepare(Work(kind="job", name="probe")))
+                self.component.warm_up(scheduler.scope, scheduler.submitter.prepare(Work(kind="job", name="probe")))
         finally:
             scheduler.scope.clear()
 

@@ -1,23 +1,20 @@
 """Which components each worker of a parallel run looks after, and which case it takes next."""
 
-import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from gpu_conformance.deployment.demands import GROUP_SIZE, Demand
+from gpu_conformance.deployment.demands import Demand
 
 
-def next_of_group(waiting: Sequence[Demand], given: Sequence[Demand]) -> int | None:
-    """A case that can share its refill, or its set-up of the job controllers, with those that were `given` last."""
-    if not given:
+def next_with_same_controllers(waiting: Sequence[Demand], last: Demand | None) -> int | None:
+    """Returns a case that can use the job controllers as the worker's last case has set them up."""
+
+    def key(demand: Demand) -> tuple[object, ...]:
+        return demand.sets_controllers, demand.components, demand.configuration, demand.real_nodes
+
+    if not last or not last.sets_controllers:
         return None
-    if (last := given[-1]).sets_controllers:
-        alike = ((each.sets_controllers, each.components, each.configuration, each.real_nodes) for each in waiting)
-        wanted = (True, last.components, last.configuration, last.real_nodes)
-        return next((index for index, each in enumerate(alike) if each == wanted), None)
-    streak = sum(1 for _ in itertools.takewhile(given[-1].shares_refill_with, reversed(given)))
-    members = (index for index, each in enumerate(waiting) if given[-1].shares_refill_with(each))
-    return next(members, None) if streak % GROUP_SIZE else None
+    return next((index for index, demand in enumerate(waiting) if key(demand) == key(last)), None)
 
 
 def next_for_lane(waiting: Sequence[Demand], lane: frozenset[str], every_lane: Sequence[frozenset[str]]) -> int | None:

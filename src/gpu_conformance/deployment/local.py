@@ -91,22 +91,12 @@ def join(path: Path, settings: Settings, plan: Plan, errors: dict[str, list[str]
     for name, each in environment.installations.items():
         each.helm_failure, each.health_error = errors[name]
         each.read_config()
-    return replace(environment, close=environment.cluster.cache.close)
+    return environment
 
 
 def _require_version(named: str | None, running: str) -> None:
     if named and not is_release_of(named, running):
         raise BadInput(f"kubernetes {named} was asked for, and `kind.node_image` holds {running}")
-
-
-def _load_images(target: LocalTarget, installed: list[Installation], wanted: list[Installation]) -> None:
-    """The fake GPU image gets all its names at once, because each new one would send it to every node again."""
-    charts = [(each.chart, each.release) for each in [*installed, *wanted] if each.release]
-    target.load(
-        [image for each in wanted if each.release for image in each.release.images],
-        list({name: None for component, release in charts for name in component.simulated_images(release.version)}),
-        [component.namespace for component, _ in charts],
-    )
 
 
 def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings, plan: Plan) -> Environment:
@@ -138,14 +128,11 @@ def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings,
 
     installations |= {name: planned(name, release) for name, release in plan.releases.items()}
     api_health = ApiHealth(cluster.cache, functools.partial(target.restarts, cluster.cache))
-    load = functools.partial(_load_images, target, list(installations.values()))
-    environment = Environment(target.name, "fake", cluster, installations, api_health, plan.absent, load)
+    environment = Environment(target, cluster, installations, api_health, cluster.cache.close, plan.absent)
     environment.on_demand = {name: planned(name, release) for name, release in plan.controllers.items()}
-    supply = assumptions.ImageSupply(settings, target.architecture(), load)
+    supply = assumptions.ImageSupply(settings, target.architecture(), environment.load)
     for each in (installations | environment.on_demand).values():
         each.supply_images = supply
-    environment.upgrade_control_plane = target.upgrade
-    environment.notice_new_kinds = target.notice_new_kinds
     if names := folder.record.get("stand_ins"):
         abilities = target.abilities - {Ability.REAL_KUBELET}
         swapped = pools | {COMMON_POOL: tuple(names), _UNUSED: pools[COMMON_POOL]}

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from gpu_conformance.adapter.registry import adapters, public_annotations
+from gpu_conformance.adapter.registry import adapters, object_disclosure
 from gpu_conformance.adapter.sites import Sites
-from gpu_conformance.disclosure import WORD, Disclosure
+from gpu_conformance.disclosure import WORD
 from gpu_conformance.errors import BadInput
 from gpu_conformance.jobkinds import given
 from gpu_conformance.model.features import Feature
@@ -56,7 +56,7 @@ def sites_of(files: list[Manifest], settings: Settings, stack: Collection[str] =
 
 def _learn_secrets(files: list[Manifest]) -> None:
     """A variable often repeats the name of a team or a queue, which messages must still be able to show."""
-    disclosure, objects = Disclosure(adapters(), public_annotations(), is_typed=True), [each.obj for each in files]
+    disclosure, objects = object_disclosure(), [each.obj for each in files]
     disclosure.learn(objects, except_words={*adapters(), *WORD.findall(json.dumps(disclosure.pruned(objects)))})
 
 

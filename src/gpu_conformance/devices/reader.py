@@ -28,14 +28,15 @@ class Devices:
         self._special = [each for each in dict.fromkeys([*schemes, DRA]) if not isinstance(each, WholeCards)]
         self._counted: dict[str, Scheme] = {}
         self._known = {name for each in self._special for name in (each.resource, *each.more_resources)}
-        for each in [*ASKABLE.values(), *schemes]:
-            self.include(each)
+        self._schemes = tuple(schemes)
+        for scheme in [*ASKABLE.values(), *schemes]:
+            if isinstance(scheme, WholeCards):
+                self._counted.setdefault(scheme.resource, scheme)
+                self._known.add(scheme.resource)
 
-    def include(self, scheme: Scheme) -> None:
-        """Makes the resource of a scheme of whole cards known."""
-        if isinstance(scheme, WholeCards):
-            self._counted.setdefault(scheme.resource, scheme)
-            self._known.add(scheme.resource)
+    def including(self, scheme: Scheme) -> "Devices":
+        """Returns a reader that also knows this scheme, such as one that the settings define."""
+        return self if scheme.resource in self._known else Devices([*self._schemes, scheme])
 
     def offer(self, node: Obj) -> Offer:
         """A node that names its cards advertises a multiple of them, so the names count."""

@@ -8,7 +8,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 from gpu_conformance.jobkinds.known import kind_of
+from gpu_conformance.model.violations import Facts, as_facts
 from gpu_conformance.model.work import Work
+from gpu_conformance.rules.rest import fits_no_card
 
 ZONE = "gpu-conformance.io/zone"
 """The node label that work and flavors may select."""
@@ -121,7 +123,7 @@ class Submit:
 
 
 def is_impossible(work: Work) -> bool:
-    return float(work.memory or 0) > CARD_MEMORY or float(work.share or 0) > 1 or (work.cores or 0) > 100
+    return fits_no_card(work, CARD_MEMORY)
 
 
 _IN_ITS_SIZE = ("kind", "pods", "gpus", "share", "memory", "cores", "leader_gpus")
@@ -129,16 +131,16 @@ WorkAction = Literal[
     "delete",
     "orphan",
     "requeue",
-    "lose a pod of",
-    "finish a pod of",
-    "fail a pod of",
+    "delete_pod",
+    "finish_pod",
+    "fail_pod",
     "suspend",
     "resume",
     "scale",
     "update",
-    "provision a volume of",
-    "fail a volume of",
-    "delete a claim of",
+    "provision_volume",
+    "fail_volume",
+    "delete_claim",
 ]
 NodeAction = Literal[
     "cordon",
@@ -146,38 +148,60 @@ NodeAction = Literal[
     "taint",
     "untaint",
     "drain",
-    "break cards of",
+    "break_cards",
     "resize",
     "relabel",
     "move",
-    "fail allocations on",
-    "register anew",
+    "fail_allocations",
+    "reregister",
     "replace",
 ]
-QueueAction = Literal["delete", "create", "set the limit of", "set the quota of", "add a flavor to", "promote"]
+QueueAction = Literal["delete", "create", "set_limit", "set_quota", "add_flavor", "promote"]
 ComponentAction = Literal[
     "restart",
     "kill",
     "upgrade",
     "reconfigure",
     "pause",
-    "cut the watches of",
-    "delay the requests of",
-    "refuse the requests of",
+    "cut_watches",
+    "delay_requests",
+    "refuse_requests",
 ]
-_DETAILS = {
-    "scale": " to {}",
-    "orphan": ": delete it with --cascade=orphan, and then its pods",
-    "requeue": " to queue q{}",
-    "promote": " out of its parent",
-    "reconfigure": ", to its alternative {}",
-    "break cards of": ", so that {} are unhealthy",
-    "resize": " to {} cards",
-    "relabel": " to zone z{}",
-    "move": " to rack r{}",
-    "set the limit of": " to {}",
-    "set the quota of": " to {}",
+_TITLES = {
+    "scale": "scale {subject} to {number}",
+    "orphan": "orphan {subject}: delete it with --cascade=orphan, and then its pods",
+    "requeue": "requeue {subject} to queue q{number}",
+    "delete_pod": "lose a pod of {subject}",
+    "finish_pod": "finish a pod of {subject}",
+    "fail_pod": "fail a pod of {subject}",
+    "provision_volume": "provision a volume of {subject}",
+    "fail_volume": "fail a volume of {subject}",
+    "delete_claim": "delete a claim of {subject}",
+    "break_cards": "break cards of {subject}, so that {number} are unhealthy",
+    "resize": "resize {subject} to {number} cards",
+    "relabel": "relabel {subject} to zone z{number}",
+    "move": "move {subject} to rack r{number}",
+    "fail_allocations": "fail allocations on {subject}",
+    "reregister": "register anew {subject}",
+    "set_limit": "set the limit of {subject} to {number}",
+    "set_quota": "set the quota of {subject} to {number}",
+    "add_flavor": "add a flavor to {subject}",
+    "promote": "promote {subject} out of its parent",
+    "reconfigure": "reconfigure {subject}, to its alternative {number}",
+    "cut_watches": "cut the watches of {subject}",
+    "delay_requests": "delay the requests of {subject}",
+    "refuse_requests": "refuse the requests of {subject}",
+    "settle": "let it settle",
+    "rest": "come to rest",
+    "relabel_namespace": "relabel the namespace",
+    "recreate_priority_classes": "recreate the priority classes",
+    "create_queue_cycle": "create a cycle of queues",
 }
+"""For people only. Files and known defects use the actions."""
+
+
+def _title(action: str, subject: str = "", number: int = 0) -> str:
+    return _TITLES.get(action, action + " {subject}").format(subject=subject, number=number)
 
 
 @dataclass(frozen=True)
@@ -188,7 +212,7 @@ class OnWork:
     step: Literal["work"] = "work"
 
     def __str__(self) -> str:
-        return f"{self.action} {self.name}" + _DETAILS.get(self.action, "").format(self.number)
+        return _title(self.action, self.name, self.number)
 
 
 @dataclass(frozen=True)
@@ -199,7 +223,7 @@ class OnNode:
     step: Literal["node"] = "node"
 
     def __str__(self) -> str:
-        return f"{self.action} node {self.node}" + _DETAILS.get(self.action, "").format(self.number)
+        return _title(self.action, f"node {self.node}", self.number)
 
 
 @dataclass(frozen=True)
@@ -210,7 +234,7 @@ class OnQueue:
     step: Literal["queue"] = "queue"
 
     def __str__(self) -> str:
-        return f"{self.action} queue {self.name}" + _DETAILS.get(self.action, "").format(self.number)
+        return _title(self.action, f"queue {self.name}", self.number)
 
 
 @dataclass(frozen=True)
@@ -221,8 +245,8 @@ class OnComponent:
     step: Literal["component"] = "component"
 
     def __str__(self) -> str:
-        pod = f"pod {self.number} of " * (self.action not in ON_ALL_PODS)
-        return f"{self.action} {pod}the component" + _DETAILS.get(self.action, "").format(self.number)
+        subject = "the component" if self.action in ON_ALL_PODS else f"pod {self.number} of the component"
+        return _title(self.action, subject, self.number)
 
 
 ON_ALL_PODS = ("restart", "kill", "upgrade", "reconfigure")
@@ -231,25 +255,36 @@ ON_ALL_PODS = ("restart", "kill", "upgrade", "reconfigure")
 @dataclass(frozen=True)
 class OnCluster:
     action: Literal[
-        "let it settle",
-        "come to rest",
-        "relabel the namespace",
-        "recreate the priority classes",
-        "create a cycle of queues",
+        "settle",
+        "rest",
+        "relabel_namespace",
+        "recreate_priority_classes",
+        "create_queue_cycle",
     ]
     step: Literal["cluster"] = "cluster"
 
     def __str__(self) -> str:
-        return self.action
+        return _title(self.action)
 
 
 Step = Submit | OnWork | OnNode | OnQueue | OnComponent | OnCluster
-WAITS = SETTLE, REST = OnCluster("let it settle"), OnCluster("come to rest")
+WAITS = SETTLE, REST = OnCluster("settle"), OnCluster("rest")
 """Between two of these, steps overlap: none waits for the scheduler."""
 
 
 def verb(step: Step) -> str:
-    return "submit" if isinstance(step, Submit) else step.action + " queue" * isinstance(step, OnQueue)
+    if isinstance(step, Submit):
+        return "submit"
+    return f"{step.action}_queue" if isinstance(step, OnQueue) else step.action
+
+
+def facts_of(part: Step | QueuePlan, layout: Layout) -> Facts:
+    """Describes a step or a queue, for known defects to match."""
+    if isinstance(part, QueuePlan):
+        return as_facts({"quota": part.quota, "is_parent": part not in layout.leaves} | part.traits)
+    if isinstance(part, Submit):
+        return as_facts({"action": "submit", "gpus": part.work.gpus} | part.traits | part.options)
+    return as_facts({"action": verb(part), "number": getattr(part, "number", 0)})
 
 
 def ingredients_of(step: Step) -> set[str]:

@@ -10,12 +10,36 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.explore.episode import Episode
+from gpu_conformance.explore.episode import Episode, facts_of, verb
 from gpu_conformance.jobkinds.known import kind_of
+from gpu_conformance.kube import objects
+from gpu_conformance.model.defects import Sign, matches
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.text import decode, read_at_most
 
-FORMAT = 1
+FORMAT = 2
+_ACTIONS_OF_FORMAT_1 = {
+    "lose a pod of": "delete_pod",
+    "finish a pod of": "finish_pod",
+    "fail a pod of": "fail_pod",
+    "provision a volume of": "provision_volume",
+    "fail a volume of": "fail_volume",
+    "delete a claim of": "delete_claim",
+    "break cards of": "break_cards",
+    "fail allocations on": "fail_allocations",
+    "register anew": "reregister",
+    "set the limit of": "set_limit",
+    "set the quota of": "set_quota",
+    "add a flavor to": "add_flavor",
+    "cut the watches of": "cut_watches",
+    "delay the requests of": "delay_requests",
+    "refuse the requests of": "refuse_requests",
+    "let it settle": "settle",
+    "come to rest": "rest",
+    "relabel the namespace": "relabel_namespace",
+    "recreate the priority classes": "recreate_priority_classes",
+    "create a cycle of queues": "create_queue_cycle",
+}
 MAX_BYTES, MAX_STEPS, MAX_NODES, MAX_PODS = 1 << 20, 2000, 40, 100
 
 
@@ -45,8 +69,20 @@ class Finding:
         return f"It showed in {self.shown} of {self.replays} replays." if self.replays else "It was not replayed."
 
     def with_steps(self, *notes: str) -> Violation:
-        """Its violation, with the episode in the message."""
-        return replace(self.violation, message="\n".join([self.violation.message, str(self.episode), *notes]))
+        """Returns its violation, with the episode in the message and the episode's actions in the facts."""
+        message = "\n".join([self.violation.message, str(self.episode), *notes])
+        facts = self.violation.facts | {
+            "actions": " ".join(map(verb, self.episode.steps)),
+            "traits": " ".join(sorted(self.episode.ingredients)),
+        }
+        return replace(self.violation, message=message, facts=facts)
+
+    def is_like(self, sign: Sign) -> bool:
+        """Whether its violation matches the sign, and its episode has a step or queue that the sign names."""
+        layout = self.episode.layout
+        parts = [facts_of(part, layout) for part in (*layout.queues, *self.episode.steps)]
+        has_trigger = not sign.steps or any(matches(pattern, facts) for pattern in sign.steps for facts in parts)
+        return has_trigger and sign.matches(self.with_steps())
 
     def replay_arguments(self, file: Path) -> list[str]:
         """For pytest."""
@@ -81,6 +117,10 @@ def read(path: Path) -> Finding:
         raise BadInput(f"{path}: not a finding; give a .json file from the folder findings/ of a report")
     if content["format"] > FORMAT:
         raise BadInput(f"{path}: format {content['format']} is newer than this release reads ({FORMAT})")
+    if content["format"] == 1:
+        for step in objects.maps(content, "episode", "steps"):
+            if (action := objects.text(step, "action")) in _ACTIONS_OF_FORMAT_1:
+                step["action"] = _ACTIONS_OF_FORMAT_1[action]
     try:
         finding = _CODEC.validate_python(content)
         for work in [step.work for step in finding.episode.steps if step.step == "submit"]:

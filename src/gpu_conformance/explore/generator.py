@@ -12,13 +12,13 @@ from gpu_conformance.explore.episode import Episode, OnCluster, OnComponent, OnN
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.jobkinds import builtin
 from gpu_conformance.jobkinds.known import KINDS
-from gpu_conformance.model.features import Feature
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import Work
 
 CANDIDATES = 4
 MOST_WORK = 6
 """At one time."""
-_ON_VOLUMES: tuple[steps.WorkAction, ...] = ("provision a volume of", "fail a volume of", "delete a claim of")
+_ON_VOLUMES: tuple[steps.WorkAction, ...] = ("provision_volume", "fail_volume", "delete_claim")
 
 
 def generate(seed: int, length: int, words: Vocabulary, coverage: Coverage) -> Episode:
@@ -45,12 +45,14 @@ class _Author:
         on_work = [each for each in get_args(steps.WorkAction) if each not in unsuited]
         self._on_work: list[steps.WorkAction] = ["delete", *self._some(on_work, 4), *_ON_VOLUMES]
         groups: list[tuple[str, ...]] = [("cordon", "uncordon"), ("taint", "untaint"), ("drain", "untaint")]
-        groups += [("break cards of",), ("resize",), ("relabel",), ("fail allocations on",)]
-        groups += [("move",)] * bool(self.layout.racks) + [("register anew", "replace")] * words.is_embedded
+        groups += [("break_cards",), ("resize",), ("relabel",), ("fail_allocations",)]
+        groups += [("move",)] * bool(self.layout.racks) + [("reregister", "replace")] * (
+            Ability.RECREATE in words.abilities
+        )
         self._on_node = [action for group in self._some(groups, 2) for action in group]
-        on_queue = [each for each in get_args(steps.QueueAction) if each not in ("add a flavor to", "promote")]
+        on_queue = [each for each in get_args(steps.QueueAction) if each not in ("add_flavor", "promote")]
         on_queue += ["promote"] * any(each.parent for each in self.layout.queues)
-        on_queue += ["add a flavor to"] * bool(self.layout.racks and words.has(Feature.TOPOLOGY))
+        on_queue += ["add_flavor"] * bool(self.layout.racks and words.has(Feature.TOPOLOGY))
         self._on_queue = self._some(on_queue, 3)
         self._rare = self._some(self._rare_steps(), 2) if dice.random() < 0.5 else []
 
@@ -60,7 +62,7 @@ class _Author:
             self._work_step: 4 * bool(self.live),
             self._node_step: 1.5,
             self._queue_step: 0.8 * bool(self.layout.queues),
-            lambda: OnCluster("relabel the namespace"): 0.2,
+            lambda: OnCluster("relabel_namespace"): 0.2,
             self._rare_step: 0.6 * bool(self._rare and self.live),
         }
         candidates: list[Step] = []
@@ -80,10 +82,12 @@ class _Author:
     def _rare_steps(self) -> list[Step]:
         """Each takes seconds."""
         words = self._words
-        actions = get_args(steps.ComponentAction) if words.is_embedded else steps.ON_ALL_PODS
+        actions = get_args(steps.ComponentAction) if Ability.DISTURB_PODS in words.abilities else steps.ON_ALL_PODS
         found: list[Step] = [OnComponent(each) for each in actions if words.has(Feature.CHART)]
-        found += [OnCluster("recreate the priority classes")] * (words.is_embedded and words.has(Feature.PREEMPTION))
-        return [*found, *[OnCluster("create a cycle of queues")] * words.has(Feature.QUEUE_TREES)]
+        found += [OnCluster("recreate_priority_classes")] * (
+            Ability.RECREATE in words.abilities and words.has(Feature.PREEMPTION)
+        )
+        return [*found, *[OnCluster("create_queue_cycle")] * words.has(Feature.QUEUE_TREES)]
 
     def _rare_step(self) -> Step:
         step: Step = self.dice.choice(self._rare)
@@ -108,7 +112,7 @@ class _Author:
             part = dice.choice((0.25, 0.5, 0.5, 0.75))
             by_memory = dice.random() < 0.5
             work = replace(work, memory=int(part * steps.CARD_MEMORY)) if by_memory else replace(work, share=part)
-        ends_pods = not {"finish a pod of", "fail a pod of"}.isdisjoint(self._on_work)
+        ends_pods = not {"finish_pod", "fail_pod"}.isdisjoint(self._on_work)
         can_end = not KINDS[work.kind].is_replicated and work.exit_code is None
         return replace(step, work=replace(work, ends_on_request=ends_pods and can_end))
 
@@ -118,8 +122,8 @@ class _Author:
         submit, kind = self.live[name], KINDS[self.live[name].work.kind]
         action = "resume" if self._states[name] == "suspended" and action != "delete" else action
         applies = {
-            "finish a pod of": submit.work.ends_on_request,
-            "fail a pod of": submit.work.ends_on_request,
+            "finish_pod": submit.work.ends_on_request,
+            "fail_pod": submit.work.ends_on_request,
             "suspend": kind.suspension and submit.work.kind != "native",
             "resume": self._states[name] == "suspended",
             "scale": kind.is_replicated or submit.work.elastic,
@@ -134,14 +138,14 @@ class _Author:
     def _node_step(self) -> Step:
         node = self.dice.randrange(len(self.layout.cards))
         action = self.dice.choice(self._on_node)
-        most = {"break cards of": 1, "resize": self.layout.cards[node] + 1, "relabel": 1, "move": 2}.get(action, 0)
+        most = {"break_cards": 1, "resize": self.layout.cards[node] + 1, "relabel": 1, "move": 2}.get(action, 0)
         least = action == "resize" and self._words.shares  # with no card left, nothing says how large a share was
         return OnNode(action, node, self.dice.randint(least, most))
 
     def _queue_step(self) -> Step:
         queue, action = self.dice.choice(self.layout.leaves), self.dice.choice(self._on_queue)
         most = next((each.limit for each in self.layout.queues if each.name == queue.parent), sum(self.layout.cards))
-        ranges = {"set the limit of": (queue.quota, most), "set the quota of": (0, queue.limit)}
+        ranges = {"set_limit": (queue.quota, most), "set_quota": (0, queue.limit)}
         return OnQueue(action, queue.name, self.dice.randint(*ranges.get(action, (0, 0))))
 
     def _pairs(self, step: Step) -> list[Pair]:

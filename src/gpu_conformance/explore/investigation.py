@@ -94,7 +94,7 @@ class Investigation:
         if not seen or seen.finding.violation.rule != first.violation.rule:
             return None
         if not any(isinstance(step, Submit) for step in seen.finding.episode.steps) and run.installation.release:
-            run.restart()  # with no work at all, it is what an earlier episode left, and the refill did not show
+            run.component.restart()  # with no work, the cause is something that an earlier episode left
             return None
         return seen
 

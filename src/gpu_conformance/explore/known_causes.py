@@ -21,10 +21,10 @@ def known_cause(
     """
     finding = seen.finding
     for defect in defects:
-        for sign in [sign for sign in defect.signs if sign.matches(finding.with_steps())]:
-            if not sign.step:  # the message alone identifies it
+        for sign in [sign for sign in defect.signs if finding.is_like(sign)]:
+            if not sign.steps:  # the violation alone identifies it
                 return defect
-            if (rest := avoiding(finding.episode, (), [sign.step], finding.seed)) == finding.episode:
+            if (rest := avoiding(finding.episode, (), sign.steps, finding.seed)) == finding.episode:
                 continue
             try:
                 again = play(rest)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from gpu_conformance.explore.tracking import Tracked
 from gpu_conformance.harness.case_run import CaseRun
@@ -12,7 +12,7 @@ from gpu_conformance.kube.kinds import Obj, kind_of
 from gpu_conformance.kube.scope import end_pod
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model import operations
-from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.model.violations import Observation, Violated
 from gpu_conformance.model.work import Queue
 from gpu_conformance.traffic.topology import Topology
 from gpu_conformance.traffic.volumes import Volumes
@@ -107,8 +107,8 @@ class State:
         gone = no_faults("what was deleted has gone", self.cluster.cache, still_left, polls=True)
         eventually(gone.named("is_gone"), self.patience("is_gone", self.cluster.limits.react))
 
-    def settle(self, violations: Callable[[], list[Violation]] | None = None, *, briefly: bool = False) -> None:
-        """Until the pods have stood still for a moment. With `violations`, also until there are none."""
+    def settle(self, observe: Callable[[], Iterable[Observation]] | None = None, *, briefly: bool = False) -> None:
+        """Until the pods have stood still for a moment. With `observe`, also until no rule is broken."""
         __tracebackhide__ = True
         if self.failing:
             self._mend_allocations()
@@ -116,7 +116,7 @@ class State:
 
         def unsettled() -> list[str]:
             nonlocal seen, since, nudged
-            if violations:
+            if observe:
                 self.end_lingering()
             with self.cluster.cache.changed:
                 pods = self.scope.pods()
@@ -126,13 +126,14 @@ class State:
                     0.2 if briefly else 0.45
                 ):
                     return ["its pods keep changing"]
-                found = violations() if violations else []
+                found = [(broken, state) for state in (observe() if observe else ()) for broken in state.violations()]
             if found and nudged != since:  # a missed wake-up has a check of its own
                 nudged = since
                 self.component.trigger_requeue(self.scope)
-            if overdue := [each for each in found if still > self.patience(each.rule, limits.react / 2)]:
-                raise Violated(overdue[0])
-            return [each.message for each in found]
+            for violation, observation in found:
+                if still > self.patience(violation.rule, limits.react / 2):
+                    raise Violated(violation, observation=observation)
+            return [violation.message for violation, _ in found]
 
         at_rest = no_faults("the episode comes to rest", self.cluster.cache, unsettled, polls=True)
         eventually(at_rest.named("restless"), limits.timer)

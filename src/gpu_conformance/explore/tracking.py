@@ -1,17 +1,16 @@
 """One piece of an episode's work: what was done to it, and how it stands."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from gpu_conformance.adapter.registry import devices
 from gpu_conformance.explore.episode import is_impossible
-from gpu_conformance.explore.rest import WorkAtRest, cards_of
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.model.violations import Violation
 from gpu_conformance.model.work import Queue
+from gpu_conformance.rules.rest import PodAtRest, WorkAtRest, cards_of
 from gpu_conformance.traffic.volumes import VolumeClaim
 from gpu_conformance.traffic.workload import Workload
 
@@ -73,35 +72,23 @@ class Tracked:
         work = self.workload.work
         return work.gang and work.kind == "pod" and len(self._staying) < work.pods and self.has_lost_pods
 
-    def violations(self, scheduler: str, unhealthy: Collection[str], earlier: Collection[str]) -> Iterator[Violation]:
-        """The rules that need no other work. The `earlier` pods were bound before a card last changed."""
-        workload, about = self.workload, (self.workload.name,)
-        # A webhook whose failures are ignored, as its chart says, leaves a pod to the stock scheduler while it is down.
-        own = [pod for pod in workload.pods if pod["spec"]["schedulerName"] == scheduler]
-        for pod in [pod for pod in own if objects.node_of(pod) and objects.uid(pod) not in earlier]:
-            if is_impossible(workload.work):
-                yield Violation(
-                    "overgranted", about, f"{workload} fits no card, and is bound: {describe.pod_line(pod)}"
-                )
-            if objects.dig(pod, "status", "reason") == "UnexpectedAdmissionError":
-                yield Violation("turned-away", about, f"its node had no room for it: {describe.pod_line(pod)}")
-            if cards := [card for each in devices().holdings(pod) for card in each.shares if card in unhealthy]:
-                yield Violation("unhealthy-card", about, f"pod {objects.name(pod)} was given the unhealthy {cards[0]}")
-        is_gone = workload.is_gone if self.is_orphaned else workload.is_gone & workload.has_left_no_trace
-        if self.is_deleted and not (seen := is_gone.look()).holds:
-            yield Violation("leftover", about, f"{workload} was deleted, and {seen.state}")
-        is_as_submitted = not (self.has_lost_pods or self.updates or self.is_foreign) and self.is_all_running
-        is_new = not any(objects.uid(pod) in earlier for pod in workload.pods)  # records may go with a node
-        if (
-            is_as_submitted
-            and is_new
-            and own
-            and own == workload.pods
-            and not (seen := workload.has_correct_metadata.look()).holds
-        ):
-            yield Violation("has_correct_metadata", about, seen.state)
+    def new_pods(self, scheduler: str, earlier: Collection[str]) -> list[Obj]:
+        """Returns the pods that this scheduler has bound, apart from the `earlier` ones."""
+        # While a webhook whose failures are ignored is down, its pods go to the stock scheduler.
+        own = [pod for pod in self.workload.pods if pod["spec"]["schedulerName"] == scheduler]
+        return [pod for pod in own if objects.node_of(pod) and objects.uid(pod) not in earlier]
 
-    def at_rest(self, queue: Queue | None, nodes: list[Obj], *, is_admitted: bool) -> WorkAtRest:
+    @property
+    def is_as_submitted(self) -> bool:
+        return self.is_all_running and not (self.has_lost_pods or self.updates or self.is_foreign)
+
+    @property
+    def _remains(self) -> str:
+        workload = self.workload
+        is_gone = workload.is_gone if self.is_orphaned else workload.is_gone & workload.has_left_no_trace
+        return is_gone.look().state if self.is_deleted else ""
+
+    def at_rest(self, queue: Queue | None, nodes: list[Obj], new_pods: list[Obj], *, is_admitted: bool) -> WorkAtRest:
         """`nodes` are those that take pods."""
         workload, staying = self.workload, self._staying
         nodes = [node for node in nodes if not workload.work.nodes or objects.name(node) in workload.work.nodes]
@@ -126,8 +113,10 @@ class Tracked:
             is_admitted,
             self.is_deleted or (not staying and not kind_of(workload.work).replaces_pods),
             () if is_exempt else tuple(name for uid, name in self.ran.items() if uid not in present),
-            workload.refusal or "the component gives no reason",
+            workload.refusal,
             bool(unbound) and all(HOSTNAME in each for each in selectors),
+            tuple(map(_pod_at_rest, new_pods)),
+            self._remains,
         )
 
     @property
@@ -157,3 +146,9 @@ class Tracked:
             return 0
         is_held_back = kind_of(work).replaces_pods and not self.has_lost_pods and not self.workload.pods
         return work.pods if is_held_back else len(unbound)
+
+
+def _pod_at_rest(pod: Obj) -> PodAtRest:
+    reason, message = (objects.text(pod, "status", key) for key in ("reason", "message"))
+    cards = tuple(card for holding in devices().known_holdings(pod) for card in holding.shares)
+    return PodAtRest(objects.name(pod), describe.pod_line(pod), reason, message, cards)

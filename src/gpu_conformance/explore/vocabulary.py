@@ -7,7 +7,7 @@ from typing import Any
 
 from gpu_conformance.explore.episode import CARD_MEMORY, TOLERATION, ZONE, Layout, QueuePlan, Submit
 from gpu_conformance.jobkinds.known import KINDS
-from gpu_conformance.model.features import Feature
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import Priority
 from gpu_conformance.traffic.topology import Topology
 
@@ -23,7 +23,7 @@ class Vocabulary:
     job_kinds: tuple[str, ...] = ()
     """Beside those that every cluster has."""
     queue_kinds: tuple[str, ...] = ()
-    is_embedded: bool = False
+    abilities: Collection[Ability] = ()
     has_elastic_jobs: bool = False
 
     def has(self, feature: Feature) -> bool:

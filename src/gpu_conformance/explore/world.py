@@ -7,7 +7,6 @@ from gpu_conformance.adapter.queues import Admission, ReportsUsage
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.explore import episode as steps
 from gpu_conformance.explore.episode import Episode, OnComponent, OnNode, OnQueue, OnWork, Step, Submit
-from gpu_conformance.explore.rest import NodeAtRest, Rest
 from gpu_conformance.explore.state import State
 from gpu_conformance.explore.steps import component, nodes, queues, work
 from gpu_conformance.harness import audit
@@ -19,8 +18,10 @@ from gpu_conformance.kube.scope import is_rejection
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
-from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.violations import Observation
+from gpu_conformance.rules.rest import NodeAtRest, RestSeen
 from gpu_conformance.traffic.topology import Topology
+from gpu_conformance.traffic.usage import usage_agrees
 
 
 class World:
@@ -99,8 +100,8 @@ class World:
         __tracebackhide__ = True
         run, state, cluster = self._run, self._state, self._run.cluster
         state.heal()
-        state.pool.await_schedulers()
-        state.settle(lambda: list(self._violations()), briefly=not (is_last or state.was_disturbed))
+        state.pool.fake.await_schedulers()
+        state.settle(self._observe, briefly=not (is_last or state.was_disturbed))
         eventually(no_faults("no gang is left part-bound", cluster.cache, run.recorder.part_bound_gangs))
         if broken := [each for each in state.live if each.is_broken_gang]:
             for each in broken:
@@ -109,7 +110,7 @@ class World:
         if not any(each.may_back_off for each in state.live):  # or a replacement may be due
             is_slow = isinstance(state.component, ReportsUsage) and state.component.polls_usage
             seconds = cluster.limits.usage if is_slow else state.patience("reported-usage", cluster.limits.usage)
-            eventually(state.scheduler.reports_true_usage, seconds)
+            eventually(usage_agrees(state.scheduler.admin, state.scheduler.workloads), seconds)
             seconds = state.patience("status", cluster.limits.usage)
             audit.compare_status(run.installation, state.scheduler, run.recorder, seconds)
         state.note(operations.AtRest())
@@ -118,32 +119,34 @@ class World:
             each.rest()
         return None
 
-    def _violations(self) -> Iterator[Violation]:
-        state, pool = self._state, self._state.pool
-        tracked, open_nodes = [*state.live, *state.deleted], state.open_nodes
-        unhealthy = {card.uuid for name in pool.nodes for card in pool.hardware(name).cards if not card.healthy}
-        for each in tracked:
-            yield from each.violations(state.scheduler.name, unhealthy, state.bound_before)
-            each.note_losses()
-        component, cache = state.component, state.cluster.cache
-        works = [
-            each.at_rest(
-                state.queues.get(each.queue),
-                open_nodes,
-                is_admitted=isinstance(component, Admission) and component.is_admitted(cache, each.workload.submission),
+    def _observe(self) -> Iterator[Observation]:
+        state, pool, component = self._state, self._state.pool, self._state.component
+        works, open_nodes = [], state.open_nodes
+        for tracked in [*state.live, *state.deleted]:
+            workload, new_pods = tracked.workload, tracked.new_pods(state.scheduler.name, state.bound_before)
+            if tracked.is_as_submitted and new_pods and new_pods == workload.pods:  # records may go with a node
+                yield workload.observe_metadata()
+            tracked.note_losses()
+            is_admitted = isinstance(component, Admission) and component.is_admitted(
+                state.cluster.cache, workload.submission
             )
-            for each in tracked
-        ]
-        yield from Rest(
+            works.append(
+                tracked.at_rest(state.queues.get(tracked.queue), open_nodes, new_pods, is_admitted=is_admitted)
+            )
+        yield RestSeen(
             {
                 name: NodeAtRest(pool.size(name), pool.labels(name).get(Topology.rack, ""), pool.free(name, "cpu"))
                 for name in pool.nodes
             },
-            [replace(each, evicted=()) for each in works] if state.was_disturbed and state.queues else works,
+            [replace(work, evicted=()) for work in works] if state.was_disturbed and state.queues else works,
             list(state.queues.values()),
             admits=isinstance(component, Admission),
             reclaims=component.has(Feature.RECLAIM),
-            moves_pods="action consolidation" in component.config.features,
+            moves_pods=component.config.moves_running_pods,
             nodes_have_changed=state.nodes_have_changed,
-            unbounded=state.unbounded,
-        ).violations()
+            unbounded=tuple(sorted(state.unbounded)),
+            unhealthy_cards=tuple(
+                card.uuid for name in pool.nodes for card in pool.hardware(name).cards if not card.healthy
+            ),
+            card_memory=steps.CARD_MEMORY,
+        )

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from xml.etree import ElementTree
 
 from gpu_conformance.devices import whole
@@ -26,13 +27,17 @@ _FIRMWARE = {"VBIOS": "vbios_version", "GSP firmware": "gsp_firmware_version"}
 @dataclass(frozen=True)
 class Smi:
     node: Obj
-    answer: ElementTree.Element
+    xml: str
     links: tuple[int, ...]
     """How many NVLinks of each card are up. Empty where they are not listed."""
     usual: Mapping[str, Counter[str]] = field(default_factory=dict)
     """For the driver and each firmware: how many like nodes have each version."""
     most_links: int = 0
     """Of any card of a like node."""
+
+    @cached_property
+    def answer(self) -> ElementTree.Element:
+        return ElementTree.fromstring(self.xml)
 
     @property
     def name(self) -> str:
@@ -106,14 +111,16 @@ class Smi:
     def unusual_firmware(self) -> list[str]:
         """The GSP's comes with the driver, so it counts only where that is the usual one."""
         vbios = self._unusual("VBIOS")
-        has_usual_driver = not _others_as_common(self.driver, self.usual["driver"])
+        has_usual_driver = not _others_as_common(self.driver, self.usual.get("driver", Counter()))
         return vbios + (
-            self._unusual("GSP firmware") if has_usual_driver and self.usual["GSP firmware"].total() > 1 else []
+            self._unusual("GSP firmware")
+            if has_usual_driver and self.usual.get("GSP firmware", Counter()).total() > 1
+            else []
         )
 
     def _unusual(self, title: str) -> list[str]:
         """Where two versions are equally common, neither can be trusted."""
-        own, counts = self.versions[title], self.usual[title]
+        own, counts = self.versions[title], self.usual.get(title, Counter())
         if " and " in own:
             return [f"has cards with the {title} {own}"]
         if counts.total() < 2:
@@ -154,7 +161,8 @@ def read(node: Obj, printed: str) -> Smi:
         for bulky in card.findall("supported_clocks"):
             card.remove(bulky)
     sections = re.split(r"^GPU \d+: ", before, flags=re.M)[1:]
-    return Smi(node, answer, tuple(len(re.findall(r"Link \d+: [1-9][\d.]* GB/s", each)) for each in sections))
+    links = tuple(len(re.findall(r"Link \d+: [1-9][\d.]* GB/s", section)) for section in sections)
+    return Smi(node, ElementTree.tostring(answer, encoding="unicode"), links)
 
 
 def visible_cards(printed: str, *, counts_variable: bool) -> list[str]:

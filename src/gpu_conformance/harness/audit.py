@@ -1,61 +1,66 @@
 """The rules that are checked after a check's body, with its pods still there."""
 
+from collections.abc import Iterator
+
 from gpu_conformance.adapter.chart import Operands
+from gpu_conformance.adapter.records import Installed, OwnStatusSeen
 from gpu_conformance.deployment.installation import Installation
-from gpu_conformance.harness.recorder import LINES_SHOWN, Recorder
+from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
-from gpu_conformance.kube.waits import eventually, no_faults, step
-from gpu_conformance.model.violations import Violated, Violation
-from gpu_conformance.rules import invariants
+from gpu_conformance.kube.waits import eventually, no_faults, no_violations, step
+from gpu_conformance.model.violations import Observation, Violated, Violation
+from gpu_conformance.rules.panics import LogSeen
 from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.usage import usage_agrees
 
 LOG_LINES = 2000
 
 
 def audit(installation: Installation, scheduler: Scheduler | None, recorder: Recorder) -> None:
     __tracebackhide__ = True
-    cluster, name = installation.cluster, installation.component.name
+    cluster = installation.cluster
     with step("audit"):
-        if recorder.part_bound_gangs():  # the checker ends this wait, if the gang does not
+        if recorder.part_bound_gangs():  # if the gang does not become whole, the rule `whole-gang` ends this wait
             eventually(no_faults("no gang is left part-bound", cluster.cache, recorder.part_bound_gangs))
         if scheduler:
-            eventually(scheduler.reports_true_usage, cluster.limits.usage)
+            eventually(usage_agrees(scheduler.admin, scheduler.workloads), cluster.limits.usage)
         compare_status(installation, scheduler, recorder, cluster.limits.usage)
-        for line in () if cluster.is_shared else new_panics(installation):  # elsewhere, others may be the cause
-            panic = Violation("panic", (name,), f"Invariant broken: {name} panicked.\n{line}")
-            if not _is_everywhere(installation, panic):
-                raise Violated(panic)
-            recorder.note(panic)
+        for seen in _new_logs(installation):
+            for panic in seen.violations():
+                if not _is_known_in_every_case(installation, panic):
+                    raise Violated(panic, observation=seen)
+                recorder.note(panic, seen)
         recorder.abort()
 
 
-def _is_everywhere(installation: Installation, violation: Violation) -> bool:
+def _is_known_in_every_case(installation: Installation, violation: Violation) -> bool:
     version, defects = installation.info.version, installation.component.defects()
     return any(each.is_met_everywhere_in(version) and each.explains(violation) for each in defects)
 
 
 def compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, seconds: float) -> None:
-    """At rest, a component's status and conditions agree with the pods."""
+    """At rest, a component's status and conditions must agree with the pods."""
     __tracebackhide__ = True
-    cluster, component = installation.cluster, installation.component
-    known: list[Violation] = []
+    cache, component = installation.cluster.cache, installation.component
+    known: list[Observation] = []
 
-    def unknown() -> list[str]:
-        errors = [
-            (each.name, text) for each in (scheduler.workloads if scheduler else ()) for text in each.status_errors()
-        ]
+    def observe() -> Iterator[Observation]:
+        known.clear()
+        observations: list[Observation] = [item.observe_status() for item in scheduler.workloads] if scheduler else []
         if isinstance(component, Operands):
-            errors += [(component.name, text) for text in component.own_status_errors(cluster)]
-        found = [Violation("status", (subject,), text) for subject, text in errors]
-        known[:] = [each for each in found if _is_everywhere(installation, each)]
-        return [each.message for each in found if each not in known][:LINES_SHOWN]
+            observations.append(OwnStatusSeen(installed=Installed.of(component)).read_from(cache))
+        for seen in observations:
+            if not all(_is_known_in_every_case(installation, violation) for violation in seen.violations()):
+                yield seen
+            elif seen.violations():
+                known.append(seen)
 
-    agrees = no_faults(f"at rest, the status that {component.name} keeps agrees with the pods", cluster.cache, unknown)
-    eventually(agrees.named("status", component.name), seconds)
-    for violation in known[:1]:
-        recorder.note(violation)
+    expectation = f"at rest, the status that {component.name} keeps agrees with the pods"
+    eventually(no_violations(expectation, cache, observe), seconds)
+    for seen in known[:1]:
+        recorder.note(seen.violations()[0], seen)
 
 
 def recovers_panics(pod: Obj) -> bool:
@@ -64,16 +69,24 @@ def recovers_panics(pod: Obj) -> bool:
 
 
 def new_panics(installation: Installation) -> list[str]:
-    found = []
-    for pod in filter(recovers_panics, installation.component.pods(installation.cluster.cache)):
+    return [f"{seen.pod}: {panic.facts['log']}" for seen in _new_logs(installation) for panic in seen.violations()]
+
+
+def _new_logs(installation: Installation) -> list[LogSeen]:
+    """On a shared cluster there are none, because other people's work may cause a panic."""
+    cluster, found = installation.cluster, []
+    pods = installation.component.pods(cluster.cache) if cluster.tenancy.is_only_user else []
+    for pod in filter(recovers_panics, pods):
         for container in describe.container_statuses(pod):
             try:
-                log = installation.cluster.api.log(pod, container["name"], tailLines=LOG_LINES)
+                log = cluster.api.log(pod, container["name"], tailLines=LOG_LINES)
             except ApiError as error:
                 if error.status not in (400, 404):  # otherwise it is only just starting, or already gone
                     raise
                 continue
-            found += [f"{objects.name(pod)}: {line}" for line in invariants.panics(log)]
-    new = [line for line in found if line not in installation.seen_panics]
-    installation.seen_panics.update(found)
-    return new
+            name = objects.name(pod)
+            lines = [line[:400] for line in log.splitlines() if "panic" in line]
+            if lines := [line for line in lines if f"{name}: {line}" not in installation.seen_panics]:
+                installation.seen_panics.update(f"{name}: {line}" for line in lines)
+                found.append(LogSeen(installation.component.name, name, tuple(lines)))
+    return found

@@ -55,6 +55,6 @@ class CaseControllers:
                 for pod in pods
                 if describe.restarts(pod) > self._restarts.get(objects.uid(pod), 0) or describe.has_crashed(pod)
             ]
-            if signs := signs or ([] if self._cluster.is_shared else audit.new_panics(each)):
+            if signs := signs or audit.new_panics(each):
                 return ControllerCrashed(name, f"{name} crashed. {signs[0]}")
         return None

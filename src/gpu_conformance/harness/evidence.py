@@ -1,26 +1,26 @@
 """What a failed case leaves for the reader: objects, events, logs and a diagnosis."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import yaml
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.jobs import JobController
+from gpu_conformance.adapter.records import RecordsSeen
 from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.harness.audit import recovers_panics
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import CLAIM, EVENT, JOB, POD, Obj
-from gpu_conformance.model import history
 from gpu_conformance.model.history import Event, NodeSeen, PodSeen
+from gpu_conformance.model.violations import Observation
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.rules import story
-from gpu_conformance.text import HIDDEN
+from gpu_conformance.rules import history_file, story
 
 LOG_LINES = 150
-LOGS_AT_MOST, NODES_AT_MOST = 12, 20
+LOGS_AT_MOST = 12
 
 
 def gather(run: CaseRun) -> dict[str, str]:
@@ -36,7 +36,9 @@ def gather(run: CaseRun) -> dict[str, str]:
             for namespace in (namespaces if kind.namespaced else [""])
             for obj in api.items(kind, namespace)
         ]
-        return yaml.safe_dump_all(scrubbed([_disclosure().masked(obj) for obj in [*found, *_nodes(run)]]))
+        return yaml.safe_dump_all(
+            scrubbed([registry.object_disclosure().masked(obj) for obj in [*found, *_nodes(run)]])
+        )
 
     def component_pods() -> str:
         return "\n".join(describe.pod_line(pod) for pod in component.pods(cache))
@@ -68,39 +70,42 @@ def gather(run: CaseRun) -> dict[str, str]:
 
 
 def _nodes(run: CaseRun) -> list[Obj]:
-    """Of someone else's cluster, only those that the case is about."""
-    nodes = run.cluster.gpu_nodes(run.adapter.pool)
-    named = {each.node for each in run.by_node if each.status in ("failed", "other")} or run.cluster.usable
-    return (
-        [node for node in nodes if named and objects.name(node) in named][:NODES_AT_MOST]
-        if run.cluster.is_shared
-        else nodes
-    )
+    failed = {result.node for result in run.by_node if result.status in ("failed", "other")}
+    concerned = failed or run.cluster.usable or ()
+    return run.cluster.tenancy.nodes_in_evidence(run.cluster.gpu_nodes(run.adapter.pool), concerned)
 
 
 def saved_history(run: CaseRun) -> str:
-    """Scrubbed value by value, because scrubbing the text could break its JSON."""
+    """Each event is scrubbed value by value, because scrubbing the text could break its JSON."""
+    disclosure = registry.object_disclosure()
+
+    def masked_objects(value: Any) -> Any:
+        if isinstance(value, list):
+            return [*map(masked_objects, value)]
+        if not isinstance(value, dict):
+            return value
+        if "metadata" in value:
+            return disclosure.masked(value)
+        return {key: masked_objects(inner) for key, inner in value.items()}
+
+    def mask(event: Event, content: Obj) -> Any:
+        match event.what:
+            case PodSeen(owner="case") if not run.site:  # the rules may read any annotation of a check's own pods
+                pass
+            case PodSeen() | NodeSeen():
+                obj = content.get("pod") or content["node"]
+                obj["metadata"] = disclosure.masked(obj["metadata"])
+            case RecordsSeen():
+                config = content["installed"]["config"]
+                config["settings"] = Disclosure().masked(config.get("settings", {}))
+                content = masked_objects(content)
+            case Observation():
+                content = masked_objects(content)
+        return scrubbed(content)
+
     with run.cluster.cache.changed:
-        events = history.with_length(run.recorder.history, run.recorder.event_count)
-    return history.dumps(scrubbed([_masked(event, is_of_a_site=bool(run.site)) for event in events]))
-
-
-def _masked(event: Event, *, is_of_a_site: bool) -> Event:
-    """A check's own pods stay as they are, because the rules may read any of their annotations."""
-    match event.what:
-        case PodSeen(pod, owner) as seen if owner != "case" or is_of_a_site:
-            return replace(event, what=replace(seen, pod=_with_masked_metadata(pod)))
-        case NodeSeen(node) as seen:
-            return replace(event, what=replace(seen, node=_with_masked_metadata(node)))
-    return event
-
-
-def _with_masked_metadata(obj: Obj) -> Obj:
-    return obj | {"metadata": _disclosure().masked(obj["metadata"])}
-
-
-def _disclosure() -> Disclosure:
-    return Disclosure(registry.adapters(), registry.public_annotations(), is_typed=True)
+        events, length = list(run.recorder.history), run.recorder.event_count
+    return history_file.dumps(events, length, mask)
 
 
 def diagnosis(run: CaseRun) -> tuple[str, ...]:
@@ -125,11 +130,7 @@ def diagnosis(run: CaseRun) -> tuple[str, ...]:
 def _log_reader(run: CaseRun, pod: Obj, container: str, previous: bool) -> Callable[[], str]:
     def read() -> str:
         log = run.cluster.api.log(pod, container, tailLines=LOG_LINES, previous=str(previous).lower())
-        # The suite has not seen the values of someone else's installation, and a program may log its arguments.
-        for private in _disclosure().private(pod["spec"]) if run.cluster.is_shared else ():
-            for part in _disclosure().telling_parts(private):
-                log = log.replace(part, HIDDEN)
-        return log
+        return run.cluster.tenancy.masked_log(log, pod)
 
     return read
 

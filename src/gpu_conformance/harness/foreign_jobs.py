@@ -73,20 +73,20 @@ class ForeignJobs:
             self._component.require_integration(kind)
         else:
             self._ignored.add(name)
-            self._run.upgrade(self._component.values_without(kind))
-            self._run.restart()
+            self._run.component.upgrade(self._component.values_without(kind))
+            self._run.component.restart()
         if name == OLD:
             self._leave_crd(kind)
         elif afresh:
             controllers.remove(self._run.environment, controller)
-            self._run.restart()
+            self._run.component.restart()
             controllers.install(self._run.environment, [controller], restart_schedulers=False)
 
     def submit(self, name: str) -> ForeignJob:
         """One pod's worth, in a queue of one GPU."""
         __tracebackhide__ = True
         (kind, job_kind), self._queue = KINDS[name], self._scheduler.queue(quota=1)
-        submission = self._scheduler.prepare(Work(kind=job_kind, queue=self._queue))
+        submission = self._scheduler.submitter.prepare(Work(kind=job_kind, queue=self._queue))
         if name == OLD:
             replicas = {"tfReplicaSpecs": {"Worker": {"replicas": 1, "template": submission.template}}}
             job = kind.new(
@@ -94,7 +94,7 @@ class ForeignJobs:
             )
         else:
             job = self._component.labelled_job(submission)
-        self._scheduler.send(replace(submission, queue=None) if name in self._ignored else submission, [job])
+        self._scheduler.submitter.send(replace(submission, queue=None) if name in self._ignored else submission, [job])
         return ForeignJob(self._scheduler, kind, submission)
 
     def fill_the_queue(self) -> None:

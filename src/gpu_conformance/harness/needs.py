@@ -1,12 +1,20 @@
 """Whether a cluster and its components have what a check needs."""
 
+import contextlib
+
+from gpu_conformance.adapter.chart import Operands
+from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.environment import Environment
+from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.errors import CannotRun, NotEnabled
+from gpu_conformance.errors import Blocked, CannotRun, NotEnabled
 from gpu_conformance.kube import features
+from gpu_conformance.kube.handle import Cluster
+from gpu_conformance.kube.waits import eventually
+from gpu_conformance.model.violations import Violated, Violation
 
 
 def require_needs(check: Check, name: str, environment: Environment) -> None:
@@ -21,8 +29,7 @@ def require_needs(check: Check, name: str, environment: Environment) -> None:
         config = environment.installations[needed].component.config
         if reasons := [reason for feature, reason in config.turned_off.items() if feature in check.features]:
             raise NotEnabled(reasons[0])
-        if config.harm_to_others and environment.cluster.is_shared:
-            raise CannotRun(config.harm_to_others)
+        environment.cluster.tenancy.check_harmless(config.harm_to_others)
 
 
 def require_support(check: Check, name: str, environment: Environment, devices: Scheme) -> None:
@@ -33,3 +40,36 @@ def require_support(check: Check, name: str, environment: Environment, devices: 
         lacking = each.lacks_with(devices) if isinstance(each, Scheduling) else {}
         if reasons := [reason for feature, reason in lacking.items() if feature in check.features]:
             raise CannotRun(f"not supported: {reasons[0]}")
+
+
+def require_working(installation: Installation, cluster: Cluster, *, submits: bool) -> None:
+    """A component that has failed before gets one more try."""
+    __tracebackhide__ = True
+    component = installation.component
+    if installation.health_error and isinstance(component, JobController):
+        raise Violated(Violation("install", (component.name,), installation.health_error))
+    if installation.helm_failure and installation.health_error:
+        raise Blocked(f"the chart of {component.name} did not converge; READY-001 says why")
+    try:
+        if installation.health_error and submits:
+            installation.probe(cluster.limits.react / 3)
+            installation.health_error = ""
+        else:
+            eventually(component.is_up(cluster), cluster.limits.timer)
+    except Violated as failure:
+        installation.health_error = str(failure)
+        raise
+
+
+def require_provided_gpus(environment: Environment, name: str, cluster: Cluster) -> None:
+    """Does not run the case if another component keeps GPUs from the nodes, because that one is to blame."""
+    __tracebackhide__ = True
+    pool = environment.installations[name].component.pool
+    for other in environment.installations.values():
+        provider = other.component
+        is_upstream = provider.pool == pool and provider.name != name and not other.helm_failure
+        if is_upstream and isinstance(provider, Operands) and provider.withheld_gpus(cluster):
+            with contextlib.suppress(Violated):
+                eventually(provider.is_settled(cluster))
+            if withheld := provider.withheld_gpus(cluster):
+                raise Blocked(f"{provider.name} withholds GPUs: {withheld[0]}; READY-001 says more")

@@ -1,4 +1,4 @@
-"""The rule that installing, upgrading or removing a component changes nothing that is not its own."""
+"""Takes an inventory of other objects around each use of Helm, for the rule `ownership`."""
 
 import contextlib
 import hashlib
@@ -11,7 +11,8 @@ from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import CONFIG_MAP, CRD, NODE, SECRET, Obj
 from gpu_conformance.kube.scope import RUN
-from gpu_conformance.model.violations import unmet
+from gpu_conformance.model.violations import require
+from gpu_conformance.rules.ownership import OtherObjectsSeen
 
 BYSTANDER = "gpu-conformance.io/bystander"
 _KINDS = (
@@ -28,21 +29,11 @@ def others_untouched(cluster: Cluster, component: Chart) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         for bystander in _bystanders(component):
             undo.callback(cluster.api.delete, cluster.api.apply(bystander))
-        before = _inventory(cluster, component)
+        salt = secrets.token_bytes()  # so that a saved fingerprint does not give away a Secret
+        before = _inventory(cluster, component, salt)
         yield
-        after = _inventory(cluster, component, still=set(before))
-    changed = [
-        f"{title} {'has changed' if title in after else 'is gone'}"
-        for title in before
-        if after.get(title) != before[title]
-    ]
-    if changed:
-        raise unmet(
-            "ownership",
-            component.name,
-            f"{component.name} changes nothing that is not its own",
-            "; ".join(changed[:10]),
-        )
+        after = _inventory(cluster, component, salt, still=set(before))
+    require(OtherObjectsSeen(component.name, before, after))
 
 
 def _bystanders(component: Chart) -> list[Obj]:
@@ -61,12 +52,12 @@ def _bystanders(component: Chart) -> list[Obj]:
     ]
 
 
-def _inventory(cluster: Cluster, component: Chart, still: set[str] | None = None) -> dict[str, str]:
+def _inventory(cluster: Cluster, component: Chart, salt: bytes, still: set[str] | None = None) -> dict[str, str]:
     """A fingerprint of each object that is not the component's, or that `still` names whatever it says by now."""
     found = [*cluster.api.metadata(CRD), *(obj for kind in _KINDS for obj in cluster.api.items(kind))]
     found += [node for node in cluster.nodes() if objects.labels(node)]  # a nudge's node has none
     return {
-        objects.title(obj): _fingerprint(obj)
+        objects.title(obj): _fingerprint(obj, salt)
         for obj in found
         if (objects.title(obj) in still if still is not None else _is_others(obj, component))
     }
@@ -87,10 +78,10 @@ def _is_others(obj: Obj, component: Chart) -> bool:
     )
 
 
-def _fingerprint(obj: Obj) -> str:
+def _fingerprint(obj: Obj, salt: bytes) -> str:
     """Components label nodes, and the controller manager fills in an aggregated role."""
     content: list[object] = [objects.uid(obj), objects.is_deleting(obj)]
     if obj["kind"] != NODE.name and "aggregationRule" not in obj:
         body = {key: value for key, value in obj.items() if key not in ("metadata", "status")}
         content += [body, objects.labels(obj), objects.dig(obj, "metadata", "generation")]
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(salt + json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -9,21 +9,20 @@ from typing import Literal
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.devices.dra import RESOURCE_CLAIM
+from gpu_conformance.devices.selectable import named
 from gpu_conformance.errors import HarnessError, NotShown
-from gpu_conformance.hardware.nodes import is_leaving
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Change
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.kube.waits import Condition
-from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Event, NodeSeen, PodSeen, Start, Tick
+from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Content, Event, NodeSeen, Outcome, PodSeen, Start, Tick
 from gpu_conformance.model.operations import Operation
 from gpu_conformance.model.results import Timeline
-from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.model.violations import Observation, Violated, Violation
 from gpu_conformance.rules import story
 from gpu_conformance.rules.checker import Checker
-from gpu_conformance.traffic.pool import is_neighbour
 
 LINES_SHOWN = 12
 _METADATA = ("name", "namespace", "uid", "labels", "annotations", "deletionTimestamp")
@@ -43,6 +42,7 @@ class Recorder:
     ) -> None:
         self._cluster, self._cache, self._component, self._counted_on = cluster, cluster.cache, component, counted_on
         self._checker, self._start = Checker(registry.devices()), time.monotonic()
+        self._devices = registry.devices().including(named(resource, resource)) if resource else registry.devices()
         self._nodes: dict[str, Obj] = {}
         self._recent: deque[Event] = deque(maxlen=20 * LINES_SHOWN)
         self._broken: Exception | None = None
@@ -59,15 +59,18 @@ class Recorder:
         self._pool = {name: size for name, size in sizes.items() if cluster.usable is None or name in cluster.usable}
         self._add(Start(component.name, self._pool, cluster.limits.react / 2, resource=resource))
 
-    def record(self, operation: Operation, has_ended: bool, refusal: str) -> None:
-        self.refusal_count += bool(refusal)
-        self._add(operation, has_ended, refusal)
+    def record(self, operation: Operation, outcome: Outcome, reason: str) -> None:
+        self.refusal_count += outcome == "refused"
+        self._add(operation, outcome, reason)
 
-    def note(self, violation: Violation) -> None:
-        """One that a wait, an `assert` or the audit has found."""
-        if violation not in self.violations:
-            self.violations.append(violation)
-            self._add(violation)
+    def note(self, violation: Violation, observation: Observation | None = None) -> None:
+        """Records a violation that a wait, an `assert` or the audit has found, after what it was derived from."""
+        with self._cache.changed:
+            if violation not in self.violations:
+                self.violations.append(violation)
+                if observation:
+                    self._add(observation)
+                self._add(violation)
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
@@ -90,7 +93,9 @@ class Recorder:
 
         def judge(_: Change) -> None:
             if not self._broken and not (seen := condition.look()).holds:
-                self._break(condition.violation(seen, f"it is not so that {condition.expectation}: {seen.state}"))
+                self._break(
+                    condition.failure(seen, f"it is not so that {condition.expectation}: {seen.state}").violation
+                )
 
         with self._cache.listening(judge):
             yield
@@ -113,9 +118,11 @@ class Recorder:
             return [each.message for each in self._checker.part_bound_gangs()]
 
     def timeline(self) -> Timeline:
-        return story.timeline([*self.history, Event(self._now(), Tick())], registry.devices())
+        return story.timeline([*self.history, Event(self._now(), Tick())], self._devices)
 
     def _hear(self, change: Change) -> None:
+        with self._guarded(change.obj):
+            self.interference = self._cluster.tenancy.interference(change, self._counted_on()) or self.interference
         if change.kind == POD:
             with self._guarded(change.obj):
                 self._pod_changed(change.obj, is_gone=change.new is None)
@@ -124,9 +131,6 @@ class Recorder:
                 content = {key: change.obj.get(key) for key in ("spec", "status")}
                 self._add(ClaimSeen(_kept(change.obj) | content, change.new is None))
         elif change.kind == NODE and objects.name(change.obj) in self._nodes:
-            name, is_lost = objects.name(change.obj), change.new is None or is_leaving(change.obj)
-            if is_lost and self._cluster.is_shared and name in self._counted_on():
-                self.interference = f"node {name} was removed during the case"
             with self._guarded(change.obj):
                 self._node_changed(change.obj, is_gone=change.new is None)
 
@@ -142,8 +146,6 @@ class Recorder:
 
     def _pod_changed(self, pod: Obj, *, is_gone: bool) -> None:
         owner, node = self._owner(pod), objects.node_of(pod)
-        if self._cluster.is_shared and node in self._counted_on() and is_neighbour(pod, self._cluster):
-            self.interference = f"{objects.title(pod)}, which is not ours, took GPUs of node {node}"
         if owner == "case" and node and node not in self._nodes:
             self._follow(node, but=objects.uid(pod))
         if owner == "case" and not is_gone and self._checker.would_overcommit(pod):
@@ -171,17 +173,13 @@ class Recorder:
             return "case"
         return "component" if self._component.owns(pod) else "other"
 
-    def _add(
-        self,
-        what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation,
-        has_ended: bool = False,
-        refusal: str = "",
-    ) -> None:
+    def _add(self, what: Content, outcome: Outcome = "", reason: str = "") -> None:
         with self._cache.changed:
-            event = Event(self._now(), what, has_ended, refusal)
+            event = Event(self._now(), what, outcome, reason)
             self._recent.append(event)
             self.event_count += 1
-            self.history += [event] if len(self.history) < MAX_EVENTS or isinstance(what, Violation) else []
+            if len(self.history) < MAX_EVENTS or isinstance(what, Violation | Observation):
+                self.history.append(event)
             for violation in self._checker.feed(event):
                 self._break(violation)
 

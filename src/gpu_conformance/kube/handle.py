@@ -8,8 +8,10 @@ from pathlib import Path
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import NODE, Obj
+from gpu_conformance.kube.tenancy import Tenancy
 from gpu_conformance.kube.waits import Condition, polled, step
 from gpu_conformance.model.features import Ability
+from gpu_conformance.model.history import Outcome
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.operations import Operation
 
@@ -51,8 +53,9 @@ class Cluster:
     schemes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """On someone else's cluster: the scheme and the resource of each node that does not hand out whole NVIDIA cards."""
     pod_options: PodOptions = field(default_factory=PodOptions)
-    record: Callable[[Operation, bool, str], None] = field(default=lambda *_: None, repr=False)
-    """Called when an operation begins (False) and when it ends (True), with the reason if it was refused."""
+    tenancy: Tenancy = field(default_factory=Tenancy)
+    record: Callable[[Operation, Outcome, str], None] = field(default=lambda *_: None, repr=False)
+    """Called when an operation begins, with no outcome, and again when it ends."""
 
     @property
     def limits(self) -> Limits:
@@ -60,36 +63,28 @@ class Cluster:
 
     @property
     def namespace_prefix(self) -> str:
-        """Of the namespaces of this run's test pods."""
-        return f"gpu-conformance-{self.run_id}-"
+        return namespace_prefix(self.run_id)
 
     @contextlib.contextmanager
     def performing(self, operation: Operation) -> Iterator[Attempt]:
-        """Records no end for an operation whose outcome is unknown, as after a lost connection."""
+        """Records the operation that the block carries out, and its outcome."""
         __tracebackhide__ = True
         attempt = Attempt()
-        self.record(operation, False, "")
+        self.record(operation, "", "")
         try:
             with step(str(operation)):
                 yield attempt
-        except ApiError as error:
-            if error.status < 500:
-                self.record(operation, True, error.message or str(error))
+        except Exception as error:
+            if isinstance(error, ApiError) and error.status < 500:
+                self.record(operation, "refused", error.message or str(error))
+            else:
+                self.record(operation, "unknown", str(error).partition("\n")[0])
             raise
-        self.record(operation, True, attempt.refusal)
+        self.record(operation, "refused" if attempt.refusal else "done", attempt.refusal)
 
     def condition(self, expectation: str, holds: Callable[[], object]) -> Condition:
         """A condition of the check's own. The function may read anything, so it is polled."""
         return polled(expectation, self.cache, holds)
-
-    @property
-    def is_shared(self) -> bool:
-        return not self.can(Ability.OWN_CLUSTER)
-
-    @property
-    def is_embedded(self) -> bool:
-        """Then each worker has a cluster of its own, and all its nodes and programs are the harness's to disturb."""
-        return self.can(Ability.STAND_IN_NODES)
 
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities
@@ -104,3 +99,8 @@ class Cluster:
         """The nodes that have GPUs, whether or not they advertise them."""
         names = [name for key, members in self.pools.items() if pool in (None, key) for name in members]
         return [node for name in names if (node := self.cache.get(NODE, name))]
+
+
+def namespace_prefix(run_id: str) -> str:
+    """How the namespaces of a run's test pods begin."""
+    return f"gpu-conformance-{run_id}-"

@@ -29,18 +29,19 @@ def scrape(cluster: Cluster, pods: list[Obj], labels: dict[str, str], port: int)
     if not (pod := next((pod for pod in ready if labels.items() <= objects.labels(pod).items()), None)):
         raise NoMetrics("no such pod is ready")
     path = f"{path_of(pod)}:{port}/proxy/metrics"
+    seconds = cluster.tenancy.metrics_seconds
     try:
-        return _impatiently(cluster, path, port) if cluster.is_shared else cluster.api.text(path)
+        return cluster.api.text(path) if seconds is None else _read_within(cluster, path, port, seconds)
     except ApiError as error:
         if error.status in (401, 403):
             raise
-        is_closed = cluster.is_shared and _DROPPED.search(error.message)
+        is_closed = seconds is not None and _DROPPED.search(error.message)
         raise (PortClosed(port) if is_closed else NoMetrics(str(error))) from None
 
 
-def _impatiently(cluster: Cluster, path: str, port: int) -> str:
+def _read_within(cluster: Cluster, path: str, port: int, seconds: float) -> str:
     try:
-        return cluster.api.proxied_text(path, cluster.limits.known_defect)
+        return cluster.api.proxied_text(path, seconds)
     except (Unreachable, urllib3.exceptions.HTTPError):
         cluster.api.call("GET", "/version")  # raises if it is the API server that is silent
         raise PortClosed(port) from None

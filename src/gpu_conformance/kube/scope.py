@@ -144,7 +144,7 @@ class Scope:
         def running() -> list[str]:
             return [objects.title(pod) for pod in self.pods() if not objects.is_finished(pod)]
 
-        if cluster.can(Ability.REAL_KUBELET) and not cluster.is_shared:
+        if cluster.can(Ability.REAL_KUBELET) and cluster.tenancy.may_force_delete:
             eventually(no_faults("the case's pods stop", cluster.cache, running), cluster.limits.hold * 3)
             for pod in self.pods():
                 end_pod(cluster.api, pod, force=True)

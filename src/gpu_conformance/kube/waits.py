@@ -1,17 +1,19 @@
 """Waits: tenacity retries over the watch cache, woken by its events."""
 
 import contextlib
+import contextvars
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import tenacity
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.kube.cache import Cache, Change
-from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.model.violations import Facts, Observation, Violated, Violation, merged_facts
 
 POLL_SECONDS = 0.25
+VIOLATIONS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,10 @@ class Seen:
     state: str = ""
     final: bool = False
     part: "Condition | None" = None
-    """Of conditions that must all hold, the one that does not."""
+    """Where several conditions must all hold, this is the one that does not."""
+    facts: Facts = field(default_factory=dict)
+    observation: Observation | None = None
+    """What a rule was applied to, if the condition is a rule."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,12 @@ class Condition:
         """The rule and the subjects of its violation."""
         return replace(self, rule=rule, subjects=subjects)
 
-    def violation(self, seen: Seen, message: str) -> Violation:
+    def failure(self, seen: Seen, message: str) -> Violated:
         broken = self if seen.part is None else seen.part
-        return Violation(broken.rule, broken.subjects, message)
+        violation = Violation(broken.rule, broken.subjects, message, seen.facts)
+        for first in seen.observation.violations()[:1] if seen.observation else ():
+            violation = replace(violation, rule=first.rule, subjects=first.subjects)
+        return Violated(violation, observation=seen.observation)
 
     def __bool__(self) -> bool:
         with contextlib.nullcontext() if self.polls else self.cache.changed:
@@ -61,14 +69,16 @@ class Condition:
         def look() -> Seen:
             first, second = self.look(), other.look()
             state = "\n".join(dict.fromkeys([first.state, second.state]))
-            return Seen(first.holds or second.holds, state, first.final and second.final)
+            return Seen(
+                first.holds or second.holds, state, first.final and second.final, facts=first.facts | second.facts
+            )
 
         return self._with(other, "or", look)
 
     def __invert__(self) -> "Condition":
         def look() -> Seen:
             seen = self.look()
-            return Seen(not seen.holds, seen.state or "it is true")
+            return Seen(not seen.holds, seen.state or "it is true", facts=seen.facts)
 
         return replace(self, expectation=f"it is not true that {self.expectation}", look=look, rule=f"not {self.rule}")
 
@@ -81,9 +91,29 @@ class Condition:
         return both.named(rule, *dict.fromkeys(self.subjects + other.subjects))
 
 
-def no_faults(expectation: str, cache: Cache, faults: Callable[[], list[str]], *, polls: bool = False) -> Condition:
+def no_faults(expectation: str, cache: Cache, faults: Callable[[], Sequence[str]], *, polls: bool = False) -> Condition:
     """Holds while a function finds nothing wrong."""
-    return Condition(expectation, cache, lambda: Seen(not (found := faults()), "\n".join(found)), polls)
+
+    def look() -> Seen:
+        found = faults()
+        return Seen(not found, "\n".join(found), facts=merged_facts(found))
+
+    return Condition(expectation, cache, look, polls)
+
+
+def no_violations(
+    expectation: str, cache: Cache, observe: Callable[[], Iterable[Observation]], *, polls: bool = False
+) -> Condition:
+    """Holds while no observation breaks its rule. If the wait fails, the history gets the one that did."""
+
+    def look() -> Seen:
+        for observation in observe():
+            if found := observation.violations()[:VIOLATIONS_SHOWN]:
+                state = "\n".join(violation.message for violation in found)
+                return Seen(False, state, facts=merged_facts(found), observation=observation)
+        return Seen(True)
+
+    return Condition(expectation, cache, look, polls)
 
 
 def polled(expectation: str, cache: Cache, holds: Callable[[], object]) -> Condition:
@@ -101,30 +131,31 @@ class Observer:
     """Names the known defect, if any, by which a wait is bound to end in this violation."""
 
 
-_observer = Observer()
+_NOBODY = Observer()
+_observer = contextvars.ContextVar("observer", default=_NOBODY)
+"""A check calls `eventually` as a plain function, so the running case must reach it through the context."""
 
 
 @contextlib.contextmanager
 def observed(observer: Observer) -> Iterator[None]:
-    global _observer
-    previous, _observer = _observer, observer
+    token = _observer.set(observer)
     try:
         yield
     finally:
-        _observer = previous
+        _observer.reset(token)
 
 
 def step(title: str) -> contextlib.AbstractContextManager[object]:
-    return _observer.step(title)
+    return _observer.get().step(title)
 
 
 def _as_condition(given: Condition | Callable[[], object]) -> Condition:
     __tracebackhide__ = True
     if isinstance(given, Condition):
         return given
-    if not callable(given) or _observer.cache is None:
+    if not callable(given) or (cache := _observer.get().cache) is None:
         raise BadInput(f"a wait takes a condition or, in a check's body, a function; it was given {given!r}")
-    return polled((given.__doc__ or "the check's function gives a true value").rstrip("."), _observer.cache, given)
+    return polled((given.__doc__ or "the check's function gives a true value").rstrip("."), cache, given)
 
 
 def eventually(condition: Condition | Callable[[], object], within: float | None = None) -> None:
@@ -135,18 +166,18 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
     cache, start, revision = condition.cache, time.monotonic(), 0
     state, since, defect = "", start, ""
 
-    def violation(seen: Seen, when: str) -> Violation:
-        return condition.violation(seen, f"Expected: {condition.expectation}. It {when}.\n{_shown(seen, start)}")
+    def failure(seen: Seen, when: str) -> Violated:
+        return condition.failure(seen, f"Expected: {condition.expectation}. It {when}.\n{_shown(seen, start)}")
 
     def look() -> Seen:
         nonlocal revision, state, since, defect
-        _observer.abort()
+        _observer.get().abort()
         with contextlib.nullcontext() if condition.polls else cache.changed:
             revision, seen = cache.revision, condition.look()
         if seen.state != state:
             state, since = seen.state, time.monotonic()
         elif not seen.holds and not seen.final and time.monotonic() - since > cache.limits.known_defect:
-            defect = _observer.matching_known_defect(violation(seen, "did not happen"))
+            defect = _observer.get().matching_known_defect(failure(seen, "did not happen").violation)
         return seen
 
     def until_next_event(at_most: float) -> None:
@@ -166,8 +197,9 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
         )(look)
         if not seen.holds:
             when = "can no longer happen" if seen.final else f"did not happen within {seconds:g} s"
-            stood = f"did not happen, and for {cache.limits.known_defect:g} s the sign of {defect} has not changed"
-            raise Violated(violation(seen, stood if defect else when))
+            if defect:
+                when = f"did not happen. Stopped early: matches known defect {defect}"
+            raise failure(seen, when)
 
 
 def consistently(
@@ -216,13 +248,13 @@ def consistently(
                 with cache.listening(judge):
                     cache.changed.wait_for(lambda: outcomes, window)
                 judge()
-        _observer.abort()
+        _observer.get().abort()
         if outcomes and isinstance(outcomes[0], Exception):
             raise outcomes[0]
         if outcomes and isinstance(outcomes[0], Seen):
             span = f"{window:g} s" if until is None else f"the time until {until.expectation}"
             message = f"Expected for {span}: {condition.expectation}.\n{_shown(outcomes[0], start)}"
-            raise Violated(condition.violation(outcomes[0], message))
+            raise condition.failure(outcomes[0], message)
 
 
 def _shown(seen: Seen, start: float) -> str:

@@ -1,35 +1,50 @@
 """Known defects: failures of a release that have been traced to the component."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from gpu_conformance.model.results import KnownDefect
-from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.violations import Facts, Violation
 from gpu_conformance.versions import number
+
+Pattern = Mapping[str, str | int | float | bool]
+"""Says what facts must be: equal to a number or a truth value, or matched by a regular expression."""
+
+
+def matches(pattern: Pattern, facts: Facts) -> bool:
+    return all(
+        name in facts
+        and (
+            re.search(wanted, facts[name], re.M) if isinstance(wanted, str) else str(wanted) in facts[name].split("\n")
+        )
+        for name, wanted in pattern.items()
+    )
 
 
 @dataclass(frozen=True)
 class Sign:
-    """A violation that a defect causes."""
+    """A violation that a defect causes. In a file, each key other than `rule`, `subject` and `steps` names a fact."""
 
     rule: str
     subject: str = ""
-    """A glob that one of its subjects matches."""
-    text: str = ""
-    """A regular expression that its message matches, where the rule and the subject do not tell."""
-
-    step: str = ""
-    """For the explorer: one that the layout or a step of the episode matches."""
+    """A glob that one of the violation's subjects matches."""
+    facts: Pattern = field(default_factory=dict, hash=False)
+    steps: tuple[Pattern, ...] = field(default=(), hash=False)
+    """For the explorer: a step or a queue of the episode must match one of these."""
 
     def matches(self, violation: Violation) -> bool:
-        has_subject = not self.subject or any(fnmatchcase(each, self.subject) for each in violation.subjects)
-        has_step = not self.step or re.search(rf"^(With nodes| +\d+\.) .*(?:{self.step})", violation.message, re.M)
-        has_text = has_step and re.search(self.text, violation.message, re.S)
-        return violation.rule == self.rule and has_subject and bool(has_text)
+        has_subject = not self.subject or any(fnmatchcase(subject, self.subject) for subject in violation.subjects)
+        return violation.rule == self.rule and has_subject and matches(self.facts, violation.facts)
+
+
+def _sign(rule: str, subject: str = "", steps: Sequence[Pattern] = (), **facts: Any) -> Sign:
+    return Sign(rule, subject, facts, tuple(steps))
 
 
 @dataclass(frozen=True)
@@ -93,8 +108,8 @@ def read(file: Path, component: str) -> tuple[Defect, ...]:
     """A YAML list with the fields of `Defect`."""
     found = []
     for entry in yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader):
-        entry |= {"signs": [Sign(**each) for each in entry["signs"]], "component": component}
-        entry["explored"] = [Sign(**each) for each in entry.get("explored", ())]
+        entry |= {"signs": [_sign(**sign) for sign in entry["signs"]], "component": component}
+        entry["explored"] = [_sign(**sign) for sign in entry.get("explored", ())]
         entry |= {key: tuple(value) for key, value in entry.items() if isinstance(value, list)}
         found.append(Defect(**entry))
     return tuple(found)

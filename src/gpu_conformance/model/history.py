@@ -1,26 +1,16 @@
-"""The operations and the observed events of one case, in order, and their file."""
+"""The events of one case, in order: what was done, and what was seen."""
 
-import functools
-import inspect
-import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from gpu_conformance.errors import BadInput
-from gpu_conformance.model import operations
 from gpu_conformance.model.operations import Operation
-from gpu_conformance.model.violations import Violation
-from gpu_conformance.text import decode, read_at_most
+from gpu_conformance.model.violations import Observation, Violation
 
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
-
-FORMAT = 1
+FORMAT = 2
 MAX_EVENTS = 20_000
 """A longer history is judged whole while its case runs, and saved only up to here."""
-MAX_BYTES = 128 << 20
+Outcome = Literal["", "done", "refused", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -63,73 +53,18 @@ class Tick:
     """Time has passed with no other event."""
 
 
+Content = Start | Operation | NodeSeen | PodSeen | ClaimSeen | Observation | Tick | Violation
+
+
 @dataclass(frozen=True)
 class Event:
     at: float
     """Seconds from the start of the case."""
-    what: Start | Operation | NodeSeen | PodSeen | ClaimSeen | Tick | Violation
-    has_ended: bool = False
-    """An operation has one event when it begins, and one when it has succeeded or was refused."""
-    refusal: str = ""
+    what: Content
+    outcome: Outcome = ""
+    """An operation has two events: one with no outcome when it begins, and one when it ends."""
+    reason: str = ""
+    """Why the operation was refused, or why its outcome is unknown."""
 
 
 History = Sequence[Event]
-_OPERATIONS = [each for _, each in inspect.getmembers(operations, inspect.isclass) if issubclass(each, Operation)]
-_TYPES: dict[str, type] = {
-    each.__name__: each for each in (Start, NodeSeen, PodSeen, ClaimSeen, Tick, Violation, *_OPERATIONS)
-}
-
-
-def with_length(history: History, events: int) -> list[Event]:
-    """For saving. `events` is more than its length if the case had more than `MAX_EVENTS`."""
-    first, *rest = history
-    assert isinstance(first.what, Start)
-    return [replace(first, what=replace(first.what, events=events)), *rest]
-
-
-def why_incomplete(history: History) -> str:
-    """The empty string for a saved history that is known to be whole."""
-    start = history[0].what
-    assert isinstance(start, Start)
-    if not start.events:
-        return "it does not state its length, so it may be cut short"
-    return f"it is cut short, after {len(history)} of {start.events} events" if len(history) < start.events else ""
-
-
-def dumps(history: Iterable[Event]) -> str:
-    """One JSON object on each line."""
-    return "".join(json.dumps(_line(event), separators=(",", ":")) + "\n" for event in history)
-
-
-def read(path: Path) -> list[Event]:
-    data = read_at_most(path, MAX_BYTES, too_large=f"a history may have at most {MAX_BYTES >> 20} MiB")
-    history = []
-    for number, line in enumerate(decode(data).split("\n"), start=1):
-        try:
-            history += [_event(json.loads(line))] if line.strip() else []
-        except (ValueError, LookupError, TypeError, RecursionError, BadInput):
-            raise BadInput(f"{path}:{number}: this line is not an event of a history") from None
-    if not history or not isinstance(start := history[0].what, Start):
-        raise BadInput(f"{path}: not a history: its first line is no Start event")
-    if start.format > FORMAT:
-        raise BadInput(f"{path}: format {start.format} is newer than this release reads ({FORMAT})")
-    return history
-
-
-def _line(event: Event) -> dict[str, Any]:
-    name = type(event.what).__name__
-    what = _codec(name).dump_python(event.what, mode="json", exclude_defaults=name != "Start", warnings=False)
-    outcome = {key: value for key in ("has_ended", "refusal") if (value := getattr(event, key))}
-    return {"at": event.at, "type": name, "what": what} | outcome
-
-
-def _event(line: dict[str, Any]) -> Event:
-    what = _codec(line["type"]).validate_python(line["what"])
-    return Event(float(line["at"]), what, bool(line.get("has_ended")), str(line.get("refusal", "")))
-
-
-@functools.cache
-def _codec(name: str) -> "TypeAdapter[Any]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(_TYPES[name])

@@ -12,6 +12,8 @@ class Limits:
     """How long `consistently` watches: about ten cycles of the schedulers as the suite configures them."""
     known_defect: float = 6
     """For a state to stand still, before a wait ends early because a known defect explains it."""
+    port: float = 6
+    """For a pod to answer through the API server, before its port counts as blocked."""
     start_failure: float = 5
     """For a kubelet to fail at starting a pod, before that counts."""
     usage: float = 25

@@ -1,27 +1,75 @@
-"""How a component has broken a requirement."""
+"""A broken requirement: its rule, its subjects, its facts, and a message for people."""
 
-from dataclasses import dataclass
+import abc
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+Facts = dict[str, str]
+"""What was seen, by name. Known defects match these, so that a message can be reworded freely."""
 
 
 @dataclass(frozen=True)
 class Violation:
     rule: str
-    """An invariant such as `queue-limit`, a check's condition such as `is_running`, or `assert`."""
+    """A rule such as `queue-limit`, a check's condition such as `is_running`, or `assert`."""
     subjects: tuple[str, ...]
     """The names of the workloads, pods, nodes or queues concerned."""
     message: str
+    facts: Facts = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Observation(abc.ABC):
+    """An event that holds everything that one rule reads. Each subclass is a rule."""
+
+    @abc.abstractmethod
+    def violations(self) -> list[Violation]:
+        """Applies the rule. It reads nothing but the fields, so a saved history gives the same result."""
 
 
 class Violated(AssertionError):
-    """Ends a case. `text` replaces the violation's own message where there is more to tell."""
+    """Ends a case. `text` replaces the violation's message, and `observation` is what the rule was applied to."""
 
-    def __init__(self, violation: Violation, text: str = "") -> None:
+    def __init__(self, violation: Violation, text: str = "", observation: Observation | None = None) -> None:
         super().__init__(text or violation.message)
-        self.violation = violation
+        self.violation, self.observation = violation, observation
 
 
-def unmet(rule: str, subject: str, expected: str, seen: str) -> Violated:
-    return Violated(Violation(rule, (subject,), f"Expected: {expected}.\nSeen: {seen}"))
+class Problem(str):
+    """An error message that carries facts. It is a `str` because adapters return their errors as strings."""
+
+    facts: Facts
+
+    def __new__(cls, message: str, **facts: object) -> Self:
+        problem = super().__new__(cls, message)
+        problem.facts = as_facts(facts)
+        return problem
+
+
+def as_facts(values: Mapping[str, object]) -> Facts:
+    return {name: f"{value:g}" if isinstance(value, float) else str(value) for name, value in values.items()}
+
+
+def merged_facts(sources: Iterable[object]) -> Facts:
+    """Joins the facts of several problems or violations, with one value on each line."""
+    values = defaultdict(list)
+    for source in sources:
+        for name, value in getattr(source, "facts", {}).items():
+            values[name].append(value)
+    return {name: "\n".join(lines) for name, lines in values.items()}
+
+
+def require(observation: Observation) -> None:
+    """Raises the observation's first violation, if it has one."""
+    __tracebackhide__ = True
+    for violation in observation.violations():
+        raise Violated(violation, observation=observation)
+
+
+def unmet(rule: str, subject: str, expected: str, seen: str, **facts: object) -> Violated:
+    return Violated(Violation(rule, (subject,), f"Expected: {expected}.\nSeen: {seen}", as_facts(facts)))
 
 
 def violation_of(failure: BaseException) -> Violation:

@@ -217,8 +217,8 @@ class CaseContext:
     """The extended resource by which its pods ask for cards."""
     card_memory: int = 0
     """In MiB."""
-    is_shared: bool = False
-    """Beside other people's queues, ours get a limit and no claim to anything, so that they reclaim nothing."""
+    may_claim_quota: bool = True
+    """False beside other people's queues. Test queues then have only a limit, so that they reclaim nothing."""
     other_resources: tuple[str, ...] = ()
     """Those of other devices that its work may ask for. No queue limits them."""
 

@@ -3,58 +3,11 @@
 This loads with every pytest in the environment, so it does nothing, and imports little, until a check is collected.
 """
 
+from collections.abc import Generator
+
 import pytest
 
-from gpu_conformance.plugin.fixtures import (
-    backlog,
-    cluster,
-    component,
-    episode,
-    explorer,
-    foreign_jobs,
-    guaranteed_queue,
-    guaranteed_queues,
-    health,
-    job_kind,
-    lenders,
-    limited_queue,
-    operator,
-    pool,
-    probes,
-    scheduler,
-    settings,
-    shares,
-    site,
-    site_job,
-    topology,
-    volumes,
-)
 from gpu_conformance.plugin.options import add_options
-
-__all__ = [
-    "backlog",
-    "cluster",
-    "component",
-    "episode",
-    "explorer",
-    "foreign_jobs",
-    "guaranteed_queue",
-    "guaranteed_queues",
-    "health",
-    "job_kind",
-    "lenders",
-    "limited_queue",
-    "operator",
-    "pool",
-    "probes",
-    "scheduler",
-    "settings",
-    "shares",
-    "site",
-    "site_job",
-    "topology",
-    "volumes",
-]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,6 +15,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    from gpu_conformance.plugin import fixtures
     from gpu_conformance.plugin.session import Session
 
     config.addinivalue_line("markers", "check(id, level, needs, components): a conformance check")
@@ -69,4 +23,17 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "read_only: the checks that create nothing")
     config.addinivalue_line("markers", "scale: up to a thousand nodes; runs only where -m names it")
     config.addinivalue_line("markers", "explore: generated episodes; runs only where -m names it")
+    config.pluginmanager.register(fixtures)  # only now, so that our `k8s` overrides that of pytest-kubernetes
     config.pluginmanager.register(Session(config), "gpu-conformance-session")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    """xdist needs the number of workers before collection, and it depends on the cases. So pytest starts twice."""
+    code = yield
+    from gpu_conformance.plugin.session import WORKERS
+
+    if workers := config.stash.get(WORKERS, 0):
+        given = config.invocation_params
+        return pytest.main([f"-n{workers}", *given.args], plugins=given.plugins)
+    return code

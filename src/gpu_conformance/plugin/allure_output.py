@@ -74,7 +74,7 @@ def start(config: pytest.Config, folder: ReportFolder, environment: Environment)
     for plugin in plugins:
         allure_commons.plugin_manager.register(plugin)
     config.add_cleanup(lambda: _unregister(plugins))
-    facts = {"target": environment.target, "gpus": environment.gpus}
+    facts = {"target": environment.target.name, "gpus": environment.gpus}
     facts |= {name: f"{info.version} ({info.source})".strip() for name, info in environment.components().items()}
     folder.add(ALLURE_ENVIRONMENT, scrubbed("".join(f"{key}={value}\n" for key, value in facts.items())).encode())
 

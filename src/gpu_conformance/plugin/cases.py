@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
 import allure
@@ -24,12 +24,11 @@ from gpu_conformance.errors import (
     OutOfReach,
 )
 from gpu_conformance.harness import evidence
-from gpu_conformance.harness.case_run import CaseRun, Refill
+from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube.waits import Observer, observed
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.violations import Violated, violation_of
 from gpu_conformance.plugin.fixtures import CASE_RUN
-from gpu_conformance.plugin.groups import PLACE, Place
 from gpu_conformance.plugin.items import Collected, case_of, demand_of
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.overview import first_line
@@ -37,7 +36,6 @@ from gpu_conformance.report.scrub import scrubbed, scrubbed_name
 
 FAILURES = (AssertionError, pytest.fail.Exception)
 """What blames a component."""
-_AMONG = "No refill had followed {}, and a replay could not show that one of those is the cause. It may be any of them."
 
 
 @dataclass
@@ -47,8 +45,8 @@ class Progress:
     outage: Callable[[], str] = str
     """How the cluster has failed since the case began."""
     start: float = field(default_factory=time.monotonic)
-    refusal: BaseException | None = None
-    """Why the body cannot run. It is raised in the call phase, where pytest counts it as the case's own outcome."""
+    failed_in_set_up: bool = False
+    """The component broke a rule before the check began. That is a failure, and not an error."""
     crashed_controller: str = ""
     is_not_shown: bool = False
     not_enabled: bool = False
@@ -83,30 +81,38 @@ class Cases:
         except CannotRun as reason:
             self._skip(reason)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self._now = item.stash[PROGRESS] = Progress(self._environment.api_health.outage_since_now())
-        if not (case := case_of(item)):
-            return
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        """A worker waits for its turn here, so that the wait is not counted as the case's time."""
+        worker = self._environment.worker
+        with worker.turn(demand_of(item)) if worker and case_of(item) else contextlib.nullcontext():
+            self._now = item.stash[PROGRESS] = Progress(self._environment.api_health.outage_since_now())
+            return (yield)
+
+    def set_up(self, item: pytest.Function) -> Iterator[CaseRun]:
+        """The fixture `conformance_case`."""
+        __tracebackhide__ = True
+        case = case_of(item)
+        assert case
         self._catch_up()
-        self._environment.before_case()
-        if CASE_RUN in item.stash:  # it is being replayed
-            del item.stash[CASE_RUN]
-        try:
-            if case.component in case.controllers:
-                controllers.require(self._environment, case.component)
-            self._configure(case)
-            devices = self._request.schemes.get(case.scheme)
-            run = item.stash[CASE_RUN] = CaseRun(
-                case.check, case.component, self._environment, form=case.form, devices=devices
-            )
-            if case.check.site:
-                run.enter_site(self._request.sites[case.component], case.part)
-            if {"scheduler", "volumes"} & set(getattr(item, "fixturenames", ())):
-                run.scheduler()
-        except Violated as failure:
-            self._now.refusal = self._attributed(failure)
-            item.fixturenames = []  # type: ignore[attr-defined]
+        self._environment.cluster.tenancy.before_case()
+        with self._environment.adapted_to(case.check, case.component):
+            try:
+                if case.component in case.controllers:
+                    controllers.require(self._environment, case.component)
+                self._configure(case)
+                devices = self._request.schemes.get(case.scheme)
+                run = item.stash[CASE_RUN] = CaseRun(
+                    case.check, case.component, self._environment, form=case.form, devices=devices
+                )
+                if case.check.site:
+                    run.enter_site(self._request.sites[case.component], case.part)
+                if "scheduler" in item.fixturenames:
+                    run.scheduler()
+            except Violated as failure:
+                self._now.failed_in_set_up = True
+                raise self._attributed(failure) from None
+            yield run
 
     def _configure(self, case: Collected) -> None:
         """Whatever else the case depends on gets back the configuration that it was installed with."""
@@ -125,7 +131,7 @@ class Cases:
         """Where workers share the cluster, another's case may come next."""
         case, following = case_of(item), case_of(nextitem) if nextitem else None
         stays = case and following and following.check.site and demand_of(case) == demand_of(following)
-        if not stays or self._environment.cluster.usable is not None:
+        if not stays or self._environment.worker:
             self._environment.remove_site()
 
     def _catch_up(self) -> None:
@@ -142,14 +148,8 @@ class Cases:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        """The audit and the clean-up decide the outcome, so they belong to the call and not to a fixture."""
         __tracebackhide__ = True
-        if refusal := self._now.refusal:
-
-            def refuse() -> None:
-                __tracebackhide__ = True
-                raise refusal
-
-            item.runtest = refuse  # type: ignore[method-assign]
         if CASE_RUN not in item.stash or not (case := case_of(item)):
             return (yield)
         run = item.stash[CASE_RUN]
@@ -175,7 +175,7 @@ class Cases:
             start = time.monotonic()
             if not isinstance(failure, HarnessError):
                 failure = run.controllers.crash() or failure
-            failure = self._finish(case.name, run, failure, item.stash[PLACE])
+            failure = self._finish(case.name, run, failure)
             self._now.own_seconds = time.monotonic() - start
         if run.recorder.interference:
             self._skip(NotShown(run.recorder.interference))
@@ -207,7 +207,7 @@ class Cases:
             return HarnessError(f"{outage}, so no component is to blame.\nMeanwhile: {first_line(str(failure))}")
         return failure
 
-    def _finish(self, name: str, run: CaseRun, failure: BaseException | None, place: Place) -> BaseException | None:
+    def _finish(self, name: str, run: CaseRun, failure: BaseException | None) -> BaseException | None:
         """The first failure is the one that is reported."""
         __tracebackhide__ = True
         self._unfinished, api_health = run, self._environment.api_health
@@ -218,15 +218,12 @@ class Cases:
             self._gather(name, run, failure)
         try:
             with observed(Observer(allure.step, api_health.abort)):
-                is_open = not has_failed and time.monotonic() < place.open_until
-                run.clean_up(has_failed=isinstance(failure, AssertionError), leave_refill=is_open)
+                run.clean_up(has_failed=isinstance(failure, AssertionError))
             self._unfinished = None
             if not failure:
                 run.recorder.abort()
         except (Violated, ConformanceError) as error:
             later = self._attributed(error)
-            if place.earlier and run.refill is Refill.FAILED:
-                later.add_note(_AMONG.format(", ".join(place.earlier)))
             if not isinstance(later, HarnessError):
                 self._unfinished = None
             if failure and has_failed:
@@ -238,7 +235,7 @@ class Cases:
 
     def _gather(self, name: str, run: CaseRun, failure: BaseException) -> None:
         if isinstance(failure, FAILURES):
-            run.recorder.note(violation_of(failure))
+            run.recorder.note(violation_of(failure), failure.observation if isinstance(failure, Violated) else None)
         try:
             place = self._folder.place_for_evidence(scrubbed_name(name))
             for file, text in scrubbed(evidence.gather(run)).items():

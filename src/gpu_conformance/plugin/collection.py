@@ -57,10 +57,10 @@ class Collection:
                     raise BadInput(f"{place} has the ID {check.id}, which {first} has too; give each check its own")
             except BadInput as error:
                 raise pytest.Collector.CollectError(str(error)) from None
-            metafunc.fixturenames.append("conformance_case")
             marks = [] if check.submits or Ability.OWN_CLUSTER in check.abilities else [pytest.mark.read_only]
             cases = cases_of(check, self._request(), is_smoke=bool(metafunc.definition.get_closest_marker("smoke")))
-            metafunc.parametrize("conformance_case", [pytest.param(each, id=each.name, marks=marks) for each in cases])
+            parameters = [pytest.param(case, id=case.name, marks=marks) for case in cases]
+            metafunc.parametrize("conformance_case", parameters, indirect=True)
             if "episode_seed" in metafunc.fixturenames:
                 metafunc.parametrize("episode_seed", self._seeds(), ids=lambda seed: f"seed{seed}")
 
@@ -78,7 +78,7 @@ class Collection:
             return
         from gpu_conformance.adapter.chart import TUNED
         from gpu_conformance.devices.whole import WHOLE
-        from gpu_conformance.plugin.items import case_of, demand_of
+        from gpu_conformance.plugin.items import case_of
         from gpu_conformance.profiles import EXPLORE, GATE
         from gpu_conformance.stack import STOCK
 
@@ -105,11 +105,6 @@ class Collection:
 
         self._config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
         items[:] = filter(is_wanted, items)
-        # Cases share a refill only where they follow each other, so each group gathers at its first case.
-        groups: dict[object, list[pytest.Item]] = {}
-        for item in items:
-            groups.setdefault(demand if (demand := demand_of(item)).shares_refill else item, []).append(item)
-        items[:] = [item for group in groups.values() for item in group]
 
         def stage(item: pytest.Item) -> tuple[str, str]:
             """It takes long to change the configuration, to apply a site, or to set a job controller up."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gpu_conformance.adapter.queues import Admission, Queues
-from gpu_conformance.adapter.registry import listed_defects
+from gpu_conformance.adapter.registry import explored_defects
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import HarnessError, NotShown
@@ -27,7 +27,7 @@ from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.jobkinds.known import KINDS
-from gpu_conformance.model.defects import Defect
+from gpu_conformance.model.defects import Defect, Pattern
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.plugin.cases import PROGRESS, Progress
@@ -49,8 +49,8 @@ class Exploring:
         minutes = self._option.explore_minutes
         self._deadline = time.monotonic() + 60 * minutes if minutes else None
         self._coverage: defaultdict[str, Coverage] = defaultdict(Coverage)
-        self._triggers: defaultdict[str, set[str]] = defaultdict(set)
-        """By component: the patterns of the steps of known defects that were met."""
+        self._triggers: defaultdict[str, list[Pattern]] = defaultdict(list)
+        """For each component, the steps that trigger the known defects that were met."""
 
     def play(self, item: pytest.Item, seed: int) -> None:
         """Only with a time budget do earlier episodes steer it. Without one, a seed always gives the same steps."""
@@ -67,7 +67,7 @@ class Exploring:
                     f"the step '{world.inapplicable[0]}' could not be taken, so the finding was not replayed"
                 )
         finally:
-            run.measurements["operations"] = sum(step not in WAITS for step in world.taken)
+            run.component.measurements["operations"] = sum(step not in WAITS for step in world.taken)
 
     def _generate(self, item: pytest.Item, run: CaseRun, seed: int) -> Episode:
         adapter, total = run.adapter, self._coverage[run.name]
@@ -78,7 +78,7 @@ class Exploring:
             shares,
             tuple(name for name, kind in KINDS.items() if kind.controller in named and not shares),
             tuple(each.name for each in adapter.queue_kinds) if isinstance(adapter, Queues) else (),
-            run.cluster.is_embedded,
+            run.cluster.abilities,
             isinstance(adapter, Admission) and adapter.has_elastic_jobs(),
         )
         own = total if self._deadline else Coverage()
@@ -143,21 +143,21 @@ class Exploring:
 
     def _explained(self, item: pytest.Item, case: Collected, seen: Reproduction) -> Violation:
         first, now = seen.finding, item.stash[PROGRESS]
-        listed = listed_defects(first.check, first.component, first.version)
+        listed = explored_defects(first.component, first.version)
         if path := self._option.explore_replay:
             if (wanted := findings.read(path).violation.rule) != first.violation.rule:
                 raise HarnessError(
                     f"it broke the rule {first.violation.rule}, and not {wanted}: {first.violation.message}"
                 )
             if self._option.require_all:  # the name then excuses nothing
-                now.known_defect = next((each for each in listed if each.explains(first.with_steps())), None)
+                now.known_defect = next((defect for defect in listed if any(map(first.is_like, defect.signs))), None)
             return first.with_steps()
         devices = self._request.schemes.get(case.scheme)
         new_run = functools.partial(CaseRun, case.check, case.component, self._environment, devices=devices)
         if not self._option.require_all:
             cause = known_cause(seen, listed, lambda episode: play_again(new_run(), seen.finding, episode))
             if isinstance(cause, Defect):
-                self._triggers[first.component] |= {sign.step for sign in cause.signs if sign.step}
+                self._triggers[first.component] += [pattern for sign in cause.signs for pattern in sign.steps]
                 now.known_defect = cause
                 return first.with_steps()
             seen, first = cause, cause.finding
@@ -169,5 +169,5 @@ class Exploring:
         settings = ["--settings", str(self._option.settings)] if self._option.settings else []
         item.stash[PROGRESS].rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
         if found.seed != first.seed:
-            return first.with_steps(f"It has all that {file.name} needs, so it was not shrunk.")
+            return first.with_steps(f"Probable duplicate of {file.name}, so it was not shrunk.")
         return found.with_steps(f"{found.steadiness} It is in {file}.")

@@ -1,15 +1,18 @@
 """What a check can ask for."""
 
 import functools
-from collections.abc import Callable
+import os
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from gpu_conformance.explore.world import World
     from gpu_conformance.harness.case_run import CaseRun
+    from gpu_conformance.harness.component import ComponentUnderTest
     from gpu_conformance.harness.foreign_jobs import ForeignJobs
     from gpu_conformance.kube.handle import Cluster
     from gpu_conformance.model.site import SiteJob, SiteQueue
@@ -27,37 +30,65 @@ if TYPE_CHECKING:
 CASE_RUN = pytest.StashKey["CaseRun"]()
 
 
+@pytest.fixture(autouse=True)
+def conformance_case(request: pytest.FixtureRequest) -> Iterator["CaseRun | None"]:
+    """Sets a check's case up, and tears it down. For any other test it does nothing."""
+    cases = request.config.pluginmanager.get_plugin("gpu-conformance-cases")
+    if cases and hasattr(request, "param"):
+        yield from cases.set_up(request.node)
+    else:
+        yield None
+
+
 @pytest.fixture
-def component(request: pytest.FixtureRequest) -> "CaseRun":
-    """The component under test."""
-    if CASE_RUN not in request.node.stash:
+def case_run(conformance_case: "CaseRun | None") -> "CaseRun":
+    """The running case. It is not public."""
+    if conformance_case is None:
         pytest.fail("this fixture is for tests that are marked with @pytest.mark.check", pytrace=False)
-    run: CaseRun = request.node.stash[CASE_RUN]
-    return run
+    return conformance_case
 
 
 @pytest.fixture
-def cluster(component: "CaseRun") -> "Cluster":
+def component(case_run: "CaseRun") -> "ComponentUnderTest":
+    """The component under test."""
+    return case_run.component
+
+
+@pytest.fixture
+def k8s(request: pytest.FixtureRequest, conformance_case: "CaseRun | None") -> Any:
+    """pytest-kubernetes' manager. In a check it is connected to the run's cluster, and elsewhere it is unchanged."""
+    if conformance_case is None:
+        return request.getfixturevalue("k8s")
+    from gpu_conformance.plugin.k8s_manager import RunClusterManager
+
+    monkeypatch: pytest.MonkeyPatch = request.getfixturevalue("monkeypatch")
+    if not shutil.which("kubectl"):
+        monkeypatch.setenv("PATH", str(RunClusterManager.kubectl_folder()), prepend=os.pathsep)
+    return RunClusterManager(conformance_case.cluster.kubeconfig, request.config.option.context)
+
+
+@pytest.fixture
+def cluster(case_run: "CaseRun") -> "Cluster":
     """The API and the watch cache."""
-    return component.cluster
+    return case_run.cluster
 
 
 @pytest.fixture
-def pool(component: "CaseRun") -> "Pool":
+def pool(case_run: "CaseRun") -> "Pool":
     """The GPU nodes that the case may use."""
-    return component.pool
+    return case_run.pool
 
 
 @pytest.fixture
-def scheduler(component: "CaseRun") -> "Scheduler":
+def scheduler(case_run: "CaseRun") -> "Scheduler":
     """Takes work and queues, for the component under test."""
-    return component.scheduler()
+    return case_run.scheduler()
 
 
 @pytest.fixture
-def job_kind(component: "CaseRun") -> str:
+def job_kind(case_run: "CaseRun") -> str:
     """The one of the check's `kinds` that this case is about."""
-    return component.job_kind
+    return case_run.job_kind
 
 
 @pytest.fixture
@@ -85,11 +116,11 @@ def episode(request: pytest.FixtureRequest, episode_seed: int) -> Callable[[], N
 
 
 @pytest.fixture
-def explorer(component: "CaseRun") -> "World":
+def explorer(case_run: "CaseRun") -> "World":
     """Plays a given episode."""
     from gpu_conformance.explore.world import World
 
-    return World(component)
+    return World(case_run)
 
 
 @pytest.fixture
@@ -110,33 +141,33 @@ def volumes(scheduler: "Scheduler") -> "Volumes":
 
 
 @pytest.fixture
-def health(component: "CaseRun", settings: "Settings") -> "Health":
+def health(case_run: "CaseRun", settings: "Settings") -> "Health":
     """What every GPU node's object and exporter say."""
     from gpu_conformance.traffic.nodes.health import Health
 
-    return Health(component.cluster, settings.hardware, component.by_node.extend)
+    return Health(case_run.cluster, settings.hardware, case_run.by_node.extend)
 
 
 @pytest.fixture
-def probes(component: "CaseRun", settings: "Settings") -> "Probes":
+def probes(case_run: "CaseRun", settings: "Settings") -> "Probes":
     """Runs programs on every idle GPU node."""
-    if not component.check.probes:
+    if not case_run.check.probes:
         pytest.fail("this fixture is for checks that are hardware_only", pytrace=False)
-    return component.probes(settings.hardware)
+    return case_run.probes(settings.hardware)
 
 
 @pytest.fixture
-def operator(component: "CaseRun") -> object:
+def operator(case_run: "CaseRun") -> object:
     """The policy and the operands of a component that provides GPUs."""
-    return component.operator()
+    return case_run.operator()
 
 
 @pytest.fixture
-def foreign_jobs(component: "CaseRun", scheduler: "Scheduler") -> "ForeignJobs":
+def foreign_jobs(case_run: "CaseRun", scheduler: "Scheduler") -> "ForeignJobs":
     """Other projects' kinds of job, as an admission controller meets them."""
     from gpu_conformance.harness.foreign_jobs import ForeignJobs
 
-    return ForeignJobs(component, scheduler)
+    return ForeignJobs(case_run, scheduler)
 
 
 @pytest.fixture
@@ -148,11 +179,11 @@ def backlog(scheduler: "Scheduler") -> "Callable[[int, int], AbstractContextMana
 
 
 @pytest.fixture
-def site(component: "CaseRun") -> "SiteRun":
+def site(case_run: "CaseRun") -> "SiteRun":
     """The user's queues, applied to the cluster."""
-    if not component.site:
+    if not case_run.site:
         pytest.fail("this fixture is for checks that name needs=Feature.SITE", pytrace=False)
-    return component.site
+    return case_run.site
 
 
 @pytest.fixture

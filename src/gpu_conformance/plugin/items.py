@@ -69,7 +69,7 @@ class Collected:
 
 def demand_of(test: pytest.Item | Collected | None) -> Demand:
     case = case_of(test) if isinstance(test, pytest.Item) else test
-    return Demand.of(case.check, case.component, case.scheme, case.configuration, case.form) if case else Demand()
+    return Demand.of(case.check, case.component, case.configuration, case.form) if case else Demand()
 
 
 def cases_of(check: Check, request: "Request | None" = None, *, is_smoke: bool = False) -> list[Collected]:

@@ -70,7 +70,7 @@ class Outcomes:
         environment = self._environment
         components = {name: asdict(info) for name, info in environment.components().items()}
         found: dict[str, Any] = {
-            "target": environment.target,
+            "target": environment.target.name,
             "gpus": environment.gpus,
             "components": components,
             "musts": self._musts,
@@ -124,6 +124,7 @@ class Outcomes:
             )
         report.conformance = {  # type: ignore[attr-defined]
             "case": case_to_json(scrubbed(case)),
+            "has_failed": case.status == "failed",
             "surroundings": self.surroundings(),
             "stale": self._stale(case),
             "crashed_controller": now.crashed_controller,
@@ -133,7 +134,9 @@ class Outcomes:
         return report
 
     def _judged(self, case: Case, report: pytest.TestReport) -> Case:
-        is_strict = self._config.option.require_all or (self._environment.target == "existing" and case.level == "MUST")
+        is_strict = self._config.option.require_all or (
+            self._environment.target.name == "existing" and case.level == "MUST"
+        )
         is_marked = case.status == "failed" and report.skipped  # by the user's own `xfail`
         is_needed = self._config.option.require_all and case.level == "MUST" and case.counts
         case = replace(
@@ -153,7 +156,7 @@ class Outcomes:
     ) -> Case:
         check, now, error = found.check, item.stash[PROGRESS], call.excinfo.value if call.excinfo else None
         status: Status = "passed" if error is None else "skipped" if report.skipped else "other"
-        if isinstance(error, FAILURES) and call.when == "call":
+        if isinstance(error, FAILURES) and (call.when == "call" or (call.when == "setup" and now.failed_in_set_up)):
             status = "failed"
         message = "\n".join([str(error), *getattr(error, "__notes__", ())]) if error else ""
         if status == "other" and not isinstance(error, ConformanceError):
@@ -172,7 +175,7 @@ class Outcomes:
         run, installation = item.stash.get(CASE_RUN, None), self._environment.installations.get(found.component)
         # Without the feature that takes any work, too little would be left for a verdict.
         takes_work = installation and installation.component.has(Feature.SCHEDULING)
-        is_off = now.not_enabled and takes_work and self._environment.cluster.is_shared
+        is_off = now.not_enabled and takes_work and not self._environment.cluster.can(Ability.OWN_CLUSTER)
         is_excepted = now.is_out_of_reach or is_off
         return Case(
             check.id,
@@ -190,7 +193,7 @@ class Outcomes:
             now.diagnosis,
             now.evidence,
             run.recorder.timeline() if run and status in ("failed", "other") else None,
-            measurements=run.measurements if run else {},
+            measurements=run.component.measurements if run else {},
             profile=found.profile,
             suffix=found.variant,
             devices=found.scheme,
@@ -232,7 +235,7 @@ class Outcomes:
         # `-k` cannot spell every parameter, and would also take those that begin alike.
         test = f"{item.path}::{item.nodeid.partition('::')[2]}" if case.suffix else str(item.path)
         words = ["gpu-conformance", "run"] if SUITES in item.path.parents and not case.suffix else ["pytest", test]
-        words += ["--target", self._environment.target]
+        words += ["--target", self._environment.target.name]
         for flag in ("stack", "settings", "kubeconfig", "context", "gpu_nodes", "upgrade_to", "upgrade_settings"):
             words += [flag_of(flag), str(value)] if (value := getattr(option, flag)) else []
         words += ["--configuration", case.configuration] if case.configuration else []

@@ -1,11 +1,9 @@
-"""xdist's controller: starts workers, and gives each cases that it has the components for, and need not wait for."""
+"""Schedules cases for xdist: each worker gets cases whose components it has, and that need not wait for others."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from xdist.dsession import DSession, Interrupted
 from xdist.scheduler import LoadScheduling
 
 if TYPE_CHECKING:
@@ -13,23 +11,6 @@ if TYPE_CHECKING:
 
 _AHEAD = 2
 """A worker starts a test only once it knows the next."""
-
-
-def distribute(session: pytest.Session, workers: int) -> object:
-    """Runs the session as `-n` would have. xdist decides that before collection, and the cases decide it here."""
-    config = session.config
-    config.option.numprocesses, config.option.dist, config.option.tx = workers, "load", ["popen"] * workers
-    controller = DSession(config)
-    config.pluginmanager.register(controller, "dsession")
-    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-        terminal.showfspath = False
-    controller.pytest_sessionstart(session)
-    try:
-        return controller.pytest_runtestloop()
-    except Interrupted as stop:
-        if session.shouldfail:  # `-x` gives the exit code that it gives with no workers
-            raise session.Failed(str(stop)) from None
-        raise
 
 
 class LaneScheduling(LoadScheduling):  # type: ignore[misc]
@@ -44,18 +25,20 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
         self._demands: list[Demand] = []
         self._lanes: list[frozenset[str]] = []
         self._real_pools = 0
-        self._given: dict[Any, list[Demand]] = defaultdict(list)
+        self._last_given: dict[Any, Demand] = {}
 
     def schedule(self) -> None:
-        if self._demands or not (answer := self._ask()):
+        collections = list(self.node2collection.values())
+        is_consistent = all(collection == collections[0] for collection in collections)  # or xdist reports that
+        if self._demands or not is_consistent or not (answer := self._ask()):
             super().schedule()
-        elif self._check_nodes_have_same_collection():
+        else:
             # Only now, because any `pytest -n` in the environment gets this class.
             from gpu_conformance.deployment.lanes import lanes
 
             self._demands, self._real_pools = answer
             self._lanes = lanes(self._demands, self.numnodes)
-            self.collection = next(iter(self.node2collection.values()))
+            self.collection = collections[0]
             self.pending[:] = sorted(range(len(self._demands)), key=self._rank)
             for ahead in range(1, _AHEAD + 1):
                 for node in self.nodes:
@@ -78,14 +61,14 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
                 return
             self.pending.remove(index)
             self.node2pending[node].append(index)
-            self._given[node].append(self._demands[index])
+            self._last_given[node] = self._demands[index]
             node.send_runtest_some([index])
 
     def _next(self, node: Any) -> int | None:
-        from gpu_conformance.deployment.lanes import next_for_lane, next_of_group, next_on_one_cluster
+        from gpu_conformance.deployment.lanes import next_for_lane, next_on_one_cluster, next_with_same_controllers
 
         waiting, worker = [self._demands[index] for index in self.pending], int(node.gateway.id.removeprefix("gw"))
-        if (position := next_of_group(waiting, self._given[node])) is not None:
+        if (position := next_with_same_controllers(waiting, self._last_given.get(node))) is not None:
             return int(self.pending[position])
         if self._real_pools:
             taken = [index for other, indexes in self.node2pending.items() if other is not node for index in indexes]

@@ -87,6 +87,12 @@ class Reporting:
             if code and not self._workers_code:
                 self._workers_code, self._last_line = _Code(code), f"GPU conformance: {problem}"
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """pytest would call a component's failure during set-up an error."""
+        is_failure = report.when == "setup" and report.failed and getattr(report, "conformance", {}).get("has_failed")
+        return ("failed", "F", "FAILED") if is_failure else None
+
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # Its subclasses are how pytest and xdist stop for reasons of their own.
         if self.results and excinfo.type is KeyboardInterrupt:

@@ -15,7 +15,7 @@ import pytest
 from gpu_conformance import signals
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 from gpu_conformance.plugin.collection import Collection
-from gpu_conformance.plugin.meeting import Meeting, Selection
+from gpu_conformance.plugin.handshake import Selection, WorkerHandshake
 from gpu_conformance.plugin.options import explores, replaces_its_input, stray_option
 from gpu_conformance.plugin.reporting import Reporting, line_of
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gpu_conformance.plugin.start import Prepared, Tests
 
 _Code = pytest.ExitCode
+WORKERS = pytest.StashKey[int]()
 
 
 @dataclass
@@ -34,13 +35,17 @@ class _Stop(Exception):
 
     reason: str
     code: _Code
+    workers: int = 0
+    """If set, the run starts again with this many workers."""
 
 
 class Session:
     def __init__(self, config: pytest.Config) -> None:
         self._config, option = config, config.option
         self._worker_input: dict[str, Any] | None = getattr(config, "workerinput", None)
-        self._meeting = Meeting(Path(self._worker_input["gpu_conformance"][0])) if self._worker_input else None
+        self._handshake = (
+            WorkerHandshake(Path(self._worker_input["gpu_conformance"][0])) if self._worker_input else None
+        )
         if (
             parent := self._worker_input["gpu_conformance"][2]
             if self._worker_input
@@ -103,18 +108,26 @@ class Session:
 
             has_errors = bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
             self._selection = Selection(list(map(case_of, session.items)), has_errors)
-            if self._meeting:
-                self._meeting.announce(self._selection)
+            if self._handshake:
+                self._handshake.announce(self._selection)
 
     @pytest.hookimpl(wrapper=True, specname="pytest_runtestloop")
-    def pytest_runtestloop_stopping(self) -> Generator[None, object, object]:
+    def pytest_runtestloop_stopping(self, session: pytest.Session) -> Generator[None, object, object]:
         """pytest would print a refusal, or the end of a dry run, like a crash."""
         try:
             return (yield)
         except _Stop as stop:
-            self._reporting.stop(stop.reason, stop.code)
+            if stop.workers:
+                self._config.stash[WORKERS] = stop.workers
+                self._config.pluginmanager.unregister(name="terminalreporter")  # or it would say that no tests ran
+            else:
+                self._reporting.stop(stop.reason, stop.code)
         except KeyboardInterrupt as interrupt:  # xdist's subclass of it passes on a worker's refusal
-            if type(interrupt) is KeyboardInterrupt or not self._reporting.has_a_worker_refused:
+            if type(interrupt) is KeyboardInterrupt:
+                raise
+            if not self._reporting.has_a_worker_refused:
+                if self._prepared and session.shouldfail:  # `-x` gives the same exit code as with no workers
+                    raise session.Failed(str(interrupt)) from None
                 raise
         return True
 
@@ -124,16 +137,14 @@ class Session:
         selection = self._selection
         if not selection or not any(selection.tests) or self._config.option.collectonly:
             return None
-        if self._meeting:
-            if not (prepared := self._meeting.await_preparation()):
+        if self._handshake:
+            if not (prepared := self._handshake.await_preparation()):
                 pytest.exit("the run could not be prepared", _Code.OK)
             self._begin(session, prepared, selection.tests)
         elif not selection.has_errors:
-            self._open_results(selection.tests)
             if workers := self._choose_workers(selection.tests):
-                from gpu_conformance.plugin.parallel import distribute
-
-                return distribute(session, workers)
+                raise _Stop("", _Code.OK, workers)
+            self._open_results(selection.tests)
             self._begin(session, self._prepare(selection.tests, 0), selection.tests)
         return None
 
@@ -147,13 +158,13 @@ class Session:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        if not self._meeting:
+        if not self._handshake:
             from gpu_conformance import scratch
 
-            self._meeting = Meeting(Path(tempfile.mkdtemp(dir=scratch.folder())))
-            self._meeting.close_gate()
+            self._handshake = WorkerHandshake(Path(tempfile.mkdtemp(dir=scratch.folder())))
+            self._handshake.close_gate()
         node.workerinput["gpu_conformance"] = (
-            str(self._meeting.folder),
+            str(self._handshake.folder),
             self._config.option.dist == "load",
             os.getpid(),
         )
@@ -170,19 +181,19 @@ class Session:
         from gpu_conformance.plugin import start
 
         real_pools = self._prepared.real_pools or len(self._config.option.tx)
-        is_shared = start.shares_cluster(self._config, self._prepared.target)
-        return start.demands(self._selection.tests), real_pools if is_shared else 0
+        shares_cluster = start.shares_cluster(self._config, self._prepared.target)
+        return start.demands(self._selection.tests), real_pools if shares_cluster else 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
-        if self._meeting and not self._prepared:
-            selection = self._selection = self._meeting.selection()
+        if self._handshake and not self._prepared:
+            selection = self._selection = self._handshake.selection()
             if selection and selection.has_errors and (any(selection.tests) or not selection.tests):
                 raise _Stop("the checks could not be collected", _Code.INTERRUPTED)
             if selection and any(selection.tests):
                 self._open_results(selection.tests)
                 self._prepared = self._prepare(selection.tests, len(self._config.option.tx))
-                self._meeting.open_gate(self._prepared)
+                self._handshake.open_gate(self._prepared)
 
     def _open_results(self, tests: "Tests") -> None:
         signals.end_gracefully()
@@ -203,18 +214,17 @@ class Session:
 
     def _begin(self, session: pytest.Session, prepared: "Prepared", tests: "Tests") -> None:
         from gpu_conformance import progress
-        from gpu_conformance.deployment.sharing import Worker
+        from gpu_conformance.deployment.worker import Worker
         from gpu_conformance.plugin import allure_output, dry_run, start
         from gpu_conformance.plugin.cases import Cases
-        from gpu_conformance.plugin.groups import Groups
         from gpu_conformance.plugin.outcomes import Outcomes
         from gpu_conformance.report.folder import ReportFolder
 
         worker, folder = None, ReportFolder(self._reporting.folder)
-        if self._meeting and (given := self._worker_input):
+        if self._handshake and (given := self._worker_input):
             index, has_lanes = int(given["workerid"].removeprefix("gw")), given["gpu_conformance"][1]
-            worker = Worker(index, given["workercount"], self._meeting.folder, has_lanes, prepared.real_pools)
-            progress.share(self._meeting.folder)
+            worker = Worker(index, given["workercount"], self._handshake.folder, has_lanes, prepared.real_pools)
+            progress.share(self._handshake.folder)
             signals.end_gracefully()
         try:
             self._environment = start.bring_up(self._config, self.request(), prepared, tests, worker)
@@ -234,10 +244,10 @@ class Session:
         outcomes = Outcomes(
             self._config, self._environment, self.request(), self._collection.cases, self._reporting.folder
         )
-        self._config.pluginmanager.register(Cases(self._environment, self.request(), folder))
+        if worker and start.shares_cluster(self._config, prepared.target):
+            self._environment.worker = worker
+        self._config.pluginmanager.register(Cases(self._environment, self.request(), folder), "gpu-conformance-cases")
         self._config.pluginmanager.register(outcomes)
-        is_shared = start.shares_cluster(self._config, prepared.target)
-        self._config.pluginmanager.register(Groups(self._environment, worker if is_shared else None))
         if explores(self._config.option):
             from gpu_conformance.plugin.exploring import Exploring
 
@@ -249,12 +259,14 @@ class Session:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         """Around xdist's, which ends the workers."""
-        if self._meeting:
-            self._meeting.open_gate()
+        if self._handshake:
+            self._handshake.open_gate()
         if self._reporting.stop_code is not None:
             session.exitstatus = self._reporting.stop_code
         if not self._reporting.results and not self._environment:
-            if self._request or self._selection:  # otherwise it is a run of other tests, and none of ours
+            if (
+                self._request or self._selection
+            ) and WORKERS not in self._config.stash:  # otherwise it is a run of other tests, and none of ours
                 self._reporting.explain_that_nothing_ran(session)
             return (yield)
         with signals.uninterrupted():

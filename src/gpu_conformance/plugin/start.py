@@ -11,7 +11,7 @@ from gpu_conformance.deployment.access import Access
 from gpu_conformance.deployment.demands import Demand
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.preflight import Load
-from gpu_conformance.deployment.sharing import Worker
+from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.plugin.items import Collected, demand_of
 from gpu_conformance.profiles import EXPLORE

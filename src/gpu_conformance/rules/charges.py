@@ -15,7 +15,7 @@ class Charges:
     """It reads the checker's own nodes, and its pods by workload and uid."""
 
     def __init__(self, devices: Devices, nodes: Mapping[str, Obj], pods: Mapping[str, Mapping[str, Obj]]) -> None:
-        self._devices, self._nodes, self._pods = devices, nodes, pods
+        self.devices, self._nodes, self._pods = devices, nodes, pods
         self.tally = QueueTally()
         self._queues: dict[str, Queue | None] = {}
         self._shrinking: dict[str, int] = {}
@@ -61,7 +61,7 @@ class Charges:
     def _charge(self, pod: Obj, *, counts: bool) -> None:
         if queues := self._lineage(pod):
             node = self._nodes.get(objects.node_of(pod))
-            held = {GPUS: self._devices.gpus(pod, node)} | requests(pod) if node and counts else {}
+            held = {GPUS: self.devices.gpus(pod, node)} | requests(pod) if node and counts else {}
             self.tally.charge(objects.name(pod), queues, held)
 
     def _lineage(self, pod: Obj) -> list[str]:

@@ -13,7 +13,7 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model import operations
 from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Event, History, NodeSeen, PodSeen, Start
 from gpu_conformance.model.operations import Operation, Submit
-from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.violations import Observation, Violation
 from gpu_conformance.rules import invariants
 from gpu_conformance.rules.charges import Charges, workload_of
 from gpu_conformance.rules.churn import Churn
@@ -23,14 +23,18 @@ from gpu_conformance.rules.gangs import GangTracker
 
 
 def judge(history: History, devices: Devices) -> list[Violation]:
-    """The invariants are judged afresh. What a check's own waits and the audit found is taken as it was recorded.
+    """Applies every rule to a saved history. A check's own failed wait or `assert` is repeated as it was recorded.
 
     So is an invariant that was broken after `MAX_EVENTS`, because the events that led to it were not saved.
     """
-    checker, found = Checker(devices), []
+    checker, found = Checker(devices), list[Violation]()
     for number, event in enumerate(history):
-        if not isinstance(event.what, Violation):
+        if isinstance(event.what, Observation):
+            found += event.what.violations()
+        elif not isinstance(event.what, Violation):
             found += checker.feed(event)
+        elif isinstance(history[number - 1].what, Observation):  # the observation has just given it again
+            continue
         elif event.what.rule not in invariants.INVARIANTS or (number >= MAX_EVENTS and event.what not in found):
             found.append(event.what)
     return found
@@ -55,23 +59,25 @@ class Checker:
         self._excused: set[tuple[str, str]] = set()
 
     def feed(self, event: Event) -> list[Violation]:
-        if isinstance(event.what, Violation):
+        if isinstance(event.what, Violation | Observation):
             return []
         found = self._gangs.take_overdue(event.at - self._gang_seconds)
         match event.what:
             case Start() as start:
                 self._gang_seconds = start.gang_seconds
                 if start.resource:
-                    self._devices.include(named(start.resource, start.resource))
+                    self._devices = self._charges.devices = self._devices.including(
+                        named(start.resource, start.resource)
+                    )
             case ClaimSeen() as seen:
                 found += self._claims.claim_changed(seen)
             case NodeSeen() as seen:
                 self._node_changed(seen)
             case PodSeen() as seen:
                 found += self._pod_changed(event.at, seen)
-            case Operation() as operation if event.has_ended:
-                self._ended(operation, is_refused=bool(event.refusal))
-            case Operation() as operation:
+            case Operation() as operation if event.outcome in ("done", "refused"):
+                self._ended(operation, is_refused=event.outcome == "refused")
+            case Operation() as operation if not event.outcome:  # one whose outcome is unknown may still take effect
                 self._began(operation)
         return [each for each in found if not self._is_excused(each)]
 

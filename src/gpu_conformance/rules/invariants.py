@@ -8,9 +8,11 @@ from gpu_conformance.devices.scheme import Holding
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.requests import COMPUTE, requests
-from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.violations import Violation, as_facts
+from gpu_conformance.rules.facts import pod_facts
 
 ROUNDING = 1e-6
+_TERMINATING = " (Terminating)"
 INVARIANTS = (
     "node-capacity",
     "card-capacity",
@@ -31,7 +33,7 @@ Held = Sequence[tuple[str, Holding]]
 def held_on(node: Obj, pods: Iterable[Obj], devices: Devices) -> Held:
     """Terminating pods count."""
     return [
-        (objects.name(pod) + " (Terminating)" * objects.is_deleting(pod), holding)
+        (objects.name(pod) + (_TERMINATING if objects.is_deleting(pod) else ""), holding)
         for pod in filter(objects.occupies_node, pods)
         for holding in devices.holdings(pod, node)
     ]
@@ -42,7 +44,8 @@ def overcommitted_node(node: Obj, held: Held, resource: str) -> list[Violation]:
     if sum(counts.values()) <= (present := objects.allocatable(node, resource)):
         return []
     message = f"node {objects.name(node)} has {present} GPUs, and its pods hold {_sum(counts)}"
-    return [Violation("node-capacity", (objects.name(node),), message)]
+    facts = as_facts({"resource": resource, "capacity": present, "held": float(sum(counts.values()))})
+    return [Violation("node-capacity", (objects.name(node),), message, facts)]
 
 
 def overcommitted_compute(node: Obj, pods: Collection[Obj], newcomer: Obj) -> list[Violation]:
@@ -52,11 +55,9 @@ def overcommitted_compute(node: Obj, pods: Collection[Obj], newcomer: Obj) -> li
         held = {objects.name(pod): requests(pod).get(resource, 0) for pod in filter(objects.occupies_node, pods)}
         present = objects.quantity(objects.dig(node, "status", "allocatable", resource, default=0))
         if sum(held.values()) > present + ROUNDING:
-            found.append(
-                Violation(
-                    "node-capacity", (name,), f"node {name} has {present:g} {resource}, and its pods hold {_sum(held)}"
-                )
-            )
+            message = f"node {name} has {present:g} {resource}, and its pods hold {_sum(held)}"
+            facts = as_facts({"resource": resource, "capacity": present, "held": sum(held.values())})
+            found.append(Violation("node-capacity", (name,), message, facts))
     return found
 
 
@@ -70,6 +71,7 @@ def overcommitted_cards(node: Obj, held: Held) -> list[Violation]:
             "card-capacity",
             (objects.name(node), card),
             f"card {card} of node {objects.name(node)} is over-committed: of its {part}, pods hold {_sum(holders)}",
+            as_facts({"terminating": any(pod.endswith(_TERMINATING) and share for pod, share in holders.items())}),
         )
         for (card, part), holders in parts.items()
         if not sum(holders.values()) <= 1 + ROUNDING
@@ -80,7 +82,8 @@ def over_limit(queue: str, limit: float, held: Mapping[str, float], unit: str = 
     if sum(held.values()) <= limit + ROUNDING:
         return []
     message = f"queue {queue} has a limit of {limit:g} {unit}, and its pods hold {_sum(held)}"
-    return [Violation("queue-limit", (queue,), message)]
+    facts = as_facts({"resource": unit, "limit": float(limit), "held": float(sum(held.values()))})
+    return [Violation("queue-limit", (queue,), message, facts)]
 
 
 def part_bound(gang: str, size: int, pods: Iterable[Obj]) -> list[Violation]:
@@ -89,7 +92,8 @@ def part_bound(gang: str, size: int, pods: Iterable[Obj]) -> list[Violation]:
     if len(bound) >= size or not any(map(objects.occupies_node, bound)):
         return []
     lines = "; ".join(map(describe.pod_line, staying[:8]))
-    return [Violation("whole-gang", (gang,), f"gang {gang} is left with {len(bound)} of {size} pods bound: {lines}")]
+    message = f"gang {gang} is left with {len(bound)} of {size} pods bound: {lines}"
+    return [Violation("whole-gang", (gang,), message, pod_facts(staying))]
 
 
 def misplaced(pod: Obj, holdings: Iterable[Holding], before: Obj | None) -> list[Violation]:
@@ -99,7 +103,7 @@ def misplaced(pod: Obj, holdings: Iterable[Holding], before: Obj | None) -> list
             was_right = before and objects.node_of(before) and objects.annotations(before).get(key) == node
             verb = "was changed after the binding to" if was_right else "says"
             message = f"pod {name} is on {node}, and its annotation {key} {verb} {named}"
-            found.append(Violation("node-annotation", (name,), message))
+            found.append(Violation("node-annotation", (name,), message, as_facts({"changed": bool(was_right)})))
     return found
 
 
@@ -118,12 +122,7 @@ def restarted(before: Obj, after: Obj) -> list[Violation]:
     if describe.restarts(after) <= describe.restarts(before):
         return []
     message = f"{objects.title(after)} restarted unasked: {describe.pod_line(after)}"
-    return [Violation("restart", (objects.name(after),), message)]
-
-
-def panics(log: str) -> list[str]:
-    """Controllers recover from a panic in a reconciler, so it shows only in their log."""
-    return [line[:400] for line in log.splitlines() if "Observed a panic" in line]
+    return [Violation("restart", (objects.name(after),), message, pod_facts([after]))]
 
 
 def _sum(held: Mapping[str, float]) -> str:

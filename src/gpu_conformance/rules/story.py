@@ -51,8 +51,8 @@ def timeline(history: History, devices: Devices) -> Timeline:
 def _mark(event: Event) -> Mark | None:
     if isinstance(event.what, Violation):
         return Mark(event.at, "violation", event.what.message.partition("\n")[0])
-    if event.refusal:
+    if event.outcome == "refused":
         return Mark(event.at, "step", f"refused: {event.what}")
-    if isinstance(event.what, Operation) and not event.has_ended:
+    if isinstance(event.what, Operation) and not event.outcome:
         return Mark(event.at, "fault" if event.what.is_fault else "step", str(event.what))
     return None

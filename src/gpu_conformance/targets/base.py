@@ -11,10 +11,27 @@ from gpu_conformance.sources.image import Image
 from gpu_conformance.targets.machine import Machine
 
 
-class LocalTarget(Protocol):
-    """A cluster that the suite makes, with all its files in `folder`."""
+class Target(Protocol):
+    """Where cases run."""
 
     name: ClassVar[str]
+
+    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
+        """Makes images available to the stack's `namespaces`. The `simulated` names get the fake GPU image."""
+
+    def restarts(self, cache: Cache) -> list[str]:
+        """The name of a server of the control plane, for each time that one has ended unasked."""
+
+    def notice_new_kinds(self) -> None:
+        """Hurries the garbage collector, which looks for new CRDs only every 30 s."""
+
+    def upgrade(self, version: str) -> None:
+        """Moves the control plane to another version of Kubernetes, in place. The nodes keep theirs."""
+
+
+class LocalTarget(Target, Protocol):
+    """A cluster that the suite makes, with all its files in `folder`."""
+
     abilities: ClassVar[frozenset[Ability]]
     simulated: ClassVar[tuple[str, ...]]
 
@@ -46,20 +63,8 @@ class LocalTarget(Protocol):
     def add_stand_ins(self, count: int) -> list[str]:
         """Nodes beside the real ones, which last as long as this process. None where all nodes are stand-ins."""
 
-    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
-        """Makes images available to the stack's `namespaces`. The `simulated` names get the fake GPU image."""
-
     def lacks(self, node: str, path: str) -> bool:
         """Whether a pod on that node could not mount the host path."""
-
-    def restarts(self, cache: Cache) -> list[str]:
-        """The name of a server of the control plane, for each time that one has ended unasked."""
-
-    def notice_new_kinds(self) -> None:
-        """Hurries the garbage collector, which looks for new CRDs only every 30 s."""
-
-    def upgrade(self, version: str) -> None:
-        """Moves the control plane to another version of Kubernetes, in place. The nodes keep theirs."""
 
     def stop(self) -> None:
         """Removes the cluster, in whatever state it is and whichever process started it."""

@@ -18,10 +18,11 @@ from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.progress import say
+from gpu_conformance.rules.charges import workload_of
 from gpu_conformance.traffic.bulk import Countdown, count_down, for_each
 from gpu_conformance.traffic.fleet import Fleet, stand_in_nodes
-from gpu_conformance.traffic.observed import workload_name
 from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.usage import usage_agrees
 from gpu_conformance.traffic.workload import Workload
 
 QUEUES = 4
@@ -103,7 +104,7 @@ class Backlog:
 
     @property
     def reports_true_usage(self) -> Condition:
-        return replace(self._scheduler.reports_true_usage, polls=True)
+        return replace(usage_agrees(self._scheduler.admin, self._scheduler.workloads), polls=True)
 
     def figures(self) -> dict[str, float]:
         """Of the pods bound so far. Take them before any GPU is freed, so that they time only the scheduler."""
@@ -154,7 +155,7 @@ class Backlog:
         return queues
 
     def _prepare(self, work: Work) -> Workload:
-        submission = self._scheduler.prepare(replace(work, selector=self._fleet.selector, pin_to_pool=False))
+        submission = self._scheduler.submitter.prepare(replace(work, selector=self._fleet.selector, pin_to_pool=False))
         del submission.template["spec"]["activeDeadlineSeconds"]  # a slow machine takes longer than that
         workload = Workload(self._component, self._scheduler.scope, submission)
         self._scheduler.workloads.append(workload)
@@ -165,8 +166,8 @@ class Backlog:
         __tracebackhide__ = True
         self._present[workload.name] = workload
         submit = operations.Submit(workload.name, workload.work, workload.submission.queue)
-        self._scheduler.scope.cluster.record(submit, False, "")
-        for manifest in self._scheduler.manifests(workload.submission):
+        self._scheduler.scope.cluster.record(submit, "", "")
+        for manifest in self._scheduler.submitter.manifests(workload.submission):
             manifest["metadata"]["labels"] = objects.labels(manifest) | self._scheduler.scope.labels
             if manifest["kind"] == POD.name:
                 self._sent[objects.name(manifest)] = time.monotonic()
@@ -180,7 +181,7 @@ class Backlog:
 
     def _delete(self, workloads: list[Workload]) -> None:
         def delete(workload: Workload) -> None:
-            self._scheduler.scope.cluster.record(operations.Delete(workload.name), False, "")
+            self._scheduler.scope.cluster.record(operations.Delete(workload.name), "", "")
             # No grace: a stand-in node frees the GPUs on the same event as the scheduler, and it saves two requests.
             for obj in [*reversed(workload.objects), *workload.companions]:
                 self._api.delete(obj, grace_seconds=0)
@@ -198,7 +199,7 @@ class Backlog:
             self._bound.setdefault(name, time.monotonic())
         if objects.phase(pod) == "Running" and name not in self._has_run:
             self._has_run.add(name)
-            self._note_if_done(self._present.get(workload_name(pod)))
+            self._note_if_done(self._present.get(workload_of(pod)))
         if not (change.new and objects.occupies_node(pod)):
             self._in_use -= self._held.pop(name, 0)
         elif name not in self._held:
@@ -222,7 +223,7 @@ class Backlog:
                 *map(describe.pod_line, stuck[:8]),
                 *(f"pod {name} went without having run" for name in lost[:8]),
             ]
-            if stuck and (first := self._present.get(workload_name(stuck[0]))) and first.refusal:
+            if stuck and (first := self._present.get(workload_of(stuck[0]))) and first.refusal:
                 lines.append(f"{self._component.name} says: {first.refusal}")
         return "\n".join(lines)
 

@@ -15,13 +15,14 @@ from gpu_conformance.kube.scope import Scope, rejection_of
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
+from gpu_conformance.model.violations import Problem
 from gpu_conformance.model.work import CaseContext, Queue
 from gpu_conformance.traffic.expressible import require_for_queue
 from gpu_conformance.traffic.pool import Pool
 
 
 class QueueAdmin:
-    """The half of `Scheduler` that an administrator would use."""
+    """Creates, changes and deletes a case's queues, as an administrator would."""
 
     def __init__(self, component: Scheduling, scope: Scope, pool: Pool) -> None:
         self.component, self.scope, self.pool = component, scope, pool
@@ -37,7 +38,8 @@ class QueueAdmin:
         others = tuple(sorted(RESOURCES - {pool.scheme.resource})) if pool.scheme.profile else ()
         others += ("cpu",) if pool.scheme is DRA else ()  # a second scheduler may add that to a pod with claims
         others = tuple(dict.fromkeys([*others, *self._cluster.pod_options.resources]))
-        return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, self._cluster.is_shared, others)
+        may_claim_quota = self._cluster.tenancy.may_claim_quota
+        return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, may_claim_quota, others)
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
         """A queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
@@ -55,9 +57,10 @@ class QueueAdmin:
         """
         __tracebackhide__ = True
         if Feature.QUOTA in self.component.features and not self._default_queue:
-            roomy = Feature.PLACEMENT in self.component.features
-            limit, plenty = self.pool.gpus * (4 if roomy else 1), {} if roomy else dict.fromkeys(resources, "1P")
-            self._default_queue = self.queue(self.pool.gpus, limit, is_unlimited=roomy, resources=plenty)
+            if isinstance(self.component, Admission):  # it does not look at the nodes, so only its quota can refuse
+                self._default_queue = self.queue(self.pool.gpus, resources=dict.fromkeys(resources, "1P"))
+            else:
+                self._default_queue = self.queue(self.pool.gpus, 4 * self.pool.gpus, is_unlimited=True)
         return self._default_queue
 
     def create_queue(self, queue: Queue, *, without: str = "") -> None:
@@ -151,7 +154,11 @@ class QueueAdmin:
         __tracebackhide__ = True
 
         def refusals() -> list[str]:
-            return [reason] if (reason := rejection_of(lambda: self.scope.create(manifest))) else []
+            return (
+                [Problem(reason, reason=reason)]
+                if (reason := rejection_of(lambda: self.scope.create(manifest)))
+                else []
+            )
 
         is_accepted = no_faults(f"{objects.title(manifest)} is accepted", self._cache, refusals, polls=True)
         eventually(is_accepted.named("accepted", objects.name(manifest)))

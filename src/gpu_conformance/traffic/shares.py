@@ -8,6 +8,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.waits import Condition, no_faults
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import QueueDemand
+from gpu_conformance.model.violations import Problem
 from gpu_conformance.model.work import Priority, Queue, Work
 from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.workload import Workload
@@ -84,7 +85,10 @@ class Shares:
         for queue, claim, share, has in zip(queues, claims, due, held, strict=True):
             if has not in share:
                 owed = " or ".join(map(str, share))
-                yield f"{queue.name} (weight {queue.weight}) wants {claim.demand:g} GPUs, is due {owed} and has {has}"
+                message = (
+                    f"{queue.name} (weight {queue.weight}) wants {claim.demand:g} GPUs, is due {owed} and has {has}"
+                )
+                yield Problem(message, share=f"due={','.join(map(str, share))} held={has}")
             elif queue.is_parent:
                 yield from self._faults(queue, has)
         if (idle := min(gpus, sum(map(max, due))) - sum(held)) > 0 and not self._component.caps_at_the_share:

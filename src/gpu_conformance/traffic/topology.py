@@ -44,7 +44,7 @@ class Topology:
         # The labels come first. The rules read those, and a component that reads its own objects may act at once.
         for node, path in changed.items():
             self._pool.label(node, dict(zip((self.block, self.rack), path or (None, None), strict=True)))
-        self._describe(self._component.domain_manifests(self._scheduler.context, self._paths))
+        self._describe(self._component.domain_manifests(self._scheduler.admin.context, self._paths))
 
     def _describe(self, manifests: list[Obj]) -> None:
         __tracebackhide__ = True

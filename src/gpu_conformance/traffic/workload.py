@@ -1,24 +1,201 @@
-"""Work that was submitted, and what can be done to it."""
+"""Work that was submitted: what can be expected of it, and what can be done to it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
-from gpu_conformance.adapter.queues import Queues
+from gpu_conformance.adapter.queues import Admission, Queues
+from gpu_conformance.adapter.records import Installed, MetadataSeen, StatusSeen
+from gpu_conformance.adapter.registry import devices
+from gpu_conformance.adapter.scheduling import Gangs, Scheduling
 from gpu_conformance.errors import BadInput, CannotRun
+from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.hardware import nvidia_smi
+from gpu_conformance.jobkinds.kind import template_of
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import kinds, objects
-from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.scope import end_pod, rejection_of
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.kinds import NODE, Obj
+from gpu_conformance.kube.scope import Scope, end_pod, rejection_of
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_faults, no_violations
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.script import EXIT_CODE
-from gpu_conformance.model.work import Queue
-from gpu_conformance.traffic.observed import ObservedWorkload
+from gpu_conformance.model.violations import Facts, as_facts
+from gpu_conformance.model.work import Queue, Submission
+from gpu_conformance.rules.facts import work_facts
+from gpu_conformance.traffic.pods import WorkloadPods
 
 
-class Workload(ObservedWorkload):
+class Workload:
+    """Its conditions read the cluster each time that they are looked at."""
+
+    def __init__(self, component: Scheduling, scope: Scope, submission: Submission) -> None:
+        self.submission, self.name, self.work = submission, submission.name, submission.work
+        self.view = WorkloadPods(component, scope, self.name)
+        self.objects: list[Obj] = []
+        self.rejection = ""
+        """Why the API server did not accept it."""
+        self.should_be_running = False
+        """It was seen running, and the check has not changed it since."""
+        self._component, self._scope = component, scope
+        self._cluster, self._cache = scope.cluster, scope.cluster.cache
+
+    def __str__(self) -> str:
+        return self.work.title(self.name)
+
+    @property
+    def pods(self) -> list[Obj]:
+        return self.view.all
+
+    @property
+    def running(self) -> list[Obj]:
+        return self.view.running
+
+    @property
+    def nodes(self) -> list[str]:
+        """Where its running pods are."""
+        return [objects.node_of(pod) for pod in self.running]
+
+    @property
+    def cards(self) -> list[str]:
+        """Those that its scheduler has chosen for the running pods, where it chooses cards."""
+        nodes = [self._cache.get(NODE, objects.node_of(pod)) for pod in self.running]
+        held = [
+            each for pod, node in zip(self.running, nodes, strict=True) for each in devices().known_holdings(pod, node)
+        ]
+        return [card for each in held for card in each.shares]
+
+    @property
+    def refusal(self) -> str:
+        """The component's own reason for not running it, or the empty string."""
+        return self.rejection or self._component.refusal(self._cache, self.submission, self.pods)
+
+    @property
+    def companions(self) -> list[Obj]:
+        return self._component.companions(self.submission) if isinstance(self._component, Gangs) else []
+
+    @property
+    def flavors(self) -> list[str]:
+        """Those that it was admitted to."""
+        return (
+            self._component.flavors_of(self._cache, self.submission) if isinstance(self._component, Admission) else []
+        )
+
+    @property
+    def is_running(self) -> Condition:
+        return self._expect("is_running", "runs", lambda: len(self.running) == self.work.pods, self._can_never_run)
+
+    def runs(self, count: int) -> Condition:
+        """Exactly this many of its pods are bound, and they run."""
+        what = f"has exactly {count} pods running"
+        return self._expect("runs", what, lambda: len(self.running) == len(self.view.bound) == count, wanted=count)
+
+    def has_pods(self, count: int) -> Condition:
+        """Exactly this many exist, bound or not, and have not finished."""
+
+        def holds() -> bool:
+            return sum(not objects.is_finished(pod) for pod in self.pods) == count
+
+        return self._expect("has_pods", f"has exactly {count} pods", holds)
+
+    @property
+    def is_refused(self) -> Condition:
+        """The component has seen it, and has rejected it or says that it, or a pod of it, must wait."""
+        return self._expect("is_refused", "is refused", lambda: bool(self.refusal), self._is_all_assigned)
+
+    def is_refused_for(self, reason: str) -> Condition:
+        return self._expect("is_refused_for", f"is refused with {reason!r}", lambda: reason in self.refusal)
+
+    @property
+    def is_rejected(self) -> Condition:
+        """The API server or a webhook would not take it. Work that is accepted and then waits is not rejected."""
+        return self._expect(
+            "is_rejected", "is rejected when it is submitted", lambda: bool(self.rejection), lambda: True
+        )
+
+    @property
+    def holds_no_gpus(self) -> Condition:
+        return self._expect("holds_no_gpus", "holds no GPUs", lambda: not self.view.bound)
+
+    @property
+    def is_unassigned(self) -> Condition:
+        """It holds no GPUs, and no pod of it is on its way to a node."""
+        what = "holds no GPUs and is promised none"
+        return self._expect("is_unassigned", what, lambda: not self.view.bound and not self.view.promised)
+
+    @property
+    def is_finished(self) -> Condition:
+        wanted = "Failed" if self.work.exit_code else "Succeeded"
+        phases = [wanted] * (self.work.completions or self.work.pods)
+        return self._expect("is_finished", f"has {wanted.lower()}", lambda: [*map(objects.phase, self.pods)] == phases)
+
+    @property
+    def has_failed(self) -> Condition:
+        return self._expect("has_failed", "has failed", lambda: "Failed" in map(objects.phase, self.pods))
+
+    def has_a_pod_running(self, gpus: int) -> Condition:
+        def holds() -> bool:
+            return any(objects.pod_request(pod, self.submission.context.resource) == gpus for pod in self.running)
+
+        return self._expect("has_a_pod_running", f"runs a pod of {gpus} GPUs", holds)
+
+    @property
+    def is_gone(self) -> Condition:
+        return self._expect("is_gone", "has no pods left", lambda: not self.pods)
+
+    @property
+    def is_terminating(self) -> Condition:
+        def holds() -> bool:
+            return bool(self.view.bound) and all(map(objects.is_deleting, self.view.bound))
+
+        return self._expect("is_terminating", "is Terminating", holds)
+
+    def stays_as_it_is(self) -> Condition:
+        """The very pods that run now still run."""
+        now = {objects.uid(pod) for pod in self.running}
+        what = "keeps its running pods"
+        return self._expect("stays_as_it_is", what, lambda: bool(now) and now <= set(map(objects.uid, self.running)))
+
+    @property
+    def has_left_no_trace(self) -> Condition:
+        def traces() -> list[str]:
+            own, records = set(map(objects.uid, self.objects)), self._component.records(self._cache, self.submission)
+            return [f"{objects.title(each)} remains" for each in records if objects.uid(each) not in own]
+
+        expectation = f"{self._component.name} has no record of {self}"
+        return no_faults(expectation, self._cache, traces).named("has_left_no_trace", self.name)
+
+    @property
+    def has_correct_status(self) -> Condition:
+        expectation = f"{self._component.name} keeps a status of {self} that agrees with its pods"
+        return no_violations(expectation, self._cache, lambda: [self.observe_status()]).named("status", self.name)
+
+    @property
+    def has_correct_metadata(self) -> Condition:
+        """What the component wrote on and about its running pods matches where they are."""
+        expectation = f"{self._component.name} describes {self} truly"
+        is_correct = no_violations(expectation, self._cache, lambda: [self.observe_metadata()])
+        return Condition(expectation, self._cache, lambda: is_correct.look() if self.running else self._seen({})).named(
+            "has_correct_metadata", self.name
+        )
+
+    def observe_status(self) -> StatusSeen:
+        seen = StatusSeen(installed=Installed.of(self._component), submission=self.submission, pods=self.pods)
+        return seen.read_from(self._cache)
+
+    def observe_metadata(self) -> MetadataSeen:
+        nodes: dict[str, str] = {}
+        for node in self._cluster.gpu_nodes():
+            cards = hardware.cards if (hardware := hardware_of(node)) else ()
+            nodes |= dict.fromkeys([objects.name(node), *(card.uuid for card in cards)], objects.name(node))
+        return MetadataSeen(
+            installed=Installed.of(self._component),
+            submission=self.submission,
+            running=self.running,
+            templates=[template_of(self.submission, is_leader=is_leader) for is_leader in (False, True)],
+            nodes=nodes,
+        ).read_from(self._cache)
+
     def delete(self, *, trigger_requeue: bool = True, wait: bool = True) -> None:
         """Deletes it, and waits until it is gone or, if it stays so, Terminating.
 
@@ -66,7 +243,9 @@ class Workload(ObservedWorkload):
         self.remove(pod := self.running[0])
         uid = objects.uid(pod)
         if wait:
-            eventually(self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self._bound)))
+            eventually(
+                self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self.view.bound))
+            )
         return objects.name(pod)
 
     def remove(self, pod: Obj, grace_seconds: int | None = None) -> None:
@@ -82,7 +261,7 @@ class Workload(ObservedWorkload):
         self.should_be_running, uid = False, objects.uid(pod)
         with self._cluster.performing(operations.EndPod(objects.name(pod), self.name, exit_code)):
             self._cluster.api.patch(pod, {"metadata": {"annotations": {EXIT_CODE: str(exit_code)}}})
-            has_ended = self._expect("end", "has a pod less", lambda: uid not in map(objects.uid, self._bound))
+            has_ended = self._expect("end", "has a pod less", lambda: uid not in map(objects.uid, self.view.bound))
             eventually(has_ended, self._cluster.limits.timer)  # a real kubelet may show the annotation a minute late
 
     def scale(self, pods: int) -> None:
@@ -105,7 +284,7 @@ class Workload(ObservedWorkload):
         """Makes the job name another queue, or none. Returns the component's reason if it refuses."""
         if not isinstance(component := self._component, Queues):
             raise CannotRun(f"{component.name} has no queues")
-        change, moves = component.queue_naming(self.submission, queue), not self._bound
+        change, moves = component.queue_naming(self.submission, queue), not self.view.bound
         with self._cluster.performing(operations.Relabel(self.name, queue, moves)) as attempt:
             attempt.refusal = rejection_of(lambda: self._cluster.api.patch(self.objects[-1], change))
         if moves and not attempt.refusal:
@@ -143,3 +322,22 @@ class Workload(ObservedWorkload):
         with self._cluster.performing(operation):
             for obj, change in self._component.suspension(self._cache, self.submission, self.objects[-1], on):
                 self._cluster.api.patch(obj, change)
+
+    def _is_all_assigned(self) -> bool:
+        return not kind_of(self.work).surges and self.view.assigned >= self.work.pods
+
+    def _can_never_run(self) -> bool:
+        has_ended = not kind_of(self.work).replaces_pods and any(map(objects.is_finished, self.pods))
+        return bool(self.rejection) or has_ended
+
+    def _expect(
+        self, rule: str, what: str, holds: Callable[[], bool], never: Callable[[], bool] = bool, **facts: object
+    ) -> Condition:
+        def look() -> Seen:
+            return Seen(True) if holds() else self._seen(as_facts(facts), is_final=never())
+
+        return Condition(f"{self} {what}", self._cache, look).named(rule, self.name)
+
+    def _seen(self, more: Facts, *, is_final: bool = False) -> Seen:
+        state, facts = self.view.describe(self.refusal)
+        return Seen(False, state, is_final, facts=work_facts(self.work) | facts | more)

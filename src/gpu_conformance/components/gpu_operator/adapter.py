@@ -122,13 +122,13 @@ class GpuOperator(Operands):
         pods = list(filter(self.owns, cache.lookup(POD, objects.node_of, objects.name(node))))
         return node_faults(node, policy_of(cache), pods, cache.items(DAEMON_SET, self.namespace))
 
-    def own_status_errors(self, cluster: Cluster) -> list[str]:
-        policy = policy_of(cluster.cache)
+    def own_status_errors(self, cache: Cache) -> list[str]:
+        policy = policy_of(cache)
         if objects.dig(policy, "status", "state") != "ready":
             return []
         if objects.is_true(policy, "Error"):
             return [policy_text(policy)]
-        operands = [pod for pod in self.pods(cluster.cache) if agent.part_of(pod) not in (None, agent.NFD_WORKER)]
+        operands = [pod for pod in self.pods(cache) if agent.part_of(pod) not in (None, agent.NFD_WORKER)]
         waiting = [pod for pod in operands if not objects.is_true(pod, "Ready") and not objects.is_deleting(pod)]
         return [f"{policy_text(policy)}, and {describe.pod_line(pod)}" for pod in waiting[:3]]
 

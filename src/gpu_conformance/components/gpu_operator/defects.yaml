@@ -9,7 +9,7 @@
   affects: "driver upgrades with `autoUpgrade: false`"
   workaround: Change the driver's version and its pod labels in separate steps.
   signs:
-    - {rule: not says_ready, text: 'fake-gpu:1[.-]'}
+    - {rule: not says_ready, image: 'fake-gpu:1[.-]'}
   reproduce: "With `autoUpgrade: false`, change the driver's version and a pod label together; delete one of three driver pods."
 
 - id: OPERATOR-UPGRADE-PANIC
@@ -21,7 +21,7 @@
   affects: automatic driver upgrades
   workaround: "Keep a `drain` section in the upgrade policy, even with `enable: false`."
   signs:
-    - {rule: has_started_an_upgrade, text: 'Observed a panic.*upgrade-controller'}
+    - {rule: has_started_an_upgrade, log: Observed a panic.*upgrade-controller}
   reproduce: "Patch the ClusterPolicy with `autoUpgrade: true`, no `drain`, and a new driver version."
 
 - id: OPERATOR-READY-WITH-ERROR
@@ -48,6 +48,6 @@
   affects: a ResourceQuota or a policy that requires resources
   workaround: Give its namespace a LimitRange with default requests.
   signs:
-    - {rule: all_request, text: 'container toolkit-validation requests none'}
+    - {rule: all_request, container: ^toolkit-validation$, requests: ^none$}
   reproduce: Set `validator.resources`, and read the init containers of the validator's DaemonSet.
   link: https://github.com/NVIDIA/gpu-operator/pull/2557

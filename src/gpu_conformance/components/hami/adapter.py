@@ -4,8 +4,7 @@ import base64
 import contextlib
 import json
 import time
-from collections import defaultdict
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import ClassVar
 
 from gpu_conformance.adapter.chart import Chart
@@ -29,6 +28,7 @@ from gpu_conformance.components.hami.devices import (
     cards_of,
     grants,
 )
+from gpu_conformance.components.hami.usage import MEMORY_LIMIT, GaugesSeen
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -38,9 +38,9 @@ from gpu_conformance.kube.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, 
 from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
-from gpu_conformance.model.features import Feature
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.operations import Nudge
-from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.violations import Observation, Violated
 from gpu_conformance.model.work import Submission
 from gpu_conformance.sources.published import ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
@@ -51,39 +51,6 @@ _SCHEDULER = {"app.kubernetes.io/component": "hami-scheduler"}
 _METRICS_PORT = 9395
 _POLICIES = {"node-scheduler-policy": "nodeSchedulerPolicy", "gpu-scheduler-policy": "gpuSchedulerPolicy"}
 """Its flags, and their Helm values."""
-_GAUGES = {
-    "hami_gpu_memory_limit_bytes": "MiB in all",
-    "hami_gpu_memory_allocated_bytes": "MiB in use",
-    "hami_gpu_core_allocated_ratio": "percent of cores in use",
-    "hami_gpu_shared_count": "sharers",
-}
-
-
-def gauge_faults(metrics: str, nodes: list[Obj], pods: list[Obj]) -> list[str]:
-    """Compares the scheduler's gauges with the nodes' cards and the pods' annotations."""
-    from prometheus_client.parser import text_string_to_metric_families
-
-    names = set(map(objects.name, nodes))
-    shown = {
-        (sample.labels["device_uuid"], sample.name): sample.value / (2**20 if sample.name.endswith("bytes") else 1)
-        for family in text_string_to_metric_families(metrics)
-        for sample in family.samples
-        if sample.name in _GAUGES and sample.labels.get("node") in names
-    }
-    limit, *in_use = _GAUGES
-    homes = {card.uuid: objects.name(node) for node in nodes for card in cards_of(node)}
-    true = defaultdict(float, {(card.uuid, limit): card.size.memory for node in nodes for card in cards_of(node)})
-    for pod in pods:
-        for card, amount in amounts(pod).items():
-            for gauge, value in zip(in_use, astuple(amount), strict=True):
-                if card in homes and not objects.is_finished(pod):
-                    true[card, gauge] += value
-    return [
-        f"card {card} of {homes.get(card, 'no node')}: the metrics say {shown.get((card, gauge), 0):g} "
-        f"{_GAUGES[gauge]}; the annotations say {true[card, gauge]:g}"
-        for card, gauge in sorted({*shown, *true})
-        if shown.get((card, gauge), 0) != true[card, gauge]
-    ]
 
 
 class Hami(Chart, ReportsUsage, NamespaceQuotas):
@@ -181,11 +148,14 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
             ]
             # The gauges say nothing of health. Our fake node's last report stands until the scheduler has read it.
             unread = [node for node in nodes if objects.annotations(node).get(HANDSHAKE, "").startswith("Reported")]
-            if unread and not cluster.is_shared:
+            if unread and cluster.can(Ability.OWN_CLUSTER):
                 _nudge(cluster)
                 return [f"the scheduler has not read the cards of node {objects.name(node)}" for node in unread]
             return silent or [
-                fault for fault in self._gauge_faults(cluster) if "in all" in fault or "no metrics" in fault
+                violation.message
+                for seen in self.observe_usage(cluster)
+                for violation in seen.violations()
+                if violation.facts.get("gauge", MEMORY_LIMIT).startswith(MEMORY_LIMIT)  # no gauge: no metrics at all
             ]
 
         return no_faults("hami has registered every card", cluster.cache, faults, polls=True)
@@ -271,24 +241,22 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         with contextlib.suppress(Violated, NoMetrics):
             eventually(no_faults("HAMi forgets the pods", cluster.cache, counted, polls=True), cluster.limits.hold * 5)
 
-    def usage_errors(self, cluster: Cluster, usage: Usage) -> list[str]:
-        return self._gauge_faults(cluster)
-
-    def _gauge_faults(self, cluster: Cluster) -> list[str]:
+    def observe_usage(self, cluster: Cluster, usage: Usage | None = None) -> list[Observation]:
         if not self.has(Feature.CARD_METRICS):
             return []
         try:
             metrics = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
         except NoMetrics as reason:
-            return [f"no metrics: {reason}"]
-        faults = gauge_faults(metrics, cluster.gpu_nodes(self.pool), cluster.cache.items(POD))
-        if faults:
+            return [GaugesSeen("", [], [], str(reason))]
+        pods = [pod for pod in cluster.cache.items(POD) if amounts(pod)]
+        seen = GaugesSeen(metrics, cluster.gpu_nodes(self.pool), pods)
+        if seen.violations():
             _nudge(cluster)
-        return faults
+        return [seen]
 
 
 def _nudge(cluster: Cluster) -> None:
     """HAMi reads nodes and refreshes its gauges every 15 s, or when a node comes or goes."""
-    if not cluster.is_shared:
+    if cluster.can(Ability.OWN_CLUSTER):
         with cluster.performing(Nudge(Hami.name, "add and remove a node, so that it reads the nodes again")):
             cluster.api.delete(cluster.api.create(NODE.new(f"gc-{cluster.run_id}-nudge", spec={"unschedulable": True})))

@@ -8,10 +8,10 @@
   affects: requests for over 100 percent of the cores
   workaround: Cap `nvidia.com/gpucores` with a LimitRange.
   signs:
-    - {rule: is_refused, text: '120% of cores'}
-    - {rule: is_unassigned, text: '120% of cores'}
+    - {rule: is_refused, cores: 120}
+    - {rule: is_unassigned, cores: 120}
   explored:
-    - {rule: overgranted, text: '^[^:]*120% of cores', step: 120% of cores}
+    - {rule: overgranted, cores: 120, steps: [{cores: 120}]}
   reproduce: "Submit a pod with `nvidia.com/gpucores: 120`."
   findings: [request-altered]
   evidence: 'recorded 100%'
@@ -25,9 +25,9 @@
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
   signs:
-    - {rule: node-capacity, text: 'e\+(09|18|19)'}
+    - {rule: node-capacity, held: e\+(09|18|19)}
   explored:
-    - {rule: node-capacity, text: 'e\+(09|18)', step: '4611686018427387904|4294967297'}
+    - {rule: node-capacity, held: e\+(09|18), steps: [{gpus: 4611686018427387904}, {gpus: 4294967297}]}
   reproduce: Submit a pod that asks for 2^62 GPUs.
 
 - id: HAMI-HUGE-MEMORY
@@ -38,11 +38,11 @@
   affects: GPU memory that is given in bytes by mistake
   workaround: Cap `nvidia.com/gpumem` with a LimitRange.
   signs:
-    - {rule: is_refused, text: '4294968296 MiB'}
-    - {rule: is_unassigned, text: '4294968296 MiB'}
+    - {rule: is_refused, memory: 4294968296}
+    - {rule: is_unassigned, memory: 4294968296}
   explored:
-    - {rule: pod-churn, step: 4294968296 MiB}
-    - {rule: overgranted, text: '^[^:]*4294968296 MiB', step: 4294968296 MiB}
+    - {rule: pod-churn, steps: [{memory: 4294968296}]}
+    - {rule: overgranted, memory: 4294968296, steps: [{memory: 4294968296}]}
   reproduce: "Submit a pod with `nvidia.com/gpumem: 4294968296`."
 
 - id: HAMI-SIDECAR
@@ -55,7 +55,7 @@
   signs:
     - {rule: card-capacity}
   explored:
-    - {rule: card-capacity, step: sidecar_gpus}
+    - {rule: card-capacity, steps: [{sidecar_gpus: .}]}
   reproduce: Submit a pod whose sidecar and main container each ask for a whole card.
 
 - id: HAMI-RESTART-TERMINATING
@@ -66,7 +66,7 @@
   affects: a restart of the scheduler while pods are ending
   workaround: Restart it only while no GPU pod is Terminating.
   signs:
-    - {rule: card-capacity, text: 'Terminating'}
+    - {rule: card-capacity, terminating: true}
   reproduce: Fill a card with a pod that ignores SIGTERM, and let another wait; delete the first; restart the scheduler.
 
 - id: HAMI-STALE-LOCK
@@ -77,9 +77,9 @@
   affects: pods that the kubelet rejects
   workaround: Shorten `--node-lock-timeout`, or remove the node's annotation `hami.io/mutex.lock`.
   signs:
-    - {rule: is_running, text: 'node lock contention'}
+    - {rule: is_running, reason: node lock contention}
   explored:
-    - {rule: starved, step: fail allocations}
+    - {rule: starved, steps: [{action: ^fail_allocations$}]}
   reproduce: Make the kubelet reject a pod that HAMi has bound, and submit another to that node.
   findings: [hami-node-locked]
   evidence: 'has Failed'
@@ -92,7 +92,7 @@
   affects: pods that wait for a full card
   workaround: Change a label of the waiting pod, so that it is tried again.
   signs:
-    - {rule: is_running, text: 'Unschedulable'}
+    - {rule: is_running, reason: Unschedulable}
   reproduce: Let a pod wait for a full card, and delete the holder.
   race: true
   findings: [pending-beside-free-gpus]
@@ -108,9 +108,9 @@
   affects: hundreds of pods that are submitted at once
   workaround: Submit in smaller batches, and recreate pods that wait with a card annotated.
   signs:
-    - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 2'}
+    - {rule: reported-usage, gauge: shared_count reported=1 held=2$}
   explored:
-    - {rule: starved, text: CardInsufficientMemory, step: one_per_node}
+    - {rule: starved, reason: CardInsufficientMemory, steps: [{one_per_node: true}]}
   reproduce: Submit 1,250 pods at once to 125 nodes of eight cards, and read the annotations of those that still wait.
   race: true
 
@@ -124,7 +124,7 @@
   affects: pods that wait for a node to grow
   workaround: Change a label of the waiting pod, so that it is tried again.
   signs:
-    - {rule: is_running, text: Too many pods}
+    - {rule: is_running, reason: Too many pods}
   found_by_explorer: true
   reproduce: Let a pod with `nvidia.com/gpumem` wait for a node's limit of pods; raise that limit.
 
@@ -136,8 +136,8 @@
   affects: StatefulSets
   workaround: Restart the scheduler when it counts a card that no pod holds.
   signs:
-    - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 0'}
-    - {rule: reported-usage, text: 'the metrics say 2 sharers; the annotations say 1'}
+    - {rule: reported-usage, gauge: shared_count reported=1 held=0$}
+    - {rule: reported-usage, gauge: shared_count reported=2 held=1$}
   reproduce: Cut the scheduler off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
   race: true
 
@@ -151,9 +151,9 @@
   affects: pods whose first container has no GPU
   workaround: List the containers that have GPUs first.
   signs:
-    - {rule: has_correct_metadata, text: 'by container is \[1, 0\], not \[0, 1\]'}
+    - {rule: has_correct_metadata, seen: '^\[1, 0\]$', expected: '^\[0, 1\]$'}
   explored:
-    - {rule: has_correct_metadata, text: 'by container is \[1, 0\], not \[0, 1\]', step: '(of 0 \+|x 0 GPUs).*more_containers'}
+    - {rule: has_correct_metadata, seen: '^\[1, 0\]$', expected: '^\[0, 1\]$', steps: [{gpus: 0, more_containers: .}, {leader_gpus: 0, more_containers: .}]}
   found_by_explorer: true
   reproduce: Submit a pod whose second container alone asks for a GPU, and read `hami.io/vgpu-devices-allocated`.
   link: https://github.com/Project-HAMi/HAMi/issues/2899
@@ -171,9 +171,9 @@
     - {rule: not has_failed}
     - {rule: pod-churn}
   explored:
-    - {rule: pod-churn, step: (restart|kill|upgrade|reconfigure) the component}
-    - {rule: starved, text: Insufficient nvidia.com/gpu(mem|cores), step: (restart|kill|upgrade|reconfigure) the component}
-    - {rule: turned-away, text: no binding pod found, step: (restart|kill|upgrade|reconfigure) the component}
+    - {rule: pod-churn, steps: [{action: ^(restart|kill|upgrade|reconfigure)$}]}
+    - {rule: starved, reason: Insufficient nvidia.com/gpu(mem|cores), steps: [{action: ^(restart|kill|upgrade|reconfigure)$}]}
+    - {rule: turned-away, reason: no binding pod found, steps: [{action: ^(restart|kill|upgrade|reconfigure)$}]}
   found_by_explorer: true
   reproduce: Delete the scheduler's pod, and at once the pod of a Deployment with a GPU.
   link: https://github.com/Project-HAMi/HAMi/issues/653
@@ -187,9 +187,9 @@
   affects: GPUs in init containers
   workaround: Change a label of those pods after a restart of the scheduler.
   signs:
-    - {rule: reported-usage, text: 'the metrics say 1 sharers; the annotations say 0'}
+    - {rule: reported-usage, gauge: shared_count reported=1 held=0$}
   explored:
-    - {rule: reported-usage, text: '(restart|kill|upgrade|reconfigure) the component', step: init_gpus}
+    - {rule: reported-usage, actions: restart|kill|upgrade|reconfigure, steps: [{init_gpus: .}]}
   found_by_explorer: true
   reproduce: Run a pod whose init container alone has a GPU, restart the scheduler, and read its metrics.
 
@@ -203,7 +203,7 @@
   affects: a busy cluster
   workaround: Recreate a pod whose `hami.io/vgpu-node` differs from its node.
   signs:
-    - {rule: node-annotation, text: 'hami.io/vgpu-node was changed after the binding'}
+    - {rule: node-annotation, changed: true}
   reproduce: On a busy machine, submit pods that fit several nodes until the scheduler logs `is in the cache, so can't be assumed`.
   race: true
   in_any_case: true

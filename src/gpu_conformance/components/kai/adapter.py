@@ -9,7 +9,7 @@ from typing import ClassVar
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.adapter.queues import TOLERANCE, Domains, Shards
+from gpu_conformance.adapter.queues import Domains, Shards
 from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
 from gpu_conformance.components.kai import configuration, diagnosis, groups, queues
 from gpu_conformance.components.kai.agent import ReservationAgent
@@ -41,8 +41,9 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import QueueDemand
-from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.violations import Problem, Violated
 from gpu_conformance.model.work import CaseContext, Queue, Submission
+from gpu_conformance.rules.usage import TOLERANCE
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before, number
 
@@ -95,7 +96,6 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     devices = sharing = FRACTIONS
     after = ("gpu-operator",)  # its operator watches the ClusterPolicy only if that CRD was there when it started
     groups_are_quicker = True  # its pod grouper often loses a second to a conflict
-    recounts_changed_nodes = False  # each cycle counts afresh, from pods and BindRequests
     node_agent, simulated = ReservationAgent(), ("reservation pods",)
     harmless_change: ClassVar[Obj] = {"operator": {"qps": 60}}
     alternatives = ("binpack", "spread")
@@ -153,7 +153,8 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
                 for name, status in wanted.items():
                     seen = objects.condition(found, name) or {"type": name, "status": "missing"}
                     if seen["status"] != status or seen.get("observedGeneration") != found["metadata"]["generation"]:
-                        faults.append(f"{objects.title(found)} has {objects.condition_text(seen)}")
+                        message = f"{objects.title(found)} has {objects.condition_text(seen)}"
+                        faults.append(Problem(message, status=f"{kind.name} {name}={seen['status']}"))
         return faults
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
@@ -240,14 +241,18 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
             request = cache.get(BIND_REQUEST, objects.name(pod), submission.namespace)
             is_own = objects.uid(pod) in [owner["uid"] for owner in objects.owners(request)]
             if request and is_own and objects.phase(request) == "Succeeded" and not objects.node_of(pod):
-                errors.append(f"{objects.title(request)} says Succeeded, and its pod is unbound")
+                message = f"{objects.title(request)} says Succeeded, and its pod is unbound"
+                errors.append(Problem(message, status="BindRequest phase=Succeeded"))
         for name, own in members.items():
             group = cache.get(POD_GROUP, name, submission.namespace) or {}
             running = sum(objects.phase(pod) == "Running" for pod in own)
             if objects.dig(group, "status", "phase") == "Running" and not any(map(objects.node_of, own)):
                 errors.append(f"{objects.title(group)} says Running, and its pods are unbound")
             if running == len(own) and (said := [each for each in _conditions(group) if each.get("status") == "True"]):
-                errors.append(f"{objects.title(group)} says {said[-1].get('type')}=True, and all its pods run")
+                condition = f"{said[-1].get('type')}=True"
+                errors.append(
+                    Problem(f"{objects.title(group)} says {condition}, and all its pods run", status=condition)
+                )
             has_claims = not submission.work.request and any(objects.dig(pod, "spec", "resourceClaims") for pod in own)
             requested = objects.dig(group, "status", "resourcesStatus", "requested", DRA.resource, default=0)
             if (
@@ -256,7 +261,8 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
                 and not any(map(objects.node_of, own))
                 and objects.quantity(requested) <= 0
             ):
-                errors.append(f"{objects.title(group)} requests none of the devices that its waiting pods claim")
+                message = f"{objects.title(group)} requests none of the devices that its waiting pods claim"
+                errors.append(Problem(message, status="requested=0"))
         return errors
 
     def await_release(self, scope: Scope) -> None:

@@ -35,6 +35,7 @@ def read(api: Api) -> Config:
         off,
         cycle_seconds=seconds(objects.dig(shard, "args", "schedule-period", default="1s")),
         gang_grace_seconds=seconds(objects.dig(shard, "args", "default-staleness-grace-period", default="60s")),
+        moves_running_pods="action consolidation" in features,
         namespace_labels=labels,
     )
 

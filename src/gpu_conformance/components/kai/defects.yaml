@@ -9,8 +9,8 @@
   affects: "`helm --wait` or a GitOps health check"
   workaround: Install without `--wait`, and wait for its Deployments instead.
   signs:
-    - {rule: install, text: 'SchedulingShard default has Reconciling=True'}
-    - {rule: is_settled, text: 'SchedulingShard default has Reconciling=True'}
+    - {rule: install, status: SchedulingShard Reconciling=True}
+    - {rule: is_settled, status: SchedulingShard Reconciling=True}
   reproduce: Install the chart with `helm upgrade --install --wait`.
   findings: [not-settled]
   evidence: 'Reconciling'
@@ -25,9 +25,9 @@
   affects: requests for GPU memory on several cards
   workaround: Ask for `gpu-fraction` instead of `gpu-memory`.
   signs:
-    - {rule: queue-limit, text: 'pods hold 1\.2'}
-    - {rule: is_refused, text: '1 x 2 GPUs \(6000 MiB.*kai has chosen node'}
-    - {rule: is_unassigned, text: '1 x 2 GPUs \(6000 MiB.*kai has chosen node'}
+    - {rule: queue-limit, held: 1.2}
+    - {rule: is_refused, gpus: 2, memory: 6000, promised: 1}
+    - {rule: is_unassigned, gpus: 2, memory: 6000, promised: 1}
   reproduce: With cards of 10000 MiB and a quota of 1, submit a non-preemptible pod that asks for 6000 MiB of two cards.
 
 - id: KAI-PARENTLESS-IDLE
@@ -39,7 +39,7 @@
   affects: queues that have no parent
   workaround: Give every queue that takes work a `parentQueue`.
   signs:
-    - {rule: is_running, text: 'Unable to schedule pod'}
+    - {rule: is_running, reason: Unable to schedule pod}
   reproduce: Create a Queue with no `parentQueue`, and submit a pod to it.
 
 - id: KAI-OVERFLOW
@@ -51,10 +51,10 @@
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
   signs:
-    - {rule: node-capacity, text: 'e\+1[89]'}
-    - {rule: queue-limit, text: 'e\+1[89]'}
-    - {rule: is_refused, text: '4611686018427387904 GPUs.*kai has chosen node'}
-    - {rule: is_unassigned, text: '4611686018427387904 GPUs.*kai has chosen node'}
+    - {rule: node-capacity, held: 'e\+1[89]'}
+    - {rule: queue-limit, held: 'e\+1[89]'}
+    - {rule: is_refused, gpus: 4611686018427387904, promised: '^[1-9]'}
+    - {rule: is_unassigned, gpus: 4611686018427387904, promised: '^[1-9]'}
   reproduce: Submit a Job of 4 pods, each asking for 2^62 GPUs.
 
 - id: KAI-SIDECAR
@@ -68,10 +68,10 @@
   signs:
     - {rule: node-capacity}
     - {rule: queue-limit}
-    - {rule: is_refused, text: 'kai has chosen node'}
-    - {rule: is_unassigned, text: 'kai has chosen node'}
+    - {rule: is_refused, promised: 1}
+    - {rule: is_unassigned, promised: 1}
   explored:
-    - {rule: node-capacity, text: '^node \S+ has \d+ GPUs', step: sidecar_gpus}
+    - {rule: node-capacity, resource: /, steps: [{sidecar_gpus: .}]}
   reproduce: Fill a node with a pod whose sidecar asks for one of its GPUs, and submit a pod for one more.
 
 - id: KAI-RECLAIM-IN-TREE
@@ -83,7 +83,7 @@
   affects: queue trees with several branches
   workaround: Set limits on the queues that borrow, so that no reclaim is needed.
   signs:
-    - {rule: is_running, text: 'of 1 x 2 GPUs'}
+    - {rule: is_running, pods: 1, gpus: 2}
   reproduce: Fill the nodes from a queue of quota 0 and from a cousin within its quota; submit to the sibling of quota 4.
 
 - id: KAI-PARENTLESS-CRASH
@@ -95,9 +95,9 @@
   affects: work in queues that have no parent
   workaround: Give every queue that takes work a `parentQueue`.
   signs:
-    - {rule: restart, subject: 'kai-scheduler-default*'}
+    - {rule: restart, subject: kai-scheduler-default*}
   explored:
-    - {rule: restart, text: kai-scheduler-default, step: is_parentless}
+    - {rule: restart, subject: kai-scheduler-default*, steps: [{is_parentless: true}]}
   reproduce: Let a parentless queue of quota 0 use the only GPU; submit to a child queue of quota 1.
 
 - id: KAI-UPGRADE-ACCOUNT
@@ -111,7 +111,7 @@
   signs:
     - {rule: is_running, subject: '*-later*'}
   explored:
-    - {rule: starved, text: gives no reason, step: upgrade the component}
+    - {rule: starved, reason: ^$, steps: [{action: ^upgrade$}]}
   reproduce: Run `helm upgrade` with any value changed, then submit a pod.
 
 - id: KAI-DOTTED-NAME
@@ -123,10 +123,11 @@
   affects: GPU fractions in pods whose names have a dot
   workaround: Keep dots out of those names.
   signs:
-    - {rule: accepted, text: 'must not contain dots'}
+    - {rule: accepted, reason: must not contain dots}
   explored:
-    - {rule: starved, text: '^\w+ \S+\.x of [^\n]* of each', step: naming=dotted}
-    - {rule: accepted, text: must not contain dots, step: naming=dotted}
+    - {rule: starved, subject: '*.x', share: ., steps: [{naming: dotted}]}
+    - {rule: starved, subject: '*.x', memory: ., steps: [{naming: dotted}]}
+    - {rule: accepted, reason: must not contain dots, steps: [{naming: dotted}]}
   reproduce: Create a pod named `my.pod` with the annotation `gpu-fraction`.
 
 - id: KAI-NAN-FRACTION
@@ -138,7 +139,7 @@
   affects: generated `gpu-fraction` annotations
   workaround: Check the annotation with an admission policy.
   signs:
-    - {rule: is_rejected, text: 'a share of NaN'}
+    - {rule: is_rejected, share: NaN}
   reproduce: Create a pod with the annotation `gpu-fraction` set to `NaN`.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1798
 
@@ -152,7 +153,7 @@
   affects: requests by GPU memory that must reclaim
   workaround: Ask for `gpu-fraction` instead of `gpu-memory`.
   signs:
-    - {rule: is_running, text: 'MiB of each\) runs'}
+    - {rule: is_running, memory: .}
   reproduce: Let one of two queues of quota 1 hold both cards of 10000 MiB; submit `gpu-memory` 5000 to the other.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1795
 
@@ -166,9 +167,9 @@
   affects: shared GPUs on a busy cluster
   workaround: Run sharing pods under a controller that replaces them.
   signs:
-    - {rule: is_refused, text: 'was running, and has lost a pod'}
+    - {rule: is_refused, lost_pods: '^[1-9]'}
   explored:
-    - {rule: has_correct_metadata, text: 'nodes that reserve \S+ is \[\]'}
+    - {rule: has_correct_metadata, field: reserve, seen: '^\[\]$'}
   reproduce: On a busy machine, submit sharing pods until the binder logs `Found pod without reservation, deleting`.
   race: true
 
@@ -182,8 +183,8 @@
   signs:
     - {rule: is_running, subject: '*-bystander*'}
   explored:
-    - {rule: starved, text: gives no reason, step: cycle of queues}
-    - {rule: refill, step: cycle of queues}
+    - {rule: starved, reason: ^$, steps: [{action: ^create_queue_cycle$}]}
+    - {rule: refill, steps: [{action: ^create_queue_cycle$}]}
   reproduce: Create a Queue whose `parentQueue` is its own name, and one pod in it.
   findings: [queue-cycle]
   evidence: 'run in a circle'
@@ -197,7 +198,7 @@
   affects: fractional quotas that are filled exactly
   workaround: Set the quota slightly higher, such as 0.301.
   signs:
-    - {rule: is_running, text: '0\.3 GPUs.*0\.1 GPUs.*0\.2 GPUs'}
+    - {rule: is_running, reason: 0\.3 GPUs.*0\.1 GPUs.*0\.2 GPUs}
   reproduce: In a queue of quota 0.3, run a non-preemptible fraction of 0.1, then submit one of 0.2.
 
 - id: KAI-FRACTION-BOOKS
@@ -208,9 +209,9 @@
   affects: fractions of several cards
   workaround: Read usage from the pods, and not from the queue's status.
   signs:
-    - {rule: reported-usage, text: 'says 1\.(4|39\d*) GPUs; its pods hold 2\b'}
+    - {rule: reported-usage, reported: ^1\.(4|39), held: 2}
   explored:
-    - {rule: reported-usage, step: 'x [2-9] GPUs \((a share|\d+ MiB)'}
+    - {rule: reported-usage, steps: [{gpus: '^[2-9]$', share: .}, {gpus: '^[2-9]$', memory: .}]}
   reproduce: "Run a pod with `gpu-fraction: 0.6` and `gpu-fraction-num-devices: 2`; its queue's status says 0.6."
   findings: [queue-books-wrong]
   evidence: 'says \d+\.\d+ GPUs'
@@ -225,8 +226,8 @@
   affects: shared GPUs on a node with a failed card
   workaround: Cordon a node that offers fewer cards than its label counts.
   signs:
-    - {rule: is_refused, text: 'kai has chosen node'}
-    - {rule: is_unassigned, text: 'kai has chosen node'}
+    - {rule: is_refused, promised: 1}
+    - {rule: is_unassigned, promised: 1}
   reproduce: On a node of two cards, make one unhealthy, and submit two fractions of 0.6.
 
 - id: KAI-GANG-VOLUME
@@ -237,7 +238,7 @@
   affects: gangs whose volumes are provisioned on demand
   workaround: Provision the volumes before you submit the gang.
   signs:
-    - {rule: holds_no_gpus, text: 'and unbound'}
+    - {rule: holds_no_gpus, states: Unbound}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
 
 - id: KAI-STALE-CONDITION
@@ -249,7 +250,7 @@
   affects: alerts on PodGroup conditions
   workaround: Ignore UnschedulableOnNodePool while the group's pods run.
   signs:
-    - {rule: status, text: 'says UnschedulableOnNodePool=True, and all its pods run'}
+    - {rule: status, status: ^UnschedulableOnNodePool=True}
   reproduce: Let a pod wait for a full node, free the node, and read the `schedulingConditions` of the pod's PodGroup.
   everywhere: true
 
@@ -262,7 +263,7 @@
   affects: a ResourceClaim that several pods share
   workaround: Give each pod a claim of its own, from a template.
   signs:
-    - {rule: is_running, subject: '*-neighbour*', text: no nodes with enough resources}
+    - {rule: is_running, subject: '*-neighbour*', reason: no nodes with enough resources}
   reproduce: On a node of two DRA devices, run two pods that share a claim for one. Submit a pod with a claim for the other.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1930
 
@@ -274,9 +275,9 @@
   affects: "claims with `allocationMode: All`"
   workaround: Claim an exact count of devices.
   signs:
-    - {rule: reported-usage, text: says 1 GPUs; its pods hold 3}
-    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
-    - {rule: is_refused, text: '1 x 2 GPUs is refused.*(kai has chosen node|on gpu)'}
+    - {rule: reported-usage, reported: 1, held: 3}
+    - {rule: queue-limit, limit: 1, held: 2}
+    - {rule: is_refused, gpus: 2, assigned: 1}
   reproduce: In a queue with a limit of 1, submit a pod that claims all devices of a node of two.
 
 - id: KAI-FIRST-AVAILABLE
@@ -288,7 +289,7 @@
   affects: claims with `firstAvailable`
   workaround: Use `exactly` in each request.
   signs:
-    - {rule: is_running, text: DRAPrioritizedList feature is disabled}
+    - {rule: is_running, reason: DRAPrioritizedList feature is disabled}
   reproduce: Submit a pod whose claim has `firstAvailable`.
 
 - id: KAI-MIXED-MIG-NODE
@@ -299,7 +300,7 @@
   affects: nodes with both MIG instances and whole cards
   workaround: Split all cards of a node, or none.
   signs:
-    - {rule: is_running, subject: '*-whole*', text: non MIG jobs cant run}
+    - {rule: is_running, subject: '*-whole*', reason: non MIG jobs cant run}
   reproduce: On a node with one whole card and one with MIG instances, ask for `nvidia.com/gpu`.
 
 - id: KAI-VENDORS-CONFUSED
@@ -310,10 +311,11 @@
   affects: NVIDIA and AMD nodes in one cluster
   workaround: Give each GPU pod a node selector for its vendor.
   signs:
-    - {rule: is_unassigned, text: 'as whole holds no GPUs.*kai has chosen node'}
-    - {rule: is_refused, text: 'as whole is refused.*(kai has chosen node|UnexpectedAdmissionError)'}
-    - {rule: is_running, text: 'as whole runs.*UnexpectedAdmissionError'}
-    - {rule: node-capacity, text: has 0 GPUs}
+    - {rule: is_unassigned, devices: whole, promised: 1}
+    - {rule: is_refused, devices: whole, promised: 1}
+    - {rule: is_refused, devices: whole, reason: UnexpectedAdmissionError}
+    - {rule: is_running, devices: whole, reason: UnexpectedAdmissionError}
+    - {rule: node-capacity, capacity: 0}
   reproduce: Beside a full NVIDIA node and a free AMD node, submit a pod that asks for `nvidia.com/gpu`.
 
 - id: KAI-COUNT-OVERFLOW
@@ -325,7 +327,7 @@
   affects: users who may claim any number of devices
   workaround: Cap a claim's count with an admission policy.
   signs:
-    - {rule: status, text: requests none of the devices}
+    - {rule: status, status: requested=0}
   reproduce: Submit a pod with two claims of 2^63 - 1 devices, and read `status.resourcesStatus` of its PodGroup.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1873
 
@@ -337,7 +339,7 @@
   affects: queues in which work beyond the quota waits
   workaround: Delete that work, or give it a lower priority than the rest.
   signs:
-    - {rule: is_running, subject: '*-claimant*', text: no nodes with enough resources}
+    - {rule: is_running, subject: '*-claimant*', reason: no nodes with enough resources}
   reproduce: Fill two GPUs from a queue that owns one. To the queue that owns the other, submit a pod of two, then one of one.
 
 - id: KAI-CLAIM-KEPT
@@ -348,8 +350,8 @@
   affects: ResourceClaims that are not made from a template
   workaround: Delete the claim with its last pod, or use a template.
   signs:
-    - {rule: is_running, subject: '*-successor*', text: cannot allocate all DRA claims}
-    - {rule: is_running, subject: '*-w4', text: cannot allocate all DRA claims}
+    - {rule: is_running, subject: '*-successor*', reason: cannot allocate all DRA claims}
+    - {rule: is_running, subject: '*-w4', reason: cannot allocate all DRA claims}
   reproduce: On a node of one device, run and delete a pod that names a ResourceClaim. Then submit a pod with another claim.
 
 - id: KAI-EVICTS-AGAIN
@@ -361,8 +363,8 @@
   affects: preemption or reclaim for DRA claims
   workaround: Make pods with claims non-preemptible, or let them end quickly.
   signs:
-    - {rule: runs, text: 'exactly 2 pods running.*(has no pods|Running on)'}
-    - {rule: stays_as_it_is, text: has no pods}
+    - {rule: runs, wanted: 2, states: ^$|Running}
+    - {rule: stays_as_it_is, states: ^$}
   reproduce: Fill a node of four DRA devices with four pods of low priority, and submit one of high priority for two.
   race: true
 
@@ -377,7 +379,7 @@
   affects: pods with claims that are deleted at once
   workaround: Ignore the recovered panic in the binder's log.
   signs:
-    - {rule: panic, text: 'binder-.*resourceClaims is not client.funcsWithStatus'}
+    - {rule: panic, subject: binder-*, log: resourceClaims is not client.funcsWithStatus}
   reproduce: Delete pods with claims from a template just after they are submitted, and read the binder's log.
   race: true
   everywhere: true
@@ -391,8 +393,8 @@
   affects: gangs whose members finish at different times
   workaround: Keep each member running until all have finished.
   signs:
-    - {rule: stays_as_it_is, text: 'Succeeded on'}
-    - {rule: runs, text: 'Succeeded on'}
+    - {rule: stays_as_it_is, states: Succeeded}
+    - {rule: runs, states: Succeeded}
   reproduce: In a Job of three pods with `kai.scheduler/batch-min-member` 3, let one pod succeed, and wait for 60 s.
   link: https://github.com/kai-scheduler/KAI-Scheduler/pull/2012
 
@@ -405,7 +407,7 @@
   affects: JobSets with more completions than parallel pods
   workaround: Make `completions` a multiple of `parallelism`.
   signs:
-    - {rule: runs, text: 'Succeeded.*Succeeded.*Pending and unbound'}
+    - {rule: runs, states: Succeeded.*Succeeded.*Unbound}
   reproduce: Submit a JobSet with a parallelism of 2 and 3 completions, and let the first two pods succeed.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1347
 
@@ -418,7 +420,7 @@
   affects: JobSets with `dependsOn`
   workaround: Start all replicated jobs together, and wait inside the pods.
   signs:
-    - {rule: is_running, text: 'leader\S+ is Pending and unbound$'}
+    - {rule: is_running, names: leader\S+$, states: Unbound$, reason: ^$}
   reproduce: Submit a JobSet whose second replicated job depends on the first being Ready.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1209
 
@@ -431,11 +433,11 @@
   affects: requests in a pod's `spec.resources`
   workaround: Ask for CPU and memory in the containers.
   signs:
-    - {rule: node-capacity, text: cpu}
-    - {rule: queue-limit, text: cpu}
-    - {rule: is_refused, text: 'It can no longer happen'}
+    - {rule: node-capacity, resource: ^cpu$}
+    - {rule: queue-limit, resource: ^cpu$}
+    - {rule: is_refused, assigned: '^[1-9]'}
   explored:
-    - {rule: node-capacity, text: ' cpu, and', step: pod_resources}
+    - {rule: node-capacity, resource: ^cpu$, steps: [{pod_resources: .}]}
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: KAI-TIGHT-RACK
@@ -446,7 +448,7 @@
   affects: gangs of unlike pods that barely fit a rack
   workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
-    - {rule: is_running, text: 'not enough resources in x\.a'}
+    - {rule: is_running, reason: not enough resources in x\.a}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
 
 - id: KAI-JOBSET-NO-GANG
@@ -460,7 +462,7 @@
   workaround: Submit a JobSet only when all of it fits.
   signs:
     - {rule: whole-gang}
-    - {rule: is_unassigned, text: 'jobset .*(Running on|Pending on|has chosen node)'}
+    - {rule: is_unassigned, kind: jobset, assigned: '^[1-9]'}
   reproduce: Submit a JobSet of two pods where only one fits.
 
 - id: KAI-SIDECAR-BOOKS
@@ -472,10 +474,10 @@
   affects: GPUs in sidecars or init containers
   workaround: Read usage from the pods, and not from the queue's status.
   signs:
-    - {rule: reported-usage, text: says 0 GPUs; its pods hold 1}
-    - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
+    - {rule: reported-usage, reported: 0, held: 1}
+    - {rule: reported-usage, reported: 1, held: 2}
   explored:
-    - {rule: reported-usage, step: 'sidecar_gpus|init_gpus'}
+    - {rule: reported-usage, steps: [{sidecar_gpus: .}, {init_gpus: .}]}
   found_by_explorer: true
   reproduce: Run a pod with one GPU in its container and one in a sidecar, and read `status.allocated` of its queue.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1880
@@ -490,9 +492,9 @@
   affects: StatefulSets
   workaround: Delete a pod that stays unbound although its BindRequest has succeeded.
   signs:
-    - {rule: is_running, text: 'has chosen node .* and has not bound it'}
+    - {rule: is_running, promised: 1}
   explored:
-    - {rule: status, text: 'BindRequest \S+ says Succeeded, and its pod is unbound'}
+    - {rule: status, status: BindRequest phase=Succeeded}
   found_by_explorer: true
   reproduce: Cut the binder off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
   race: true
@@ -505,10 +507,10 @@
   affects: claims with `firstAvailable`
   workaround: Allow only `exactly` requests, with an admission policy.
   signs:
-    - {rule: reported-usage, text: says 1 GPUs; its pods hold 2}
-    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
-    - {rule: is_refused, text: '1 x 2 GPUs is refused.*(kai has chosen node|on gpu)'}
-    - {rule: is_unassigned, text: '1 x 2 GPUs holds no GPUs.*(kai has chosen node|on gpu)'}
+    - {rule: reported-usage, reported: 1, held: 2}
+    - {rule: queue-limit, limit: 1, held: 2}
+    - {rule: is_refused, gpus: 2, assigned: 1}
+    - {rule: is_unassigned, gpus: 2, assigned: 1}
   reproduce: In a queue with a limit of 1, submit a pod whose claim has `firstAvailable`, with two devices in each choice.
 
 - id: KAI-WHOLE-CARD-ON-DRA-NODE
@@ -521,10 +523,12 @@
   affects: DRA nodes beside device plugin nodes
   workaround: Taint the DRA nodes, and let only pods with claims tolerate that.
   signs:
-    - {rule: is_unassigned, text: 'as whole holds no GPUs.*(kai has chosen node|UnexpectedAdmissionError)'}
-    - {rule: is_refused, text: 'as whole is refused.*(kai has chosen node|UnexpectedAdmissionError)'}
-    - {rule: is_running, text: 'as whole runs.*UnexpectedAdmissionError'}
-    - {rule: node-capacity, text: has 0 GPUs}
+    - {rule: is_unassigned, devices: whole, promised: 1}
+    - {rule: is_unassigned, devices: whole, reason: UnexpectedAdmissionError}
+    - {rule: is_refused, devices: whole, promised: 1}
+    - {rule: is_refused, devices: whole, reason: UnexpectedAdmissionError}
+    - {rule: is_running, devices: whole, reason: UnexpectedAdmissionError}
+    - {rule: node-capacity, capacity: 0}
   reproduce: Beside a full device plugin node and a free DRA node, submit a pod that asks for `nvidia.com/gpu`.
 
 - id: KAI-LATER-CHOICE
@@ -535,6 +539,6 @@
   affects: "a later choice with `allocationMode: All`"
   workaround: Give each later choice an exact count.
   signs:
-    - {rule: is_running, text: cannot allocate all DRA claims}
+    - {rule: is_running, reason: cannot allocate all DRA claims}
   reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
   link: https://github.com/kubernetes/kubernetes/pull/137347

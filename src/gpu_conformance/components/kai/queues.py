@@ -16,10 +16,10 @@ _UNITS = {"cpu": 0.001, "memory": 1e6}
 
 
 def manifests(queue: Queue, context: CaseContext, labels: dict[str, str]) -> list[Obj]:
-    plain = _NO_CLAIM if context.is_shared else _UNLIMITED
+    plain = _UNLIMITED if context.may_claim_quota else _NO_CLAIM
 
     def bounded(quota: float, limit: float) -> Obj:
-        return plain | {"limit": limit} | ({} if context.is_shared else {"quota": quota})
+        return plain | {"limit": limit} | ({"quota": quota} if context.may_claim_quota else {})
 
     def manifest(name: str, resources: Obj, **spec: object) -> Obj:
         return QUEUE.new(

@@ -10,7 +10,7 @@
   affects: suspended RayClusters under Volcano
   workaround: Delete the RayCluster instead of suspending it.
   signs:
-    - {rule: is_running, text: 'native .* it has no pods'}
+    - {rule: is_running, kind: native, states: ^$}
   reproduce: With `--batch-scheduler=volcano`, suspend a RayCluster that fills its queue, and submit a Volcano Job there.
   link: https://github.com/ray-project/kuberay/issues/4939
 
@@ -25,6 +25,6 @@
   affects: RayClusters that are scaled under Kueue
   workaround: Restart the operator when a resumed cluster gets no workers.
   signs:
-    - {rule: runs, text: 'pod \S+-head-\S+ is Running on \S+$'}
+    - {rule: runs, names: -head-\S+$, states: Running$}
   reproduce: Under Kueue, add workers to a running RayCluster. The operator logs `NotSatisfiedGroupExpectations`.
   race: true

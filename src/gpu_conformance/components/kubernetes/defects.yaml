@@ -8,7 +8,7 @@
   affects: "a later choice with `allocationMode: All`"
   workaround: Give each later choice an exact count.
   signs:
-    - {rule: is_running, text: cannot allocate all claims}
+    - {rule: is_running, reason: cannot allocate all claims}
   reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
   link: https://github.com/kubernetes/kubernetes/pull/137347
 
@@ -23,7 +23,7 @@
   affects: pods with both claims and volumes that are provisioned on demand
   workaround: Recreate a pod that waits while its devices are free.
   signs:
-    - {rule: is_running, text: cannot allocate all claims}
-    - {rule: refill, text: cannot allocate all claims}
+    - {rule: is_running, reason: cannot allocate all claims}
+    - {rule: refill, reason: cannot allocate all claims}
   reproduce: Claim a node's devices for a pod whose volume is never provisioned. Delete it, and at once claim them again.
   race: true

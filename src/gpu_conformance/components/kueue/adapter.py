@@ -92,7 +92,6 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     alternatives = ("partial-admission", "elastic-jobs")
     kinds, queue_kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR), (CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
-    recounts_changed_nodes = False
     api_groups = (PREFIX.rstrip("/"),)
     webhook_pattern = r"\.kb\.io$"
     image_pattern, pod_pattern = "kueue", _MANAGER

@@ -9,7 +9,7 @@
   affects: topology-aware flavors
   workaround: Create a Topology before the flavor that names it.
   signs:
-    - {rule: assert, text: 'the first flavor is still taken'}
+    - {rule: assert}
     - {rule: is_running}
   reproduce: Fill a node; add a flavor whose Topology is missing; delete the Job; create the Topology; submit again.
 
@@ -22,9 +22,9 @@
   affects: flavors with different label keys
   workaround: Give all flavors of a queue the same label keys.
   signs:
-    - {rule: is_running, text: 'doesn''t match node affinity'}
+    - {rule: is_running, reason: doesn't match node affinity}
   explored:
-    - {rule: starved, text: doesn't match node affinity, step: selector=}
+    - {rule: starved, reason: doesn't match node affinity, steps: [{selector: .}]}
   reproduce: With flavors `pool=a` and `zone=z2`, and a node `pool=a,zone=z1`, submit a Job that selects `zone=z1`.
   findings: [flavor-mismatch]
   evidence: 'match node affinity'
@@ -54,9 +54,9 @@
   affects: StatefulSets that are scaled to zero while they wait
   workaround: Delete Workloads that have no owner.
   signs:
-    - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
+    - {rule: is_running, reason: QuotaReserved=False.*more needed}
   explored:
-    - {rule: leftover, text: '^statefulset', step: 'scale w\d+ to 0'}
+    - {rule: leftover, kind: statefulset, steps: [{action: ^scale$, number: 0}]}
   reproduce: With the quota in use, create a StatefulSet, scale it to 0 while it waits, and free the quota.
   race: true
 
@@ -68,7 +68,7 @@
   affects: StatefulSets that are scaled to zero while they wait
   workaround: Delete a waiting StatefulSet instead of scaling it to zero.
   signs:
-    - {rule: is_running, text: 'QuotaReserved=False.*more needed'}
+    - {rule: is_running, reason: QuotaReserved=False.*more needed}
     - {rule: reported-usage}
   reproduce: With the quota in use, create a StatefulSet, scale it to 0 while it waits, and free the quota.
   findings: [queue-books-wrong]
@@ -83,11 +83,11 @@
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
   signs:
-    - {rule: assert, text: 'it was admitted to a quota of 8'}
+    - {rule: assert}
   findings: [queue-books-wrong]
   evidence: ask for [\d.]+e\+\d+ GPUs, and Kueue counts none
   explored:
-    - {rule: over-admitted, text: '^[^\n]*4611686018427387904', step: '4611686018427387904'}
+    - {rule: over-admitted, gpus: 4611686018427387904, steps: [{gpus: 4611686018427387904}]}
   reproduce: Submit a Job of 4 pods, each asking for 2^62 GPUs.
 
 - id: KUEUE-TWO-FLAVORS
@@ -99,7 +99,7 @@
   affects: nodes under two topology-aware flavors
   workaround: Let each node match only one flavor.
   signs:
-    - {rule: assert, text: 'both jobs were admitted'}
+    - {rule: assert}
   reproduce: Put one node under two topology-aware flavors, and submit two Jobs that each fill it.
   findings: [kueue-admitted-pending]
   evidence: 'topology-aware.*Insufficient'
@@ -113,7 +113,7 @@
   affects: GPU pods with no queue on topology-aware nodes
   workaround: Give every GPU pod a queue, or change a node's label to force a retry.
   signs:
-    - {rule: is_running, text: 'QuotaReserved=False'}
+    - {rule: is_running, reason: QuotaReserved=False}
   reproduce: Fill a node with a pod that has no queue; submit a topology-aware Job; delete the pod.
   race: true
 
@@ -125,7 +125,7 @@
   affects: topology-aware pods that are slow to end
   workaround: Keep `terminationGracePeriodSeconds` short.
   signs:
-    - {rule: assert, text: 'while the other node is empty'}
+    - {rule: assert}
   findings: [kueue-admitted-pending]
   evidence: 'topology-aware.*Insufficient'
   reproduce: With two nodes, delete a Job whose pod ignores SIGTERM, and submit another that fills a node.
@@ -139,7 +139,7 @@
   affects: jobs with claims that name a missing queue
   workaround: Check that the LocalQueue exists when a Workload has no condition.
   signs:
-    - {rule: is_refused_for, text: it has no pods}
+    - {rule: is_refused_for, states: ^$}
   reproduce: Submit a Job with a claim template to a LocalQueue that does not exist, and read its Workload's status.
 
 - id: KUEUE-FREE-CLAIMS
@@ -151,8 +151,8 @@
   affects: jobs with DRA claims
   workaround: Turn on its DRA feature gate, and map the device classes.
   signs:
-    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
-    - {rule: is_refused, text: 'It can no longer happen'}
+    - {rule: queue-limit, limit: 1, held: 2}
+    - {rule: is_refused, assigned: '^[1-9]'}
   reproduce: In a queue with a quota of one GPU, submit a Job whose claim template asks for two.
   link: https://github.com/kubernetes-sigs/kueue/issues/10504
 
@@ -165,8 +165,8 @@
   affects: users who may claim any number of devices
   workaround: Cap a claim's count with an admission policy.
   signs:
-    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
-    - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
+    - {rule: queue-limit, limit: 1, held: 2}
+    - {rule: is_running, subject: '*-claimant*', reason: cannot allocate all claims}
   reproduce: In a queue with a quota of one, submit a pod with two claims of 2^63 - 1 devices, and then two pods of one.
   link: https://github.com/kubernetes-sigs/kueue/issues/12896
 
@@ -179,7 +179,8 @@
   affects: pod set groups of unlike pods that barely fit a rack
   workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
-    - {rule: is_running, text: 'it has no pods|SchedulingGated'}
+    - {rule: is_running, states: ^$}
+    - {rule: is_running, reason: SchedulingGated}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
   link: https://github.com/kubernetes-sigs/kueue/pull/13766
 
@@ -193,7 +194,7 @@
   affects: pod set groups that do not fit a rack
   workaround: Read Kueue's log when a Workload waits with no condition.
   signs:
-    - {rule: is_refused, text: it has no pods}
+    - {rule: is_refused, states: ^$}
   reproduce: Require one rack for a RayCluster's head and worker as a pod set group, where only one of them fits.
 
 - id: KUEUE-LABEL-REMOVED
@@ -206,7 +207,7 @@
   affects: users who may edit a running RayCluster
   workaround: Forbid the removal of its queue label with an admission policy.
   signs:
-    - {rule: is_running, subject: '*-urgent*', text: Pending the preemption}
+    - {rule: is_running, subject: '*-urgent*', reason: Pending the preemption}
   reproduce: Remove the queue label of a running RayCluster, and submit work of higher priority that needs its quota.
   link: https://github.com/kubernetes-sigs/kueue/pull/14666
 
@@ -220,7 +221,7 @@
   affects: LocalQueues of weight 0 under admission fair sharing
   workaround: Use a small weight instead of 0.
   signs:
-    - {rule: assert, text: weight 0 went first}
+    - {rule: assert}
   reproduce: With admission fair sharing, let work wait in a LocalQueue of weight 0 and then in one of 1, and free the quota.
   link: https://github.com/kubernetes-sigs/kueue/pull/13481
 
@@ -232,9 +233,9 @@
   affects: pods with no requests in topology-aware queues
   workaround: Give every pod a CPU request.
   signs:
-    - {rule: is_running, text: no TAS flavor assigned}
+    - {rule: is_running, reason: no TAS flavor assigned}
   explored:
-    - {rule: starved, text: no TAS flavor assigned, step: 'x 0 GPUs|of 0 \+'}
+    - {rule: starved, reason: no TAS flavor assigned, steps: [{gpus: 0}, {leader_gpus: 0}]}
   found_by_explorer: true
   reproduce: Submit a Job with no requests to a ClusterQueue whose one flavor has a topology.
   link: https://github.com/kubernetes-sigs/kueue/pull/14707
@@ -247,10 +248,10 @@
   affects: users who may edit Cohorts
   workaround: Refuse a Cohort that is its own ancestor, in review or with an admission policy.
   signs:
-    - {rule: restart, text: exit code 2}
+    - {rule: restart, exit_code: 2}
   explored:
-    - {rule: restart, text: exit code 2, step: cycle of queues}
-    - {rule: accepted, text: failed calling webhook, step: cycle of queues}
+    - {rule: restart, exit_code: 2, steps: [{action: ^create_queue_cycle$}]}
+    - {rule: accepted, reason: failed calling webhook, steps: [{action: ^create_queue_cycle$}]}
   found_by_explorer: true
   reproduce: Create a Cohort with its own name as `parentName`, and a ClusterQueue in it; label a namespace.
   link: https://github.com/kubernetes-sigs/kueue/issues/13553
@@ -264,10 +265,10 @@
   affects: Jobs that are deleted with `--cascade=orphan`
   workaround: Delete the Job's Workload too.
   signs:
-    - {rule: is_running, subject: '*-successor*', text: QuotaReserved=False}
+    - {rule: is_running, subject: '*-successor*', reason: QuotaReserved=False}
   explored:
-    - {rule: reported-usage, step: cascade=orphan}
-    - {rule: starved, text: QuotaReserved=False, step: cascade=orphan}
+    - {rule: reported-usage, steps: [{action: ^orphan$}]}
+    - {rule: starved, reason: QuotaReserved=False, steps: [{action: ^orphan$}]}
   found_by_explorer: true
   reproduce: Run a Job, delete it with `--cascade=orphan`, delete its pod, and read its ClusterQueue's usage.
   link: https://github.com/kubernetes-sigs/kueue/pull/11596

@@ -9,5 +9,5 @@
   affects: LeaderWorkerSets that must preempt under Volcano
   workaround: Set `priorityClassName` on its PodGroups yourself.
   signs:
-    - {rule: is_running, text: Insufficient nvidia.com/gpu}
+    - {rule: is_running, reason: Insufficient nvidia.com/gpu}
   reproduce: With Volcano as its scheduler provider, submit a LeaderWorkerSet of high priority to a node full of lower work.

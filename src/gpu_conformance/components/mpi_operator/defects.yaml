@@ -8,7 +8,7 @@
   affects: suspended MPIJobs with `WaitForWorkersReady`
   workaround: Let the launcher's command wait for the workers.
   signs:
-    - {rule: has_pods, text: launcher}
+    - {rule: has_pods, names: launcher}
   reproduce: "Create a suspended MPIJob with `launcherCreationPolicy: WaitForWorkersReady` on a full cluster, and resume it."
   link: https://github.com/kubeflow/mpi-operator/pull/868
 
@@ -20,9 +20,9 @@
   affects: MPIJobs that are suspended while they run
   workaround: Let its ClusterRole update `jobs/status`.
   signs:
-    - &no-launcher {rule: is_running, text: '^(?!.*launcher).*worker-\d is'}
-    - {<<: *no-launcher, rule: is_refused}
-    - {rule: whole-gang, text: '^(?!.*launcher)'}
+    - {rule: is_running, names: '^(?!.*launcher).*worker'}
+    - {rule: is_refused, names: '^(?!.*launcher).*worker'}
+    - {rule: whole-gang, names: '^(?!.*launcher)'}
   reproduce: Suspend a running MPIJob and resume it. The operator logs that it cannot update `jobs/status`.
 
 - id: MPI-NEVER-READMITTED
@@ -34,9 +34,9 @@
   affects: MPIJobs under Kueue
   workaround: Do not let Kueue preempt MPIJobs, or let the operator's ClusterRole update `jobs/status`.
   signs:
-    - *no-launcher
-    - {<<: *no-launcher, rule: runs}
-    - {rule: whole-gang, text: '^(?!.*launcher)'}
+    - {rule: is_running, names: '^(?!.*launcher).*worker'}
+    - {rule: runs, names: '^(?!.*launcher).*worker'}
+    - {rule: whole-gang, names: '^(?!.*launcher)'}
   reproduce: Under Kueue, preempt a running MPIJob, and then make room for it.
 
 - id: MPI-STAGES-IN-A-GANG
@@ -48,5 +48,5 @@
   affects: MPIJobs with `WaitForWorkersReady` under Volcano
   workaround: Set `schedulingPolicy.minAvailable` to the number of workers.
   signs:
-    - {rule: is_running, text: '2 Pending, 3 minAvailable'}
+    - {rule: is_running, reason: '2 Pending, 3 minAvailable'}
   reproduce: "With `--gang-scheduling=volcano`, submit an MPIJob with `launcherCreationPolicy: WaitForWorkersReady`."

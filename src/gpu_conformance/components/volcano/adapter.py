@@ -30,6 +30,7 @@ from gpu_conformance.kube.kinds import EVENT, NODE, Obj
 from gpu_conformance.kube.metrics import NoMetrics, scrape
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import QueueDemand
+from gpu_conformance.model.violations import Problem
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before
@@ -216,7 +217,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
             members[objects.annotations(pod).get(GROUP, "")].append(pod)
         for own in members.values():
             if group := group_of(cache, own[0]):
-                errors += [f"{objects.title(group)} says {claim}" for claim in _false_claims(group, own)]
+                errors += _group_status_errors(group, own)
         return errors
 
     def cycles(self, cluster: Cluster) -> int | None:
@@ -234,7 +235,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
         spec: Obj = {
             "parent": queue.parent.name if queue.parent else "root",
             "reclaimable": True,
-            "deserved": {} if context.is_shared else amount(queue.quota),
+            "deserved": amount(queue.quota) if context.may_claim_quota else {},
             "capability": ({} if queue.is_unlimited else amount(queue.limit)) | dict(queue.resources),
         }
         spec |= {"guarantee": {"resource": amount(queue.reserved)}} if queue.reserved else {}
@@ -269,19 +270,21 @@ def _unit(context: CaseContext) -> tuple[str, int]:
     return (vgpu.MEMORY, context.card_memory) if context.resource == vgpu.NUMBER else (context.resource, 1)
 
 
-def _false_claims(group: Obj, pods: list[Obj]) -> list[str]:
+def _group_status_errors(group: Obj, pods: list[Obj]) -> list[str]:
     phase, minimum = objects.phase(group), objects.dig(group, "spec", "minMember", default=1)
     bound = sum(bool(objects.node_of(pod)) for pod in pods)
     running = sum(objects.phase(pod) == "Running" for pod in pods)
     counted = objects.dig(group, "status", "running", default=0)
-    claims = {
-        f"Running, and {bound} of its minimum of {minimum} pods are bound": phase == "Running" and bound < minimum,
-        f"{phase}, and {running} of its pods run": phase != "Running" and running >= max(minimum, 1),
-        f"that {counted} pods run, and {running} do": counted != running,
-        "Unschedulable=True, and all its pods run": objects.is_true(group, "Unschedulable")
-        and running == len(pods) >= minimum,
-    }
-    return [claim for claim, is_false in claims.items() if is_false]
+    wrong = {}
+    if phase == "Running" and bound < minimum:
+        wrong[f"phase=Running bound={bound}"] = f"Running, and {bound} of its minimum of {minimum} pods are bound"
+    if phase != "Running" and running >= max(minimum, 1):
+        wrong[f"phase={phase}"] = f"{phase}, and {running} of its pods run"
+    if counted != running:
+        wrong[f"running={counted}"] = f"that {counted} pods run, and {running} do"
+    if objects.is_true(group, "Unschedulable") and running == len(pods) >= minimum:
+        wrong["Unschedulable=True"] = "Unschedulable=True, and all its pods run"
+    return [Problem(f"{objects.title(group)} says {claim}", status=status) for status, claim in wrong.items()]
 
 
 def _vgpu_errors(pod: Obj, node: Obj) -> list[str]:

@@ -24,11 +24,11 @@
   affects: pods that wait for a volume
   workaround: Read the pods' phases, and not the PodGroup's.
   signs:
-    - {rule: status, text: 'says Running'}
+    - {rule: status, status: ^phase=Running}
   findings: [volume-not-provisioned]
   evidence: 'the PodGroup says Running'
   explored:
-    - {rule: status, text: 'says Running, and 0 of', step: has_volumes}
+    - {rule: status, status: ^phase=Running bound=0, steps: [{has_volumes: true}]}
   reproduce: Submit a pod whose claim's provisioner never answers, and read its PodGroup.
   link: https://github.com/volcano-sh/volcano/issues/4369
 
@@ -53,7 +53,7 @@
   affects: gangs whose volumes are provisioned on demand
   workaround: Provision the volumes before you submit the gang.
   signs:
-    - {rule: holds_no_gpus, text: 'and unbound'}
+    - {rule: holds_no_gpus, states: Unbound}
   reproduce: Submit a gang of two pods, each with a claim, and provision only one.
 
 - id: VOLCANO-RECLAIMS-TOO-MUCH
@@ -77,9 +77,9 @@
   affects: the queue hierarchy
   workaround: Keep the queues' sums well below the cluster's size.
   signs:
-    - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
+    - {rule: is_running, reason: 'pod group is not ready, 1 Pending'}
   explored:
-    - {rule: starved, text: pod group is not ready, step: break cards|resize|register anew|replace node}
+    - {rule: starved, reason: pod group is not ready, steps: [{action: ^(break_cards|resize|reregister|replace)$}]}
   reproduce: Give a queue the capability of all GPUs, and lose one. The log says `Failed to check queue's hierarchical structure`.
 
 - id: VOLCANO-ZERO-DESERVED
@@ -91,7 +91,7 @@
   affects: queues that deserve no GPUs
   workaround: Give such a queue a `capability` that leaves the others their share.
   signs:
-    - {rule: is_running, text: 'Insufficient nvidia.com/gpu'}
+    - {rule: is_running, reason: Insufficient nvidia.com/gpu}
   reproduce: Fill the cluster from a queue whose `deserved` is 0 GPUs, and submit to one that deserves 1.
 
 - id: VOLCANO-VGPU-UNCOUNTED
@@ -104,7 +104,7 @@
   affects: vGPU shares in queues
   workaround: Limit `volcano.sh/vgpu-memory` with a ResourceQuota.
   signs:
-    - {rule: reported-usage, text: 'says 0 GPUs'}
+    - {rule: reported-usage, reported: 0}
     - {rule: queue-limit}
   reproduce: Run a pod with `vgpu-memory`, and read `status.allocated` of its queue.
 
@@ -120,7 +120,7 @@
   affects: vGPU shares
   workaround: Restart the scheduler when a card with room takes no pod.
   signs:
-    - {rule: is_running, text: 'can possibly be assigned'}
+    - {rule: is_running, reason: can possibly be assigned}
   reproduce: On a card of 10000 MiB, run a pod with 6000, and submit one with 4000.
   race: true
 
@@ -133,7 +133,7 @@
   affects: vGPU nodes whose cards change
   workaround: Cordon a node until the scheduler has read its cards.
   signs:
-    - {rule: restart, subject: 'volcano-scheduler-*'}
+    - {rule: restart, subject: volcano-scheduler-*}
   reproduce: Change a node's registered cards, and submit a vGPU pod for it at once. The panic is in `GPUDevices.Allocate`.
   race: true
 
@@ -145,7 +145,7 @@
   affects: guarantees on queues directly under the root
   workaround: Put those queues under a parent that has a `capability`.
   signs:
-    - {rule: runs, text: 'Running.*Running.*Running'}
+    - {rule: runs, states: Running.*Running.*Running}
   reproduce: Guarantee one queue all but 2 of the cluster's GPUs, and run 3 GPUs in another.
 
 - id: VOLCANO-OVERFLOW
@@ -156,11 +156,11 @@
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
   signs:
-    - {rule: node-capacity, text: 'e\+1[89]'}
-    - {rule: queue-limit, text: 'e\+1[89]'}
+    - {rule: node-capacity, held: 'e\+1[89]'}
+    - {rule: queue-limit, held: 'e\+1[89]'}
   explored:
-    - {rule: node-capacity, text: 'e\+1[89]', step: '4611686018427387904'}
-    - {rule: queue-limit, text: 'e\+1[89]', step: '4611686018427387904'}
+    - {rule: node-capacity, held: 'e\+1[89]', steps: [{gpus: 4611686018427387904}]}
+    - {rule: queue-limit, held: 'e\+1[89]', steps: [{gpus: 4611686018427387904}]}
   reproduce: Submit a pod that asks for 2^62 GPUs.
 
 - id: VOLCANO-VGPU-QUOTA
@@ -171,9 +171,9 @@
   affects: vGPU memory on several cards
   workaround: Allow one vGPU for each pod in queues that have a limit.
   signs:
-    - {rule: queue-limit, text: 'pods hold 1\.2'}
+    - {rule: queue-limit, held: 1.2}
   explored:
-    - {rule: queue-limit, step: 'x [2-9] GPUs \((a share|\d+ MiB)'}
+    - {rule: queue-limit, steps: [{gpus: '^[2-9]$', share: .}, {gpus: '^[2-9]$', memory: .}]}
   reproduce: "With a capability of 10000 `vgpu-memory`, submit a pod with `vgpu-number: 2` and `vgpu-memory: 6000`."
 
 - id: VOLCANO-VGPU-UNHEALTHY
@@ -184,7 +184,7 @@
   affects: vGPU shares on a node with a failed card
   workaround: Cordon a node that has an unhealthy card.
   signs:
-    - {rule: is_refused, text: 'It can no longer happen'}
+    - {rule: is_refused, assigned: '^[1-9]'}
   reproduce: Register two cards, one of them unhealthy, and submit two pods that each ask for 60% of a card's memory.
 
 - id: VOLCANO-VGPU-TERMINATING
@@ -195,9 +195,9 @@
   affects: vGPU pods that are slow to end
   workaround: Keep `terminationGracePeriodSeconds` short.
   signs:
-    - {rule: card-capacity, text: 'Terminating'}
+    - {rule: card-capacity, terminating: true}
   explored:
-    - {rule: card-capacity, text: Terminating, step: stays_terminating}
+    - {rule: card-capacity, terminating: true, steps: [{stays_terminating: true}]}
   reproduce: Give 60% of each of two cards to a pod; delete one that ignores SIGTERM; submit another 60%.
 
 - id: VOLCANO-VGPU-HANDOVER
@@ -208,7 +208,7 @@
   affects: vGPU pods that wait for a full card
   workaround: Let a new pod retry its first allocation of GPU memory.
   signs:
-    - {rule: card-capacity, text: 'Terminating'}
+    - {rule: card-capacity, terminating: true}
   reproduce: Give 60% of each of two cards to a pod, let a third wait, and delete one.
   race: true
 
@@ -222,11 +222,11 @@
   affects: vGPU shares after a restart of the scheduler
   workaround: Annotate each vGPU node after the restart, so that it is read again.
   signs:
-    - {rule: has_correct_metadata, text: 'volcano\.sh/vgpu-node is None'}
+    - {rule: has_correct_metadata, field: vgpu-node, seen: ^None$}
   explored:
-    - {rule: reported-usage, text: 'its pods hold (?!0\n).*(a share|MiB) of', step: (restart|kill) the component}
-    - {rule: overgranted, step: (restart|kill) the component}
-    - {rule: has_correct_metadata, text: vgpu-node is None, step: (restart|kill) the component}
+    - {rule: reported-usage, held: '^(?!0$)', traits: \b(share|memory)\b, steps: [{action: ^(restart|kill)$}]}
+    - {rule: overgranted, steps: [{action: ^(restart|kill)$}]}
+    - {rule: has_correct_metadata, field: vgpu-node, seen: ^None$, steps: [{action: ^(restart|kill)$}]}
   reproduce: Restart the scheduler, and submit a vGPU pod before any node is updated.
   race: true
 
@@ -238,7 +238,7 @@
   affects: alerts on PodGroup conditions
   workaround: Use the PodGroup's phase, and ignore Unschedulable.
   signs:
-    - {rule: status, text: 'says Unschedulable=True, and all its pods run'}
+    - {rule: status, status: ^Unschedulable=True}
   reproduce: Let a pod wait for a full node, free the node, and read the conditions of the pod's PodGroup.
   everywhere: true
 
@@ -252,9 +252,10 @@
   affects: "claims with `allocationMode: All` or `firstAvailable`"
   workaround: Allow only claims for an exact count, with an admission policy.
   signs:
-    - {rule: reported-usage, text: 'says (0 GPUs; its pods hold 3|1 GPUs; its pods hold 2)'}
-    - {rule: queue-limit, text: 'limit of 1 GPUs, and its pods hold 2'}
-    - {rule: is_refused, text: '1 x 2 GPUs is refused\. It can no longer'}
+    - {rule: reported-usage, reported: 0, held: 3}
+    - {rule: reported-usage, reported: 1, held: 2}
+    - {rule: queue-limit, limit: 1, held: 2}
+    - {rule: is_refused, gpus: 2, assigned: 1}
   reproduce: Give a queue a `capability` of one `deviceclass/gpu.nvidia.com`, and claim all devices of a node of two.
 
 - id: VOLCANO-CLAIMS-BACKFILLED
@@ -265,9 +266,9 @@
   affects: pods that ask for nothing but claims
   workaround: Give each such pod a CPU request.
   signs:
-    - {rule: queue-limit, text: limit of 2 GPUs}
-    - {rule: is_unassigned, text: 'gang .* (Running|Pending) on'}
-    - {rule: is_refused, text: 'gang .* (Running|Pending) on'}
+    - {rule: queue-limit, limit: 2}
+    - {rule: is_unassigned, gang: true, states: Running|Pending}
+    - {rule: is_refused, gang: true, states: Running|Pending}
     - {rule: whole-gang}
   reproduce: On a node of two DRA devices, submit a gang of three pods that each have a claim, and no CPU or memory.
   race: true
@@ -280,7 +281,7 @@
   affects: "a later choice with `allocationMode: All`"
   workaround: Give each later choice an exact count.
   signs:
-    - {rule: is_running, text: cannot allocate all claims}
+    - {rule: is_running, reason: cannot allocate all claims}
   reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
   link: https://github.com/kubernetes/kubernetes/pull/137347
 
@@ -295,9 +296,9 @@
   affects: gangs with DRA claims that must wait
   workaround: Restart the scheduler when free devices cannot be allocated.
   signs:
-    - {rule: is_running, text: 'in the process of being allocated|cannot allocate all claims'}
+    - {rule: is_running, reason: in the process of being allocated|cannot allocate all claims}
     - {rule: has_selected_node}
-    - {rule: refill, text: cannot allocate all claims}
+    - {rule: refill, reason: cannot allocate all claims}
   reproduce: With claims and a CPU request, submit a gang that is one pod too large, and then make room for it.
 
 - id: VOLCANO-CLAIMS-NOT-EVICTED
@@ -309,8 +310,8 @@
   affects: preemption or reclaim for DRA claims
   workaround: Set each queue's `capability` to its share, so that none borrows.
   signs:
-    - {rule: is_running, text: cannot allocate all claims}
-    - {rule: is_terminating, text: is Running on}
+    - {rule: is_running, reason: cannot allocate all claims}
+    - {rule: is_terminating, states: Running}
   reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
 
 - id: VOLCANO-CLAIMS-NOT-RECLAIMED
@@ -321,7 +322,7 @@
   affects: queues that lend DRA devices
   workaround: Set each queue's `capability` to its share, so that none borrows.
   signs:
-    - {rule: is_running, subject: '*-claimant*', text: cannot allocate all claims}
+    - {rule: is_running, subject: '*-claimant*', reason: cannot allocate all claims}
   reproduce: Fill a node's DRA devices from a borrowing queue, and submit a pod with a claim to the queue that lent them.
 
 - id: VOLCANO-ONE-INSTANCE
@@ -332,8 +333,8 @@
   affects: several MIG instances of one card in a container
   workaround: Ask for one larger instance.
   signs:
-    - {rule: is_running, text: 'of 1 x 2 GPUs.*can possibly be assigned'}
-    - {rule: is_running, text: hami-vgpuDeviceSharing error}
+    - {rule: is_running, gpus: 2, reason: can possibly be assigned}
+    - {rule: is_running, reason: hami-vgpuDeviceSharing error}
   reproduce: On a node with one card in MIG mode, ask for two vGPUs of 8000 MiB.
 
 - id: VOLCANO-SPLIT-VICTIM
@@ -346,7 +347,7 @@
   affects: preemption of gangs
   workaround: Leave `enablePreemptable` on for the plugin `gang`, or restart a job that loses a pod.
   signs:
-    - {rule: whole-gang, text: 'Pending and unbound'}
+    - {rule: whole-gang, states: Unbound}
   reproduce: Fill a node with a gang of three, and submit one pod of higher priority.
   race: true
 
@@ -359,7 +360,7 @@
   affects: gangs of unlike pods that barely fit a rack
   workaround: Give the leader the size of a worker, or use the mode `soft`.
   signs:
-    - {rule: is_running, text: can possibly be assigned}
+    - {rule: is_running, reason: can possibly be assigned}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
   race: true
 
@@ -374,7 +375,7 @@
   affects: queue weights under the plugin `proportion`
   workaround: Use the plugin `capacity`, with whole numbers for `deserved`.
   signs:
-    - {rule: fair-share, text: 'is due (3 and has 2|4 and has 3)'}
+    - {rule: fair-share, share: ^(due=3 held=2|due=4 held=3)$}
   reproduce: With 24 GPUs, let a queue of weight 1000 want 16, and three of weight 1 want 2, 6 and 6, the last one late.
 
 - id: VOLCANO-POD-LEVEL
@@ -386,9 +387,9 @@
   affects: requests in a pod's `spec.resources`
   workaround: Ask for CPU and memory in the containers.
   signs:
-    - {rule: node-capacity, text: cpu}
+    - {rule: node-capacity, resource: ^cpu$}
   explored:
-    - {rule: node-capacity, text: ' cpu, and', step: pod_resources}
+    - {rule: node-capacity, resource: ^cpu$, steps: [{pod_resources: .}]}
   reproduce: Submit two pods to one node, each asking at the pod's level for more than half of its CPU.
 
 - id: VOLCANO-STRAY-GROUP
@@ -401,8 +402,8 @@
   affects: LeaderWorkerSets in a queue with a limit
   workaround: Leave room for one more pod in the queue.
   signs:
-    - &not-enqueued {rule: is_running, text: 'pod group is not ready, 2 Pending'}
-    - {<<: *not-enqueued, rule: runs}
+    - {rule: is_running, reason: 'pod group is not ready, 2 Pending'}
+    - {rule: runs, reason: 'pod group is not ready, 2 Pending'}
   reproduce: Submit a LeaderWorkerSet that exactly fills its queue's capability.
 
 - id: VOLCANO-CLAIMS-LEAK
@@ -413,7 +414,7 @@
   affects: pods that wait for DRA devices
   workaround: Restart the scheduler when free devices cannot be allocated.
   signs:
-    - {rule: refill, text: cannot allocate all claims}
+    - {rule: refill, reason: cannot allocate all claims}
   reproduce: Run DRA-010 on a busy machine. VOLCANO-CLAIMS-STUCK shows the same every time.
   race: true
 
@@ -427,8 +428,8 @@
   signs:
     - {rule: node-capacity}
   explored:
-    - {rule: node-capacity, text: '^node \S+ has \d+ \w+, and its pods hold \d+ ', step: register anew}
-    - {rule: card-capacity, step: register anew}
+    - {rule: node-capacity, held: ^\d+$, steps: [{action: ^reregister$}]}
+    - {rule: card-capacity, steps: [{action: ^reregister$}]}
   found_by_explorer: true
   reproduce: Fill a node; delete its Node object, and let it register again within 40 s; submit a pod.
   link: https://github.com/volcano-sh/volcano/issues/4888
@@ -442,9 +443,9 @@
   affects: a parent queue that deserves no GPUs
   workaround: Give the parent a `deserved` of at least one GPU.
   signs:
-    - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
+    - {rule: is_running, reason: 'pod group is not ready, 1 Pending'}
   explored:
-    - {rule: starved, text: pod group is not ready, step: p owns 0}
+    - {rule: starved, reason: pod group is not ready, steps: [{is_parent: true, quota: 0}]}
   found_by_explorer: true
   reproduce: Create a parent and a child queue, each with a `deserved` of 0 GPUs, and submit a pod to any queue.
 
@@ -458,7 +459,7 @@
   affects: StatefulSets
   workaround: Delete a pod that stays pending with no PodGroup.
   signs:
-    - {rule: is_running, text: 'Seen after [\d.]+ s: pod \S+-0 is Pending and unbound$'}
+    - {rule: is_running, states: ^Unbound$, reason: ^$, promised: 0}
   reproduce: Cut the controller manager off from the API server for a second, and meanwhile delete the pod of a StatefulSet.
   race: true
 
@@ -471,7 +472,7 @@
   affects: requests in a pod's `spec.resources`
   workaround: Ask for CPU and memory in the containers.
   signs:
-    - {rule: queue-limit, text: cpu}
+    - {rule: queue-limit, resource: ^cpu$}
   reproduce: Submit two pods to one queue, each asking at the pod's level for more than half of its `capability` of CPU.
 
 - id: VOLCANO-FULL-CLUSTER
@@ -485,7 +486,7 @@
   affects: reclaim under the queue hierarchy
   workaround: Leave the action `enqueue` out, or turn the hierarchy off.
   signs:
-    - {rule: is_running, text: 'pod group is not ready, 1 Pending'}
+    - {rule: is_running, reason: 'pod group is not ready, 1 Pending'}
   reproduce: Fill all nodes from a borrowing queue, and submit to the lender. Its event says `queue resource quota insufficient`.
 
 - id: VOLCANO-PARTITIONS-NO-GANG
@@ -499,6 +500,6 @@
   workaround: Set `minPartitions` to `totalPartitions`.
   signs:
     - {rule: whole-gang}
-    - {rule: is_unassigned, text: 'gang .*(Running|Pending) on'}
-    - {rule: is_refused, text: 'gang .*(Running|Pending) on'}
+    - {rule: is_unassigned, gang: true, states: Running|Pending}
+    - {rule: is_refused, gang: true, states: Running|Pending}
   reproduce: Submit a Job of two partitions with no `minPartitions`, where only one of them fits.

@@ -10,6 +10,7 @@ from gpu_conformance.kube.kinds import PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.manifest_files import as_written
 from gpu_conformance.model import operations
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.work import Work
 
 _OUT_OF_TOUCH = 5
@@ -20,17 +21,17 @@ def disturb(state: State, step: OnComponent) -> bool:
     __tracebackhide__ = True
     run, cluster = state.run, state.cluster
     if step.action == "restart":
-        run.restart()
+        run.component.restart()
     elif step.action == "upgrade":
-        run.upgrade()
+        run.component.upgrade()
     elif step.action == "reconfigure":
         return _reconfigure(state, step.number)
     elif step.action == "kill":
         with cluster.performing(operations.Restart(run.name)):
             run.installation.restart(grace_seconds=0)
         state.timer_ends_at = time.monotonic() + cluster.limits.react / 2
-    elif pods := run.servers:
-        run.disturb(pods[step.number % len(pods)], step.action.split()[0])
+    elif pods := run.component.servers:
+        run.component.disturb(pods[step.number % len(pods)], step.action.partition("_")[0])
         state.recovered_at = time.monotonic() + _OUT_OF_TOUCH * cluster.limits.hold
     else:
         return False
@@ -43,10 +44,10 @@ def _reconfigure(state: State, number: int) -> bool:
     run, chart = state.run, state.run.installation.chart
     if not chart.alternatives or not run.installation.is_as_tested:
         return False
-    run.afterwards(lambda: run.installation.configure(TUNED))
+    run.component.afterwards(lambda: run.installation.configure(TUNED))
     run.installation.configuration = chart.alternatives[number % len(chart.alternatives)]
-    run.upgrade({})
-    run.restart()
+    run.component.upgrade({})
+    run.component.restart()
     state.was_disturbed = True
     return True
 
@@ -54,14 +55,14 @@ def _reconfigure(state: State, number: int) -> bool:
 def change_shared(state: State, step: OnCluster) -> bool:
     __tracebackhide__ = True
     scheduler, cluster = state.scheduler, state.cluster
-    if step.action == "relabel the namespace":
+    if step.action == "relabel_namespace":
         scheduler.label_namespace()
         return True
-    if step.action == "create a cycle of queues":
+    if step.action == "create_queue_cycle":
         lost = Work(gpus=0, queue=scheduler.cyclic_queue(), gang=scheduler.prefers_groups, name="lost")
         scheduler.submit(lost, may_be_rejected=True)
         return True
-    if not cluster.is_embedded:  # other workers use the classes too
+    if not cluster.can(Ability.RECREATE):
         return False
     for each in cluster.api.items(PRIORITY_CLASS, labelSelector=f"{RUN}={cluster.run_id}"):
         with cluster.performing(operations.Recreate(objects.title(each))):

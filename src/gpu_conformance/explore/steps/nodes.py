@@ -25,7 +25,7 @@ def change(state: State, step: OnNode) -> bool:
             state.topology.move(node, f"r{step.number}")
         case "drain":
             pool.taint(node, "NoSchedule")
-            pool.await_schedulers()
+            pool.fake.await_schedulers()
             _remove_pods(state, node, grace_seconds=None)
         case _:
             return _change_hardware(state, step, node)
@@ -36,7 +36,7 @@ def _change_hardware(state: State, step: OnNode, node: str) -> bool:
     __tracebackhide__ = True
     pool = state.pool
     state.settle()
-    if step.action == "fail allocations on":
+    if step.action == "fail_allocations":
         pool.alter(node, allocation_fails=True)
         state.excuse("pod-churn", "pods fail on a node, and their controllers replace them")
         state.failing.add(node)
@@ -44,13 +44,13 @@ def _change_hardware(state: State, step: OnNode, node: str) -> bool:
     with state.cluster.performing(ExcuseMeanwhile("node-capacity", node, "a binding may be under way as a card goes")):
         if step.action == "resize":
             pool.alter(node, cards=step.number)
-        elif step.action == "break cards of":
+        elif step.action == "break_cards":
             pool.alter(node, unhealthy=min(step.number, len(pool.hardware(node).cards)))
         else:
             with pool.absent(node):
                 if step.action == "replace":
                     _remove_pods(state, node, grace_seconds=0)
-        pool.await_schedulers()
+        pool.fake.await_schedulers()
     if any(claim.node == node for each in state.live for claim in each.claims):
         state.excuse("node-capacity", "a binding that waits for a volume was decided before", node)
     state.note_bound_pods()

@@ -3,10 +3,10 @@
 import functools
 from dataclasses import replace
 
+from gpu_conformance.adapter.queues import Admission
 from gpu_conformance.explore.episode import TOLERATION, ZONE, Layout, OnQueue
 from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
-from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import Queue
 from gpu_conformance.traffic.topology import Topology
 
@@ -20,7 +20,7 @@ def create_all(state: State, layout: Layout) -> None:
             "is_parent": plan not in layout.leaves,
             "levels": (Topology.block, Topology.rack) if layout.racks else (),
             "flavors": tuple({ZONE: zone} if zone else pool.common_labels for zone in plan.flavors),
-            "resources": {} if state.component.has(Feature.PLACEMENT) else {"cpu": "1M"},
+            "resources": {"cpu": "1M"} if isinstance(state.component, Admission) else {},
         }
         if options.pop("is_tolerant", False):
             options["tolerations"] = (TOLERATION | {"operator": "Equal"},)
@@ -42,15 +42,15 @@ def change(state: State, step: OnQueue) -> bool:
             state.heal()
         case "delete":
             return _delete(state, step.name, queue)
-        case "add a flavor to":
+        case "add_flavor":
             return _add_a_flavor(state, step.name, queue)
         case "promote" if queue.parent and not queue.parent.is_parentless and not state.repairs:
             _promote(state, step.name, queue, queue.parent)
-        case "set the limit of" if step.number >= queue.quota:
+        case "set_limit" if step.number >= queue.quota:
             if step.number < queue.limit:
                 _allow_more(state, queue, "work that was admitted earlier may still be bound")
             state.queues[step.name] = state.scheduler.edit_queue(queue, limit=step.number)
-        case "set the quota of" if queue.reserved <= step.number <= queue.limit and not queue.parent:
+        case "set_quota" if queue.reserved <= step.number <= queue.limit and not queue.parent:
             state.queues[step.name] = state.scheduler.edit_queue(queue, quota=step.number)
         case _:
             return False

@@ -35,17 +35,17 @@ def submit(state: State, step: Submit) -> bool:
     work = replace(step.work, queue=state.queues.get(step.queue), nodes=nodes, priority=priority)
     name = f"{state.scope.prefix}-{step.name}"
     name = {"dotted": f"{name}.x", "longest": f"{name}-".ljust(LONGEST_NAME, "x")}.get(step.naming, name)
-    submission = scheduler.prepare(replace(work, claims=tuple(each.name for each in claims)), name)
-    manifests = scheduler.manifests(submission)
+    submission = scheduler.submitter.prepare(replace(work, claims=tuple(each.name for each in claims)), name)
+    manifests = scheduler.submitter.manifests(submission)
     if earlier:
         _remove_remains(state, earlier)
-    workload = scheduler.send(submission, manifests, may_be_rejected=True)
+    workload = scheduler.submitter.send(submission, manifests, may_be_rejected=True)
     tracked = state.works[step.name] = Tracked(workload, step.queue, claims=claims)
     if workload.rejection:
         state.delete(tracked)
     # A webhook may refuse anything, but it may not make an object that the API server then refuses.
     if workload.rejection and "denied the request" not in workload.rejection and _is_ordinary(step):
-        raise unmet("accepted", name, f"{workload} is accepted", workload.rejection)
+        raise unmet("accepted", name, f"{workload} is accepted", workload.rejection, reason=workload.rejection)
     return True
 
 
@@ -66,7 +66,7 @@ def change(state: State, step: OnWork) -> bool:
             return _update(state, tracked)
         case "suspend" | "resume":
             return _suspend(state, tracked, on=step.action == "suspend")
-        case "lose a pod of" | "finish a pod of" | "fail a pod of":
+        case "delete_pod" | "finish_pod" | "fail_pod":
             return _end_a_pod(tracked, step)
         case _:
             return _on_a_claim(tracked, step)
@@ -88,7 +88,7 @@ def _bind_foreign(state: State, step: Submit, node: str) -> bool:
     if is_contested or taken >= state.pool.size(node) or node not in map(objects.name, state.open_nodes):
         return False
     state.works[step.name] = Tracked(state.scheduler.run_foreign(step.work, node), "", is_foreign=True)
-    state.pool.await_schedulers()
+    state.pool.fake.await_schedulers()
     state.nodes_have_changed = state.was_disturbed = True
     return True
 
@@ -160,13 +160,13 @@ def _end_a_pod(tracked: Tracked, step: OnWork) -> bool:
     workload, running = tracked.workload, tracked.workload.running
     if not running or tracked.may_back_off:  # each failure doubles the Job controller's delay
         return False
-    if step.action != "lose a pod of" and not workload.work.ends_on_request:
+    if step.action != "delete_pod" and not workload.work.ends_on_request:
         return False
     tracked.touch()
-    if step.action == "lose a pod of":
+    if step.action == "delete_pod":
         workload.remove(running[0])
     else:
-        workload.end(running[0], int(step.action == "fail a pod of"))
+        workload.end(running[0], int(step.action == "fail_pod"))
     return True
 
 
@@ -175,10 +175,10 @@ def _on_a_claim(tracked: Tracked, step: OnWork) -> bool:
     claims = [each for each in tracked.claims if each.name not in tracked.provisioned | tracked.lost_claims]
     if not (claim := next((each for each in claims if each.node), None)):
         return False
-    if step.action == "provision a volume of":
+    if step.action == "provision_volume":
         claim.provision()
         tracked.provisioned.add(claim.name)
-    elif step.action == "fail a volume of":
+    elif step.action == "fail_volume":
         claim.fail()
     else:
         claim.delete()

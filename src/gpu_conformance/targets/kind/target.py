@@ -40,7 +40,9 @@ _PATCHES = "/kind/gpu-conformance-patches"
 
 class KindTarget:
     name: ClassVar[str] = "kind"
-    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability) - {Ability.REAL_GPUS, Ability.STAND_IN_NODES}
+    abilities: ClassVar[frozenset[Ability]] = frozenset(
+        {Ability.REAL_KUBELET, Ability.FAKE_NODES, Ability.RESTART, Ability.OWN_CLUSTER}
+    )
     simulated: ClassVar[tuple[str, ...]] = ("GPUs",)
 
     def __init__(self, folder: Path, settings: Settings) -> None:

@@ -1,8 +1,6 @@
 """What can be told of every GPU node with no pod. This is the fixture `health`."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 from gpu_conformance.devices import whole
@@ -10,25 +8,21 @@ from gpu_conformance.errors import CannotRun, OutOfReach
 from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.hardware import Broken
 from gpu_conformance.hardware.nodes import Described, described
+from gpu_conformance.hardware.nvidia_smi import Smi
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.rules.nodes import Exporter
 from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.traffic.nodes.readings import Readings, Record
 
-SAMPLE = 10
-"""How many exporters a read-only run asks, so that its requests do not grow with the cluster."""
+READ_THE_EXPORTER = "Read the log of its DCGM exporter."
 _EXPORTERS = {("app", "nvidia-dcgm-exporter"), ("app.kubernetes.io/name", "dcgm-exporter")}
 _EXPORTER_PORT = 9400
 _TRIES_AT_A_PORT = 2
-
-
-@dataclass(frozen=True)
-class Exporter:
-    faults: Callable[[], list[str]]
 
 
 class Health:
@@ -47,20 +41,32 @@ class Health:
         return Readings(described(nodes, split, self._settings.efa), self._record)
 
     def exporters(self) -> Readings[Exporter]:
-        """Of each node, also of one that is split by MIG or time slices."""
-        nodes = self._cluster.gpu_nodes(COMMON_POOL)
-        asked = set(
-            map(objects.name, nodes[:: max(1, len(nodes) // SAMPLE)][:SAMPLE] if self._cluster.is_shared else nodes)
-        )
+        """Also reads the nodes that are split by MIG or time slices."""
         self.require_exporters()
+        nodes = {objects.name(node): node for node in self._cluster.gpu_nodes(COMMON_POOL)}
+        sample = self._cluster.tenancy.sample_size or len(nodes) or 1
+        asked = set(list(nodes)[:: max(1, len(nodes) // sample)][:sample])
 
-        def exporter(node: Obj) -> Exporter:
-            return Exporter(lambda: self._metrics_faults(node, objects.name(node) in asked))
+        def read(name: str, _: object) -> Exporter:
+            if name not in asked and any(objects.is_true(pod, "Ready") for pod in self._exporters.get(name, ())):
+                raise CannotRun(f"its exporter is ready; only {sample} are asked here, and GPU-007 asks the others")
+            node, hardware = nodes[name], hardware_of(nodes[name])
+            known = frozenset(card.uuid for card in hardware.cards) if hardware else None
+            at_least = max(1, whole.WHOLE.offer(node).gpus) if whole.is_unsplit(node) else 1
+            return Exporter(frozenset(self.exported_cards(name)), known, at_least)
 
-        values = {objects.name(node): exporter(node) for node in nodes}
-        others = [name for node in self._cluster.gpu_nodes() if (name := objects.name(node)) not in values]
+        others = [name for node in self._cluster.gpu_nodes() if (name := objects.name(node)) not in nodes]
         skipped = (NodeResult(name, "skipped", "another device plugin than NVIDIA's serves it") for name in others)
-        return Readings(values, self._record, tuple(skipped))
+        unread = Readings[list[str]]({name: [] for name in nodes}, self._record, tuple(skipped))
+        return unread.extended(read, then=READ_THE_EXPORTER)
+
+    def exporters_beside(self, smi: Readings[Smi]) -> Readings[Exporter]:
+        """Pairs each exporter's cards with those that nvidia-smi shows on its node."""
+
+        def read(name: str, reading: Smi) -> Exporter:
+            return Exporter(frozenset(self.exported_cards(name)), frozenset(reading.uuids))
+
+        return smi.extended(read, then=READ_THE_EXPORTER)
 
     def require_exporters(self) -> None:
         if not self._exporters:
@@ -92,11 +98,3 @@ class Health:
             if _EXPORTERS & objects.labels(pod).items():
                 found[objects.node_of(pod)].append(pod)
         return dict(found)
-
-    def _metrics_faults(self, node: Obj, is_asked: bool) -> list[str]:
-        name, hardware = objects.name(node), hardware_of(node)
-        if not is_asked and any(objects.is_true(pod, "Ready") for pod in self._exporters.get(name, ())):
-            raise CannotRun(f"its exporter is ready; only {SAMPLE} are asked here, and GPU-007 asks the others")
-        cards, least = self.exported_cards(name), max(1, whole.WHOLE.offer(node).gpus * whole.is_unsplit(node))
-        is_wrong = len(cards) < least or bool(hardware and cards != {card.uuid for card in hardware.cards})
-        return [f"has metrics for {sorted(cards) or 'no card'}, which are not its cards"] * is_wrong

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gpu_conformance.hardware import Broken, Unreadable, nccl
 from gpu_conformance.hardware.nccl import Bandwidth
 from gpu_conformance.model.results import NodeResult
-from gpu_conformance.traffic.nodes.readings import troubled
+from gpu_conformance.rules.nodes import with_error
 from gpu_conformance.traffic.nodes.waves import Group, Outcome
 
 READ_THE_LOGS = "Look for Xid lines in the node's `dmesg`, and check Fabric Manager and EFA."
@@ -37,7 +37,7 @@ def single_out(
         if isinstance(figure, float):
             return Bandwidth(figure, least, best, partner, doubt)
         if isinstance(figure, Exception):
-            found = troubled(NodeResult(name, "passed", coverage="probed"), figure, READ_THE_LOGS)
+            found = with_error(NodeResult(name, "passed", coverage="probed"), figure, READ_THE_LOGS)
             return replace(found, message=f"{found.message} (with {partner}{doubt})")
         if figure.node == name:
             return figure

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.hardware import nccl
@@ -19,7 +20,6 @@ from gpu_conformance.model.results import Coverage, NodeResult, Status
 from gpu_conformance.model.script import PEER, PROBE
 from gpu_conformance.model.work import Priority, Work
 from gpu_conformance.traffic import admission
-from gpu_conformance.traffic.pool import is_neighbour
 
 SSH_SECRET = "probe-ssh"
 LOG_BYTES = 16 << 20
@@ -50,7 +50,8 @@ def absence(cluster: Cluster, name: str) -> NodeResult | None:
     node, cache = cluster.cache.get(NODE, name), cluster.cache
     if node is None or is_leaving(node):
         return NodeResult(name, "skipped", "it was removed during the run", coverage="gone")
-    theirs = [pod for pod in cache.lookup(POD, objects.node_of, name) if is_neighbour(pod, cluster)]
+    users = filter(registry.devices().uses_gpus, cache.lookup(POD, objects.node_of, name))
+    theirs = [pod for pod in users if not objects.namespace(pod).startswith(cluster.namespace_prefix)]
     theirs += [pod for pod in cache.lookup(POD, _nominated, name) if not objects.node_of(pod)]
     if theirs:
         return NodeResult(name, "skipped", f"{objects.title(theirs[0])} uses it", coverage="busy")

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError, NotEnabled
-from gpu_conformance.hardware import Broken, Unreadable, dcgm, ending, nccl, nvidia_smi
+from gpu_conformance.hardware import Broken, Unreadable, dcgm, nccl, nvidia_smi
 from gpu_conformance.hardware.nccl import Bandwidth
 from gpu_conformance.hardware.nodes import EFA, instance_type
 from gpu_conformance.hardware.nvidia_smi import Smi
@@ -19,13 +19,15 @@ from gpu_conformance.kube.keys import ZONE
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.work import SHOW_CARDS
+from gpu_conformance.rules.nodes import Printed, Reading, with_error
 from gpu_conformance.settings import BandwidthSettings, HardwareSettings
 from gpu_conformance.traffic.nodes.pairs import READ_THE_LOGS, single_out
 from gpu_conformance.traffic.nodes.probe_pod import Probe
-from gpu_conformance.traffic.nodes.readings import Readings, Record, troubled
+from gpu_conformance.traffic.nodes.readings import Readings, Record
 from gpu_conformance.traffic.nodes.waves import ProbeScope, Waves
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Reading)
 _Found = tuple[dict[str, T], tuple[NodeResult, ...]]
 _WITHIN, _BETWEEN = "GB/s within the node", "GB/s in a pair"
 _FIGURE = re.compile(r"\d+(\.\d+)?")
@@ -37,20 +39,6 @@ class ProbeCache:
     """On an existing cluster, the checks of nvidia-smi share one pass through the nodes."""
 
     nvidia_smi: _Found[Smi] | HarnessError | None = None
-
-
-@dataclass(frozen=True)
-class Printed:
-    text: str
-    dcgm_level: int = 0
-
-    def cuda_faults(self) -> list[str]:
-        if "Test PASSED" not in self.text and "Failed to" not in self.text and "not found" not in self.text:
-            raise Unreadable("vectorAdd", self.text)
-        return [f"cannot run CUDA; it printed: {ending(self.text)}"] * ("Test PASSED" not in self.text)
-
-    def dcgm_faults(self) -> list[str]:
-        return dcgm.failures(self.text, self.dcgm_level)
 
 
 class Probes:
@@ -192,15 +180,17 @@ class Probes:
                 else:
                     settled.append(outcome)
             except (Broken, Unreadable) as trouble:
-                settled.append(troubled(_probed(name), trouble, READ_THE_LOGS if probe.is_heavy else _CHECK_THE_DRIVER))
+                settled.append(
+                    with_error(_probed(name), trouble, READ_THE_LOGS if probe.is_heavy else _CHECK_THE_DRIVER)
+                )
         return values, tuple(settled)
 
     def _readings(
         self,
-        values: Mapping[str, T],
+        values: Mapping[str, R],
         settled: Sequence[NodeResult],
         kept: Mapping[str, dict[str, str]] | None = None,
-    ) -> Readings[T]:
+    ) -> Readings[R]:
         """`kept` has what the report stores of each node, for `--remaining`."""
 
         def base(name: str) -> NodeResult:

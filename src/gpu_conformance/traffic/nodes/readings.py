@@ -1,64 +1,67 @@
-"""Something that was read of each node, and the result of a case that judges it."""
+"""What was read of each node, and the result of a case that tests it."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from gpu_conformance.errors import CannotRun, HarnessError, NotShown, OutOfReach
-from gpu_conformance.hardware import Broken, NotRun
+from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
 from gpu_conformance.model.results import NodeResult
-from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.model.violations import Violated
+from gpu_conformance.rules import nodes
+from gpu_conformance.rules.nodes import NODES_SHOWN, TESTS, Exporter, NodesSeen, Reading
 
-NODES_SHOWN = 20
-T = TypeVar("T")
+T = TypeVar("T", bound=Reading)
 Record = Callable[[list[NodeResult]], None]
 
 
 @dataclass(frozen=True)
 class Readings(Generic[T]):
     values: Mapping[str, T]
-    """By node."""
     record: Record
     settled: tuple[NodeResult, ...] = ()
-    """Of the nodes that gave no value."""
+    """The results of the nodes that gave no reading."""
     base: Callable[[str], NodeResult] = lambda node: NodeResult(node, "passed")
+    """Gives a node's result if it passes."""
+    was_read: bool = False
+    """Whether a node gave a first reading, although none gave the second."""
+
+    def expect(self, test: str, *, then: str) -> None:
+        """Applies one of `rules.nodes.TESTS` to each node. `then` says what to do about a node that fails."""
+        __tracebackhide__ = True
+        try:
+            self.expect_no(TESTS[test], then=then)
+        except Violated as failure:
+            failed = failure.violation.subjects[:NODES_SHOWN]  # a reading can be large, so the history keeps few
+            readings: dict[str, Reading] = {node: self.values[node] for node in failed if node in self.values}
+            probes = tuple(result for result in self.settled if result.node in failed)
+            failure.observation = NodesSeen(test, readings, then, probes)
+            raise
 
     def expect_no(self, faults: Callable[[T], list[str]], *, then: str) -> None:
-        """Fails for each node that has a fault. `then` is what to do about one."""
+        """Applies a check's own function to each node."""
         __tracebackhide__ = True
-        results = [self._judged(node, faults, then) for node in self.values] + list(self.settled)
+        results = [nodes.result_of(self.base(node), faults, value, then) for node, value in self.values.items()]
+        results += self.settled
         self.record(results)
-        failed, unread = ([each for each in results if each.status == status] for status in ("failed", "other"))
-        if failed:
-            raise Violated(Violation("node", tuple(each.node for each in failed), _listed(failed)))
-        if unread:
-            raise HarnessError(_listed(unread))
-        if not any(each.status == "passed" for each in results):
-            reasons = Counter(each.message for each in results).most_common(1)
+        for violation in nodes.violations_of(results):
+            raise Violated(violation)
+        if unread := [result for result in results if result.status == "other"]:
+            raise HarnessError(nodes.summary(unread))
+        if not any(result.status == "passed" for result in results):
+            reasons = Counter(result.message for result in results).most_common(1)
             message = ": ".join(["no node could be judged", *(reason for reason, _ in reasons)])
-            raise OutOfReach(message) if self.values else CannotRun(message)
+            raise OutOfReach(message) if self.values or self.was_read else CannotRun(message)
 
-    def _judged(self, node: str, faults: Callable[[T], list[str]], then: str) -> NodeResult:
-        base = self.base(node)
-        try:
-            found = faults(self.values[node])
-        except NotShown as reason:
-            return replace(base, status="skipped", message=str(reason), coverage="not compared")
-        except CannotRun as reason:
-            return replace(base, status="skipped", message=str(reason))
-        except (Broken, NotRun) as trouble:
-            return troubled(base, trouble, then)
-        return troubled(base, Broken("; ".join(found)), then) if found else base
+    def extended(self, read: Callable[[str, T], Exporter], *, then: str) -> "Readings[Exporter]":
+        """Reads each node's exporter too. A node where that fails gets its result at once."""
+        values, settled = {}, list(self.settled)
+        for node, value in self.values.items():
 
+            def attempt(reading: T, node: str = node) -> list[str]:
+                values[node] = read(node, reading)
+                return []
 
-def troubled(base: NodeResult, trouble: Exception, then: str) -> NodeResult:
-    if isinstance(trouble, Broken):
-        return replace(base, status="failed", message=f"node {base.node} {trouble}", next_step=then)
-    return replace(base, status="other", message=f"node {base.node}: {trouble}", next_step="Probe it again.")
-
-
-def _listed(results: list[NodeResult]) -> str:
-    more = [f"and {len(results) - NODES_SHOWN} more nodes"] * (len(results) > NODES_SHOWN)
-    steps = dict.fromkeys(f"Next: {each.next_step}" for each in results[:NODES_SHOWN])
-    return "\n".join([*(each.message for each in results[:NODES_SHOWN]), *more, *steps])
+            if (result := nodes.result_of(self.base(node), attempt, value, then)).status != "passed":
+                settled.append(result)
+        return Readings(values, self.record, tuple(settled), self.base, bool(self.values))

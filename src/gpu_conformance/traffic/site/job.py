@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from gpu_conformance.adapter import registry
-from gpu_conformance.adapter.queues import TOLERANCE
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
@@ -12,10 +11,11 @@ from gpu_conformance.kube.waits import Condition, no_faults
 from gpu_conformance.model import operations
 from gpu_conformance.model.site import Manifest, SiteJob
 from gpu_conformance.model.work import WORK, Queue, Submission, Work
+from gpu_conformance.rules.site import Expectation, SiteChargeSeen, SiteJobSeen, SiteSeen
 from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.site import causes
 from gpu_conformance.traffic.site.applied import AppliedSite, refusal_of
-from gpu_conformance.traffic.site.promise import RULE, Promise
+from gpu_conformance.traffic.site.promise import Promise
 from gpu_conformance.traffic.workload import Workload
 
 _CONTROLLED = {"": ("Pod",), "batch": ("Job",), "apps": ("Deployment", "StatefulSet", "ReplicaSet")}
@@ -47,14 +47,14 @@ class SubmittedJob:
         if not self._size:
             raise CannotRun(f"{self.job} cannot be tested: it asks for no pod")
         work = Work(pods=self._size, gpus=0, kind="pod" if self._members[0].kind == "Pod" else "job", name=self._name)
-        submission = Submission(self._name, self._scheduler.context, work, None, next(given.templates(made)))
-        self._workload = self._scheduler.send(submission, made, may_be_rejected=True)
+        submission = Submission(self._name, self._scheduler.admin.context, work, None, next(given.templates(made)))
+        self._workload = self._scheduler.submitter.send(submission, made, may_be_rejected=True)
         self._rejection = self._workload.rejection
 
     def delete(self) -> None:
         __tracebackhide__ = True
         with self._cluster.performing(operations.Delete(self._name)):
-            self._scheduler.clear()
+            self._scheduler.submitter.clear()
 
     @property
     def workload(self) -> Workload:
@@ -63,13 +63,7 @@ class SubmittedJob:
 
     @property
     def is_placed_whole(self) -> Promise:
-        def fault() -> str:
-            if self._rejection:
-                return f"it is rejected: {self._rejection}"
-            placed = len(self._placed)
-            return "" if placed >= self._size else f"{placed} of its {self._size} pods are placed"
-
-        return self._promise("is placed whole", fault)
+        return self._promise("is placed whole", lambda: self._observe("run"))
 
     @property
     def keeps_its_pods(self) -> Condition:
@@ -79,72 +73,74 @@ class SubmittedJob:
         def faults() -> list[str]:
             return [f"it has lost {lost}"] if (lost := len(now - set(map(objects.uid, self._placed)))) else []
 
-        return no_faults(f"{self.job} keeps its pods", self._cache, faults).named(RULE, str(self.job))
+        return no_faults(f"{self.job} keeps its pods", self._cache, faults).named("site", str(self.job))
 
     @property
     def is_charged(self) -> Promise:
-        """To a queue, with the GPUs that its pods hold. Nothing else may run meanwhile."""
+        """A queue is charged for the GPUs that its pods hold. Nothing else may run meanwhile."""
 
-        def fault() -> str:
-            submission = self.workload.submission
+        def observe() -> SiteChargeSeen:
+            submission, gpus = self.workload.submission, registry.devices().gpus
             self._queues = {self._component.charged_queue(self._cache, submission, pod) for pod in self._placed}
-            if "" in self._queues:
-                return f"it runs, and is charged to no queue: {self._component.how_to_join}"
-            gpus = registry.devices().gpus
-            return self._wrong_charge(
-                sum(gpus(pod, self._cache.get(NODE, objects.node_of(pod))) for pod in self._placed)
-            )
+            return self._charge(sum(gpus(pod, self._cache.get(NODE, objects.node_of(pod))) for pod in self._placed))
 
-        return self._promise("is charged what it asks for", fault, is_stuck=lambda: "" in self._queues)
+        return self._promise("is charged what it asks for", observe, is_stuck=lambda: "" in self._queues)
 
     @property
     def is_refunded(self) -> Promise:
-        return self._promise("gives back what it was charged", lambda: self._wrong_charge(0), is_stuck=bool)
+        return self._promise("gives back what it was charged", lambda: self._charge(0), is_stuck=bool)
 
     @property
     def waits(self) -> Promise:
-        def fault() -> str:
-            if self._rejection or self._placed:
-                return f"it is expected to wait, and {f'is rejected: {self._rejection}' if self._rejection else 'runs'}"
-            return "" if self._refusal() else f"it is expected to wait, and {self._component.name} has not refused it"
-
-        return self._promise("waits", fault, is_stuck=lambda: bool(self._rejection or self._placed))
+        return self._promise("waits", lambda: self._observe("wait"), lambda: bool(self._rejection or self._placed))
 
     @property
     def stays_unplaced(self) -> Promise:
-        return self._promise("stays unplaced", lambda: "it is expected to wait, and runs" if self._placed else "")
+        return self._promise("stays unplaced", lambda: self._observe("stay unplaced"))
 
     @property
     def is_rejected(self) -> Promise:
-        fault = "" if self._rejection else "it is expected to be rejected, and is accepted"
-        return Promise("is rejected", self._cache, lambda: [(self.job, fault)] if fault else [], is_final=lambda: True)
+        return Promise("is rejected", self._cache, lambda: self._observe("reject"), is_final=lambda: True)
 
     @property
     def _placed(self) -> list[Obj]:
-        return self._workload.placed if self._workload else []
+        return self._workload.view.placed if self._workload else []
 
     def _validate(self, manifest: Manifest) -> None:
         self._site.validate(self._site.addressed(manifest))
 
-    def _usage(self, queue: str) -> float:
-        return self._component.reported_usage(self._cache, Queue(queue, 0, 0), self._scheduler.context) or 0
+    def _observe(self, expected: Expectation) -> SiteJobSeen:
+        return SiteJobSeen(
+            subject=str(self.job),
+            expected=expected,
+            pods=self._size,
+            placed=len(self._placed),
+            rejection=self._rejection,
+            refusal=self._refusal(),
+        )
 
-    def _wrong_charge(self, held: float) -> str:
-        charged = sum(map(self._usage, self._queues))
-        is_right = abs(charged - held) <= TOLERANCE * max(1, self._size)
-        return "" if is_right else f"it holds {held:g} GPUs, and queue {', '.join(self._queues)} is charged {charged:g}"
+    def _charge(self, held: float) -> SiteChargeSeen:
+        component, context = self._component, self._scheduler.admin.context
+        charged = {
+            name: component.reported_usage(self._cache, Queue(name, 0, 0), context) or 0 for name in self._queues
+        }
+        return SiteChargeSeen(
+            subject=str(self.job), pods=self._size, held=held, charged=charged, how_to_join=component.how_to_join
+        )
 
     def _refusal(self) -> str:
         return self._workload.refusal if self._workload and len(self._placed) < self._size else ""
 
-    def _promise(self, what: str, fault: Callable[[], str], is_stuck: Callable[[], bool] | None = None) -> Promise:
+    def _promise(
+        self, what: str, observe: Callable[[], SiteSeen], is_stuck: Callable[[], bool] | None = None
+    ) -> Promise:
         return Promise(
             what,
             self._cache,
-            lambda: [(self.job, found)] if (found := fault()) else [],
+            observe,
             is_stuck=is_stuck or (lambda: bool(self._refusal())),
             is_final=lambda: bool(self._rejection),
-            explain=lambda _: list(self._causes()),
+            explain=lambda _: self._causes(),
         )
 
     def _causes(self) -> Iterator[str]:

@@ -1,36 +1,30 @@
-"""What is expected of the user's objects. A broken promise names the file and the object first, and then the cause."""
+"""Waits until one of the user's objects gets what its file promises. `rules/site.py` decides whether it does."""
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 from gpu_conformance.kube.cache import Cache
-from gpu_conformance.kube.waits import Condition, Seen, eventually
-from gpu_conformance.model.violations import Violated, Violation
-
-RULE = "site"
-FAULTS_SHOWN = 10
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_violations
+from gpu_conformance.model.violations import require
+from gpu_conformance.rules.site import SiteSeen
 
 
 @dataclass(frozen=True)
 class Promise:
     what: str
     cache: Cache
-    faults: Callable[[], Sequence[tuple[object, str]]]
-    """Each with the manifest, queue or job that has it."""
+    observe: Callable[[], SiteSeen]
     is_stuck: Callable[[], bool] = bool
-    """Whether the component has said no, so that a shorter wait will do."""
+    """Whether the component has refused, so that a shorter wait is enough."""
     is_final: Callable[[], bool] = bool
-    explain: Callable[[object], Sequence[str]] = lambda _: ()
+    explain: Callable[[str], Iterable[str]] = lambda _: ()
+    """Gives the likely causes of a subject's error."""
 
     @property
     def condition(self) -> Condition:
-        def look() -> Seen:
-            faults = self.faults()
-            return Seen(not faults, "\n".join(f"{subject}: {text}" for subject, text in faults[:FAULTS_SHOWN]))
-
-        return Condition(f"it {self.what}", self.cache, look).named(RULE)
+        return no_violations(f"it {self.what}", self.cache, lambda: [self.observe()])
 
     def is_kept(self, patience: float = 0) -> bool:
         """Waits for as long as there is progress, so that one limit suits a site of any size."""
@@ -54,11 +48,7 @@ class Promise:
 
     def require(self) -> None:
         __tracebackhide__ = True
-        if not self.is_kept() and (faults := self.faults()):
-            lines = [
-                "; ".join([f"{subject}: {text}", *self.explain(subject)]) for subject, text in faults[:FAULTS_SHOWN]
-            ]
-            lines += [f"and {len(faults) - FAULTS_SHOWN} more"] if len(faults) > FAULTS_SHOWN else []
-            raise Violated(
-                Violation(RULE, tuple(str(subject) for subject, _ in faults[:FAULTS_SHOWN]), "\n".join(lines))
-            )
+        if not self.is_kept():
+            seen = self.observe()
+            subjects = [subject for violation in seen.violations() for subject in violation.subjects]
+            require(replace(seen, causes={subject: tuple(self.explain(subject)) for subject in subjects}))

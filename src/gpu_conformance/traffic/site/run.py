@@ -7,22 +7,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gpu_conformance.adapter import registry
+from gpu_conformance.adapter.queues import Admission
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import consistently
-from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import Measure, QueueResult
 from gpu_conformance.model.site import Share, SiteJob, SiteQueue
-from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.violations import Violated, require
 from gpu_conformance.model.work import Queue
+from gpu_conformance.rules.site import QueueSeen, SiteObjectsSeen, SiteQueuesSeen
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.site import causes
 from gpu_conformance.traffic.site.applied import AppliedSite
-from gpu_conformance.traffic.site.claims import QueueProbe
 from gpu_conformance.traffic.site.job import SubmittedJob
 from gpu_conformance.traffic.site.promise import Promise
+from gpu_conformance.traffic.site.queue_probe import QueueProbe
 
 REFUSED_BORROWERS = 3
 """After so many, nothing more is taken to be on loan."""
@@ -63,31 +64,32 @@ class SiteRun:
 
     @property
     def is_accepted(self) -> Promise:
-        faults = [(each, f"it is rejected: {reason}") for each, reason in self._applied.rejected.items()]
-        return Promise("is accepted", self._cache, lambda: faults, is_final=lambda: True)
+        seen = SiteObjectsSeen(rejected={str(manifest): reason for manifest, reason in self._applied.rejected.items()})
+        return Promise("is accepted", self._cache, lambda: seen, is_final=lambda: True)
 
     @property
     def is_active(self) -> Promise:
-        """By the status of each object that was accepted."""
+        """The status of each accepted object says that it takes work."""
 
-        def faults() -> list[tuple[object, str]]:
-            accepted = [each for each in self.plan.objects if each not in self._applied.rejected]
-            found = [(each, self._component.inactive(self._cache, each)) for each in accepted]
-            return [(each, f"it takes no work: {reason}") for each, reason in found if reason]
+        def observe() -> SiteObjectsSeen:
+            accepted = [manifest for manifest in self.plan.objects if manifest not in self._applied.rejected]
+            return SiteObjectsSeen(
+                inactive={str(item): self._component.inactive(self._cache, item) for item in accepted}
+            )
 
-        return Promise("is active", self._cache, faults, is_stuck=lambda: True)
+        return Promise("is active", self._cache, observe, is_stuck=lambda: True)
 
     @property
     def is_idle(self) -> Promise:
-        context = self._scheduler("").context
+        context = self._scheduler("").admin.context
 
-        def faults() -> list[tuple[object, str]]:
-            usage = {
-                q: self._component.reported_usage(self._cache, Queue(q.name, 0, 0), context) for q in self.plan.leaves
-            }
-            return [(queue, f"it runs nothing, and is charged {gpus:g} GPUs") for queue, gpus in usage.items() if gpus]
+        def usage(queue: SiteQueue) -> float | None:
+            return self._component.reported_usage(self._cache, Queue(queue.name, 0, 0), context)
 
-        return Promise("is charged nothing", self._cache, faults)
+        def observe() -> SiteObjectsSeen:
+            return SiteObjectsSeen(usage={str(queue): usage(queue) for queue in self.plan.leaves})
+
+        return Promise("is charged nothing", self._cache, observe)
 
     def expect_usable(self) -> None:
         """Each queue that takes work places a pod that needs no GPU."""
@@ -116,7 +118,7 @@ class SiteRun:
         refused, top = 0, self.plan.lineage(lender)[-1]
         for borrower in self.plan.borrowers(lender):
             room = [self._pool.gpus - self._held(self.plan.leaves), self._room(borrower)]
-            if Feature.PLACEMENT not in self._component.features:  # it lends quota, and not the idle GPUs of nodes
+            if isinstance(self._component, Admission):  # it lends quota, and not the idle GPUs of nodes
                 room.append(top.guarantee - self._held(self.plan.under(top)))
             if min(room) >= 1 and refused < REFUSED_BORROWERS:
                 refused += not self._take(borrower, int(min(room)))
@@ -131,10 +133,7 @@ class SiteRun:
                 break
         held = self._held(leaves)
         self._note(queue, "at most", held)
-        fault = f"it holds {held} GPUs, and its limit is {queue.limit:g}"
-        Promise(
-            "keeps its limit", self._cache, lambda: [(queue, fault)] * (held > limit), is_final=lambda: True
-        ).require()
+        require(SiteQueuesSeen(queues=(QueueSeen(str(queue), held, limit=queue.limit),)))
         if limit and not held:
             raise CannotRun(f"{queue} got no GPU at all, so its limit was not tested")
 
@@ -160,7 +159,7 @@ class SiteRun:
         __tracebackhide__ = True
         with contextlib.ExitStack() as steps:
             for scheduler in self._schedulers:
-                steps.callback(scheduler.clear, force=True)
+                steps.callback(scheduler.submitter.clear, force=True)
 
     def _scheduler(self, namespace: str) -> Scheduler:
         name = self._component.name
@@ -197,26 +196,19 @@ class SiteRun:
         self.results.append(QueueResult(queue.name, queue.parent, queue.guarantee, queue.limit, measure, got))
 
     def _are_placed(self, claims: Sequence[QueueProbe]) -> Promise:
-        by_queue = {claim.queue: claim for claim in claims}
+        by_subject = {str(claim.queue): claim for claim in claims}
+        rivals = [claim.queue for claim in claims if not claim.is_probe]
 
-        def fault(claim: QueueProbe) -> str:
-            if claim.is_probe:
-                return "it places no pod"
-            return f"it gets {claim.placed} of the {claim.asked} GPUs that it is guaranteed"
-
-        def short() -> list[QueueProbe]:
-            return [each for each in claims if each.placed < each.asked]
-
-        def explain(queue: object) -> list[str]:
-            assert isinstance(queue, SiteQueue)
-            return list(self._causes(by_queue[queue], [each.queue for each in claims if not each.is_probe]))
+        def observe() -> SiteQueuesSeen:
+            queues = (QueueSeen(str(claim.queue), claim.placed, claim.asked, None, claim.is_probe) for claim in claims)
+            return SiteQueuesSeen(queues=tuple(queues))
 
         return Promise(
             "gets its pods placed",
             self._cache,
-            lambda: [(each.queue, fault(each)) for each in short()],
-            is_stuck=lambda: all(each.is_answered for each in short()),
-            explain=explain,
+            observe,
+            is_stuck=lambda: all(claim.is_answered for claim in claims if claim.placed < claim.asked),
+            explain=lambda subject: self._causes(by_subject[subject], rivals),
         )
 
     def _causes(self, claim: QueueProbe, rivals: Sequence[SiteQueue]) -> Iterator[str]:

@@ -20,7 +20,7 @@ class Selection:
     has_errors: bool
 
 
-class Meeting:
+class WorkerHandshake:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._gate: IO[str] | None = None

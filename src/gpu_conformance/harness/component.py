@@ -1,4 +1,4 @@
-"""What a check may do to the component itself: restart, upgrade and reinstall it."""
+"""The fixture `component`: the component under test, and what a check may do to it."""
 
 import contextlib
 import time
@@ -10,29 +10,50 @@ from gpu_conformance.deployment import leftovers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.values import Values, disclosure_for
 from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.harness import audit, needs
 from gpu_conformance.harness.ownership import others_untouched
+from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Condition, eventually, no_faults
 from gpu_conformance.model import operations
-from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.features import Ability
+from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.sources.published import Release
 from gpu_conformance.stack import STOCK
 from gpu_conformance.versions import number
 
 
-class Lifecycle:
-    """The half of `CaseRun` that works through Helm."""
-
-    def __init__(self, environment: Environment, name: str, cluster: Cluster) -> None:
+class ComponentUnderTest:
+    def __init__(self, environment: Environment, name: str, cluster: Cluster, schedulers: Schedulers) -> None:
         self.environment, self.name, self.cluster = environment, name, cluster
         self.installation = environment.installations[name]
         self.adapter = self.installation.component
-        self._afterwards: list[Callable[[], object]] = []
+        self.scheduler = schedulers.get
+        self.measurements: dict[str, float] = {}
+        """Figures for the report."""
+        self.undo_steps: list[Callable[[], object]] = []
+        self._submits = schedulers.check.submits
         self._has_other_values = False
         """Whether `upgrade` has changed more than the chart's harmless value."""
+
+    def require_installed(self) -> None:
+        __tracebackhide__ = True
+        if failure := self.installation.helm_failure:
+            raise Violated(Violation("install", (self.name,), failure, self.installation.helm_facts))
+
+    def require_working(self) -> None:
+        __tracebackhide__ = True
+        needs.require_working(self.installation, self.cluster, submits=self._submits)
+
+    def require_provided_gpus(self) -> None:
+        __tracebackhide__ = True
+        needs.require_provided_gpus(self.environment, self.name, self.cluster)
+
+    def new_panics(self) -> list[str]:
+        return audit.new_panics(self.installation)
 
     @property
     def is_up(self) -> Condition:
@@ -57,7 +78,7 @@ class Lifecycle:
 
     def afterwards(self, undo: Callable[[], object]) -> None:
         """Runs once the case's objects are gone, however it ends."""
-        self._afterwards.append(undo)
+        self.undo_steps.append(undo)
 
     def restart(self, meanwhile: Callable[[], object] = tuple) -> None:
         """`meanwhile` is called once its pods have been deleted."""
@@ -72,7 +93,7 @@ class Lifecycle:
 
     def disturb(self, pod: Obj, how: str) -> None:
         """For a second, from now on: `pause` it, `cut` its watches, `delay` its requests or `refuse` them."""
-        if not self.cluster.is_embedded:
+        if not self.cluster.can(Ability.DISTURB_PODS):
             raise CannotRun("only on the embedded target can a pod's programs be disturbed")
         # A program may rightly exit when it cannot reach the API server at its start. That restart would be our doing.
         starts = [objects.text(each, "state", "running", "startedAt") for each in describe.container_statuses(pod)]
@@ -87,7 +108,7 @@ class Lifecycle:
         __tracebackhide__ = True
         self._has_other_values |= bool(values)
         values = self.installation.chart.harmless_change if values is None else values
-        if values and self._undo_upgrade not in self._afterwards:
+        if values and self._undo_upgrade not in self.undo_steps:
             self.afterwards(self._undo_upgrade)
         disclosure = disclosure_for(self.installation.chart, self.installation.release)
         disclosure.learn(values, only_named=True)
@@ -114,7 +135,7 @@ class Lifecycle:
         for step in [*(f"v{major}.{between}" for between in range(minor + 1, number(version)[1])), version]:
             with self.cluster.performing(operations.Upgrade(STOCK, step, {})):
                 with self.environment.api_health.planned_outage():
-                    self.environment.upgrade_control_plane(step)
+                    self.environment.target.upgrade(step)
                 self.installation.await_webhooks(self.slow_seconds)
 
     def roll_back(self) -> None:

@@ -25,7 +25,7 @@ class QueueProbe:
 
     @property
     def placed(self) -> int:
-        return sum(bool(each.placed) for each in self._workloads)
+        return sum(bool(each.view.placed) for each in self._workloads)
 
     @property
     def refusal(self) -> str:
@@ -43,9 +43,9 @@ class QueueProbe:
 
     def release(self) -> None:
         __tracebackhide__ = True
-        self._scheduler.clear(force=True)
+        self._scheduler.submitter.clear(force=True)
         self._workloads = []
 
     @property
     def _waiting(self) -> list[Workload]:
-        return [each for each in self._workloads if not each.placed]
+        return [each for each in self._workloads if not each.view.placed]

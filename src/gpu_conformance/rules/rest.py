@@ -3,16 +3,21 @@
 They count each share of a card as the whole card, and each container's GPUs as held all the time.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from gpu_conformance.model.violations import Violation
+from gpu_conformance.model.violations import Observation, Violation
 from gpu_conformance.model.work import Priority, Queue, Work
+from gpu_conformance.rules.facts import work_facts
 
 
 def cards_of(work: Work) -> int:
     """Of each pod, at most."""
     return max(work.gpus, work.leader_gpus or 0) + sum(work.more_containers) + work.sidecar_gpus + work.init_gpus
+
+
+def fits_no_card(work: Work, card_memory: int) -> bool:
+    return float(work.memory or 0) > card_memory or float(work.share or 0) > 1 or (work.cores or 0) > 100
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,15 @@ class NodeAtRest:
     """Healthy ones."""
     rack: str = ""
     free_cpu: int = 0
+
+
+@dataclass(frozen=True)
+class PodAtRest:
+    name: str
+    description: str
+    status_reason: str = ""
+    status_message: str = ""
+    cards: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,9 +53,20 @@ class WorkAtRest:
     """It was deleted, or its pods have all ended."""
     evicted: tuple[str, ...] = ()
     """Pods that ran at the last rest and have been removed since, although no step touched the work."""
-    state: str = ""
+    refusal: str = ""
     is_pinned: bool = False
     """Its waiting pods have each been given one node."""
+    new_pods: tuple[PodAtRest, ...] = ()
+    """The pods that the component has bound since a card last changed."""
+    remains: str = ""
+    """What is left of it, if it was deleted."""
+
+    def violation(self, rule: str, message: str, reason: str = "") -> Violation:
+        return Violation(rule, (self.name,), message, work_facts(self.work) | {"reason": reason or self.refusal})
+
+    @property
+    def state(self) -> str:
+        return self.refusal or "the component gives no reason"
 
     @property
     def cards(self) -> int:
@@ -67,7 +92,7 @@ class WorkAtRest:
 
 
 @dataclass(frozen=True)
-class Rest:
+class RestSeen(Observation):
     nodes: Mapping[str, NodeAtRest]
     works: Sequence[WorkAtRest]
     """With those that were deleted since the last rest."""
@@ -78,30 +103,49 @@ class Rest:
     moves_pods: bool = False
     """Whether it documents evictions that have nothing to do with priority or quota."""
     nodes_have_changed: bool = False
-    unbounded: Collection[str] = ()
+    unbounded: tuple[str, ...] = ()
     """The queues that may rightly hold more than their limit."""
+    unhealthy_cards: tuple[str, ...] = ()
+    card_memory: int = 0
+    """In MiB."""
 
-    def violations(self) -> Iterator[Violation]:
+    def violations(self) -> list[Violation]:
+        return [*(found for work in self.works for found in self._of_own_pods(work)), *self._between_works()]
+
+    def _of_own_pods(self, work: WorkAtRest) -> Iterator[Violation]:
+        title = work.work.title(work.name)
+        for pod in work.new_pods:
+            if fits_no_card(work.work, self.card_memory):
+                yield work.violation("overgranted", f"{title} fits no card, and is bound: {pod.description}")
+            if pod.status_reason == "UnexpectedAdmissionError":
+                message = f"its node had no room for it: {pod.description}"
+                yield work.violation("turned-away", message, pod.status_message)
+            if cards := [card for card in pod.cards if card in self.unhealthy_cards]:
+                yield work.violation("unhealthy-card", f"pod {pod.name} was given the unhealthy {cards[0]}")
+        if work.remains:
+            yield work.violation("leftover", f"{title} was deleted, and {work.remains}")
+
+    def _between_works(self) -> Iterator[Violation]:
         for each in self.works:
             if each.is_admitted and each.queue and not each.is_over:
                 yield from self._false_admission(each, each.queue)
             if each.evicted and not self._may_be_evicted(each):
                 said = f"nothing outranks {each.name} or is owed its GPUs, yet it lost {', '.join(each.evicted)}"
-                yield Violation("causeless-eviction", (each.name,), said)
+                yield each.violation("causeless-eviction", said)
             if each.waiting and self._has_quota(each) and self._fits_the_nodes(each):
                 said = f"{each.work.title(each.name)} fits its queue and the free GPUs, and does not run: {each.state}"
-                yield Violation("starved", (each.name,), said)
+                yield each.violation("starved", said)
             elif each.waiting and (borrower := self._owes(each)):
                 said = f"{each.name} is within its quota, and waits while {borrower} holds borrowed GPUs: {each.state}"
-                yield Violation("unreclaimed", (each.name,), said)
+                yield each.violation("unreclaimed", said)
 
     def _false_admission(self, work: WorkAtRest, queue: Queue) -> Iterator[Violation]:
         title = work.work.title(work.name)
         least = work.least_cards * (work.work.pods if work.work.kind == "job" else bool(work.waiting))
         if least > queue.limit and queue.name not in self.unbounded:
-            yield Violation("over-admitted", (work.name,), f"{title} is admitted to a limit of {queue.limit:g}")
+            yield work.violation("over-admitted", f"{title} is admitted to a limit of {queue.limit:g}")
         elif queue.levels and work.waiting and work.is_pinned and not self.nodes_have_changed:
-            yield Violation("unplaceable", (work.name,), f"{title} was promised nodes, and waits: {work.state}")
+            yield work.violation("unplaceable", f"{title} was promised nodes, and waits: {work.state}")
 
     @property
     def _is_short(self) -> bool:
