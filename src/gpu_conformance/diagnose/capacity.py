@@ -12,7 +12,7 @@ from gpu_conformance.devices.scheme import Amount, CardScheme, Holding
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.claims import node_held_for_volume
-from gpu_conformance.diagnose.node_sets import NodeSets, Threshold, sets_by
+from gpu_conformance.diagnose.placement import NodeSets, Threshold, sets_by
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -112,7 +112,10 @@ class Capacity:
 
     def room(self, pod: Obj) -> Room:
         room, wanted, scheme = Room(), requests(pod), card_scheme(pod)
-        usable, each = self._sets.usable(pod.get("spec", {}), room.obstacles), wanted.get(NVIDIA) or 1
+        spec, per_pod = pod.get("spec", {}), wanted.get(NVIDIA) or 1
+        # If any node matches the selector, only the obstacles on those nodes are of interest.
+        candidates = self._sets.labelled(spec.get("nodeSelector", {})) or self._sets.all
+        usable = self._sets.usable(spec, candidates, room.obstacles)
         if scheme and (unregistered := usable & self._without_cards):
             room.obstacles[f"no cards registered with {scheme.name}"] = unregistered.bit_count()
             usable &= ~unregistered
@@ -121,11 +124,11 @@ class Capacity:
         with_room = 0
         for (total, free, largest_card), alike in self._supply(scheme, of_cards).items():
             if count := (nodes := alike & usable).bit_count():
-                room.nodes, room.ever = room.nodes + count, room.ever + count * _times(total, each)
+                room.nodes, room.ever = room.nodes + count, room.ever + count * _times(total, per_pod)
                 room.total, room.free = room.total + count * total, room.free + count * free
                 room.largest, room.most_free = max(room.largest, total), max(room.most_free, free)
                 room.largest_card = max(room.largest_card, largest_card)
-                with_room |= self._fill(room, nodes, _times(free, each), others)
+                with_room |= self._fill(room, nodes, _times(free, per_pod), others)
         room.open_nodes = lambda: map(objects.name, self._sets.members(with_room))
         return room
 
@@ -172,5 +175,5 @@ class Capacity:
         )
 
 
-def _times(available: float, each: float) -> int:
-    return max(math.floor(min(available / each, 1e9) + 1e-9), 0)
+def _times(available: float, per_pod: float) -> int:
+    return max(math.floor(min(available / per_pod, 1e9) + 1e-9), 0)

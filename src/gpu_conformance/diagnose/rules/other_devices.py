@@ -1,6 +1,7 @@
 """Why a pod waits for a MIG instance, a renamed time slice, another vendor's card or a ResourceClaim."""
 
 import functools
+import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,7 @@ from gpu_conformance.devices.whole import NVIDIA, PRODUCT_LABEL
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import capacity_of
 from gpu_conformance.diagnose.finding import Observation, some
-from gpu_conformance.diagnose.placement import constraints, obstacle
+from gpu_conformance.diagnose.placement import NodeSets, affinity_terms
 from gpu_conformance.diagnose.slices import Facts, Supply, required_facts, slices_of
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import Waiting, is_unplaced, scheduler_says
@@ -48,6 +49,7 @@ class _Requests:
     def __init__(self, view: View) -> None:
         self._view = view
         self._supplies: dict[str, Supply] = {}
+        self._nodes: dict[str, NodeSets] = {}
         self._shortages: dict[tuple[object, ...], Observation | None] = {}
 
     def of_resource(self, pod: Obj, resource: str, count: float) -> Observation | None:
@@ -98,12 +100,12 @@ class _Requests:
     def _shortage(self, pod: Obj, what: str, supply: Supply, count: float | None) -> Observation | None:
         """With no `count`, it asks for all that a node has."""
         spec = pod["spec"]
-        key = what, count, constraints(spec)
+        key = what, count, json.dumps([spec.get("nodeSelector"), spec.get("tolerations"), affinity_terms(spec)])
         if key not in self._shortages:
-            nodes = filter(None, (self._view.get(types.NODE, name) for name in supply.total))
-            self._shortages[key] = _shortage(
-                {objects.name(each): obstacle(each, spec) for each in nodes}, what, supply, count
-            )
+            if what not in self._nodes:
+                nodes = (self._view.get(types.NODE, name) for name in supply.total)
+                self._nodes[what] = NodeSets(list(filter(None, nodes)))
+            self._shortages[key] = _shortage(self._nodes[what], spec, what, supply, count)
         return self._shortages[key]
 
     def _supply(self, resource: str) -> Supply:
@@ -122,10 +124,11 @@ class _Requests:
         return found
 
 
-def _shortage(obstacles: dict[str, str], what: str, supply: Supply, count: float | None) -> Observation | None:
+def _shortage(sets: NodeSets, spec: Obj, what: str, supply: Supply, count: float | None) -> Observation | None:
     asks = f"it asks for {'all' if count is None else format(count, 'g')} of {what} on one node"
-    if not (nodes := [name for name, each in obstacles.items() if not each]):
-        kept = some(each for each, _ in Counter(obstacles.values()).most_common()) or "their having left the cluster"
+    obstacles = Counter[str]()
+    if not (nodes := [objects.name(node) for node in sets.members(sets.usable(spec, sets.all, obstacles))]):
+        kept = some(reason for reason, _ in obstacles.most_common()) or "their having left the cluster"
         return _reason("no-eligible-node", f"{asks}, and is kept off the nodes that have any by {kept}")
     if count and count > (largest := max(supply.total[name] for name in nodes)):
         return _reason("request-impossible", f"{asks}, and the largest that it may use has {largest}")
