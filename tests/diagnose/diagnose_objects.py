@@ -5,7 +5,7 @@ from datetime import datetime
 
 from gpu_conformance.diagnose import Snapshot, findings_for
 from gpu_conformance.diagnose.readers.api_objects import add_objects
-from gpu_conformance.diagnose.shapes import SHAPES
+from gpu_conformance.diagnose.shapes import all_shapes
 
 GPU = "nvidia.com/gpu"
 OLD, JUST_NOW, NOW = "2026-01-01T09:00:00Z", "2026-01-01T09:59:58Z", "2026-01-01T10:00:00Z"
@@ -141,7 +141,7 @@ def hami_pod(name="p", memory=8192, cores=0, cards=(), asked_cores=None, **more)
 def cluster(*items, **fields):
     """A snapshot such as a live cluster gives: every list is whole."""
     snapshot = Snapshot(
-        listed={name: ["*"] for name in SHAPES}, taken_at=datetime.fromisoformat(NOW).timestamp(), **fields
+        listed={name: ["*"] for name in all_shapes()}, taken_at=datetime.fromisoformat(NOW).timestamp(), **fields
     )
     damage = []
     add_objects(snapshot, [obj for item in items for obj in (item if isinstance(item, list) else [item])], damage)

@@ -7,24 +7,20 @@ from email.utils import parsedate_to_datetime
 
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.codes import CODES
-from gpu_conformance.diagnose.live_nodes import add_hami_metrics, add_machines
+from gpu_conformance.diagnose.extension import extensions
+from gpu_conformance.diagnose.live_nodes import add_machines
 from gpu_conformance.diagnose.readers.api_objects import add_objects
 from gpu_conformance.diagnose.rules import observations
-from gpu_conformance.diagnose.shapes import SHAPES
+from gpu_conformance.diagnose.shapes import all_shapes
 from gpu_conformance.diagnose.snapshot import Gap, Snapshot
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube.api import Api, ApiError
-from gpu_conformance.kube.kinds import CRD, Kind, Obj
+from gpu_conformance.kube.kinds import Kind, Obj
 
 STATUS_LAG_SECONDS = 3.0
 METRIC_LAG_SECONDS = 16.0
 
-_KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-_QUERIES: dict[str, list[dict[str, str]]] = {
-    types.CONFIG_MAP: [{"labelSelector": "app.kubernetes.io/name=kueue"}],
-    types.EVENT: [{"fieldSelector": "type=Warning"}, {"fieldSelector": "type=Normal,reason=Unschedulable"}],
-    types.STATEFUL_SET: [{"labelSelector": _KUEUE_LABEL}],
-}
+_EVENT_QUERIES = [{"fieldSelector": "type=Warning"}, {"fieldSelector": "type=Normal,reason=Unschedulable"}]
 # EndpointSlices say the same as Endpoints, and a list of all CRDs with their schemas is tens of megabytes.
 _NOT_LISTED = (types.ENDPOINTS, types.CRD)
 
@@ -33,7 +29,7 @@ def take(api: Api, namespace: str = "") -> Snapshot:
     """A list that the user may not read becomes a gap, and is tried in `namespace`. Raises where nothing answers."""
     snapshot = Snapshot()
     versions = _served_versions(api)
-    wanted = [name for name in SHAPES if name not in _NOT_LISTED and name.partition(".")[2] in versions]
+    wanted = [name for name in all_shapes() if name not in _NOT_LISTED and name.partition(".")[2] in versions]
     with ThreadPoolExecutor(4) as pool:
         parts = list(pool.map(lambda name: _list(api, name, versions[name.partition(".")[2]], namespace), wanted))
     for part in (part for part, _ in parts):
@@ -41,8 +37,9 @@ def take(api: Api, namespace: str = "") -> Snapshot:
         snapshot.listed |= part.listed
         snapshot.gaps += part.gaps
     snapshot.taken_at = _server_time(api)
-    _add_job_crds(api, snapshot)
-    add_hami_metrics(api, snapshot)
+    for extension in extensions():
+        if extension.fetch:
+            extension.fetch(api, snapshot)
     add_machines(api, snapshot, [node for _, nodes in parts for node in nodes])
     return snapshot
 
@@ -88,8 +85,7 @@ def _list_in(api: Api, type_name: str, versions: list[str], namespace: str) -> t
     for version in versions:
         kind = Kind(version, type_name.partition(".")[0], types.plural(type_name))
         try:
-            queries = _QUERIES.get(type_name, [{}])
-            items = [item for query in queries for item in api.listing(kind, namespace or None, **query)[0]]
+            items = [item for query in _queries(type_name) for item in api.listing(kind, namespace or None, **query)[0]]
         except ApiError as error:
             if error.status == 401:
                 raise
@@ -104,12 +100,8 @@ def _list_in(api: Api, type_name: str, versions: list[str], namespace: str) -> t
     return part, []
 
 
-def _add_job_crds(api: Api, snapshot: Snapshot) -> None:
-    present = {types.type_of(obj) for obj in snapshot.objects if _KUEUE_LABEL in obj["metadata"].get("labels", {})}
-    for type_name in sorted(present & types.INTEGRATIONS.keys()):
-        group = type_name.partition(".")[2]
-        try:
-            if "." in group and (crd := api.get(CRD, f"{types.plural(type_name)}.{group}")):
-                add_objects(snapshot, [crd], [])
-        except ApiError as error:
-            snapshot.gaps.append(Gap(types.CRD, f"{error.status}: {error.message}", harmless=True))
+def _queries(type_name: str) -> list[dict[str, str]]:
+    if type_name == types.EVENT:
+        return _EVENT_QUERIES
+    selectors = filter(None, (extension.label_selectors.get(type_name) for extension in extensions()))
+    return [{"labelSelector": selector} for selector in selectors] or [{}]

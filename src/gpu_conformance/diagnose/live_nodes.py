@@ -5,20 +5,17 @@ import itertools
 import operator
 from collections.abc import Iterator
 
-import urllib3
-
 from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.extension import read_from_pod
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_sign
-from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
 from gpu_conformance.diagnose.readers.log_failures import read_ending, read_failures
 from gpu_conformance.diagnose.readers.machines import Reading, add_readings, read_machines
 from gpu_conformance.diagnose.rules.stack_pods import is_of_stack, pod_state
-from gpu_conformance.diagnose.scalars import message
-from gpu_conformance.diagnose.snapshot import Gap, Machine, Snapshot
+from gpu_conformance.diagnose.snapshot import Machine, Snapshot
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.fakenode import inventory, smi
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.api import Api, ApiError, Unreachable, path_of
+from gpu_conformance.kube.api import Api, path_of
 from gpu_conformance.kube.describe import container_statuses
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
@@ -26,19 +23,6 @@ from gpu_conformance.text import printable
 
 LOGGED_NODES, LOGS_ON_A_NODE = 10, 6
 LOG_LINES = 2000
-PROXY_SECONDS = 5.0
-
-
-def add_hami_metrics(api: Api, snapshot: Snapshot) -> None:
-    pods = [obj for obj in snapshot.objects if types.type_of(obj) == types.POD and objects.is_true(obj, "Ready")]
-    for pod in pods:
-        if objects.labels(pod).get("app.kubernetes.io/component") == "hami-scheduler" and not snapshot.metrics:
-            containers = dig(pod, "spec", "containers", default=())
-            flags = [flag for each in containers for flag in (*each.get("command", ()), *each.get("args", ()))]
-            ports = [flag.rpartition(":")[2] for flag in flags if flag.startswith("--metrics-bind-address=")]
-            port = next(filter(str.isdigit, ports), "9395")
-            text = _optional(api, snapshot, "HAMi's metrics", f"{path_of(pod)}:{port}/proxy/metrics")
-            snapshot.metrics += read_hami_metrics(text, [])
 
 
 def add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
@@ -51,7 +35,7 @@ def add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
             query = {"container": container, "tailLines": LOG_LINES, "limitBytes": 1 << 20}
             query |= {"previous": "true"} if is_previous else {}
             source = f"the log of {objects.title(pod)}"
-            text = printable(_optional(api, snapshot, source, f"{path_of(pod)}/log", **query))
+            text = printable(read_from_pod(api, snapshot, source, f"{path_of(pod)}/log", **query))
             sightings = read_failures(text, source) or (read_ending(text, source) if is_previous else [])
             logged = [Machine("", sightings=sightings)] if sightings else []
             found.append((objects.name(node), [*read_machines(text, text, "", []), logged]))
@@ -83,12 +67,3 @@ def _telling_containers(view: View, node: Obj) -> Iterator[tuple[Obj, str, bool]
             yield pod, "nvidia-driver-ctr", False
         elif state.is_failing or (lacks_gpus and not state.step and ("device-plugin" in name or "toolkit" in name)):
             yield pod, next((each.get("name", "") for each in dig(pod, "spec", "containers", default=())), ""), False
-
-
-def _optional(api: Api, snapshot: Snapshot, what: str, path: str, **query: object) -> str:
-    """These requests pass through to a node, which may be down or closed to the user while the API server is well."""
-    try:
-        return api.proxied_text(path, PROXY_SECONDS, **query)
-    except (ApiError, Unreachable, urllib3.exceptions.HTTPError) as error:
-        snapshot.gaps.append(Gap(what, message(str(error)), harmless=True))
-        return ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.codes import CODES
+from gpu_conformance.diagnose.extension import extensions
 from gpu_conformance.diagnose.finding import Finding, Observation, some
 from gpu_conformance.diagnose.rules import gathered, observations, safe
 from gpu_conformance.diagnose.rules.stack_pods import pod_state
@@ -99,8 +100,7 @@ def _family(view: View, target: str, namespace: str) -> list[Obj]:
 
 
 def _queues(view: View, obj: Obj) -> list[Obj]:
-    local = view.get(types.LOCAL_QUEUE, dig(obj, "spec", "queueName", default=""), objects.namespace(obj))
-    found = [local, view.get(types.CLUSTER_QUEUE, dig(local, "spec", "clusterQueue", default=""))]
+    found = [queue for extension in extensions() if extension.queues_of for queue in extension.queues_of(view, obj)]
     schedulers = [each for each in group_schedulers().values() if each.group_type == types.type_of(obj)]
     found += [view.get(each.queue_type, dig(obj, "spec", "queue", default="")) for each in schedulers]
     return list(filter(None, found))

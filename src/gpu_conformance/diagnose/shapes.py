@@ -1,31 +1,28 @@
-"""The fields that a snapshot keeps of each type. What is not named here, such as env values, never gets in."""
+"""Cuts an API object down to the fields that the rules read. No other field, such as an env value, enters a snapshot.
 
-import json
+A shape is a dict of shapes (`*` matches any key), a list of one shape, or a function that validates one value.
+"""
+
 import re
 from typing import Any
 
 from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.extension import extensions
 from gpu_conformance.diagnose.scalars import amount, flag, message, number, word
-from gpu_conformance.diagnose.yaml_tree import parse_yaml
+from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 
-_KEPT_ANNOTATIONS = re.compile(
-    r"(hami\.io|hami\.sh|kueue\.x-k8s\.io|kai\.scheduler|scheduling\.k8s\.io|scheduling\.volcano\.sh)/"
-    r"|volume\.(beta\.)?kubernetes\.io/|(gpu-fraction|gpu-memory|gpu-fraction-num-devices|pod-group-name)$"
-)
-KUEUE_SETTINGS = "controller_manager_config.yaml"
+_VOLUME_ANNOTATIONS = r"volume\.(beta\.)?kubernetes\.io/"
 
 
 def _annotations(given: dict[str, Any]) -> dict[str, str]:
-    return {key: word(value) for key, value in given.items() if _KEPT_ANNOTATIONS.match(key)}
+    patterns = [_VOLUME_ANNOTATIONS, *(extension.annotations for extension in extensions() if extension.annotations)]
+    kept = re.compile("|".join(patterns))
+    return {key: word(value) for key, value in given.items() if kept.match(key)}
 
 
 def _arguments(given: list[Any]) -> list[str]:
     return [word(each) for each in given if word(each).startswith(("--feature-gates=", "--metrics-bind-address="))]
-
-
-def _presence(given: Any) -> bool:
-    return bool(given)
 
 
 def _claims(given: Any) -> list[dict[str, str]]:
@@ -35,154 +32,153 @@ def _claims(given: Any) -> list[dict[str, str]]:
     return [{key: word(each.get(key)) for key in keys} for each in claims]
 
 
-def _kueue_settings(given: str) -> str:
-    settings = parse_yaml(given)
-    frameworks = [word(each) for each in dig(settings, "integrations", "frameworks", default=())]
-    gates = {gate: flag(on) for gate, on in dig(settings, "featureGates", default={}).items()}
-    return json.dumps({"integrations": {"frameworks": frameworks}, "featureGates": gates})
-
-
-def _words(names: str) -> dict[str, Any]:
+def words(names: str) -> dict[str, Any]:
     return dict.fromkeys(names.split(), word)
 
 
-def _numbers(names: str) -> dict[str, Any]:
+def numbers(names: str) -> dict[str, Any]:
     return dict.fromkeys(names.split(), number)
 
 
-_STRINGS = {"*": word}
-_AMOUNTS = {"*": amount}
-_TAINT = _words("key operator value effect")
-_CONDITIONS = [_words("type status reason lastTransitionTime lastHeartbeatTime") | {"message": message}]
-_TERM = [_words("key operator") | {"values": [word]}]
-_CONTAINER = _words("name image restartPolicy") | {
-    "resources": {"limits": _AMOUNTS, "requests": _AMOUNTS},
+STRINGS = {"*": word}
+AMOUNTS = {"*": amount}
+TAINT = words("key operator value effect")
+CONDITIONS = [words("type status reason lastTransitionTime lastHeartbeatTime") | {"message": message}]
+_TERM = [words("key operator") | {"values": [word]}]
+_CONTAINER = words("name image restartPolicy") | {
+    "resources": {"limits": AMOUNTS, "requests": AMOUNTS},
     "args": _arguments,
     "command": _arguments,
 }
-_POD_SPEC = _words("nodeName schedulerName") | {
+_POD_SPEC = words("nodeName schedulerName") | {
     "priority": number,
     "containers": [_CONTAINER],
     "initContainers": [_CONTAINER],
-    "nodeSelector": _STRINGS,
-    "tolerations": [_TAINT],
-    "schedulingGates": [_words("name")],
-    "topologySpreadConstraints": _presence,
+    "nodeSelector": STRINGS,
+    "tolerations": [TAINT],
+    "schedulingGates": [words("name")],
+    "topologySpreadConstraints": bool,
     "resourceClaims": _claims,
     "affinity": {
-        "podAffinity": _presence,
-        "podAntiAffinity": _presence,
+        "podAffinity": bool,
+        "podAntiAffinity": bool,
         "nodeAffinity": {
             "requiredDuringSchedulingIgnoredDuringExecution": {
                 "nodeSelectorTerms": [{"matchExpressions": _TERM, "matchFields": _TERM}]
             }
         },
     },
-    "volumes": [_words("name") | {"persistentVolumeClaim": _words("claimName"), "ephemeral": _presence}],
+    "volumes": [words("name") | {"persistentVolumeClaim": words("claimName"), "ephemeral": bool}],
 }
-_TEMPLATE = {"metadata": {"annotations": _annotations}, "spec": _POD_SPEC}
-_STATE = {"*": _words("reason startedAt") | {"exitCode": number, "message": message}}
+TEMPLATE = {"metadata": {"annotations": _annotations}, "spec": _POD_SPEC}
+_STATE = {"*": words("reason startedAt") | {"exitCode": number, "message": message}}
 _CONTAINER_STATUS = [{"name": word, "ready": flag, "restartCount": number, "state": _STATE, "lastState": _STATE}]
-_WEBHOOKS = {"webhooks": [_words("name failurePolicy") | {"clientConfig": {"service": _words("name namespace")}}]}
-_STATUS = {"status": _words("state phase") | {"conditions": _CONDITIONS}}
-_FLAVOR_USE = [{"name": word, "resources": [{"name": word, "total": amount}]}]
+_WEBHOOKS = {"webhooks": [words("name failurePolicy") | {"clientConfig": {"service": words("name namespace")}}]}
+STATUS = {"status": words("state phase") | {"conditions": CONDITIONS}}
 _SELECTORS = {"selectors": [{"cel": {"expression": message}}]}
-_DEVICES_ASKED = _words("deviceClassName allocationMode") | {"count": number} | _SELECTORS
+_DEVICES_ASKED = words("deviceClassName allocationMode") | {"count": number} | _SELECTORS
 _DEVICE_REQUEST = _DEVICES_ASKED | {"exactly": _DEVICES_ASKED, "firstAvailable": [_DEVICES_ASKED]}
-_ATTRIBUTES = {"attributes": {"*": _words("string")}}
-
-METADATA = _words("name namespace uid creationTimestamp deletionTimestamp") | {
-    "labels": _STRINGS,
+_ATTRIBUTES = {"attributes": {"*": words("string")}}
+_METADATA = words("name namespace uid creationTimestamp deletionTimestamp") | {
+    "labels": STRINGS,
     "annotations": _annotations,
-    "ownerReferences": [_words("kind name uid")],
+    "ownerReferences": [words("kind name uid")],
 }
+_HEAD = {"apiVersion": word, "kind": word, "metadata": _METADATA}
 
-SHAPES: dict[str, dict[str, Any]] = {name: {"spec": {"suspend": flag}} | _STATUS for name in types.INTEGRATIONS} | {
+_CORE_SHAPES: dict[str, dict[str, Any]] = {
     types.NODE: {
-        "spec": {"taints": [_TAINT], "unschedulable": flag},
-        "status": {"capacity": _AMOUNTS, "allocatable": _AMOUNTS, "conditions": _CONDITIONS},
+        "spec": {"taints": [TAINT], "unschedulable": flag},
+        "status": {"capacity": AMOUNTS, "allocatable": AMOUNTS, "conditions": CONDITIONS},
     },
     types.POD: {
         "spec": _POD_SPEC,
-        "status": _words("phase reason startTime nominatedNodeName")
+        "status": words("phase reason startTime nominatedNodeName")
         | {
             "message": message,
-            "conditions": _CONDITIONS,
+            "conditions": CONDITIONS,
             "containerStatuses": _CONTAINER_STATUS,
             "initContainerStatuses": _CONTAINER_STATUS,
-            "resourceClaimStatuses": [_words("name resourceClaimName")],
+            "resourceClaimStatuses": [words("name resourceClaimName")],
         },
     },
-    types.EVENT: _words("type reason lastTimestamp eventTime")
-    | {"message": message, "involvedObject": _words("kind namespace name uid")},
-    types.CLAIM: {"spec": _words("storageClassName volumeName")} | _STATUS,
-    types.CONFIG_MAP: {"data": {KUEUE_SETTINGS: _kueue_settings}},
-    types.ENDPOINTS: {"subsets": [{"addresses": _presence}]},
+    types.EVENT: words("type reason lastTimestamp eventTime")
+    | {"message": message, "involvedObject": words("kind namespace name uid")},
+    types.CLAIM: {"spec": words("storageClassName volumeName")} | STATUS,
+    types.ENDPOINTS: {"subsets": [{"addresses": bool}]},
     types.ENDPOINT_SLICE: {"endpoints": [{"conditions": {"ready": flag}}]},
     types.DEPLOYMENT: {
-        "spec": {"replicas": number, "template": _TEMPLATE},
-        "status": {"availableReplicas": number, "conditions": _CONDITIONS},
+        "spec": {"replicas": number, "template": TEMPLATE},
+        "status": {"availableReplicas": number, "conditions": CONDITIONS},
     },
-    types.STATEFUL_SET: {"spec": {"replicas": number}},
-    types.DAEMON_SET: {"spec": {"template": _TEMPLATE}, "status": _numbers("desiredNumberScheduled numberReady")},
+    types.DAEMON_SET: {"spec": {"template": TEMPLATE}, "status": numbers("desiredNumberScheduled numberReady")},
     types.JOB: {
-        "spec": {"suspend": flag, "template": _TEMPLATE},
-        "status": {"active": number, "conditions": _CONDITIONS},
+        "spec": {"suspend": flag, "template": TEMPLATE},
+        "status": {"active": number, "conditions": CONDITIONS},
     },
-    types.STORAGE_CLASS: _words("provisioner volumeBindingMode"),
-    types.CRD: {"spec": {"versions": [{"name": word, "served": flag}]}},
+    types.STORAGE_CLASS: words("provisioner volumeBindingMode"),
     types.MUTATING_WEBHOOKS: _WEBHOOKS,
     types.VALIDATING_WEBHOOKS: _WEBHOOKS,
     types.DEVICE_CLASS: {"spec": _SELECTORS},
     types.RESOURCE_SLICE: {
-        "spec": _words("driver nodeName") | {"pool": _words("name"), "devices": [_words("name") | _ATTRIBUTES]}
+        "spec": words("driver nodeName") | {"pool": words("name"), "devices": [words("name") | _ATTRIBUTES]}
     },
     types.RESOURCE_CLAIM: {
         "spec": {"devices": {"requests": [_DEVICE_REQUEST]}},
-        "status": {"allocation": {"devices": {"results": [_words("driver pool device")]}}},
+        "status": {"allocation": {"devices": {"results": [words("driver pool device")]}}},
     },
     types.CLAIM_TEMPLATE: {},
-    types.CLUSTER_POLICY: _STATUS,
-    types.KAI_CONFIG: _STATUS,
-    types.KAI_SHARD: _STATUS,
-    types.KAI_QUEUE: {
-        "spec": {"parentQueue": word, "resources": {"gpu": _numbers("quota limit")}},
-        "status": {"allocated": _AMOUNTS},
-    },
-    types.KAI_GROUP: {
-        "spec": {"queue": word, "minMember": number},
-        "status": {"schedulingConditions": [{"message": message, "reasons": [{"reason": word, "message": message}]}]},
-    },
-    types.VOLCANO_QUEUE: {
-        "spec": {"parent": word, "capability": _AMOUNTS},
-        "status": {"state": word, "allocated": _AMOUNTS},
-    },
-    types.VOLCANO_GROUP: {"spec": {"queue": word, "minMember": number, "minResources": _AMOUNTS}} | _STATUS,
-    types.WORKLOAD: {
-        "spec": {
-            "queueName": word,
-            "active": flag,
-            "podSets": [{"name": word, "count": number, "template": _TEMPLATE}],
-        },
-        "status": {
-            "conditions": _CONDITIONS,
-            "admissionChecks": [_words("name state") | {"message": message}],
-            "reclaimablePods": [{"name": word, "count": number}],
-            "admission": {
-                "clusterQueue": word,
-                "podSetAssignments": [{"name": word, "count": number, "flavors": _STRINGS, "resourceUsage": _AMOUNTS}],
-            },
-        },
-    },
-    types.LOCAL_QUEUE: {"spec": _words("clusterQueue stopPolicy")} | _STATUS,
-    types.CLUSTER_QUEUE: {
-        "spec": _words("cohort cohortName stopPolicy")
-        | {
-            "resourceGroups": [
-                {"flavors": [{"name": word, "resources": [{"name": word, "nominalQuota": amount}]}]},
-            ]
-        },
-        "status": {"conditions": _CONDITIONS, "flavorsReservation": _FLAVOR_USE},
-    },
-    types.FLAVOR: {"spec": {"nodeLabels": _STRINGS, "nodeTaints": [_TAINT], "topologyName": word}},
 }
+
+
+def all_shapes() -> dict[str, dict[str, Any]]:
+    shapes = dict(_CORE_SHAPES)
+    for extension in extensions():
+        for type_name, shape in extension.shapes.items():
+            shapes.setdefault(type_name, shape)
+    return shapes
+
+
+class Misshapen(ValueError):
+    def __init__(self, problem: str) -> None:
+        self.problem = problem
+        self.path: list[str] = []
+
+    def __str__(self) -> str:
+        return f"{'.'.join(self.path)} {self.problem}".strip()
+
+
+def scrubbed(obj: Obj) -> Obj | None:
+    """Returns None for an object that no rule reads."""
+    type_name = types.type_of(obj)
+    if (shape := all_shapes().get(type_name)) is None:
+        return None
+    if type_name == types.CONFIG_MAP and not any(dig(obj, "data", key) for key in shape["data"]):
+        return None
+    kept: Obj = _fit(obj, shape | _HEAD)
+    if not dig(kept, "metadata", "name"):
+        raise Misshapen("it has no name")
+    return kept
+
+
+def _fit(value: Any, shape: Any) -> Any:
+    if isinstance(shape, list):
+        if not isinstance(value, list):
+            raise Misshapen("is not a list")
+        return [_fit(each, shape[0]) for each in value if each is not None]
+    if not isinstance(shape, dict):
+        try:
+            return shape(value)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise Misshapen(str(error) if isinstance(error, ValueError) else "has the wrong type") from None
+    if not isinstance(value, dict):
+        raise Misshapen("is not a mapping")
+    kept, any_key = {}, shape.get("*")
+    for key, each in value.items():
+        if each is not None and (inner := shape.get(key, any_key)):
+            try:
+                kept[key] = _fit(each, inner)
+            except Misshapen as error:
+                error.path.insert(0, key)
+                raise
+    return kept

@@ -1,61 +1,11 @@
-"""The types of object that a snapshot holds, named as `Kind.group` so that any API version reads alike."""
+"""The types of object that a snapshot holds, named as `Kind.group` so that all API versions are read alike."""
 
-from dataclasses import dataclass
-
-from gpu_conformance.kube.kinds import Obj
-
-NODE = "Node"
-POD = "Pod"
-EVENT = "Event"
-CLAIM = "PersistentVolumeClaim"
-CONFIG_MAP = "ConfigMap"
-ENDPOINTS = "Endpoints"
-ENDPOINT_SLICE = "EndpointSlice.discovery.k8s.io"
-DEPLOYMENT = "Deployment.apps"
-DAEMON_SET = "DaemonSet.apps"
-STATEFUL_SET = "StatefulSet.apps"
-JOB = "Job.batch"
-STORAGE_CLASS = "StorageClass.storage.k8s.io"
-CRD = "CustomResourceDefinition.apiextensions.k8s.io"
-MUTATING_WEBHOOKS = "MutatingWebhookConfiguration.admissionregistration.k8s.io"
-VALIDATING_WEBHOOKS = "ValidatingWebhookConfiguration.admissionregistration.k8s.io"
-DEVICE_CLASS = "DeviceClass.resource.k8s.io"
-RESOURCE_SLICE = "ResourceSlice.resource.k8s.io"
-RESOURCE_CLAIM = "ResourceClaim.resource.k8s.io"
-CLAIM_TEMPLATE = "ResourceClaimTemplate.resource.k8s.io"
-CLUSTER_POLICY = "ClusterPolicy.nvidia.com"
-KAI_CONFIG = "Config.kai.scheduler"
-KAI_SHARD = "SchedulingShard.kai.scheduler"
-KAI_QUEUE = "Queue.scheduling.run.ai"
-KAI_GROUP = "PodGroup.scheduling.run.ai"
-VOLCANO_QUEUE = "Queue.scheduling.volcano.sh"
-VOLCANO_GROUP = "PodGroup.scheduling.volcano.sh"
-WORKLOAD = "Workload.kueue.x-k8s.io"
-LOCAL_QUEUE = "LocalQueue.kueue.x-k8s.io"
-CLUSTER_QUEUE = "ClusterQueue.kueue.x-k8s.io"
-FLAVOR = "ResourceFlavor.kueue.x-k8s.io"
+from gpu_conformance.kube import kinds
+from gpu_conformance.kube.kinds import Kind, Obj
 
 
-@dataclass(frozen=True)
-class Integration:
-    """A type of job that Kueue can manage: its name in Kueue's configuration, and the API version that Kueue uses."""
-
-    framework: str
-    version: str
-
-
-INTEGRATIONS = {
-    JOB: Integration("batch/job", "v1"),
-    POD: Integration("pod", "v1"),
-    DEPLOYMENT: Integration("deployment", "v1"),
-    STATEFUL_SET: Integration("statefulset", "v1"),
-    "JobSet.jobset.x-k8s.io": Integration("jobset.x-k8s.io/jobset", "v1alpha2"),
-    "MPIJob.kubeflow.org": Integration("kubeflow.org/mpijob", "v2beta1"),
-    "PyTorchJob.kubeflow.org": Integration("kubeflow.org/pytorchjob", "v1"),
-    "TFJob.kubeflow.org": Integration("kubeflow.org/tfjob", "v1"),
-    "RayJob.ray.io": Integration("ray.io/rayjob", "v1"),
-    "RayCluster.ray.io": Integration("ray.io/raycluster", "v1"),
-}
+def of_kind(kind: Kind) -> str:
+    return f"{kind.name}.{kind.group}" if kind.group else kind.name
 
 
 def type_of(obj: Obj) -> str:
@@ -66,3 +16,25 @@ def type_of(obj: Obj) -> str:
 def plural(type_name: str) -> str:
     kind = type_name.partition(".")[0].lower()
     return kind[:-1] + "ies" if kind.endswith("y") else kind + "es" if kind.endswith("s") else kind + "s"
+
+
+NODE = of_kind(kinds.NODE)
+POD = of_kind(kinds.POD)
+EVENT = of_kind(kinds.EVENT)
+CLAIM = of_kind(kinds.CLAIM)
+CONFIG_MAP = of_kind(kinds.CONFIG_MAP)
+DEPLOYMENT = of_kind(kinds.DEPLOYMENT)
+DAEMON_SET = of_kind(kinds.DAEMON_SET)
+STATEFUL_SET = of_kind(kinds.STATEFUL_SET)
+JOB = of_kind(kinds.JOB)
+STORAGE_CLASS = of_kind(kinds.STORAGE_CLASS)
+CRD = of_kind(kinds.CRD)
+MUTATING_WEBHOOKS = of_kind(kinds.MUTATING_WEBHOOKS)
+VALIDATING_WEBHOOKS = of_kind(kinds.VALIDATING_WEBHOOKS)
+ENDPOINTS = "Endpoints"
+ENDPOINT_SLICE = "EndpointSlice.discovery.k8s.io"
+DEVICE_CLASS = "DeviceClass.resource.k8s.io"
+RESOURCE_SLICE = "ResourceSlice.resource.k8s.io"
+RESOURCE_CLAIM = "ResourceClaim.resource.k8s.io"
+CLAIM_TEMPLATE = "ResourceClaimTemplate.resource.k8s.io"
+WORKLOAD = "Workload.kueue.x-k8s.io"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gpu_conformance.components.gpu_operator.diagnose_operands import NFD_WORKER, OPERAND
+from gpu_conformance.components.gpu_operator.diagnosis import CLUSTER_POLICY
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.gpu_nodes import has_nfd_labels
@@ -18,7 +19,7 @@ _NO_WORKERS = "Check the Helm value nfd.enabled, and `kubectl describe` the work
 
 
 def observe(view: View) -> Iterator[Observation]:
-    for policy in view.all(types.CLUSTER_POLICY):
+    for policy in view.all(CLUSTER_POLICY):
         yield from _policy(view, policy)
     yield from _without_operands(view)
     yield from _counts(view)
@@ -53,7 +54,7 @@ def _without_operands(view: View) -> Iterator[Observation]:
     if not workers and not any(NFD_WORKER.search(objects.name(each)) for each in view.all(types.DAEMON_SET)):
         evidence = "gpu-operator is there, with no NFD worker and no operand"
         yield Observation("nfd-worker-missing", f"Pod {operator[0]}", evidence, "none", next_step=_NO_WORKERS)
-    elif workers and not view.all(types.CLUSTER_POLICY):
+    elif workers and not view.all(CLUSTER_POLICY):
         evidence = f"there are gpu-operator and {len(workers)} NFD workers, and no operand"
         yield Observation("ready-but-empty", f"Pod {operator[0]}", evidence, severity="warning")
 

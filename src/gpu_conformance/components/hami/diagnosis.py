@@ -6,13 +6,32 @@ from gpu_conformance.components.hami.devices import CORES, LOCK, MEMORY_PERCENT,
 from gpu_conformance.devices.scheme import Amount
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import card_usage
+from gpu_conformance.diagnose.extension import Extension, read_from_pod
 from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
+from gpu_conformance.diagnose.snapshot import Snapshot
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, View
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import Api, path_of
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 
 _UNITS = {"memory": "MiB", "cores": "% of cores", "sharers": "sharers"}
+
+
+def _fetch_metrics(api: Api, snapshot: Snapshot) -> None:
+    pods = [obj for obj in snapshot.objects if types.type_of(obj) == types.POD and objects.is_true(obj, "Ready")]
+    for pod in pods:
+        if objects.labels(pod).get("app.kubernetes.io/component") == "hami-scheduler" and not snapshot.metrics:
+            containers = dig(pod, "spec", "containers", default=())
+            flags = [flag for each in containers for flag in (*each.get("command", ()), *each.get("args", ()))]
+            ports = [flag.rpartition(":")[2] for flag in flags if flag.startswith("--metrics-bind-address=")]
+            port = next(filter(str.isdigit, ports), "9395")
+            text = read_from_pod(api, snapshot, "HAMi's metrics", f"{path_of(pod)}:{port}/proxy/metrics")
+            snapshot.metrics += read_hami_metrics(text, [])
+
+
+EXTENSION = Extension(annotations=r"hami\.(io|sh)/", fetch=_fetch_metrics)
 
 
 def observe(view: View) -> Iterator[Observation]:

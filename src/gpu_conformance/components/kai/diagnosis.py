@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from gpu_conformance.adapter.groups import PodGroups
-from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.extension import Extension
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.rules.queues import lineage
+from gpu_conformance.diagnose.scalars import message, number, word
+from gpu_conformance.diagnose.shapes import AMOUNTS, STATUS, numbers
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -13,10 +15,30 @@ from gpu_conformance.kube.objects import condition, condition_text, dig
 
 _UNSETTLED = {"Deployed": "False", "Available": "False", "DependenciesFulfilled": "False", "Reconciling": "True"}
 _NON_PREEMPTIBLE = 100
+_CONFIG, _SHARD = "Config.kai.scheduler", "SchedulingShard.kai.scheduler"
+_QUEUE, _GROUP = "Queue.scheduling.run.ai", "PodGroup.scheduling.run.ai"
+
+EXTENSION = Extension(
+    annotations=r"kai\.scheduler/|(gpu-fraction|gpu-memory|gpu-fraction-num-devices|pod-group-name)$",
+    shapes={
+        _CONFIG: STATUS,
+        _SHARD: STATUS,
+        _QUEUE: {
+            "spec": {"parentQueue": word, "resources": {"gpu": numbers("quota limit")}},
+            "status": {"allocated": AMOUNTS},
+        },
+        _GROUP: {
+            "spec": {"queue": word, "minMember": number},
+            "status": {
+                "schedulingConditions": [{"message": message, "reasons": [{"reason": word, "message": message}]}]
+            },
+        },
+    },
+)
 
 
 class Groups(PodGroups):
-    group_type, queue_type = types.KAI_GROUP, types.KAI_QUEUE
+    group_type, queue_type = _GROUP, _QUEUE
     group_annotation, queue_label = "pod-group-name", "kai.scheduler/queue"
     parent_field = "parentQueue"
     has_strict_tree = True
@@ -41,7 +63,7 @@ def _reasons(group: Obj | None) -> set[str]:
 
 
 def observe(view: View) -> Iterator[Observation]:
-    for obj in view.all(types.KAI_CONFIG) + view.all(types.KAI_SHARD):
+    for obj in view.all(_CONFIG) + view.all(_SHARD):
         yield from _unsettled(view, obj)
     yield from _cycles(view)
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from gpu_conformance.components.kueue.diagnosis import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, WORKLOAD
 from gpu_conformance.components.kueue.jobs import holds_quota, open_workloads
-from gpu_conformance.diagnose import signatures, types
+from gpu_conformance.diagnose import signatures
 from gpu_conformance.diagnose.finding import Observation, Severity, some
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
@@ -29,15 +30,15 @@ def observe(view: View) -> Iterator[Observation]:
             seen = _why(view, workload)
             blamed.add(seen.cause)
             yield seen
-    for queue in view.all(types.CLUSTER_QUEUE):
+    for queue in view.all(CLUSTER_QUEUE):
         if objects.name(queue) not in blamed and (missing := _missing_flavors(view, queue)):
             # Where the Workloads are known, none waits here.
-            severity: Severity | None = "warning" if view.knows_all(types.WORKLOAD) else None
+            severity: Severity | None = "warning" if view.knows_all(WORKLOAD) else None
             yield Observation("flavor-missing", objects.title(queue), missing, objects.name(queue), severity)
-    for queue in (*view.all(types.CLUSTER_QUEUE), *view.all(types.LOCAL_QUEUE)):
+    for queue in (*view.all(CLUSTER_QUEUE), *view.all(LOCAL_QUEUE)):
         active = condition(queue, "Active")
         is_told = objects.name(queue) in blamed or active.get("reason") == "FlavorNotFound"
-        if active.get("status") == "False" and not is_told and not view.knows_all(types.WORKLOAD):
+        if active.get("status") == "False" and not is_told and not view.knows_all(WORKLOAD):
             said = condition_text(active)
             yield signatures.explain(objects.title(queue), said) or Observation(
                 "queue-closed", objects.title(queue), said
@@ -68,14 +69,14 @@ def _why(view: View, workload: Obj) -> Observation:
 def _queue_trouble(view: View, workload: Obj) -> tuple[str, str, str] | None:
     """A code, the queue at fault, and the evidence."""
     namespace, name = objects.namespace(workload), dig(workload, "spec", "queueName", default="")
-    if view.lacks(types.LOCAL_QUEUE, name, namespace):
+    if view.lacks(LOCAL_QUEUE, name, namespace):
         return "queue-missing", f"{namespace}/{name}", f"there is no LocalQueue {name} in the namespace {namespace}"
-    local = view.get(types.LOCAL_QUEUE, name, namespace)
+    local = view.get(LOCAL_QUEUE, name, namespace)
     inactive = re.search(r"ClusterQueue (\S+) is inactive", condition(workload, "QuotaReserved").get("message", ""))
     target = dig(local, "spec", "clusterQueue", default=inactive[1] if inactive else "")
-    if target and view.lacks(types.CLUSTER_QUEUE, target):
+    if target and view.lacks(CLUSTER_QUEUE, target):
         return "queue-missing", target, f"LocalQueue {name} points at ClusterQueue {target}, which does not exist"
-    cluster = view.get(types.CLUSTER_QUEUE, target)
+    cluster = view.get(CLUSTER_QUEUE, target)
     if cluster and (missing := _missing_flavors(view, cluster)):
         return "flavor-missing", target, missing
     for queue in filter(None, (cluster, local)):
@@ -89,7 +90,7 @@ def _queue_trouble(view: View, workload: Obj) -> tuple[str, str, str] | None:
 def _missing_flavors(view: View, queue: Obj) -> str:
     groups = dig(queue, "spec", "resourceGroups", default=())
     names = [flavor.get("name", "") for group in groups for flavor in group.get("flavors", ())]
-    if missing := [name for name in names if view.lacks(types.FLAVOR, name)]:
+    if missing := [name for name in names if view.lacks(FLAVOR, name)]:
         return f"{objects.title(queue)} names the missing ResourceFlavor {some(missing)}"
     active = condition(queue, "Active")
     return f"{objects.title(queue)} has {condition_text(active)}" if active.get("reason") == "FlavorNotFound" else ""

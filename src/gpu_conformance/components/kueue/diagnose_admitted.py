@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 
+from gpu_conformance.components.kueue.diagnosis import (
+    CLUSTER_QUEUE,
+    FLAVOR,
+)
 from gpu_conformance.components.kueue.jobs import assignments, open_workloads, pods_by_workload
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
@@ -20,7 +24,7 @@ def observe(view: View) -> Iterator[Observation]:
     pods, capacity = pods_by_workload(view), capacity_of(view)
     for workload in open_workloads(view):
         if objects.is_true(workload, "Admitted"):
-            queue = view.get(types.CLUSTER_QUEUE, dig(workload, "status", "admission", "clusterQueue", default=""))
+            queue = view.get(CLUSTER_QUEUE, dig(workload, "status", "admission", "clusterQueue", default=""))
             yield from _flavor_choice(workload, _gpu_quotas(queue))
             yield from _unplaced(view, capacity, workload, pods.get(objects.title(workload), []), _gpu_quotas(queue))
 
@@ -65,7 +69,7 @@ def _unplaced(
     scheduled = condition(refused[0], "PodScheduled")
     evidence = f"it is admitted, and {len(refused)} of its {len(pods)} pods are Pending"
     said = f"; the scheduler says: {scheduled['message']}" if scheduled.get("message") else ""
-    flavor = view.get(types.FLAVOR, name)
+    flavor = view.get(FLAVOR, name)
     evidence += f", on the topology-aware flavor {name}" if dig(flavor, "spec", "topologyName") else ""
     if name in quotas and view.knows_all(types.NODE):
         real = capacity.gpus_labelled(dig(flavor, "spec", "nodeLabels", default={}))

@@ -3,11 +3,15 @@
 import json
 from collections.abc import Iterator
 
+from gpu_conformance.components.kueue.diagnosis import (
+    INTEGRATIONS,
+    KUEUE_SETTINGS,
+    WORKLOAD,
+)
 from gpu_conformance.components.kueue.gates import ON_BY_DEFAULT, flagged_gates
 from gpu_conformance.components.kueue.jobs import PREFIX
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation
-from gpu_conformance.diagnose.shapes import KUEUE_SETTINGS
 from gpu_conformance.diagnose.versions import component_of, versions
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View, created
 from gpu_conformance.kube import objects
@@ -26,7 +30,7 @@ _NOTICES_NEW_CRDS = "v0.8.1"
 
 
 def observe(view: View) -> Iterator[Observation]:
-    jobs = [job for type_name in types.INTEGRATIONS for job in view.all(type_name) if _is_queued(job)]
+    jobs = [job for type_name in INTEGRATIONS for job in view.all(type_name) if _is_queued(job)]
     if not jobs:
         return
     settings = next((json.loads(each["data"][KUEUE_SETTINGS]) for each in view.all(types.CONFIG_MAP)), None)
@@ -34,9 +38,7 @@ def observe(view: View) -> Iterator[Observation]:
     managers = [each for each in view.all(types.DEPLOYMENT) + view.all(types.POD) if component_of(each)[0] == "kueue"]
     gates = dig(settings, "featureGates", default={}) | flagged_gates(managers)
     owned = {
-        (objects.namespace(w), o.get("kind"), o.get("name"))
-        for w in view.all(types.WORKLOAD)
-        for o in objects.owners(w)
+        (objects.namespace(w), o.get("kind"), o.get("name")) for w in view.all(WORKLOAD) for o in objects.owners(w)
     }
     for job in jobs:
         yield from _gates_off(job, gates, release if settings else "")
@@ -63,7 +65,7 @@ def _gates_off(job: Obj, gates: dict[str, bool], release: str) -> Iterator[Obser
 
 def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, managers: list[Obj]) -> Iterator[Observation]:
     subject, type_name = objects.title(job), types.type_of(job)
-    integration = types.INTEGRATIONS[type_name]
+    integration = INTEGRATIONS[type_name]
     crd = view.get(types.CRD, f"{types.plural(type_name)}.{type_name.partition('.')[2]}") or {}
     served = [each.get("name", "") for each in dig(crd, "spec", "versions", default=()) if each.get("served")]
     started = max((dig(each, "status", "startTime", default="") for each in managers), default="")
@@ -77,9 +79,7 @@ def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, manager
         evidence = f"Kueue started at {started}, and the CRD came at {created(crd)}"
         yield Observation("kueue-crd-late", subject, evidence, type_name)
     # The pods of a Deployment, a StatefulSet or a pod group own their Workloads, or share one.
-    elif job["kind"] not in ("Deployment", "StatefulSet", "Pod") and view.knows_all(
-        types.WORKLOAD, objects.namespace(job)
-    ):
+    elif job["kind"] not in ("Deployment", "StatefulSet", "Pod") and view.knows_all(WORKLOAD, objects.namespace(job)):
         evidence = f"it names the queue {objects.labels(job)[PREFIX + 'queue-name']}, and no Workload belongs to it"
         severity = view.once_lasted(created(job), SCHEDULING_SECONDS)
         yield Observation("kueue-no-workload", subject, evidence, severity=severity)

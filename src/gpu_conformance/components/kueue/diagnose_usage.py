@@ -3,6 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from gpu_conformance.components.kueue.diagnosis import (
+    CLUSTER_QUEUE,
+    WORKLOAD,
+)
 from gpu_conformance.components.kueue.jobs import assignments, holds_quota, open_workloads
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
@@ -27,11 +31,11 @@ def observe(view: View) -> Iterator[Observation]:
             if counted and owner.get("kind") == "StatefulSet" and dig(scaled, "spec", "replicas") == 0:
                 evidence = f"it reserves {gpus(counted)} for a StatefulSet that is scaled to 0"
                 yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
-    for queue in view.all(types.CLUSTER_QUEUE):
+    for queue in view.all(CLUSTER_QUEUE):
         flavors = dig(queue, "status", "flavorsReservation", default=())
         totals = [each for flavor in flavors for each in flavor.get("resources", ()) if each.get("name") == NVIDIA]
         says, held = sum(objects.quantity(each.get("total", 0)) for each in totals), reserved[objects.name(queue)]
-        if totals and (says < held or (says > held and view.knows_all(types.WORKLOAD))):
+        if totals and (says < held or (says > held and view.knows_all(WORKLOAD))):
             evidence = f"status.flavorsReservation says {gpus(says)}, and its Workloads reserve {held:g}"
             yield Observation("queue-books-wrong", objects.title(queue), evidence, "kueue", component="kueue")
 

@@ -4,13 +4,28 @@ from collections.abc import Iterator
 
 from gpu_conformance.adapter.groups import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.extension import Extension
+from gpu_conformance.diagnose.scalars import number, word
+from gpu_conformance.diagnose.shapes import AMOUNTS, STATUS
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 
+_QUEUE, _GROUP = "Queue.scheduling.volcano.sh", "PodGroup.scheduling.volcano.sh"
+
+EXTENSION = Extension(
+    annotations=r"scheduling\.(k8s\.io|volcano\.sh)/",
+    shapes={
+        _QUEUE: {
+            "spec": {"parent": word, "capability": AMOUNTS},
+            "status": {"state": word, "allocated": AMOUNTS},
+        },
+        _GROUP: {"spec": {"queue": word, "minMember": number, "minResources": AMOUNTS}} | STATUS,
+    },
+)
+
 
 class Groups(PodGroups):
-    group_type, queue_type = types.VOLCANO_GROUP, types.VOLCANO_QUEUE
+    group_type, queue_type = _GROUP, _QUEUE
     group_annotation = "scheduling.k8s.io/group-name"
     parent_field = "parent"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpu_conformance.diagnose import saved, types
 from gpu_conformance.diagnose.readers.documents import Document
-from gpu_conformance.diagnose.scrub import Misshapen, scrubbed
+from gpu_conformance.diagnose.shapes import Misshapen, scrubbed
 from gpu_conformance.diagnose.snapshot import Gap, Snapshot
 from gpu_conformance.kube import objects
 

@@ -9,7 +9,7 @@ from gpu_conformance.diagnose.readers.described_nodes import described_node
 from gpu_conformance.diagnose.readers.described_pods import described_daemon_set, described_pod
 from gpu_conformance.diagnose.readers.events import Subject, kind_of, read_events
 from gpu_conformance.diagnose.readers.outline import Entry, outline
-from gpu_conformance.diagnose.shapes import SHAPES
+from gpu_conformance.diagnose.shapes import all_shapes
 from gpu_conformance.kube.kinds import Obj
 
 _START = re.compile(r"^(?=Name:[ \t]+\S+[ \t]*$)", re.M)
@@ -69,7 +69,7 @@ def _objects(tree: Entry, text: str, about: Subject, damage: list[str]) -> Itera
     head = {"apiVersion": tree["API Version"].value, "kind": about.kind}
     metadata = {"name": about.name or "(unnamed)", "namespace": about.namespace, "labels": tree["Labels"].labels()}
     if head["apiVersion"]:
-        if tree["Status"] and (shape := SHAPES.get(types.type_of(head))):
+        if tree["Status"] and (shape := all_shapes().get(types.type_of(head))):
             yield head | {"metadata": metadata} | _fields(tree.children, shape)
     elif about.kind == "Pod":
         if tree["Containers"] or tree["Init Containers"]:

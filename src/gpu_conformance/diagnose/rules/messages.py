@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.capacity import holding
+from gpu_conformance.diagnose.extension import extensions
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.lasting_events import lasting
 from gpu_conformance.diagnose.rules.stack_pods import is_of_stack, not_running, pod_state
@@ -68,7 +69,7 @@ def _pod(view: View, pod: Obj, is_stack: bool) -> Iterator[Observation]:
         return
     if not dig(pod, "spec", "schedulingGates"):
         yield not_running(state, "; ".join(events[-1:] or filter(None, said[:2])), severity)
-    elif not view.all(types.WORKLOAD):
+    elif not any(view.all(extension.admission_type) for extension in extensions()):
         gates = ", ".join(each.get("name", "") for each in pod["spec"]["schedulingGates"])
         step = "See what the gate's owner waits for. For Kueue, run `kubectl describe workloads`."
         yield Observation("work-waiting", subject, f"it has the scheduling gate {gates}", gates, next_step=step)
