@@ -5,14 +5,14 @@ from gpu_conformance.diagnose.codes import CODES
 
 _TEXT = """\
 What [`diagnose`](../how-to/diagnose.md) can find, causes first. Each finding has its evidence and a next step.
-A state that is too young to count is lowered to `info`."""
+A state that began only moments ago is reported as `info`."""
 _NOTES = """\
-- A node without NFD's labels is known as a GPU node by its instance type, a cloud's label, or the taint
+- A node without NFD's labels is recognized as a GPU node by its instance type, a cloud's label, or the taint
   `nvidia.com/gpu`.
 - Xids 13, 31, 43, 45, 63 and 94 are only notes. A fabric of `N/A`, and the slowdowns `Idle` and `SW Power Cap`,
   are healthy.
 - `gpu-missing` compares nodes of one product and instance type. With no instance type, a node with at most half of its
-  peers' GPUs may be a smaller machine, and is no error."""
+  peers' GPUs may be a smaller machine, and is not an error."""
 _WORKLOAD = """\
 ## A Kueue Workload's conditions
 

@@ -6,8 +6,8 @@ from docs_source.markdown import page, table
 from gpu_conformance.diagnose import signatures
 
 _TEXT = """\
-The failures that [`diagnose`](../how-to/diagnose.md) knows by their messages. Each cause links to the upstream code
-or guide for the step that fails, or to a report of it. The message may come from a program that the step runs."""
+The failures that [`diagnose`](../how-to/diagnose.md) recognizes by their messages. Each cause links to the upstream
+code or guide for the step that fails, or to a report of it. The message may come from a program that the step runs."""
 
 
 def render() -> str:
@@ -24,11 +24,11 @@ def _rows(name: str) -> list[signatures.Signature]:
 
 def _row(row: signatures.Signature) -> tuple[str, str, str]:
     cause = re.sub(r"\{(\w+)\}", lambda field: field[1].upper(), row.cause)
-    return "<br>".join(f"`{_plain(each.pattern)}`" for each in row.match), f"[{cause}]({row.link})", row.next
+    return "<br>".join(f"`{_plain(pattern.pattern)}`" for pattern in row.match), f"[{cause}]({row.link})", row.next
 
 
 def _plain(pattern: str) -> str:
-    """The pattern's words, with dots for the parts that vary."""
+    """Returns the pattern's literal text, with dots for the parts that vary."""
     pattern = re.sub(r"\\\\(?:\{0,3\}|\?)|\(\?!.*?\)\)?|\(\?:[^()]*\)\?", "", pattern)
     pattern = re.sub(r"\(\?P<(\w+)>(?:[^()]|\([^()]*\))*\)", lambda group: group[1].upper(), pattern)
     pattern = re.sub(r"\.\{1,2\}", "'", pattern)

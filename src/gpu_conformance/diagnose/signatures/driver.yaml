@@ -24,7 +24,7 @@
 - id: needs-reset
   code: gpu-reset-pending
   match: ['GPU requires reset']
-  cause: a GPU does no work until it is reset
+  cause: a GPU is unusable until it is reset
   next: Look for Xid lines in `dmesg`. Drain the node, then run `nvidia-smi --gpu-reset` or reboot.
   source: &nvml NVIDIA/go-nvml/pkg/nvml/nvml.h
 
@@ -68,14 +68,14 @@
   code: driver-not-loaded
   match: ['is already bound to vfio-pci']
   cause: vfio-pci holds the GPU, for a virtual machine
-  next: Set the node's label nvidia.com/gpu.workload.config=container, or take the GPU out of vfio-pci's IDs.
+  next: Set the node's label nvidia.com/gpu.workload.config=container, or remove the GPU from vfio-pci's IDs.
   source: *pci
   cleared_by: driver
 
 - id: nouveau
   code: driver-not-loaded
   match: ['NVRM: nouveau, rivafb', 'is already bound to nouveau', 'The Nouveau kernel driver is currently in use', 'Failed to unload nouveau']
-  cause: nouveau holds the GPU, so NVIDIA's driver cannot take it
+  cause: nouveau holds the GPU, so NVIDIA's driver cannot use it
   next: Blacklist nouveau in /etc/modprobe.d, rebuild the initramfs, and reboot.
   source: *guide
   cleared_by: loaded
@@ -87,7 +87,7 @@
     - 'Unable to locate package linux-(?:headers|modules|image)-(?P<kernel>\S+)'
     - 'Unable to find a match: kernel-(?:headers|devel|core)-(?P<kernel>\S+)'
   cause: the package repositories have no kernel headers for {kernel}
-  next: &headers Move the node to a kernel that they have, or add a repository with its headers through driver.repoConfig.
+  next: &headers Use a kernel whose headers are in the repositories, or add a repository with its headers through driver.repoConfig.
   source: *container
   cleared_by: driver
 
@@ -104,7 +104,7 @@
   code: driver-not-built
   match: ['Failed to update package cache', 'failed to reach RHEL package repositories', 'failed to update the dnf metadata', 'Failed to download metadata for repo', 'Temporary failure resolving ', 'E: Failed to fetch ']
   cause: the driver container cannot reach the package repositories
-  next: Give it DNS and a route, a proxy in driver.env, or a mirror in driver.repoConfig. A precompiled driver needs none.
+  next: Give the container DNS and a route, a proxy in driver.env, or a mirror in driver.repoConfig. A precompiled driver needs no repository.
   source: &rhel NVIDIA/gpu-driver-container/rhel9/nvidia-driver
   cleared_by: driver
 
@@ -200,7 +200,7 @@
 - id: adapter-failed
   code: gpu-error
   match: ['RmInitAdapter failed', 'No devices were found']
-  cause: the driver is loaded, and cannot start a GPU
+  cause: the driver is loaded, but cannot start a GPU
   next: Read the NVRM lines in `dmesg`, and power-cycle the node. In a virtual machine, check the passthrough.
   source: NVIDIA/open-gpu-kernel-modules/src/nvidia/arch/nvalloc/unix/src/osinit.c
 
@@ -208,7 +208,7 @@
   code: gpu-error
   match: ['driver rpc error: timed out', 'driver error: timed out']
   cause: the driver takes too long to answer
-  next: Look for Xid lines in `dmesg`. With none, turn persistence mode on.
+  next: Look for Xid lines in `dmesg`. If there are none, turn persistence mode on.
   source: *guide
 
 - id: fabric-not-up
@@ -255,7 +255,7 @@
 - id: load-failed
   code: driver-not-loaded
   match: ['Unable to load the kernel module', 'could not insert .nvidia', 'NVRM: No NVIDIA GPU found']
-  cause: the kernel module does not load, and this text does not say why
+  cause: the kernel module does not load, and the input does not say why
   next: Run `dmesg | grep -i -e nvrm -e nvidia` and `lspci -k -d 10de:` on the node.
   source: *probe
   cleared_by: driver
@@ -273,7 +273,7 @@
 - id: probe-failed
   code: driver-not-loaded
   match: ['The NVIDIA probe routine failed']
-  cause: the kernel module could not take one of the GPUs
+  cause: the kernel module could not initialize one of the GPUs
   next: Read the NVRM lines before this one in `dmesg`.
   source: *probe
   vague: true

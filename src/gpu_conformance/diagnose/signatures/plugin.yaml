@@ -4,7 +4,7 @@
   code: plugin-failed
   match: ['could not load NVML library', 'Incompatible (?:platform|strategy) detected', 'invalid device discovery strategy', 'ERROR_LIBRARY_NOT_FOUND', 'libnvidia-ml.so(?:\.1)?: cannot open shared object', 'NVML Shared Library Not Found']
   cause: the driver's libraries are not in the container, so it sees no GPUs, although its pod may stay Running
-  next: Make nvidia the default runtime, or set runtimeClassName. If it is, the host has no driver. On a node without GPUs this is harmless.
+  next: Make nvidia the default runtime, or set runtimeClassName. If that is already done, the host has no driver. On a node without GPUs this is harmless.
   source: &factory NVIDIA/k8s-device-plugin/internal/plugin/factory.go
   cleared_by: registered
 
@@ -13,7 +13,7 @@
   severity: error
   match: ['XidCriticalError: Xid=(?P<xid>\d{1,4}) on Device=(?P<gpu>[\w/-]{1,80})']
   cause: Xid {xid} made the device plugin withdraw {gpu}, which stays unallocatable until the plugin restarts
-  next: Look the Xid up, and read `dmesg`. If it was a program's fault, restart the plugin's pod; if not, drain the node.
+  next: Look up the Xid, and read `dmesg`. If an application caused it, restart the plugin's pod; if not, drain the node.
   source: &health NVIDIA/k8s-device-plugin/internal/rm/health.go
   cleared_by: registered
 
@@ -38,7 +38,7 @@
 - id: mig-not-uniform
   code: plugin-failed
   match: ['ore than one MIG device type present', 'must be configured with the same migEnabled value']
-  cause: the MIG strategy is single, and the node's GPUs are not all split alike
+  cause: the MIG strategy is single, and the node's GPUs are not all partitioned the same way
   next: Set mig.strategy=mixed, or give all GPUs one profile.
   source: *map
   cleared_by: registered
@@ -85,7 +85,7 @@
 - id: too-many-devices
   code: plugin-failed
   match: ['ended unexpectedly for device plugin.{0,300}larger than max']
-  cause: the device plugin lists more devices than the kubelet takes in one message
+  cause: the device plugin lists more devices than the kubelet accepts in one message
   next: Where each MiB of GPU memory is a device, raise the plugin's memory unit or factor.
   source: 'AliyunContainerService/gpushare-scheduler-extender#156'
 
@@ -151,14 +151,14 @@
 - id: no-healthy-devices
   code: admission-failed
   match: ['no healthy devices present', 'cannot allocate unregistered device', 'previously allocated devices are no longer healthy']
-  cause: the kubelet took the pod before the device plugin had healthy GPUs, as after a restart. It is not retried
+  cause: the kubelet received the pod before the device plugin had healthy GPUs, as after a restart. It is not retried
   next: Delete the pod. Check that the device plugin runs, and that the node's GPUs are allocatable.
   source: &manager kubernetes/kubernetes/pkg/kubelet/cm/devicemanager/manager.go
 
 - id: devices-unavailable
   code: admission-failed
   match: ['equested number of devices unavailable for', 'OutOfnvidia.com/']
-  cause: the node had fewer free GPUs than the scheduler counted, so the kubelet rejected the pod for good
+  cause: the node had fewer free GPUs than the scheduler counted, so the kubelet rejected the pod permanently
   next: Recreate the pod. Look for an unhealthy GPU, a second scheduler, or a pod that sets nodeName.
   source: *manager
 
@@ -173,14 +173,14 @@
   code: admission-failed
   match: ['no binding pod found on node', 'device request not found']
   cause: the pod reached HAMi's device plugin without an assignment from HAMi's scheduler
-  next: Take nodeName off the pod, and check that HAMi's webhook sets its schedulerName.
+  next: Remove nodeName from the pod, and check that HAMi's webhook sets its schedulerName.
   source: Project-HAMi/HAMi/pkg/util/util.go
 
 - id: plugin-lost-access
   code: admission-failed
   match: ['error calling nvml.Init: Unknown Error']
   cause: the device plugin's container can no longer reach the GPUs, so it fails each allocation
-  next: Restart the node's device plugin pod, and recreate this one. If it returns, look for Xid lines in `dmesg`.
+  next: Restart the node's device plugin pod, and recreate this one. If it happens again, look for Xid lines in `dmesg`.
   source: 'NVIDIA/k8s-device-plugin#1397'
 
 - id: rejected-by-kubelet

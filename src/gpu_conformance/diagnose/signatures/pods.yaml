@@ -27,7 +27,7 @@
 - id: webhook-down
   code: webhook-no-endpoints
   match: ['failed calling webhook \\{0,3}"(?P<name>[\w.-]{1,253})']
-  cause: the API server gets no good answer from the webhook {name}
+  cause: the API server gets no valid response from the webhook {name}
   next: Check its pods, its certificate, and the route from the control plane. If its owner is gone, delete its configuration.
   source: &dispatcher kubernetes/kubernetes/staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/validating/dispatcher.go
   cleared_by: created

@@ -1,4 +1,4 @@
-# Queues and schedulers. A message gives a reason for each node, so the reasons that say most come first.
+# Queues and schedulers. A message gives a reason for each node, so the most specific reasons come first.
 
 - id: kueue-flavor-missing
   code: flavor-missing
@@ -39,7 +39,7 @@
 - id: kueue-namespace
   code: queue-closed
   match: ['t match ClusterQueue selector']
-  cause: the ClusterQueue does not take work from this namespace
+  cause: the ClusterQueue does not accept work from this namespace
   next: Label the namespace, or widen namespaceSelector. Leaving it out selects no namespace.
   source: kubernetes-sigs/kueue/pkg/workload/resources.go
   cleared_by: admitted
@@ -71,8 +71,8 @@
 - id: kueue-flavor-mismatch
   code: flavor-mismatch
   match: ['flavor \S{1,253} doesn.{1,2}t match node affinity', 'untolerated taint .{1,300} in flavor']
-  cause: the job's node selector or tolerations suit no flavor of the queue
-  next: Make them agree with a flavor's nodeLabels and nodeTaints.
+  cause: the job's node selector or tolerations match no flavor of the queue
+  next: Make the selector and tolerations match a flavor's nodeLabels and nodeTaints.
   source: *assigner
   cleared_by: admitted
 
@@ -110,7 +110,7 @@
 - id: volcano-overcommit
   code: gang-does-not-fit
   match: ['esource in cluster is overused']
-  cause: running and enqueued groups already take all that the cluster has, so the group is not enqueued
+  cause: running and enqueued groups already use all of the cluster's resources, so the group is not enqueued
   next: Wait, or delete a group that is Inqueue and can never start. Check that nodes offer all of minResources.
   source: volcano-sh/volcano/pkg/scheduler/plugins/overcommit/overcommit.go
   cleared_by: admitted
@@ -184,7 +184,7 @@
   code: hami-node-locked
   match: ['has been locked within']
   cause: another pod holds HAMi's lock on the node
-  next: If it lasts, delete the pod that holds the lock, or remove the node's annotation hami.io/mutex.lock.
+  next: If this persists, delete the pod that holds the lock, or remove the node's annotation hami.io/mutex.lock.
   source: Project-HAMi/HAMi/pkg/util/nodelock/nodelock.go
   cleared_by: scheduled
 
@@ -200,7 +200,7 @@
   code: request-impossible
   match: ['Insufficient (?P<resource>nvidia.com/gpu\.(?:memory|count|product|replicas))']
   cause: the pod requests {resource}, which is a node label and not a resource
-  next: Select nodes by it. For a part of a card, HAMi's resource is nvidia.com/gpumem.
+  next: Use the label in a nodeSelector. For a part of a card, HAMi's resource is nvidia.com/gpumem.
   source: 'Project-HAMi/HAMi#1069'
   cleared_by: scheduled
 
@@ -215,7 +215,7 @@
 - id: node-down
   code: no-eligible-node
   match: ['taint \{node.kubernetes.io/(?P<state>[a-z-]{1,30})']
-  cause: nodes that might suit the pod are {state}
+  cause: nodes that might fit the pod are {state}
   next: Run `kubectl describe node` on the GPU nodes, and read their conditions.
   source: *taints
   cleared_by: scheduled
@@ -223,7 +223,7 @@
 - id: other-taint
   code: no-eligible-node
   match: ['taint \{(?!node-role|CriticalAddonsOnly|eks.amazonaws.com/compute-type)(?P<key>[\w./-]{1,317})']
-  cause: the pod does not tolerate the taint {key}, and no other node suits it
+  cause: the pod does not tolerate the taint {key}, and no other node is suitable
   next: If the GPU nodes have that taint, add a toleration. If not, follow the message's other reasons.
   source: *taints
   cleared_by: scheduled
@@ -249,7 +249,7 @@
 - id: hami-unregistered
   code: gpus-not-advertised
   match: ['0/(\d{1,6}) nodes are available: \1 node unregister']
-  cause: HAMi knows no cards on any node
+  cause: no node has registered any cards with HAMi
   next: Label the GPU nodes gpu=on, and read the log of hami-device-plugin there.
   source: *extender
   cleared_by: scheduled
@@ -257,7 +257,7 @@
 - id: hami-no-fit
   code: work-waiting
   match: ['node unregister']
-  cause: HAMi calls nodes without GPUs unregistered, and has refused the others without saying why
+  cause: HAMi reports nodes without GPUs as unregistered, and gave no reason for rejecting the others
   next: Read the pod's FilteringFailed events, or the log of vgpu-scheduler-extender. Compare the request with the free cards.
   source: *extender
   cleared_by: scheduled
@@ -283,7 +283,7 @@
 - id: volume
   code: volume-not-provisioned
   match: ['unbound immediate PersistentVolumeClaims', 'volume node affinity conflict', 't match PersistentVolume.s node affinity', 'persistentvolumeclaim \S{1,255} not found', 't find available persistent volumes to bind']
-  cause: a volume of the pod is missing, unbound, or in a zone without a node that suits it
+  cause: a volume of the pod is missing, unbound, or in a zone without a suitable node
   next: Run `kubectl describe pvc`. With zones, give the StorageClass volumeBindingMode WaitForFirstConsumer.
   source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/volumebinding/binder.go
   cleared_by: scheduled
@@ -300,7 +300,7 @@
 - id: spread
   code: work-waiting
   match: ['t match pod (?:anti-affinity|affinity|topology spread)', 't have free ports']
-  cause: the pod's affinity to other pods, its spread or its host ports rule out the nodes that suit it
+  cause: the pod's affinity to other pods, its spread or its host ports rule out the suitable nodes
   next: Relax the rule, or add nodes.
   source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity/filtering.go
   cleared_by: scheduled
@@ -308,8 +308,8 @@
 - id: cordoned
   code: no-eligible-node
   match: ['node\(s\) were unschedulable']
-  cause: the nodes that might suit the pod are cordoned
-  next: Uncordon them. A driver upgrade cordons a node until it ends.
+  cause: the nodes that might fit the pod are cordoned
+  next: Uncordon the nodes. A driver upgrade cordons a node until it ends.
   source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go
   cleared_by: scheduled
 
@@ -332,7 +332,7 @@
 - id: unnamed-taint
   code: no-eligible-node
   match: ['had untolerated taint', 'had taints that the pod didn']
-  cause: the pod does not tolerate the taints of nodes that might suit it
+  cause: the pod does not tolerate the taints of nodes that might fit it
   next: Compare its tolerations with the Taints in `kubectl describe node`. GPU nodes often have nvidia.com/gpu.
   source: *taints
   cleared_by: scheduled

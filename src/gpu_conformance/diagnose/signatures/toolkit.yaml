@@ -19,7 +19,7 @@
 - id: toolkit-setup
   code: toolkit-failed
   match: ['unable to (?:setup runtime|install toolkit|restart containerd|restart crio|restart docker|configure containerd|configure cri-o)']
-  cause: the toolkit cannot set the container runtime up
+  cause: the toolkit cannot configure the container runtime
   next: Check that toolkit.env names the node's runtime and its paths, and read the runtime's journal.
   source: *setup
   cleared_by: toolkit
@@ -44,7 +44,7 @@
   code: runtime-not-configured
   match: ['RuntimeClass \\{0,3}"(?P<name>[\w.-]{1,63})\\{0,3}" not found']
   cause: there is no RuntimeClass named {name}
-  next: Create it with the runtime's handler, or take runtimeClassName off the pod.
+  next: Create it with the runtime's handler, or remove runtimeClassName from the pod.
   source: kubernetes/kubernetes/plugin/pkg/admission/runtimeclass/admission.go
   cleared_by: started
 
@@ -68,7 +68,7 @@
   code: driver-not-loaded
   match: ['initialization error: load library failed: libnvidia-ml']
   cause: the toolkit finds no driver libraries on the node
-  next: Check that the driver is installed, and that `root` in the toolkit's config.toml says where.
+  next: Check that the driver is installed, and that `root` in the toolkit's config.toml points to it.
   source: &cli NVIDIA/libnvidia-container/src/cli/configure.c
   cleared_by: started
 
@@ -100,7 +100,7 @@
   code: runtime-not-configured
   match: ['failed to add device rules', 'cgroup subsystem devices not found']
   cause: the toolkit cannot set the container's device cgroup, as in a rootless or nested runtime
-  next: There, set no-cgroups = true in the toolkit's config.toml, or use CDI. For cgroup v2, upgrade the toolkit.
+  next: In such a runtime, set no-cgroups = true in the toolkit's config.toml, or use CDI. For cgroup v2, upgrade the toolkit.
   source: *cli
   cleared_by: started
 
@@ -108,7 +108,7 @@
   code: toolkit-failed
   match: ['but it is not a shared (?:or slave )?mount']
   cause: an operand needs mount propagation, and the host's mount is private
-  next: Run `mount --make-rshared` on the mount that the message names, and make that last over a reboot.
+  next: Run `mount --make-rshared` on the mount that the message names, and make that persist over a reboot.
   source: 'NVIDIA/gpu-operator#315'
   cleared_by: started
 
@@ -144,8 +144,8 @@
 - id: cuda-too-new
   code: pod-broken
   match: ['unsatisfied condition: cuda>=', 'CUDA driver version is insufficient for CUDA runtime', 'NVIDIA driver on your system is too old', 'forward compatibility was attempted on non supported HW', 'unsupported display driver / cuda driver combination']
-  cause: the image's CUDA does not suit the node's driver, or the driver's libraries are not in the container
-  next: Compare it with the CUDA Version of nvidia-smi in the pod. Upgrade the driver, or use an older image.
+  cause: the image's CUDA is not compatible with the node's driver, or the driver's libraries are not in the container
+  next: Compare the image's CUDA with the CUDA Version of nvidia-smi in the pod. Upgrade the driver, or use an older image.
   source: NVIDIA/nvidia-container-toolkit/internal/requirements/constraints/binary.go
   cleared_by: validated
 
@@ -193,7 +193,7 @@
   code: pod-not-running
   match: ['waiting for nvidia container stack to be setup(?!;)']
   cause: the operand waits for the validator's toolkit step
-  next: Run `kubectl describe` on the node's nvidia-operator-validator pod, and read the log of the step that it is at.
+  next: Run `kubectl describe` on the node's nvidia-operator-validator pod, and read the log of its current step.
   source: *guide
   cleared_by: registered
   vague: true
