@@ -81,14 +81,15 @@ def log(lines: int) -> Iterator[str]:
 def events(pods: int) -> Iterator[str]:
     for index in range(pods):
         yield f"team  9m  Warning  FailedScheduling  pod/p-{index}  0/9 nodes are available: 9 Insufficient {GPU}.\n"
-        yield f"team  8m  Normal  Scheduled  pod/p-{index}  Successfully assigned\n" * (index % 2)
+        if index % 2:
+            yield f"team  8m  Normal  Scheduled  pod/p-{index}  Successfully assigned\n"
 
 
 def write_inputs(folder: Path, nodes: int) -> dict[str, Path]:
     paths = {form: folder / f"{nodes}-{form}" for form in ("json", "yaml", "snapshot", "unlike", "log", "events")}
     text = json.dumps({"apiVersion": "v1", "items": list(cluster(nodes)), "kind": "List"}, indent=4)
     paths["json"].write_text(text)
-    paths["yaml"].write_text(yaml.dump(json.loads(text), Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)))
+    paths["yaml"].write_text(yaml.dump(json.loads(text), Dumper=yaml.CSafeDumper))
     saved.save(read_paths([paths["json"]]), paths["snapshot"])
     paths["unlike"].write_text(json.dumps({"apiVersion": "v1", "items": list(unlike_pods(2 * nodes)), "kind": "List"}))
     paths["log"].write_text("".join(log(200 * nodes)))

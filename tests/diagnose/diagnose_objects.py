@@ -153,7 +153,7 @@ def codes(snapshot):
     return [finding.code for finding in findings_for(snapshot)]
 
 
-def trouble(snapshot):
+def problems(snapshot):
     """The codes of the errors and warnings."""
     return [finding.code for finding in findings_for(snapshot) if finding.severity != "info"]
 
@@ -175,7 +175,7 @@ def mig_pod(profile="1g.10gb", count=1, name="p", **more):
 
 
 def selecting(*expressions):
-    return {"selectors": [{"cel": {"expression": each}} for each in expressions]}
+    return {"selectors": [{"cel": {"expression": expression}} for expression in expressions]}
 
 
 def dra_node(name="d1", cards=2, **more):
@@ -193,7 +193,7 @@ def dra_node(name="d1", cards=2, **more):
 
 def claimant(*choices, name="p", holds=()):
     """A pod and its claim. With `holds`, it runs on d1 with those cards."""
-    asked = [{"deviceClassName": DRIVER} | each for each in choices or [{}]]
+    asked = [{"deviceClassName": DRIVER} | choice for choice in choices or [{}]]
     request = {"firstAvailable": asked} if len(asked) > 1 else {"exactly": asked[0]}
     results = [{"driver": DRIVER, "pool": "d1", "device": f"gpu-{at}"} for at in holds]
     status = {"allocation": {"devices": {"results": results}}} if holds else {}

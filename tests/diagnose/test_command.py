@@ -55,13 +55,13 @@ def diagnose(tmp_path, monkeypatch, capsys):
 
 
 def gist(findings):
-    return [(each["code"], each["severity"], each["evidence"]) for each in findings]
+    return [(finding["code"], finding["severity"], finding["evidence"]) for finding in findings]
 
 
 def test_a_must_gather_folder(diagnose):
     code, findings = diagnose(BUNDLE, "gather")
     assert code == 1
-    assert [each["code"] for each in findings] == ["gpu-missing", "validator-stuck", "input-skipped"]
+    assert [finding["code"] for finding in findings] == ["gpu-missing", "validator-stuck", "input-skipped"]
     assert findings[0]["subject"] == "Node n2"
     assert findings[0]["next_step"]
 
@@ -85,7 +85,7 @@ def test_an_archive_reads_like_its_folder_whatever_its_name(diagnose, archive):
 def test_an_archive_cut_short_is_used_as_far_as_it_goes(diagnose):
     whole = tar(BUNDLE | {"gather/last": bytes(range(256)) * 400}, "w")
     _, findings = diagnose({"cut.tar": whole[:-50_000]})
-    assert {"gpu-missing", "input-incomplete"} <= {each["code"] for each in findings}
+    assert {"gpu-missing", "input-incomplete"} <= {finding["code"] for finding in findings}
 
 
 @pytest.mark.parametrize("pack", [tar, zipped])
@@ -98,7 +98,7 @@ def test_an_archive_writes_nothing(diagnose, tmp_path, pack):
 def test_a_link_in_a_folder_is_not_followed(diagnose, tmp_path):
     diagnose({"gather/n1": query().encode(), "private": query([1]).encode()})
     (tmp_path / "gather" / "n2").symlink_to(tmp_path / "private")
-    assert [each["code"] for each in diagnose({}, "gather")[1]] == ["input-skipped"]
+    assert [finding["code"] for finding in diagnose({}, "gather")[1]] == ["input-skipped"]
 
 
 def test_a_saved_snapshot_gives_the_same_findings(diagnose):
@@ -113,7 +113,7 @@ def test_a_missing_file_is_named_and_the_rest_is_used(diagnose):
 def test_nothing_readable_exits_2(diagnose):
     code, error = diagnose({"notes.txt": b"it is broken"})
     assert code == 2
-    assert "notes.txt: it holds no output that is known. Paste `kubectl describe`" in error
+    assert "notes.txt: it contains no recognized output. Paste `kubectl describe`" in error
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from diagnose_objects import (
     make,
     node,
     pod,
-    trouble,
+    problems,
     volcano_queue,
     workload,
 )
@@ -31,7 +31,7 @@ def test_one_taint_on_200_nodes_is_one_finding_ahead_of_its_symptoms():
     nodes = [node(f"n{index:03}", 0, taints=[RESERVED]) for index in range(200)]
     findings = findings_for(cluster(nodes, daemon("nfd-worker"), pod()))
 
-    assert [each.code for each in findings] == ["nfd-worker-missing", "gpus-not-advertised", "no-eligible-node"]
+    assert [finding.code for finding in findings] == ["nfd-worker-missing", "gpus-not-advertised", "no-eligible-node"]
     assert findings[0].subject == "Node n000, Node n001, Node n002 and 197 more"
     assert len(findings[0].subjects) == 200
     assert len(findings[0].evidence) == 1
@@ -62,7 +62,7 @@ def test_a_table_that_may_be_cut_between_rows_does_not_prove_a_lost_gpu():
     assert (severity([7]), severity([2])) == ("warning", "error")
 
 
-def test_work_that_only_waits_its_turn_is_no_trouble():
+def test_work_that_only_waits_its_turn_is_no_problem():
     snapshot = cluster(
         node(),
         gang(VOLCANO, "v", gpus=4, on="n1"),
@@ -75,12 +75,12 @@ def test_work_that_only_waits_its_turn_is_no_trouble():
         workload(refused="2 more needed"),
     )
     assert codes(snapshot) == ["gang-does-not-fit", "quota-in-use", "gpus-in-use"]
-    assert trouble(snapshot) == []
+    assert problems(snapshot) == []
 
 
 def test_a_disagreement_counts_only_if_an_earlier_look_saw_it_too():
     def looked_twice(seen_before):
-        return trouble(cluster(node(), volcano_queue(allocated=8), seen_before=seen_before))
+        return problems(cluster(node(), volcano_queue(allocated=8), seen_before=seen_before))
 
     assert looked_twice([]) == []
     assert looked_twice(["queue-books-wrong Queue q"]) == ["queue-books-wrong"]
@@ -92,15 +92,15 @@ def test_pods_of_one_namespace_do_not_prove_that_gpus_are_free_or_books_wrong():
     for obj in others:
         obj["metadata"]["namespace"] = "elsewhere"
 
-    assert trouble(files(dump=as_json(items))) == []
-    assert trouble(files(dump=as_json(items + others))) == ["queue-books-wrong", "pending-beside-free-gpus"]
+    assert problems(files(dump=as_json(items))) == []
+    assert problems(files(dump=as_json(items + others))) == ["queue-books-wrong", "pending-beside-free-gpus"]
 
 
 def test_init_containers_that_are_done_hold_nothing_of_a_card():
     running = hami_pod(cards=["h1-0"])
     running["spec"]["initContainers"] = [{"name": "fetch"}]
     running["metadata"]["annotations"]["hami.io/vgpu-devices-allocated"] = "h1-0,NVIDIA,16384,0:;h1-0,NVIDIA,8192,0:;"
-    assert trouble(cluster(hami_node(), running, hami_pod("other", cards=["h1-0"]))) == []
+    assert problems(cluster(hami_node(), running, hami_pod("other", cards=["h1-0"]))) == []
 
 
 def test_text_from_the_cluster_cannot_steer_a_terminal_or_leak():
@@ -133,11 +133,11 @@ def test_a_described_hami_node_is_not_judged_by_its_multiplied_count():
     assert codes(files(nodes=nodes, pods=as_json([hami_pod()]))) == ["work-waiting"]
 
 
-def test_gpus_held_while_a_new_volume_is_provisioned_are_no_trouble():
+def test_gpus_held_while_a_new_volume_is_provisioned_are_no_problem():
     selected = {"volume.kubernetes.io/selected-node": "n1"}
     claim = make("v1", "PersistentVolumeClaim", "data", "team", annotations=selected, at=JUST_NOW)
     holder = gang(VOLCANO, gpus=8, spec={"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]})
     snapshot = cluster(node(), claim, holder, volcano_queue(allocated=8), pod("next"))
 
     assert codes(snapshot) == ["volume-not-provisioned", "gpus-in-use"]
-    assert trouble(snapshot) == []
+    assert problems(snapshot) == []

@@ -26,7 +26,7 @@ ON_VOLCANO = {"schedulerName": "volcano"}
 
 def named(version, waiting, defect=LEAK):
     snapshot = cluster(node(), deployment("scheduler", f"mirror.test:5000/volcanosh/vc-scheduler:{version}"), waiting)
-    return [each for each in findings_for(snapshot, [defect]) if each.code == "known-defect"]
+    return [finding for finding in findings_for(snapshot, [defect]) if finding.code == "known-defect"]
 
 
 def test_a_matching_defect_is_named():
@@ -59,4 +59,4 @@ def test_the_packaged_list_names_only_real_codes():
 
 
 def test_every_listed_defect_that_a_diagnosis_can_name_says_by_what_evidence():
-    assert [each.id for each in known_defects() if each.findings and not each.evidence] == []
+    assert [defect.id for defect in known_defects() if defect.findings and not defect.evidence] == []

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import urllib3
-from diagnose_objects import VOLCANO, codes, cond, daemon_pod, hami_node, node, pod, trouble, volcano_queue
+from diagnose_objects import VOLCANO, codes, cond, daemon_pod, hami_node, node, pod, problems, volcano_queue
 from diagnose_texts import MISMATCH, hardware
 
 from gpu_conformance.diagnose import live
@@ -72,7 +72,7 @@ def test_the_driver_log_is_read_where_the_validator_is_stuck(server):
     validator = daemon_pod("nvidia-operator-validator", status={"phase": "Pending", "initContainerStatuses": failed})
     server.answers["/api/v1/pods"] = [validator, daemon_pod("nvidia-driver-daemonset")]
     server.answers["/api/v1/namespaces/gpu-operator/pods/nvidia-driver-daemonset-abcde/log"] = MISMATCH
-    assert trouble(live.take(server.api)) == ["fabric-manager-mismatch", "validator-stuck"]
+    assert problems(live.take(server.api)) == ["fabric-manager-mismatch", "validator-stuck"]
 
 
 @pytest.mark.parametrize(
@@ -88,10 +88,12 @@ def test_hami_metrics_come_through_the_pod_proxy_where_allowed(server, answer, e
 
 
 @pytest.mark.parametrize(("later", "expected"), [(0, []), (8, ["queue-books-wrong"])])
-def test_a_second_look_tells_a_lag_from_a_fault(server, later, expected):
+def test_a_second_look_separates_a_lag_from_a_wrong_status(server, later, expected):
     server.answers[QUEUES] = [volcano_queue(allocated=8)]
-    snapshot = live.take_steady(server.api, lambda _: server.answers.update({QUEUES: [volcano_queue(allocated=later)]}))
-    assert trouble(snapshot) == expected
+    snapshot = live.take_confirmed(
+        server.api, lambda _: server.answers.update({QUEUES: [volcano_queue(allocated=later)]})
+    )
+    assert problems(snapshot) == expected
 
 
 def test_the_log_of_a_crashing_operand_is_read(server):
@@ -100,7 +102,7 @@ def test_the_log_of_a_crashing_operand_is_read(server):
     server.answers["/api/v1/pods"] = [daemon_pod("nvidia-device-plugin-daemonset", status=status)]
     path = "/api/v1/namespaces/gpu-operator/pods/nvidia-device-plugin-daemonset-abcde/log"
     server.answers[path] = "could not load NVML library"
-    assert trouble(live.take(server.api)) == ["plugin-failed", "component-down"]
+    assert problems(live.take(server.api)) == ["plugin-failed", "component-down"]
 
 
 def test_a_user_of_one_namespace_gets_its_objects(server):

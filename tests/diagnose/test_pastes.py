@@ -120,7 +120,7 @@ BROKEN = {
     "unknown error": ("E0101 10:00:00.000000  1 main.go:9] the moon is full\n", "unknown-error"),
     "event after a description": (RUNNING + STARTED + "\n" + UNPLACED, "gpus-in-use"),
     "log after a description": (RUNNING + STARTED + "\n" + NO_HEADERS, "driver-not-built"),
-    **{each["after"]: (each["paste"], each["code"]) for each in REPORTS},
+    **{report["after"]: (report["paste"], report["code"]) for report in REPORTS},
 }
 HEALTHY = {
     "sandbox, then started": "Events:\n" + SANDBOX + STARTED,
@@ -143,7 +143,7 @@ HEALTHY = {
 
 
 def gist(snapshot):
-    return [(each.code, each.severity, each.summary, each.next_step) for each in findings_for(snapshot)]
+    return [(finding.code, finding.severity, finding.summary, finding.next_step) for finding in findings_for(snapshot)]
 
 
 @pytest.mark.parametrize(("text", "code"), BROKEN.values(), ids=BROKEN)
@@ -167,7 +167,7 @@ def test_what_has_passed_is_read_and_is_no_finding(text):
     snapshot = files(paste=text)
 
     assert snapshot.size()
-    assert {each.code for each in findings_for(snapshot)} <= {"too-little-evidence", "input-incomplete"}
+    assert {finding.code for finding in findings_for(snapshot)} <= {"too-little-evidence", "input-incomplete"}
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -187,7 +187,7 @@ def test_the_earliest_broken_link_leads_and_has_its_consequences_under_it():
     rows += "nvidia-operator-validator-d3f4g  0/1  Init:0/4  0  1h"
     text = f"{rows}\n$ kubectl describe pod a\n{SANDBOX}$ kubectl logs nvidia-driver-daemonset-a1b2c\n{NO_HEADERS}"
 
-    assert [(each.code, each.caused_by) for each in findings_for(files(paste=text))][:-1] == [
+    assert [(finding.code, finding.caused_by) for finding in findings_for(files(paste=text))][:-1] == [
         ("driver-not-built", ""),
         ("runtime-not-configured", "driver-not-built"),
         ("component-down", "driver-not-built"),
@@ -200,7 +200,7 @@ def test_a_fault_on_another_node_is_no_cause(on, cause):
     crashing = {"phase": "Running", "containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}
     snapshot = cluster(node(gpus=0), node("n2"), daemon_pod("nvidia-device-plugin-daemonset", on, status=crashing))
 
-    assert {each.code: each.caused_by for each in findings_for(snapshot)}["gpus-not-advertised"] == cause
+    assert {finding.code: finding.caused_by for finding in findings_for(snapshot)}["gpus-not-advertised"] == cause
 
 
 @pytest.mark.parametrize(
@@ -223,7 +223,9 @@ def test_the_log_lines_in_a_snapshot_of_the_first_release_are_still_explained():
     snapshot.machines = [replace(snapshot.machines[0], failures=["NVRM: RmInitAdapter failed!"])]
     stored = saved.dumps(snapshot).replace(', "sightings": []', "")
 
-    assert [(each.code, each.subject) for each in findings_for(files(copy=stored))] == [("gpu-error", "Node n1")]
+    assert [(finding.code, finding.subject) for finding in findings_for(files(copy=stored))] == [
+        ("gpu-error", "Node n1")
+    ]
 
 
 def test_a_paste_stays_text_and_keeps_no_secret(tmp_path, capsys):
@@ -246,4 +248,4 @@ def test_a_pasted_name_stays_one_argument_of_the_next_command():
 @pytest.mark.parametrize(("name", "expected"), [("web", []), ("nvidia-driver-daemonset", ["driver-not-built"])])
 def test_of_a_bundle_only_the_logs_of_the_stack_count(name, expected):
     snapshot = read_sources([Source(f"dump/{name}/logs.txt", b"E: Failed to fetch http://example.com/a.deb", False)])
-    assert [each.code for each in findings_for(snapshot) if each.severity == "error"] == expected
+    assert [finding.code for finding in findings_for(snapshot) if finding.severity == "error"] == expected

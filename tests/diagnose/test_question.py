@@ -16,7 +16,7 @@ OTHERS = [pod("other", 9), node("n2", 0)]
 
 
 def codes(*items, target="job/job"):
-    return [each.code for each in answer(cluster(*items), target, "team").findings]
+    return [finding.code for finding in answer(cluster(*items), target, "team").findings]
 
 
 def test_a_job_is_followed_to_its_queue_and_others_are_left_out(tmp_path, capsys):
@@ -25,7 +25,7 @@ def test_a_job_is_followed_to_its_queue_and_others_are_left_out(tmp_path, capsys
     assert main(["diagnose", str(tmp_path / "prod.json"), "job/job", "-n", "team", "--json"]) == 1
     output = json.loads(capsys.readouterr().out)
 
-    assert [each["code"] for each in output["findings"]] == ["quota-too-small"]
+    assert [finding["code"] for finding in output["findings"]] == ["quota-too-small"]
     assert output["trail"] == [
         "Job team/job: suspended",
         "Workload team/w: QuotaReserved=False",
@@ -40,7 +40,7 @@ def test_a_job_of_a_type_that_is_not_read_is_known_from_its_pods():
     found = answer(cluster(*items), "trainjobs.trainer.kubeflow.org/llm", "team")
 
     assert [line.partition(":")[0] for line in found.trail] == ["PodGroup team/g", "Queue q", "Pods"]
-    assert (found.trail[-1], [each.code for each in found.findings]) == ("Pods: 2 Pending", ["quota-too-small"])
+    assert (found.trail[-1], [finding.code for finding in found.findings]) == ("Pods: 2 Pending", ["quota-too-small"])
 
 
 def test_a_broken_node_is_named_only_to_work_that_waits_for_one():

@@ -67,10 +67,10 @@ INPUTS = {
     "logs": xid(79) + MISMATCH + lspci(2),
     "metrics": METRICS,
 }
-each_input = pytest.mark.parametrize("text", INPUTS.values(), ids=INPUTS)
+for_every_input = pytest.mark.parametrize("text", INPUTS.values(), ids=INPUTS)
 
 
-@each_input
+@for_every_input
 def test_every_way_of_pasting_reads_like_the_clean_file(text):
     clean = files(n1=text)
     assert clean.size()
@@ -78,7 +78,7 @@ def test_every_way_of_pasting_reads_like_the_clean_file(text):
     assert [name for name, paste in PASTES.items() if files(n1=paste(text)) != clean] == []
 
 
-@each_input
+@for_every_input
 @seeded
 @given(pastes=st.lists(st.sampled_from(list(PASTES)[:6]), max_size=2, unique=True), save=st.sampled_from(list(SAVES)))
 def test_pastes_and_encodings_combine(text, pastes, save):
@@ -88,7 +88,7 @@ def test_pastes_and_encodings_combine(text, pastes, save):
     assert files(n1=SAVES[save](pasted)) == files(n1=text)
 
 
-@each_input
+@for_every_input
 @seeded
 @given(data=st.data())
 def test_any_damage_leaves_a_snapshot_that_can_be_judged_and_saved(text, data):
@@ -107,7 +107,7 @@ def test_any_damage_leaves_a_snapshot_that_can_be_judged_and_saved(text, data):
 def test_healthy_output_cut_anywhere_is_never_an_error(form, share):
     whole = form()
     findings = findings_for(files(n1=whole, n2=whole[: len(whole) * share // 1000]))
-    assert [each.code for each in findings if each.severity == "error"] == []
+    assert [finding.code for finding in findings if finding.severity == "error"] == []
 
 
 @pytest.mark.parametrize("form", [query, table, xml])

@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from diagnose_objects import trouble
+from diagnose_objects import problems
 from diagnose_texts import files
 
 from gpu_conformance.diagnose import findings_for
@@ -59,19 +59,19 @@ def test_the_cause_comes_first(name):
 
 
 @pytest.mark.parametrize("name", ["healthy-idle", "healthy-busy", "hami-stalled-update", "kueue-check"])
-def test_a_sound_cluster_has_no_error_or_warning(name):
-    assert trouble(recorded(name)) == []
+def test_a_healthy_cluster_has_no_error_or_warning(name):
+    assert problems(recorded(name)) == []
 
 
 def test_the_gpus_that_volcano_keeps_for_a_deleted_claim_show_as_symptoms():
-    assert trouble(recorded("volume-deleted")) == ["volume-missing", "queue-books-wrong", "pending-beside-free-gpus"]
+    assert problems(recorded("volume-deleted")) == ["volume-missing", "queue-books-wrong", "pending-beside-free-gpus"]
 
 
 @pytest.mark.parametrize("name", ["tainted-nodes", "validator-stuck"])
 def test_the_cause_needs_no_nvidia_smi_which_real_nodes_do_not_give(name):
     snapshot = recorded(name)
     snapshot.machines = []
-    assert trouble(snapshot)[0] == FIRST_FINDINGS[name][0]
+    assert problems(snapshot)[0] == FIRST_FINDINGS[name][0]
 
 
 def test_versions_are_read_from_the_real_charts():

@@ -310,7 +310,9 @@ def test_rule_fires_and_spares_the_near_miss(code, words, firing, near_miss):
     def found(snapshot):
         # A rule may leave a note on a state that is too young to count.
         severities = ("info",) if CODES[code].severity == "info" else ("error", "warning")
-        return [each for each in findings_for(snapshot) if each.code == code and each.severity in severities]
+        return [
+            finding for finding in findings_for(snapshot) if finding.code == code and finding.severity in severities
+        ]
 
     assert found(firing), codes(firing)
     assert words in " ".join(found(firing)[0].evidence)

@@ -12,19 +12,19 @@ class PodGroups(abc.ABC):
     group_type: ClassVar[str]
     queue_type: ClassVar[str]
     group_annotation: ClassVar[str]
-    """On a pod, it names the pod's group."""
+    """The pod annotation that names the pod's group."""
     queue_label: ClassVar[str] = ""
-    """On a pod that has no group yet, it names the queue."""
+    """The pod label that names the queue of a pod that has no group yet."""
     parent_field: ClassVar[str]
     has_strict_tree: ClassVar[bool] = False
-    """Work runs only in a leaf whose ancestors all exist."""
+    """True if work runs only in a leaf queue whose ancestors all exist."""
 
     def parent_of(self, queue: Obj) -> str:
         return str(dig(queue, "spec", self.parent_field, default=""))
 
     @abc.abstractmethod
     def bounds(self, queue: Obj, pods: list[Obj]) -> Iterator[tuple[str, float]]:
-        """Each number of GPUs that the queue may not exceed for these pods, with the scheduler's word for it."""
+        """Yields each GPU limit of the queue that applies to these pods, with the scheduler's name for that limit."""
 
     @abc.abstractmethod
     def blames_quota(self, group: Obj | None, said: str) -> bool:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpu_conformance.diagnose import Snapshot, findings_for, output, saved
+from gpu_conformance.diagnose.finding import some
 from gpu_conformance.diagnose.question import Answer, answer
+from gpu_conformance.diagnose.readers.files import read_paths
 from gpu_conformance.errors import BadInput
 
 
@@ -15,12 +17,12 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="gpu-conformance diagnose",
         description="Says why GPUs are missing or a job is not running, from saved output or a live cluster.",
-        epilog="Exits 0 with no error finding, 1 with one, and 2 where nothing can be read.",
+        epilog="Exits 0 with no error finding, 1 with one, and 2 if nothing can be read.",
     )
     parser.add_argument(
         "paths", nargs="*", type=Path, metavar="PATH", help="a file, folder or archive; - for stdin; or job/NAME"
     )
-    parser.add_argument("-n", "--namespace", metavar="NAME", help="of the job, or other TYPE/NAME, to explain")
+    parser.add_argument("-n", "--namespace", metavar="NAME", help="the namespace of the job or other TYPE/NAME")
     parser.add_argument("--kubeconfig", type=Path, metavar="FILE", help="read the live cluster of this kubeconfig")
     parser.add_argument("--context", metavar="NAME", help="read the live cluster of this context")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the snapshot, with no Secrets or env values")
@@ -34,13 +36,12 @@ def main(argv: Sequence[str]) -> int:
         parser.error("name one thing to explain, such as job/train -n team")
     if bool(options.paths) == is_live:
         parser.error("give either PATHs to saved output, or --context or --kubeconfig for a live cluster")
-    if options.save and options.save.resolve() in [
-        path.resolve() for path in (*options.paths, options.kubeconfig) if path
-    ]:
+    inputs = filter(None, (*options.paths, options.kubeconfig))
+    if options.save and options.save.resolve() in map(Path.resolve, inputs):
         parser.error(f"--save would overwrite the input {options.save}")
 
-    own = namespace if targets else ""
-    snapshot = _from_cluster(options.kubeconfig, options.context, own) if is_live else _from_files(options.paths)
+    fallback = namespace if targets else ""
+    snapshot = _from_cluster(options.kubeconfig, options.context, fallback) if is_live else read_paths(options.paths)
     if options.save:
         saved.save(snapshot, options.save)
     found = answer(snapshot, targets[0].as_posix(), namespace) if targets else Answer([], findings_for(snapshot))
@@ -54,18 +55,11 @@ def _is_target(path: Path) -> bool:
     return len(path.parts) == 2 and not path.is_absolute() and not path.exists()
 
 
-def _from_files(paths: list[Path]) -> Snapshot:
-    from gpu_conformance.diagnose.readers.files import read_paths
-
-    return read_paths(paths)
-
-
 def _from_cluster(kubeconfig: Path | None, context: str | None, namespace: str) -> Snapshot:
-    from gpu_conformance.diagnose.finding import some
-    from gpu_conformance.diagnose.live import take_steady
+    from gpu_conformance.diagnose.live import take_confirmed
     from gpu_conformance.kube.connect import connect_named
 
-    snapshot = take_steady(connect_named(kubeconfig, context), namespace=namespace)
+    snapshot = take_confirmed(connect_named(kubeconfig, context), namespace=namespace)
     if not snapshot.listed:
         raise BadInput(f"nothing could be read: {some(gap.reason for gap in snapshot.gaps)}")
     return snapshot

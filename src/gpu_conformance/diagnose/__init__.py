@@ -1,4 +1,4 @@
-"""Says why GPUs are missing or a job is not running: a snapshot goes in, findings come out."""
+"""Explains why GPUs are missing or a job is not running. It takes a snapshot and returns findings."""
 
 from gpu_conformance.diagnose.finding import Finding
 from gpu_conformance.diagnose.rules import findings_for

@@ -1,4 +1,4 @@
-"""How many pods of one shape the nodes hold: now, and if they were empty."""
+"""How many pods of one shape fit on the nodes: now, and if the nodes were empty."""
 
 import functools
 import math
@@ -11,10 +11,10 @@ from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.devices.scheme import Amount, CardScheme, Holding
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.claims import node_held_for_volume
 from gpu_conformance.diagnose.placement import NodeSets, Threshold, sets_by
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
+from gpu_conformance.kube.keys import SELECTED_NODE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 from gpu_conformance.kube.requests import requests
@@ -24,7 +24,7 @@ _MOST_PODS_ON_A_NODE = 1000
 
 @dataclass
 class Room:
-    """Totals over the GPU nodes that a pod may use. `nodes` counts them, and `now` and `ever` pods of its shape."""
+    """Totals over the GPU nodes that a pod may use. `now` and `ever` count how many such pods fit, now and at most."""
 
     nodes: int = 0
     obstacles: Counter[str] = field(default_factory=Counter)
@@ -40,28 +40,30 @@ class Room:
 
 
 def holding(pod: Obj) -> Holding | None:
-    """Of NVIDIA's GPUs, which are all that a diagnosis counts."""
-    return next((each for each in registry.devices().known_holdings(pod) if each.resource == NVIDIA), None)
+    """Returns the pod's NVIDIA GPUs. Capacity is computed for no other device."""
+    return next((held for held in registry.devices().known_holdings(pod) if held.resource == NVIDIA), None)
 
 
 def is_fraction(pod: Obj) -> bool:
-    """It takes parts of cards without asking the kubelet for any."""
+    """Whether the pod uses a part of a GPU without requesting the GPU resource."""
     return bool((held := holding(pod)) and not held.count)
 
 
 def gpu_share(pod: Obj) -> float:
-    """Whole GPUs, or a fraction on all its cards. A share given as memory counts as none."""
+    """Returns the pod's whole GPUs, or the sum of its fractions. A share given as memory counts as 0."""
     return held.gpus if (held := holding(pod)) else 0
 
 
 @functools.cache
 def _card_schemes() -> dict[str, CardScheme]:
-    schedulers = [each for each in registry.adapters().values() if issubclass(each, Scheduling)]
-    return {each.scheduler_name: each.devices for each in schedulers if isinstance(each.devices, CardScheme)}
+    schedulers = [adapter for adapter in registry.adapters().values() if issubclass(adapter, Scheduling)]
+    return {
+        adapter.scheduler_name: adapter.devices for adapter in schedulers if isinstance(adapter.devices, CardScheme)
+    }
 
 
 def card_scheme(pod: Obj) -> CardScheme | None:
-    """Where the pod's scheduler fits it card by card."""
+    """Returns the device scheme of the pod's scheduler, if that scheduler assigns individual cards."""
     return _card_schemes().get(dig(pod, "spec", "schedulerName"))
 
 
@@ -103,7 +105,7 @@ class Capacity:
         return self._used[node]
 
     def gpus_labelled(self, selector: dict[str, str]) -> int:
-        """Of the nodes that have all these labels."""
+        """Returns the number of GPUs on the nodes that match the selector."""
         nodes = self._sets.labelled(selector)
         return int(sum(total * (alike & nodes).bit_count() for (total, *_), alike in self._supply(None, {}).items()))
 
@@ -133,7 +135,7 @@ class Capacity:
         return room
 
     def _fill(self, room: Room, nodes: int, most: int, wanted: dict[str, float]) -> int:
-        """Counts the pods that fit nodes with GPUs for `most`, and returns the nodes that take one."""
+        """Adds the pods that fit, up to `most` per node, to `room`. Returns the nodes that can take at least one."""
         with_room = 0
         for pods in range(1, min(most, _MOST_PODS_ON_A_NODE) + 1):
             for resource, amount in wanted.items():
@@ -158,7 +160,7 @@ class Capacity:
         return objects.quantity(offered) - self.used(name)[resource] - held
 
     def _supply(self, scheme: CardScheme | None, wanted: dict[str, float]) -> dict[tuple[float, float, float], int]:
-        """The nodes, by their GPUs, their free GPUs and their largest card."""
+        """Groups the nodes by their total GPUs, their free GPUs and the memory of their largest card."""
         if (key := (scheme, *wanted.items())) not in self._supplies:
             self._supplies[key] = sets_by(self._gpus(node, scheme, wanted) for node in self._nodes)
         return self._supplies[key]
@@ -177,3 +179,20 @@ class Capacity:
 
 def _times(available: float, per_pod: float) -> int:
     return max(math.floor(min(available / per_pod, 1e9) + 1e-9), 0)
+
+
+def claim_names(pod: Obj) -> list[str]:
+    return [
+        dig(volume, "persistentVolumeClaim", "claimName") or f"{objects.name(pod)}-{volume.get('name')}"
+        for volume in dig(pod, "spec", "volumes", default=())
+        if "persistentVolumeClaim" in volume or volume.get("ephemeral")
+    ]
+
+
+def node_held_for_volume(view: View, pod: Obj) -> str:
+    """Returns the node on which the scheduler reserves the unbound pod's GPUs while its volume is provisioned."""
+    for name in () if objects.node_of(pod) else claim_names(pod):
+        claim = view.get(types.CLAIM, name, objects.namespace(pod))
+        if claim and objects.phase(claim) == "Pending" and (node := objects.annotations(claim).get(SELECTED_NODE)):
+            return node
+    return ""

@@ -1,4 +1,4 @@
-"""The chain from the GPU to the pod. A broken link explains the later ones on its nodes."""
+"""The dependency chain from the GPU to the pod. A failure explains the later failures on the same nodes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,24 +14,20 @@ from gpu_conformance.kube import objects
 class Link:
     codes: tuple[str, ...]
     subject: str = ""
-    """A part of the subject's name."""
-    follows: bool = True
-    """An earlier link can be its cause."""
-
-
-def _fault(*codes: str, subject: str = "") -> Link:
-    return Link(codes, subject, follows=False)
+    """The link applies only to subjects that contain this text."""
+    is_root: bool = False
+    """True if no earlier link can cause this one."""
 
 
 _DOWN = ("component-down", "pod-not-running", "pod-broken", "unknown-error")
 _CHAIN = (
-    _fault("xid-error", "gpu-lost", "node-not-ready", "nfd-worker-missing", "gpu-reset-pending"),
-    _fault("pods-forbidden", subject="nvidia-"),
-    _fault("driver-image-missing", "driver-not-built", "fabric-manager-mismatch"),
+    Link(("xid-error", "gpu-lost", "node-not-ready", "nfd-worker-missing", "gpu-reset-pending"), is_root=True),
+    Link(("pods-forbidden",), "nvidia-", is_root=True),
+    Link(("driver-image-missing", "driver-not-built", "fabric-manager-mismatch"), is_root=True),
     Link(("driver-not-loaded", "gpu-error")),
     Link(_DOWN, "nvidia-driver"),
     Link(("operands-paused", "fabric-incomplete")),
-    _fault("toolkit-failed"),
+    Link(("toolkit-failed",), is_root=True),
     Link(_DOWN, "container-toolkit"),
     Link(("runtime-not-configured",)),
     Link(("plugin-failed", "gpu-unhealthy")),
@@ -46,12 +42,12 @@ _CHAIN = (
 
 
 def causes(view: View, groups: Sequence[list[Observation]], are_errors: Sequence[bool]) -> list[int | None]:
-    """For each group, the place of the earliest error that explains all of it."""
+    """Returns, for each group, the index of the earliest error that explains the whole group."""
     links = [_link(group[0]) for group in groups]
     nodes = [{_node(view, seen) for seen in group} for group in groups]
     is_one_node = len(view.all(types.NODE)) <= 1 and len(set[str]().union(*nodes) - {""}) <= 1
     has_no_gpus = not any(map(advertised, view.all(types.NODE)))
-    in_chain = sorted((link, at) for at, link in enumerate(links) if link is not None)
+    in_chain = sorted((link, index) for index, link in enumerate(links) if link is not None)
 
     def explains(cause: int, effect: int) -> bool:
         if groups[effect][0].code in ("no-eligible-node", "gpus-in-use"):
@@ -62,18 +58,17 @@ def causes(view: View, groups: Sequence[list[Observation]], are_errors: Sequence
 
     found: list[int | None] = [None] * len(groups)
     roots: list[tuple[int, int]] = []
-    for link, at in in_chain:
-        if _CHAIN[link].follows:
-            found[at] = next((root for earlier, root in roots if earlier < link and explains(root, at)), None)
-        if found[at] is None and are_errors[at]:
-            roots.append((link, at))
+    for link, index in in_chain:
+        if not _CHAIN[link].is_root:
+            found[index] = next((root for earlier, root in roots if earlier < link and explains(root, index)), None)
+        if found[index] is None and are_errors[index]:
+            roots.append((link, index))
     return found
 
 
 def _link(seen: Observation) -> int | None:
-    return next(
-        (at for at, link in enumerate(_CHAIN) if seen.code in link.codes and link.subject in seen.subject), None
-    )
+    links = (index for index, link in enumerate(_CHAIN) if seen.code in link.codes and link.subject in seen.subject)
+    return next(links, None)
 
 
 def _node(view: View, seen: Observation) -> str:

@@ -1,4 +1,4 @@
-"""Every finding's code. The order is the order of a diagnosis: causes, then their symptoms."""
+"""The finding codes, in the order in which they are reported: causes before their symptoms."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from gpu_conformance.diagnose.finding import Severity
 
 @dataclass(frozen=True)
 class Code:
-    """`lags` marks a disagreement that a healthy cluster shows for a moment after each change."""
+    """`lags` marks a mismatch that a healthy cluster also shows briefly after a change."""
 
     severity: Severity
     summary: str
@@ -57,7 +57,7 @@ CODES = {
         "Tolerate the taint in the Helm value daemonsets.tolerations."),
     "operands-paused": Code("error", "an unfinished driver upgrade or MIG change keeps a node's operands off",
         "Read the log of k8s-driver-manager, the init container of the node's driver pod: it restores the labels."),
-    "toolkit-failed": Code("error", "the container toolkit cannot set the runtime up",
+    "toolkit-failed": Code("error", "the container toolkit cannot configure the runtime",
         "Read the log of the node's container toolkit pod."),
     "runtime-not-configured": Code("error", "the container runtime cannot give a container GPUs",
         "Read the log of the node's container toolkit pod, and check the runtime's configuration."),
@@ -69,7 +69,7 @@ CODES = {
         "Read the log of the validator's init container for that step."),
     "webhook-no-endpoints": Code("error", "a webhook has no ready endpoint",
         "Start the pods behind the Service, or delete the webhook configuration if its owner was uninstalled."),
-    "not-settled": Code("error", "an object never settles, so `helm --wait` does not return",
+    "not-settled": Code("error", "an object never becomes ready, so `helm --wait` does not return",
         "Read the log of the object's operator. If pods do bind, only the status is wrong: upgrade the component."),
     "ready-but-empty": Code("error", "gpu-operator has deployed nothing",
         "Check that NFD's worker runs on the GPU nodes and labels them pci-10de.present; a taint often keeps it off."),
@@ -89,16 +89,16 @@ CODES = {
         "Create the queue, or submit to one that exists."),
     "flavor-missing": Code("error", "a ClusterQueue names a ResourceFlavor that does not exist",
         "Create the ResourceFlavor, or correct its name in the ClusterQueue."),
-    "queue-closed": Code("error", "work waits in a queue that does not take it",
+    "queue-closed": Code("error", "work waits in a queue that does not accept it",
         "Open or repair the queue, or submit to another."),
     "kueue-integration-off": Code("error", "Kueue is not set to manage this type of job",
         "Add the type to integrations.frameworks in Kueue's configuration, and restart Kueue."),
     "kueue-integration-too-old": Code("error", "the job type's CRD lacks the API version that Kueue uses",
         "Upgrade the job type's operator, and restart Kueue."),
-    "kueue-crd-late": Code("error", "the job type's CRD came after Kueue started, and this Kueue does not notice",
+    "kueue-crd-late": Code("error", "the job type's CRD was installed after Kueue started, which this Kueue misses",
         "Restart Kueue, or upgrade it past v0.8.0."),
     "kueue-feature-gate-off": Code("warning", "a job uses a Kueue feature whose gate is off",
-        "Turn the gate on in Kueue's configuration and restart Kueue, or take the annotation off the job."),
+        "Turn the gate on in Kueue's configuration and restart Kueue, or remove the annotation from the job."),
     "kueue-no-workload": Code("warning", "a job names a queue, and Kueue has made no Workload for it",
         "Check managedJobsNamespaceSelector and integrations.frameworks in Kueue's configuration, and Kueue's log."),
     "claim-missing": Code("error", "a pod needs a ResourceClaim, a template or a DeviceClass that does not exist",
@@ -117,7 +117,7 @@ CODES = {
         "Read the provisioner's log, and check that the StorageClass can serve the selected node's zone."),
     "quota-too-small": Code("error", "work asks for more than its queue can ever give",
         "Raise the queue's quota, or ask for less."),
-    "flavor-mismatch": Code("error", "no flavor of the queue suits the job's node selector or tolerations",
+    "flavor-mismatch": Code("error", "no flavor of the queue matches the job's node selector or tolerations",
         "Make the job's selector and tolerations agree with a flavor's nodeLabels and nodeTaints."),
     "kueue-quota-exceeds-capacity": Code("error", "Kueue admitted more than the nodes can hold",
         "Lower nominalQuota to what the nodes have. waitForPodsReady requeues jobs that start only in part."),
@@ -127,7 +127,7 @@ CODES = {
         "Shrink the gang or add nodes. With Volcano, delete it meanwhile: it can keep others from being enqueued."),
     "hami-node-locked": Code("error", "a stale HAMi lock keeps GPU pods off a node",
         "Delete the pod that holds the lock, or remove the node's annotation hami.io/mutex.lock."),
-    "unknown-error": Code("warning", "a log or an event shows an error that is not in the table",
+    "unknown-error": Code("warning", "a log or an event shows an error that is not a known failure",
         "Add `kubectl describe` of the pod and its node, and the whole log."),
     "pod-not-running": Code("warning", "a pod does not run, and the input does not say why",
         "Run `kubectl describe` on the pod, and give its output to this command."),
@@ -143,7 +143,7 @@ CODES = {
         "Look for work that holds quota without running. If there is none, restart the scheduler.", lags=True),
     "metric-wrong": Code("warning", "HAMi's metrics disagree with the pods' annotations",
         "If this lasts beyond HAMi's 15 s refresh, restart hami-scheduler.", lags=True),
-    "pending-beside-free-gpus": Code("warning", "a pod waits although GPUs that suit it are free",
+    "pending-beside-free-gpus": Code("warning", "a pod waits although suitable GPUs are free",
         "Read the scheduler's log. If a restart of the scheduler places the pod, its cache had leaked.", lags=True),
     "gang-does-not-fit": Code("info", "a gang waits until enough GPUs are free at once",
         "Wait, free the missing GPUs, or lower the gang's minimum."),
@@ -160,12 +160,12 @@ CODES = {
     "known-defect": Code("info", "this version has a known defect that matches what is seen",
         "Move to a release without the defect."),
     "input-incomplete": Code("warning", "some input could not be read, or only in part",
-        "Collect it again, in full. The other findings rest on what could be read."),
+        "Collect it again, in full. The other findings are based on what could be read."),
     "device-not-covered": Code("warning", "a pod asks for a device that the diagnosis does not count",
-        "If the pod waits, read its events with `kubectl describe`. The other findings leave its devices out."),
-    "too-little-evidence": Code("warning", "the input is too little to judge the GPUs by",
+        "If the pod waits, read its events with `kubectl describe`. The other findings ignore its devices."),
+    "too-little-evidence": Code("warning", "there is not enough input to check the GPUs",
         "Add `kubectl get nodes,pods,daemonsets -A -o yaml` and each node's `nvidia-smi -q`, or run on the cluster."),
     "input-skipped": Code("info", "some input was skipped",
-        "Nothing, unless one of them was meant as evidence."),
+        "No action is needed, unless the skipped input was meant as evidence."),
 }
 # fmt: on

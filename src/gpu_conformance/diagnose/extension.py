@@ -26,7 +26,7 @@ class Extension:
     annotations: str = ""
     """A regular expression for the start of the annotation keys to keep."""
     label_selectors: dict[str, str] = field(default_factory=dict)
-    """For types in `shapes`: the label selector with which they are listed on a live cluster."""
+    """The label selectors with which types in `shapes` are listed on a live cluster."""
     fetch: Callable[[Api, Snapshot], None] | None = None
     """Reads more from a live cluster, after the objects are listed. It must send only GET requests."""
     admission_type: str = ""

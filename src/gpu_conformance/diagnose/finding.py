@@ -1,4 +1,4 @@
-"""What a rule observes about one subject, and the finding that gathers all subjects with the same cause."""
+"""An observation is about one subject. A finding combines the observations that have the same cause."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ Severity = Literal["error", "warning", "info"]
 class Observation:
     """Observations with the same code, severity and `cause` become one finding.
 
-    `severity`, `next_step` and `summary` default to those of the code. `component` and `node` are set where the code
-    and the subject do not imply them. A `vague` one gives way to one that says more.
+    `severity`, `next_step` and `summary` default to those of the code. `component` and `node` are set if the code
+    and the subject do not imply them. A `vague` observation is dropped if its subject has a more specific one.
     """
 
     code: str
@@ -52,7 +52,7 @@ class Finding:
 
 
 def some(names: Iterable[str], limit: int = 3) -> str:
-    """Such as `a, b, c and 197 more`."""
+    """Returns a short list, such as `a, b, c and 197 more`."""
     names = list(names)
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 

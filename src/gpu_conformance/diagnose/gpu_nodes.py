@@ -1,4 +1,4 @@
-"""Tells GPU nodes from others, even where NFD has not labelled them."""
+"""Recognizes GPU nodes, even if NFD has not labelled them."""
 
 import re
 
@@ -16,8 +16,8 @@ _CLOUD_LABELS = ("k8s.amazonaws.com/accelerator", "cloud.google.com/gke-accelera
 _GPU_INSTANCES = re.compile(r"(?:p\d|gr?\d(?!ad))[\w-]*\.|(?:a[234]x?|g[24])-|Standard_N[CD]|(?:BM|VM)\.GPU")
 
 
-def gpu_sign(view: View, node: Obj) -> str:
-    """Why the node is taken to have NVIDIA GPUs, or the empty string."""
+def gpu_evidence(view: View, node: Obj) -> str:
+    """Returns the evidence that the node has NVIDIA GPUs, or the empty string."""
     labels = objects.labels(node)
     if labels.get("nvidia.com/gpu.present") == "false":
         return ""
@@ -42,7 +42,7 @@ def has_nfd_labels(node: Obj) -> bool:
 
 
 def advertised(node: Obj, field: str = "allocatable") -> float:
-    """GPUs in any form: whole, MIG slices, time slices, or passed through to virtual machines."""
+    """Counts GPUs in any form: whole, MIG slices, time slices, or passed through to virtual machines."""
     amounts = dig(node, "status", field, default={})
     prefixes = ("nvidia.com/", "volcano.sh/vgpu-number")
     return sum(objects.quantity(text) for resource, text in amounts.items() if resource.startswith(prefixes))

@@ -1,4 +1,4 @@
-"""How much input is read. Each limit lies above what a bundle from 1,000 nodes needs."""
+"""Limits on the input. Each is higher than a bundle from 1,000 nodes needs."""
 
 from gpu_conformance.errors import BadInput
 
@@ -10,10 +10,10 @@ ARCHIVE_DEPTH = 4
 DOCUMENT_DEPTH = 100
 ALIAS_VALUES = 1_000_000
 ALIAS_BYTES = 16 * MIB
-# Text packs up to about a hundredfold. Far beyond that an archive is padding, and is refused long before TOTAL_BYTES.
+# Text compresses about 100 times at most. An archive far beyond that is refused long before it reaches TOTAL_BYTES.
 EXPANSION = 500
 EXPANSION_FREE_BYTES = 256 * MIB
 
 
 class TooLarge(BadInput):
-    """The input is past a limit."""
+    """The input exceeds a limit."""

@@ -1,21 +1,32 @@
 """Takes a snapshot of a live cluster. It sends only GET requests, and never asks for a Secret."""
 
+import contextlib
+import itertools
+import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import parsedate_to_datetime
 
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.codes import CODES
-from gpu_conformance.diagnose.extension import extensions
-from gpu_conformance.diagnose.live_nodes import add_machines
+from gpu_conformance.diagnose.extension import extensions, read_from_pod
+from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence
 from gpu_conformance.diagnose.readers.api_objects import add_objects
+from gpu_conformance.diagnose.readers.logs import read_ending, read_failures
+from gpu_conformance.diagnose.readers.machines import UnnamedReport, add_readings, read_machines
 from gpu_conformance.diagnose.rules import observations
+from gpu_conformance.diagnose.rules.stack import is_of_stack, pod_state
 from gpu_conformance.diagnose.shapes import all_shapes
-from gpu_conformance.diagnose.snapshot import Gap, Snapshot
+from gpu_conformance.diagnose.snapshot import Gap, NodeReport, Snapshot
 from gpu_conformance.diagnose.view import View
-from gpu_conformance.kube.api import Api, ApiError
+from gpu_conformance.fakenode import inventory, smi
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.api import Api, ApiError, path_of
+from gpu_conformance.kube.describe import container_statuses
 from gpu_conformance.kube.kinds import Kind, Obj
+from gpu_conformance.kube.objects import dig
+from gpu_conformance.text import printable
 
 STATUS_LAG_SECONDS = 3.0
 METRIC_LAG_SECONDS = 16.0
@@ -23,10 +34,12 @@ METRIC_LAG_SECONDS = 16.0
 _EVENT_QUERIES = [{"fieldSelector": "type=Warning"}, {"fieldSelector": "type=Normal,reason=Unschedulable"}]
 # EndpointSlices say the same as Endpoints, and a list of all CRDs with their schemas is tens of megabytes.
 _NOT_LISTED = (types.ENDPOINTS, types.CRD)
+LOGGED_NODES, LOGS_ON_A_NODE = 10, 6
+LOG_LINES = 2000
 
 
 def take(api: Api, namespace: str = "") -> Snapshot:
-    """A list that the user may not read becomes a gap, and is tried in `namespace`. Raises where nothing answers."""
+    """A forbidden list becomes a gap, and is retried in `namespace`. Raises if the API server does not answer."""
     snapshot = Snapshot()
     versions = _served_versions(api)
     wanted = [name for name in all_shapes() if name not in _NOT_LISTED and name.partition(".")[2] in versions]
@@ -40,26 +53,28 @@ def take(api: Api, namespace: str = "") -> Snapshot:
     for extension in extensions():
         if extension.fetch:
             extension.fetch(api, snapshot)
-    add_machines(api, snapshot, [node for _, nodes in parts for node in nodes])
+    _add_machines(api, snapshot, [node for _, nodes in parts for node in nodes])
     return snapshot
 
 
-def take_steady(api: Api, pause: Callable[[float], None] = time.sleep, namespace: str = "") -> Snapshot:
-    """Books trail the pods by a moment. Where they disagree, looks again, to tell a lag from a fault."""
+def take_confirmed(api: Api, pause: Callable[[float], None] = time.sleep, namespace: str = "") -> Snapshot:
+    """Status and metrics lag behind the pods. If they disagree, a second snapshot shows whether that persists."""
     first = take(api, namespace)
-    doubts = [seen for seen in observations(View(first)) if CODES[seen.code].lags and seen.severity != "info"]
-    if not doubts:
+    mismatches = [seen for seen in observations(View(first)) if CODES[seen.code].lags and seen.severity != "info"]
+    if not mismatches:
         return first
-    pause(METRIC_LAG_SECONDS if any(seen.code == "metric-wrong" for seen in doubts) else STATUS_LAG_SECONDS)
+    pause(METRIC_LAG_SECONDS if any(seen.code == "metric-wrong" for seen in mismatches) else STATUS_LAG_SECONDS)
     second = take(api, namespace)
-    second.seen_before = sorted({seen.identity for seen in doubts})
+    second.seen_before = sorted({seen.identity for seen in mismatches})
     return second
 
 
 def _served_versions(api: Api) -> dict[str, list[str]]:
-    """For each API group, the preferred first."""
+    """Returns the versions of each API group, with the preferred version first."""
     groups = api.call("GET", "/apis").get("groups", ())
-    return {"": ["v1"]} | {group["name"]: [each["groupVersion"] for each in group["versions"]] for group in groups}
+    return {"": ["v1"]} | {
+        group["name"]: [version["groupVersion"] for version in group["versions"]] for group in groups
+    }
 
 
 def _server_time(api: Api) -> float:
@@ -71,7 +86,7 @@ def _server_time(api: Api) -> float:
 
 
 def _list(api: Api, type_name: str, versions: list[str], fallback: str) -> tuple[Snapshot, list[Obj]]:
-    """The objects of one type, and for nodes also their raw form."""
+    """Returns the objects of one type. Nodes are also returned unfiltered."""
     part, nodes = _list_in(api, type_name, versions, "")
     if fallback and not part.listed and part.gaps:
         own = _list_in(api, type_name, versions, fallback)[0]
@@ -105,3 +120,56 @@ def _queries(type_name: str) -> list[dict[str, str]]:
         return _EVENT_QUERIES
     selectors = filter(None, (extension.label_selectors.get(type_name) for extension in extensions()))
     return [{"labelSelector": selector} for selector in selectors] or [{}]
+
+
+def _add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
+    """Running nvidia-smi would need an exec, so on real nodes this reads logs, and only if something is wrong."""
+    view = View(snapshot)
+    found = [(node, read_machines(text, text, "", [])) for node, text in _fake_smi(raw_nodes)]
+    candidates = ((node, list(_containers_to_read(view, node))) for node in view.all(types.NODE))
+    for node, containers in itertools.islice(filter(operator.itemgetter(1), candidates), LOGGED_NODES):
+        for pod, container, is_previous in containers[:LOGS_ON_A_NODE]:
+            query = {"container": container, "tailLines": LOG_LINES, "limitBytes": 1 << 20}
+            query |= {"previous": "true"} if is_previous else {}
+            source = f"the log of {objects.title(pod)}"
+            text = printable(read_from_pod(api, snapshot, source, f"{path_of(pod)}/log", **query))
+            sightings = read_failures(text, source) or (read_ending(text, source) if is_previous else [])
+            logged = [NodeReport("", sightings=sightings)] if sightings else []
+            found.append((objects.name(node), [*read_machines(text, text, "", []), logged]))
+    readings = [
+        UnnamedReport(report, "", node, prefer_origin=True)
+        for node, forms in found
+        for form in forms
+        for report in form
+    ]
+    add_readings(snapshot, readings)
+
+
+def _fake_smi(raw_nodes: list[Obj]) -> Iterator[tuple[str, str]]:
+    """Yields what `nvidia-smi -q` would print on each of the suite's own fake GPU nodes."""
+    for node in raw_nodes:
+        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):  # someone else's annotation
+            if hardware := inventory.hardware_of(node):
+                yield objects.name(node), smi.query(hardware)
+
+
+def _containers_to_read(view: View, node: Obj) -> Iterator[tuple[Obj, str, bool]]:
+    """Yields the stack's pods and containers whose logs may explain a failure, and whether to read the previous run."""
+    pods = [pod for pod in view.pods_on(objects.name(node)) if is_of_stack(objects.name(pod), objects.namespace(pod))]
+    is_unvalidated = any("-validator" in objects.name(pod) and objects.phase(pod) == "Pending" for pod in pods)
+    lacks_gpus = gpu_evidence(view, node) and advertised(node) < max(advertised(node, "capacity"), 1)
+    for pod in pods:
+        name, state = objects.name(pod), pod_state(view, pod)
+        crashed = [status for status in container_statuses(pod) if status.get("lastState") and not status.get("ready")]
+        if state.is_failing and crashed:
+            yield pod, crashed[0].get("name", ""), "terminated" not in crashed[0].get("state", {})
+        elif state.step and ("-validator" in name or "nvidia-driver" in name or state.is_failing):
+            yield pod, state.step, False
+        elif is_unvalidated and name.startswith("nvidia-driver-daemonset"):
+            yield pod, "nvidia-driver-ctr", False
+        elif state.is_failing or (lacks_gpus and not state.step and ("device-plugin" in name or "toolkit" in name)):
+            yield (
+                pod,
+                next((container.get("name", "") for container in dig(pod, "spec", "containers", default=())), ""),
+                False,
+            )

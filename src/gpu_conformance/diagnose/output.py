@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Finding
 from gpu_conformance.diagnose.snapshot import Snapshot
+from gpu_conformance.kube import objects
 
 
 def as_text(snapshot: Snapshot, findings: list[Finding], trail: Sequence[str] = ()) -> str:
@@ -15,7 +16,7 @@ def as_text(snapshot: Snapshot, findings: list[Finding], trail: Sequence[str] = 
     read = ", ".join(f"{what}: {count}" for what, count in coverage(snapshot).items() if count) or "nothing"
     tally = f"Errors: {severities['error']}, warnings: {severities['warning']}, notes: {severities['info']}."
     text = "".join(f"{line}\n" for line in trail)
-    text += "".join(f"{each}\n" if each.caused_by else f"\n{each}\n" for each in findings)
+    text += "".join(f"{finding}\n" if finding.caused_by else f"\n{finding}\n" for finding in findings)
     return f"{text}\n{tally} This covers only what was read ({read}).".lstrip()
 
 
@@ -25,9 +26,7 @@ def as_json(snapshot: Snapshot, findings: list[Finding], trail: Sequence[str] = 
 
 
 def coverage(snapshot: Snapshot) -> dict[str, int]:
-    distinct = {
-        (types.type_of(obj), obj["metadata"].get("namespace"), obj["metadata"]["name"]) for obj in snapshot.objects
-    }
+    distinct = {(types.type_of(obj), objects.namespace(obj), objects.name(obj)) for obj in snapshot.objects}
     by_type = Counter(type_name for type_name, _, _ in distinct)
     return {
         "nodes": by_type[types.NODE],

@@ -24,7 +24,7 @@ _CORDONED = {"spec": {"taints": [{"key": "node.kubernetes.io/unschedulable", "ef
 
 
 class Threshold:
-    """Which nodes have at least some amount."""
+    """Finds the nodes that have at least a given amount."""
 
     def __init__(self, amounts: Iterable[float]) -> None:
         having = sets_by(amounts)
@@ -125,10 +125,10 @@ def _why_closed(node: Obj, tolerations: list[Obj]) -> str:
 
 
 def sets_by(keys: Iterable[K]) -> dict[K, int]:
-    """From a key for each node, the nodes of each key."""
+    """Takes one key per node, and returns the set of nodes for each key."""
     sets: dict[K, int] = defaultdict(int)
-    for at, key in enumerate(keys):
-        sets[key] |= 1 << at
+    for index, key in enumerate(keys):
+        sets[key] |= 1 << index
     return dict(sets)
 
 

@@ -1,4 +1,4 @@
-"""Explains one job: what it has led to, and the findings that bear on it."""
+"""Explains one job: the objects that it owns, and the findings that affect it."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.extension import extensions
 from gpu_conformance.diagnose.finding import Finding, Observation, some
-from gpu_conformance.diagnose.rules import gathered, observations, safe
-from gpu_conformance.diagnose.rules.stack_pods import pod_state
+from gpu_conformance.diagnose.rules import gathered, observations, safe_line
+from gpu_conformance.diagnose.rules.stack import pod_state
 from gpu_conformance.diagnose.snapshot import Snapshot
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import group_of, group_schedulers, is_unplaced
@@ -40,14 +40,13 @@ class Answer:
 
 
 def answer(snapshot: Snapshot, target: str, namespace: str) -> Answer:
-    """`target` is as kubectl takes it, such as `job/train`. Raises BadInput where nothing is known of it."""
+    """`target` is written as for kubectl, such as `job/train`. Raises BadInput if the snapshot does not have it."""
     view = View(snapshot)
     family = _family(view, target, namespace)
     pods = [obj for obj in family if obj["kind"] == "Pod"]
-    groups = [group_of(view, pod, each) for pod in pods for each in group_schedulers().values()]
-    others = list(
-        {objects.title(obj): obj for obj in (*family, *filter(None, groups)) if obj["kind"] != "Pod"}.values()
-    )
+    groups = [group_of(view, pod, scheduler) for pod in pods for scheduler in group_schedulers().values()]
+    by_title = {objects.title(obj): obj for obj in (*family, *filter(None, groups)) if obj["kind"] != "Pod"}
+    others = list(by_title.values())
     queues = {objects.title(queue): queue for obj in others for queue in _queues(view, obj)}
     own = {*map(objects.title, (*others, *pods)), *queues}
     own |= {f"Node {objects.node_of(pod)}" for pod in pods if objects.occupies_node(pod)}
@@ -55,7 +54,7 @@ def answer(snapshot: Snapshot, target: str, namespace: str) -> Answer:
     codes = {seen.code for seen in found if seen.subject in own}
     is_stuck = any(map(is_unplaced, pods)) or (not pods and not any(objects.is_true(obj, "Complete") for obj in others))
 
-    def bears_on_it(seen: Observation) -> bool:
+    def is_relevant(seen: Observation) -> bool:
         if seen.subject in own or seen.code == "input-incomplete" or (seen.node and f"Node {seen.node}" in own):
             return True
         if seen.code == "known-defect":
@@ -71,11 +70,11 @@ def answer(snapshot: Snapshot, target: str, namespace: str) -> Answer:
     trail = [f"{objects.title(obj)}: {_state(obj)}" for obj in (*others[:_LINES], *queues.values())]
     trail.append(f"Pods: {some(f'{count} {state}' for state, count in states.most_common()) or 'none'}")
     trail[-1] += f", on {some(nodes)}" if nodes else ""
-    return Answer(list(map(safe, trail)), gathered(view, filter(bears_on_it, found)))
+    return Answer(list(map(safe_line, trail)), gathered(view, filter(is_relevant, found)))
 
 
 def _family(view: View, target: str, namespace: str) -> list[Obj]:
-    """The object and all that it owns. An owner of a type that is not read is known from its children."""
+    """Returns the object and all that it owns. An owner that is not in the snapshot is found by its children."""
     word, _, name = target.partition("/")
     word = word.partition(".")[0].lower()
     word = _SHORT.get(word, word)
@@ -101,8 +100,8 @@ def _family(view: View, target: str, namespace: str) -> list[Obj]:
 
 def _queues(view: View, obj: Obj) -> list[Obj]:
     found = [queue for extension in extensions() if extension.queues_of for queue in extension.queues_of(view, obj)]
-    schedulers = [each for each in group_schedulers().values() if each.group_type == types.type_of(obj)]
-    found += [view.get(each.queue_type, dig(obj, "spec", "queue", default="")) for each in schedulers]
+    schedulers = [scheduler for scheduler in group_schedulers().values() if scheduler.group_type == types.type_of(obj)]
+    found += [view.get(scheduler.queue_type, dig(obj, "spec", "queue", default="")) for scheduler in schedulers]
     return list(filter(None, found))
 
 
@@ -110,5 +109,5 @@ def _state(obj: Obj) -> str:
     conditions = dig(obj, "status", "conditions", default=())
     phase = dig(obj, "status", "phase") or dig(obj, "status", "state")
     words = ["suspended" if dig(obj, "spec", "suspend") else "", phase]
-    words += [f"{each.get('type')}={each.get('status')}" for each in conditions[-3:] if not phase]
+    words += [f"{condition.get('type')}={condition.get('status')}" for condition in conditions[-3:] if not phase]
     return ", ".join(filter(None, words)) or "exists"

@@ -1,11 +1,12 @@
-"""A snapshot as a file."""
+"""Writes and reads snapshot files."""
 
 import dataclasses
 import json
 import re
 from pathlib import Path
 
-from gpu_conformance.diagnose.snapshot import Snapshot
+from gpu_conformance.diagnose import signatures
+from gpu_conformance.diagnose.snapshot import LogMatch, Snapshot
 from gpu_conformance.errors import BadInput
 from gpu_conformance.kube.kinds import Obj
 
@@ -14,7 +15,7 @@ FORMAT = 1
 
 
 def dumps(snapshot: Snapshot) -> str:
-    """JSON with an object on each line, so that grep works on it and a damaged copy can be read in part."""
+    """Returns JSON with one object per line, so that grep works on it and a damaged copy can be read in part."""
     rest = dataclasses.asdict(dataclasses.replace(snapshot, objects=[]))
     del rest["objects"]
     head = json.dumps({"kind": KIND, "format": FORMAT} | rest)[:-1]
@@ -30,7 +31,7 @@ def save(snapshot: Snapshot, path: Path) -> None:
 
 
 def refuse_other_format(text: str, source: str) -> None:
-    """By its first line, so that one which is also cut short is not read in part, or as a log."""
+    """Checks only the start, so that a truncated snapshot of another format is not read in part or as a log."""
     head = text[:400]
     found = re.search(r'"format":\s*([^,}\s]{1,20})', head) if re.search(rf'"kind":\s*"{KIND}"', head) else None
     if found:
@@ -43,11 +44,16 @@ def require_format(number: object, source: str) -> None:
 
 
 def parse(document: Obj) -> Snapshot:
-    """Its objects are not scrubbed yet. Raises ValueError for a damaged snapshot."""
+    """The caller must scrub the objects. Raises ValueError for a damaged snapshot."""
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        return TypeAdapter(Snapshot).validate_python(document)
+        snapshot = TypeAdapter(Snapshot).validate_python(document)
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"the snapshot's {'.'.join(map(str, first['loc']))} is wrong: {first['msg']}") from None
+    for machine in snapshot.machines:
+        matched = [LogMatch(row.id, "", line) for line in machine.failures for row, _ in signatures.matches(line)]
+        machine.sightings[:0] = matched
+        machine.failures = [line for line in machine.failures if not any(signatures.matches(line))]
+    return snapshot

@@ -1,4 +1,4 @@
-"""Checks on single values from outside. Each returns the value in its one form, or raises ValueError."""
+"""Validators for untrusted values. Each returns the value in a normal form, or raises ValueError."""
 
 import math
 from datetime import UTC, datetime
@@ -53,7 +53,7 @@ def number_or(value: object, default: float) -> float:
 
 
 def moment(value: object) -> float | None:
-    """An RFC 3339 time as seconds since the epoch."""
+    """Converts an RFC 3339 time to seconds since the epoch."""
     try:
         parsed = datetime.fromisoformat(str(value))
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

@@ -22,14 +22,18 @@ def _annotations(given: dict[str, Any]) -> dict[str, str]:
 
 
 def _arguments(given: list[Any]) -> list[str]:
-    return [word(each) for each in given if word(each).startswith(("--feature-gates=", "--metrics-bind-address="))]
+    return [
+        word(argument)
+        for argument in given
+        if word(argument).startswith(("--feature-gates=", "--metrics-bind-address="))
+    ]
 
 
 def _claims(given: Any) -> list[dict[str, str]]:
-    """Release a3f0203 stored only whether there are any."""
+    """An old snapshot has only a boolean here, which says whether the pod has claims."""
     keys = ("name", "resourceClaimName", "resourceClaimTemplateName")
     claims = [{}] * given if isinstance(given, bool) else given
-    return [{key: word(each.get(key)) for key in keys} for each in claims]
+    return [{key: word(claim.get(key)) for key in keys} for claim in claims]
 
 
 def words(names: str) -> dict[str, Any]:
@@ -139,7 +143,7 @@ def all_shapes() -> dict[str, dict[str, Any]]:
     return shapes
 
 
-class Misshapen(ValueError):
+class InvalidField(ValueError):
     def __init__(self, problem: str) -> None:
         self.problem = problem
         self.path: list[str] = []
@@ -157,28 +161,28 @@ def scrubbed(obj: Obj) -> Obj | None:
         return None
     kept: Obj = _fit(obj, shape | _HEAD)
     if not dig(kept, "metadata", "name"):
-        raise Misshapen("it has no name")
+        raise InvalidField("it has no name")
     return kept
 
 
 def _fit(value: Any, shape: Any) -> Any:
     if isinstance(shape, list):
         if not isinstance(value, list):
-            raise Misshapen("is not a list")
-        return [_fit(each, shape[0]) for each in value if each is not None]
+            raise InvalidField("is not a list")
+        return [_fit(item, shape[0]) for item in value if item is not None]
     if not isinstance(shape, dict):
         try:
             return shape(value)
         except (ValueError, TypeError, AttributeError) as error:
-            raise Misshapen(str(error) if isinstance(error, ValueError) else "has the wrong type") from None
+            raise InvalidField(str(error) if isinstance(error, ValueError) else "has the wrong type") from None
     if not isinstance(value, dict):
-        raise Misshapen("is not a mapping")
+        raise InvalidField("is not a mapping")
     kept, any_key = {}, shape.get("*")
-    for key, each in value.items():
-        if each is not None and (inner := shape.get(key, any_key)):
+    for key, item in value.items():
+        if item is not None and (inner := shape.get(key, any_key)):
             try:
-                kept[key] = _fit(each, inner)
-            except Misshapen as error:
+                kept[key] = _fit(item, inner)
+            except InvalidField as error:
                 error.path.insert(0, key)
                 raise
     return kept

@@ -23,16 +23,16 @@ Facts = frozenset[tuple[str, str]]
 
 @dataclass
 class Supply:
-    """By node. Devices that are not tied to one node are under the empty string."""
+    """Device counts by node. Devices that are not tied to one node are under the empty string."""
 
     total: Counter[str] = field(default_factory=Counter)
     free: Counter[str] = field(default_factory=Counter)
 
 
 def required_facts(selectors: Iterable[Obj]) -> tuple[Facts, bool]:
-    """What a device must have, and whether that is all. Of CEL, only equalities joined by `&&` are understood."""
+    """Returns what a device must have, and whether that is complete. Only CEL equalities joined by `&&` are read."""
     facts, is_all = set(), True
-    for expression in (dig(each, "cel", "expression", default="") for each in selectors):
+    for expression in (dig(selector, "cel", "expression", default="") for selector in selectors):
         clauses = [""] if re.search(r"[|?(]", expression) else expression.split("&&")
         for match in (_EQUALITY.fullmatch(clause.strip()) for clause in clauses):
             if match:
@@ -45,12 +45,12 @@ class Slices:
     def __init__(self, view: View) -> None:
         claims = view.all(types.RESOURCE_CLAIM)
         taken = {
-            tuple(map(each.get, ("driver", "pool", "device"))) for claim in claims for each in dra.allocated(claim)
+            tuple(map(result.get, ("driver", "pool", "device"))) for claim in claims for result in dra.allocated(claim)
         }
         self._devices: list[tuple[Facts, str, bool]] = []
         self._supplies: dict[Facts, Supply] = defaultdict(Supply)
         self.gpu_nodes: set[str] = set()
-        for spec in (each.get("spec", {}) for each in view.all(types.RESOURCE_SLICE)):
+        for spec in (resource_slice.get("spec", {}) for resource_slice in view.all(types.RESOURCE_SLICE)):
             driver, node = spec.get("driver", ""), spec.get("nodeName", "")
             for device in spec.get("devices", ()):
                 is_free = (driver, dig(spec, "pool", "name"), device.get("name")) not in taken
@@ -72,5 +72,9 @@ def slices_of(view: View) -> Slices:
 
 
 def _facts(driver: str, device: Obj) -> Facts:
-    named = {key if "/" in key else f"{driver}/{key}": each for key, each in device.get("attributes", {}).items()}
-    return frozenset({(_DRIVER, driver), *((key, each["string"]) for key, each in named.items() if "string" in each)})
+    named = {
+        key if "/" in key else f"{driver}/{key}": attribute for key, attribute in device.get("attributes", {}).items()
+    }
+    return frozenset(
+        {(_DRIVER, driver), *((key, attribute["string"]) for key, attribute in named.items() if "string" in attribute)}
+    )

@@ -1,4 +1,4 @@
-"""All that a diagnosis knows, whether it came from a cluster or from files."""
+"""The input of a diagnosis, read from a cluster or from files. The field names are the keys of format 1."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from gpu_conformance.kube.kinds import Obj
 
 @dataclass
 class Gpu:
-    """`address` is the PCI address, or empty where only a part of the output was pasted."""
+    """`address` is the PCI address, or empty if only a part of the output was pasted."""
 
     address: str = ""
     product: str = ""
@@ -27,8 +27,8 @@ class Xid:
 
 
 @dataclass
-class Sighting:
-    """A line that matches the signature of a known failure. With no `signature`, it is the error that ends a log."""
+class LogMatch:
+    """A log line that matches a known failure. If `signature` is empty, it is the error that ends the log."""
 
     signature: str
     source: str
@@ -38,12 +38,12 @@ class Sighting:
 
 
 @dataclass
-class Machine:
+class NodeReport:
     """What nvidia-smi and the logs say about one node.
 
-    `gpu_count` is None where no output gives the total, and `gpus` is shorter than it where output was cut.
+    `gpu_count` is None if no output gives the total, and `gpus` has fewer items if the output was cut.
     `may_have_more` marks a count from a table that could have been cut between two rows.
-    Only release a3f0203 stored `failures`, which are lines of logs.
+    `failures` has the raw log lines of an old snapshot. Those that match a known failure move to `sightings` on load.
     """
 
     name: str
@@ -57,7 +57,7 @@ class Machine:
     mlx5: list[str] | None = None
     failures: list[str] = field(default_factory=list)
     validator_errors: list[str] = field(default_factory=list)
-    sightings: list[Sighting] = field(default_factory=list)
+    sightings: list[LogMatch] = field(default_factory=list)
 
 
 @dataclass
@@ -83,7 +83,7 @@ class CardMetric:
 
 @dataclass
 class Gap:
-    """Something that was not read. A harmless one is a stray file that holds nothing for the rules."""
+    """Input that was not read. A harmless gap, such as a stray file, does not make the diagnosis incomplete."""
 
     source: str
     reason: str
@@ -94,13 +94,13 @@ class Gap:
 class Snapshot:
     """`listed` maps a type to the namespaces in which all its objects are known, with `*` for the whole cluster.
 
-    `taken_at` is None for files. `seen_before` names the disagreements that an earlier look also found, and is None
-    where there was only one look.
+    `taken_at` is None for files. `seen_before` names the mismatches that an earlier snapshot had, and is None if no
+    earlier snapshot was taken.
     """
 
     objects: list[Obj] = field(default_factory=list)
     listed: dict[str, list[str]] = field(default_factory=dict)
-    machines: list[Machine] = field(default_factory=list)
+    machines: list[NodeReport] = field(default_factory=list)
     pod_rows: list[PodRow] = field(default_factory=list)
     metrics: list[CardMetric] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)

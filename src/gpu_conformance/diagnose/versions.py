@@ -14,8 +14,8 @@ _TAG = r"(?::v?(\d+\.\d+\.\d+)|[:@]|$)"
 
 @functools.cache
 def _images() -> dict[str, tuple[re.Pattern[str], re.Pattern[str]]]:
-    """For each component: its images' names in full, and their last part alone."""
-    patterns = {name: each.image_pattern for name, each in registry.charts().items() if each.image_pattern}
+    """Returns two patterns per component: for its full image names, and for only their last path segment."""
+    patterns = {name: chart.image_pattern for name, chart in registry.charts().items() if chart.image_pattern}
     return {
         name: (re.compile(f"(?:^|/)(?:{text}){_TAG}", re.I), re.compile(f"/(?:{text.rpartition('/')[2]}){_TAG}"))
         for name, text in patterns.items()
@@ -24,15 +24,15 @@ def _images() -> dict[str, tuple[re.Pattern[str], re.Pattern[str]]]:
 
 @functools.cache
 def owner_by_namespace(namespace: str) -> str:
-    """A component whose images and pods have everyday names, such as `scheduler`, is known by its namespace."""
+    """Identifies a component by its namespace, if its images and pods have generic names such as `scheduler`."""
     found = (
-        name for name, each in registry.charts().items() if each.namespace == namespace and "/" in each.image_pattern
+        name for name, chart in registry.charts().items() if chart.namespace == namespace and "/" in chart.image_pattern
     )
     return next(found, "")
 
 
 def component_of(obj: Obj) -> tuple[str, str]:
-    """The component that a pod or a Deployment belongs to, and its version. Either may be empty."""
+    """Returns the component that a pod or a Deployment belongs to, and its version. Either may be empty."""
     spec = dig(obj, "spec", "template", "spec", default=obj.get("spec", {}))
     owner = owner_by_namespace(dig(obj, "metadata", "namespace", default=""))
     for image in (container.get("image", "")[:500] for container in spec.get("containers", ())):

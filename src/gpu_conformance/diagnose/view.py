@@ -1,6 +1,7 @@
 """A snapshot with the indexes that keep every rule linear in its size."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from gpu_conformance.diagnose import types
@@ -11,10 +12,21 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 
-# How long a state may last before it counts as trouble.
+# How long a state may last before it is reported as a problem.
 STARTING_SECONDS = 120
 SETTLING_SECONDS = 30
 SCHEDULING_SECONDS = 10
+_ON_A_NODE = {"Pulling", "Pulled", "Created", "Started"}
+_PLACED = {"Scheduled", "BindingSucceed", "FailedCreatePodSandBox", *_ON_A_NODE}
+_ENDED_BY = {
+    **dict.fromkeys(("FilteringFailed", "BindingFailed", "Unschedulable"), _PLACED),
+    **dict.fromkeys(("FailedCreatePodSandBox", "FailedMount", "NetworkNotReady"), _ON_A_NODE),
+    **dict.fromkeys(("Pending", "Inadmissible"), frozenset({"QuotaReserved", "Admitted"})),
+    "FailedScheduling": {"FailedScheduling", *_PLACED},  # only the scheduler's last message applies
+    "FailedCreate": {"SuccessfulCreate"},
+    "Failed": {"Started"},
+}
+"""Maps an event's reason to the reasons of later events that resolve it."""
 
 
 class View:
@@ -33,7 +45,7 @@ class View:
         return self._objects[type_name].get((namespace, name))
 
     def knows_all(self, type_name: str, namespace: str = "*") -> bool:
-        """Whether an object that is not in the snapshot is not in the cluster either."""
+        """Whether the snapshot has every object of this type in the namespace, or in the cluster for `*`."""
         return not self._listed.get(type_name, set()).isdisjoint(("*", namespace))
 
     def lacks(self, type_name: str, name: str, namespace: str = "") -> bool:
@@ -43,7 +55,7 @@ class View:
         return self._pods_by_node.get(node, [])
 
     def events(self, obj: Obj) -> list[Obj]:
-        """Oldest first."""
+        """Returns the object's events, oldest first."""
         kind, name, known = obj["kind"], objects.name(obj), self.events_by_subject
         # A pasted table of events may not say its namespace.
         events = known.get((kind, objects.namespace(obj), name)) or known.get((kind, "", name), [])
@@ -51,12 +63,12 @@ class View:
         return [event for event in events if not uid or dig(event, "involvedObject", "uid", default=uid) == uid]
 
     def age(self, stamp: str | None) -> float | None:
-        """In seconds. For files it is a lower bound, measured to the newest time in them."""
+        """Returns the age in seconds. For files it is a lower bound, measured to the newest timestamp in them."""
         then = moment(stamp)
         return None if then is None else self._now - then
 
-    def once_lasted(self, stamp: str | None, seconds: float, severity: Severity | None = None) -> Severity | None:
-        """`info` for a state that may yet pass. Files do not say when they were saved, so their states count as old."""
+    def severity_by_age(self, stamp: str | None, seconds: float, severity: Severity | None = None) -> Severity | None:
+        """Returns `info` for a state younger than `seconds`. Files have no save time, so their states count as old."""
         age = None if self.snapshot.taken_at is None else self.age(stamp)
         return "info" if age is not None and age < seconds else severity
 
@@ -80,12 +92,27 @@ class View:
     @cached_property
     def events_by_subject(self) -> dict[tuple[str, ...], list[Obj]]:
         events = defaultdict(list)
-        for event in sorted(self.all(types.EVENT), key=lambda e: e.get("lastTimestamp") or e.get("eventTime") or ""):
+        for event in sorted(self.all(types.EVENT), key=_event_time):
             about = event.get("involvedObject", {})
             events[tuple(about.get(key, "") for key in ("kind", "namespace", "name"))].append(event)
         return events
 
 
+def _event_time(event: Obj) -> str:
+    return event.get("lastTimestamp") or event.get("eventTime") or ""
+
+
 def created(obj: Obj) -> str | None:
     stamp: str | None = dig(obj, "metadata", "creationTimestamp")
     return stamp
+
+
+def unresolved_messages(events: list[Obj], reached: Iterable[str] = ()) -> list[str]:
+    """Returns the messages of the events that no later event has resolved, oldest first."""
+    later, messages = set(reached), []
+    for event in reversed(events):
+        reason = event.get("reason", "")
+        if later.isdisjoint(_ENDED_BY.get(reason, ())):
+            messages.append(f"{reason}: {event.get('message', '')}")
+        later.add(reason)
+    return messages[::-1]

@@ -1,4 +1,4 @@
-"""The GPU pods that wait for a node, gathered into their gangs."""
+"""The GPU pods that wait for a node, grouped into their gangs."""
 
 import functools
 from collections import defaultdict
@@ -46,7 +46,7 @@ class Waiting:
 
 @functools.cache
 def group_schedulers() -> dict[str, PodGroups]:
-    return {name: each.pod_groups for name, each in registry.adapters().items() if each.pod_groups}
+    return {name: adapter.pod_groups for name, adapter in registry.adapters().items() if adapter.pod_groups}
 
 
 def group_of(view: View, pod: Obj, groups: PodGroups) -> Obj | None:
@@ -55,7 +55,7 @@ def group_of(view: View, pod: Obj, groups: PodGroups) -> Obj | None:
 
 
 def is_unplaced(pod: Obj) -> bool:
-    """A gated pod is not the scheduler's yet."""
+    """A pod with a scheduling gate does not count, because the scheduler has not seen it yet."""
     held_back = objects.is_deleting(pod) or dig(pod, "spec", "schedulingGates")
     return "spec" in pod and not objects.node_of(pod) and objects.phase(pod) == "Pending" and not held_back
 
@@ -64,12 +64,14 @@ def waiting_work(view: View) -> list[Waiting]:
     members: dict[int, list[Obj]] = defaultdict(list)
     schedulers, work = group_schedulers(), []
     for pod in view.all(types.POD):
-        if group := next(filter(None, (group_of(view, pod, each) for each in schedulers.values())), None):
+        if group := next(filter(None, (group_of(view, pod, scheduler) for scheduler in schedulers.values())), None):
             members[id(group)].append(pod)
         elif is_unplaced(pod) and holding(pod):
-            named = (name for name, each in schedulers.items() if objects.labels(pod).get(each.queue_label))
+            named = (name for name, scheduler in schedulers.items() if objects.labels(pod).get(scheduler.queue_label))
             work.append(Waiting(objects.title(pod), [pod], None, 1, next(named, "")))
-    for name, group in [(name, group) for name, each in schedulers.items() for group in view.all(each.group_type)]:
+    for name, group in [
+        (name, group) for name, scheduler in schedulers.items() for group in view.all(scheduler.group_type)
+    ]:
         pods = members[id(group)]
         unplaced = [pod for pod in pods if is_unplaced(pod) and holding(pod)]
         minimum = int(dig(group, "spec", "minMember", default=1))
@@ -83,8 +85,10 @@ def waiting_work(view: View) -> list[Waiting]:
 
 
 def scheduler_says(view: View, work: Waiting) -> str:
-    """The end of a line of evidence: the scheduler's own last word on the work, if it has one."""
-    said = [each.get("message") for each in dig(work.group, "status", "schedulingConditions", default=())][-1:]
+    """Returns the scheduler's last message about the work, as a suffix for a line of evidence."""
+    said = [condition.get("message") for condition in dig(work.group, "status", "schedulingConditions", default=())][
+        -1:
+    ]
     for pod in work.pods[:1]:
         # A separate binder reports its own failures, on PodBound.
         said += [objects.condition(pod, kind).get("message") for kind in ("PodBound", "PodScheduled")]

@@ -1,4 +1,7 @@
-"""YAML as plain data, with limits on depth and aliases. Scalars stay text: the shapes say what each one is."""
+"""Parses YAML with limits on depth and aliases.
+
+Unlike `yaml_file`, it parses in one pass, keeps scalars as text for the shapes to convert, and never quotes the input.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,13 +10,11 @@ import yaml
 
 from gpu_conformance.diagnose import limits
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-
 
 def parse_yaml(text: str) -> Any:
-    """The first document. Raises ValueError, whose message quotes none of the text, since it may be a Secret."""
+    """Returns the first document. A ValueError quotes none of the text, which may be a Secret."""
     try:
-        events = yaml.parse(text, Loader=_LOADER)
+        events = yaml.parse(text, Loader=yaml.CBaseLoader)
         first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
         return first and _Tree(events).value(first, 0)
     except yaml.YAMLError:

@@ -1,4 +1,4 @@
-"""Every GPU node has NFD's worker and gpu-operator's operands, and advertises its GPUs."""
+"""Checks that every GPU node has NFD's worker and gpu-operator's operands, and advertises its GPUs."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation, Severity, some
-from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_sign, has_nfd_labels
+from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence, has_nfd_labels
 from gpu_conformance.diagnose.placement import is_down, unmet_selector
 from gpu_conformance.diagnose.slices import slices_of
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
@@ -26,17 +26,17 @@ _IMPLIED = [
 
 
 def observe(view: View) -> Iterator[Observation]:
-    daemons = [each for each in view.all(types.DAEMON_SET) if "spec" in each]
-    workers = [each for each in daemons if NFD_WORKER.search(objects.name(each))]
-    operands = [each for each in daemons if OPERAND.match(objects.name(each))]
-    signs = {objects.name(node): gpu_sign(view, node) for node in view.all(types.NODE)}
+    daemons = [daemon for daemon in view.all(types.DAEMON_SET) if "spec" in daemon]
+    workers = [daemon for daemon in daemons if NFD_WORKER.search(objects.name(daemon))]
+    operands = [daemon for daemon in daemons if OPERAND.match(objects.name(daemon))]
+    signs = {objects.name(node): gpu_evidence(view, node) for node in view.all(types.NODE)}
     no_gpu_nodes = not any(signs.values())
     for node in view.all(types.NODE):
         subject, sign = objects.title(node), signs[objects.name(node)]
         yield from _paused(view, node)
         if not sign:
             if no_gpu_nodes and not has_nfd_labels(node):
-                yield from _unexamined(view, node, workers)
+                yield from _possible_gpu_node(view, node, workers)
         elif is_down(node):
             yield Observation("node-not-ready", subject, objects.condition_text(objects.condition(node, "Ready")))
         else:
@@ -63,7 +63,7 @@ def _paused(view: View, node: Obj) -> Iterator[Observation]:
 
 
 def _absence(view: View, daemon: Obj, node: Obj) -> str | None:
-    """Why the DaemonSet has no pod on the node: None where it has one or may have, and empty for no known reason."""
+    """Returns why the DaemonSet has no pod on the node: None if it has or may have one, empty if it is unknown."""
     for pod in view.pods_on(objects.name(node)):
         if any(owner.get("name") == objects.name(daemon) for owner in objects.owners(pod)):
             return None
@@ -83,11 +83,10 @@ def _absent(view: View, code: str, node: Obj, daemon: Obj, reason: str, more: st
         step = "Give the node that label, or correct the DaemonSet's selector in the Helm values."
         return Observation(code, subject, f"the node does not meet the {reason} of {title}{more}", reason, None, step)
     newer = max(created(node) or "", created(daemon) or "")
-    severity = view.once_lasted(newer, STARTING_SECONDS, "warning")
+    severity = view.severity_by_age(newer, STARTING_SECONDS, "warning")
     step = "Run `kubectl describe` on the DaemonSet: its pod may be refused or unschedulable."
-    return Observation(
-        code, subject, f"{title} has no pod here, though no taint or selector stops it", "", severity, step
-    )
+    evidence = f"{title} has no pod here, though no taint or selector stops it"
+    return Observation(code, subject, evidence, "", severity, step)
 
 
 def _missing_worker(view: View, node: Obj, workers: list[Obj], sign: str) -> Iterator[Observation]:
@@ -95,20 +94,14 @@ def _missing_worker(view: View, node: Obj, workers: list[Obj], sign: str) -> Ite
     if workers and None not in reasons:
         yield _absent(view, "nfd-worker-missing", node, workers[0], reasons[0] or "", f"; it is a GPU node by {sign}")
     elif not workers and not has_nfd_labels(node) and not advertised(node):
-        taints = [
-            objects.taint_text(taint)
-            for taint in objects.untolerated(
-                node, [*_IMPLIED, {"key": NVIDIA, "operator": "Exists", "effect": "NoSchedule"}]
-            )
-        ]
+        tolerations = [*_IMPLIED, {"key": NVIDIA, "operator": "Exists", "effect": "NoSchedule"}]
+        taints = some(map(objects.taint_text, objects.untolerated(node, tolerations)))
         if taints and not view.knows_all(types.DAEMON_SET):
-            evidence = (
-                f"it has no NFD labels, and the taint {some(taints)}, which NFD's worker does not tolerate by default"
-            )
-            yield Observation("nfd-worker-missing", objects.title(node), evidence, some(taints), "warning")
+            evidence = f"it has no NFD labels, and the taint {taints}, which NFD's worker does not tolerate by default"
+            yield Observation("nfd-worker-missing", objects.title(node), evidence, taints, "warning")
 
 
-def _unexamined(view: View, node: Obj, workers: list[Obj]) -> Iterator[Observation]:
+def _possible_gpu_node(view: View, node: Obj, workers: list[Obj]) -> Iterator[Observation]:
     """In a cluster with no known GPU node, any worker node that NFD cannot reach may be one."""
     if not {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"} & objects.labels(node).keys():
         reasons = [_absence(view, worker, node) for worker in workers]
@@ -128,7 +121,7 @@ def _missing_operands(view: View, node: Obj, operands: list[Obj]) -> Iterator[Ob
                 continue
             if labels.get(f"{NVIDIA}.workload.config", "container") != "container":
                 continue
-            if key not in labels and view.once_lasted(created(node), SETTLING_SECONDS):
+            if key not in labels and view.severity_by_age(created(node), SETTLING_SECONDS):
                 continue
             reason += f" (the node has {labels[key]})" if key in labels else ""
         if reason is not None:
@@ -144,9 +137,8 @@ def _advertising(view: View, node: Obj, sign: str) -> Iterator[Observation]:
         has_driver = any("dra-driver" in objects.name(pod) for pod in view.pods_on(objects.name(node)))
         if not has_driver and objects.name(node) not in slices_of(view).gpu_nodes:
             evidence = f"allocatable {NVIDIA} is 0, though it is a GPU node by {sign}"
-            yield Observation(
-                "gpus-not-advertised", subject, evidence, severity=view.once_lasted(created(node), SETTLING_SECONDS)
-            )
+            severity = view.severity_by_age(created(node), SETTLING_SECONDS)
+            yield Observation("gpus-not-advertised", subject, evidence, severity=severity)
     elif offered < present:
         evidence = f"{offered:g} of its capacity of {present:g} are allocatable, which counts health and not use"
         yield Observation("gpu-unhealthy", subject, evidence)

@@ -1,4 +1,4 @@
-"""The ClusterPolicy is ready, and `ready` has something behind it."""
+"""Checks that the ClusterPolicy is ready, and that a ready one has deployed its operands."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from gpu_conformance.components.gpu_operator.diagnosis import CLUSTER_POLICY
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.gpu_nodes import has_nfd_labels
-from gpu_conformance.diagnose.rules.stack_pods import effect, is_of_stack
+from gpu_conformance.diagnose.rules.stack import effect, is_of_stack
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -28,30 +28,32 @@ def observe(view: View) -> Iterator[Observation]:
 def _policy(view: View, policy: Obj) -> Iterator[Observation]:
     subject, state = objects.title(policy), dig(policy, "status", "state")
     ready, error = condition(policy, "Ready"), condition(policy, "Error")
-    operands = [each for each in view.all(types.DAEMON_SET) if OPERAND.match(objects.name(each))]
-    wanted = [dig(each, "status", "desiredNumberScheduled") for each in operands]
+    operands = [daemon for daemon in view.all(types.DAEMON_SET) if OPERAND.match(objects.name(daemon))]
+    wanted = [dig(operand, "status", "desiredNumberScheduled") for operand in operands]
     if state == "notReady" or error.get("status") == "True":
         since = error.get("lastTransitionTime") or created(policy)
         evidence = f"its state is {state}" + (f", with {condition_text(error)}" if error else "")
-        yield Observation("operator-not-ready", subject, evidence, severity=view.once_lasted(since, SETTLING_SECONDS))
+        yield Observation(
+            "operator-not-ready", subject, evidence, severity=view.severity_by_age(since, SETTLING_SECONDS)
+        )
     elif state == "ready" and ready.get("reason") in ("NFDLabelsMissing", "NoGPUNodes"):
         yield Observation("ready-but-empty", subject, f"its state is ready, with {condition_text(ready)}")
     elif state == "ready" and set(wanted) == {0}:
         yield Observation("ready-but-empty", subject, f"its state is ready, and all {len(wanted)} operands want 0 pods")
     elif not state and view.snapshot.taken_at:
-        severity = view.once_lasted(created(policy), STARTING_SECONDS)
+        severity = view.severity_by_age(created(policy), STARTING_SECONDS)
         yield Observation("not-settled", subject, "gpu-operator has written no status", severity=severity)
 
 
 def _without_operands(view: View) -> Iterator[Observation]:
-    """From the names of the pods, where no node shows that NFD has been at work."""
+    """Uses only the names of the pods, if no node has NFD's labels."""
     names = [row.name for row in view.snapshot.pod_rows]
     names += [objects.name(pod) for pod in view.all(types.POD) if view.knows_all(types.POD, objects.namespace(pod))]
     workers = [name for name in names if NFD_WORKER.search(name)]
     operator = [name for name in names if _OPERATOR.fullmatch(name)]
     if not operator or any(map(OPERAND.match, names)) or any(map(has_nfd_labels, view.all(types.NODE))):
         return
-    if not workers and not any(NFD_WORKER.search(objects.name(each)) for each in view.all(types.DAEMON_SET)):
+    if not workers and not any(NFD_WORKER.search(objects.name(daemon)) for daemon in view.all(types.DAEMON_SET)):
         evidence = "gpu-operator is there, with no NFD worker and no operand"
         yield Observation("nfd-worker-missing", f"Pod {operator[0]}", evidence, "none", next_step=_NO_WORKERS)
     elif workers and not view.all(CLUSTER_POLICY):
@@ -60,8 +62,8 @@ def _without_operands(view: View) -> Iterator[Observation]:
 
 
 def _counts(view: View) -> Iterator[Observation]:
-    """DaemonSets from a table or a description, which have only their counts."""
-    for daemon in [each for each in view.all(types.DAEMON_SET) if "spec" not in each]:
+    """Checks the DaemonSets from a table or a description, which have only their pod counts."""
+    for daemon in [daemon for daemon in view.all(types.DAEMON_SET) if "spec" not in daemon]:
         name, subject = objects.name(daemon), objects.title(daemon)
         wanted, ready = (dig(daemon, "status", key) for key in ("desiredNumberScheduled", "numberReady"))
         if wanted == 0 and NFD_WORKER.search(name):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gpu_conformance.diagnose.finding import Observation
-from gpu_conformance.diagnose.rules.stack_pods import StackPod, stack_pods
+from gpu_conformance.diagnose.rules.stack import StackPod, stack_pods
 from gpu_conformance.diagnose.view import STARTING_SECONDS, View
 
 _STEPS = {
@@ -36,9 +36,8 @@ def _stuck(view: View, pod: StackPod, cuda_fails: bool) -> Observation:
     step = pod.step or (list(_STEPS)[int(done[1])] if done else "cuda-validation" if cuda_fails else "")
     evidence = f"{row.name} is {row.status}" + (f" at the step {step}" if step else "; a table does not show the step")
     machine = view.machines.get(row.node) or view.machines.get(row.name)
-    evidence += pod.detail + "".join(
-        f"; its log says: {line}" for line in (machine.validator_errors if machine else ())
-    )
+    logged = machine.validator_errors if machine else []
+    evidence += pod.detail + "".join(f"; its log says: {line}" for line in logged)
     limit = _VALIDATING_SECONDS if step == "driver-validation" else STARTING_SECONDS
     is_young = not pod.is_failing and not cuda_fails and row.age_seconds is not None and row.age_seconds < limit
     subject = f"Node {row.node}" if row.node else pod.title

@@ -1,4 +1,4 @@
-"""HAMi's node locks, and its metrics against the annotations on the pods."""
+"""Checks HAMi's node locks, and compares its metrics with the annotations on the pods."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,9 @@ def _fetch_metrics(api: Api, snapshot: Snapshot) -> None:
     for pod in pods:
         if objects.labels(pod).get("app.kubernetes.io/component") == "hami-scheduler" and not snapshot.metrics:
             containers = dig(pod, "spec", "containers", default=())
-            flags = [flag for each in containers for flag in (*each.get("command", ()), *each.get("args", ()))]
+            flags = [
+                flag for container in containers for flag in (*container.get("command", ()), *container.get("args", ()))
+            ]
             ports = [flag.rpartition(":")[2] for flag in flags if flag.startswith("--metrics-bind-address=")]
             port = next(filter(str.isdigit, ports), "9395")
             text = read_from_pod(api, snapshot, "HAMi's metrics", f"{path_of(pod)}:{port}/proxy/metrics")
@@ -55,23 +57,18 @@ def _stale_lock(view: View, node: Obj) -> Iterator[Observation]:
         return
     stamp, namespace, name = [*lock.split(","), "", ""][:3]
     holder, age = view.get(types.POD, name, namespace), view.age(stamp) or 0
+    severity = None
     if holder and objects.is_finished(holder):
         evidence = f"{objects.title(holder)} has held the lock since {stamp}, and has {objects.phase(holder)}"
     elif name and view.lacks(types.POD, name, namespace):
         # HAMi takes over the lock of a pod that is gone, but only in recent releases.
         evidence = f"the lock of {stamp} names the pod {namespace}/{name}, which is gone"
-        yield Observation(
-            "hami-node-locked",
-            objects.title(node),
-            evidence,
-            severity=view.once_lasted(stamp, SETTLING_SECONDS, "warning"),
-        )
-        return
+        severity = view.severity_by_age(stamp, SETTLING_SECONDS, "warning")
     elif age > SETTLING_SECONDS:
         evidence = f"the lock has been held for at least {age:.0f} s" + (f", by {namespace}/{name}" if name else "")
     else:
         return
-    yield Observation("hami-node-locked", objects.title(node), evidence)
+    yield Observation("hami-node-locked", objects.title(node), evidence, severity=severity)
 
 
 def _altered_request(pod: Obj) -> Iterator[Observation]:
@@ -87,9 +84,8 @@ def _altered_request(pod: Obj) -> Iterator[Observation]:
                 yield Observation("request-altered", objects.title(pod), evidence)
             else:
                 step = f"Keep {resource} at 100 or below; it is per card."
-                yield Observation(
-                    "request-impossible", objects.title(pod), f"{evidence}, above 100", resource, None, step
-                )
+                evidence += ", above 100"
+                yield Observation("request-impossible", objects.title(pod), evidence, resource, next_step=step)
 
 
 def _metrics(view: View, used: dict[str, Amount]) -> Iterator[Observation]:
@@ -97,7 +93,6 @@ def _metrics(view: View, used: dict[str, Amount]) -> Iterator[Observation]:
         held = getattr(used.get(metric.card, Amount()), metric.measure) if metric.measure in _UNITS else metric.value
         # Where only some pods are known, the others may hold the rest.
         if held - metric.value >= 1 or (metric.value - held >= 1 and view.knows_all(types.POD)):
-            evidence = (
-                f"card {metric.card}: the metric says {metric.value:g} {_UNITS[metric.measure]}, the pods {held:g}"
-            )
+            reported = f"{metric.value:g} {_UNITS[metric.measure]}"
+            evidence = f"card {metric.card}: the metric says {reported}, the pods {held:g}"
             yield Observation("metric-wrong", f"Node {metric.node}", evidence)

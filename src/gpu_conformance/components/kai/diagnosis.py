@@ -1,4 +1,4 @@
-"""How `diagnose` reads KAI's PodGroups and Queues. Its own objects must settle, and its queues form a tree."""
+"""How `diagnose` reads KAI's objects. Its Config and shards must become ready, and its queues must form a tree."""
 
 from collections.abc import Iterator
 
@@ -44,7 +44,7 @@ class Groups(PodGroups):
     has_strict_tree = True
 
     def bounds(self, queue: Obj, pods: list[Obj]) -> Iterator[tuple[str, float]]:
-        """-1 is no bound. Only work that cannot be preempted must stay within the quota."""
+        """-1 means unlimited. Only work that cannot be preempted must stay within the quota."""
         is_guaranteed = any(dig(pod, "spec", "priority", default=0) >= _NON_PREEMPTIBLE for pod in pods)
         for kind in ("limit", "quota") if is_guaranteed else ("limit",):
             if (bound := dig(queue, "spec", "resources", "gpu", kind, default=-1)) >= 0:
@@ -59,7 +59,7 @@ class Groups(PodGroups):
 
 def _reasons(group: Obj | None) -> set[str]:
     conditions = dig(group, "status", "schedulingConditions", default=[])[-1:]
-    return {each.get("reason", "") for found in conditions for each in found.get("reasons", ())}
+    return {reason.get("reason", "") for found in conditions for reason in found.get("reasons", ())}
 
 
 def observe(view: View) -> Iterator[Observation]:
@@ -71,15 +71,14 @@ def observe(view: View) -> Iterator[Observation]:
 def _unsettled(view: View, obj: Obj) -> Iterator[Observation]:
     for kind, bad in _UNSETTLED.items():
         if (found := condition(obj, kind)).get("status") == bad:
-            evidence = condition_text(found) + (
-                ", although Available=True" if objects.is_true(obj, "Available") else ""
-            )
-            limit = SETTLING_SECONDS if objects.is_true(obj, "Available") else STARTING_SECONDS
-            severity = view.once_lasted(found.get("lastTransitionTime"), limit)
+            evidence, limit = condition_text(found), STARTING_SECONDS
+            if objects.is_true(obj, "Available"):
+                evidence, limit = f"{evidence}, although Available=True", SETTLING_SECONDS
+            severity = view.severity_by_age(found.get("lastTransitionTime"), limit)
             yield Observation("not-settled", objects.title(obj), evidence, severity=severity, component="kai")
             return
     if "status" not in obj and view.snapshot.taken_at:
-        severity = view.once_lasted(created(obj), STARTING_SECONDS)
+        severity = view.severity_by_age(created(obj), STARTING_SECONDS)
         yield Observation("not-settled", objects.title(obj), "its operator has written no status", severity=severity)
 
 
@@ -88,5 +87,5 @@ def _cycles(view: View) -> Iterator[Observation]:
     for queue in view.all(groups.queue_type):
         line = lineage(view, groups, objects.name(queue))
         if groups.parent_of(line[-1]) == objects.name(queue):
-            path = " > ".join(objects.name(each) for each in [*line, queue])
+            path = " > ".join(objects.name(ancestor) for ancestor in [*line, queue])
             yield Observation("queue-cycle", objects.title(queue), f"its parents run in a circle: {path}")

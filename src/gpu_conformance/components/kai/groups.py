@@ -1,4 +1,4 @@
-"""KAI's PodGroup for a gang of bare pods, and how work asks for a place in the topology."""
+"""Builds KAI's PodGroup for a gang of bare pods, and the topology constraints of a job."""
 
 from gpu_conformance.components.kai.kinds import GROUP, POD_GROUP, QUEUE_LABEL
 from gpu_conformance.jobkinds import builtin
@@ -16,12 +16,14 @@ def with_pods(submission: Submission, shard_labels: dict[str, str]) -> list[Obj]
     spec["minMember"] = work.least
     if work.subgroups > 1:
         size = work.pods // work.subgroups
-        spec["subGroups"] = [{"name": f"part-{at}", "minMember": size, **constraint} for at in range(work.subgroups)]
-        for at, pod in enumerate(pods):
-            pod["metadata"]["labels"]["kai.scheduler/subgroup-name"] = f"part-{at // size}"
+        spec["subGroups"] = [
+            {"name": f"part-{index}", "minMember": size, **constraint} for index in range(work.subgroups)
+        ]
+        for index, pod in enumerate(pods):
+            pod["metadata"]["labels"]["kai.scheduler/subgroup-name"] = f"part-{index // size}"
     else:
         spec |= constraint
-    # As its pod grouper does. In v0.12, a queue's status counts only the groups with this label.
+    # KAI's pod grouper sets this label too. In v0.12, a queue's status counts only the groups that have it.
     labels = {QUEUE_LABEL: submission.queue_name} | shard_labels
     return [POD_GROUP.new(submission.name, submission.namespace, labels=labels, spec=spec), *pods]
 

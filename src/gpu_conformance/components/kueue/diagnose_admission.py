@@ -1,4 +1,4 @@
-"""Why Kueue has not admitted a Workload. Objects decide where they are known, and Kueue's message otherwise."""
+"""Why Kueue has not admitted a Workload, from the queue objects if they are known, or else from Kueue's message."""
 
 import re
 from collections.abc import Iterator
@@ -37,12 +37,10 @@ def observe(view: View) -> Iterator[Observation]:
             yield Observation("flavor-missing", objects.title(queue), missing, objects.name(queue), severity)
     for queue in (*view.all(CLUSTER_QUEUE), *view.all(LOCAL_QUEUE)):
         active = condition(queue, "Active")
-        is_told = objects.name(queue) in blamed or active.get("reason") == "FlavorNotFound"
-        if active.get("status") == "False" and not is_told and not view.knows_all(WORKLOAD):
-            said = condition_text(active)
-            yield signatures.explain(objects.title(queue), said) or Observation(
-                "queue-closed", objects.title(queue), said
-            )
+        is_reported = objects.name(queue) in blamed or active.get("reason") == "FlavorNotFound"
+        if active.get("status") == "False" and not is_reported and not view.knows_all(WORKLOAD):
+            subject, said = objects.title(queue), condition_text(active)
+            yield signatures.explain(subject, said) or Observation("queue-closed", subject, said)
 
 
 def _why(view: View, workload: Obj) -> Observation:
@@ -54,10 +52,10 @@ def _why(view: View, workload: Obj) -> Observation:
         return Observation("kueue-workload-inactive", subject, evidence)
     if holds_quota(workload):
         checks = dig(workload, "status", "admissionChecks", default=())
-        states = [f"{each.get('name')} is {each.get('state')} {each.get('message', '')}".strip() for each in checks]
+        states = [f"{check.get('name')} is {check.get('state')} {check.get('message', '')}".strip() for check in checks]
         return Observation("work-waiting", subject, f"it has quota, and waits for admission checks: {some(states)}")
-    if trouble := _queue_trouble(view, workload):
-        code, queue, evidence = trouble
+    if problem := _queue_problem(view, workload):
+        code, queue, evidence = problem
         return Observation(code, subject, evidence + (f"; {said}" if reserved else ""), queue)
     code = next((code for pattern, code in _BY_MESSAGE if re.search(pattern, said)), "work-waiting")
     if objects.is_true(workload, "Evicted"):
@@ -66,8 +64,8 @@ def _why(view: View, workload: Obj) -> Observation:
     return known if known and code in (known.code, "work-waiting") else Observation(code, subject, said)
 
 
-def _queue_trouble(view: View, workload: Obj) -> tuple[str, str, str] | None:
-    """A code, the queue at fault, and the evidence."""
+def _queue_problem(view: View, workload: Obj) -> tuple[str, str, str] | None:
+    """Returns the finding's code, the queue that causes it, and the evidence."""
     namespace, name = objects.namespace(workload), dig(workload, "spec", "queueName", default="")
     if view.lacks(LOCAL_QUEUE, name, namespace):
         return "queue-missing", f"{namespace}/{name}", f"there is no LocalQueue {name} in the namespace {namespace}"

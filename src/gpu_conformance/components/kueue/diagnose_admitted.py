@@ -30,7 +30,7 @@ def observe(view: View) -> Iterator[Observation]:
 
 
 def _gpu_quotas(queue: Obj | None) -> dict[str, float]:
-    """By flavor, in the queue's order."""
+    """Returns the GPU quota of each flavor, in the queue's order."""
     return {
         flavor.get("name", ""): objects.quantity(resource.get("nominalQuota", 0))
         for group in dig(queue, "spec", "resourceGroups", default=())
@@ -41,18 +41,15 @@ def _gpu_quotas(queue: Obj | None) -> dict[str, float]:
 
 
 def _gpu_flavor(workload: Obj) -> str:
-    return next(filter(None, (dig(each, "flavors", NVIDIA) for each in assignments(workload))), "")
+    return next(filter(None, (dig(assignment, "flavors", NVIDIA) for assignment in assignments(workload))), "")
 
 
 def _flavor_choice(workload: Obj, quotas: dict[str, float]) -> Iterator[Observation]:
     subject, flavor = objects.title(workload), _gpu_flavor(workload)
-    templates = [each.get("template", {}) for each in dig(workload, "spec", "podSets", default=())]
+    templates = [pod_set.get("template", {}) for pod_set in dig(workload, "spec", "podSets", default=())]
     specs = [template.get("spec", {}) for template in templates]
-    if (
-        templates
-        and not any(map(requests, templates))
-        and not any(each.get("flavors") for each in assignments(workload))
-    ):
+    has_flavor = any(assignment.get("flavors") for assignment in assignments(workload))
+    if templates and not any(map(requests, templates)) and not has_flavor:
         yield Observation("kueue-no-flavor", subject, "no container requests a resource, so Kueue assigned no flavor")
     elif flavor and len(quotas) > 1 and not any(spec.get("nodeSelector") or affinity_terms(spec) for spec in specs):
         evidence = f"it got {flavor}; the queue tries {', then '.join(quotas)}, and the job selects no nodes"
@@ -79,5 +76,5 @@ def _unplaced(
             evidence += f"; the quota of flavor {name} is {gpus(quotas[name])}, and its nodes have {real}"
             yield Observation("kueue-quota-exceeds-capacity", subject, evidence + said, name)
             return
-    severity = view.once_lasted(scheduled.get("lastTransitionTime"), SCHEDULING_SECONDS)
+    severity = view.severity_by_age(scheduled.get("lastTransitionTime"), SCHEDULING_SECONDS)
     yield Observation("kueue-admitted-pending", subject, evidence + said, severity=severity)

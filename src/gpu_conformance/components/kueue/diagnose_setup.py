@@ -1,4 +1,4 @@
-"""Jobs that name a queue, and that Kueue's own set-up keeps it from handling."""
+"""Jobs that name a queue, but that Kueue's configuration or version keeps it from handling."""
 
 import json
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from gpu_conformance.components.kueue.diagnosis import (
 )
 from gpu_conformance.components.kueue.gates import ON_BY_DEFAULT, flagged_gates
 from gpu_conformance.components.kueue.jobs import PREFIX
+from gpu_conformance.components.kueue.kinds import QUEUE_LABEL
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.versions import component_of, versions
@@ -33,12 +34,14 @@ def observe(view: View) -> Iterator[Observation]:
     jobs = [job for type_name in INTEGRATIONS for job in view.all(type_name) if _is_queued(job)]
     if not jobs:
         return
-    settings = next((json.loads(each["data"][KUEUE_SETTINGS]) for each in view.all(types.CONFIG_MAP)), None)
+    settings = next((json.loads(config_map["data"][KUEUE_SETTINGS]) for config_map in view.all(types.CONFIG_MAP)), None)
     release = versions(view).get("kueue", "")
-    managers = [each for each in view.all(types.DEPLOYMENT) + view.all(types.POD) if component_of(each)[0] == "kueue"]
+    managers = [obj for obj in view.all(types.DEPLOYMENT) + view.all(types.POD) if component_of(obj)[0] == "kueue"]
     gates = dig(settings, "featureGates", default={}) | flagged_gates(managers)
     owned = {
-        (objects.namespace(w), o.get("kind"), o.get("name")) for w in view.all(WORKLOAD) for o in objects.owners(w)
+        (objects.namespace(workload), owner.get("kind"), owner.get("name"))
+        for workload in view.all(WORKLOAD)
+        for owner in objects.owners(workload)
     }
     for job in jobs:
         yield from _gates_off(job, gates, release if settings else "")
@@ -48,9 +51,7 @@ def observe(view: View) -> Iterator[Observation]:
 
 def _is_queued(job: Obj) -> bool:
     is_done = objects.is_finished(job) or any(objects.is_true(job, end) for end in ("Complete", "Completed", "Failed"))
-    return f"{PREFIX}queue-name" in objects.labels(job) and not (
-        objects.owners(job) or is_done or objects.is_deleting(job)
-    )
+    return QUEUE_LABEL in objects.labels(job) and not (objects.owners(job) or is_done or objects.is_deleting(job))
 
 
 def _gates_off(job: Obj, gates: dict[str, bool], release: str) -> Iterator[Observation]:
@@ -58,17 +59,16 @@ def _gates_off(job: Obj, gates: dict[str, bool], release: str) -> Iterator[Obser
     for key, gate in _GATES.items():
         off_by_default = is_before(release, ON_BY_DEFAULT[gate])
         if used.get(PREFIX + key, "false") != "false" and not gates.get(gate, not off_by_default):
-            yield Observation(
-                "kueue-feature-gate-off", objects.title(job), f"{PREFIX}{key} needs the gate {gate}", gate
-            )
+            evidence = f"{PREFIX}{key} needs the gate {gate}"
+            yield Observation("kueue-feature-gate-off", objects.title(job), evidence, gate)
 
 
 def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, managers: list[Obj]) -> Iterator[Observation]:
     subject, type_name = objects.title(job), types.type_of(job)
     integration = INTEGRATIONS[type_name]
     crd = view.get(types.CRD, f"{types.plural(type_name)}.{type_name.partition('.')[2]}") or {}
-    served = [each.get("name", "") for each in dig(crd, "spec", "versions", default=()) if each.get("served")]
-    started = max((dig(each, "status", "startTime", default="") for each in managers), default="")
+    served = [version.get("name", "") for version in dig(crd, "spec", "versions", default=()) if version.get("served")]
+    started = max((dig(manager, "status", "startTime", default="") for manager in managers), default="")
     if settings and integration.framework not in settings["integrations"]["frameworks"]:
         evidence = f"integrations.frameworks does not list {integration.framework}"
         yield Observation("kueue-integration-off", subject, evidence, type_name)
@@ -76,10 +76,10 @@ def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, manager
         evidence = f"the CRD serves {', '.join(served)}, and Kueue uses {integration.version}"
         yield Observation("kueue-integration-too-old", subject, evidence, type_name)
     elif is_before(release, _NOTICES_NEW_CRDS) and started and (created(crd) or "") > started:
-        evidence = f"Kueue started at {started}, and the CRD came at {created(crd)}"
+        evidence = f"Kueue started at {started}, and the CRD was created at {created(crd)}"
         yield Observation("kueue-crd-late", subject, evidence, type_name)
     # The pods of a Deployment, a StatefulSet or a pod group own their Workloads, or share one.
     elif job["kind"] not in ("Deployment", "StatefulSet", "Pod") and view.knows_all(WORKLOAD, objects.namespace(job)):
-        evidence = f"it names the queue {objects.labels(job)[PREFIX + 'queue-name']}, and no Workload belongs to it"
-        severity = view.once_lasted(created(job), SCHEDULING_SECONDS)
+        evidence = f"it names the queue {objects.labels(job)[QUEUE_LABEL]}, and no Workload belongs to it"
+        severity = view.severity_by_age(created(job), SCHEDULING_SECONDS)
         yield Observation("kueue-no-workload", subject, evidence, severity=severity)

@@ -1,4 +1,4 @@
-"""What ClusterQueues are said to hold, against what their Workloads add up to."""
+"""Compares the usage that ClusterQueues report with the sum over their Workloads."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,7 +23,11 @@ def observe(view: View) -> Iterator[Observation]:
     for workload in filter(holds_quota, open_workloads(view)):
         counted, asked = _workload_gpus(workload)
         reserved[dig(workload, "status", "admission", "clusterQueue", default="")] += counted
-        if asked and not counted and any(NVIDIA in each.get("flavors", {}) for each in assignments(workload)):
+        if (
+            asked
+            and not counted
+            and any(NVIDIA in assignment.get("flavors", {}) for assignment in assignments(workload))
+        ):
             evidence = f"its pods ask for {gpus(asked)}, and Kueue counts none"
             yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
         for owner in objects.owners(workload):
@@ -33,17 +37,22 @@ def observe(view: View) -> Iterator[Observation]:
                 yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
     for queue in view.all(CLUSTER_QUEUE):
         flavors = dig(queue, "status", "flavorsReservation", default=())
-        totals = [each for flavor in flavors for each in flavor.get("resources", ()) if each.get("name") == NVIDIA]
-        says, held = sum(objects.quantity(each.get("total", 0)) for each in totals), reserved[objects.name(queue)]
+        totals = [
+            resource for flavor in flavors for resource in flavor.get("resources", ()) if resource.get("name") == NVIDIA
+        ]
+        says, held = sum(objects.quantity(total.get("total", 0)) for total in totals), reserved[objects.name(queue)]
         if totals and (says < held or (says > held and view.knows_all(WORKLOAD))):
             evidence = f"status.flavorsReservation says {gpus(says)}, and its Workloads reserve {held:g}"
             yield Observation("queue-books-wrong", objects.title(queue), evidence, "kueue", component="kueue")
 
 
 def _workload_gpus(workload: Obj) -> tuple[float, float]:
-    """The GPUs that Kueue counts for it, less those of pods that are done, and the GPUs that its pods ask for."""
-    sets = {each.get("name"): each for each in dig(workload, "spec", "podSets", default=())}
-    done = {each.get("name"): each.get("count", 0) for each in dig(workload, "status", "reclaimablePods", default=())}
+    """Returns the GPUs that Kueue counts for the unfinished pods, and the GPUs that those pods request."""
+    sets = {pod_set.get("name"): pod_set for pod_set in dig(workload, "spec", "podSets", default=())}
+    done = {
+        pod_set.get("name"): pod_set.get("count", 0)
+        for pod_set in dig(workload, "status", "reclaimablePods", default=())
+    }
     counted = asked = 0.0
     for assignment in assignments(workload):
         pod_set = sets.get(assignment.get("name"), {})

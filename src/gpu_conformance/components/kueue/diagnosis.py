@@ -45,7 +45,7 @@ INTEGRATIONS = {
 
 def _kueue_settings(given: str) -> str:
     settings = parse_yaml(given)
-    frameworks = [word(each) for each in dig(settings, "integrations", "frameworks", default=())]
+    frameworks = [word(framework) for framework in dig(settings, "integrations", "frameworks", default=())]
     gates = {gate: flag(on) for gate, on in dig(settings, "featureGates", default={}).items()}
     return json.dumps({"integrations": {"frameworks": frameworks}, "featureGates": gates})
 

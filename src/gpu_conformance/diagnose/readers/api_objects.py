@@ -1,17 +1,17 @@
-"""Puts the objects of a document into a snapshot, and works out which lists are whole."""
+"""Adds the objects of a document to a snapshot, and records which lists are complete."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from gpu_conformance.diagnose import saved, types
-from gpu_conformance.diagnose.readers.documents import Document
-from gpu_conformance.diagnose.shapes import Misshapen, scrubbed
+from gpu_conformance.diagnose.readers.documents import ObjectDocument
+from gpu_conformance.diagnose.shapes import InvalidField, scrubbed
 from gpu_conformance.diagnose.snapshot import Gap, Snapshot
 from gpu_conformance.kube import objects
 
 
-def add_document(snapshot: Snapshot, source: str, document: Document) -> None:
+def add_document(snapshot: Snapshot, source: str, document: ObjectDocument) -> None:
     head, damage = document.head, document.damage
     if document.items is not None:
         kind = str(head.get("kind", "List")).removesuffix("List")
@@ -41,7 +41,7 @@ def add_objects(snapshot: Snapshot, items: Iterable[Any], damage: list[str]) -> 
             if kept := scrubbed(item):
                 snapshot.objects.append(kept)
                 namespaces[types.type_of(kept)].add(objects.namespace(kept))
-        except Misshapen as error:
+        except InvalidField as error:
             name = objects.dig(item, "metadata", "name")
             damage.append(f"{item['kind']} {name if isinstance(name, str) else '?'} is left out: {error}")
     return namespaces

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.readers.described_nodes import described_node
-from gpu_conformance.diagnose.readers.described_pods import described_daemon_set, described_pod
-from gpu_conformance.diagnose.readers.events import Subject, kind_of, read_events
-from gpu_conformance.diagnose.readers.outline import Entry, outline
+from gpu_conformance.diagnose.readers.outline import OutlineLine, outline
+from gpu_conformance.diagnose.readers.tables import Subject, kind_of, read_events
 from gpu_conformance.diagnose.shapes import all_shapes
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import NODE, Obj
 
 _START = re.compile(r"^(?=Name:[ \t]+\S+[ \t]*$)", re.M)
 _SECTIONS = re.compile(
@@ -21,17 +20,20 @@ _SECTIONS = re.compile(
 _EVENTS = re.compile(r"^Events:.*(?:\n[ \t]*\S.*)*", re.M)
 _NAMESPACE = re.compile(r"(?<!\S)(?:-n|--namespace)[ =]?([a-z0-9-]+)")
 _COMMAND = re.compile(r"\bdescribe +(\w+)[\w.]*(?:[ /]+([a-z0-9][\w.-]*))?")
-_SIGNS = {
+_TITLES_OF_KIND = {
     "Node": ("Roles", "Capacity", "Allocatable", "Taints"),
     "DaemonSet": ("Desired Number of Nodes Scheduled", "Node-Selector"),
     "Job": ("Parallelism",),
     "Deployment": ("StrategyType",),
     "Pod": ("Containers", "Init Containers", "Node", "QoS Class"),
 }
+_REGISTERS = re.compile(r"\s([\w.]{1,60}/node-[\w-]{1,40}-register):")
+_LABEL = re.compile(r"^[ \t]{0,40}([a-z0-9.-]{1,253}/[\w.-]{1,63})=([\w.-]{0,63})[ \t]*$", re.M)
+_TOLERATION = re.compile(r"(?P<key>[^=:\s]*)(?:=(?P<value>[^:\s]*))?(?::(?P<effect>\w+))?")
 
 
 def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj], str]:
-    """The objects and events, and the text that may still hold a log."""
+    """Returns the objects and events, and the remaining text, which may hold a log."""
     namespace, named = _NAMESPACE.search(command), _COMMAND.search(_NAMESPACE.sub("", command))
     asked = Subject(kind_of(named[1]) if named else "", namespace[1] if namespace else "", (named and named[2]) or "")
     if not _SECTIONS.search(text):
@@ -39,14 +41,16 @@ def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj
     found, rest = [], []
     for part in filter(str.strip, _parts(text)):
         tree = outline(part)
-        kind = tree["Kind"].value or next((k for k, signs in _SIGNS.items() if any(tree[s] for s in signs)), asked.kind)
+        kind = tree["Kind"].value or next(
+            (k for k, signs in _TITLES_OF_KIND.items() if any(tree[s] for s in signs)), asked.kind
+        )
         name = tree["Name"].value or asked.name
         about = Subject(kind, tree["Namespace"].value or asked.namespace, name)
         events, others = read_events(part, about)
         described = list(_objects(tree, part, about, damage))
         found += [*described, *events]
         asked = Subject(namespace=asked.namespace) if tree["Events"] else asked
-        is_whole = any(each["kind"] != "Node" and each.get("status") for each in described)
+        is_whole = any(obj["kind"] != "Node" and obj.get("status") for obj in described)
         rest += _outside(others) if is_whole else [others]
     return found, "\n".join(rest)
 
@@ -59,13 +63,13 @@ def _parts(text: str) -> Iterator[str]:
 
 
 def _outside(text: str) -> list[str]:
-    """What follows a description, with no prompt between them. The object's own messages are judged with its state."""
+    """Returns the text pasted after a description. The object's own messages are checked with its status instead."""
     ending = max(text.rfind(f"\n{title}:") for title in ("Events", "Status", "Conditions", "Containers"))
     after = re.compile(r"^(?:\s*$|[\[\d]|[IWEF]\d{4} |time=)", re.M).search(text, ending + 2)
     return [text[after.start() :]] if after and after.start() > ending + 2 else []
 
 
-def _objects(tree: Entry, text: str, about: Subject, damage: list[str]) -> Iterator[Obj]:
+def _objects(tree: OutlineLine, text: str, about: Subject, damage: list[str]) -> Iterator[Obj]:
     head = {"apiVersion": tree["API Version"].value, "kind": about.kind}
     metadata = {"name": about.name or "(unnamed)", "namespace": about.namespace, "labels": tree["Labels"].labels()}
     if head["apiVersion"]:
@@ -73,15 +77,15 @@ def _objects(tree: Entry, text: str, about: Subject, damage: list[str]) -> Itera
             yield head | {"metadata": metadata} | _fields(tree.children, shape)
     elif about.kind == "Pod":
         if tree["Containers"] or tree["Init Containers"]:
-            yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata} | described_pod(tree)
+            yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata} | _pod(tree)
     elif about.kind == "DaemonSet":
-        yield {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata} | described_daemon_set(tree)
-    elif about.kind in ("Node", "") and (node := described_node(tree, text, about.name, damage)):
+        yield {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata} | _daemon_set(tree)
+    elif about.kind in ("Node", "") and (node := _node(tree, text, about.name, damage)):
         yield node
 
 
-def _fields(entries: list[Entry], shape: dict[str, Any]) -> Obj:
-    """For a custom resource, kubectl prints `nominalQuota` as `Nominal Quota`, and a list with no marks."""
+def _fields(entries: list[OutlineLine], shape: dict[str, Any]) -> Obj:
+    """kubectl prints a custom resource's `nominalQuota` as `Nominal Quota`, and its lists without dashes."""
     keys = {key.lower(): key for key in shape}
     fields: Obj = {}
     for entry in filter(lambda entry: entry.title, entries):
@@ -97,11 +101,96 @@ def _fields(entries: list[Entry], shape: dict[str, Any]) -> Obj:
     return fields
 
 
-def _items(entries: list[Entry]) -> list[list[Entry]]:
-    """An item ends where a title comes again."""
-    items: list[dict[str, Entry]] = []
+def _items(entries: list[OutlineLine]) -> list[list[OutlineLine]]:
+    """A new item starts when a title repeats."""
+    items: list[dict[str, OutlineLine]] = []
     for entry in entries:
         if not items or entry.title in items[-1]:
             items.append({})
         items[-1][entry.title] = entry
     return [list(item.values()) for item in items]
+
+
+def _node(tree: OutlineLine, text: str, name: str, damage: list[str]) -> Obj | None:
+    """gpu-operator's must-gather holds the nodes only in this form."""
+    labels = tree["Labels"].labels() or dict(_LABEL.findall(text))
+    amounts = {title.lower(): _amounts(tree[title]) for title in ("Capacity", "Allocatable")}
+    if not any(amounts.values()) and not tree["Roles"] and not any(key.startswith("nvidia.com/") for key in labels):
+        return None
+    name = name or labels.get("kubernetes.io/hostname", "(unnamed)")
+    if lacking := [title for title in ("Capacity", "Allocatable") if not amounts[title.lower()]]:
+        damage.append(f"the description of node {name} lacks {' and '.join(lacking)}")
+    rows = [line.split() for line in tree["Conditions"].lines()]
+    conditions = [{"type": row[0], "status": row[1]} for row in rows if row[1:2] in (["True"], ["False"], ["Unknown"])]
+    return NODE.new(
+        name,
+        labels=labels,
+        # Long values are cut short here, so only the fact that the node registers its cards is kept.
+        annotations=dict.fromkeys(_REGISTERS.findall(text), ""),
+        spec={
+            "taints": [_taint(line) for line in tree["Taints"].lines()],
+            "unschedulable": tree["Unschedulable"].value == "true",
+        },
+        status=amounts | {"conditions": conditions},
+    )
+
+
+def _amounts(entry: OutlineLine) -> dict[str, str]:
+    """Returns nothing if the sorted list was cut off before the line for the GPUs."""
+    pairs = entry.pairs()
+    return pairs if any(key >= NVIDIA for key in pairs) else {}
+
+
+def _taint(line: str) -> Obj:
+    pair, _, effect = line.rpartition(":")
+    key, _, value = pair.partition("=")
+    return {"key": key, "value": value, "effect": effect}
+
+
+def _pod(tree: OutlineLine) -> Obj:
+    roles = {"containers": tree["Containers"], "initContainers": tree["Init Containers"]}
+    named = {role: [child for child in entry.children if child.title] for role, entry in roles.items()}
+    spec: Obj = {role: [_container(entry) for entry in entries] for role, entries in named.items()}
+    spec |= {"nodeName": tree["Node"].value.partition("/")[0], "nodeSelector": tree["Node-Selectors"].labels()}
+    spec["tolerations"] = [_toleration(line) for line in tree["Tolerations"].lines()]
+    spec["schedulingGates"] = [{"name": line} for line in tree["SchedulingGates"].lines()]
+    rows = [child.line.split() for child in tree["Conditions"].children]
+    status: Obj = {
+        "phase": tree["Status"].value,
+        "reason": tree["Reason"].value,
+        "message": tree["Message"].value,
+        "conditions": [{"type": row[0], "status": row[1]} for row in rows if row[1:] in (["True"], ["False"])],
+    }
+    for role, entries in named.items():
+        status[f"{role[:-1]}Statuses"] = [_status(entry) for entry in entries if entry["State"]]
+    return {"spec": spec, "status": status}
+
+
+def _daemon_set(tree: OutlineLine) -> Obj:
+    """Returns no pod template, because most releases of kubectl leave its tolerations out."""
+    titles = {
+        "desiredNumberScheduled": "Desired Number of Nodes Scheduled",
+        "numberReady": "Number of Nodes Scheduled with Available Pods",
+    }
+    return {"status": {key: tree[title].value for key, title in titles.items() if tree[title]}}
+
+
+def _container(entry: OutlineLine) -> Obj:
+    resources = {"limits": entry["Limits"].pairs(), "requests": entry["Requests"].pairs()}
+    return {"name": entry.title, "image": entry["Image"].value, "resources": resources}
+
+
+def _status(entry: OutlineLine) -> Obj:
+    states = {"state": _state(entry["State"]), "lastState": _state(entry["Last State"])}
+    return {"name": entry.title, "ready": entry["Ready"].value == "True"} | states
+
+
+def _state(entry: OutlineLine) -> Obj:
+    fields = {"reason": entry["Reason"].value, "message": entry["Message"].value, "exitCode": entry["Exit Code"].value}
+    return {entry.value.lower(): {key: value for key, value in fields.items() if value}} if entry.value else {}
+
+
+def _toleration(line: str) -> Obj:
+    found = _TOLERATION.match(line.replace("op=Exists", ""))
+    fields = {key: value for key, value in (found.groupdict() if found else {}).items() if value}
+    return fields | {"operator": "Exists" if "op=Exists" in line else "Equal"}

@@ -1,4 +1,4 @@
-"""Finds API objects in JSON and YAML. Where a list is cut short or garbled, its sound items are still read."""
+"""Finds API objects in JSON and YAML. If a list is cut short or garbled, its intact items are still read."""
 
 import json
 import re
@@ -22,15 +22,15 @@ _YAML_PROSE = re.compile(r"^(?![\w\"'./-]+:(?: |$)|[ #-]|$)", re.M)
 
 
 @dataclass
-class Document:
-    """One object, or a list whose `items` are read one by one. `damage` is complete once they have been."""
+class ObjectDocument:
+    """One object, or a list with lazily read `items`. `damage` is complete only after all items are read."""
 
     head: dict[str, Any]
     items: Iterator[Any] | None = None
     damage: list[str] = field(default_factory=list)
 
 
-def json_documents(text: str) -> Iterator[Document]:
+def json_documents(text: str) -> Iterator[ObjectDocument]:
     position = 0
     while found := _JSON_START.search(text, position):
         following = _JSON_START.search(text, found.end())
@@ -42,12 +42,14 @@ def json_documents(text: str) -> Iterator[Document]:
         try:
             yield _whole(_DECODER.raw_decode(part)[0])
         except RecursionError:
-            yield Document({}, damage=[f"the JSON is nested deeper than the limit of {limits.DOCUMENT_DEPTH} levels"])
+            yield ObjectDocument(
+                {}, damage=[f"the JSON is nested deeper than the limit of {limits.DOCUMENT_DEPTH} levels"]
+            )
         except ValueError as error:
             line = f" at line {error.lineno} of the document" if isinstance(error, json.JSONDecodeError) else ""
             items = _JSON_ITEMS.search(part)
             head = dict(_JSON_HEAD.findall(part[: items.start()])) if items else {}
-            yield Document(head, items and _json_items(part, items), [f"the JSON is cut short or garbled{line}"])
+            yield ObjectDocument(head, items and _json_items(part, items), [f"the JSON is cut short or garbled{line}"])
 
 
 def _json_items(text: str, opening: re.Match[str]) -> Iterator[Any]:
@@ -68,7 +70,7 @@ def _json_items(text: str, opening: re.Match[str]) -> Iterator[Any]:
         following = _JSON_NEXT.match(text, end)
 
 
-def yaml_documents(text: str) -> Iterator[Document]:
+def yaml_documents(text: str) -> Iterator[ObjectDocument]:
     for section in _YAML_SEPARATOR.split(text):
         for part in _concatenated(section):
             items = _YAML_ITEMS.search(part)
@@ -79,7 +81,7 @@ def yaml_documents(text: str) -> Iterator[Document]:
             try:
                 yield _whole(_parse_before_prose(part))
             except ValueError as error:
-                yield Document({}, damage=[f"a document {error}"])
+                yield ObjectDocument({}, damage=[f"a document {error}"])
 
 
 def _concatenated(text: str) -> Iterator[str]:
@@ -107,9 +109,9 @@ def _parse_before_prose(text: str) -> Any:
         return parse_yaml(text[: prose.start()])
 
 
-def _yaml_list(text: str, opening: re.Match[str]) -> Document:
+def _yaml_list(text: str, opening: re.Match[str]) -> ObjectDocument:
     """Parsing item by item also keeps the memory of a long list small."""
-    document = Document(dict(_YAML_HEAD.findall(text)))
+    document = ObjectDocument(dict(_YAML_HEAD.findall(text)))
     closing = re.compile(r"^(?:kind|metadata|apiVersion):", re.M).search(text, opening.end())
     end = closing.start() if closing else len(text)
     starts = [found.start() for found in re.compile(f"^{opening[1]}- ", re.M).finditer(text, opening.start(), end)]
@@ -129,9 +131,9 @@ def _yaml_list(text: str, opening: re.Match[str]) -> Document:
     return document
 
 
-def _whole(value: Any) -> Document:
+def _whole(value: Any) -> ObjectDocument:
     if isinstance(value, list):
-        return Document({}, iter(value))
+        return ObjectDocument({}, iter(value))
     if not isinstance(value, dict):
-        return Document({})
-    return Document(value, iter(value["items"]) if isinstance(value.get("items"), list) else None)
+        return ObjectDocument({})
+    return ObjectDocument(value, iter(value["items"]) if isinstance(value.get("items"), list) else None)

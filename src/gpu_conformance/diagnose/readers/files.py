@@ -1,4 +1,4 @@
-"""Reads paths into a snapshot. Every reader is offered every block, so that content decides and not a file's name."""
+"""Reads paths into a snapshot. Every reader sees every block, so the content matters and the file name does not."""
 
 import re
 from collections.abc import Iterable
@@ -10,12 +10,12 @@ from gpu_conformance.diagnose.readers.api_objects import add_document, add_objec
 from gpu_conformance.diagnose.readers.described import read_described
 from gpu_conformance.diagnose.readers.documents import json_documents, yaml_documents
 from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
-from gpu_conformance.diagnose.readers.log_failures import read_ending, read_failures
-from gpu_conformance.diagnose.readers.machines import Reading, add_readings, read_machines
+from gpu_conformance.diagnose.readers.logs import read_ending, read_failures
+from gpu_conformance.diagnose.readers.machines import UnnamedReport, add_readings, read_machines
 from gpu_conformance.diagnose.readers.paste import Block, blocks
-from gpu_conformance.diagnose.readers.pod_table import read_daemon_table, read_pod_table, without_pod_table
 from gpu_conformance.diagnose.readers.sources import Source, Walker
-from gpu_conformance.diagnose.snapshot import Gap, Machine, Sighting, Snapshot
+from gpu_conformance.diagnose.readers.tables import read_daemon_table, read_pod_table, without_pod_table
+from gpu_conformance.diagnose.snapshot import Gap, LogMatch, NodeReport, Snapshot
 from gpu_conformance.errors import BadInput
 from gpu_conformance.text import decode
 
@@ -42,7 +42,7 @@ _WHAT_TO_PASTE = (
 
 
 def read_paths(paths: Iterable[Path]) -> Snapshot:
-    """Raises BadInput where nothing can be read, or the input is past a limit."""
+    """Raises BadInput if nothing can be read, or if the input exceeds a limit."""
     gaps: list[Gap] = []
     walker = Walker(gaps)
     snapshot = read_sources(source for path in paths for source in walker.walk(path))
@@ -55,7 +55,7 @@ def read_paths(paths: Iterable[Path]) -> Snapshot:
 
 def read_sources(sources: Iterable[Source]) -> Snapshot:
     snapshot = Snapshot()
-    readings: list[Reading] = []
+    readings: list[UnnamedReport] = []
     for source in sources:
         before = snapshot.size() + len(snapshot.gaps) + len(readings)
         is_text = decode(source.data[:4096]).count("\0") < 16 and not PurePosixPath(source.path).name.startswith("._")
@@ -64,13 +64,13 @@ def read_sources(sources: Iterable[Source]) -> Snapshot:
         for block in parts:
             readings += _read_block(snapshot, source, block, several)
         if before == snapshot.size() + len(snapshot.gaps) + len(readings):
-            reason = "it is not text" if not is_text else "it holds no output that is known" if parts else "it is empty"
+            reason = "it is not text" if not is_text else "it contains no recognized output" if parts else "it is empty"
             snapshot.gaps.append(Gap(source.path, reason, harmless=not source.named))
     add_readings(snapshot, readings)
     return snapshot
 
 
-def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin: bool) -> list[Reading]:
+def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin: bool) -> list[UnnamedReport]:
     path, text, known = source.path, block.text, snapshot.size()
     damage: list[str] = []
     saved.refuse_other_format(text, path)
@@ -90,17 +90,17 @@ def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin:
     snapshot.metrics += read_hami_metrics(text, damage)
     forms = read_machines(text, log, block.command, damage)
     rest = rest if log is block.text else "\n".join(_OUTSIDE_OBJECTS.findall(rest))
-    sightings = _sightings(without_pod_table(rest) if rows else rest, source, block, snapshot.size() == known)
-    forms += [[Machine("", sightings=sightings)]] if sightings else []
+    sightings = _log_matches(without_pod_table(rest) if rows else rest, source, block, snapshot.size() == known)
+    forms += [[NodeReport("", sightings=sightings)]] if sightings else []
     snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
     return [
-        Reading(machine, path, block.origin, prefer_origin, repeat)
+        UnnamedReport(machine, path, block.origin, prefer_origin, repeat)
         for reports in forms
         for repeat, machine in enumerate(reports)
     ]
 
 
-def _sightings(log: str, source: Source, block: Block, is_alone: bool) -> list[Sighting]:
+def _log_matches(log: str, source: Source, block: Block, is_alone: bool) -> list[LogMatch]:
     """A bundle also has the logs of other programs, where the same words mean something else."""
     if not source.named and not any(word in text for text in (source.path, block.origin, log) for word in _OF_NVIDIA):
         return []

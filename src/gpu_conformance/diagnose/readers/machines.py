@@ -1,15 +1,13 @@
-"""Gives each reading of a node the node's name, and joins the readings of one node."""
+"""Works out which node each report is about, and merges the reports of one node."""
 
 import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.readers.node_logs import read_node_log
-from gpu_conformance.diagnose.readers.smi_query import read_smi_query
-from gpu_conformance.diagnose.readers.smi_table import read_smi_table
-from gpu_conformance.diagnose.readers.smi_xml import read_smi_xml
-from gpu_conformance.diagnose.snapshot import Gpu, Machine, Snapshot
+from gpu_conformance.diagnose.readers.logs import read_node_log
+from gpu_conformance.diagnose.readers.nvidia_smi import read_smi_query, read_smi_table, read_smi_xml
+from gpu_conformance.diagnose.snapshot import Gpu, NodeReport, Snapshot
 from gpu_conformance.kube import objects
 
 _SUFFIX = re.compile(r"(\.(txt|log|xml|out|md|gz|bz2|xz|previous))+$", re.I)
@@ -22,34 +20,34 @@ _TOPICS = re.compile(rf"^(?:{_TOPIC}(?:[-_. ]+|$))+(?:{_FORM}$)?|(?:(?:^|[-_. ])
 
 
 @dataclass(frozen=True)
-class Reading:
-    """`origin` is a host or a pod named in the text. It counts where a file has several, or its name names none."""
+class UnnamedReport:
+    """`origin` is a host or pod named in the text. It is used if the file has several, or its name gives no node."""
 
-    machine: Machine
+    machine: NodeReport
     path: str
     origin: str = ""
     prefer_origin: bool = False
     repeat: int = 0
 
 
-def read_machines(text: str, log_text: str, command: str, damage: list[str]) -> list[list[Machine]]:
-    """For each form of output, the reports found in it."""
+def read_machines(text: str, log_text: str, command: str, damage: list[str]) -> list[list[NodeReport]]:
+    """Returns the reports found in the text, in one list per form of output."""
     log = read_node_log(log_text, command)
     forms = [list(reader(text, damage)) for reader in (read_smi_query, read_smi_xml, read_smi_table)]
     return [*forms, [log] if log else []]
 
 
-def add_readings(snapshot: Snapshot, readings: list[Reading]) -> None:
+def add_readings(snapshot: Snapshot, readings: list[UnnamedReport]) -> None:
     node_names = _node_names(snapshot)
     machines = {machine.name: machine for machine in snapshot.machines}
     for reading in readings:
         name = _name(reading, node_names) + (f" (report {reading.repeat + 1})" if reading.repeat else "")
-        _join(machines.setdefault(name, Machine(name)), reading.machine)
+        _join(machines.setdefault(name, NodeReport(name)), reading.machine)
     snapshot.machines = list(machines.values())
 
 
 def _node_names(snapshot: Snapshot) -> dict[str, str]:
-    """The node for each name that may stand for one: its own, its first label, and those of its pods."""
+    """Maps each name that identifies a node to that node: its own name, its short host name, and its pods' names."""
     nodes = [objects.name(obj) for obj in snapshot.objects if types.type_of(obj) == types.NODE]
     nodes += [row.node for row in snapshot.pod_rows if row.node]
     pods = {objects.name(obj): objects.node_of(obj) for obj in snapshot.objects if types.type_of(obj) == types.POD}
@@ -58,7 +56,7 @@ def _node_names(snapshot: Snapshot) -> dict[str, str]:
     return {name: node for name, node in names.items() if node}
 
 
-def _name(reading: Reading, node_names: dict[str, str]) -> str:
+def _name(reading: UnnamedReport, node_names: dict[str, str]) -> str:
     path = PurePosixPath(reading.path.replace("\\", "/"))
     stem = _SUFFIX.sub("", path.name)[:300]
     own, origin = _TOPICS.sub("", stem), reading.origin.rpartition("/")[2]
@@ -68,7 +66,7 @@ def _name(reading: Reading, node_names: dict[str, str]) -> str:
     return known or (own if own != "stdin" else "") or origin or path.parent.name or stem
 
 
-def _join(machine: Machine, more: Machine) -> None:
+def _join(machine: NodeReport, more: NodeReport) -> None:
     if more.gpu_count is not None and (machine.gpu_count is None or not more.may_have_more):
         machine.gpu_count, machine.may_have_more = more.gpu_count, more.may_have_more
     machine.driver = more.driver or machine.driver

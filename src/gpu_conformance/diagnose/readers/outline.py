@@ -10,33 +10,33 @@ _TITLE = re.compile(r"[A-Z][\w -]{0,40}:(?:[ \t]|$)")
 
 
 @dataclass
-class Entry:
+class OutlineLine:
     """A line, and the lines that are indented under it. A line with no colon has only a `value`."""
 
     title: str = ""
     value: str = ""
     line: str = ""
-    children: list["Entry"] = field(default_factory=list)
+    children: list["OutlineLine"] = field(default_factory=list)
 
-    def __getitem__(self, title: str) -> "Entry":
-        return next((each for each in self.children if each.title == title), Entry())
+    def __getitem__(self, title: str) -> "OutlineLine":
+        return next((child for child in self.children if child.title == title), OutlineLine())
 
     def __bool__(self) -> bool:
         return bool(self.line or self.children)
 
     def lines(self) -> list[str]:
-        """A list that begins on the line of its title."""
-        return [each for each in (self.value, *(child.line for child in self.children)) if each]
+        """Returns the items of a list that begins on the line of its title."""
+        return [line for line in (self.value, *(child.line for child in self.children)) if line]
 
     def pairs(self) -> dict[str, str]:
-        return {each.title: each.value for each in self.children if each.title and each.value}
+        return {child.title: child.value for child in self.children if child.title and child.value}
 
     def labels(self) -> dict[str, str]:
         return {key: value for key, sign, value in (line.partition("=") for line in self.lines()) if sign}
 
 
-def outline(text: str) -> Entry:
-    root = Entry()
+def outline(text: str) -> OutlineLine:
+    root = OutlineLine()
     path = [(-1, root)]
     for raw in text.splitlines():
         line, indent = raw.strip(), len(raw) - len(raw.lstrip())
@@ -49,6 +49,6 @@ def outline(text: str) -> Entry:
             path.pop()
         found = _FIELD.fullmatch(line)
         title, value = (found[1], found[2] or "") if found else ("", line)
-        path[-1][1].children.append(entry := Entry(title, "" if value == "<none>" else value, line))
+        path[-1][1].children.append(entry := OutlineLine(title, "" if value == "<none>" else value, line))
         path.append((indent, entry))
     return root

@@ -78,12 +78,12 @@ class Walker:
         else:
             for folder, subfolders, names in os.walk(path, onerror=lambda error: self._gap(error.filename, error)):
                 subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-                for each in (Path(folder, name) for name in sorted(names)):
+                for file in (Path(folder, name) for name in sorted(names)):
                     # A link from someone's bundle could point at any file of this machine, and a pipe would hang.
-                    if each.is_symlink() or not each.is_file():
-                        self.gaps.append(Gap(str(each), "it is a link or a special file", harmless=True))
+                    if file.is_symlink() or not file.is_file():
+                        self.gaps.append(Gap(str(file), "it is a link or a special file", harmless=True))
                     else:
-                        yield from self._file(each, named=False)
+                        yield from self._file(file, named=False)
 
     def _file(self, path: Path, named: bool) -> Iterator[Source]:
         return self._guarded(str(path), lambda: path.open("rb"), 0, named)

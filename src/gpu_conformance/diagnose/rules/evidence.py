@@ -1,4 +1,4 @@
-"""What the input leaves out, so that silence is not taken for health."""
+"""Reports what the input lacks, so that an empty diagnosis is not mistaken for a healthy cluster."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from gpu_conformance.devices.reader import A_CLAIM
 from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation, Severity
-from gpu_conformance.diagnose.gpu_nodes import gpu_sign
+from gpu_conformance.diagnose.gpu_nodes import gpu_evidence
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 
@@ -19,15 +19,15 @@ def observe(view: View) -> Iterator[Observation]:
         yield Observation("input-skipped" if gap.harmless else "input-incomplete", gap.source, gap.reason)
     for pod in [pod for pod in view.all(types.POD) if not objects.is_finished(pod)]:
         devices = registry.devices()
-        others = [each.resource for each in devices.known_holdings(pod) if each.resource not in RESOURCES]
-        for asked in [*(each for each in devices.unknown(pod) if each != A_CLAIM), *others]:
+        others = [held.resource for held in devices.known_holdings(pod) if held.resource not in RESOURCES]
+        for asked in [*(resource for resource in devices.unknown(pod) if resource != A_CLAIM), *others]:
             severity: Severity = "info" if objects.node_of(pod) else "warning"
             yield Observation("device-not-covered", objects.title(pod), f"it asks for {asked}", asked, severity)
     nodes = view.all(types.NODE)
     if any(machine.gpu_count and machine.gpus for machine in view.machines.values()):
         return
-    if not any(gpu_sign(view, node) and objects.dig(node, "status", "allocatable") for node in nodes):
+    if not any(gpu_evidence(view, node) and objects.dig(node, "status", "allocatable") for node in nodes):
         seen = f"none of the {len(nodes)} nodes shows a GPU" if nodes else "there are no Node objects"
-        yield Observation("too-little-evidence", "the input", f"{seen}, and there is no whole nvidia-smi output")
+        yield Observation("too-little-evidence", "the input", f"{seen}, and there is no complete nvidia-smi output")
     elif not view.all(types.POD) and not view.snapshot.pod_rows and not view.knows_all(types.POD):
         yield Observation("too-little-evidence", "the input", "there are GPU nodes, and no pods or nvidia-smi output")

@@ -28,12 +28,10 @@ _INSTANCES = {mig.resource(name): name for name in mig.PROFILES}
 def observe(view: View) -> Iterator[Observation]:
     requests = _Requests(view)
     for pod in filter(is_unplaced, view.all(types.POD)):
-        counted = [each for each in registry.devices().known_holdings(pod) if each.resource in _OTHERS]
+        counted = [held for held in registry.devices().known_holdings(pod) if held.resource in _OTHERS]
         if counted or dig(pod, "spec", "resourceClaims"):
-            reasons = [
-                *(requests.of_resource(pod, each.resource, each.count) for each in counted),
-                *requests.claims(pod),
-            ]
+            reasons = [requests.of_resource(pod, held.resource, held.count) for held in counted]
+            reasons += requests.claims(pod)
             seen = next(filter(None, reasons), _reason("work-waiting", "it is Pending"))
             said = scheduler_says(view, Waiting("", [pod], None, 1))
             yield replace(seen, subject=objects.title(pod), evidence=seen.evidence + said)
@@ -44,7 +42,7 @@ def _reason(code: str, evidence: str) -> Observation:
 
 
 class _Requests:
-    """Each method gives None where the devices that were asked for are no reason to wait."""
+    """Each method returns None if the requested devices do not explain why the pod waits."""
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -59,7 +57,7 @@ class _Requests:
             return self._shortage(pod, resource, supply, count)
         if resource not in _INSTANCES:
             return _reason("no-eligible-node", f"no node advertises {resource}")
-        offered = [each for each in _INSTANCES if self._supply(each).total]
+        offered = [instance for instance in _INSTANCES if self._supply(instance).total]
         evidence = f"it asks for {resource}, and the nodes offer {some(offered, 6) or 'no profile by its name'}"
         if nodes := self._nodes_by_single_profile.get(_INSTANCES[resource]):
             evidence += f"; {some(nodes)} has that profile under the strategy single, which calls it {NVIDIA}"
@@ -76,9 +74,11 @@ class _Requests:
             elif (claim := view.get(types.RESOURCE_CLAIM, name, namespace)) and not dra.allocated(claim):
                 for request in dig(claim, "spec", "devices", "requests", default=()):
                     choices = request.get("firstAvailable") or [request.get("exactly", request)]
-                    reasons = [self._of_class(pod, each) for each in choices]
-                    if all(reasons):  # a choice that is only in use comes before one that can never be met
-                        yield next((each for each in reasons if each and each.code == "gpus-in-use"), reasons[0])
+                    reasons = [self._of_class(pod, choice) for choice in choices]
+                    if all(reasons):  # prefer a choice that is busy to one that is impossible
+                        yield next(
+                            (reason for reason in reasons if reason and reason.code == "gpus-in-use"), reasons[0]
+                        )
 
     def _of_class(self, pod: Obj, asked: Obj) -> Observation | None:
         view, name = self._view, asked.get("deviceClassName", "")
@@ -98,7 +98,7 @@ class _Requests:
         return self._shortage(pod, what, supply, asked.get("count", 1))
 
     def _shortage(self, pod: Obj, what: str, supply: Supply, count: float | None) -> Observation | None:
-        """With no `count`, it asks for all that a node has."""
+        """A `count` of None is a request for all of a node's devices."""
         spec = pod["spec"]
         key = what, count, json.dumps([spec.get("nodeSelector"), spec.get("tolerations"), affinity_terms(spec)])
         if key not in self._shortages:
@@ -128,14 +128,13 @@ def _shortage(sets: NodeSets, spec: Obj, what: str, supply: Supply, count: float
     asks = f"it asks for {'all' if count is None else format(count, 'g')} of {what} on one node"
     obstacles = Counter[str]()
     if not (nodes := [objects.name(node) for node in sets.members(sets.usable(spec, sets.all, obstacles))]):
-        kept = some(reason for reason, _ in obstacles.most_common()) or "their having left the cluster"
-        return _reason("no-eligible-node", f"{asks}, and is kept off the nodes that have any by {kept}")
+        kept = some(reason for reason, _ in obstacles.most_common()) or "their removal from the cluster"
+        return _reason("no-eligible-node", f"{asks}, and the nodes that have any are ruled out by {kept}")
     if count and count > (largest := max(supply.total[name] for name in nodes)):
         return _reason("request-impossible", f"{asks}, and the largest that it may use has {largest}")
     if all(supply.free[name] < (count or supply.total[name]) for name in nodes):
-        return _reason(
-            "gpus-in-use", f"{asks}, and none has more than {max(supply.free[name] for name in nodes):g} free"
-        )
+        most_free = max(supply.free[name] for name in nodes)
+        return _reason("gpus-in-use", f"{asks}, and none has more than {most_free:g} free")
     return None
 
 

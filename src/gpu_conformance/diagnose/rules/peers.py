@@ -1,4 +1,4 @@
-"""Like nodes have like hardware. The fullest node is the measure, since most of a small group may be faulty."""
+"""Compares nodes of one type. The node with the most devices is the reference, as most of a group may be faulty."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -35,9 +35,8 @@ def observe(view: View) -> Iterator[Observation]:
     for peer in peers:
         longer = [other for other in whole[peer.product] if other != peer.product]
         is_cut = not peer.product or peer.product.endswith("-")
-        groups[longer[0] if is_cut and len(longer) == 1 else peer.product, peer.instance_type, peer.is_shared].append(
-            peer
-        )
+        product = longer[0] if is_cut and len(longer) == 1 else peer.product
+        groups[product, peer.instance_type, peer.is_shared].append(peer)
     for (product, *_), group in groups.items():
         if product:
             yield from _missing_gpus(view, [peer for peer in group if peer.count is not None])
@@ -52,37 +51,32 @@ def _peer(view: View, name: str) -> _Peer:
     seen = machine.gpus if machine else []
     products = [gpu.product for gpu in seen] + [labels.get(f"{NVIDIA}.product", "")] + [card.product for card in cards]
     product = next(filter(None, products), "").replace(" ...", " ").replace("...", " ").replace(" ", "-")
-    capacity = int(objects.quantity(dig(node, "status", "capacity", NVIDIA, default=0)))
+    capacity = objects.capacity(node, NVIDIA)
     labelled = int(number_or(labels.get(f"{NVIDIA}.count"), 0))
+    has_mig = any(key.startswith("nvidia.com/mig-") for key in dig(node, "status", "capacity", default=()))
     if machine and machine.gpu_count is not None:
         count = machine.gpu_count
-    elif (
-        named == ()
-        or "MIG" in product
-        or any(key.startswith("nvidia.com/mig-") for key in dig(node, "status", "capacity", default=()))
-    ):
+    elif named == () or "MIG" in product or has_mig:
         count = None
     else:
         # Time slicing multiplies the capacity, and the label can outlive a GPU.
         count = len(cards) or min(filter(None, (labelled, capacity)), default=None)
     addresses = frozenset(gpu.address for gpu in seen if gpu.address)
     addresses = addresses if len(addresses) == count else frozenset()
-    shape = labels.get(INSTANCE_TYPE, "")
-    return _Peer(
-        name, product.removesuffix("-SHARED"), shape, bool(cards), count, addresses, machine.mlx5 if machine else None
-    )
+    instance_type, mlx5 = labels.get(INSTANCE_TYPE, ""), machine.mlx5 if machine else None
+    return _Peer(name, product.removesuffix("-SHARED"), instance_type, bool(cards), count, addresses, mlx5)
 
 
 def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
     most = max((peer.count or 0 for peer in group), default=0)
     full = [peer for peer in group if peer.count == most]
     layouts = [layout for layout, _ in Counter(peer.addresses for peer in full if peer.addresses).most_common(10)]
-    witnesses = some(peer.name for peer in full)
+    full_names = some(peer.name for peer in full)
     for peer in group:
         count = peer.count or 0
         if count == most:
             continue
-        evidence = f"{gpus(count)} ({peer.product}), against {most} on {witnesses}"
+        evidence = f"{gpus(count)} ({peer.product}), against {most} on {full_names}"
         # Addresses mean something only between machines of one layout.
         if layout := next((layout for layout in layouts if peer.addresses and peer.addresses < layout), None):
             evidence += f"; missing: {', '.join(sorted(layout - peer.addresses))}"
@@ -99,7 +93,7 @@ def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
 
 
 def _missing_mlx5(group: list[_Peer], by_address: bool) -> Iterator[Observation]:
-    """Devices are known by PCI address or by name, and only the same sort can be compared."""
+    """A listing has either PCI addresses or device names, and only listings of the same form can be compared."""
     devices = {
         peer.name: {device for device in peer.mlx5 if (":" in device) == by_address}
         for peer in group

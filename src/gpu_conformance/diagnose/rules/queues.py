@@ -14,7 +14,7 @@ _DEEPEST = 64
 
 
 def lineage(view: View, groups: PodGroups, name: str) -> list[Obj]:
-    """The queue and its ancestors, each once."""
+    """Returns the queue and its ancestors. It stops at a cycle."""
     line: dict[str, Obj] = {}
     while name not in line and len(line) < _DEEPEST and (queue := view.get(groups.queue_type, name)):
         line[name], name = queue, groups.parent_of(queue)
@@ -22,9 +22,13 @@ def lineage(view: View, groups: PodGroups, name: str) -> list[Obj]:
 
 
 def parents(view: View) -> set[tuple[str, str]]:
-    """The type and name of each queue that has children."""
+    """Returns the type and name of each queue that has children."""
     schedulers = group_schedulers().values()
-    return {(each.queue_type, each.parent_of(queue)) for each in schedulers for queue in view.all(each.queue_type)}
+    return {
+        (scheduler.queue_type, scheduler.parent_of(queue))
+        for scheduler in schedulers
+        for queue in view.all(scheduler.queue_type)
+    }
 
 
 def allocated(queue: Obj) -> float:
@@ -32,7 +36,7 @@ def allocated(queue: Obj) -> float:
 
 
 def closed_state(queue: Obj) -> str:
-    """Empty for a queue that takes work."""
+    """Returns the queue's state, or the empty string if the queue is open."""
     state: str = dig(queue, "status", "state", default="")
     return "" if state == "Open" else state
 
@@ -46,9 +50,8 @@ def unusable_queue(view: View, work: Waiting, with_children: set[tuple[str, str]
         return Observation("queue-missing", work.subject, f"there is no {type_name} named {name}{said}", name)
     if line and groups.has_strict_tree:
         if (top := groups.parent_of(line[-1])) and view.lacks(type_name, top):
-            return Observation(
-                "queue-missing", work.subject, f"the parent {top} of its queue does not exist{said}", top
-            )
+            evidence = f"the parent {top} of its queue does not exist{said}"
+            return Observation("queue-missing", work.subject, evidence, top)
         if (type_name, name) in with_children:
             evidence = f"the queue {name} has child queues, and only a leaf takes work{said}"
             return Observation("queue-closed", work.subject, evidence, name)
@@ -69,12 +72,10 @@ def over_quota(view: View, work: Waiting) -> Observation | None:
             return Observation("quota-too-small", work.subject, evidence, objects.name(queue))
     for queue, kind, bound in bounds:
         if need + allocated(queue) > bound + 1e-6:
-            evidence = (
-                f"it needs {gpus(need)}; {objects.title(queue)} has {allocated(queue):g} of its {kind} of {bound:g}"
-            )
-            return Observation("quota-in-use", work.subject, f"{evidence} in use{said}", objects.name(queue))
-    # Any scheduler's, because a snapshot may hold a pod without its group.
-    if any(each.blames_quota(work.group, said) for each in group_schedulers().values()):
+            use = f"{objects.title(queue)} has {allocated(queue):g} of its {kind} of {bound:g} in use"
+            return Observation("quota-in-use", work.subject, f"it needs {gpus(need)}; {use}{said}", objects.name(queue))
+    # Every scheduler is asked, because a snapshot may hold a pod without its group.
+    if any(scheduler.blames_quota(work.group, said) for scheduler in group_schedulers().values()):
         evidence = f"it needs {gpus(need)}, and waits on the quota of the queue {work.queue}, not on nodes{said}"
         known = signatures.explain(work.subject, said)
         return Observation("quota-in-use", work.subject, evidence, next_step=known.next_step if known else "")

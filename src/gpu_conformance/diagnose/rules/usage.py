@@ -1,4 +1,4 @@
-"""What queues and nodes are said to hold, against what the pods add up to."""
+"""Compares the GPUs that nodes have and that queues report with the sum over the pods."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from gpu_conformance.adapter.groups import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.capacity import capacity_of, gpu_share, holding
-from gpu_conformance.diagnose.claims import node_held_for_volume
+from gpu_conformance.diagnose.capacity import capacity_of, gpu_share, holding, node_held_for_volume
 from gpu_conformance.diagnose.finding import Observation, gpus
 from gpu_conformance.diagnose.rules.queues import allocated, lineage
 from gpu_conformance.diagnose.view import View
@@ -31,7 +30,7 @@ def observe(view: View) -> Iterator[Observation]:
 
 
 def _queues(view: View, component: str, groups: PodGroups) -> Iterator[Observation]:
-    """Pods give a range: one that terminates, awaits a volume or names its share as memory may be counted or not."""
+    """The sum is a range: a pod that is terminating, awaits a volume or asks by memory may or may not be counted."""
     least: dict[int, float] = defaultdict(float)
     most: dict[int, float] = defaultdict(float)
     for pod in view.all(types.POD):

@@ -29,28 +29,28 @@ RECOVERIES = {
     "scheduled": "Successfully assigned|Successfully bound|Started container",
     "started": "Started container|Container started",
 }
-"""What a component prints once a kind of failure has passed."""
+"""What a component prints after it has recovered from a kind of failure."""
 
 
 @dataclass(frozen=True)
 class Signature:
-    """A row of a table. Of the rows that match one message, the first counts."""
+    """A row of a table. If several rows match a message, the first is used."""
 
     id: str
-    """Snapshots store it, so it stays."""
+    """Snapshots store the id, so it must not change."""
     table: str
     code: str
     match: tuple[re.Pattern[str], ...]
-    """Each begins with plain text, which is searched for first."""
+    """Each pattern must begin with literal text, which is searched for first."""
     cause: str
-    """With the named groups of `match` in braces."""
+    """The cause may use the named groups of `match`, in braces."""
     next: str
     source: str
     """The step that fails, or a report of it, on GitHub: owner/repository/path, or owner/repository#number."""
     cleared_by: str = ""
     """A key of RECOVERIES."""
     vague: bool = False
-    """It counts only where nothing else says more."""
+    """A vague row is reported only if no other row matches."""
     severity: Severity | None = None
 
     @property
@@ -77,7 +77,7 @@ def table() -> dict[str, Signature]:
 
 @functools.cache
 def clue(pattern: re.Pattern[str]) -> str:
-    """`in` passes over a large log far faster than a pattern does."""
+    """Returns the pattern's literal start. `in` scans a large log far faster than a regular expression does."""
     return re.split(r".[?*{]|[\\.(\[+]", pattern.pattern)[0]
 
 
@@ -99,7 +99,7 @@ def explain(subject: str, message: str, node: str = "") -> Observation | None:
 
 
 def clearest(found: Iterable[Observation]) -> list[Observation]:
-    """Of what one log or object shows: each cause once, and the vague ones only where there is no other."""
+    """Returns one observation per cause, and the vague ones only if there are no others."""
     causes = list({seen.cause: seen for seen in found}.values())
     return [seen for seen in causes if not seen.vague] or causes
 

@@ -1,8 +1,9 @@
-"""Pods of the stack that do not start, from objects or from a table."""
+"""The GPU stack's own pods, Deployments and webhooks that are down."""
 
 import functools
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -10,11 +11,11 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Observation, Severity
 from gpu_conformance.diagnose.snapshot import PodRow
-from gpu_conformance.diagnose.versions import owner_by_namespace
-from gpu_conformance.diagnose.view import View, created
+from gpu_conformance.diagnose.versions import component_of, owner_by_namespace
+from gpu_conformance.diagnose.view import SETTLING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.objects import dig
+from gpu_conformance.kube.objects import condition, dig
 
 _FAILING = re.compile(r"Error|BackOff|ErrImage|InvalidImageName|OOMKilled|ExitCode|Signal")
 _INSTALLED_ALONE = (
@@ -40,17 +41,17 @@ class StackPod:
         return bool(_FAILING.search(self.row.status))
 
     @property
-    def particulars(self) -> str:
+    def details(self) -> str:
         return (f", at the init container {self.step}" if self.step else "") + self.detail
 
     @property
     def has_own_rule(self) -> bool:
-        """As a pod of the stack."""
+        """Whether another rule reports this pod, if it belongs to the stack."""
         return self.is_failing or "-validator" in self.row.name
 
     @property
     def arguments(self) -> str:
-        """For kubectl."""
+        """The kubectl arguments that name this pod."""
         return shlex.join([self.row.name, "-n", self.row.namespace] if self.row.namespace else [self.row.name])
 
     @property
@@ -58,10 +59,10 @@ class StackPod:
         return f"Pod {self.row.namespace}/{self.row.name}" if self.row.namespace else f"Pod {self.row.name}"
 
 
-def observe(view: View) -> Iterator[Observation]:
+def failing_pods(view: View) -> Iterator[Observation]:
     for pod in stack_pods(view, is_of_stack):
         if pod.is_failing and "-validator" not in (row := pod.row).name:  # a validator has a rule of its own
-            evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "") + pod.particulars
+            evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "") + pod.details
             step = f"Run `kubectl logs {pod.arguments} --all-containers`, and give the output to this command."
             owner = re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name)
             yield Observation(
@@ -70,9 +71,9 @@ def observe(view: View) -> Iterator[Observation]:
 
 
 def not_running(pod: StackPod, said: str, severity: Severity | None) -> Observation:
-    """Of any pod for which no cause is known."""
+    """Returns the observation for a pod that is not running for an unknown reason."""
     row = pod.row
-    evidence = f"its status is {row.status}{pod.particulars}" + (f"; {said}" if said else "")
+    evidence = f"its status is {row.status}{pod.details}" + (f"; {said}" if said else "")
     has_log = pod.step or any(word in row.status for word in ("Error", "Crash", "Failed", "OOM"))
     command = f"`kubectl logs {pod.arguments} --all-containers` and " if has_log else ""
     step = f"Run {command}`kubectl describe pod {pod.arguments}`, and give the output to this command."
@@ -80,7 +81,7 @@ def not_running(pod: StackPod, said: str, severity: Severity | None) -> Observat
 
 
 def effect(name: str) -> str:
-    """Of a part of the stack that is down."""
+    """Returns the consequence of this part of the stack being down, or the empty string."""
     return next((text for part, text in _EFFECTS.items() if part in name), "")
 
 
@@ -90,7 +91,7 @@ def is_of_stack(name: str, namespace: str) -> bool:
 
 @functools.cache
 def _names() -> re.Pattern[str]:
-    patterns = [each.pod_pattern for each in registry.charts().values() if each.pod_pattern]
+    patterns = [chart.pod_pattern for chart in registry.charts().values() if chart.pod_pattern]
     return re.compile("|".join([*patterns, _INSTALLED_ALONE]))
 
 
@@ -103,7 +104,7 @@ def stack_pods(view: View, is_wanted: Callable[[str, str], bool]) -> list[StackP
 
 
 def pod_state(view: View, pod: Obj) -> StackPod:
-    """The status as kubectl would print it."""
+    """Returns the pod's status as `kubectl get pods` would print it."""
     age = view.age(created(pod)) if view.snapshot.taken_at else None
     row = PodRow(objects.namespace(pod), objects.name(pod), objects.phase(pod), objects.node_of(pod), age)
     # An evicted pod, or a failed try of a hook, stays on record after its replacement runs.
@@ -112,19 +113,19 @@ def pod_state(view: View, pod: Obj) -> StackPod:
     inits = dig(pod, "status", "initContainerStatuses", default=[]) if row.status != "Running" else []
     for index, status in enumerate(inits):
         if dig(status, "state", "terminated", "exitCode") != 0:
-            reason, detail = _trouble(status)
+            reason, detail = _failure_reason(status)
             row.status = f"Init:{reason or f'{index}/{len(inits)}'}"
             return StackPod(row, status.get("name", ""), detail)
     for status in dig(pod, "status", "containerStatuses", default=()):
-        reason, detail = _trouble(status)
+        reason, detail = _failure_reason(status)
         if reason:
             row.status = reason
             return StackPod(row, "", detail)
     return StackPod(row)
 
 
-def _trouble(status: Obj) -> tuple[str, str]:
-    """The reason for which a container fails, if it does, and what it said."""
+def _failure_reason(status: Obj) -> tuple[str, str]:
+    """Returns the reason that a container is failing, if it is, and its message."""
     ended = dig(status, "state", "terminated", default={})
     last = ended or dig(status, "lastState", "terminated", default={})
     waiting = dig(status, "state", "waiting", default={})
@@ -134,3 +135,41 @@ def _trouble(status: Obj) -> tuple[str, str]:
         reason = "OOMKilled" if last.get("reason") == "OOMKilled" else "Error"
     said = last.get("message") or waiting.get("message")
     return reason, f": {said}" if said else ""
+
+
+def unavailable_deployments(view: View) -> Iterator[Observation]:
+    for deployment in view.all(types.DEPLOYMENT):
+        is_unavailable = "status" in deployment and not dig(deployment, "status", "availableReplicas")
+        if is_unavailable and component_of(deployment)[0]:
+            replicas = dig(deployment, "spec", "replicas", default=1)
+            since = condition(deployment, "Available").get("lastTransitionTime") or created(deployment)
+            severity = view.severity_by_age(since, SETTLING_SECONDS) if replicas else None
+            evidence = f"0 of {replicas} replicas are available" if replicas else "it is scaled to 0"
+            yield Observation("component-down", objects.title(deployment), evidence, objects.name(deployment), severity)
+
+
+def unserved_webhooks(view: View) -> Iterator[Observation]:
+    served: dict[tuple[str, str], bool] = defaultdict(bool)
+    for endpoint_slice in view.all(types.ENDPOINT_SLICE):
+        service = (
+            objects.namespace(endpoint_slice),
+            objects.labels(endpoint_slice).get("kubernetes.io/service-name", ""),
+        )
+        served[service] |= any(
+            dig(end, "conditions", "ready", default=True) for end in endpoint_slice.get("endpoints", ())
+        )
+    for endpoints in view.all(types.ENDPOINTS):
+        served[objects.namespace(endpoints), objects.name(endpoints)] |= any(
+            subset.get("addresses") for subset in endpoints.get("subsets", ())
+        )
+    for configuration in view.all(types.MUTATING_WEBHOOKS) + view.all(types.VALIDATING_WEBHOOKS):
+        for webhook in configuration.get("webhooks", ()):
+            reference = dig(webhook, "clientConfig", "service", default={})
+            namespace, name = reference.get("namespace", ""), reference.get("name", "")
+            known = view.knows_all(types.ENDPOINT_SLICE, namespace) or view.knows_all(types.ENDPOINTS, namespace)
+            if name and not served.get((namespace, name), not known):
+                ignored = webhook.get("failurePolicy") == "Ignore"
+                effect = "requests pass unchanged" if ignored else "requests that it covers are refused"
+                evidence = f"Service {namespace}/{name} has no ready endpoint, so {effect}"
+                severity: Severity | None = "warning" if ignored else None
+                yield Observation("webhook-no-endpoints", objects.title(configuration), evidence, name, severity)
