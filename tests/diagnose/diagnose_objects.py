@@ -5,7 +5,7 @@ from datetime import datetime
 
 from gpu_conformance.diagnose import Snapshot, findings_for
 from gpu_conformance.diagnose.readers.api_objects import add_objects
-from gpu_conformance.diagnose.shapes import SHAPES
+from gpu_conformance.diagnose.shapes import all_shapes
 
 GPU = "nvidia.com/gpu"
 OLD, JUST_NOW, NOW = "2026-01-01T09:00:00Z", "2026-01-01T09:59:58Z", "2026-01-01T10:00:00Z"
@@ -141,7 +141,7 @@ def hami_pod(name="p", memory=8192, cores=0, cards=(), asked_cores=None, **more)
 def cluster(*items, **fields):
     """A snapshot such as a live cluster gives: every list is whole."""
     snapshot = Snapshot(
-        listed={name: ["*"] for name in SHAPES}, taken_at=datetime.fromisoformat(NOW).timestamp(), **fields
+        listed={name: ["*"] for name in all_shapes()}, taken_at=datetime.fromisoformat(NOW).timestamp(), **fields
     )
     damage = []
     add_objects(snapshot, [obj for item in items for obj in (item if isinstance(item, list) else [item])], damage)
@@ -153,7 +153,7 @@ def codes(snapshot):
     return [finding.code for finding in findings_for(snapshot)]
 
 
-def trouble(snapshot):
+def problems(snapshot):
     """The codes of the errors and warnings."""
     return [finding.code for finding in findings_for(snapshot) if finding.severity != "info"]
 
@@ -175,7 +175,7 @@ def mig_pod(profile="1g.10gb", count=1, name="p", **more):
 
 
 def selecting(*expressions):
-    return {"selectors": [{"cel": {"expression": each}} for each in expressions]}
+    return {"selectors": [{"cel": {"expression": expression}} for expression in expressions]}
 
 
 def dra_node(name="d1", cards=2, **more):
@@ -193,7 +193,7 @@ def dra_node(name="d1", cards=2, **more):
 
 def claimant(*choices, name="p", holds=()):
     """A pod and its claim. With `holds`, it runs on d1 with those cards."""
-    asked = [{"deviceClassName": DRIVER} | each for each in choices or [{}]]
+    asked = [{"deviceClassName": DRIVER} | choice for choice in choices or [{}]]
     request = {"firstAvailable": asked} if len(asked) > 1 else {"exactly": asked[0]}
     results = [{"driver": DRIVER, "pool": "d1", "device": f"gpu-{at}"} for at in holds]
     status = {"allocation": {"devices": {"results": results}}} if holds else {}

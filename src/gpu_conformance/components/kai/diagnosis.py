@@ -1,11 +1,13 @@
-"""How `diagnose` reads KAI's PodGroups and Queues. Its own objects must settle, and its queues form a tree."""
+"""How `diagnose` reads KAI's objects. Its Config and shards must become ready, and its queues must form a tree."""
 
 from collections.abc import Iterator
 
 from gpu_conformance.adapter.groups import PodGroups
-from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose.extension import Extension
 from gpu_conformance.diagnose.finding import Observation
 from gpu_conformance.diagnose.rules.queues import lineage
+from gpu_conformance.diagnose.scalars import message, number, word
+from gpu_conformance.diagnose.shapes import AMOUNTS, STATUS, numbers
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -13,16 +15,36 @@ from gpu_conformance.kube.objects import condition, condition_text, dig
 
 _UNSETTLED = {"Deployed": "False", "Available": "False", "DependenciesFulfilled": "False", "Reconciling": "True"}
 _NON_PREEMPTIBLE = 100
+_CONFIG, _SHARD = "Config.kai.scheduler", "SchedulingShard.kai.scheduler"
+_QUEUE, _GROUP = "Queue.scheduling.run.ai", "PodGroup.scheduling.run.ai"
+
+EXTENSION = Extension(
+    annotations=r"kai\.scheduler/|(gpu-fraction|gpu-memory|gpu-fraction-num-devices|pod-group-name)$",
+    shapes={
+        _CONFIG: STATUS,
+        _SHARD: STATUS,
+        _QUEUE: {
+            "spec": {"parentQueue": word, "resources": {"gpu": numbers("quota limit")}},
+            "status": {"allocated": AMOUNTS},
+        },
+        _GROUP: {
+            "spec": {"queue": word, "minMember": number},
+            "status": {
+                "schedulingConditions": [{"message": message, "reasons": [{"reason": word, "message": message}]}]
+            },
+        },
+    },
+)
 
 
 class Groups(PodGroups):
-    group_type, queue_type = types.KAI_GROUP, types.KAI_QUEUE
+    group_type, queue_type = _GROUP, _QUEUE
     group_annotation, queue_label = "pod-group-name", "kai.scheduler/queue"
     parent_field = "parentQueue"
     has_strict_tree = True
 
     def bounds(self, queue: Obj, pods: list[Obj]) -> Iterator[tuple[str, float]]:
-        """-1 is no bound. Only work that cannot be preempted must stay within the quota."""
+        """-1 means unlimited. Only work that cannot be preempted must stay within the quota."""
         is_guaranteed = any(dig(pod, "spec", "priority", default=0) >= _NON_PREEMPTIBLE for pod in pods)
         for kind in ("limit", "quota") if is_guaranteed else ("limit",):
             if (bound := dig(queue, "spec", "resources", "gpu", kind, default=-1)) >= 0:
@@ -37,11 +59,11 @@ class Groups(PodGroups):
 
 def _reasons(group: Obj | None) -> set[str]:
     conditions = dig(group, "status", "schedulingConditions", default=[])[-1:]
-    return {each.get("reason", "") for found in conditions for each in found.get("reasons", ())}
+    return {reason.get("reason", "") for found in conditions for reason in found.get("reasons", ())}
 
 
 def observe(view: View) -> Iterator[Observation]:
-    for obj in view.all(types.KAI_CONFIG) + view.all(types.KAI_SHARD):
+    for obj in view.all(_CONFIG) + view.all(_SHARD):
         yield from _unsettled(view, obj)
     yield from _cycles(view)
 
@@ -49,15 +71,14 @@ def observe(view: View) -> Iterator[Observation]:
 def _unsettled(view: View, obj: Obj) -> Iterator[Observation]:
     for kind, bad in _UNSETTLED.items():
         if (found := condition(obj, kind)).get("status") == bad:
-            evidence = condition_text(found) + (
-                ", although Available=True" if objects.is_true(obj, "Available") else ""
-            )
-            limit = SETTLING_SECONDS if objects.is_true(obj, "Available") else STARTING_SECONDS
-            severity = view.once_lasted(found.get("lastTransitionTime"), limit)
+            evidence, limit = condition_text(found), STARTING_SECONDS
+            if objects.is_true(obj, "Available"):
+                evidence, limit = f"{evidence}, although Available=True", SETTLING_SECONDS
+            severity = view.severity_by_age(found.get("lastTransitionTime"), limit)
             yield Observation("not-settled", objects.title(obj), evidence, severity=severity, component="kai")
             return
     if "status" not in obj and view.snapshot.taken_at:
-        severity = view.once_lasted(created(obj), STARTING_SECONDS)
+        severity = view.severity_by_age(created(obj), STARTING_SECONDS)
         yield Observation("not-settled", objects.title(obj), "its operator has written no status", severity=severity)
 
 
@@ -66,5 +87,5 @@ def _cycles(view: View) -> Iterator[Observation]:
     for queue in view.all(groups.queue_type):
         line = lineage(view, groups, objects.name(queue))
         if groups.parent_of(line[-1]) == objects.name(queue):
-            path = " > ".join(objects.name(each) for each in [*line, queue])
+            path = " > ".join(objects.name(ancestor) for ancestor in [*line, queue])
             yield Observation("queue-cycle", objects.title(queue), f"its parents run in a circle: {path}")
