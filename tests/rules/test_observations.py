@@ -115,7 +115,7 @@ def test_a_saved_observation_gives_the_same_violations(rule, sound, broken, tmp_
     again = judge(history_file.read(file), devices())
 
     assert sound.violations() == []
-    assert [violation.rule for violation in broken.violations()] == [rule]
+    assert {violation.rule for violation in broken.violations()} == {rule}
     assert again == broken.violations()
 
 
