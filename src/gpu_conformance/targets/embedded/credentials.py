@@ -22,9 +22,10 @@ def write_credentials(folder: Path, relay_port: int) -> None:
     (folder / "pki").mkdir()
     for name, identity in identities.items():
         (folder / "pki" / f"{name}.crt").write_bytes(identity.certificate_pem)
-        (folder / "pki" / f"{name}.key").write_bytes(identity.key_pem)
+        if identity not in (authority, proxy_authority):  # their certificates do not expire, so their keys are dropped
+            (folder / "pki" / f"{name}.key").write_bytes(identity.key_pem)
 
-    # The API server verifies a client certificate anew for each request, and only looks a token up.
+    # A token is cheaper than a client certificate, which the API server verifies on every request.
     token = secrets.token_hex(32)
     (folder / "pki" / "token").write_text(token)
     (folder / "pki" / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
