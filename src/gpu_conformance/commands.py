@@ -1,4 +1,4 @@
-"""Runs other programs, and ends them when the run is interrupted."""
+"""Runs subprocesses, and kills them when the run is interrupted."""
 
 import contextlib
 import os
@@ -13,15 +13,15 @@ from gpu_conformance import scratch
 from gpu_conformance.errors import HarnessError
 
 _groups: set[int] = set()
+"""The process groups of the commands that are running, in all threads."""
 GO_TUNING = {"GOGC": "300"}
-"""For programs written in Go. At the default, collecting garbage is the API server's largest use of the processor."""
+"""The environment for Go programs. With the default GOGC, garbage collection is the API server's largest CPU cost."""
 
 
 class CommandFailed(HarnessError):
     def __init__(self, program: str, output: str) -> None:
-        self.output = "\n".join(
-            [line for line in output.strip().splitlines() if not line.startswith("level=INFO")][-12:]
-        )
+        lines = [line for line in output.strip().splitlines() if not line.startswith("level=INFO")]
+        self.output = "\n".join(lines[-12:])
         super().__init__(f"{program}: {self.output}")
 
     @property
@@ -38,7 +38,7 @@ def run(
     stdin: IO[bytes] | None = None,
     give_up: Callable[[], str | None] = lambda: None,
 ) -> str:
-    """Returns what the program printed. `give_up` is asked twice a second for a reason to stop waiting."""
+    """Returns the program's stdout. `give_up` is called twice a second, and may return a reason to stop waiting."""
     program = Path(command[0]).name
     with _process_group() as group:
         try:
@@ -72,14 +72,14 @@ def run(
 
 
 def end_all() -> None:
-    """Ends the programs that other threads are still waiting for."""
+    """Kills the programs that other threads are still waiting for."""
     for group in list(_groups):
         _kill(group)
 
 
 @contextlib.contextmanager
 def _process_group() -> Iterator[int]:
-    """A group that cannot outlive this process, even after SIGKILL: its leader kills it when its input closes."""
+    """Yields a process group that dies with this process, even on SIGKILL: its leader kills it when stdin closes."""
     with subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 -$$"], stdin=subprocess.PIPE, process_group=0) as leader:
         _groups.add(leader.pid)
         try:

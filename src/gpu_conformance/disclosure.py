@@ -27,7 +27,7 @@ _HARMLESS_PATH = re.compile(
     r"|\w+(Name|Namespace|Policy|Strategy|Class|Path))$"
 )
 _FREE_FORM_PATH = re.compile(r"(^|\.)(\w*[aA]nnotations|env|args|command|data|stringData|binaryData)(\W|$)")
-"""The fields of a Kubernetes object that can hold anything."""
+"""Matches the fields of a Kubernetes object that can hold anything."""
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{0,11}|[A-Z]{1,8}")
 _SHORTEST_SECRET = 6
 _DROPPED = object()
@@ -42,8 +42,8 @@ class Private:
     is_named_secret: bool
 
     @property
-    def stand_in(self) -> str:
-        """A digest shows that a value changed. A known secret gets none, since a guess could be tested against it."""
+    def placeholder(self) -> str:
+        """The text to show instead. A digest reveals changes, but a secret gets none: guesses could be tested on it."""
         digest = hashlib.sha256(self.text.encode(errors="replace")).hexdigest()[:8]
         return HIDDEN if self.is_named_secret else f"<hidden {digest}>"
 
@@ -51,18 +51,18 @@ class Private:
 @dataclass(frozen=True)
 class Disclosure:
     words: Collection[str] = ()
-    """Harmless wherever they stand, such as those of a chart's own files."""
+    """Words that are harmless in any field, such as those in the chart's own files."""
     public_paths: str = ""
     """A regular expression for the dotted paths whose values are harmless."""
     is_typed: bool = False
-    """For objects of known kinds, in which only the free-form fields can hold a secret."""
+    """Whether the values are objects of known kinds, in which only free-form fields can hold a secret."""
 
     def masked(self, value: Any) -> Any:
-        """A copy with a stand-in for each private value."""
-        return self._rewrite(value, lambda private: private.stand_in)
+        """Returns a copy with a placeholder for each private value."""
+        return self._rewrite(value, lambda private: private.placeholder)
 
     def pruned(self, value: Any) -> Any:
-        """A copy without the private values."""
+        """Returns a copy without the private values."""
         return self._rewrite(value, lambda _: _DROPPED)
 
     def private(self, value: Any) -> list[Private]:
@@ -72,11 +72,11 @@ class Disclosure:
 
     def learn(self, value: Any, *, except_words: Collection[str] = (), only_named: bool = False) -> None:
         """Hides the private values in all later output, such as a log that quotes one."""
-        found = [each for each in self.private(value) if each.is_named_secret or not only_named]
-        hide_everywhere(part for each in found for part in self.telling_parts(each) if part not in except_words)
+        found = [private for private in self.private(value) if private.is_named_secret or not only_named]
+        hide_everywhere(part for private in found for part in self.telling_parts(private) if part not in except_words)
 
     def telling_parts(self, private: Private) -> Iterator[str]:
-        """What to look for in free text. Hiding a short or ordinary word there would garble unrelated messages."""
+        """Yields the strings to redact in free text. Short or ordinary words would garble unrelated messages."""
         words = [word for word in WORD.findall(private.text) if not self._is_harmless_word(word)]
         for part in [*map(str.strip, private.text.splitlines()), *words]:
             is_whole_secret = private.is_named_secret and part == private.text
@@ -129,8 +129,8 @@ class Disclosure:
 
 
 def embedded_document(text: str) -> dict[str, Any] | None:
-    """The YAML document in a value of several lines, such as a scheduler's configuration."""
-    if "\n" in text and not re.search(r"(^|[\s\[{,])\*\S", text):  # aliases could expand without end
+    """Returns the YAML mapping in a multi-line string, such as a scheduler's configuration."""
+    if "\n" in text and not re.search(r"(^|[\s\[{,])\*\S", text):  # aliases could expand without limit
         with contextlib.suppress(yaml.YAMLError, ValueError, RecursionError):
             if isinstance(document := yaml.safe_load(text), dict):
                 return document

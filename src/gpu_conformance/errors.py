@@ -1,8 +1,8 @@
-"""The kinds of trouble that the suite tells apart. Each message names its cause and stands by itself."""
+"""The suite's errors. Each message names its cause, and needs no traceback to be understood."""
 
 
 class ConformanceError(Exception):
-    """Trouble that is shown as a message, without a traceback."""
+    """An error that is shown as a message, without a traceback."""
 
 
 class BadInput(ConformanceError):
@@ -10,7 +10,7 @@ class BadInput(ConformanceError):
 
 
 class Unavailable(ConformanceError):
-    """A component, a tool or a target cannot be had here."""
+    """A component, a tool or a target could not be downloaded, built or used on this machine."""
 
 
 class HarnessError(ConformanceError):
@@ -22,15 +22,15 @@ class CannotRun(ConformanceError):
 
 
 class OutOfReach(CannotRun):
-    """No run could test this on this cluster, so the case stands outside the verdict."""
+    """No run could test this on this cluster, so the case does not count towards the verdict."""
 
 
 class NotEnabled(CannotRun):
-    """A case needs a feature that the installation has off. The message names the setting that turns it on."""
+    """A case needs a feature that is disabled in this installation. The message names the setting that enables it."""
 
 
 class NotShown(CannotRun):
-    """A case applies here, and something kept it from a result. The run cannot pass."""
+    """A case applies to this cluster, but was prevented from reaching a result. The run cannot pass."""
 
 
 class Blocked(NotShown):

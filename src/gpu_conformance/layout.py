@@ -7,15 +7,15 @@ import platformdirs
 
 PACKAGE = Path(__file__).parent
 DATA = PACKAGE / "_data" if (PACKAGE / "_data").is_dir() else PACKAGE.parent.parent
-"""Holds `suites/`, `manifests/` and `kind-configs/`: inside the package in a wheel, beside `src/` in a checkout."""
+"""The parent of `suites/`, `manifests/` and `kind-configs/`: in the package in a wheel, or the root of a checkout."""
 MANIFESTS = DATA / "manifests"
 
 
 def cache_dir() -> Path:
-    """Downloads and compiled programs."""
+    """Returns the folder for downloads and compiled programs."""
     return Path(os.environ.get("GPU_CONFORMANCE_CACHE") or platformdirs.user_cache_dir("gpu-conformance")).absolute()
 
 
 def state_dir() -> Path:
-    """The folders of the clusters that are running."""
+    """Returns the folder that holds the state of running clusters."""
     return Path(os.environ.get("GPU_CONFORMANCE_STATE") or platformdirs.user_state_dir("gpu-conformance")).absolute()

@@ -1,4 +1,4 @@
-"""Reads Kubernetes manifests as people keep them."""
+"""Reads the user's Kubernetes manifests from files and folders."""
 
 import os
 import re
@@ -38,29 +38,33 @@ class SiteFiles:
     empty: list[str] = field(default_factory=list)
     """The files that hold no object."""
     ignored: list[str] = field(default_factory=list)
-    """The files in a folder whose names do not end as those of manifests."""
+    """The files in a folder that do not have a manifest's extension."""
 
 
 def read_site_files(*lists: Iterable[Path]) -> SiteFiles:
-    """Each list names files, and folders with all that is below them. A file may be in several lists."""
+    """Reads lists of files and folders, recursively. A file that is in several lists is read once."""
     found, stored, seen = SiteFiles(), list[tuple[str, Obj]](), set[Path]()
     for places in lists:
-        most = len(stored) + MAX_OBJECTS
+        limit = len(stored) + MAX_OBJECTS
         for file in [file for place in places for file in _files(place, found.ignored)]:
             if (real := Path(os.path.realpath(file))) in seen:
                 continue
             seen.add(real)
-            stored += (own := _read(file))
-            found.empty += [] if own else [_shown(file)]
-            if len(stored) > most:
-                raise BadInput(f"{_shown(file)}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs")
+            in_file = _read(file)
+            stored += in_file
+            if not in_file:
+                found.empty.append(_relative(file))
+            if len(stored) > limit:
+                raise BadInput(
+                    f"{_relative(file)}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs"
+                )
     by_uid = {obj["metadata"].get("uid"): obj for _, obj in stored if isinstance(obj["metadata"].get("uid"), str)}
-    found.manifests = [Manifest(place, as_written(obj)) for place, obj in stored if not _is_made_again(obj, by_uid)]
+    found.manifests = [Manifest(place, as_written(obj)) for place, obj in stored if not _has_owner_in(obj, by_uid)]
     return found
 
 
 def refuse_gitops_object(data: Any, place: str, instead: str) -> None:
-    """Such an object only points at what is deployed. To take it for that would test something else."""
+    """Rejects an Argo CD, Flux or kustomize object. It only points at manifests, so the wrong thing would be tested."""
     if isinstance(data, dict) and isinstance(kind := data.get("kind"), str):
         group = str(data.get("apiVersion", "")).rpartition("/")[0]
         if title := _GITOPS.get((group, kind)):
@@ -70,22 +74,22 @@ def refuse_gitops_object(data: Any, place: str, instead: str) -> None:
 def _read(file: Path) -> list[tuple[str, Obj]]:
     if file.name.lower() in _KUSTOMIZATIONS:
         raise BadInput(
-            f"{_shown(file)}: the suite cannot read a kustomization yet; give the output of `kubectl kustomize`"
+            f"{_relative(file)}: the suite cannot read a kustomization yet; give the output of `kubectl kustomize`"
         )
     text = read_text(file, _NOUN, MAX_MIB)
     if "{{" in text and (template := _HELM.search(text)):
-        raise BadInput(f"{_shown(file)}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
+        raise BadInput(f"{_relative(file)}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
     documents = parse_documents(text, file, _NOUN, MAX_MIB)
-    return [each for document in documents for each in _objects(_shown(file), document, document.plain)]
+    return [found for document in documents for found in _objects(_relative(file), document, document.plain)]
 
 
 def _files(place: Path, ignored: list[str]) -> list[Path]:
-    """Follows links. Leaves out hidden files and folders, such as `.git`."""
-    if not os.path.isdir(place):  # noqa: PTH112 (pathlib raises where it may not look)
+    """Lists the manifest files. Follows links, and skips hidden files and folders such as `.git`."""
+    if not os.path.isdir(place):  # noqa: PTH112 (pathlib raises PermissionError)
         return [place]
 
     def refuse(error: OSError) -> None:
-        raise BadInput(f"{_shown(Path(error.filename))}: {error.strerror}")
+        raise BadInput(f"{_relative(Path(error.filename))}: {error.strerror}")
 
     files, visited = [], set[str]()
     for top, folders, names in os.walk(place, onerror=refuse, followlinks=True):
@@ -96,14 +100,14 @@ def _files(place: Path, ignored: list[str]) -> list[Path]:
             if file.suffix.lower() in _SUFFIXES or file.name.lower() in _KUSTOMIZATIONS or not file.exists():
                 files.append(file)
             else:
-                ignored.append(_shown(file))
+                ignored.append(_relative(file))
     if not files:
-        raise BadInput(f"{_shown(place)}: the folder has no file that ends in {', '.join(_SUFFIXES)}")
+        raise BadInput(f"{_relative(place)}: the folder has no file that ends in {', '.join(_SUFFIXES)}")
     # A kustomization comes first, because the patches beside it would be refused with a less helpful message.
     return sorted(files, key=lambda file: (file.name.lower() not in _KUSTOMIZATIONS, file))
 
 
-def _is_made_again(obj: Obj, by_uid: Mapping[str, Obj]) -> bool:
+def _has_owner_in(obj: Obj, by_uid: Mapping[str, Obj]) -> bool:
     """Whether its owner is in the site too, as in the output of `kubectl get jobs,pods`."""
 
     def owner_of(owned: Obj) -> Obj | None:
@@ -112,13 +116,13 @@ def _is_made_again(obj: Obj, by_uid: Mapping[str, Obj]) -> bool:
 
     chain = [obj]
     while owner := owner_of(chain[-1]):
-        if any(owner is each for each in chain):  # objects that own each other would all be lost
+        if any(owner is link for link in chain):  # objects that own each other would all be lost
             return False
         chain.append(owner)
     return len(chain) > 1
 
 
-def _shown(file: Path) -> str:
+def _relative(file: Path) -> str:
     return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
 
 
@@ -126,19 +130,15 @@ def _objects(file: str, document: Document, data: Any, where: Location = ()) -> 
     place = f"{file}:{document.line(where)}"
     refuse_gitops_object(data, place, "the manifests that it deploys")
     if not isinstance(data, dict) or not all(isinstance(data.get(key), str) for key in ("apiVersion", "kind")):
-        raise BadInput(f"{place}: this is no Kubernetes object, because it lacks `apiVersion` or `kind`")
+        raise BadInput(f"{place}: this is not a Kubernetes object, because it lacks `apiVersion` or `kind`")
     if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?v\w+", data["apiVersion"]):
-        raise BadInput(f"{place}: {data['apiVersion']!r} is no API version; write it like batch/v1")
+        raise BadInput(f"{place}: {data['apiVersion']!r} is not an API version; write it like batch/v1")
     if data["kind"].endswith("List") and isinstance(items := data.get("items", []) or [], list):
-        own = (
-            {"apiVersion": data["apiVersion"], "kind": data["kind"].removesuffix("List")}
-            if data["kind"] != "List"
-            else {}
-        )
+        item_kind = data["kind"].removesuffix("List")
+        item_type = {"apiVersion": data["apiVersion"], "kind": item_kind} if item_kind else {}
         for index, item in enumerate(items):
-            yield from _objects(
-                file, document, own | item if isinstance(item, dict) else item, (*where, "items", index)
-            )
+            typed = item_type | item if isinstance(item, dict) else item
+            yield from _objects(file, document, typed, (*where, "items", index))
         return
     metadata = data.get("metadata")
     if not isinstance(metadata, dict) or not isinstance(metadata.get("name") or metadata.get("generateName"), str):
@@ -150,7 +150,7 @@ def _objects(file: str, document: Document, data: Any, where: Location = ()) -> 
 
 
 def as_written(obj: dict[str, Any]) -> dict[str, Any]:
-    """Without what a cluster adds to an object that it stores."""
+    """Returns the object without the fields that a cluster adds when it stores one."""
     given = obj["metadata"]
     metadata = {"name": given.get("name") or given["generateName"].rstrip("-.")}
     metadata |= {key: given[key] for key in _KEPT_METADATA if given.get(key)}
@@ -169,6 +169,6 @@ def as_written(obj: dict[str, Any]) -> dict[str, Any]:
         for key in ("labels", "annotations"):
             if isinstance(part, dict) and isinstance(part.get(key), dict):
                 part[key] = {
-                    name: each for name, each in part[key].items() if not _ADDED_BY_THE_CLUSTER.fullmatch(name)
+                    name: value for name, value in part[key].items() if not _ADDED_BY_THE_CLUSTER.fullmatch(name)
                 }
     return clean

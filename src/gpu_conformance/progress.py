@@ -1,4 +1,4 @@
-"""Tells the user what a long step is doing."""
+"""Prints progress messages to stderr."""
 
 import contextlib
 import hashlib
@@ -11,13 +11,13 @@ from pathlib import Path
 from gpu_conformance.text import printable, redacted
 
 HEARTBEAT_SECONDS = 30
-_said: Path | None = None
+_shared_folder: Path | None = None
 
 
 def share(folder: Path) -> None:
-    """Of the processes that name this folder, only the first to come to a line prints it."""
-    global _said
-    _said = folder
+    """Prints each line only once among all the processes that share this folder, such as xdist workers."""
+    global _shared_folder
+    _shared_folder = folder
 
 
 def say(text: str) -> None:
@@ -49,8 +49,8 @@ def step(doing: str) -> Iterator[None]:
 
 def _is_first(text: str) -> bool:
     try:
-        if _said:
-            (_said / f"said-{hashlib.sha256(ascii(text).encode()).hexdigest()}").touch(exist_ok=False)
+        if _shared_folder:
+            (_shared_folder / f"said-{hashlib.sha256(ascii(text).encode()).hexdigest()}").touch(exist_ok=False)
     except OSError as error:
         return not isinstance(error, FileExistsError)
     return True

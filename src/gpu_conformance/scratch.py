@@ -1,4 +1,4 @@
-"""This process's temporary folder. One that a killed process left is removed by the next that needs its own."""
+"""This process's temporary folder. Creating it also removes the folders that killed processes left behind."""
 
 import atexit
 import contextlib
@@ -21,7 +21,7 @@ def folder() -> Path:
             if mark.stat().st_uid == os.getuid():
                 shutil.rmtree(mark.parent)
     own = Path(tempfile.mkdtemp(prefix=_PREFIX))
-    # Locked before it has its name, so that no sweep finds it free. The lock ends with the process.
+    # Lock the marker before naming it, so that no other process sees it unlocked. Exiting releases the lock.
     fcntl.flock(os.open(own / "new", os.O_CREAT | os.O_RDWR, 0o600), fcntl.LOCK_EX)
     (own / "new").rename(own / _MARK)
     atexit.register(shutil.rmtree, own, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""The settings file: its model. `settings_file` reads it."""
+"""The model of the settings file, which `settings_file` reads."""
 
 from datetime import date
 from pathlib import Path
@@ -8,6 +8,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.versions import with_v
+
+STOCK = "kubernetes"
+"""The component that every stack has."""
 
 
 def _has_a_domain(resource: str) -> str:
@@ -38,14 +42,14 @@ class Section(BaseModel):
 
 
 class ComponentSettings(Section):
-    """Paths are relative to the settings file, and `{version}` in one stands for the version of the run."""
+    """Paths are relative to the settings file. `{version}` in a path is replaced by the version under test."""
 
     version: Annotated[str, StringConstraints(pattern=f"{VERSION_PATTERN}|{MINOR_PATTERN}")] | None = None
     chart: str | None = None
     images: dict[str, str] = {}
     programs: str | None = None
     values_files: list[Path] = []
-    """In place of the suite's own values."""
+    """These files replace the suite's own Helm values."""
     values: dict[str, Any] = {}
 
 
@@ -56,7 +60,7 @@ class Taint(Section):
 
 
 class Toleration(Section):
-    """With the API server's rules. It would refuse every test pod, and the schedulers would get the blame."""
+    """Validated as the API server does. An invalid one would fail every test pod, and look like a scheduler's bug."""
 
     key: Annotated[str, StringConstraints(pattern=f"^$|{LABEL_KEY_PATTERN}")] = ""
     operator: Literal["Equal", "Exists", ""] = ""
@@ -81,18 +85,18 @@ def _valid_toleration(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _distinct(taints: list[Taint]) -> list[Taint]:
-    if len({(each.key, each.effect) for each in taints}) < len(taints):
+    if len({(taint.key, taint.effect) for taint in taints}) < len(taints):
         raise ValueError("a key and effect may stand once")
     return taints
 
 
-def _not_ours(labels: dict[str, str]) -> dict[str, str]:
+def _no_reserved_labels(labels: dict[str, str]) -> dict[str, str]:
     if own := [key for key in labels if key == "kubernetes.io/hostname" or key.startswith("gpu-conformance.io/")]:
         raise ValueError(f"the suite sets the label {own[0]} itself")
     return labels
 
 
-def _not_gpus(resources: dict[str, str]) -> dict[str, str]:
+def _no_gpu_resource(resources: dict[str, str]) -> dict[str, str]:
     if "nvidia.com/gpu" in resources:
         raise ValueError("give the number of GPUs as `gpus`")
     return resources
@@ -102,11 +106,11 @@ class FakeNode(Section):
     gpus: Count = 8
     profile: Literal["h100", "b200", "a100", "t4"] = "h100"
     taints: Annotated[list[Taint], AfterValidator(_distinct)] = []
-    labels: Annotated[dict[LabelKey, LabelValue], AfterValidator(_not_ours)] = {}
+    labels: Annotated[dict[LabelKey, LabelValue], AfterValidator(_no_reserved_labels)] = {}
     cpu: Quantity | None = None
     memory: Quantity | None = None
-    resources: Annotated[dict[LabelKey, Quantity], AfterValidator(_not_gpus)] = {}
-    """Others that it offers, such as network cards."""
+    resources: Annotated[dict[LabelKey, Quantity], AfterValidator(_no_gpu_resource)] = {}
+    """Other extended resources that the node offers, such as network cards."""
     fabric: Literal["Completed", "In Progress", "N/A"] | None = None
     failing_validation: Literal["driver", "toolkit", "cuda", "plugin"] | None = None
 
@@ -119,7 +123,7 @@ class PoolSettings(Section):
     gpu_budget: Annotated[int, Field(ge=1, strict=True)] = 24
 
     def nodes_of(self, pool: str) -> list[FakeNode]:
-        """`hami_nodes` shapes the pool of any component that needs nodes of its own."""
+        """Returns a pool's nodes. `hami_nodes` applies to any component that needs its own pool."""
         return self.nodes if pool == COMMON_POOL else self.hami_nodes
 
 
@@ -131,7 +135,7 @@ class ScaleSettings(Section):
 
 
 class ImageSettings(Section):
-    """For test pods on an existing cluster."""
+    """The images of test pods on an existing cluster."""
 
     test: Reference = "public.ecr.aws/docker/library/debian:12-slim"
     cuda: Reference = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
@@ -141,27 +145,27 @@ class ImageSettings(Section):
 
 
 class PodSettings(Section):
-    """What an existing cluster's policies ask of test pods."""
+    """The fields that an existing cluster's policies require of test pods."""
 
-    labels: Annotated[dict[LabelKey, LabelValue], AfterValidator(_not_ours)] = {}
+    labels: Annotated[dict[LabelKey, LabelValue], AfterValidator(_no_reserved_labels)] = {}
     cpu: Quantity | None = None
     memory: Quantity | None = None
     runtime_class: Annotated[str, StringConstraints(pattern=f"^{_DOMAIN}$")] | None = None
 
     @property
     def resources(self) -> dict[str, str]:
-        return {name: each for name, each in (("cpu", self.cpu), ("memory", self.memory)) if each}
+        return {name: amount for name, amount in (("cpu", self.cpu), ("memory", self.memory)) if amount}
 
 
 class BandwidthSettings(Section):
-    """In GB/s."""
+    """The minimum bandwidths, in GB/s."""
 
     node: Annotated[float, Field(gt=0, le=1e6)] | None = None
     pair: Annotated[float, Field(gt=0, le=1e6)] | None = None
 
 
 class HardwareSettings(Section):
-    """The maps are by instance type."""
+    """The keys of `efa` and `min_bandwidth` are instance types."""
 
     efa: dict[LabelValue, Count] = {}
     dcgm_level: Annotated[int, Field(ge=0, le=3, strict=True)] = 0
@@ -176,12 +180,12 @@ class KindSettings(Section):
 
 
 class SiteSettings(Section):
-    """Files or folders of manifests."""
+    """`queues` and `jobs` are files or folders of manifests."""
 
     queues: list[Path] = []
     jobs: list[Path] = []
     expect: dict[str, Literal["run", "wait", "reject"]] = {}
-    """By a job's NAME or NAMESPACE/NAME."""
+    """The expected outcomes, by a job's NAME or NAMESPACE/NAME."""
 
 
 class WaiverSettings(Section):
@@ -199,7 +203,7 @@ class Settings(Section):
     pods: PodSettings = PodSettings()
     hardware: HardwareSettings = HardwareSettings()
     devices: dict[SchemeName, ResourceName] = {}
-    """Further names for `--devices`, each with the extended resource of its whole cards."""
+    """Extra names for `--devices`, each mapped to the extended resource that counts its whole cards."""
     mirror: Reference | None = None
     time_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
     kind: KindSettings = KindSettings()
@@ -213,11 +217,11 @@ class Settings(Section):
     @property
     def kubernetes(self) -> str | None:
         """The version that the user named for a local cluster."""
-        version = self.component("kubernetes").version
-        return version and "v" + version.removeprefix("v")
+        version = self.component(STOCK).version
+        return version and with_v(version)
 
     def with_kubernetes(self, version: str | None) -> Self:
-        named = {"kubernetes": ComponentSettings(version=version)} if version else {}
+        named = {STOCK: ComponentSettings(version=version)} if version else {}
         return self.model_copy(update={"components": self.components | named})
 
     def component(self, name: str) -> ComponentSettings:

@@ -1,10 +1,10 @@
-"""Reads the settings file. Whatever is wrong with it becomes one line that names the file, the line and the cause."""
+"""Reads the settings file. Any error in it is reported as one line with the file, the line number and the cause."""
 
 import os
 import re
 import reprlib
 import typing
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from gpu_conformance.settings import (
     LABEL_KEY_PATTERN,
     LABEL_VALUE_PATTERN,
     QUANTITY_PATTERN,
+    STOCK,
     VERSION_PATTERN,
     ComponentSettings,
     Section,
@@ -40,58 +41,62 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
         settings = Settings.model_validate(_without_empty_sections(document.data))
     except ValidationError as error:
         first = error.errors()[0]
-        where = first["loc"]
-        dotted = " ".join(".".join(map(str, where)).split()) or "the settings"
-        if first["type"] == "extra_forbidden":
-            cause = f"unknown key {dotted!r}; {nearest(str(where[-1]), _keys_at(where[:-1]))}"
-        elif first["type"] in ("model_type", "dict_type"):
-            cause = f"{dotted}: expected keys with values"
-        elif first["type"] == "list_type":
-            cause = f"{dotted}: expected a list, such as [first, second]"
-        elif first.get("ctx", {}).get("pattern") == QUANTITY_PATTERN:
-            cause = f"{dotted}: {reprlib.repr(first['input'])} is not an amount such as 96, 500m or 512Gi"
-        elif first["type"] == "int_type":
-            cause = f"{dotted}: expected a whole number without quotes, not {reprlib.repr(first['input'])}"
-        elif first["type"] == "literal_error":
-            choices = list(filter(None, re.findall(r"'(.*?)'", first["ctx"]["expected"])))
-            cause = f"{dotted}: unknown value {reprlib.repr(first['input'])}; {nearest(str(first['input']), choices)}"
-        elif first["type"] in ("string_pattern_mismatch", "string_type") and where[-1] == "version":
-            cause = f"{dotted}: {reprlib.repr(first['input'])} is not a version; write it like v1.2.3"
-        elif first.get("ctx", {}).get("pattern", "").endswith((LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN)):
-            cause = f"{dotted}: {reprlib.repr(first['input'])} does not have the form of a Kubernetes label"
-        elif first["type"] == "string_pattern_mismatch":
-            cause = f"{dotted}: {reprlib.repr(first['input'])} is not the name of a registry or an image"
-        else:
-            cause = f"{dotted}: {first['msg'].removeprefix('Value error, ')}"
-        raise BadInput(f"{path}:{document.line(where)}: {cause}") from None
+        raise BadInput(f"{path}:{document.line(first['loc'])}: {_explain(first)}") from None
     for name, given in settings.components.items():
-        if cause := _mistake_in(name, given, components):
+        if cause := _component_error(name, given, components):
             raise BadInput(f"{path}:{document.line(('components', name))}: {cause}")
-    anchored = {name: _anchored(given, path) for name, given in settings.components.items()}
+    anchored = {name: _with_absolute_paths(given, path) for name, given in settings.components.items()}
     mirror = settings.mirror and re.sub(r"^[a-z]+://", "", settings.mirror)
     secret = settings.images.pull_secret_file
-    images = settings.images.model_copy(update={"pull_secret_file": secret and _beside(path, secret)})
-    places = {key: [_beside(path, each) for each in getattr(settings.site, key)] for key in ("queues", "jobs")}
+    images = settings.images.model_copy(update={"pull_secret_file": secret and _relative_to(path, secret)})
+    places = {key: [_relative_to(path, place) for place in getattr(settings.site, key)] for key in ("queues", "jobs")}
     site = settings.site.model_copy(update=places)
     return settings.model_copy(update={"components": anchored, "mirror": mirror, "images": images, "site": site})
 
 
-def _mistake_in(name: str, given: ComponentSettings, components: Collection[str]) -> str:
+def _explain(error: Mapping[str, Any]) -> str:
+    """Rewords one of pydantic's validation errors for the author of the file."""
+    where, value, pattern = error["loc"], reprlib.repr(error["input"]), error.get("ctx", {}).get("pattern", "")
+    key = " ".join(".".join(map(str, where)).split()) or "the settings"
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key {key!r}; {nearest(str(where[-1]), _keys_at(where[:-1]))}"
+        case "model_type" | "dict_type":
+            return f"{key}: expected keys with values"
+        case "list_type":
+            return f"{key}: expected a list, such as [first, second]"
+        case "int_type":
+            return f"{key}: expected a whole number without quotes, not {value}"
+        case "literal_error":
+            choices = filter(None, re.findall(r"'(.*?)'", error["ctx"]["expected"]))
+            return f"{key}: unknown value {value}; {nearest(str(error['input']), choices)}"
+        case "string_pattern_mismatch" if pattern == QUANTITY_PATTERN:
+            return f"{key}: {value} is not an amount such as 96, 500m or 512Gi"
+        case "string_pattern_mismatch" | "string_type" if where[-1] == "version":
+            return f"{key}: {value} is not a version; write it like v1.2.3"
+        case "string_pattern_mismatch" if pattern.endswith((LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN)):
+            return f"{key}: {value} does not have the form of a Kubernetes label"
+        case "string_pattern_mismatch":
+            return f"{key}: {value} is not the name of a registry or an image"
+    return f"{key}: {error['msg'].removeprefix('Value error, ')}"
+
+
+def _component_error(name: str, given: ComponentSettings, components: Collection[str]) -> str:
     if name not in components:
         return f"unknown component {name!r}; {nearest(name, components)}"
-    if name == "kubernetes":
-        return "components.kubernetes takes only `version`" if given.model_fields_set - {"version"} else ""
+    if name == STOCK:
+        return f"components.{STOCK} takes only `version`" if given.model_fields_set - {"version"} else ""
     if given.version and not re.fullmatch(VERSION_PATTERN, given.version):
         return f"components.{name}.version: {given.version!r} is not a version; write it like v1.2.3"
     return ""
 
 
-def _beside(file: Path, given: str | Path) -> Path:
+def _relative_to(file: Path, given: str | Path) -> Path:
     return file.absolute().parent / os.path.expanduser(given)  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
 def _without_empty_sections(data: Any, depth: int = 3) -> Any:
-    """A heading with all its lines commented out means the defaults. Helm values, further down, keep their nulls."""
+    """Drops empty sections, so that they get the defaults. Helm values, which are nested deeper, keep their nulls."""
     if not isinstance(data, dict) or not depth:
         return data
     return {key: _without_empty_sections(value, depth - 1) for key, value in data.items() if value is not None}
@@ -107,14 +112,14 @@ def _keys_at(where: Location) -> list[str]:
     return list(model.model_fields)
 
 
-def _anchored(given: ComponentSettings, file: Path) -> ComponentSettings:
+def _with_absolute_paths(given: ComponentSettings, file: Path) -> ComponentSettings:
     def path(text: str) -> str:
-        return str(_beside(file, text))
+        return str(_relative_to(file, text))
 
     return given.model_copy(
         update={
             "chart": given.chart and (given.chart if "://" in given.chart else path(given.chart)),
-            "values_files": [_beside(file, each) for each in given.values_files],
+            "values_files": [_relative_to(file, values) for values in given.values_files],
             "programs": given.programs and path(given.programs),
             "images": {key: path(text) if is_archive(text) else text for key, text in given.images.items()},
         }

@@ -1,4 +1,4 @@
-"""How a command ends when it is told to, or when the process that started it has gone."""
+"""Shuts a command down cleanly on a signal, or when its parent process exits."""
 
 import contextlib
 import os
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 PARENT = "GPU_CONFORMANCE_PARENT"
 """The environment variable in which `qualify` gives its process ID to its runs."""
-_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_TERMINATING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _REPEAT_SECONDS = 5
 
 
@@ -26,13 +26,13 @@ def end_gracefully() -> None:
             last = time.monotonic()
             raise KeyboardInterrupt
 
-    for number in _ENDING:
+    for number in _TERMINATING:
         if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
             signal.signal(number, interrupt)
 
 
 def end_with_parent(parent: int) -> None:
-    """After SIGKILL, a parent cannot tell its children to end."""
+    """Sends SIGTERM to this process when its parent exits. A parent that got SIGKILL cannot do that itself."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -44,8 +44,8 @@ def end_with_parent(parent: int) -> None:
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not leave half a cluster behind."""
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _ENDING}
+    """Ignores the terminating signals, so that a second Ctrl-C cannot leave half a cluster behind."""
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _TERMINATING}
     try:
         yield
     finally:

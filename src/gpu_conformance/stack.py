@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.settings import MINOR_PATTERN, VERSION_PATTERN
+from gpu_conformance.settings import STOCK as STOCK
 from gpu_conformance.text import nearest
-
-STOCK = "kubernetes"
-"""The component that every stack has."""
+from gpu_conformance.versions import with_v
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,3 @@ def parse_stack(text: str | None, components: Collection[str]) -> Stack:
     if not versions:
         raise BadInput(f"--stack names no component; choose from {', '.join(components)}")
     return Stack({name: versions.get(name) for name in components if name in {*versions, STOCK}}, named=True)
-
-
-def with_v(version: str) -> str:
-    return "v" + version.removeprefix("v")

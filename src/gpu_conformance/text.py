@@ -1,9 +1,8 @@
-"""Text from outside: decoding files as people save them, and making it safe to show."""
+"""Decodes the user's files, and makes untrusted text safe to show."""
 
 import difflib
 import functools
 import io
-import json
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -41,10 +40,14 @@ _SECRETS = [
     ),
 ]
 _known_secrets: set[str] = set()
+"""The secrets found in the user's values. `hide_everywhere` adds to the set, and nothing removes from it.
+
+It is process-wide on purpose: every message, log and report passes through `redacted`, so no caller can forget it.
+"""
 
 
 def read_at_most(path: Path, limit: int, *, too_large: str, unreadable: str = "") -> bytes:
-    """A user's file. The two texts follow its path in the error."""
+    """Reads a user's file of at most `limit` bytes. `too_large` or `unreadable` follows the path in the error."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -56,17 +59,19 @@ def read_at_most(path: Path, limit: int, *, too_large: str, unreadable: str = ""
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
-    """Reads UTF-8 or UTF-16, with or without a byte order mark, and with any line ending."""
-    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+    """Decodes a user's file: UTF-8 or UTF-16, with or without a byte order mark, and with any line ending."""
+    from requests.utils import guess_json_utf  # imported late, because the fake node's image has no requests
+
+    return io.TextIOWrapper(io.BytesIO(data), guess_json_utf(data) or "utf-8", errors).read()
 
 
 def printable(text: str) -> str:
-    """Drops colour codes and replaces whatever else could steer a terminal or break XML."""
+    """Drops colour codes, and replaces other characters that could control a terminal or break XML."""
     return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text))
 
 
 def redacted(text: str, *, is_identifier: bool = False) -> str:
-    """Hides keys, tokens and passwords. A name of the suite's own is kept even where it equals a user's secret."""
+    """Hides keys, tokens and passwords. The suite's own identifiers are kept even if one equals a user's secret."""
     if _known_secrets and not is_identifier:
         text = _known_pattern().sub(HIDDEN, text)
     for pattern, replacement in _SECRETS:
@@ -84,21 +89,21 @@ def is_secret_name(name: object) -> bool:
 
 
 def hide_everywhere(secrets: Iterable[str]) -> None:
-    """From now on, `redacted` hides these texts wherever they turn up, as in a component's log."""
+    """Makes `redacted` hide these strings for the rest of the process, wherever they appear."""
     if new := set(secrets) - _known_secrets:
         _known_secrets.update(new)
         _known_pattern.cache_clear()
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """The end of a message about an unknown name."""
+    """Returns a suggestion for an unknown name: the closest valid name, or else all of them."""
     names = sorted(valid)
     close = difflib.get_close_matches(word, names, n=1, cutoff=0.5)
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
 
 
 def chosen(option: str, noun: str, text: str, valid: Collection[str]) -> frozenset[str]:
-    """Reads an option that lists names."""
+    """Parses an option whose value is a comma-separated list of names."""
     names = list(filter(None, map(str.strip, text.split(","))))
     if not names:
         raise BadInput(f"{option} names no {noun}; choose from {', '.join(valid)}")

@@ -1,4 +1,4 @@
-"""Reads a user's YAML file. Whatever is wrong with it becomes one line that names the file, the line and the cause."""
+"""Reads a user's YAML file. Any error in it is reported as one line with the file, the line number and the cause."""
 
 import json
 import re
@@ -13,15 +13,12 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.text import decode, read_at_most
 
 MAX_DEPTH = 40
-VALUES_FOR_A_MIB = 100_000
-EXPANSION = 4
-"""How many times the limit of its size a file may grow to, by its aliases."""
+MAX_VALUES_PER_MIB = 100_000
+MAX_EXPANSION = 4
+"""With its aliases expanded, a file may be this many times its size limit."""
 _INVISIBLE = {"\t": "indent with spaces, not tabs", "\xa0": "this line or the one before has a no-break space"}
-_HEADING = re.compile(
-    r"\A(\s*)(?:(?!#)[^\n]{0,200}?[$%>#\u276f] ?(?:kubectl|k|oc|helm|cat) [^\n]*)?"
-    r"(\s*)(?:(?:USER-SUPPLIED|COMPUTED) VALUES:)?"
-)
-"""A shell prompt, and the first line of `helm get values`."""
+_HELM_HEADING = re.compile(r"\A(\s*)(?:USER-SUPPLIED|COMPUTED) VALUES:")
+"""The first line that `helm get values` prints."""
 IS_A_TEMPLATE = "this is a Helm template; give the output of `helm template`"
 
 Location = Sequence[str | int]
@@ -34,7 +31,7 @@ class Document:
 
     @property
     def plain(self) -> Any:
-        """As Kubernetes and Helm take it: with text for its keys and its dates."""
+        """The data as Kubernetes and Helm read it, with strings for keys and dates."""
         return json.loads(json.dumps(self.data, default=str, skipkeys=True))
 
     def line(self, where: Location = ()) -> int:
@@ -53,13 +50,13 @@ class Document:
 def read_text(path: Path, noun: str, mib: int) -> str:
     data = read_at_most(path, mib << 20, too_large=f"{noun} may have at most {mib} MiB")
     try:
-        return _HEADING.sub(r"\1\2", decode(data, errors="strict"))
+        return _HELM_HEADING.sub(r"\1", decode(data, errors="strict"))
     except UnicodeDecodeError as error:
         raise BadInput(f"{path}: not UTF-8 or UTF-16 text (at byte {error.start})") from None
 
 
 def read_documents(path: Path, noun: str, mib: int = 1) -> list[Document]:
-    """Leaves out the empty ones. `noun` is what the file is, such as "a settings file"."""
+    """Returns the documents that are not empty. `noun` names the file in errors, such as "a settings file"."""
     return parse_documents(read_text(path, noun, mib), path, noun, mib)
 
 
@@ -72,7 +69,7 @@ def parse_documents(text: str, path: Path, noun: str, mib: int) -> list[Document
         found = zip(yaml.load_all(text, yaml.CSafeLoader), nodes, strict=True)
         return [Document(data, node) for data, node in found if data is not None]
     except yaml.MarkedYAMLError as error:
-        if "nesting" in str(error.problem):  # libyaml looks ahead, and meets its own limit first
+        if "nesting" in str(error.problem):  # libyaml looks ahead, and hits its own limit first
             raise BadInput(f"{path}: {noun} may have at most {MAX_DEPTH} levels") from None
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
@@ -82,13 +79,13 @@ def parse_documents(text: str, path: Path, noun: str, mib: int) -> list[Document
         raise BadInput(f"{path}:{line}: {cause}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: broken YAML: {str(error).splitlines()[0]}") from None
-    except (KeyError, IndexError, AttributeError):  # how PyYAML meets `!!bool maybe` and its like
+    except (KeyError, IndexError, AttributeError):  # PyYAML raises these for values such as `!!bool maybe`
         raise BadInput(f"{path}: broken YAML: a value does not fit its !!tag") from None
 
 
 def _refuse_oversized(text: str, subject: str, mib: int) -> None:
     """Measures the documents as if their aliases were expanded, without expanding them."""
-    most_values, most_characters = mib * VALUES_FOR_A_MIB, EXPANSION * (mib << 20)
+    max_values, max_characters = mib * MAX_VALUES_PER_MIB, MAX_EXPANSION * (mib << 20)
     sizes: dict[str | None, tuple[int, int]] = {}
     open_collections: list[tuple[str | None, int, int]] = []
     values = characters = 0
@@ -96,7 +93,7 @@ def _refuse_oversized(text: str, subject: str, mib: int) -> None:
         size = (1, 0)
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, values, characters))
-            sizes[event.anchor] = (most_values, 0)  # an alias inside its own anchor has no end
+            sizes[event.anchor] = (max_values, 0)  # an alias inside its own anchor expands forever
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, values_before, characters_before = open_collections.pop()
             sizes[anchor] = (values - values_before, characters - characters_before)
@@ -105,10 +102,10 @@ def _refuse_oversized(text: str, subject: str, mib: int) -> None:
         elif isinstance(event, yaml.AliasEvent):
             size = sizes.get(event.anchor, size)
         values, characters = values + size[0], characters + size[1]
-        if len(open_collections) > MAX_DEPTH or values > most_values:
-            raise BadInput(f"{subject} may have at most {MAX_DEPTH} levels and {most_values} values")
-        if characters > most_characters:
-            raise BadInput(f"{subject} may have at most {EXPANSION * mib} MiB of text, with its aliases expanded")
+        if len(open_collections) > MAX_DEPTH or values > max_values:
+            raise BadInput(f"{subject} may have at most {MAX_DEPTH} levels and {max_values} values")
+        if characters > max_characters:
+            raise BadInput(f"{subject} may have at most {MAX_EXPANSION * mib} MiB of text, with its aliases expanded")
 
 
 def _refuse_repeated_keys(node: yaml.Node, path: Path) -> None:

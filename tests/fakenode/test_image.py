@@ -28,13 +28,13 @@ def test_the_agents_import_nothing_else(tmp_path):
     (tmp_path / "main.py").write_text(PROGRAM)
     programs = [f"gpu_conformance.fakenode.{name}" for name in ("agent", "endpoints", "smi")]
 
-    command = [sys.executable, tmp_path / "main.py", *programs, *(type(each).__module__ for each in agents)]
+    command = [sys.executable, tmp_path / "main.py", *programs, *(type(agent).__module__ for agent in agents)]
     libraries = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
 
     assert set(libraries) <= {"google", "grpc", "grpc_health", "grpc_tools", "tenacity", "typing_extensions", "urllib3"}
 
 
 def test_the_wheels_are_those_that_the_tests_use():
-    assert [f"{name}=={version(name)}" for name, _, _ in (each.partition("==") for each in node_image.WHEELS)] == [
+    assert [f"{name}=={version(name)}" for name, _, _ in (wheel.partition("==") for wheel in node_image.WHEELS)] == [
         *node_image.WHEELS
     ]

@@ -34,7 +34,7 @@ def test_a_lost_card_comes_back_as_itself():
     assert H100.with_cards(7).with_cards(8) == H100
 
 
-def test_cards_fall_ill_and_recover():
+def test_cards_fail_and_recover():
     ill = H100.with_unhealthy(2)
 
     assert [card.healthy for card in ill.cards] == [False] * 2 + [True] * 6

@@ -10,19 +10,19 @@ from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import Hardware, parse
 
-LAID_OUT = [each for each in SELECTABLE.values() if each.layout]
+LAID_OUT = [scheme for scheme in SELECTABLE.values() if scheme.layout]
 
 
 def hardware(layout, count, model="h100"):
     return layouts.with_devices(replace(Hardware.of_profile("n", model, 8), layout=layout), count)
 
 
-@pytest.mark.parametrize("scheme", LAID_OUT, ids=lambda each: each.name)
+@pytest.mark.parametrize("scheme", LAID_OUT, ids=lambda scheme: scheme.name)
 @pytest.mark.parametrize("model", ["h100", "a100", "t4"])
 def test_a_node_offers_just_as_many_devices_as_a_check_asks_for(scheme, model):
     for count in range(17):
         node = parse(hardware(scheme.layout, count, model).to_json())
-        offers = {name: len(each) for name, each in layouts.offers(node).items()}
+        offers = {name: len(devices) for name, devices in layouts.offers(node).items()}
         offers |= {scheme.resource: len(published)} if (published := slices.devices(node)) else {}
 
         assert offers == ({scheme.resource: count} if count else {})
@@ -52,7 +52,7 @@ def test_instances_that_fit_a_card(instances):
 
 
 @pytest.mark.parametrize("instances", ["1g.10gb " * 8, "4g.40gb 4g.40gb", "3g.40gb 3g.40gb 1g.10gb", "1g.5gb"])
-def test_instances_that_do_not(instances):
+def test_instances_that_do_not_fit_a_card(instances):
     with pytest.raises(BadInput, match=r"do not fit|no MIG profile"):
         mig.require_fit("h100", instances.split())
 

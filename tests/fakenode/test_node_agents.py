@@ -32,10 +32,10 @@ class Objects:
 
     def get(self, kind, name, namespace=""):
         wanted = objects.title(kind.new(name, namespace))
-        return next((each for each in self.held if objects.title(each) == wanted), None)
+        return next((entry for entry in self.held if objects.title(entry) == wanted), None)
 
     def items(self, kind, fieldSelector):
-        return [each for each in self.held if each["kind"] == kind.name]
+        return [entry for entry in self.held if entry["kind"] == kind.name]
 
     def patch(self, obj, change, subresource=""):
         self.patches += 1

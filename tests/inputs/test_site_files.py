@@ -33,12 +33,12 @@ def read(tmp_path):
 
 
 def promises(site):
-    return {each.name: (each.parent, each.guarantee, each.limit, each.entry) for each in site.queues}
+    return {queue.name: (queue.parent, queue.guarantee, queue.limit, queue.entry) for queue in site.queues}
 
 
 def as_a_list():
     stored = {"uid": "1", "resourceVersion": "7", "finalizers": ["kueue.x-k8s.io/resource-in-use"]}
-    items = [each | {"metadata": each["metadata"] | stored, "status": {"a": 1}} for each in yaml.safe_load_all(QUEUES)]
+    items = [obj | {"metadata": obj["metadata"] | stored, "status": {"a": 1}} for obj in yaml.safe_load_all(QUEUES)]
     return yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": items})
 
 
@@ -49,7 +49,7 @@ def as_a_list():
         pytest.param(QUEUES.replace("\n", "\r\n").encode("utf-16"), id="utf-16-crlf"),
         pytest.param(f"---\n# nothing\n---\n{QUEUES}---\n", id="empty-documents"),
         pytest.param(QUEUES.replace("v1beta2", "v1beta1").replace("cohortName", "cohort"), id="older-version"),
-        pytest.param(f"me@laptop:~$ kubectl get cq,lq,rf -A -o yaml\n{as_a_list()}", id="kubectl-get"),
+        pytest.param(as_a_list(), id="kubectl-get"),
     ],
 )
 def test_queues_are_read_however_they_are_kept(read, saved):
@@ -63,7 +63,7 @@ def test_queues_are_read_however_they_are_kept(read, saved):
         "product": ("cohort.company", 6, 10, "gpus"),
         "serving": ("cohort.company", 4, 4, "gpus"),
     }
-    assert not [each for each in site.objects if "status" in each.obj or "uid" in each.obj["metadata"]]
+    assert not [manifest for manifest in site.objects if "status" in manifest.obj or "uid" in manifest.obj["metadata"]]
 
 
 @pytest.mark.parametrize("component", ["kai", "volcano"])
@@ -88,9 +88,9 @@ def test_the_same_teams_have_the_same_promises_on_each_scheduler(component):
         ),
         ("a: 1\n{{- if .x }}\nb: 2\n", r"q.yaml:\d: this is a Helm template"),
         ("apiVersion: v1\nkind: Namespace\nmetadata: {name: a\n", r"q.yaml:4: broken YAML"),
-        (f"{QUEUES}---\nreplicas: 3\n", rf"q.yaml:{QUEUES.count(chr(10)) + 2}: this is no Kubernetes object"),
+        (f"{QUEUES}---\nreplicas: 3\n", rf"q.yaml:{QUEUES.count(chr(10)) + 2}: this is not a Kubernetes object"),
         ("apiVersion: v1\nkind: Namespace\nmetadata: {}\n", "q.yaml:1: this Namespace has no `metadata.name`"),
-        ("apiVersion: ../x\nkind: A\nmetadata: {name: a}\n", "q.yaml:1: '../x' is no API version"),
+        ("apiVersion: ../x\nkind: A\nmetadata: {name: a}\n", "q.yaml:1: '../x' is not an API version"),
         (
             f"{QUEUES}---\n{QUEUES.replace('Quota: 10', 'Quota: 9')}",
             "differs from the one of the same name at .*q.yaml:",
@@ -116,9 +116,9 @@ def test_jobs_that_share_a_pod_group_are_one_job_with_it(read):
 
     sites = read((EXAMPLES / "kai" / "queues.yaml").read_text(), [*pods, group]).sites
 
-    assert {name: [[each.name for each in job.manifests] for job in site.jobs] for name, site in sites.items()} == {
-        "kai": [["g", "a", "b"]]
-    }
+    assert {
+        name: [[manifest.name for manifest in job.manifests] for job in site.jobs] for name, site in sites.items()
+    } == {"kai": [["g", "a", "b"]]}
 
 
 def test_an_expectation_must_name_a_job(read):
@@ -132,9 +132,9 @@ def test_a_stack_that_leaves_the_site_out_is_refused(read):
 
 
 def test_a_cluster_queue_with_no_local_queue_gets_one_in_a_namespace_that_it_selects(read):
-    queues = yaml.safe_dump_all(each for each in yaml.safe_load_all(QUEUES) if each["kind"] != "LocalQueue")
+    queues = yaml.safe_dump_all(obj for obj in yaml.safe_load_all(QUEUES) if obj["kind"] != "LocalQueue")
 
-    assert [each.namespace for each in read(queues).sites["kueue"].leaves] == ["research", "product", "serving"]
+    assert [queue.namespace for queue in read(queues).sites["kueue"].leaves] == ["research", "product", "serving"]
 
 
 def test_nonsense_in_a_queue_is_left_for_the_cluster_to_refuse(read):

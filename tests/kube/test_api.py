@@ -1,4 +1,4 @@
-"""Requests to an API server that is starting. It is a stand-in on loopback, because a real one starts as it likes."""
+"""Requests to an API server that is starting. It is a fake on loopback, because a real one's timing varies."""
 
 import json
 import threading
@@ -7,9 +7,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import urllib3
 
+from gpu_conformance.devices.dra import RESOURCE_SLICE
+from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube import api
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import POD, SECRET
+from gpu_conformance.targets.existing.nodes import other_schemes
 
 AWAY = 0
 LISTED = {"metadata": {}, "items": [{"metadata": {"name": "w1", "uid": "stored"}}]}
@@ -50,14 +53,21 @@ def test_a_server_that_was_away_may_refuse_for_as_long_as_it_is_not_ready(answer
     assert answering(pods=[AWAY, 403, 403, 200], readyz=[403, 200]).call("GET", "/pods") == {}
 
 
-def test_a_refusal_stands_once_the_server_is_ready_again(answering):
+def test_a_refusal_is_raised_once_the_server_is_ready_again(answering):
     with pytest.raises(ApiError, match="403"):
         answering(pods=[AWAY, 403, 403, 200], readyz=[200]).call("GET", "/pods")
 
 
-def test_the_first_refusal_of_a_server_that_was_never_away_stands(answering):
+def test_the_first_refusal_of_a_server_that_was_never_down_is_raised(answering):
     with pytest.raises(ApiError, match="403"):
         answering(pods=[403, 200]).call("GET", "/pods")
+
+
+def test_a_role_that_cannot_list_resource_slices_is_an_error(answering):
+    client = answering(**{RESOURCE_SLICE.path().lstrip("/"): [403]})
+
+    with pytest.raises(Unavailable, match=r"list resourceslices.*read-only\.yaml"):
+        other_schemes(client, [], [])
 
 
 def test_an_object_is_read_with_only_the_permission_to_list(answering):

@@ -28,7 +28,7 @@ def cache(bare_cluster):
 def values(cache, namespace):
     def read():
         found = cache.items(CONFIG_MAP, namespace)
-        return {objects.name(each): each["data"]["value"] for each in found if objects.name(each) in MINE}
+        return {objects.name(obj): obj["data"]["value"] for obj in found if objects.name(obj) in MINE}
 
     return read
 

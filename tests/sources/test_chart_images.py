@@ -44,7 +44,7 @@ def test_hooks_sub_charts_values_and_custom_resources_name_images(tmp_path, own_
         "optional": "{{ if .Values.extra }}\n" + yaml.safe_dump(pod("r.test/extra:1")) + "{{ end }}",
         "config": kinds.CONFIG_MAP.new("config", data={"config.yaml": yaml.safe_dump({"spec": services})}),
     }
-    chart = write_chart(tmp_path / "main", {f"templates/{name}.yaml": each for name, each in templates.items()})
+    chart = write_chart(tmp_path / "main", {f"templates/{name}.yaml": content for name, content in templates.items()})
     write_chart(chart / "charts" / "sub", {"templates/pod.yaml": pod("r.test/sub:1")})
 
     def images(**values):

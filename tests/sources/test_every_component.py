@@ -56,7 +56,7 @@ def publish(registry, repository, tmp_path, monkeypatch):
         (chart := tmp_path / "chart").mkdir()
         (chart / "Chart.yaml").write_text(f"{{apiVersion: v2, name: {packaging.chart.split('/')[-1]}, version: 1.0.0}}")
         hooks = [f"docker.io/third-party/{name}:v1" for name in packaging.optional_images]
-        images = [f"{each.repository}:{version}" for each in packaging.images]
+        images = [f"{layout.repository}:{version}" for layout in packaging.images]
         pod = kinds.POD.new("all", spec={"containers": [{"image": image} for image in images + hooks]})
         (chart / "templates").mkdir()
         (chart / "templates" / "pod.yaml").write_text(yaml.safe_dump(pod))
@@ -81,7 +81,7 @@ def publish(registry, repository, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", CHARTS)
-def test_the_default_release_is_had_beside_the_users_own_helm_repositories(publish, name):
+def test_the_default_release_downloads_despite_the_users_helm_repositories(publish, name):
     component = adapters()[name]()
     packaging = component.packaging(component.versions[0])
 
@@ -112,7 +112,7 @@ def test_published_manifests_become_a_chart_that_runs_the_official_image(registr
     values = component.values(release) | component.gang_values("volcano") | {"moreRules": [{"verbs": ["get"]}]}
     command = [tools.client("helm"), "template", release.chart, "--namespace=ours", "--include-crds", "--values=-"]
     text = subprocess.run(command, input=yaml.safe_dump(values), text=True, capture_output=True, check=True).stdout
-    made = {objects.title(each): each for each in yaml.safe_load_all(text) if each}
+    made = {objects.title(obj): obj for obj in yaml.safe_load_all(text) if obj}
     (container,) = made["Deployment ours/mpi"]["spec"]["template"]["spec"]["containers"]
     assert (release.source, len(made)) == ("official", 5)
     assert release.has_image(container["image"])
@@ -129,14 +129,14 @@ def test_hami_does_without_the_image_of_its_hook_and_says_so(publish):
     assert adapters()["hami"]().values(release)["scheduler"]["patch"] == {"enabled": False}
 
 
-def test_a_passing_fault_is_tried_again(publish, repository):
+def test_a_transient_error_is_retried(publish, repository):
     get = publish("gpu-operator")
     repository.faults = [503, 429, 502]
 
     assert (get().source, repository.faults) == ("official", [])
 
 
-def test_a_refusal_is_not_tried_again(publish, repository):
+def test_a_refusal_is_not_retried(publish, repository):
     get = publish("hami")
     repository.faults = [403, 403]
 
@@ -145,7 +145,7 @@ def test_a_refusal_is_not_tried_again(publish, repository):
     assert repository.faults == [403]
 
 
-def test_in_ci_a_lasting_fault_never_changes_the_version(publish, repository, monkeypatch):
+def test_in_ci_a_lasting_error_never_changes_the_version(publish, repository, monkeypatch):
     get, repository.faults = publish("gpu-operator"), [503] * ATTEMPTS
     monkeypatch.setenv("CI", "true")
 

@@ -59,7 +59,7 @@ def test_second_run_waits_for_the_first_and_uses_its_entry(user, start_filling, 
 
     user.write("go-on", "")
 
-    outputs = [each.finish().output for each in (first, second)]
+    outputs = [run.finish().output for run in (first, second)]
     folder = store.entry("shelf", "thing", "key", lambda _: pytest.fail("it was filled again"))
     assert all(f"entry: {folder}" in output for output in outputs)
     assert contents(folder) == {"half": "first", "whole": "first"}

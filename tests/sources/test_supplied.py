@@ -140,7 +140,7 @@ def test_supplied_chart_runs_the_official_image(kueue, chart, registry):
     assert program_in(release) == "official"
 
 
-def test_wrong_supplies_are_named(kueue, chart, programs, tmp_path):
+def test_errors_in_a_supplied_build_are_named(kueue, chart, programs, tmp_path):
     mistakes = {
         "neither an archive nor a folder with a Chart.yaml": {"chart": programs},
         "absent is not a folder": {"chart": chart, "programs": tmp_path / "absent"},
@@ -183,7 +183,7 @@ def test_version_in_a_path_selects_the_build(kueue, chart, programs):
         kueue("v0.17.99", chart=chart, programs=pattern)
 
 
-def test_build_of_another_version_does_not_stand_in(kueue, chart, programs):
+def test_build_of_another_version_is_not_used(kueue, chart, programs):
     with pytest.raises(
         Unavailable, match=r"kueue v0\.17\.99 could not be downloaded or built.*did you mean 'v0\.17\.\d'"
     ):

@@ -1,4 +1,4 @@
-"""Cards by Dynamic Resource Allocation, as NVIDIA's driver publishes them."""
+"""GPUs through Dynamic Resource Allocation (DRA), as NVIDIA's driver publishes them."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,9 +16,9 @@ RESOURCE_SLICE = define(_API, "ResourceSlice", "resourceslices", namespaced=Fals
 RESOURCE_CLAIM = define(_API, "ResourceClaim", "resourceclaims")
 CLAIM_TEMPLATE = define(_API, "ResourceClaimTemplate", "resourceclaimtemplates")
 DRIVER = "gpu.nvidia.com"
-"""Also the name of the class of whole cards."""
+"""The name of the driver, and of the DeviceClass for whole cards."""
 GPUS = "gpu-conformance.io/claimed-gpus"
-"""The annotation with a test pod's part of the devices in its claims, which the pod itself does not show."""
+"""The annotation with a test pod's share of the devices in its claims, which its spec does not show."""
 _IS_A_CARD = f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == 'gpu'"
 CLASS_OF_CARDS = DEVICE_CLASS.new(DRIVER, spec={"selectors": [{"cel": {"expression": _IS_A_CARD}}]})
 
@@ -27,39 +27,37 @@ def _node_of_slice(resource_slice: Obj) -> str:
     return objects.text(resource_slice, "spec", "nodeName")
 
 
+def _cards_in(resource_slice: Obj) -> list[Obj]:
+    spec = resource_slice["spec"]
+    devices = (spec.get("devices") or ()) if spec["driver"] == DRIVER else ()
+    return [device for device in devices if objects.text(device, "attributes", "type", "string") == "gpu"]
+
+
 def published(cache: Cache, node: str) -> list[Obj]:
-    slices = [each["spec"] for each in cache.lookup(RESOURCE_SLICE, _node_of_slice, node)]
-    devices = [device for each in slices if each["driver"] == DRIVER for device in each.get("devices") or ()]
-    return list(filter(_is_card, devices))
+    slices = cache.lookup(RESOURCE_SLICE, _node_of_slice, node)
+    return [card for resource_slice in slices for card in _cards_in(resource_slice)]
 
 
 def cards_by_node(slices: Iterable[Obj]) -> Counter[str]:
-    own = [each for each in slices if each["spec"]["driver"] == DRIVER]
-    return Counter(
-        _node_of_slice(each) for each in own for device in each["spec"].get("devices") or () if _is_card(device)
-    )
-
-
-def _is_card(device: Obj) -> bool:
-    return objects.text(device, "attributes", "type", "string") == "gpu"
+    return Counter(_node_of_slice(resource_slice) for resource_slice in slices for _ in _cards_in(resource_slice))
 
 
 def allocated(claim: Obj) -> list[Obj]:
-    """Each has `request`, `driver`, `pool` and `device`."""
+    """Returns the claim's allocation results, each with `request`, `driver`, `pool` and `device`."""
     return list(objects.dig(claim, "status", "allocation", "devices", "results", default=()))
 
 
 def consumers(claim: Obj) -> list[str]:
-    """The uids of the pods that it is reserved for."""
-    return [each["uid"] for each in objects.dig(claim, "status", "reservedFor", default=())]
+    """Returns the uids of the pods that the claim is reserved for."""
+    return [consumer["uid"] for consumer in objects.dig(claim, "status", "reservedFor", default=())]
 
 
 def claim_names(pod: Obj) -> list[str]:
-    """The empty string stands for one that has yet to be made from its template."""
+    """Returns the names of the pod's claims. A name is empty until the claim is created from its template."""
     made = objects.dig(pod, "status", "resourceClaimStatuses", default=())
-    names = {each.get("name"): each.get("resourceClaimName", "") for each in made}
+    names = {status.get("name"): status.get("resourceClaimName", "") for status in made}
     asked = objects.dig(pod, "spec", "resourceClaims", default=())
-    return [each.get("resourceClaimName") or names.get(each["name"], "") for each in asked]
+    return [claim.get("resourceClaimName") or names.get(claim["name"], "") for claim in asked]
 
 
 class Claims(Scheme):
@@ -90,7 +88,7 @@ class Claims(Scheme):
             template["metadata"]["annotations"][GPUS] = str(sum(counts.values()) / (work.pods if is_common else 1))
 
     def prerequisites(self, submission: Submission) -> list[Obj]:
-        """With the pod's labels, because KAI wants to know the queue of a claim that is not made from a template."""
+        """Returns the claims or claim templates. They get the pod's labels, from which KAI learns a claim's queue."""
         request, made = submission.work.request or DeviceRequest(), []
         for container, count in _counts(submission.work).items():
             spec = {"devices": {"requests": [{"name": "gpus", **_request(request, count)}]}}
@@ -100,7 +98,7 @@ class Claims(Scheme):
         return made
 
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
-        """The kubelet counts nothing. The checker follows the claims, device by device."""
+        """The kubelet counts no resource for a claim. The rules follow the claims, device by device."""
         gpus = objects.amount(objects.dig(pod, "metadata", "annotations", GPUS))
         return Holding(self.resource, 0, gpus) if gpus else None
 
@@ -116,8 +114,10 @@ def _request(request: DeviceRequest, count: int) -> Obj:
     def of_class(product: str) -> Obj:
         expression = f"device.attributes['{DRIVER}'].productName == {product!r}"
         amount = {"allocationMode": "All"} if request.takes_all else {"count": count}
-        return {"deviceClassName": DRIVER, "selectors": [{"cel": {"expression": expression}}] * bool(product), **amount}
+        selectors = [{"cel": {"expression": expression}}] if product else []
+        return {"deviceClassName": DRIVER, "selectors": selectors, **amount}
 
     if len(request.products) <= 1:
         return {"exactly": of_class(next(iter(request.products), ""))}
-    return {"firstAvailable": [{"name": f"choice-{at}", **of_class(each)} for at, each in enumerate(request.products)]}
+    choices = [{"name": f"choice-{index}", **of_class(product)} for index, product in enumerate(request.products)]
+    return {"firstAvailable": choices}

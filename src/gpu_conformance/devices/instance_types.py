@@ -1,4 +1,4 @@
-"""What the EC2 instance types of the p and g families have."""
+"""The GPUs, EFA adapters and NVLinks of the EC2 instance types in the p and g families."""
 
 _G_SIZES = {"xlarge": 1, "2xlarge": 1, "4xlarge": 1, "8xlarge": 1, "16xlarge": 1, "12xlarge": 4}
 _G7_SIZES = {"2xlarge": 1, "4xlarge": 1, "8xlarge": 1, "12xlarge": 2, "24xlarge": 4, "48xlarge": 8}
@@ -35,12 +35,12 @@ MOST_EFA = {
     "p6-b200.48xlarge": 8,
     "p6-b300.48xlarge": 16,
 }
-"""A node may be launched with fewer."""
+"""The maximum number of EFA adapters. A node may be launched with fewer."""
 NVLINKS = {"p4d.24xlarge": 12, "p4de.24xlarge": 12, "p5.48xlarge": 18, "p5e.48xlarge": 18, "p5en.48xlarge": 18}
-"""Of each card."""
+"""The number of NVLinks of each card."""
 
 
 def gpus_of(instance_type: str) -> int | None:
-    """None for a type that has none, or that is not listed."""
+    """Returns None for an instance type that has no GPUs or is not listed."""
     family, _, size = instance_type.partition(".")
     return _FAMILIES.get(family, {}).get(size)

@@ -9,7 +9,7 @@ from gpu_conformance.text import nearest
 
 STRATEGY_LABEL = "nvidia.com/mig.strategy"
 USUAL = "1g.10gb"
-"""What a check gets that names no profile. Every model has it."""
+"""The profile for a check that names none. Every model has it."""
 COMPUTE_SLICES = 7
 
 
@@ -17,7 +17,7 @@ COMPUTE_SLICES = 7
 class Profile:
     name: str
     memory: int
-    """In MiB."""
+    """The memory in MiB."""
     size: int
     """How many of the card's eight memory slices it covers."""
     starts: tuple[int, ...]
@@ -37,8 +37,8 @@ GEOMETRIES = {
     "a100": _geometry("1g.5gb 1g.10gb 2g.10gb 3g.20gb 4g.20gb 7g.40gb", (4864, 9856, 9856, 19968, 19968, 40192)),
     "h100": _geometry("1g.10gb 1g.20gb 2g.20gb 3g.40gb 4g.40gb 7g.80gb", (9856, 19968, 19968, 40192, 40192, 80384)),
 }
-"""By the name of the model in the settings."""
-PROFILES = sorted({name for each in GEOMETRIES.values() for name in each})
+"""The MIG profiles of each GPU model, by the model's name in the settings."""
+PROFILES = sorted({name for geometry in GEOMETRIES.values() for name in geometry})
 
 
 def resource(profile: str) -> str:
@@ -46,8 +46,9 @@ def resource(profile: str) -> str:
 
 
 def usual_profiles(model: str) -> list[Profile]:
-    """The smallest of 1, 2, 3 and 7 compute slices, which are those that HAMi's chart allows."""
-    return [each for each in GEOMETRIES[model].values() if (each.compute, each.size) not in ((1, 2), (4, 4))]
+    """Returns the smallest profiles with 1, 2, 3 and 7 compute slices, which are those that HAMi's chart allows."""
+    profiles = GEOMETRIES[model].values()
+    return [profile for profile in profiles if (profile.compute, profile.size) not in ((1, 2), (4, 4))]
 
 
 def require_fit(model: str, instances: Sequence[str]) -> None:
@@ -56,14 +57,14 @@ def require_fit(model: str, instances: Sequence[str]) -> None:
     if unknown := [name for name in instances if name not in known]:
         raise BadInput(f"an {model} has no MIG profile {unknown[0]!r}; {nearest(unknown[0], known)}")
     profiles = [known[name] for name in instances]
-    if sum(each.compute for each in profiles) > COMPUTE_SLICES or not _have_places(profiles):
+    if sum(profile.compute for profile in profiles) > COMPUTE_SLICES or not _can_be_placed(profiles):
         raise BadInput(f"the MIG instances {', '.join(instances)} do not fit on one {model}")
 
 
-def _have_places(profiles: list[Profile]) -> bool:
+def _can_be_placed(profiles: list[Profile]) -> bool:
     def choices(profile: Profile) -> list[list[int]]:
         starts = itertools.combinations(profile.starts, profiles.count(profile))
-        return [[start + offset for start in each for offset in range(profile.size)] for each in starts]
+        return [[start + offset for start in chosen for offset in range(profile.size)] for chosen in starts]
 
     layouts = (sum(parts, list[int]()) for parts in itertools.product(*map(choices, set(profiles))))
     return any(len(set(slices)) == len(slices) for slices in layouts)

@@ -1,4 +1,4 @@
-"""The interface of a device scheme, and the values that it answers with."""
+"""The interface of a device scheme, and the values that its methods return."""
 
 import abc
 import math
@@ -18,7 +18,7 @@ def cards_by_container(work: Work) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Amount:
-    """Of one card: memory in MiB, cores in percent, and the containers that use it."""
+    """An amount of one card: memory in MiB, cores in percent, and the number of containers that use it."""
 
     memory: float = 0
     cores: float = 0
@@ -42,11 +42,11 @@ class Card:
 @dataclass(frozen=True)
 class Offer:
     gpus: int = 0
-    """Healthy cards."""
+    """The number of healthy cards."""
     memory: int = 0
-    """The MiB of the smallest card, where the node says."""
+    """The memory of the smallest card in MiB, if the node reports it."""
     cards: tuple[Card, ...] | None = None
-    """Where the node names its cards. Empty where their record cannot be read."""
+    """The individual cards, if the node lists them. It is empty if that list cannot be parsed."""
 
     @classmethod
     def of_cards(cls, cards: tuple[Card, ...], *, is_advertised: bool) -> "Offer":
@@ -68,17 +68,17 @@ class Holding:
 
     resource: str
     count: float
-    """Of the resource, as the kubelet counts it."""
+    """The amount of the resource, as the kubelet counts it."""
     gpus: float
-    """In cards, as a queue counts it."""
+    """The number of cards, as a queue counts it."""
     shares: Mapping[str, Share] = field(default_factory=dict)
-    """By card."""
+    """The pod's share of each card, by the card's UUID."""
     nodes_named: Mapping[str, str] = field(default_factory=dict)
-    """The annotations that name its node."""
+    """The pod's annotations that name a node."""
     is_placeholder: bool = False
-    """It keeps a card for other pods, which count by themselves."""
+    """Whether the pod only reserves a card for other pods, which are counted separately."""
     is_estimate: bool = False
-    """Its `gpus` depend on how the scheduler rounds a card's memory."""
+    """Whether `gpus` depends on how the scheduler rounds a card's memory."""
 
     @classmethod
     def of_amounts(
@@ -92,7 +92,7 @@ class Holding:
             if card in sizes
         }
         count, named = objects.pod_request(pod, resource), objects.annotations(pod).get(node_key)
-        # A card that the node has lost was like its others.
+        # Assume that a card which the node has lost had the same size as its others.
         usual = next(iter(sizes.values()), None) if named else None
         lost = [amount.memory / usual.memory for card, amount in amounts.items() if usual and card not in sizes]
         gpus = sum([*lost, *(share.memory for share in shares.values())]) if shares or lost else count
@@ -104,15 +104,15 @@ class Scheme(abc.ABC):
     resource: str
     """The extended resource that counts cards."""
     more_resources: tuple[str, ...] = ()
-    """Those that say how much of each card."""
+    """The extended resources that request a part of each card."""
     fake_plugin: str = ""
-    """The device plugin that a fake node needs for it, where that is not the one that it has."""
+    """The device plugin that a fake node needs for this scheme, if not the default one."""
     layout: str = ""
     """How that plugin must divide or name the cards: a value of `Hardware.layout`."""
     profile: str = ""
-    """The one that its cases count towards, where that is not their check's."""
+    """The conformance profile that the scheme's cases count towards, if not their check's own."""
     most: float = math.inf
-    """How many of its devices one container can have."""
+    """The maximum number of devices that one container can have."""
     has_fractions: bool = False
     """Whether asking for a fraction of a card differs from asking for its memory."""
 
@@ -120,11 +120,11 @@ class Scheme(abc.ABC):
     def offer(self, node: Obj) -> Offer: ...
 
     def offer_in(self, cache: Cache, node: Obj) -> Offer:
-        """For a scheme whose devices are published beside the node, and not on it."""
+        """Like `offer`, but also finds devices that are published in other objects, such as ResourceSlices."""
         return self.offer(node)
 
     def prerequisites(self, submission: Submission) -> list[Obj]:
-        """The objects that the work's pods refer to."""
+        """Returns the objects that the work's pods refer to."""
         return []
 
     @abc.abstractmethod
@@ -133,7 +133,7 @@ class Scheme(abc.ABC):
 
     @abc.abstractmethod
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
-        """None for a pod that is not of this scheme."""
+        """Returns what the pod holds, or None if it does not use this scheme."""
 
     def ask_for_cards(self, template: Obj, work: Work) -> dict[str, str]:
         """Gives each container its number of cards, and returns the limits of the main one."""
@@ -146,13 +146,13 @@ class Scheme(abc.ABC):
 
 
 class CardScheme(Scheme):
-    """One whose scheduler fits pods card by card, in a way that a diagnosis can follow."""
+    """A scheme whose scheduler fits pods card by card, in a way that `diagnose` can reproduce."""
 
     memory_resource: str
 
     @abc.abstractmethod
     def amounts(self, pod: Obj) -> dict[str, Amount]:
-        """What the pod takes of each card right now."""
+        """Returns how much of each card the pod uses now."""
 
     @abc.abstractmethod
     def takes(self, card: Card, used: Amount, wanted: Mapping[str, float]) -> bool:

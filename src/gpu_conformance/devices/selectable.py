@@ -30,13 +30,13 @@ TIME_SLICED = WholeCards("time-sliced", NVIDIA, layout="time-sliced", profile="t
 RENAMED = WholeCards("time-sliced-renamed", SHARED, layout="time-sliced-renamed", profile="time-sliced")
 MPS = WholeCards("mps", NVIDIA, layout="mps", profile="time-sliced", most=1)
 SELECTABLE: dict[str, Scheme] = {
-    each.name: each for each in (WHOLE, MIG, MIG_SINGLE, TIME_SLICED, RENAMED, MPS, DRA, AMD)
+    scheme.name: scheme for scheme in (WHOLE, MIG, MIG_SINGLE, TIME_SLICED, RENAMED, MPS, DRA, AMD)
 }
 ASKABLE = SELECTABLE | {
     f"mig-{name}": WholeCards(f"mig-{name}", mig.resource(name), profile="mig") for name in mig.PROFILES
 }
-"""Work may also name a MIG profile."""
-RESOURCES = frozenset(each.resource for each in ASKABLE.values())
+"""The schemes that `Work.devices` can name: the selectable ones, and one for each MIG profile."""
+RESOURCES = frozenset(scheme.resource for scheme in ASKABLE.values())
 NAMED = "named"
 """The layout of whole cards under a resource name from the settings."""
 
@@ -52,7 +52,7 @@ def find(name: str, among: dict[str, Scheme], asker: str) -> Scheme:
 
 
 def scheme_of(node: Obj, among: Iterable[Scheme] = ASKABLE.values()) -> Scheme | None:
-    """By its labels and resources, so never DRA. Whole cards go first, and then what it has most of."""
+    """Infers the scheme from labels and resources, so never DRA. `nvidia.com/gpu` wins, then the most numerous."""
     labels = objects.labels(node)
     if objects.allocatable(node, NVIDIA):
         if "-MIG-" in labels.get(PRODUCT_LABEL, ""):
@@ -60,11 +60,12 @@ def scheme_of(node: Obj, among: Iterable[Scheme] = ASKABLE.values()) -> Scheme |
         if labels.get(SHARING_LABEL) == "mps":
             return MPS
         return WHOLE if labels.get(REPLICAS_LABEL, "1") in ("0", "1") else TIME_SLICED
-    return max((each for each in among if each.offer(node).gpus), key=lambda each: each.offer(node).gpus, default=None)
+    offered = [scheme for scheme in among if scheme.offer(node).gpus]
+    return max(offered, key=lambda scheme: scheme.offer(node).gpus, default=None)
 
 
 def offered_and_described(cache: Cache, node: Obj, resource: str) -> tuple[int, int]:
-    """How many devices a node offers under this name, and the most that its capacity or its labels say that it has."""
+    """Returns how many devices the node offers, and the most that its capacity or labels say that it has."""
     if resource == DRA.resource:
         offered = DRA.offer_in(cache, node).gpus
         return offered, max(offered, installed_cards(node, WHOLE))

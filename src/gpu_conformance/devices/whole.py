@@ -1,6 +1,7 @@
 """Whole cards, under any resource name."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 
 from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme, cards_by_container
@@ -20,26 +21,21 @@ SHARING_LABEL = f"{NVIDIA}.sharing-strategy"
 OTHER_VENDORS = "other-vendors"
 
 
+@dataclass(eq=False)
 class WholeCards(Scheme):
-    """Or parts of cards that a device plugin counts as if they were whole. A container may have `most` of them."""
+    """Whole cards, or parts of cards that a device plugin counts as if they were whole."""
 
-    def __init__(
-        self,
-        name: str,
-        resource: str,
-        *,
-        memory_label: str = "",
-        fake_plugin: str = "",
-        layout: str = "",
-        profile: str = "",
-        most: float = math.inf,
-    ) -> None:
-        self.name, self.resource, self.profile = name, resource, profile
-        self.fake_plugin, self.layout = fake_plugin, layout
-        self._memory_label, self.most = memory_label, most
+    name: str
+    resource: str
+    _: KW_ONLY
+    memory_label: str = ""
+    fake_plugin: str = ""
+    layout: str = ""
+    profile: str = ""
+    most: float = math.inf
 
     def offer(self, node: Obj) -> Offer:
-        memory = objects.labels(node).get(self._memory_label, "")
+        memory = objects.labels(node).get(self.memory_label, "")
         return Offer(objects.allocatable(node, self.resource), int(memory) if memory.isdecimal() else 0)
 
     def ask(self, template: Obj, work: Work, card_memory: int) -> None:
@@ -64,7 +60,7 @@ def is_unsplit(node: Obj) -> bool:
 
 
 def installed_cards(node: Obj, scheme: Scheme) -> int:
-    """The most that anything says the node has: its own list of cards, its capacity, its label or its instance type."""
+    """Returns the highest card count among the node's list of cards, capacity, label and instance type."""
     labels, listed = objects.labels(node), scheme.offer(node).cards
     present = objects.capacity(node, scheme.resource) if listed is None else len(listed)
     if scheme.resource != NVIDIA or not is_unsplit(node):

@@ -1,4 +1,4 @@
-"""A program: the fake GPU DaemonSet's pod, on a node with a real kubelet."""
+"""The program of the fake GPU DaemonSet, on a node with a real kubelet."""
 
 import functools
 import os

@@ -26,7 +26,7 @@ class DevicePlugin:
         self._server: Any = None
 
     def offer(self, devices: dict[str, bool]) -> None:
-        """Call this often: a kubelet that restarts deletes our socket, and then we must register again."""
+        """Advertises the devices. Call it often, to register again after a restarted kubelet deletes the socket."""
         with self._changed:
             self._devices = devices
             self._changed.notify_all()
@@ -76,7 +76,7 @@ class DevicePlugin:
 
 
 def assigned_to(pod_uid: str) -> list[str]:
-    """The devices that the kubelet gave a pod, from its checkpoint."""
+    """Returns the devices that the kubelet gave a pod, from its checkpoint."""
     checkpoint = json.loads((PLUGINS / "kubelet_internal_checkpoint").read_text())
     entries = [entry for entry in checkpoint["Data"]["PodDeviceEntries"] or () if entry["PodUID"] == pod_uid]
     return [device for entry in entries for devices in entry["DeviceIDs"].values() for device in devices]

@@ -9,8 +9,8 @@ import grpc
 
 from gpu_conformance.devices import dra
 from gpu_conformance.fakenode import kubelet_api_pb2 as messages
-from gpu_conformance.fakenode.claims import why_unprepared
 from gpu_conformance.fakenode.inventory import Hardware
+from gpu_conformance.fakenode.slices import why_unprepared
 from gpu_conformance.kube.api import Api
 
 SOCKET = Path(f"/var/lib/kubelet/plugins_registry/{dra.DRIVER}-reg.sock")
@@ -23,7 +23,7 @@ class DraPlugin:
         self._server: Any = None
 
     def serve(self) -> None:
-        """From the first call on. The kubelet would delete the node's ResourceSlices after the plugin has gone."""
+        """Starts the server, once. It never stops, because the kubelet would then delete the node's ResourceSlices."""
         if self._server:
             return
         info = messages.PluginInfo(type="DRAPlugin", name=dra.DRIVER, supported_versions=["v1.DRAPlugin"])
@@ -53,8 +53,8 @@ class DraPlugin:
         for asked in messages.Claims.FromString(request).claims:
             claim, result = self._api.get(dra.RESOURCE_CLAIM, asked.name, asked.namespace), answer.claims[asked.uid]
             result.error = why_unprepared(claim, self._hardware())
-            for each in dra.allocated(claim or {}):
-                result.devices.add(request_names=[each["request"]], pool_name=each["pool"], device_name=each["device"])
+            for gpu in dra.allocated(claim or {}):
+                result.devices.add(request_names=[gpu["request"]], pool_name=gpu["pool"], device_name=gpu["device"])
             print(f"prepare claim {asked.namespace}/{asked.name}: {result.error or 'done'}", flush=True)
         return answer.SerializeToString()
 

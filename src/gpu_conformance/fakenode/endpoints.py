@@ -1,4 +1,4 @@
-"""A program: `endpoints http|grpc PORT` answers the probes of a simulated operand, and DCGM exporter's metrics."""
+"""A script: `endpoints http|grpc PORT` answers the probes of a simulated operand, and DCGM exporter's metrics."""
 
 import os
 import signal

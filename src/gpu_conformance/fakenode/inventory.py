@@ -41,7 +41,7 @@ class Card:
     bus: str
     healthy: bool = True
     instances: tuple[str, ...] = ()
-    """The profiles of its MIG instances."""
+    """The profiles of the card's MIG instances."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Hardware:
     node: str
     product: str
     memory: int
-    """Of each card, in MiB."""
+    """The memory of each card, in MiB."""
     fabric: str
     plugin: str = NODE_IMAGE
     """The node agent whose device plugin advertises the cards."""
@@ -58,19 +58,19 @@ class Hardware:
     failing_validation: str | None = None
     has_os_labels: bool = True
     allocation_fails: bool = False
-    """Pods that are bound here fail before the device plugin has done its part."""
+    """Whether device allocation fails for every pod that is bound to the node."""
     resources: tuple[tuple[str, str], ...] = ()
-    """What a stand-in node offers beside its cards, where that is not the usual."""
+    """Overrides of a stand-in node's other resources, such as CPU and memory."""
     layout: str = ""
-    """How the cards are handed out, where not whole as `nvidia.com/gpu`. See `layouts`."""
+    """How the cards are advertised, if not whole as `nvidia.com/gpu`. See `layouts`."""
     replicas: int = 1
-    """The time slices of each card."""
+    """The number of time slices of each card."""
     resource: str = ""
-    """The name of the cards in the layout `named`."""
+    """The resource name of the cards in the layout `named`."""
     splits_by_mig: bool = False
-    """A device plugin that shares cards does so by making MIG instances on demand."""
+    """Whether a device plugin that shares cards does so by creating MIG instances on demand."""
     edits: tuple[tuple[str, str], ...] = ()
-    """Replacements, each made once, in what a probe's programs print here. They stand for faults."""
+    """Text replacements, each applied once to a probe's output, that simulate hardware faults."""
     pulls_images: bool = True
 
     @classmethod
@@ -78,7 +78,7 @@ class Hardware:
         return cls(node, **asdict(PROFILES[profile])).with_cards(gpus)
 
     def with_cards(self, count: int) -> Self:
-        """The same slot always holds the same card, so a lost card comes back under its UUID."""
+        """Returns a copy with this many cards. A slot always has the same UUID, so a lost card comes back as itself."""
         cards = (
             Card(f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, f'{self.node}/{slot}')}", f"00000000:{0x18 + 3 * slot:02X}:00.0")
             for slot in range(count)
@@ -90,7 +90,7 @@ class Hardware:
 
     @property
     def failing_step(self) -> str | None:
-        """CUDA cannot start before the fabric is complete."""
+        """The validation step that fails, if any. CUDA cannot start before the fabric is complete."""
         return self.failing_validation or ("cuda" if self.fabric == STUCK_FABRIC else None)
 
     def edited(self, printed: str) -> str:
@@ -114,6 +114,7 @@ def hardware_of(node: Obj) -> Hardware | None:
 
 
 def own_taints(node: Obj) -> list[Obj]:
-    """Without the one that the suite has added."""
+    """Returns the node's taints, without the one that the suite added."""
     added = (objects.annotations(node).get(ADDED_TAINT), "NoSchedule")
-    return [each for each in objects.dig(node, "spec", "taints", default=()) if (each["key"], each["effect"]) != added]
+    taints = objects.dig(node, "spec", "taints", default=())
+    return [taint for taint in taints if (taint["key"], taint["effect"]) != added]

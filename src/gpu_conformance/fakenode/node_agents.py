@@ -1,4 +1,4 @@
-"""What the agents of a GPU node would publish and answer, on both local targets."""
+"""Simulates the agents of a GPU node, such as device plugins and labellers, on both local targets."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import Obj
 
 Changes = Mapping[str, str | None]
-"""Keys to set or, with None, to remove."""
+"""Labels or annotations to set. None removes a key."""
 
 
 class AllocationFailed(Exception):
@@ -32,50 +32,50 @@ class NodeAgent:
     """Simulates a component's programs on a node. `parts` are those whose pod is ready there."""
 
     plugin = ""
-    """The `Hardware.plugin` of the nodes whose device plugin it is."""
+    """The agent is the device plugin of the nodes whose `Hardware.plugin` has this value."""
     plugin_part = ""
-    """The part that must be ready for that, if any."""
+    """The part that must be ready before the device plugin advertises anything, if any."""
     resource = whole.NVIDIA
 
     def part_of(self, pod: Obj) -> str | None:
         return None
 
     def first_labels(self, hardware: Hardware) -> Changes:
-        """What an administrator would put on a new node."""
+        """Returns the labels that an administrator would put on a new node."""
         return {}
 
     def labels(self, hardware: Hardware, parts: set[str]) -> Changes:
-        """Like the real ones, they stay when the pod that wrote them goes."""
+        """Returns the labels that the agent sets. As on a real node, they outlive the pod that wrote them."""
         return {}
 
     def annotations(self, node: Obj, hardware: Hardware, parts: set[str]) -> Changes:
         return {}
 
     def resources(self, hardware: Hardware) -> dict[str, int]:
-        """Extended resources that need no device plugin. They change only together with its annotations."""
+        """Returns extended resources that need no device plugin. They change only together with the annotations."""
         return {}
 
     def files(self, hardware: Hardware) -> dict[Path, str]:
-        """For its pods on a node with a real kubelet."""
+        """Returns the files that the agent's pods need on a node with a real kubelet."""
         return {}
 
     def held_at(self, pod: Obj, hardware: Hardware, neighbours: list[Obj]) -> Held | None:
-        """Where its pod's start stands on a node with no container runtime."""
+        """Returns the init container that holds up the agent's pod, on a node with no container runtime."""
         return None
 
     def answer(self, api: Api, pod: Obj, cards: Callable[[], list[str]]) -> None:
         """Does for a pod what its program would do once it has its cards."""
 
     def devices(self, hardware: Hardware) -> dict[str, bool]:
-        """As the device plugin: each device's id and health."""
+        """Returns the health of each device that the device plugin advertises, by its id."""
         return {card.uuid: card.healthy for card in hardware.cards}
 
     def allocate(self, api: Api, node: str, devices: list[str]) -> list[str]:
-        """As the device plugin: the cards of a container for which the kubelet has picked these devices."""
+        """Returns the cards that a container sees when the kubelet picks these devices for it."""
         return devices
 
     def description(self, hardware: Hardware) -> Changes:
-        """As the device plugin: the labels and annotations that show this hardware to a scheduler."""
+        """Returns the labels and annotations through which a scheduler sees this hardware."""
         labels = layouts.labels(hardware)
         return {key: labels[key] for key in (whole.MEMORY_LABEL, whole.REPLICAS_LABEL, mig.STRATEGY_LABEL)}
 
@@ -100,55 +100,56 @@ class NodeAgents:
     def __init__(self, of_components: Iterable[NodeAgent]) -> None:
         self.of_components = list(of_components)
         self._all = [_NodeImage(), _Amd(), *self.of_components]
-        self.device_resources = sorted({each.resource for each in self._all} | RESOURCES)
+        self.device_resources = sorted({agent.resource for agent in self._all} | RESOURCES)
 
     def plugin_of(self, hardware: Hardware) -> NodeAgent:
-        return next(each for each in self._all if each.plugin == hardware.plugin)
+        return next(agent for agent in self._all if agent.plugin == hardware.plugin)
 
     def part_of(self, pod: Obj) -> str | None:
-        return next(filter(None, (each.part_of(pod) for each in self._all)), None)
+        return next(filter(None, (agent.part_of(pod) for agent in self._all)), None)
 
     def ready_parts(self, pods: Iterable[Obj]) -> set[str]:
         return {part for pod in pods if (part := self.part_of(pod)) and objects.is_true(pod, "Ready")}
 
     def devices(self, hardware: Hardware, parts: set[str]) -> dict[str, dict[str, bool]]:
-        """By resource. Nothing while the device plugin's pod is not ready."""
+        """Returns the devices by resource, or nothing while the device plugin's pod is not ready."""
         return self._offers(hardware) if self.plugin_of(hardware).plugin_part in ("", *parts) else {}
 
     def first_labels(self, hardware: Hardware) -> Changes:
-        return _union(each.first_labels(hardware) for each in self._all)
+        return _union(agent.first_labels(hardware) for agent in self._all)
 
     def files(self, hardware: Hardware) -> dict[Path, str]:
-        return {path: text for each in self._all for path, text in each.files(hardware).items()}
+        return {path: text for agent in self._all for path, text in agent.files(hardware).items()}
 
     def held_at(self, pod: Obj, hardware: Hardware, neighbours: Iterable[Obj]) -> Held | None:
-        return next((each.held_at(pod, hardware, [*neighbours]) for each in self._all if each.part_of(pod)), None)
+        return next((agent.held_at(pod, hardware, [*neighbours]) for agent in self._all if agent.part_of(pod)), None)
 
     def answer(self, api: Api, pod: Obj, cards: Callable[[], list[str]]) -> None:
-        for each in self._all:
-            each.answer(api, pod, cards)
+        for agent in self._all:
+            agent.answer(api, pod, cards)
 
     def publish(self, api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
         """Brings the node's labels, annotations and extended resources up to date."""
-        labels = _news(objects.labels(node), _union(each.labels(hardware, parts) for each in self._all))
-        notes = _news(objects.annotations(node), _union(each.annotations(node, hardware, parts) for each in self._all))
+        labels = _differences(objects.labels(node), *(agent.labels(hardware, parts) for agent in self._all))
+        wanted = [agent.annotations(node, hardware, parts) for agent in self._all]
+        annotations = _differences(objects.annotations(node), *wanted)
         amounts, present = self._resources(hardware), objects.dig(node, "status", "allocatable", default={})
-        if (notes and any(amounts.values())) or any(bool(amounts[name]) != (name in present) for name in amounts):
+        if (annotations and any(amounts.values())) or any(bool(amounts[name]) != (name in present) for name in amounts):
             resources = {name: str(amount) if amount else None for name, amount in amounts.items()}
             api.patch(node, {"status": {"capacity": resources, "allocatable": resources}}, "status")
-        if labels or notes:
-            api.patch(node, {"metadata": {"labels": labels, "annotations": notes}})
+        if labels or annotations:
+            api.patch(node, {"metadata": {"labels": labels, "annotations": annotations}})
 
     def unpublished(self, node: Obj, hardware: Hardware) -> list[str]:
-        """What the node does not show yet of this hardware."""
+        """Returns a line for each way in which the Node does not match this hardware yet."""
         plugin = self.plugin_of(hardware)
         amounts = dict.fromkeys(self.device_resources, 0) | self._resources(hardware)
-        amounts |= {resource: sum(each.values()) for resource, each in self._offers(hardware).items()}
+        amounts |= {resource: sum(health.values()) for resource, health in self._offers(hardware).items()}
         shown = {name: objects.allocatable(node, name) for name in amounts}
-        described = objects.labels(node) | objects.annotations(node)
+        stale = _differences(objects.labels(node) | objects.annotations(node), plugin.description(hardware))
         return [
             *(f"{name} is {shown[name]}, not {amount}" for name, amount in amounts.items() if shown[name] != amount),
-            *(f"{key} is not yet {text}" for key, text in _news(described, plugin.description(hardware)).items()),
+            *(f"{key} is not yet {text}" for key, text in stale.items()),
         ]
 
     def _offers(self, hardware: Hardware) -> dict[str, dict[str, bool]]:
@@ -156,12 +157,12 @@ class NodeAgents:
         return layouts.offers(hardware) if hardware.layout else {plugin.resource: plugin.devices(hardware)}
 
     def _resources(self, hardware: Hardware) -> dict[str, int]:
-        return {name: amount for each in self._all for name, amount in each.resources(hardware).items()}
+        return {name: amount for agent in self._all for name, amount in agent.resources(hardware).items()}
 
 
 def _union(changes: Iterable[Changes]) -> Changes:
-    return {key: value for each in changes for key, value in each.items()}
+    return {key: value for change in changes for key, value in change.items()}
 
 
-def _news(present: Mapping[str, str], wanted: Changes) -> Changes:
-    return {key: value for key, value in wanted.items() if present.get(key) != value}
+def _differences(present: Mapping[str, str], *wanted: Changes) -> Changes:
+    return {key: value for key, value in _union(wanted).items() if present.get(key) != value}

@@ -1,4 +1,4 @@
-"""What the programs of a probe would print on a stand-in node, which runs none."""
+"""The simulated output of hardware probes on a stand-in node, which runs no programs."""
 
 import json
 from dataclasses import replace
@@ -13,7 +13,8 @@ def output(probe: str, hardware: Hardware, peer: Hardware | None = None) -> str:
             given = replace(hardware, cards=tuple(card for card in hardware.cards if card.healthy))
             printed = smi.links(given) + smi.query_xml(given)
         case "dcgm":
-            results = [{"entity_group": "GPU", "entity_id": at, "status": "Pass"} for at in range(len(hardware.cards))]
+            gpus = range(len(hardware.cards))
+            results = [{"entity_group": "GPU", "entity_id": gpu, "status": "Pass"} for gpu in gpus]
             tests = [{"name": name, "results": results} for name in ("memory", "diagnostic")]
             category = {"category": "Hardware", "tests": tests}
             printed = json.dumps({"DCGM Diagnostic": {"test_categories": [category]}})

@@ -1,7 +1,8 @@
-"""The ResourceSlice of a fake node, as NVIDIA's DRA driver publishes it."""
+"""DRA on a fake node: publishes its ResourceSlice and prepares claims, as NVIDIA's DRA driver does."""
 
 import time
 
+from gpu_conformance.devices import dra
 from gpu_conformance.devices.dra import DRA, DRIVER, RESOURCE_SLICE
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.kube import objects
@@ -10,15 +11,36 @@ from gpu_conformance.kube.kinds import Obj
 
 
 def devices(hardware: Hardware) -> list[Obj]:
-    """The driver leaves out a card that has failed."""
+    """Returns the devices of the node's ResourceSlice. The driver leaves out a card that has failed."""
     found = []
     for minor, card in enumerate(hardware.cards if hardware.layout == DRA.layout else ()):
         texts = {"type": "gpu", "uuid": card.uuid, "productName": hardware.product, "brand": "Nvidia"}
         attributes = {key: {"string": text} for key, text in texts.items()}
         attributes["resource.kubernetes.io/pciBusID"] = {"string": card.bus[4:].lower()}
         capacity = {"memory": {"value": f"{hardware.memory}Mi"}}
-        found += [{"name": f"gpu-{minor}", "attributes": attributes, "capacity": capacity}] * card.healthy
+        if card.healthy:
+            found.append({"name": f"gpu-{minor}", "attributes": attributes, "capacity": capacity})
     return found
+
+
+def why_unprepared(claim: Obj | None, hardware: Hardware) -> str:
+    """Returns why the claim cannot be prepared, or the empty string if the node has all of its devices."""
+    if not claim or not (results := dra.allocated(claim)):
+        return "it is not allocated"
+    on_node = {(hardware.node, device["name"]) for device in devices(hardware)}
+    if missing := [result for result in results if (result["pool"], result["device"]) not in on_node]:
+        return f"this node has no device {missing[0]['pool']}/{missing[0]['device']}"
+    return ""
+
+
+def why_waiting(api: Api, pod: Obj, hardware: Hardware) -> str:
+    """Returns why the pod cannot start yet. A kubelet waits until each claim is reserved for the pod, and prepared."""
+    for name in dra.claim_names(pod):
+        claim = api.get(dra.RESOURCE_CLAIM, name, objects.namespace(pod)) if name else None
+        is_reserved = claim and objects.uid(pod) in dra.consumers(claim)
+        if reason := why_unprepared(claim, hardware) or ("" if is_reserved else "it is not reserved for the pod"):
+            return f"ResourceClaim {name or 'from a template'}: {reason}"
+    return ""
 
 
 class Publisher:

@@ -22,8 +22,8 @@ def listing(hardware: Hardware) -> str:
 
 
 def links(hardware: Hardware) -> str:
-    """`nvidia-smi nvlink -s`."""
-    count = 12 if "SXM4" in hardware.product else 18 * (hardware.fabric != NO_FABRIC)
+    """Returns the output of `nvidia-smi nvlink -s`."""
+    count = 12 if "SXM4" in hardware.product else 0 if hardware.fabric == NO_FABRIC else 18
     rows = "".join(f"\t Link {link}: 26.562 GB/s\n" for link in range(count))
     return "".join(line + rows for line in listing(hardware).splitlines(keepends=True)) if count else ""
 
@@ -55,7 +55,7 @@ def table(hardware: Hardware) -> str:
 
 
 def query(hardware: Hardware) -> str:
-    """`nvidia-smi -q`."""
+    """Returns the output of `nvidia-smi -q`."""
 
     def text(rows: list[Row], indent: int) -> str:
         return "".join(
@@ -71,7 +71,7 @@ def query(hardware: Hardware) -> str:
 
 
 def query_xml(hardware: Hardware) -> str:
-    """`nvidia-smi -q -x`."""
+    """Returns the output of `nvidia-smi -q -x`."""
 
     def fill(parent: ElementTree.Element, rows: list[Row]) -> None:
         for _, tag, value in rows:
@@ -121,7 +121,7 @@ def _card_rows(hardware: Hardware, card: Card) -> list[Row]:
 
 
 def visible(hardware: Hardware, devices: str) -> Hardware:
-    """What a container sees, given its NVIDIA_VISIBLE_DEVICES."""
+    """Returns the hardware that a container sees, given its NVIDIA_VISIBLE_DEVICES."""
     if devices == "all":
         return hardware
     return replace(hardware, cards=tuple(card for card in hardware.cards if card.uuid in devices.split(",")))

@@ -1,1 +1,1 @@
-"""The objects that carry a piece of work's pods."""
+"""The kinds of workload that a check can submit, such as Job, Deployment and JobSet."""

@@ -12,7 +12,7 @@ MPI_JOB = define("kubeflow.org/v2beta1", "MPIJob", "mpijobs")
 
 
 def _job_set(submission: Submission) -> list[Obj]:
-    """Its leader is a Job of its own only where that makes a difference. A lost pod restarts all of it."""
+    """Returns a JobSet. The leader has its own Job only if it differs from a worker. A lost pod restarts all Jobs."""
     work, (leader, worker) = submission.work, leader_and_worker(submission)
 
     def job(name: str, template: Obj, pods: int, completions: int) -> Obj:
@@ -22,7 +22,9 @@ def _job_set(submission: Submission) -> list[Obj]:
     leaders = int(work.in_stages or work.leader_gpus is not None)
     workers = job("workers", worker, work.pods - leaders, (work.completions or work.pods) - leaders)
     workers |= {"dependsOn": [{"name": "leader", "status": "Ready"}]} if work.in_stages else {}
-    jobs = [job("leader", leader, 1, 1)] * leaders + [workers] * (work.pods > leaders)
+    jobs = [job("leader", leader, 1, 1)] if leaders else []
+    if work.pods > leaders:
+        jobs.append(workers)
     policy = {"maxRestarts": 0 if work.exit_code else 3}
     return job_object(JOB_SET, submission, {"replicatedJobs": jobs, "failurePolicy": policy, "suspend": work.suspended})
 
@@ -40,11 +42,10 @@ def _group_templates(submission: Submission) -> Obj:
 
 
 def _groups(submission: Submission, job: Obj) -> Obj:
-    groups, rest = divmod(submission.work.pods, size := job["spec"]["leaderWorkerTemplate"]["size"])
+    pods, size = submission.work.pods, job["spec"]["leaderWorkerTemplate"]["size"]
+    groups, rest = divmod(pods, size)
     if rest:
-        raise BadInput(
-            f"this LeaderWorkerSet scales in groups of {size}, so it cannot have {submission.work.pods} pods"
-        )
+        raise BadInput(f"this LeaderWorkerSet scales in groups of {size}, so it cannot have {pods} pods")
     return {"replicas": groups}
 
 
@@ -59,7 +60,7 @@ def _ray_cluster(submission: Submission) -> list[Obj]:
 def _worker_groups(submission: Submission, job: Obj) -> Obj:
     counts = dict.fromkeys(("replicas", "minReplicas", "maxReplicas"), _workers(submission))
     new = {"groupName": "workers", "rayStartParams": {}, "template": leader_and_worker(submission)[1]}
-    groups = job["spec"].get("workerGroupSpecs") or [new] * bool(_workers(submission))
+    groups = job["spec"].get("workerGroupSpecs") or ([new] if _workers(submission) else [])
     return {"workerGroupSpecs": [group | counts for group in groups]}
 
 
@@ -81,7 +82,7 @@ def _mpi_workers(submission: Submission, _: Obj) -> Obj:
 
 def _workers(submission: Submission) -> int:
     if not submission.work.pods:
-        raise BadInput(f"a job of the kind {submission.work.kind} cannot do without its first pod")
+        raise BadInput(f"a job of the kind {submission.work.kind} needs at least one pod")
     return submission.work.pods - 1
 
 

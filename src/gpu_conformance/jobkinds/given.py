@@ -1,4 +1,4 @@
-"""A job in a user's own manifest: its pods, and a copy of it that pulls and runs nothing of the user's."""
+"""Jobs from the user's own manifests, and copies of them that neither pull nor run the user's images."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -9,13 +9,13 @@ from gpu_conformance.kube.kinds import JOB, Obj
 from gpu_conformance.kube.objects import containers, dig
 from gpu_conformance.model.script import Script
 
-_OF_A_CONTAINER = ("name", "resources", "ports", "restartPolicy", "securityContext")
-"""What a scheduler or an admission rule reads."""
+_KEPT_FIELDS = ("name", "resources", "ports", "restartPolicy", "securityContext")
+"""The fields of a container that a scheduler or an admission rule reads."""
 _STORAGE = ("volumes", "volumeClaimTemplates")
 
 
 def templates(obj: Any) -> Iterator[Obj]:
-    """Each pod or pod template in it, whatever its kind."""
+    """Yields each pod or pod template in an object of any kind."""
     if isinstance(dig(obj, "spec", "containers"), list):
         yield obj
     elif isinstance(obj, dict | list):
@@ -24,7 +24,7 @@ def templates(obj: Any) -> Iterator[Obj]:
 
 
 def runnable(obj: Obj) -> Obj:
-    """For a CronJob, the Job that it would make."""
+    """Returns the Job that a CronJob would create, and any other object unchanged."""
     if (obj["apiVersion"], obj["kind"]) != ("batch/v1", "CronJob"):
         return obj
     job, own = dig(obj, "spec", "jobTemplate", default={}), obj["metadata"]
@@ -33,7 +33,7 @@ def runnable(obj: Obj) -> Obj:
 
 
 def size(obj: Obj) -> int:
-    """How many pods it runs at once."""
+    """Returns how many pods the job runs at once."""
     spec = obj["spec"]
     if "tasks" in spec:
         return sum(int(task.get("replicas") or 0) for task in spec["tasks"])
@@ -42,12 +42,12 @@ def size(obj: Obj) -> int:
 
 
 def bare(obj: Obj, image: str) -> Obj:
-    """With this image, and with no command, environment or volume."""
+    """Returns a copy that uses this image, and has no commands, environment or volumes."""
     made = copy.deepcopy(obj)
     for spec in (template["spec"] for template in templates(made)):
         for role in {"initContainers", "containers"} & {key for key, value in spec.items() if isinstance(value, list)}:
-            kept = [{key: each[key] for key in _OF_A_CONTAINER if key in each} for each in spec[role]]
-            spec[role] = [each | {"image": image} for each in kept]
+            kept = [{key: container[key] for key in _KEPT_FIELDS if key in container} for container in spec[role]]
+            spec[role] = [container | {"image": image} for container in kept]
         for key in _STORAGE:
             spec.pop(key, None)
             made["spec"].pop(key, None)
@@ -55,13 +55,13 @@ def bare(obj: Obj, image: str) -> Obj:
 
 
 def harmless(obj: Obj, image: str, labels: Mapping[str, str]) -> Obj:
-    """Its pods have these labels too, and only wait."""
+    """Returns a copy whose pods only sleep, and have these extra labels."""
     made = bare(obj, image)
     for template in templates(made):
         metadata, spec = dig(template, "metadata", default={}), template["spec"]
         template["metadata"] = metadata | {"labels": dig(metadata, "labels", default={}) | dict(labels)}
         spec["terminationGracePeriodSeconds"] = 2
-        for each in containers(template):
-            script = Script(None if each in spec["containers"] or "restartPolicy" in each else 0)
-            each |= {"imagePullPolicy": "IfNotPresent", "command": script.shell("true", 4 * LIFETIME_SECONDS)}
+        for container in containers(template):
+            script = Script(None if container in spec["containers"] or "restartPolicy" in container else 0)
+            container |= {"imagePullPolicy": "IfNotPresent", "command": script.shell("true", 4 * LIFETIME_SECONDS)}
     return made

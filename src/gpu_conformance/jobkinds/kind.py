@@ -1,4 +1,4 @@
-"""What a kind of job is, and the parts from which each renders its manifest."""
+"""The interface of a job kind, and shared functions that render its manifests."""
 
 import copy
 from collections.abc import Callable
@@ -9,27 +9,27 @@ from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.model.work import Submission
 
 LIFETIME_SECONDS = 900
-"""A pod ends by itself, so that even a run that was killed frees its GPUs."""
+"""A test pod exits after this long, so that even a run that was killed frees its GPUs."""
 
 
 @dataclass(frozen=True)
 class JobKind:
-    """Its pods carry the label `WORK`, by which they are found. The job itself is its last manifest."""
+    """A kind of workload. Its pods are found by the label `WORK`, and the job itself is the last of its manifests."""
 
     manifests: Callable[[Submission], list[Obj]]
     options: tuple[str, ...] = ()
     """The fields of `Work` that only some kinds can express."""
     controller: str = ""
-    """The component that makes its pods, where that is not Kubernetes."""
+    """The component that creates the pods, if that is not Kubernetes."""
     replaces_pods: bool = True
     is_replicated: bool = False
-    """Its pods run until it is scaled or deleted."""
+    """Whether the pods run until the job is scaled or deleted."""
     surges: bool = False
-    """During an update it may have more pods than it wants."""
+    """Whether the job may have extra pods during an update."""
     resized: Callable[[Submission, Obj], Obj] | None = None
-    """The change of the job's spec that gives it the submission's number of pods."""
+    """Returns the patch to the job's spec that sets the submission's number of pods."""
     updated: Callable[[Submission], Obj] | None = None
-    """The one that gives it the submission's template."""
+    """Returns the patch to the job's spec that sets the submission's pod template."""
     suspension: tuple[str, ...] = ()
     """The path in its spec of the field that suspends it."""
 
@@ -52,8 +52,8 @@ def template_of(submission: Submission, *, is_leader: bool) -> Obj:
 
 
 def leader_and_worker(submission: Submission) -> tuple[Obj, Obj]:
-    """With requests. Nothing fills those in from a template's limits, and controllers size a PodGroup by them."""
-    leader, worker = (template_of(submission, is_leader=each) for each in (True, False))
+    """Returns both templates, with requests: controllers size a PodGroup by them, and templates get no defaults."""
+    leader, worker = template_of(submission, is_leader=True), template_of(submission, is_leader=False)
     for container in [*leader["spec"]["containers"], *worker["spec"]["containers"]]:
         container["resources"]["requests"] = dict(container["resources"]["limits"])
     return leader, worker

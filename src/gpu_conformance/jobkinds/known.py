@@ -8,7 +8,7 @@ from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.text import nearest
 
 KINDS = builtin.KINDS | controlled.KINDS
-_USUAL = Work()
+_DEFAULTS = Work()
 _OPTIONS = sorted({option for kind in KINDS.values() for option in kind.options})
 
 
@@ -21,9 +21,9 @@ def find(name: str, asker: str) -> JobKind:
 def kind_of(work: Work) -> JobKind:
     kind = find(work.kind, "Work")
     for option in _OPTIONS:
-        if option not in kind.options and (value := getattr(work, option)) != getattr(_USUAL, option) and value != []:
-            able = ", ".join(name for name, each in KINDS.items() if option in each.options)
-            raise BadInput(f"Work: a {work.kind} cannot have {option}; these kinds can: {able}")
+        if option not in kind.options and getattr(work, option) not in (getattr(_DEFAULTS, option), []):
+            supporting = ", ".join(name for name, other in KINDS.items() if option in other.options)
+            raise BadInput(f"Work: a {work.kind} cannot have {option}; these kinds can: {supporting}")
     return kind
 
 

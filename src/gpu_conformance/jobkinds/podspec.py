@@ -17,18 +17,21 @@ POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"ty
 
 
 def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str]) -> Obj:
-    """Meets the restricted Pod Security Standard, and is pinned to the pool, so that no autoscaler buys it a node."""
+    """Returns a template that meets the restricted Pod Security Standard.
+
+    It is pinned to the pool's nodes, so that no autoscaler adds a node for it.
+    """
     script, options = Script(work.exit_code, work.stays_terminating), cluster.pod_options
     folder, _, file = EXIT_FILE.rpartition("/")
 
-    def container(name: str, does: Script) -> Obj:
-        listens = work.ends_on_request and does is script
+    def container(name: str, behaviour: Script) -> Obj:
+        listens = work.ends_on_request and behaviour is script
         return {
             "name": name,
             "image": work.image or cluster.image,
             "imagePullPolicy": "IfNotPresent",
-            "command": does.shell(work.command or "true", LIFETIME_SECONDS, ends_on_request=listens),
-            "volumeMounts": [{"name": file, "mountPath": folder}] * listens,
+            "command": behaviour.shell(work.command or "true", LIFETIME_SECONDS, ends_on_request=listens),
+            "volumeMounts": [{"name": file, "mountPath": folder}] if listens else [],
             "env": [{"name": key, "value": value} for key, value in work.env.items()],
             "resources": {"limits": {**options.resources, **(work.resources if name == "main" else {})}},
             "securityContext": CONTAINER_SECURITY,

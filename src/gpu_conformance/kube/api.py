@@ -18,9 +18,9 @@ from gpu_conformance.kube.kinds import POD, Kind, Obj, kind_of
 PAGE_SIZE = 500
 REQUEST_SECONDS = 40.0
 STARTING_SECONDS = 8.0
-"""An API server that has come back refuses requests until it is ready, and then while it finds its webhooks."""
+"""A restarted API server refuses requests until it is ready, and for up to this long after, as it finds webhooks."""
 Authorization = Callable[[str | None], str | None]
-"""Gives the Authorization header. Its argument is a header that the server has just refused, if any."""
+"""Returns the Authorization header. The argument is a header that the server has just rejected, if any."""
 
 
 class ApiError(HarnessError):
@@ -36,13 +36,13 @@ class Unreachable(HarnessError):
 
 
 class _NoAnswer(Unreachable):
-    """To one request, which is worth sending again."""
+    """One request got no answer, and may be retried."""
 
 
 class Api:
     """One cluster's API. Safe to share between threads.
 
-    `patience` is how long a request keeps trying while the server is away or asks us to slow down.
+    `patience` is how long a request is retried, in seconds, while the server is unreachable or throttling.
     """
 
     def __init__(
@@ -54,13 +54,13 @@ class Api:
     ) -> None:
         self.host = host.rstrip("/")
         self.name = ""
-        """The cluster's, in the kubeconfig."""
+        """The cluster's name in the kubeconfig."""
         self.patience = patience
         self.before_request: Callable[[], None] = lambda: None
-        """May raise, to spare a request the wait for a server that is known to be silent."""
+        """A hook that may raise, so that a request fails at once when the server is known to be down."""
         self._pool = pool
         self._starting_until = 0.0
-        self._was_away = False
+        self._was_unreachable = False
         self._authorization = authorization
 
     def open(
@@ -84,12 +84,12 @@ class Api:
             response = self._send(method, url, content, headers, urllib3.Timeout(connect=5.0, read=read_seconds))
             if response.status < 300:
                 return response
-            asked_pause = response.headers.get("Retry-After", "")
-            raise ApiError(f"{method} {path}", response.status, _message(response.data), asked_pause)
+            retry_after = response.headers.get("Retry-After", "")
+            raise ApiError(f"{method} {path}", response.status, _message(response.data), retry_after)
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(self._may_pass),
-            wait=_pause,
+            retry=tenacity.retry_if_exception(self._is_transient),
+            wait=_retry_delay,
             stop=tenacity.stop_before_delay(self.patience),
             reraise=True,
         )
@@ -113,33 +113,33 @@ class Api:
                 response.read(cache_content=True)
             return response
         except urllib3.exceptions.HTTPError as cause:
-            self._starting_until, self._was_away = time.monotonic() + STARTING_SECONDS, True
+            self._starting_until, self._was_unreachable = time.monotonic() + STARTING_SECONDS, True
             raise _NoAnswer(f"cannot reach the API server at {self.host}: {cause}") from None
 
-    def _may_pass(self, error: BaseException) -> bool:
+    def _is_transient(self, error: BaseException) -> bool:
         if not isinstance(error, ApiError):
             return isinstance(error, _NoAnswer)
         starting = error.status in (401, 403, 500, 503) and self._is_starting()
         return starting or error.status == 429 or (error.status == 503 and bool(error.retry_after))
 
     def _is_starting(self) -> bool:
-        """It takes connections long before it answers them, so the time since the last refused one tells nothing."""
-        if self._was_away:
+        """Asks `/readyz` after an outage, because the server accepts connections long before it is ready."""
+        if self._was_unreachable:
             self._starting_until = time.monotonic() + STARTING_SECONDS
             with contextlib.suppress(_NoAnswer):
                 answer = self._send("GET", f"{self.host}/readyz", None, {}, urllib3.Timeout(5.0))
                 answer.drain_conn()
-                self._was_away = answer.status >= 300
+                self._was_unreachable = answer.status >= 300
         return time.monotonic() < self._starting_until
 
     def text(self, path: str, **query: object) -> str:
         return self._read(self.open("GET", path, query)).decode(errors="replace")
 
     def proxied_text(self, path: str, read_seconds: float, **query: object) -> str:
-        """From a node or a pod, which may be silent while the API server is well, so it is asked only once."""
-        impatient = copy.copy(self)
-        impatient.patience = 0
-        return impatient.open("GET", path, query, read_seconds=read_seconds).data.decode(errors="replace")
+        """Reads from a node or a pod, with no retries, because it may be down while the API server is up."""
+        no_retries = copy.copy(self)
+        no_retries.patience = 0
+        return no_retries.open("GET", path, query, read_seconds=read_seconds).data.decode(errors="replace")
 
     def call(
         self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: object
@@ -164,7 +164,7 @@ class Api:
             raise
 
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
-        """The published roles allow `list` on most kinds and `get` on few, so either permission will do."""
+        """Gets an object, by listing if `get` is forbidden: the published roles allow only `list` on most kinds."""
         try:
             return self._unless_missing("GET", kind.path(namespace, name))
         except ApiError as error:
@@ -176,7 +176,7 @@ class Api:
         return next(iter(self.items(kind, namespace, fieldSelector=f"metadata.name={name}")), None)
 
     def listing(self, kind: Kind, namespace: str | None = None, **query: object) -> tuple[list[Obj], str]:
-        """Every page of a list, and the resource version to watch from."""
+        """Returns the items of all pages of a list, and the resource version to watch from."""
         items: list[Obj] = []
         token = ""
         while True:
@@ -187,7 +187,7 @@ class Api:
                 return items, page["metadata"].get("resourceVersion", "")
 
     def items(self, kind: Kind, namespace: str | None = None, **query: object) -> list[Obj]:
-        """The objects of a kind; none where the cluster does not know the kind."""
+        """Returns the objects of a kind, or none if the cluster does not serve the kind."""
         try:
             return self.listing(kind, namespace, **query)[0]
         except ApiError as error:
@@ -196,10 +196,9 @@ class Api:
             raise
 
     def metadata(self, kind: Kind) -> list[Obj]:
-        """The objects of a kind with nothing but their metadata, which spares the reading of large ones."""
-        response = self.open(
-            "GET", kind.path(), accept="application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-        )
+        """Returns only the metadata of the objects of a kind, which avoids reading large ones."""
+        only_metadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+        response = self.open("GET", kind.path(), accept=only_metadata)
         return [tidy(item, kind) for item in json.loads(self._read(response))["items"] or ()]
 
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
@@ -216,19 +215,19 @@ class Api:
         return obj
 
     def apply(self, obj: Obj) -> Obj:
-        """Server-side apply."""
+        """Creates or updates the object with server-side apply."""
         return self.call(
             "PATCH", path_of(obj), obj, "application/apply-patch+yaml", fieldManager="gpu-conformance", force="true"
         )
 
     def patch(self, obj: Obj, change: Obj, subresource: str = "", *, strategic: bool = False) -> Obj | None:
-        """A merge patch. Returns None where the object is gone."""
+        """Sends a merge patch. Returns None if the object is gone."""
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
         path = path_of(obj) + (f"/{subresource}" if subresource else "")
         return self._unless_missing("PATCH", path, change, content_type)
 
     def delete(self, obj: Obj, grace_seconds: int | None = None, *, cascade: str = "Background") -> None:
-        """Deletes this very object: where it carries a uid, never a later one of the same name."""
+        """Deletes the object. If it has a uid, a newer object with the same name is left alone."""
         options: Obj = {"propagationPolicy": cascade, "gracePeriodSeconds": grace_seconds}
         if "uid" in obj["metadata"]:
             options["preconditions"] = {"uid": objects.uid(obj)}
@@ -253,7 +252,7 @@ def tidy(item: Obj, kind: Kind) -> Obj:
     return item
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
+def _retry_delay(state: tenacity.RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
     if not isinstance(error, ApiError):
         return 0.25

@@ -33,7 +33,7 @@ class Change:
 
 Listener = Callable[[Change], None]
 Index = Callable[[Obj], str]
-"""Gives the value under which an object is filed. The function is the index's identity, so no lambda will do."""
+"""Returns an object's index key. The function itself identifies the index, so do not pass a new lambda each time."""
 
 
 @dataclass
@@ -42,10 +42,10 @@ class _Store:
     by_namespace: dict[str, dict[str, Obj]] = field(default_factory=dict)
     indexes: dict[Index, dict[str, dict[Key, Obj]]] = field(default_factory=dict)
     listed: bool = False
-    trouble: Exception | None = None
+    error: Exception | None = None
     stream: urllib3.BaseHTTPResponse | None = None
 
-    def refile(self, key: Key, old: Obj | None, new: Obj | None) -> None:
+    def update_indexes(self, key: Key, old: Obj | None, new: Obj | None) -> None:
         for index, groups in self.indexes.items():
             value = index(new) if new else None
             if old and (before := index(old)) != value:
@@ -57,12 +57,12 @@ class _Store:
 
 
 class Cache:
-    """Watches each kind from its first use. Listeners hear every change in order, with the cache held still."""
+    """Watches each kind from its first use. Listeners get every change in order, while the cache is locked."""
 
     def __init__(self, api: Api, limits: Limits = USUAL) -> None:
         self.api = api
         self.limits = limits
-        """For every wait on this cluster."""
+        """The time limits for every wait on this cluster."""
         self.changed = threading.Condition(threading.RLock())
         self.revision = 0
         self._stores: dict[Kind, _Store] = {}
@@ -76,19 +76,19 @@ class Cache:
                 self._stores[kind] = _Store(query)
                 threading.Thread(target=self._follow, args=(kind,), name=f"watch {kind.plural}", daemon=True).start()
             store = self._stores[kind]
-            self.changed.wait_for(lambda: store.listed or store.trouble or self.closed.is_set())
+            self.changed.wait_for(lambda: store.listed or store.error or self.closed.is_set())
             if self.closed.is_set():  # a thread that outlives an interrupted run must not wait for ever
                 raise HarnessError("the watch cache is closed")
-            if store.trouble:
-                raise HarnessError(f"cannot watch {kind.plural}: {store.trouble}")
+            if store.error:
+                raise HarnessError(f"cannot watch {kind.plural}: {store.error}")
 
     def items(self, kind: Kind, namespace: str | None = None) -> list[Obj]:
         with self.changed:
             self.watch(kind)
-            spaces = self._stores[kind].by_namespace
+            namespaces = self._stores[kind].by_namespace
             if namespace is not None:
-                return list(spaces.get(namespace, {}).values())
-            return [obj for space in spaces.values() for obj in space.values()]
+                return list(namespaces.get(namespace, {}).values())
+            return [obj for by_name in namespaces.values() for obj in by_name.values()]
 
     def get(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
         with self.changed:
@@ -96,7 +96,7 @@ class Cache:
             return self._stores[kind].by_namespace.get(namespace, {}).get(name)
 
     def lookup(self, kind: Kind, index: Index, value: str) -> list[Obj]:
-        """The objects for which `index` gives this value. Only the first use of an index reads all objects."""
+        """Returns the objects for which `index` returns this value. Only an index's first use reads all objects."""
         with self.changed:
             self.watch(kind)
             indexes = self._stores[kind].indexes
@@ -133,28 +133,28 @@ class Cache:
                     stream.shutdown()
 
     def _follow(self, kind: Kind) -> None:
-        store, version, refusals = self._stores[kind], "", 0
+        store, version, failures = self._stores[kind], "", 0
         while not self.closed.is_set():
             try:
                 version = self._stream(kind, store, version or self._relist(kind, store))
-                refusals = 0
+                failures = 0
             except ApiError as error:
-                version, refusals = "", refusals + 1
+                version, failures = "", failures + 1
                 if error.status == 404:  # a CRD that is not installed, or not yet
                     self._replace(kind, store, [])
                 # A restarting server refuses requests until it has loaded its RBAC rules.
-                elif refusals > 20 or (not store.listed and error.status in (401, 403)):
+                elif failures > 20 or (not store.listed and error.status in (401, 403)):
                     self._report(store, error)
                 self.closed.wait(0.5)
             except Exception as error:
                 # Readers must learn of anything that stops the watch, or they would judge a stale cluster.
-                version = version if isinstance(error, Unreachable) and not store.trouble else ""
+                version = version if isinstance(error, Unreachable) and not store.error else ""
                 self._report(store, error)
                 self.closed.wait(0.5)
 
-    def _report(self, store: _Store, trouble: Exception) -> None:
+    def _report(self, store: _Store, error: Exception) -> None:
         with self.changed:
-            store.trouble = trouble
+            store.error = error
             self.revision += 1
             self.changed.notify_all()
 
@@ -167,7 +167,7 @@ class Cache:
         with self.changed:
             if self.closed.is_set():
                 return
-            store.listed, store.trouble = True, None
+            store.listed, store.error = True, None
             alive = {objects.uid(item) for item in items}
             for gone in [obj for obj in self.items(kind) if objects.uid(obj) not in alive]:
                 self._record(kind, store, gone, deleted=True)
@@ -177,11 +177,11 @@ class Cache:
             self.changed.notify_all()
 
     def _stream(self, kind: Kind, store: _Store, version: str) -> str:
-        """Follows one watch to its end. Returns the version to go on from, or nothing where a new list is needed."""
+        """Reads one watch to its end. Returns the resource version to resume from, or "" if a new list is needed."""
         query = {"watch": 1, "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": WATCH_SECONDS}
         stream = store.stream = self.api.open("GET", kind.path(), query | store.query, read_seconds=WATCH_SECONDS + 15)
         try:
-            store.trouble, rest = None, b""
+            store.error, rest = None, b""
             for chunk in stream.stream(1 << 20):
                 *lines, rest = (rest + chunk).split(b"\n")
                 for event in map(json.loads, lines):
@@ -200,14 +200,14 @@ class Cache:
     def _record(self, kind: Kind, store: _Store, obj: Obj, *, deleted: bool) -> None:
         with self.changed:
             namespace, name = objects.namespace(obj), objects.name(obj)
-            space = store.by_namespace.setdefault(namespace, {})
-            store.refile((namespace, name), space.get(name), None if deleted else obj)
+            by_name = store.by_namespace.setdefault(namespace, {})
+            store.update_indexes((namespace, name), by_name.get(name), None if deleted else obj)
             if deleted:
-                space.pop(name, None)
+                by_name.pop(name, None)
                 change = Change(kind, obj, None)
             else:
-                change = Change(kind, space.get(name), obj)
-                space[name] = obj
+                change = Change(kind, by_name.get(name), obj)
+                by_name[name] = obj
             self.revision += 1
             for listener in self._listeners:
                 listener(change)

@@ -5,21 +5,18 @@ from gpu_conformance.kube.kinds import Obj
 
 
 def container_statuses(pod: Obj) -> list[Obj]:
-    return [
-        each
-        for key in ("initContainerStatuses", "containerStatuses")
-        for each in objects.dig(pod, "status", key, default=())
-    ]
+    init = objects.dig(pod, "status", "initContainerStatuses", default=())
+    return [*init, *objects.dig(pod, "status", "containerStatuses", default=())]
 
 
 def restarts(pod: Obj) -> int:
-    return sum(int(each.get("restartCount", 0)) for each in container_statuses(pod))
+    return sum(int(status.get("restartCount", 0)) for status in container_statuses(pod))
 
 
 def has_crashed(pod: Obj) -> bool:
-    """And has yet to be restarted."""
-    ended = (objects.dig(each, "state", "terminated", "exitCode") for each in container_statuses(pod))
-    waits = (objects.dig(each, "state", "waiting", "reason") for each in container_statuses(pod))
+    """Whether a container has crashed and has not been restarted yet."""
+    ended = (objects.dig(status, "state", "terminated", "exitCode") for status in container_statuses(pod))
+    waits = (objects.dig(status, "state", "waiting", "reason") for status in container_statuses(pod))
     return not objects.is_deleting(pod) and (any(ended) or "CrashLoopBackOff" in waits)
 
 
@@ -37,48 +34,45 @@ def _why(pod: Obj) -> str:
         return objects.condition_text(scheduled)
     for container in container_statuses(pod):
         waiting = objects.dig(container, "state", "waiting", default={})
-        last = objects.dig(container, "state", "terminated") or objects.dig(
-            container, "lastState", "terminated", default={}
-        )
+        previous = objects.dig(container, "lastState", "terminated", default={})
+        last = objects.dig(container, "state", "terminated") or previous
         if last.get("exitCode") and not container.get("ready"):
-            said = f": {last['message'].strip()}" if last.get("message") else ""
-            return f"{container['name']}: {waiting.get('reason', 'Error')}, exit code {last['exitCode']}{said}"
+            message = f": {last['message'].strip()}" if last.get("message") else ""
+            return f"{container['name']}: {waiting.get('reason', 'Error')}, exit code {last['exitCode']}{message}"
         if waiting and waiting.get("reason") != "PodInitializing":
             return f"{container['name']}: {waiting.get('reason')} {waiting.get('message', '')}".strip()
     return ""
 
 
 def unpulled_images(pod: Obj) -> list[str]:
-    """Those that its node could not pull, as its spec names them."""
+    """Returns the images that the node could not pull, as the pod's spec names them."""
     failed = {
-        each["name"]
-        for each in container_statuses(pod)
-        if objects.dig(each, "state", "waiting", "reason") in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
+        status["name"]
+        for status in container_statuses(pod)
+        if objects.dig(status, "state", "waiting", "reason")
+        in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
     }
     return [container["image"] for container in objects.containers(pod) if container["name"] in failed]
 
 
 def is_hopeless(pod: Obj) -> bool:
-    """It has crashed several times over, or its image cannot be pulled."""
+    """Whether the pod has crashed repeatedly, or its image cannot be pulled."""
     has_crashed_often = any(
-        each.get("restartCount", 0) >= 4 and not each.get("ready") for each in container_statuses(pod)
+        status.get("restartCount", 0) >= 4 and not status.get("ready") for status in container_statuses(pod)
     )
     return has_crashed_often or bool(unpulled_images(pod))
 
 
 def rollout_fault(controller: Obj) -> str:
-    """What keeps a Deployment or DaemonSet from being fully available."""
+    """Returns why a Deployment or DaemonSet is not fully available, or the empty string."""
     status, title = controller.get("status", {}), objects.title(controller)
     if controller["kind"] == "DaemonSet":
         counts = ("desiredNumberScheduled", "numberReady", "updatedNumberScheduled")
         wanted, ready, updated = (status.get(key, 0) for key in counts)
         updated = wanted if objects.dig(controller, "spec", "updateStrategy", "type") == "OnDelete" else updated
     else:
-        wanted, ready, updated = (
-            controller["spec"]["replicas"],
-            status.get("readyReplicas", 0),
-            status.get("updatedReplicas", 0),
-        )
+        wanted = controller["spec"]["replicas"]
+        ready, updated = status.get("readyReplicas", 0), status.get("updatedReplicas", 0)
         if wanted == 0:
             return f"{title} is scaled to zero"
         if status.get("replicas", 0) > wanted:

@@ -9,7 +9,7 @@ _ON_BY_DEFAULT = {CLAIMS: "v1.34.0", POD_LEVEL_RESOURCES: "v1.34.0"}
 
 
 def require(api: Api, feature: str) -> None:
-    """An older API server drops a field that it has off, and the component would get the blame."""
+    """Skips the case if Kubernetes is too old. It would drop the field, and the component would seem to fail."""
     __tracebackhide__ = True
     if is_before(version := api.call("GET", "/version")["gitVersion"], _ON_BY_DEFAULT[feature]):
         raise OutOfReach(f"not supported: Kubernetes {version} does not have {feature}")

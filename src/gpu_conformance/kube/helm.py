@@ -1,4 +1,4 @@
-"""Helm, pointed at one cluster and at nothing of the user's."""
+"""Runs Helm against one cluster, isolated from the user's Helm configuration."""
 
 import json
 import os
@@ -36,7 +36,7 @@ class Helm:
             self._run([*arguments, "--disable-openapi-validation"], namespace, seconds, give_up)
 
     def uninstall(self, release: str, namespace: str, seconds: float) -> None:
-        """With no `--wait`: that never ends if the controller manager brings back an aggregated ClusterRole."""
+        """Uninstalls without `--wait`, which hangs if the controller manager recreates an aggregated ClusterRole."""
         self._run(["uninstall", release], namespace, seconds)
 
     def roll_back(self, release: str, namespace: str, seconds: float) -> None:
@@ -52,7 +52,7 @@ class Helm:
 
 
 def isolated_environment(home: Path) -> dict[str, str]:
-    """Keeps Helm from the user's clusters, repositories and plugins."""
+    """Returns an environment that hides the user's clusters, repositories and plugins from Helm."""
     return {name: "" for name in os.environ if name.startswith("HELM_")} | {
         **commands.GO_TUNING,
         "KUBECONFIG": os.devnull,
@@ -62,7 +62,7 @@ def isolated_environment(home: Path) -> dict[str, str]:
 
 
 def merged(base: Obj, *overrides: Obj) -> Obj:
-    """Values merged as Helm does it: maps key by key, and anything else replaced."""
+    """Merges values as Helm does: maps key by key, and anything else by replacement."""
     result = dict(base)
     for override in overrides:
         for key, value in override.items():

@@ -28,7 +28,7 @@ class Kind:
         return "/".join(parts)
 
     def new(self, name: str, namespace: str | None = None, **fields: Any) -> Obj:
-        """A manifest of this kind. `labels` and `annotations` go into its metadata."""
+        """Returns a manifest of this kind. `labels` and `annotations` go into its metadata."""
         metadata: Obj = {"name": name} | {key: fields.pop(key) for key in ("labels", "annotations") if key in fields}
         if namespace:
             metadata["namespace"] = namespace
@@ -39,7 +39,7 @@ _KNOWN: dict[tuple[str, str], Kind] = {}
 
 
 def define(api_version: str, name: str, plural: str, *, namespaced: bool = True) -> Kind:
-    """Makes a kind known, so that a manifest of it can be sent."""
+    """Registers a kind, so that `kind_of` can find the API path for its manifests."""
     return _KNOWN.setdefault((api_version, name), Kind(api_version, name, plural, namespaced))
 
 

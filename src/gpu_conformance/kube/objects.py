@@ -1,4 +1,4 @@
-"""Facts read from raw API objects. No I/O."""
+"""Accessors for raw API objects. They do no I/O."""
 
 import functools
 import math
@@ -10,14 +10,14 @@ from gpu_conformance.kube.kinds import Obj
 
 @functools.lru_cache(maxsize=4096)
 def quantity(value: str | float) -> float:
-    """A Kubernetes quantity, such as `8`, `1k` or `998523932n`."""
+    """Parses a Kubernetes quantity, such as `8`, `1k` or `998523932n`."""
     from kubernetes.utils import parse_quantity  # slow to import, and the fake node's image does without it
 
     return float(parse_quantity(value))
 
 
 def dig(obj: Any, *path: str, default: Any = None) -> Any:
-    """The value at a path of keys, or the default where any step is missing or null."""
+    """Returns the value at a path of keys, or the default if any step is missing or null."""
     for key in path:
         if not isinstance(obj, dict):
             return default
@@ -38,7 +38,7 @@ def uid(obj: Obj) -> str:
 
 
 def title(obj: Obj) -> str:
-    """Such as `Pod team/train-0`."""
+    """Returns the kind and name, such as `Pod team/train-0`."""
     return f"{obj['kind']} {namespace(obj) + '/' if namespace(obj) else ''}{name(obj)}"
 
 
@@ -60,7 +60,7 @@ def is_deleting(obj: Obj) -> bool:
 
 
 def condition(obj: Obj | None, kind: str) -> Obj:
-    """The condition of that type, or an empty one."""
+    """Returns the condition of that type, or an empty one."""
     return next((found for found in dig(obj, "status", "conditions", default=()) if found.get("type") == kind), {})
 
 
@@ -69,14 +69,14 @@ def is_true(obj: Obj | None, kind: str) -> bool:
 
 
 def condition_text(found: Obj) -> str:
-    """Such as `Ready=False (not_ready): waiting for the binder`."""
+    """Formats a condition, such as `Ready=False (not_ready): waiting for the binder`."""
     text = f"{found.get('type')}={found.get('status')}"
     text += f" ({found['reason']})" if found.get("reason") else ""
     return text + (f": {found['message']}" if found.get("message") else "")
 
 
 def node_of(pod: Obj) -> str:
-    """The node that the pod is bound to, or the empty string."""
+    """Returns the node that the pod is bound to, or the empty string."""
     return str(dig(pod, "spec", "nodeName", default=""))
 
 
@@ -89,19 +89,19 @@ def is_finished(pod: Obj) -> bool:
 
 
 def occupies_node(pod: Obj) -> bool:
-    """Bound and not finished. A Terminating pod still holds its GPUs."""
+    """Whether the pod is bound and not finished. A Terminating pod still holds its GPUs."""
     return bool(node_of(pod)) and not is_finished(pod)
 
 
 def containers(pod: Obj) -> list[Obj]:
-    """Init containers first."""
+    """Returns the init containers, then the others."""
     return [*dig(pod, "spec", "initContainers", default=()), *dig(pod, "spec", "containers", default=())]
 
 
 def resources_of(pod: Obj) -> set[str]:
-    """The names of all that its containers ask for."""
-    parts = ("limits", "requests")
-    return {name for each in containers(pod) for part in parts for name in dig(each, "resources", part, default=())}
+    """Returns the names of all the resources that the pod's containers ask for."""
+    resources = [container.get("resources") for container in containers(pod)]
+    return {name for asked in resources for part in ("limits", "requests") for name in dig(asked, part, default=())}
 
 
 def container_request(container: Obj, resource: str) -> float:
@@ -110,7 +110,7 @@ def container_request(container: Obj, resource: str) -> float:
 
 
 def pod_request(pod: Obj, resource: str) -> float:
-    """What the pod needs at its peak: sidecars add to the containers, and init containers run one at a time."""
+    """Returns the pod's peak request: sidecars add to the containers, and init containers run one at a time."""
     sidecars = peak = 0.0
     for container in dig(pod, "spec", "initContainers", default=()):
         if container.get("restartPolicy") == "Always":
@@ -130,18 +130,20 @@ def capacity(node: Obj, resource: str) -> int:
 
 
 def untolerated(node: Obj, tolerations: Iterable[Obj]) -> list[Obj]:
-    """The node's taints that keep a pod with these tolerations away."""
+    """Returns the node's taints that keep a pod with these tolerations away."""
     tolerations = list(tolerations)
     return [
         taint
         for taint in dig(node, "spec", "taints", default=())
-        if taint.get("effect") != "PreferNoSchedule" and not any(_tolerates(each, taint) for each in tolerations)
+        if taint.get("effect") != "PreferNoSchedule"
+        and not any(_tolerates(toleration, taint) for toleration in tolerations)
     ]
 
 
 def tolerations_of(node: Obj) -> tuple[Obj, ...]:
-    """For all its taints."""
-    return tuple({"key": each["key"], "operator": "Exists", "effect": each["effect"]} for each in untolerated(node, []))
+    """Returns tolerations for all of the node's taints."""
+    taints = untolerated(node, [])
+    return tuple({"key": taint["key"], "operator": "Exists", "effect": taint["effect"]} for taint in taints)
 
 
 def _tolerates(toleration: Obj, taint: Obj) -> bool:
@@ -157,7 +159,7 @@ def taint_text(taint: Obj) -> str:
 
 
 def amount(value: object) -> float | None:
-    """A quantity from a file that nobody has validated yet. None where it is none."""
+    """Parses a quantity from unvalidated input. Returns None if it is not one."""
     try:
         found = quantity(value) if isinstance(value, str | int | float) else None
     except (ValueError, ArithmeticError):
@@ -166,9 +168,9 @@ def amount(value: object) -> float | None:
 
 
 def maps(obj: Any, *path: str) -> list[Obj]:
-    """The list at a path, from such a file."""
+    """Returns the mappings in the list at a path of unvalidated input."""
     found = dig(obj, *path)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
 def text(obj: Any, *path: str) -> str:

@@ -1,4 +1,4 @@
-"""What a pod takes of a node, in every resource, as the kubelet counts it."""
+"""A pod's requests for every resource, as the kubelet counts them."""
 
 from collections import defaultdict
 
@@ -9,7 +9,7 @@ COMPUTE = ("cpu", "memory")
 
 
 def requests(pod: Obj) -> dict[str, float]:
-    """Of a pod or a template, at its peak. Unlike a GPU, CPU and memory may be requested below their limit."""
+    """Returns the peak requests of a pod or template. Unlike GPUs, CPU and memory may be requested below the limit."""
     total: dict[str, float] = defaultdict(float)
     peak: dict[str, float] = defaultdict(float)
     for role in ("initContainers", "containers"):

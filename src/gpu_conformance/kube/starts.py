@@ -1,4 +1,4 @@
-"""Bound pods that a node cannot start, for a cause that is no scheduler's."""
+"""Detects bound pods that a node cannot start, for reasons unrelated to the scheduler."""
 
 import re
 
@@ -20,7 +20,7 @@ _REMEDIES = {
 
 
 def failure(pod: Obj) -> str:
-    """As far as the pod's status tells."""
+    """Returns the start failure that the pod's status shows, or the empty string."""
     for container in describe.container_statuses(pod):
         for state in objects.dig(container, "state", default={}).values():
             if state.get("reason") in _REASONS:
@@ -29,13 +29,14 @@ def failure(pod: Obj) -> str:
 
 
 def failure_with_events(api: Api, pod: Obj) -> str:
-    """A sandbox that cannot be made shows only in events."""
+    """Like `failure`, but also reads events, the only place where a failure to create the sandbox shows."""
     if (known := failure(pod)) or not objects.node_of(pod) or objects.phase(pod) != "Pending":
         return known
     if objects.dig(pod, "status", "podIP"):
         return ""
     events = api.items(EVENT, objects.namespace(pod), fieldSelector=f"involvedObject.uid={objects.uid(pod)}")
-    return next((f"{each['reason']}: {each['message']}" for each in events[::-1] if each.get("reason") in _EVENTS), "")
+    failures = [event for event in events if event.get("reason") in _EVENTS]
+    return f"{failures[-1]['reason']}: {failures[-1]['message']}" if failures else ""
 
 
 def remedy(cause: str, image: str = "test") -> str:

@@ -39,7 +39,7 @@ def assemble(
     needs: str = "",
     user: str = "",
 ) -> Image:
-    """An image of one layer. The same files give the same digest, wherever they lie and whenever they were made."""
+    """Builds a one-layer image. Its digest depends on the files' contents, and not on their source or timestamps."""
     settings = {"Entrypoint": list(entrypoint), "Cmd": list(command), "Env": [f"PATH={PATH}", *env], "User": user}
 
     def fill(folder: Path) -> None:
@@ -54,7 +54,7 @@ def assemble(
 
 
 def _write_layer(path: Path, files: Mapping[str, Path], links: Mapping[str, str]) -> None:
-    def normal(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    def normalized(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         member.uid = member.gid = member.mtime = 0
         member.uname = member.gname = ""
         member.mode = 0o755  # Go modules and zip files lose the executable bit
@@ -71,7 +71,7 @@ def _write_layer(path: Path, files: Mapping[str, Path], links: Mapping[str, str]
         for parent in sorted(parents):
             tar.addfile(special(parent, tarfile.DIRTYPE, 0o755))
         for name, source in files.items():
-            tar.add(source, name.lstrip("/"), filter=normal)
+            tar.add(source, name.lstrip("/"), filter=normalized)
         for name, target in links.items():
             tar.addfile(special(name, tarfile.SYMTYPE, 0o777, target))
 

@@ -1,6 +1,7 @@
 """What a Helm chart holds: its files, its default values, and the images that it asks for."""
 
 import contextlib
+import functools
 import json
 import re
 import tarfile
@@ -13,6 +14,7 @@ import yaml
 
 from gpu_conformance import commands, scratch
 from gpu_conformance.disclosure import embedded_document
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.helm import isolated_environment
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.limits import USUAL
@@ -22,25 +24,36 @@ _CRD = re.compile(r"^kind: CustomResourceDefinition$", re.M)
 
 
 def files(chart: Path) -> Iterator[tuple[str, str]]:
-    """Its values and templates, and those of its sub-charts, by their path in the chart."""
+    """Yields the path and text of the values and templates of a chart and its sub-charts."""
     wanted = re.compile(r"(^|/)(values\.yaml|Chart\.yaml|templates/.*)$")
     if chart.is_dir():
         names = [file.relative_to(chart).as_posix() for file in chart.rglob("*") if file.is_file()]
         yield from ((name, (chart / name).read_text(errors="replace")) for name in filter(wanted.search, names))
         return
-    with contextlib.suppress(tarfile.TarError), tarfile.open(chart) as archive:  # Helm says what is wrong with it
+    with contextlib.suppress(tarfile.TarError), tarfile.open(chart) as archive:  # Helm reports a broken archive later
         for member in archive:
             if wanted.search(name := member.name.partition("/")[2]) and (file := archive.extractfile(member)):
                 yield name, file.read().decode(errors="replace")
 
 
+@functools.cache
 def default_values(chart: Path) -> Obj:
+    """Returns the chart's values.yaml. The result is cached, so do not modify it."""
     text = next((text for name, text in files(chart) if name == "values.yaml"), "")
     return yaml.load(text, yaml.CSafeLoader) or {}
 
 
+def strings_in(values: Any) -> Iterator[str]:
+    """Yields every string in Helm values, including the keys."""
+    if isinstance(values, str):
+        yield values
+    elif isinstance(values, dict | list | tuple):
+        for part in values.items() if isinstance(values, dict) else values:
+            yield from strings_in(part)
+
+
 def images(chart: Path, name: str, namespace: str, values: Obj, kubernetes: str) -> list[str]:
-    """The images of the rendered chart, with its hooks and sub-charts. Raises `CommandFailed` if it does not render."""
+    """Returns the images of the rendered chart, its hooks and sub-charts. Raises `CommandFailed` if rendering fails."""
 
     def fill(folder: Path) -> None:
         with tempfile.TemporaryDirectory(dir=scratch.folder()) as home:
@@ -49,7 +62,7 @@ def images(chart: Path, name: str, namespace: str, values: Obj, kubernetes: str)
             command: list[str | Path] = [tools.client("helm"), "template", name, chart, *options]
             text = commands.run(command, seconds=USUAL.timer, env=isolated_environment(Path(home)))
         # CRDs name no image, and are most of a chart's text.
-        documents = [each for each in re.split(r"^---$", text, flags=re.M) if not _CRD.search(each)]
+        documents = [document for document in re.split(r"^---$", text, flags=re.M) if not _CRD.search(document)]
         found = images_in([yaml.load(document, yaml.CBaseLoader) for document in documents])
         (folder / "images.json").write_text(json.dumps(list(dict.fromkeys(found))))
 
@@ -58,7 +71,7 @@ def images(chart: Path, name: str, namespace: str, values: Obj, kubernetes: str)
 
 
 def images_in(part: Any) -> Iterator[str]:
-    """Those of containers, and those of the services that a custom resource tells an operator to run."""
+    """Yields the images of containers, and of the services that a custom resource asks an operator to run."""
     if isinstance(part, str) and "image" in part:  # a hook may apply an object that a ConfigMap holds as text
         yield from images_in(embedded_document(part))
     elif isinstance(part, list):
@@ -66,8 +79,7 @@ def images_in(part: Any) -> Iterator[str]:
             yield from images_in(item)
     elif isinstance(part, dict):
         for key in ("initContainers", "containers"):
-            containers = part[key] if isinstance(part.get(key), list) else []
-            yield from (each["image"] for each in containers if isinstance(each, dict) and each.get("image"))
+            yield from (container["image"] for container in objects.maps(part, key) if container.get("image"))
         if part.get("enabled") in (True, "true") and isinstance(image := part.get("image"), dict) and image.get("tag"):
             path = "/".join(image[key] for key in ("registry", "repository", "name") if image.get(key))
             yield f"{path}:{image['tag']}"

@@ -1,4 +1,4 @@
-"""A program: `conda_install.py PREFIX SPEC...` installs conda-forge packages for this host."""
+"""A script: `conda_install.py PREFIX SPEC...` installs conda-forge packages for this host."""
 
 import asyncio
 import sys

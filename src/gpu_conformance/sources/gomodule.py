@@ -1,5 +1,6 @@
 """Programs and charts from Go modules."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -40,7 +41,7 @@ def chart(module: GoModule, version: str, limits: Limits) -> Path:
 
 
 def programs(module: GoModule, version: str, names: Collection[str], architecture: str, limits: Limits) -> Path:
-    """A folder with those of the named programs and files that the module has. The programs are built for Linux."""
+    """Builds the named programs for Linux, and returns their folder. Names that the module lacks are skipped."""
     revision = _revision(module, version)
 
     def fill(folder: Path) -> None:
@@ -67,9 +68,9 @@ def _label(module: GoModule, version: str) -> str:
 
 
 def _replace_missing_sub_charts(chart: Path) -> None:
-    """Helm insists on every dependency, even one that is off. Each missing one fails only if it is turned on."""
+    """Adds a stub for each missing sub-chart, because Helm requires even disabled ones. A stub fails if enabled."""
     described = yaml.safe_load((chart / "Chart.yaml").read_text())
-    missing = [each for each in described.get("dependencies", ()) if not any(chart.glob(f"charts/{each['name']}*"))]
+    missing = [entry for entry in described.get("dependencies", ()) if not any(chart.glob(f"charts/{entry['name']}*"))]
     for dependency in missing:
         name, dependency["version"] = dependency["name"], "0.0.0"
         (templates := chart / "charts" / name / "templates").mkdir(parents=True)
@@ -82,14 +83,12 @@ def _replace_missing_sub_charts(chart: Path) -> None:
 
 
 def _compiler() -> Path:
-    """The user's own Go where it is new enough, which saves a download and reuses their build cache."""
+    """Returns the user's Go if it is new enough, which saves a download and reuses their build cache."""
     if found := shutil.which("go"):
-        try:
+        with contextlib.suppress(commands.CommandFailed):
             match = re.match(r"go([\d.]+)", commands.run([found, "env", "GOVERSION"], seconds=30, env=_ENVIRONMENT))
             if match and Version(match[1]) >= Version(tools.GO):
                 return Path(found)
-        except commands.CommandFailed:
-            pass
     return tools.go()
 
 
@@ -127,7 +126,7 @@ def _compile(
             _copy(source / name, Path(main, name))
         # A module's archive leaves out the modules in its folders. Projects tag those with the same version.
         replaced = json.loads(go("mod", "edit", "-json")).get("Replace") or ()
-        nested = [each["Old"]["Path"] for each in replaced if "Version" not in each["New"]]
+        nested = [entry["Old"]["Path"] for entry in replaced if "Version" not in entry["New"]]
         replacements = [f"-replace={path}={path}@{revision}" for path in nested]
         go("mod", "edit", "-module=main", f"-require={module.path}@{revision}", *replacements)
         paths = {name: PurePosixPath(module.path, path) for name, path in packages.items()}

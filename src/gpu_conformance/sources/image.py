@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import shutil
 import tarfile
 import zlib
 from collections.abc import Iterable
@@ -24,7 +25,7 @@ class Image:
     config: dict[str, Any]
     layers: tuple[Path, ...]
     needs: str = ""
-    """What the target must put under it: nothing, `libraries` or `shell`."""
+    """The base layers that the target must add: none, `libraries` or `shell`."""
 
     @property
     def config_bytes(self) -> bytes:
@@ -36,11 +37,11 @@ class Image:
 
     @property
     def tags(self) -> list[str]:
-        """Its references without their digests, which a container runtime cannot be told."""
+        """The references without their digests, which an image archive cannot carry."""
         return [reference.partition("@")[0] for reference in self.references]
 
     def built_for(self, architecture: str, origin: object) -> "Image":
-        """A registry hands out an image that has only one platform whichever was asked for."""
+        """Checks the image's platform. A registry serves a single-platform image whichever platform was requested."""
         system, processor = self.config.get("os") or "linux", self.config.get("architecture") or architecture
         if (system, processor) != ("linux", architecture):
             raise BadInput(
@@ -92,8 +93,7 @@ def unpack(archive: Path, folder: Path) -> None:
             (folder / "config.json").write_text(json.dumps(document(config)))
             for index, layer in enumerate(layers):
                 with opened(layer) as source, (folder / f"layer-{index}").open("wb") as target:
-                    while chunk := source.read(1 << 20):
-                        target.write(chunk)
+                    shutil.copyfileobj(source, target, 1 << 20)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         cause = " ".join(str(error).split())[:120]
         raise BadInput(f"{archive} is not a whole image archive, as `docker save` writes one ({cause})") from None
@@ -107,7 +107,7 @@ def from_archive(archive: Path, reference: str, architecture: str) -> Image:
 
 
 def write_archive(images: Iterable[Image], path: Path) -> None:
-    """One archive for several images, with each shared layer in it once."""
+    """Writes several images to one archive, with each shared layer stored once."""
     manifest, written = [], set()
     with tarfile.open(path, "w", copybufsize=1 << 20) as tar:  # type: ignore[call-overload]
         for image in images:
@@ -117,12 +117,12 @@ def write_archive(images: Iterable[Image], path: Path) -> None:
                     written.add(name)
                     tar.add(layer, name)
             config = f"{image.digest.partition(':')[2]}.json"
-            add_bytes(tar, config, image.config_bytes)
+            _add_bytes(tar, config, image.config_bytes)
             manifest.append({"Config": config, "RepoTags": image.tags, "Layers": names})
-        add_bytes(tar, "manifest.json", json.dumps(manifest).encode())
+        _add_bytes(tar, "manifest.json", json.dumps(manifest).encode())
 
 
-def add_bytes(tar: tarfile.TarFile, name: str, data: bytes) -> None:
+def _add_bytes(tar: tarfile.TarFile, name: str, data: bytes) -> None:
     member = tarfile.TarInfo(name)
     member.size = len(data)
     tar.addfile(member, io.BytesIO(data))

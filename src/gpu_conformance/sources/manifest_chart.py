@@ -31,20 +31,18 @@ _TEMPLATE = """\
 
 
 def write(source: Path, chart: Path) -> None:
-    """Its values set the image, and add to the arguments and to the ClusterRole that is named after the account."""
-    is_file = source.is_file()
-    text = (
-        source.read_text()
-        if is_file
-        else commands.run([tools.client("kubectl"), "kustomize", source], seconds=USUAL.timer)
-    )
-    found: list[Obj] = [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
-    (deployment,) = [each for each in found if each["kind"] == DEPLOYMENT.name]
+    """Writes the chart. Its values set the image, and add arguments and rules for the service account's ClusterRole."""
+    if source.is_file():
+        text = source.read_text()
+    else:
+        text = commands.run([tools.client("kubectl"), "kustomize", source], seconds=USUAL.timer)
+    found: list[Obj] = [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj]
+    (deployment,) = [obj for obj in found if obj["kind"] == DEPLOYMENT.name]
     files: dict[str, list[object]] = {
         "Chart.yaml": [_CHART],
         "values.yaml": [_VALUES | {"account": deployment["spec"]["template"]["spec"]["serviceAccountName"]}],
-        "manifests.yaml": [[each for each in found if each["kind"] not in (CRD.name, NAMESPACE.name)]],
-        **{f"crds/{each['metadata']['name']}.yaml": [each] for each in found if each["kind"] == CRD.name},
+        "manifests.yaml": [[obj for obj in found if obj["kind"] not in (CRD.name, NAMESPACE.name)]],
+        **{f"crds/{obj['metadata']['name']}.yaml": [obj] for obj in found if obj["kind"] == CRD.name},
     }
     texts = {name: yaml.dump_all(documents, Dumper=yaml.CSafeDumper) for name, documents in files.items()}
     for name, content in (texts | {"templates/manifests.yaml": _TEMPLATE}).items():

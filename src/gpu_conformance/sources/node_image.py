@@ -5,12 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpu_conformance import commands
-from gpu_conformance.errors import Unavailable
 from gpu_conformance.layout import PACKAGE
-from gpu_conformance.model.limits import USUAL
-from gpu_conformance.progress import step
-from gpu_conformance.sources import store
+from gpu_conformance.sources import store, tools
 from gpu_conformance.sources.assemble import assemble
 from gpu_conformance.sources.image import Image
 
@@ -34,20 +30,20 @@ _PROGRAMS = (
 
 
 def sources(agents: Sequence[object]) -> dict[str, Path]:
-    """By their place on the image's Python path: the fake node's modules, and the package of each node agent."""
-    packages = {type(each).__module__.rpartition(".")[0]: Path(inspect.getfile(type(each))).parent for each in agents}
+    """Returns the fake node's modules and each node agent's package, by their path on the image's PYTHONPATH."""
+    packages = {kind.__module__.rpartition(".")[0]: Path(inspect.getfile(kind)).parent for kind in map(type, agents)}
     own = {f"{PACKAGE.name}/{name}": PACKAGE / name for name in _SOURCES}
     return own | {name.replace(".", "/"): folder for name, folder in packages.items()}
 
 
 def build(aliases: Sequence[str], architecture: str, agents: Sequence[object]) -> Image:
-    """The layer that goes on top of `kind.base_image`."""
+    """Builds the layer that goes on top of `kind.base_image`."""
     operand = "/opt/fake-gpu/gpu_conformance/fakenode/operand.sh"
     files = {f"/opt/fake-gpu/{place}": path for place, path in sources(agents).items()}
     files["/opt/wheels"] = _wheels(architecture)
     links = {f"/usr/local/sbin/{program}": operand for program in _PROGRAMS.split()}
     links["/k8s-vgpu/bin/vgpu-init.sh"] = operand
-    names = " ".join(f"{type(each).__module__}:{type(each).__name__}" for each in agents)
+    names = " ".join(f"{type(agent).__module__}:{type(agent).__name__}" for agent in agents)
     env = ["PYTHONPATH=/opt/fake-gpu:/opt/wheels", f"NODE_AGENTS={names}"]
     return assemble([REFERENCE, *aliases], files, architecture, links=links, entrypoint=[operand], env=env)
 
@@ -58,14 +54,7 @@ def _wheels(architecture: str) -> Path:
 
     def fill(folder: Path) -> None:
         options = ["--no-deps", "--no-compile", "--only-binary=:all:", f"--python-version={PYTHON}", *platforms]
-        with step("downloading the libraries of the fake GPU image"):
-            try:
-                command = [sys.executable, "-m", "pip", "install", f"--target={folder / 'site'}", *options, *WHEELS]
-                commands.run(command, seconds=USUAL.download)
-            except commands.CommandFailed as error:
-                raise Unavailable(
-                    f"cannot download {', '.join(WHEELS)}: {error.last_line}. "
-                    "For a machine with no network, fill the cache first with `gpu-conformance pull`"
-                ) from None
+        command = [sys.executable, "-m", "pip", "install", f"--target={folder / 'site'}", *options, *WHEELS]
+        tools.download(f"{', '.join(WHEELS)} for the fake GPU image", command)
 
     return store.entry("wheels", "grpcio", (WHEELS, PYTHON, platforms), fill) / "site"

@@ -1,4 +1,4 @@
-"""The processor that images and programs must be built for, under the name that images use."""
+"""CPU architectures, under the names that container images use."""
 
 import platform
 from pathlib import Path
@@ -19,7 +19,7 @@ def of_host() -> str:
 
 
 def require_program_for(architecture: str, program: Path) -> None:
-    """Scripts and data pass. Otherwise the pod would end in `exec format error`, and its component be blamed."""
+    """Rejects a binary for another platform, whose `exec format error` would look like the component's failure."""
     with program.open("rb") as file:
         head = file.read(20)
     built_for = _OTHER_SYSTEMS.get(head[:4])

@@ -10,7 +10,7 @@ from gpu_conformance.sources.image import Image
 
 
 def image_name(reference: str) -> str:
-    """The last part of its repository, such as `kueue`."""
+    """Returns the last part of the image's repository, such as `kueue`."""
     return reference.partition("@")[0].rpartition("/")[2].partition(":")[0]
 
 
@@ -20,7 +20,7 @@ class ImageLayout:
 
     repository: str
     files: Mapping[str, str]
-    """From a path in the image to a name in the folder of programs."""
+    """Maps each path in the image to a name in the folder of programs."""
     entrypoint: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class ImageLayout:
         return image_name(self.repository)
 
     def renamed(self, name: str) -> "ImageLayout":
-        """The layout of a sibling image, whose one program is named after it."""
+        """Returns the layout of a sibling image, whose only program has the image's name."""
         path = next(iter(self.files)).replace(self.name, name)
         repository = self.repository.removesuffix(self.name) + name
         return replace(self, repository=repository, files={path: name}, entrypoint=(path,), command=(), optional=())
@@ -50,15 +50,15 @@ class GoModule:
     chart: str
     """The path of its chart or, where it has none, of a file of manifests or a kustomization."""
     files: Mapping[str, str] = field(default_factory=dict)
-    """From a name in the folder of programs to a path in the module."""
+    """Maps each name in the folder of programs to a path in the module."""
     revisions: Mapping[str, str] = field(default_factory=dict)
-    """For a module whose release tags are not Go versions: the only releases that install."""
+    """Maps releases to Go revisions, if the release tags are not Go versions. Only these releases install."""
     fallback: str = ""
-    """The release to compile where the default cannot be downloaded, because Go proxies may not serve the default."""
+    """The release to compile if the default cannot be downloaded. Go proxies may not serve the default."""
     main: str = ""
     """The path of its one program's package. By default, each program has a package under `cmd/`."""
     program_prefix: str = ""
-    """What the names of its programs have in front of the names of their packages."""
+    """The prefix that program names have and their package names lack."""
 
     def package_of(self, program: str) -> str:
         return self.main or f"cmd/{program.removeprefix(self.program_prefix)}"
@@ -75,7 +75,7 @@ class Packaging:
     """The names of third-party images that the component can do without."""
 
     def layout_of(self, reference: str) -> ImageLayout | None:
-        """None for an image that is not published beside the listed ones. An unlisted one is like the first."""
+        """Returns None for an image from another project. An unlisted sibling is assumed to be like the first image."""
         folder, name = reference.rpartition("/")[0], image_name(reference)
         siblings = [layout for layout in self.images if layout.repository.rpartition("/")[0] == folder]
         listed = next((layout for layout in siblings if layout.name == name), None)
@@ -89,7 +89,7 @@ class Release:
     chart: Path
     images: tuple[Image, ...]
     notes: tuple[str, ...] = ()
-    """How it differs from what was wanted."""
+    """Notes on how the release differs from the one requested."""
     lacking: tuple[str, ...] = ()
     """The names of the optional images that it does not have."""
     is_compiled: bool = False
@@ -97,10 +97,10 @@ class Release:
 
     @property
     def digest(self) -> str:
-        """Of the chart and the images together."""
+        """One digest for the chart and all the images."""
         files = sorted(file for file in self.chart.rglob("*") if file.is_file()) or [self.chart]
-        parts = [*map(store.sha256, files), *(each.digest for each in self.images)]
+        parts = [*map(store.sha256, files), *(image.digest for image in self.images)]
         return "sha256:" + hashlib.sha256("".join(parts).encode()).hexdigest()
 
     def has_image(self, reference: str) -> bool:
-        return any(reference in each.references for each in self.images)
+        return any(reference in image.references for image in self.images)

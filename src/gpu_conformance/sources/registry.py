@@ -16,17 +16,17 @@ from gpu_conformance.sources import image, store, tools
 from gpu_conformance.sources.image import Image
 
 ATTEMPTS = 4
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"(status( code)?:?|code|:) (429|50[0234])\b|toomanyrequests|too many requests|unavailable|bad gateway"
     r"|connection reset|\bEOF\b|handshake timeout",
     re.I,
 )
-"""What a registry that is there says in a bad moment. No answer at all, or a clear refusal, is not tried again."""
+"""Matches a registry's transient errors. An unreachable registry or a definite refusal is not retried."""
 _LOOPBACK = re.compile(r"oci://(localhost|127(\.\d+){3})[:/]")
 
 
 def mirrored(reference: str, mirror: str | None) -> str:
-    """The same path, on the mirror in place of its registry."""
+    """Returns the reference with its registry replaced by the mirror."""
     if not mirror:
         return reference
     first, slash, rest = reference.partition("/")
@@ -45,10 +45,10 @@ def mirrored_chart(chart: str, mirror: str | None) -> str:
 def download(
     what: str, command: Sequence[str | Path], seconds: float, limits: Limits, env: Mapping[str, str] | None = None
 ) -> str:
-    """Runs a registry's client, and tries again after a passing fault."""
+    """Runs a registry client, and retries after a transient error."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, commands.CommandFailed) and bool(_PASSING.search(error.last_line))
+            lambda error: isinstance(error, commands.CommandFailed) and bool(_TRANSIENT.search(error.last_line))
         ),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=tenacity.wait_exponential(limits.retry),
@@ -68,7 +68,7 @@ def digest_of(reference: str, limits: Limits) -> str:
 def pull_image(
     source: str, reference: str, architecture: str, limits: Limits = USUAL, *, movable: bool = False
 ) -> Image:
-    """`movable` is for a tag that may be pushed again, such as a release candidate's: it is looked up each time."""
+    """Pulls an image into the cache. A `movable` tag may be pushed again, so its digest is looked up each time."""
 
     def fill(folder: Path) -> None:
         digest_of(source, limits)
@@ -78,17 +78,17 @@ def pull_image(
             download(source, command, limits.download, limits)
         image.unpack(archive, folder)
         archive.unlink()
-        image.load(folder).built_for(architecture, source)  # here, so that a wrong one is not kept
+        image.load(folder).built_for(architecture, source)  # checked here too, so that a wrong image is not cached
 
     key = (source, architecture, _latest(source, lambda: digest_of(source, limits)) if movable else "")
     return image.load(store.entry("images", source, key, fill), reference).built_for(architecture, source)
 
 
-def _latest(reference: str, ask: Callable[[], str]) -> str:
-    """What a reference stands for now or, with no network, when it was last seen."""
+def _latest(reference: str, look_up: Callable[[], str]) -> str:
+    """Returns the reference's current digest or, with no network, the last one seen."""
     seen = store.entry("tags", reference, reference, lambda _: None) / "digest"
     try:
-        digest = ask()
+        digest = look_up()
     except Unavailable as error:
         if not seen.exists():
             raise
@@ -111,7 +111,7 @@ def pull_chart(chart: str, version: str, limits: Limits, *, movable: bool = Fals
         command += ["--destination", str(folder)]
         command += [] if ":" in name or name.endswith(".tgz") else ["--version", version]
         command += ["--plain-http"] if _LOOPBACK.match(chart) else []
-        # Helm wants a cached index of every repository that it knows, so it must know none. Its logins stay.
+        # Helm wants a cached index of every configured repository, so give it none. Its logins still apply.
         own = {"CACHE_HOME": "helm", "REPOSITORY_CACHE": "helm", "REPOSITORY_CONFIG": "repositories.yaml"}
         env = {f"HELM_{variable}": str(folder / name) for variable, name in own.items()}
         download(f"{chart} {version}", command, limits.registry, limits, env)
@@ -127,5 +127,5 @@ def pull_chart(chart: str, version: str, limits: Limits, *, movable: bool = Fals
 
 
 def _cause(error: commands.CommandFailed) -> str:
-    """The end of Go's chain of wrapped errors, which is the part that says what happened."""
+    """Returns the end of Go's chain of wrapped errors, which holds the cause."""
     return ": ".join(error.last_line.removeprefix("Error: ").split(": ")[-2:])

@@ -7,7 +7,7 @@ from pathlib import Path
 from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.settings_file import is_archive
-from gpu_conformance.sources import assemble, gomodule, image, registry
+from gpu_conformance.sources import assemble, chart_contents, gomodule, image, registry
 from gpu_conformance.sources.image import Image
 from gpu_conformance.sources.published import Packaging, Release, image_name
 
@@ -20,7 +20,7 @@ class ImageSources:
     architecture: str
 
     def add(self, release: Release, references: Sequence[str]) -> Release:
-        """The release with these images too. Raises `Unavailable` for one that it cannot do without."""
+        """Returns the release with these images added. Raises `Unavailable` if a required one is missing."""
         programs = self._programs(release, references)
         is_own_build = bool(self.given.programs or self.given.images)
         for reference in references:
@@ -58,6 +58,8 @@ class ImageSources:
         layout = self.packaging.layout_of(reference)
         if programs and layout and (layout in self.packaging.images or (programs / layout.name).exists()):
             return assemble.from_programs(layout, programs, reference, architecture)
-        if not layout and reference.rpartition(":")[0] in repr(self.given.values):  # the user's own, so not mirrored
+        repository = reference.rpartition(":")[0]
+        is_in_users_values = any(repository in text for text in chart_contents.strings_in(self.given.values))
+        if not layout and is_in_users_values:  # the mirror applies only to official images
             return registry.pull_image(reference, reference, architecture, limits, movable=True)
         return registry.pull_image(registry.mirrored(reference, self.settings.mirror), reference, architecture, limits)

@@ -15,12 +15,12 @@ from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.sources import chart_contents, gomodule, node_image, processor, registry, tools
 from gpu_conformance.sources.published import GoModule, Packaging, Release, image_name
 from gpu_conformance.sources.release_images import ImageSources
-from gpu_conformance.stack import with_v
 from gpu_conformance.text import nearest
+from gpu_conformance.versions import with_v
 
 UNVERSIONED = "dev"
 ValuesOf = Callable[[Release], Iterable[Obj]]
-"""Each set of Helm values that a release will be installed with."""
+"""Returns each set of Helm values that a release will be installed with."""
 
 
 class Published(Protocol):
@@ -56,17 +56,16 @@ def resolve(
     architecture: str = "",
     values_of: ValuesOf | None = None,
 ) -> Release:
-    """`architecture` is that of the cluster's nodes, where it may not be this machine's."""
+    """Gets the chart and images. `architecture` is that of the cluster's nodes, and defaults to this machine's."""
     version, architecture = wanted_version(component, named, settings), architecture or processor.of_host()
     given = _supplied_for(settings.component(component.name), version)
     is_named = bool(named or given.version)
 
     def with_images(release: Release) -> Release:
         references = _references(component, release, settings, values_of)
-        _check_supplies(component, release, given, references)
-        return ImageSources(component.packaging(release.version), given, settings, architecture).add(
-            release, references
-        )
+        _validate_supplied(component, release, given, references)
+        sources = ImageSources(component.packaging(release.version), given, settings, architecture)
+        return sources.add(release, references)
 
     if given.programs or given.images:
         release = _without_images(component, version, given, settings)
@@ -99,13 +98,13 @@ def resolve(
 def with_more_images(
     component: Published, release: Release, references: Sequence[str], settings: Settings, architecture: str
 ) -> Release:
-    """For images that only its pods name."""
+    """Adds images that the rendered chart does not name, but that the component's pods ask for."""
     given = _supplied_for(settings.component(component.name), release.version)
     return ImageSources(component.packaging(release.version), given, settings, architecture).add(release, references)
 
 
 def official_images(component: Published, named: str | None, settings: Settings, values_of: ValuesOf) -> list[str]:
-    """Downloads only the chart. A mirror may not have that yet, because this list is what fills a mirror."""
+    """Lists the images, and downloads only the chart. The list is used to fill a mirror, which may lack the chart."""
     version = wanted_version(component, named, settings)
     given, module = _supplied_for(settings.component(component.name), version), component.packaging(version).module
     try:
@@ -119,23 +118,21 @@ def official_images(component: Published, named: str | None, settings: Settings,
 
 
 def _references(component: Published, release: Release, settings: Settings, values_of: ValuesOf | None) -> list[str]:
-    """The images that the chart asks for, except those that a local cluster has of its own."""
+    """Returns the images that the chart asks for, except those that a local cluster provides itself."""
     found, kubernetes = [], settings.kubernetes or tools.DEFAULT_KUBERNETES
     for values in values_of(release) if values_of else [component.values(release)]:
         try:
             found += chart_contents.images(release.chart, component.name, component.namespace, values, kubernetes)
         except commands.CommandFailed as error:
-            if gomodule.MISSING_SUB_CHART in error.output:
-                raise Unavailable(
-                    error.output[error.output.index(gomodule.MISSING_SUB_CHART) :].split("\n")[0]
-                ) from None
-            # Either the install fails with the same error, or the chart needs a cluster and its pods name the images.
+            if missing := re.search(f"{gomodule.MISSING_SUB_CHART}.*", error.output):
+                raise Unavailable(missing[0]) from None
+            # Otherwise the install will fail in the same way, or the chart needs a cluster and its pods name images.
     built_in = (node_image.REGISTRY, "registry.k8s.io/kube-scheduler:", *component.simulated_images(release.version))
     return [reference for reference in dict.fromkeys(found) if not reference.startswith(built_in)]
 
 
 def _supplied_for(given: ComponentSettings, version: str) -> ComponentSettings:
-    """What the user supplies of this version. What they supply of another is never used in its place."""
+    """Returns the user's settings for this version. A build of another version is never used instead."""
     if given.version and with_v(given.version) != version:
         return ComponentSettings()
 
@@ -149,12 +146,14 @@ def _supplied_for(given: ComponentSettings, version: str) -> ComponentSettings:
     return given.model_copy(update={"chart": filled(given.chart), "programs": filled(given.programs), "images": images})
 
 
-def _check_supplies(component: Published, release: Release, given: ComponentSettings, references: list[str]) -> None:
+def _validate_supplied(component: Published, release: Release, given: ComponentSettings, references: list[str]) -> None:
     if given.programs and not Path(given.programs).is_dir():
         raise BadInput(f"components.{component.name}.programs: {given.programs} is not a folder")
     names = {*map(image_name, references), *(layout.name for layout in component.packaging(release.version).images)}
     for name in sorted(given.images.keys() - names):
-        if not re.search(rf"['/]{re.escape(name)}[':]", repr(chart_contents.default_values(release.chart))):
+        # The chart may name an image that the current values do not turn on.
+        defaults = chart_contents.strings_in(chart_contents.default_values(release.chart))
+        if not any(re.search(rf"(^|/){re.escape(name)}(:|$)", text) for text in defaults):
             raise BadInput(
                 f"components.{component.name}.images: unknown image {name!r}; {nearest(name, sorted(names))}"
             )
@@ -163,9 +162,8 @@ def _check_supplies(component: Published, release: Release, given: ComponentSett
 def _without_images(component: Published, version: str, given: ComponentSettings, settings: Settings) -> Release:
     packaging = component.packaging(version)
     is_supplied = given.chart or given.programs or given.images or isinstance(packaging.chart, Path)
-    return Release(
-        version, "supplied" if is_supplied else "official", _chart(given.chart, packaging, version, settings), ()
-    )
+    chart = _chart(given.chart, packaging, version, settings)
+    return Release(version, "supplied" if is_supplied else "official", chart, ())
 
 
 def _chart(given: str | None, packaging: Packaging, version: str, settings: Settings) -> Path:
@@ -184,10 +182,9 @@ def _chart(given: str | None, packaging: Packaging, version: str, settings: Sett
 
 
 def _how_to_supply(component: Published, version: str, reasons: str) -> str:
-    """The remedy comes first, because a summary may show only the first sentence."""
-    hint = (
-        "" if version in component.versions else f" If the version is mistyped: {nearest(version, component.versions)}"
-    )
+    """Returns the error message. The remedy comes first, because a summary may show only the first sentence."""
+    is_known = version in component.versions
+    hint = "" if is_known else f" If the version is mistyped: {nearest(version, component.versions)}"
     return (
         f"{component.name} {version} could not be downloaded or built; set `components.{component.name}.chart` with "
         f"`images` or `programs`, or `mirror`, in the settings file.{hint} ({reasons})"

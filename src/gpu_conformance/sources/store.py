@@ -1,4 +1,4 @@
-"""The cache. An entry counts only once it is complete, and two runs fill it only once."""
+"""The download cache. An entry is used only once it is complete, and concurrent runs fill it only once."""
 
 import hashlib
 import os
@@ -12,10 +12,10 @@ from gpu_conformance.layout import cache_dir
 from gpu_conformance.progress import step
 
 
-def entry(shelf: str, label: str, key: object, fill: Callable[[Path], object]) -> Path:
-    """The folder for a key. `fill` gets it empty, at its final place, because conda prefixes cannot be moved."""
+def entry(category: str, label: str, key: object, fill: Callable[[Path], object]) -> Path:
+    """Returns the folder for a key. `fill` gets it empty and at its final path, because conda prefixes cannot move."""
     name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', label)[-40:]}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
-    folder = cache_dir() / shelf / name
+    folder = cache_dir() / category / name
     complete = folder / ".complete"
     if complete.exists():
         return folder
@@ -46,7 +46,7 @@ def entry(shelf: str, label: str, key: object, fill: Callable[[Path], object]) -
 
 
 def fingerprint(path: Path) -> list[tuple[str, int, int]]:
-    """Changes when a file or a tree does, without reading it."""
+    """Returns a value that changes when a file or a tree does, without reading the contents."""
     files = [Path(top, name) for top, _, names in os.walk(path, followlinks=True) for name in names] or [path]
     return sorted((str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files if file.exists())
 

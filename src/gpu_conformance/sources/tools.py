@@ -15,7 +15,7 @@ KUBERNETES = "1.34.3"
 DEFAULT_KUBERNETES = f"v{KUBERNETES}"
 GO = "1.26.3"
 
-# conda-forge has these for both processors on Linux and macOS, which is not so for Kubernetes' own programs or etcd.
+# conda-forge has these for amd64 and arm64 on Linux and macOS, unlike Kubernetes' own programs and etcd.
 CLIENTS = ("kubernetes-helm==4.2.0", "crane==0.21.6")
 KIND = ("kubernetes-kind==0.31.0",)
 KUBECTL = (f"kubernetes-client=={KUBERNETES}",)
@@ -23,17 +23,17 @@ CONTROL_PLANE = ("etcd==3.4.16", "bubblewrap==0.11.1", "openssl=3")
 
 
 def client(program: str) -> Path:
-    """`helm` or `crane`; or `kubectl`, which only the embedded target needs."""
+    """Returns the path of `helm`, `crane` or `kubectl`. Only the embedded target needs kubectl."""
     return (install("kubectl", KUBECTL) if program == "kubectl" else install("clients", CLIENTS)) / "bin" / program
 
 
 def control_plane() -> Path:
-    """The folder with etcd, bubblewrap and openssl."""
+    """Returns the folder with etcd, bubblewrap and openssl."""
     return install("control-plane", CONTROL_PLANE) / "bin"
 
 
 def kubernetes_servers(version: str | None) -> Path:
-    """The folder with their programs. A version with no patch level gets conda-forge's newest patch."""
+    """Returns the folder with the Kubernetes servers. A minor version gets conda-forge's newest patch release."""
     wanted = (version or KUBERNETES).removeprefix("v")
     is_minor = len(number(wanted)) == 2
     try:
@@ -56,15 +56,20 @@ def kind() -> Path:
 
 def install(label: str, specs: tuple[str, ...]) -> Path:
     def fill(prefix: Path) -> None:
-        # A process of its own, because py-rattler's native threads cannot be interrupted.
+        # Run in a subprocess, because py-rattler's native threads cannot be interrupted.
         command = [sys.executable, "-P", str(PACKAGE / "sources" / "conda_install.py"), str(prefix), *specs]
-        with step(f"downloading {', '.join(specs)} from conda-forge"):
-            try:
-                commands.run(command, seconds=USUAL.download)
-            except commands.CommandFailed as error:
-                raise Unavailable(
-                    f"cannot download {', '.join(specs)} from conda-forge: {error.last_line}. "
-                    "For a machine with no network, fill the cache first with `gpu-conformance pull`"
-                ) from None
+        download(f"{', '.join(specs)} from conda-forge", command)
 
     return store.entry("tools", label, specs, fill)
+
+
+def download(packages: str, command: list[str]) -> None:
+    """Runs a package installer. `packages` names what it installs, for messages."""
+    with step(f"downloading {packages}"):
+        try:
+            commands.run(command, seconds=USUAL.download)
+        except commands.CommandFailed as error:
+            raise Unavailable(
+                f"cannot download {packages}: {error.last_line}. "
+                "For a machine with no network, fill the cache first with `gpu-conformance pull`"
+            ) from None

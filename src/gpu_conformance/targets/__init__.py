@@ -1,1 +1,1 @@
-"""Where checks run. Each target yields a kubeconfig, and says what it can do."""
+"""The clusters that checks run on. Each target provides a kubeconfig, and declares its abilities."""

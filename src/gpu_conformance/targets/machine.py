@@ -1,4 +1,4 @@
-"""What a local cluster has to run on."""
+"""The resources of the machine that a local cluster runs on."""
 
 import os
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ class Machine:
     architecture: str
     cores: int
     memory: float
-    """The GiB that are free."""
+    """The free memory, in GiB."""
     inotify: tuple[int, ...] = ()
-    """The limits on instances and on watches, where nodes use them up."""
+    """The inotify limits on instances and watches, if the target's nodes can exhaust them."""
     folders: tuple[Path, ...] = ()
-    """Where the cluster's data goes, beside the cache and the state."""
+    """The folders that hold the cluster's data, besides the cache and the state."""
 
 
 def this_host() -> Machine:
-    """On Linux. In a container, the memory is at most its limit."""
+    """Describes this Linux host. In a container, the memory is capped at the container's limit."""
     memory, limit = psutil.virtual_memory().available, Path("/sys/fs/cgroup/memory.max")
     if limit.exists() and (text := limit.read_text().strip()).isdigit():
         memory = min(memory, int(text))

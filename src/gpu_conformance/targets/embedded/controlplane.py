@@ -10,27 +10,27 @@ from gpu_conformance.commands import GO_TUNING
 from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE, SERVICES
 
 RESTARTS = "restarts"
-"""A file in the cluster's folder, with a line for each time that a server has ended unasked."""
+"""A file in the cluster's folder, with a line for each unexpected exit of a server."""
 PROGRAMS = "kubernetes"
 """A link in the cluster's folder, to the programs of the Kubernetes servers. An upgrade replaces it."""
 _ETCD = "http://127.0.0.1:2379"
 
 
 class Server:
-    """A program that is started again when it ends."""
+    """A program that is restarted when it exits."""
 
     def __init__(self, program: Path, flags: list[str], logs: Path) -> None:
         self._command = [str(program), *flags]
         self._log = logs / f"{program.name}.log"
         self._process: subprocess.Popen[bytes] | None = None
-        self._ended_by_us: subprocess.Popen[bytes] | None = None
+        self._killed_on_purpose: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._keep_running, daemon=True).start()
 
     def restart(self) -> None:
         if self._process:
-            self._ended_by_us = self._process
+            self._killed_on_purpose = self._process
             self._process.kill()
 
     def _keep_running(self) -> None:
@@ -40,7 +40,7 @@ class Server:
                     self._command, env=os.environ | GO_TUNING, stdin=subprocess.DEVNULL, stdout=log, stderr=log
                 )
             code = self._process.wait()
-            if self._process is not self._ended_by_us:
+            if self._process is not self._killed_on_purpose:
                 with (self._log.parent.parent / RESTARTS).open("a") as restarts:
                     restarts.write(f"{self._log.stem}\n")
             if code >= 0:

@@ -1,4 +1,4 @@
-"""What the explorer does to a pod's programs. Each heals by itself, well within a leader's lease."""
+"""The faults that the explorer injects into a pod. Each ends by itself, well within a leader election's lease."""
 
 import signal
 import time
@@ -13,19 +13,19 @@ SECONDS = 1.0
 
 def disturb(how: str, programs: Sequence[Sandbox], network: PodNetwork) -> None:
     def cut() -> None:
-        for each in programs:
-            each.disconnect((BRIDGE, API_PORT))
+        for program in programs:
+            program.disconnect((BRIDGE, API_PORT))
 
     if how == "pause":
-        for each in programs:
-            each.signal(signal.SIGSTOP)
+        for program in programs:
+            program.signal(signal.SIGSTOP)
         time.sleep(SECONDS)
-        for each in programs:
-            each.signal(signal.SIGCONT)
+        for program in programs:
+            program.signal(signal.SIGCONT)
     elif how == "cut":
         cut()
     elif how in ("delay", "refuse"):
-        # An open connection sends its packets again later. A new one fails at once.
+        # An open connection retransmits later. A new one fails at once.
         with network.blocked(API_PORT):
             if how == "refuse":
                 cut()

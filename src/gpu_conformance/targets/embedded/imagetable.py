@@ -1,4 +1,4 @@
-"""Tells the stand-in kubelet, through a file, what each image name stands for."""
+"""The file from which the stand-in kubelet learns how to run each image."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -17,7 +17,7 @@ class ImageTable:
     runnable: dict[str, Runnable] = field(default_factory=dict)
     simulated: list[str] = field(default_factory=list)
     stack_namespaces: list[str] = field(default_factory=list)
-    """Here an image in neither list cannot be pulled. Elsewhere its pod goes through the phases with no program."""
+    """In these namespaces, an image in neither list fails to pull. Elsewhere its pod is simulated."""
     tools: list[str] = field(default_factory=list)
     """Folders with kubectl and openssl, for images that run scripts."""
 
@@ -31,4 +31,4 @@ class ImageTable:
         if not (folder / "images.json").exists():
             return cls()
         fields = json.loads((folder / "images.json").read_text())
-        return cls(**fields | {"runnable": {name: Runnable(**each) for name, each in fields["runnable"].items()}})
+        return cls(**fields | {"runnable": {name: Runnable(**entry) for name, entry in fields["runnable"].items()}})

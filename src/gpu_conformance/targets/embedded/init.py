@@ -1,9 +1,9 @@
-"""A program: the first process of the cluster's namespaces. When it ends, the kernel ends everything in them.
+"""PID 1 of the cluster's namespaces. When it exits, the kernel kills everything in them.
 
     init FOLDER PROGRAMS RELAY_FD keep|follow
 
-It ends as soon as its standard input closes: that is, with the run, however the run ends. With `keep` it stays,
-provided that the folder's record says by then that the cluster is kept. It also ends when its folder is deleted.
+It exits when its stdin closes, which happens however the run ends. With `keep`, it keeps running for as long as
+FOLDER/cluster.json exists and marks the cluster as kept.
 """
 
 import contextlib
@@ -48,6 +48,7 @@ def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
     signal.signal(signal.SIGUSR1, lambda *_: servers["kube-apiserver"].restart())
     signal.signal(signal.SIGUSR2, lambda *_: servers["kube-controller-manager"].restart())
     signal.signal(signal.SIGHUP, lambda *_: servers["kube-scheduler"].restart())
+    urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)  # from HTTPS readiness probes
     network.create_bridge()
     servers["etcd"].start()
     servers["kube-apiserver"].start()
@@ -55,10 +56,8 @@ def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
         [sys.executable, "-Pm", f"{__package__}.relay", str(relay)], pass_fds=[relay], stdin=subprocess.DEVNULL
     )
     pki = folder / "pki"
-    pool, credential = (
-        urllib3.PoolManager(ca_certs=f"{pki}/ca.crt", maxsize=32),
-        f"Bearer {(pki / 'token').read_text()}",
-    )
+    pool = urllib3.PoolManager(ca_certs=f"{pki}/ca.crt", maxsize=32)
+    credential = f"Bearer {(pki / 'token').read_text()}"
     api = Api(f"https://{BRIDGE}:{API_PORT}", pool, lambda _: credential, patience=120)
     _await_api(api)
     servers["kube-controller-manager"].start()

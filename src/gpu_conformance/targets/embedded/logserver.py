@@ -30,7 +30,7 @@ def serve_logs(cache: Cache, cluster: Path) -> None:
                 return
             path = log_path(cluster, pod, parts[3], previous=query.get("previous") == "true")
             body = _tail(path, int(query["tailLines"]) if "tailLines" in query else None) if path.exists() else b""
-            body = body or _of_a_probe(cache, pod).encode()
+            body = body or _probe_output(cache, pod).encode()
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -49,11 +49,11 @@ def serve_logs(cache: Cache, cluster: Path) -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
-def _of_a_probe(cache: Cache, pod: Obj) -> str:
-    notes = objects.annotations(pod)
-    nodes = [cache.get(NODE, name) for name in (objects.node_of(pod), notes.get(PEER, ""))]
+def _probe_output(cache: Cache, pod: Obj) -> str:
+    annotations = objects.annotations(pod)
+    nodes = [cache.get(NODE, name) for name in (objects.node_of(pod), annotations.get(PEER, ""))]
     own, peer = (hardware_of(node) if node else None for node in nodes)
-    return probes.output(notes.get(PROBE, ""), own, peer) if own else ""
+    return probes.output(annotations.get(PROBE, ""), own, peer) if own else ""
 
 
 def _tail(path: Path, lines: int | None) -> bytes:

@@ -29,7 +29,7 @@ class PodNetwork:
     def __init__(self) -> None:
         number = next(_numbers)
         self.address = str(ipaddress.ip_address(BRIDGE) + number)
-        with _coming_back():
+        with _restoring_namespace():
             _checked(_libc.unshare(_CLONE_NEWNET))
             self._descriptor = os.open(_OWN, os.O_RDONLY)
         with IPRoute() as links:
@@ -43,14 +43,14 @@ class PodNetwork:
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
-        """Moves only the calling thread, and so the programs that it starts."""
-        with _coming_back():
+        """Enters the pod's network namespace. This affects only the calling thread and the programs that it starts."""
+        with _restoring_namespace():
             _checked(_libc.setns(self._descriptor, _CLONE_NEWNET))
             yield
 
     @contextlib.contextmanager
     def blocked(self, port: int) -> Iterator[None]:
-        """No packet leaves for that port."""
+        """Blocks outgoing packets to that port."""
         rule = {"action": "prohibit", "dport_range": f"{port}:{port}", "priority": 1}
         with self.entered(), IPRoute() as links:
             links.rule("add", **rule)
@@ -66,18 +66,18 @@ class PodNetwork:
 def _bring_up(links: IPRoute, name: str, address: str) -> None:
     index = links.link_lookup(ifname=name)[0]
     links.addr("add", index=index, address=address, prefixlen=PREFIX_LENGTH)
-    for each in (index, links.link_lookup(ifname="lo")[0]):
-        links.link("set", index=each, state="up")
+    for link in (index, links.link_lookup(ifname="lo")[0]):
+        links.link("set", index=link, state="up")
 
 
 @contextlib.contextmanager
-def _coming_back() -> Iterator[None]:
-    home = os.open(_OWN, os.O_RDONLY)
+def _restoring_namespace() -> Iterator[None]:
+    original = os.open(_OWN, os.O_RDONLY)
     try:
         yield
     finally:
-        _checked(_libc.setns(home, _CLONE_NEWNET))
-        os.close(home)
+        _checked(_libc.setns(original, _CLONE_NEWNET))
+        os.close(original)
 
 
 def _checked(result: int) -> None:

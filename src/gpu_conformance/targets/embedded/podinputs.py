@@ -1,4 +1,4 @@
-"""What a pod's containers get from the API: environment and volumes."""
+"""The environment and volumes that a pod's containers get from the API."""
 
 import base64
 import re
@@ -16,12 +16,12 @@ TOKEN_SECONDS = 90 * 86400
 _SOURCES = {"secret": SECRET, "configMap": CONFIG_MAP}
 
 
-class NotYet(Exception):
-    """Something that the pod needs does not exist yet."""
+class MissingInput(Exception):
+    """A Secret or ConfigMap that the pod needs does not exist yet."""
 
 
 def expand(text: str, env: dict[str, str]) -> str:
-    """`$(NAME)`, as Kubernetes expands it."""
+    """Expands `$(NAME)` as Kubernetes does."""
     return re.sub(
         r"\$\$|\$\(([^)]*)\)", lambda match: env.get(match[1], match[0]) if match[1] is not None else "$", text
     )
@@ -77,7 +77,7 @@ class PodInputs:
         name = reference.get("secretName") or reference["name"]
         found = self._cache.get(kind, name, objects.namespace(self._pod))
         if found is None and not reference.get("optional"):
-            raise NotYet(f'{kind.name.lower()} "{name}" not found')
+            raise MissingInput(f'{kind.name.lower()} "{name}" not found')
         data = objects.dig(found, "data", default={})
         return {key: base64.b64decode(value) if kind == SECRET else value.encode() for key, value in data.items()}
 

@@ -1,14 +1,14 @@
-"""A pod of the stack: its programs really run."""
+"""A pod of the stack under test, whose containers run as real processes."""
 
-import http.client
 import signal
 import socket
-import ssl
 import threading
 import time
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
+
+import urllib3
 
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
@@ -20,13 +20,11 @@ from gpu_conformance.targets.embedded.addresses import BRIDGE
 from gpu_conformance.targets.embedded.disturbances import disturb
 from gpu_conformance.targets.embedded.imagetable import ImageTable
 from gpu_conformance.targets.embedded.network import PodNetwork
-from gpu_conformance.targets.embedded.podinputs import NotYet, PodInputs
+from gpu_conformance.targets.embedded.podinputs import MissingInput, PodInputs
 from gpu_conformance.targets.standin.podstatus import ContainerStatus, PodStatus
 
 PROBE_SECONDS = 5
 MAX_BACK_OFF_SECONDS = 20
-_ANY_CERTIFICATE = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-_ANY_CERTIFICATE.check_hostname, _ANY_CERTIFICATE.verify_mode = False, ssl.CERT_NONE
 
 
 def log_path(cluster: Path, pod: Obj, container: str, *, previous: bool = False) -> Path:
@@ -50,7 +48,7 @@ class RealPod:
         self._stopping = threading.Event()
         self._kill_at = float("inf")
         self._phase, self._disturbance = "Pending", ""
-        threading.Thread(target=self._live, name=objects.name(pod), daemon=True).start()
+        threading.Thread(target=self._run, name=objects.name(pod), daemon=True).start()
 
     def stop(self, grace_seconds: float) -> None:
         self._kill_at = min(self._kill_at, time.monotonic() + grace_seconds)
@@ -59,11 +57,11 @@ class RealPod:
     def changed(self, pod: Obj) -> None:
         before, self._disturbance = self._disturbance, objects.annotations(pod).get(DISTURBANCE, "")
         if self._disturbance != before and self._phase == "Running":
-            programs = [each.program for each in self._main if each.program]
+            programs = [container.program for container in self._main if container.program]
             arguments = (self._disturbance.partition(" ")[0], programs, self._network)
             threading.Thread(target=disturb, args=arguments, daemon=True).start()
 
-    def _live(self) -> None:
+    def _run(self) -> None:
         self._network = PodNetwork()
         volumes = self._cluster / "pods" / objects.uid(self._pod) / "volumes"
         volumes.mkdir(parents=True)
@@ -81,26 +79,26 @@ class RealPod:
         self._cache.api.delete(self._pod, grace_seconds=0)
 
     def _is_starting(self) -> bool:
-        return self._phase == "Running" and not all(each.status.ready for each in self._main)
+        return self._phase == "Running" and not all(container.status.ready for container in self._main)
 
     def _advance(self) -> None:
-        current = [each for each in self._init if each.status.exit_code != 0][:1] or self._main
+        current = [container for container in self._init if container.status.exit_code != 0][:1] or self._main
         try:
             self._inputs.refresh_volumes()
-        except NotYet as missing:
-            if not any(each.program for each in self._init + self._main):
+        except MissingInput as missing:
+            if not any(container.program for container in self._init + self._main):
                 for container in current:
                     container.status.wait("ContainerCreating", str(missing))
                 return
         for container in current:
-            self._tend(container, is_init=current is not self._main)
-        codes = [each.status.exit_code for each in current]
+            self._sync_container(container, is_init=current is not self._main)
+        codes = [container.status.exit_code for container in current]
         if None not in codes and (any(codes) or current is self._main):
             self._phase = "Failed" if any(codes) else "Succeeded"
-        elif any(each.program for each in self._main):
+        elif any(container.program for container in self._main):
             self._phase = "Running"
 
-    def _tend(self, container: _Container, *, is_init: bool) -> None:
+    def _sync_container(self, container: _Container, *, is_init: bool) -> None:
         status, now = container.status, time.monotonic()
         if "waiting" in status.state and now >= container.next_start:
             self._start(container)
@@ -114,7 +112,7 @@ class RealPod:
                 container.next_start = now + min(2**status.restarts / 2, MAX_BACK_OFF_SECONDS)
         elif not status.ready or now >= container.next_probe:
             # Like the kubelet's failure threshold: a busy program that is only slow to answer stays ready.
-            status.ready = _answers(status.spec, self._network.address, patience=15 if status.ready else 1)
+            status.ready = _probe_readiness(status.spec, self._network.address, timeout=15 if status.ready else 1)
             container.next_probe = now + PROBE_SECONDS
 
     def _start(self, container: _Container) -> None:
@@ -122,7 +120,7 @@ class RealPod:
         image = self._images.runnable[status.spec["image"]]
         try:
             options = sandbox.arguments(status.spec, image, self._inputs, objects.name(pod)[:63], self._images.tools)
-        except NotYet as missing:
+        except MissingInput as missing:
             status.wait("CreateContainerConfigError", str(missing))
             return
         log = log_path(self._cluster, pod, status.spec["name"])
@@ -134,23 +132,22 @@ class RealPod:
         status.start()
 
     def _terminate(self) -> None:
-        running = [
-            (each.status, each.program) for each in self._init + self._main if each.status.running and each.program
-        ]
+        started = [(container.status, container.program) for container in self._init + self._main if container.program]
+        running = [(status, program) for status, program in started if status.running]
         for _, program in running:
-            program.signal(signal.SIGTERM)  # not SIGKILL, so that it gives up its lease
+            program.signal(signal.SIGTERM)  # not SIGKILL, so that it releases its leader lease
         for status, program in running:
             while (code := program.exit_code) is None:
                 if time.monotonic() > self._kill_at:
                     program.signal(signal.SIGKILL)
                 time.sleep(0.05)
             status.end(code)
-        succeeded = all(each.status.exit_code == 0 for each in self._main)
+        succeeded = all(container.status.exit_code == 0 for container in self._main)
         self._status.send("Succeeded" if succeeded else "Failed", self._network.address)
 
 
-def _answers(container: Obj, address: str, patience: float) -> bool:
-    """The readiness probe, without its initial delay. Only HTTP and TCP probes are run."""
+def _probe_readiness(container: Obj, address: str, timeout: float) -> bool:
+    """Runs the probe, ignoring its initial delay. Only HTTP and TCP probes are run, and others pass."""
     probe = container.get("readinessProbe", {})
     request = probe.get("httpGet") or probe.get("tcpSocket")
     if not request:
@@ -159,17 +156,10 @@ def _answers(container: Obj, address: str, patience: float) -> bool:
     port = int(named.get(request["port"], request["port"]))
     try:
         if "tcpSocket" in probe:
-            socket.create_connection((address, port), patience).close()
+            socket.create_connection((address, port), timeout).close()
             return True
-        connection = (
-            http.client.HTTPSConnection(address, port, timeout=patience, context=_ANY_CERTIFICATE)
-            if request.get("scheme") == "HTTPS"
-            else http.client.HTTPConnection(address, port, timeout=patience)
-        )
-        try:
-            connection.request("GET", request.get("path", "/"))
-            return connection.getresponse().status < 400
-        finally:
-            connection.close()
-    except (OSError, http.client.HTTPException):
+        url = f"{request.get('scheme', 'HTTP').lower()}://{address}:{port}/{request.get('path', '').lstrip('/')}"
+        with urllib3.PoolManager(cert_reqs="CERT_NONE") as pool:  # the kubelet does not verify certificates either
+            return pool.request("GET", url, timeout=timeout, retries=False).status < 400
+    except (OSError, urllib3.exceptions.HTTPError):
         return False

@@ -1,4 +1,4 @@
-"""A program: `relay FD` passes connections from a listening socket on the host's loopback to the API server."""
+"""A script: `relay FD` passes connections from a listening socket on the host's loopback to the API server."""
 
 import asyncio
 import contextlib

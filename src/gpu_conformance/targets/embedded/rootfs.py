@@ -1,6 +1,6 @@
-"""Unpacks an image into a folder that a sandbox can have as its root.
+"""Unpacks an image into a folder that serves as a sandbox's root file system.
 
-Not `crane export`, which keeps what an opaque whiteout hides.
+`crane export` is not used, because it keeps the files that an opaque whiteout hides.
 """
 
 import gzip
@@ -72,7 +72,7 @@ def _apply(layer: Path, root: Path) -> None:
 
 
 def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path, root: Path) -> None:
-    """Devices and pipes are left out."""
+    """Creates one member of a layer. Devices and pipes are skipped."""
     if member.isdir():
         path.mkdir()
     elif member.issym():

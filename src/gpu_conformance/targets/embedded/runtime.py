@@ -10,7 +10,7 @@ from gpu_conformance.targets.embedded.addresses import BRIDGE, KUBELET_PORT
 from gpu_conformance.targets.embedded.imagetable import ImageTable
 from gpu_conformance.targets.embedded.logserver import serve_logs
 from gpu_conformance.targets.embedded.realpod import RealPod
-from gpu_conformance.targets.standin.runtime import Runtime
+from gpu_conformance.targets.standin.node import Runtime
 
 
 class Sandboxes(Runtime):

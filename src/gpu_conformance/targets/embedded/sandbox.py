@@ -19,7 +19,7 @@ _HOST = {
     "libraries": ("/lib", "/lib64", "/usr/lib", "/usr/lib64"),
     "shell": ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
 }
-"""What an image that was assembled from programs borrows from the host, read-only."""
+"""The host paths that an image assembled from programs gets, read-only, by its `needs`."""
 _PIDFD_GETFD = 438
 
 
@@ -43,7 +43,8 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
         source = inputs.path_of(mount["name"]) / mount.get("subPath", "")
         if not source.exists():
             source.mkdir(parents=True)
-        options += ["--ro-bind" if mount.get("readOnly") else "--bind", str(source), _real(mount["mountPath"], image)]
+        bind = "--ro-bind" if mount.get("readOnly") else "--bind"
+        options += [bind, str(source), _resolved_mount_path(mount["mountPath"], image)]
     for name, value in env.items():
         options += ["--setenv", name, value]
     options += ["--chdir", container.get("workingDir") or str(image.config.get("WorkingDir") or "/")]
@@ -52,7 +53,7 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
     return [*options, "--", *([*command, *args] if command else default)]
 
 
-def _real(path: str, image: Runnable) -> str:
+def _resolved_mount_path(path: str, image: Runnable) -> str:
     """Follows the image's absolute links, such as /var/run, which bubblewrap would look up outside the new root."""
     return f"/{resolved(Path(image.root), path).relative_to(image.root)}" if image.root else path
 

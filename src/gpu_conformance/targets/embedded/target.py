@@ -39,7 +39,7 @@ _HOST_FILES = ["--dev-bind", "/", "/", "--proc", "/proc"]
 _USE_KIND = "Use `--target kind`, which needs Docker"
 
 
-def _unfit_system() -> str | None:
+def _unsupported_system() -> str | None:
     if sys.platform != "linux":
         return f"the embedded target runs only on Linux. {_USE_KIND}"
     if processor.of_host() != "amd64":
@@ -58,8 +58,8 @@ class Embedded:
 
     @staticmethod
     def obstacle() -> str | None:
-        if unfit := _unfit_system():
-            return unfit
+        if reason := _unsupported_system():
+            return reason
         bwrap = tools.control_plane() / "bwrap"
         overlay = ["--overlay-src", str(PACKAGE), "--tmp-overlay", str(PACKAGE)]
         hints = {
@@ -84,8 +84,8 @@ class Embedded:
 
     @staticmethod
     def pull(settings: Settings) -> None:
-        if unfit := _unfit_system():
-            raise Unavailable(unfit)
+        if reason := _unsupported_system():
+            raise Unavailable(reason)
         tools.client("kubectl")
         tools.control_plane()
         tools.kubernetes_servers(settings.kubernetes)
@@ -171,7 +171,7 @@ class Embedded:
         self._signal(signal.SIGUSR2)
 
     def upgrade(self, version: str) -> None:
-        """In the order of the version skew policy: first the API server, then its clients."""
+        """Upgrades in the order of the version skew policy: first the API server, then its clients."""
         (draft := self.folder / f"{PROGRAMS}.draft").symlink_to(tools.kubernetes_servers(version))
         draft.replace(self.folder / PROGRAMS)
         api = connect(self.folder / "kubeconfig")
@@ -195,8 +195,8 @@ class Embedded:
 
     def stop(self) -> None:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError), contextlib.ExitStack() as held:
-            if first := self._first_process():
-                # Its parent, bubblewrap, ends only once the kernel has ended all the others.
+            if first := self._init_pid():
+                # Its parent, bubblewrap, exits only once the kernel has killed all the other processes.
                 parent = int(Path(f"/proc/{first}/stat").read_text().rpartition(")")[2].split()[1])
                 held.callback(os.close, ending := os.pidfd_open(parent))
                 os.kill(first, signal.SIGKILL)
@@ -208,11 +208,11 @@ class Embedded:
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):
-            if first := self._first_process():
+            if first := self._init_pid():
                 os.kill(first, number)
 
-    def _first_process(self) -> int | None:
-        """It holds a lock while it lives, so a process id that was reused is never given."""
+    def _init_pid(self) -> int | None:
+        """Returns the PID of `init` while that holds its lock, so a reused PID is never returned."""
         with contextlib.suppress(FileNotFoundError), (self.folder / "alive").open() as alive:
             try:
                 fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)

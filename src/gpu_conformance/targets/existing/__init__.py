@@ -1,1 +1,1 @@
-"""Someone else's cluster: found as it is, and left as it was."""
+"""The user's own cluster. The suite discovers what is installed, and leaves the cluster as it was."""

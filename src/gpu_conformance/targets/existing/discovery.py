@@ -10,7 +10,8 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, Obj
 from gpu_conformance.model.results import ComponentInfo
 from gpu_conformance.sources.published import image_name
-from gpu_conformance.stack import STOCK, with_v
+from gpu_conformance.stack import STOCK
+from gpu_conformance.versions import with_v
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ def discover(api: Api) -> dict[str, Found]:
         component.namespace = objects.namespace(core)
         own = {layout.name for layout in component.packaging(component.versions[0]).images} or {image_name(image)}
         component.selectors = [
-            each["spec"]["selector"].get("matchLabels") or {}
-            for each in deployments + daemon_sets
-            if objects.namespace(each) == component.namespace and own & set(map(image_name, _images(each)))
+            controller["spec"]["selector"].get("matchLabels") or {}
+            for controller in deployments + daemon_sets
+            if objects.namespace(controller) == component.namespace and own & set(map(image_name, _images(controller)))
         ]
         info = ComponentInfo(_version(image, core), "cluster", image.partition("@")[2])
         component.config = component.read_config(api, core)
@@ -43,9 +44,12 @@ def discover(api: Api) -> dict[str, Found]:
 
 
 def core_of(component: Chart, deployments: list[Obj]) -> tuple[Obj, str] | None:
-    """The Deployment that shows that the component is installed, and its image."""
-    pairs = [(each, image) for each in deployments for image in _images(each)]
-    return next(((each, image) for each, image in pairs if component.is_core(each, image_name(image))), None)
+    """Returns the Deployment that shows that the component is installed, and its image."""
+    for deployment in deployments:
+        for image in _images(deployment):
+            if component.is_core(deployment, image_name(image)):
+                return deployment, image
+    return None
 
 
 def _images(controller: Obj) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which cluster it is, and who asks."""
+"""Identifies the cluster, its nodes and the user, for the report."""
 
 from collections.abc import Iterable
 

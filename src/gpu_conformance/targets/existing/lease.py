@@ -1,4 +1,4 @@
-"""A run's sign of life, which also tells other runs which nodes it uses. It is a namespace with nothing in it."""
+"""A run's lease: an empty namespace whose annotations hold a heartbeat and the nodes that the run uses."""
 
 import contextlib
 import threading
@@ -15,27 +15,27 @@ BEAT = "gpu-conformance.io/heartbeat"
 NODES = "gpu-conformance.io/nodes"
 BEAT_SECONDS = 2
 SILENT_SECONDS = 12
-"""A run that does not beat for this long while it is watched is dead. No two clocks are compared for that."""
+"""A run whose heartbeat is seen not to change for this long is dead. This needs no synchronized clocks."""
 CLAIM_SECONDS = 120
 
 
 class Lease:
     def __init__(self, api: Api, run_id: str, nodes: list[str], labels: Mapping[str, str]) -> None:
         self._api, self._run_id, self._nodes, self._stopped = api, run_id, nodes, threading.Event()
-        notes = {BEAT: str(time.time()), NODES: ",".join(nodes)}
+        annotations = {BEAT: str(time.time()), NODES: ",".join(nodes)}
         self._namespace = api.create(
-            NAMESPACE.new(f"gpu-conformance-{run_id}", labels={**labels, RUN: run_id}, annotations=notes)
+            NAMESPACE.new(f"gpu-conformance-{run_id}", labels={**labels, RUN: run_id}, annotations=annotations)
         )
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
 
     def claim(self, further: Collection[str]) -> dict[str, str]:
-        """In place of earlier further nodes. Gives the nodes of other runs."""
+        """Claims these extra nodes, replacing the previous extra ones. Returns the nodes that other runs claim."""
         self._api.patch(self._namespace, {"metadata": {"annotations": {NODES: ",".join([*self._nodes, *further])}}})
         return claimed_nodes(self._api, self._run_id)
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         while not self._stopped.wait(BEAT_SECONDS):
-            with contextlib.suppress(HarnessError):  # the cases report a cluster that stays away
+            with contextlib.suppress(HarnessError):  # the cases report a lasting outage
                 self._api.patch(self._namespace, {"metadata": {"annotations": {BEAT: str(time.time())}}})
 
     def stop(self) -> None:
@@ -43,28 +43,29 @@ class Lease:
 
 
 def claimed_nodes(api: Api, own_run: str) -> dict[str, str]:
-    """The nodes of other runs that have beaten lately, each with its run."""
+    """Returns the nodes claimed by other runs with a recent heartbeat, each mapped to its run."""
     return {
         node: run
-        for run, notes in _leases(api).items()
-        if run != own_run and time.time() - float(notes[BEAT]) < CLAIM_SECONDS
-        for node in notes.get(NODES, "").split(",")
+        for run, annotations in _leases(api).items()
+        if run != own_run and time.time() - float(annotations[BEAT]) < CLAIM_SECONDS
+        for node in annotations.get(NODES, "").split(",")
     }
 
 
 def live_runs(api: Api) -> set[str]:
-    """Watches the leases until each has beaten, or for long enough to know that it will not."""
+    """Returns the runs that are alive. Waits until every lease has a new heartbeat, or for `SILENT_SECONDS`."""
     first, deadline = _leases(api), time.monotonic() + SILENT_SECONDS
     while True:
         now = _leases(api)
-        live = {run for run, notes in now.items() if notes != first.get(run)}
+        live = {run for run, annotations in now.items() if annotations != first.get(run)}
         if live == set(now) or time.monotonic() > deadline:
             return live
         time.sleep(0.5)
 
 
 def _leases(api: Api) -> dict[str, dict[str, str]]:
-    spaces = [each for each in api.items(NAMESPACE, labelSelector=RUN) if not objects.is_deleting(each)]
     return {
-        objects.labels(each)[RUN]: objects.annotations(each) for each in spaces if BEAT in objects.annotations(each)
+        objects.labels(namespace)[RUN]: objects.annotations(namespace)
+        for namespace in api.items(NAMESPACE, labelSelector=RUN)
+        if BEAT in objects.annotations(namespace) and not objects.is_deleting(namespace)
     }

@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -12,11 +11,13 @@ from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import scheme_of
 from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
+from gpu_conformance.errors import Unavailable
 from gpu_conformance.hardware.nodes import why_unfit
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.keys import INSTANCE_TYPE
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import COMMON_POOL
 
 NOT_MATCHED, NOT_NAMED = "it does not match pool.selector", "--nodes does not name it"
@@ -30,19 +31,20 @@ class GpuNode:
     cards: int
     taints: tuple[Obj, ...]
     unusable: str
-    """Why test pods stay off it."""
+    """The reason why test pods may not use the node, if any."""
     scheme: str = ""
-    """Where it hands out something other than whole NVIDIA cards."""
+    """The node's device scheme, if it offers something other than whole NVIDIA cards."""
 
 
 def other_schemes(api: Api, nodes: list[Obj], known: Collection[Scheme]) -> dict[str, tuple[Scheme, int]]:
-    """By node, where that is not `whole`: its scheme, and how many devices it offers."""
+    """Returns the scheme and the number of devices of each node whose scheme is not `whole`."""
     try:
         claimable = dra.cards_by_node(api.items(dra.RESOURCE_SLICE))
     except ApiError as error:
-        if error.status != 403:  # the roles of release a3f0203 do not allow it
+        if error.status != 403:
             raise
-        claimable = Counter()
+        role = MANIFESTS / "rbac" / "read-only.yaml"
+        raise Unavailable(f"you lack the permission to list resourceslices.resource.k8s.io. It is in {role}") from None
     found: dict[str, tuple[Scheme, int]] = {}
     for node in nodes:
         if (scheme := scheme_of(node, known)) and scheme is not WHOLE:
@@ -59,16 +61,17 @@ def gpu_nodes(
     schemes: Mapping[str, tuple[Scheme, int]],
     named: Collection[str] = (),
 ) -> list[GpuNode]:
-    """Nodes that advertise GPUs, and those that should."""
+    """Returns the nodes that advertise GPUs, and those whose labels or instance type say that they should."""
     busy = {objects.node_of(pod): objects.title(pod) for pod in pods if registry.devices().uses_gpus(pod)}
-    own_pools = {each.pool: each.devices for each in registry.adapters().values() if each.pool != COMMON_POOL}
+    adapters = registry.adapters().values()
+    own_pools = {adapter.pool: adapter.devices for adapter in adapters if adapter.pool != COMMON_POOL}
     found = []
     for node in nodes:
         name, labels = objects.name(node), objects.labels(node)
         pool = next((pool for pool, scheme in own_pools.items() if scheme.offer(node).cards is not None), COMMON_POOL)
         cards, scheme = own_pools.get(pool, WHOLE).offer(node).gpus, ""
         if pool == COMMON_POOL and name in schemes:
-            scheme, cards = schemes[name][0].name, min(schemes[name][1], _cards_behind(labels))
+            scheme, cards = schemes[name][0].name, min(schemes[name][1], _physical_cards(labels))
         if not (cards or gpus_of(labels.get(INSTANCE_TYPE, "")) or "true" in map(labels.get, _GPU_LABELS)):
             continue
         taints = tuple(objects.untolerated(node, []))
@@ -84,14 +87,14 @@ def gpu_nodes(
     return found
 
 
-def _cards_behind(labels: Mapping[str, str]) -> int:
-    """The budget counts cards, and not their instances or slices."""
+def _physical_cards(labels: Mapping[str, str]) -> int:
+    """Returns the node's number of cards, if known. The GPU budget counts cards, not MIG instances or time slices."""
     labelled = labels.get(COUNT_LABEL, "")
     return gpus_of(labels.get(INSTANCE_TYPE, "")) or (int(labelled) if labelled.isdecimal() else 0) or sys.maxsize
 
 
 def within_budget(nodes: list[GpuNode], budget: int, pools: Collection[str]) -> list[GpuNode]:
-    """Whole nodes, taken from each pool and scheme in turn, the largest first."""
+    """Chooses whole nodes within the GPU budget, from each pool and scheme in turn, the largest first."""
     free = sorted((node for node in nodes if not node.unusable), key=lambda node: (-node.cards, node.name))
     chosen = []
     kinds = sorted({(node.pool, node.scheme) for node in free if node.pool in pools})

@@ -16,7 +16,10 @@ Permission = tuple[str, str, str]
 
 
 def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collection[str] = ()) -> str:
-    """Gives the rights in words. It passes over API groups that the cluster lacks, and `unneeded` resources."""
+    """Raises unless the user has the role's permissions, and returns them as text.
+
+    Skips API groups that the cluster does not serve, and `unneeded` resources.
+    """
     served = {"", *(group["name"] for group in api.call("GET", "/apis")["groups"])}
     (manifest,) = yaml.safe_load_all((MANIFESTS / "rbac" / f"{role}.yaml").read_text())
     wanted = [
@@ -28,8 +31,8 @@ def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collec
         if resource in only or not only
     ]
     with ThreadPoolExecutor(8) as threads:
-        answers = list(threads.map(lambda each: _is_allowed(api, each), wanted))
-    if missing := [each for each, allowed in zip(wanted, answers, strict=True) if not allowed]:
+        answers = list(threads.map(lambda permission: _is_allowed(api, permission), wanted))
+    if missing := [permission for permission, allowed in zip(wanted, answers, strict=True) if not allowed]:
         raise Unavailable(f"you lack the permissions to {_text(missing)}. They are in {MANIFESTS / 'rbac' / role}.yaml")
     return _text(wanted)
 
@@ -38,7 +41,7 @@ def _text(permissions: list[Permission]) -> str:
     verbs: dict[str, list[str]] = defaultdict(list)
     for group, resource, verb in permissions:
         verbs[f"{resource}.{group}".rstrip(".")].append(verb)
-    return "; ".join(f"{', '.join(each)} {resource}" for resource, each in sorted(verbs.items()))
+    return "; ".join(f"{', '.join(names)} {resource}" for resource, names in sorted(verbs.items()))
 
 
 def _is_allowed(api: Api, permission: Permission) -> bool:

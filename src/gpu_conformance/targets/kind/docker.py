@@ -18,10 +18,14 @@ from gpu_conformance.sources.image import Image
 from gpu_conformance.targets.machine import GIB, INOTIFY, Machine, this_host
 
 
-def silence() -> str | None:
-    """Why no engine answers."""
+def _docker(*arguments: str | Path, seconds: float = 60) -> str:
+    return commands.run(["docker", *arguments], seconds=seconds)
+
+
+def connection_error() -> str | None:
+    """Returns why the Docker engine does not answer, or None if it does."""
     try:
-        commands.run(["docker", "version"], seconds=15)
+        _docker("version", seconds=15)
     except commands.CommandFailed as error:
         return error.last_line
     return None
@@ -29,69 +33,67 @@ def silence() -> str | None:
 
 @functools.cache
 def _info() -> dict[str, Any]:
-    return dict(json.loads(commands.run(["docker", "info", "--format", "{{json .}}"], seconds=60)))
+    return dict(json.loads(_docker("info", "--format", "{{json .}}")))
 
 
 def architecture() -> str:
-    """Python's own idea of it is wrong under Rosetta, and with a remote engine."""
-    return processor.of_host() if silence() else processor.named(_info()["Architecture"])
+    """Returns the engine's architecture. Python's is wrong under Rosetta, and with a remote engine."""
+    return processor.of_host() if connection_error() else processor.named(_info()["Architecture"])
 
 
 def machine(probe_image: str) -> Machine:
-    """The engine's, which on a Mac is a virtual machine. There, its limits are read from inside a container."""
+    """Describes the engine's machine. On a Mac that is a VM, whose limits are read from inside a container."""
     info = _info()
     if info["KernelVersion"] == platform.release():
         inotify = tuple(int(Path(file).read_text()) for file in INOTIFY)
-        return replace(
-            this_host(), architecture=architecture(), inotify=inotify, folders=(Path(info["DockerRootDir"]),)
-        )
+        folders = (Path(info["DockerRootDir"]),)
+        return replace(this_host(), architecture=architecture(), inotify=inotify, folders=folders)
     inotify = ()
-    with contextlib.suppress(commands.CommandFailed, Unavailable):  # pulling it again later says what is wrong
+    with contextlib.suppress(commands.CommandFailed, Unavailable):  # a later pull reports the error
         ensure(probe_image)
-        read = ["docker", "run", "--rm", "--network=none", "--entrypoint=cat", probe_image, *INOTIFY]
-        inotify = tuple(map(int, commands.run(read, seconds=60).split()))
+        limits = _docker("run", "--rm", "--network=none", "--entrypoint=cat", probe_image, *INOTIFY)
+        inotify = tuple(map(int, limits.split()))
     return Machine(architecture(), info["NCPU"], info["MemTotal"] / GIB, inotify)
 
 
 def program_of(node: str, name: str, node_image: str) -> Path:
-    """A copy of a program that the node has."""
+    """Copies a program out of a node into the cache."""
 
     def fill(folder: Path) -> None:
-        path = commands.run(["docker", "exec", node, "sh", "-c", f"command -v {name}"], seconds=60).strip()
-        commands.run(["docker", "cp", "--follow-link", f"{node}:{path}", folder / name], seconds=120)
+        path = _docker("exec", node, "sh", "-c", f"command -v {name}").strip()
+        _docker("cp", "--follow-link", f"{node}:{path}", folder / name, seconds=120)
 
     return store.entry("tools", name, ensure(node_image), fill) / name
 
 
 def with_folder(reference: str, folder: Path, place: str) -> str:
-    """Names an image that has this folder too. Unlike a mount, that works with an engine on another machine."""
+    """Builds an image with this folder added, and returns its name. Unlike a mount, this works with a remote engine."""
     key = repr([ensure(reference), place, *((file.name, store.sha256(file)) for file in sorted(folder.iterdir()))])
     name = f"gpu-conformance-node:{hashlib.sha256(key.encode()).hexdigest()[:12]}"
-    if not commands.run(["docker", "images", "--quiet", name], seconds=60).strip():
-        container = commands.run(["docker", "create", reference], seconds=120).split()[-1]
+    if not _docker("images", "--quiet", name).strip():
+        container = _docker("create", reference, seconds=120).split()[-1]
         try:
-            commands.run(["docker", "cp", folder, f"{container}:{place}"], seconds=60)
-            commands.run(["docker", "commit", container, name], seconds=120)
+            _docker("cp", folder, f"{container}:{place}")
+            _docker("commit", container, name, seconds=120)
         finally:
-            commands.run(["docker", "rm", "--volumes", container], seconds=60)
+            _docker("rm", "--volumes", container)
     return name
 
 
 def ensure(reference: str, limits: Limits = USUAL) -> str:
     """Pulls an image that the engine lacks. Returns its id."""
-    inspect = ["docker", "image", "inspect", reference]
     try:
-        answer = commands.run(inspect, seconds=60)
+        answer = _docker("image", "inspect", reference)
     except commands.CommandFailed:
         with step(f"downloading {reference}"):
             try:
-                commands.run(["docker", "pull", reference], seconds=limits.download)
+                _docker("pull", reference, seconds=limits.download)
             except commands.CommandFailed as error:
                 raise Unavailable(
                     f"cannot pull {reference}: {error.last_line}. Set `mirror`, or name other images in the settings "
                     "`kind.node_image` and `kind.base_image`"
                 ) from None
-        answer = commands.run(inspect, seconds=60)
+        answer = _docker("image", "inspect", reference)
     (found,) = json.loads(answer)
     if (built_for := found.get("Architecture") or architecture()) != architecture():
         raise Unavailable(
@@ -103,7 +105,7 @@ def ensure(reference: str, limits: Limits = USUAL) -> str:
 
 def export(reference: str) -> Image:
     def fill(folder: Path) -> None:
-        commands.run(["docker", "save", "--output", folder / "image.tar", reference], seconds=USUAL.download)
+        _docker("save", "--output", folder / "image.tar", reference, seconds=USUAL.download)
         image.unpack(folder / "image.tar", folder)
         (folder / "image.tar").unlink()
 

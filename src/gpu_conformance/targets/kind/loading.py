@@ -12,9 +12,9 @@ from gpu_conformance.targets.kind.provider import Provider
 
 
 def missing(images: Sequence[Image], listing: str) -> list[Image]:
-    """`listing` is from `ctr images list`, where an image's id is one more name for its manifest.
+    """Returns the images that are not in `listing`, the output of `ctr images list`.
 
-    A name alone proves nothing: a build that was supplied again keeps its tag.
+    A rebuilt image keeps its tag, so each tag must point at the same manifest as the image's id.
     """
     rows = [line.split() for line in listing.splitlines()]
     manifests = {row[0]: row[2] for row in rows if len(row) > 2}

@@ -1,4 +1,4 @@
-"""Stand-in nodes in a kind cluster. Their kubelet is this module, as a program that ends when its input closes."""
+"""Stand-in nodes in a kind cluster. Run as a script, this module is their kubelet, and exits when stdin closes."""
 
 import fcntl
 import os
@@ -9,14 +9,14 @@ from pathlib import Path
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.targets.standin.kubelet import Kubelet
-from gpu_conformance.targets.standin.runtime import Runtime
+from gpu_conformance.targets.standin.node import Runtime
 
 PREFIX = "stand-in-"
 LOG = "stand-in-kubelet.log"
 
 
 def start_kubelet(folder: Path) -> subprocess.Popen[bytes]:
-    """It inherits a lock on its log, by which any process of the run can tell that it lives."""
+    """Starts the kubelet. It inherits a lock on its log, so that any process can check whether it is alive."""
     with (folder / LOG).open("wb") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
         return subprocess.Popen(

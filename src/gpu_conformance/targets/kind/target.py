@@ -32,9 +32,9 @@ from gpu_conformance.targets.standin.node import new_node
 from gpu_conformance.versions import number
 
 _PATCH_LEVELS = {"v1.31": "v1.31.14", "v1.32": "v1.32.11", "v1.33": "v1.33.7", "v1.34": "v1.34.3", "v1.35": "v1.35.0"}
-"""Of the node images that were released with kind 0.31.0."""
+"""The versions of the node images that were released with kind 0.31.0."""
 NODE_DIGEST = "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
-"""Of the default version, for kind 0.31.0. Other releases of kind push the same tag, and a mirror's copy may differ."""
+"""The default node image for kind 0.31.0. Other kind releases push the same tag, and a mirror's copy may differ."""
 _PATCHES = "/kind/gpu-conformance-patches"
 
 
@@ -52,7 +52,7 @@ class KindTarget:
 
     @staticmethod
     def obstacle() -> str | None:
-        if reason := docker.silence():
+        if reason := docker.connection_error():
             return f"the kind target needs Docker, and no engine answers ({reason}). On Linux, use `--target embedded`"
         return None
 
@@ -69,7 +69,7 @@ class KindTarget:
         tools.client("helm")
         kind_program()
         node_image.build([], docker.architecture(), node_agents().of_components)
-        if docker.silence():
+        if docker.connection_error():
             say(f"no Docker engine answers, so these were not pulled: {', '.join(KindTarget.images(settings))}")
             return
         for reference in KindTarget.images(settings):
@@ -77,7 +77,7 @@ class KindTarget:
 
     @staticmethod
     def images(settings: Settings) -> list[str]:
-        """The node image, then the base image. The mirror is for the defaults only."""
+        """Returns the node image and the base image. The mirror applies only to the defaults."""
         base = settings.kind.base_image
         version = settings.kubernetes or tools.DEFAULT_KUBERNETES
         version = _PATCH_LEVELS.get(version, f"{version}.0" if len(number(version)) == 2 else version)
@@ -106,7 +106,7 @@ class KindTarget:
 
     def add_stand_ins(self, count: int) -> list[str]:
         self._kubelet = standins.start_kubelet(self.folder)
-        api, names = connect(self.folder / "kubeconfig"), [f"{standins.PREFIX}{each + 1}" for each in range(count)]
+        api, names = connect(self.folder / "kubeconfig"), [f"{standins.PREFIX}{index + 1}" for index in range(count)]
         for name in names:
             api.create(new_node(name, self.architecture()))
         self._await_nodes()
@@ -147,11 +147,12 @@ class KindTarget:
         return not commands.run(["docker", "exec", node, "sh", "-c", 'ls -d "$0" || true', path], seconds=60)
 
     def restarts(self, cache: Cache) -> list[str]:
-        with contextlib.suppress(HarnessError):  # while the API server is away, what is known already must do
+        with contextlib.suppress(HarnessError):  # while the API server is down, report the restarts seen so far
             for pod in cache.items(POD, "kube-system"):
                 if (labels := objects.labels(pod)).get("tier") == "control-plane":
                     name = labels["component"]
-                    self._restarts += [name] * (describe.restarts(pod) - self._restarts.count(name))
+                    new_restarts = describe.restarts(pod) - self._restarts.count(name)
+                    self._restarts += [name] * new_restarts
         if "the stand-in kubelet" not in self._restarts and standins.has_ended(self.folder):
             self._restarts.append("the stand-in kubelet")
         return list(self._restarts)

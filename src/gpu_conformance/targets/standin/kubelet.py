@@ -1,4 +1,4 @@
-"""The stand-in kubelet: hands each node the events about it, in order."""
+"""The stand-in kubelet. It delivers each node's events to that node, in order."""
 
 import functools
 import heapq
@@ -14,8 +14,7 @@ from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache, Change
 from gpu_conformance.kube.kinds import NODE, POD
-from gpu_conformance.targets.standin.node import Host, StandInNode
-from gpu_conformance.targets.standin.runtime import Runtime
+from gpu_conformance.targets.standin.node import Host, Runtime, StandInNode
 
 WORKERS = 6
 ATTEMPTS = 20
@@ -24,17 +23,17 @@ Task = Callable[[StandInNode], None]
 
 class Kubelet:
     def __init__(self, cache: Cache, runtime: Runtime, prefix: str = "") -> None:
-        """It serves the nodes whose names begin with `prefix`."""
+        """Serves the nodes whose names begin with `prefix`."""
         self._cache, self._prefix = cache, prefix
         self._host = Host(cache, runtime, cache.api.call("GET", "/version")["gitVersion"], self._wake)
         self._queues: list[queue.SimpleQueue[tuple[str, Task]]] = [queue.SimpleQueue() for _ in range(WORKERS)]
-        self._alarms: queue.SimpleQueue[tuple[float, str, str]] = queue.SimpleQueue()
+        self._timers: queue.SimpleQueue[tuple[float, str, str]] = queue.SimpleQueue()
 
     def start(self) -> None:
         self._cache.listen(self._route)
         self._cache.watch(NODE)
         self._cache.watch(POD, fieldSelector="spec.nodeName!=")
-        threading.Thread(target=self._ring, daemon=True).start()
+        threading.Thread(target=self._fire_timers, daemon=True).start()
         for tasks in self._queues:
             threading.Thread(target=self._work, args=(tasks,), daemon=True).start()
 
@@ -49,19 +48,19 @@ class Kubelet:
             self._queues[hash(node) % WORKERS].put((node, task))
 
     def _wake(self, node: str, uid: str, seconds: float) -> None:
-        self._alarms.put((time.monotonic() + seconds, node, uid))
+        self._timers.put((time.monotonic() + seconds, node, uid))
 
-    def _ring(self) -> None:
-        """A pod that is looked at early, or after it has gone, comes to no harm, so no alarm is ever taken back."""
+    def _fire_timers(self) -> None:
+        """Syncs pods whose timers are due. Syncing a pod early or after deletion is harmless, so none is cancelled."""
         heap: list[tuple[float, str, str]] = []
         soonest: dict[str, float] = {}
         while True:
             time.sleep(0.2)
-            while not self._alarms.empty():
-                due, _, uid = alarm = self._alarms.get()
+            while not self._timers.empty():
+                due, _, uid = timer = self._timers.get()
                 if due < soonest.get(uid, float("inf")):
                     soonest[uid] = due
-                    heapq.heappush(heap, alarm)
+                    heapq.heappush(heap, timer)
             while heap and heap[0][0] <= time.monotonic():
                 _, node, uid = heapq.heappop(heap)
                 soonest.pop(uid, None)

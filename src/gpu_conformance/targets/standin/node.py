@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from gpu_conformance.adapter.registry import node_agents
-from gpu_conformance.fakenode import claims, slices
+from gpu_conformance.fakenode import slices
 from gpu_conformance.fakenode.inventory import Hardware, hardware_of
 from gpu_conformance.fakenode.node_agents import AllocationFailed
 from gpu_conformance.kube import objects
@@ -12,26 +13,48 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.targets.standin.podstatus import PodStatus, now
-from gpu_conformance.targets.standin.runtime import RunningPod, Runtime
 from gpu_conformance.targets.standin.simulatedpod import SimulatedPod
 
 _RESOURCES = {"cpu": "192", "memory": "2Ti", "ephemeral-storage": "1Ti", "pods": "250"}
 _CONDITIONS = {"Ready": "True", "MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False"}
 
 
+class RunningPod(Protocol):
+    def changed(self, pod: Obj) -> None: ...
+
+    def stop(self, grace_seconds: float) -> None: ...
+
+
+class Runtime:
+    """A container runtime that runs nothing. Its nodes have no address, so a network plugin sets no route to them."""
+
+    address = ""
+    log_port = 0
+
+    def run(self, pod: Obj) -> RunningPod | None:
+        """Starts the pod's containers. Returns None if the pod is to be simulated."""
+        return None
+
+    def is_hook(self, pod: Obj) -> bool:
+        return False
+
+    def missing_image(self, pod: Obj) -> str:
+        return ""
+
+
 @dataclass(frozen=True)
 class Host:
-    """What all nodes share."""
+    """The state that all nodes share."""
 
     cache: Cache
     runtime: Runtime
     version: str
     wake: Callable[[str, str, float], None]
-    """Asks for a node's pod, by uid, to be looked at again after some seconds."""
+    """Schedules another sync of a pod, given its node, its uid and the delay in seconds."""
 
 
 class StandInNode:
-    """Used by one thread only, which gives it the events in order."""
+    """A node. Only one thread uses it, so its events arrive in order."""
 
     def __init__(self, name: str, host: Host) -> None:
         self._name, self._host, self._api = name, host, host.cache.api
@@ -43,7 +66,7 @@ class StandInNode:
         self._slices = slices.Publisher(self._api)
         self._resources: dict[str, str] = {}
         self._devices: dict[str, dict[str, bool]] = {}
-        """By resource. Like a real kubelet, it goes on listing one whose device plugin has gone."""
+        """The health of each device, by resource. As on a real kubelet, a resource outlives its device plugin."""
 
     def sync_node(self) -> None:
         node = self._host.cache.get(NODE, self._name)
@@ -59,12 +82,10 @@ class StandInNode:
         self._devices = {resource: {} for resource in self._devices} | self._agents.devices(self._hardware, parts)
         self._agents.publish(self._api, node, self._hardware, parts)
         status = {
-            "capacity": {resource: str(len(each)) for resource, each in self._devices.items()},
-            "allocatable": {resource: str(sum(each.values())) for resource, each in self._devices.items()},
+            "capacity": {resource: str(len(health)) for resource, health in self._devices.items()},
+            "allocatable": {resource: str(sum(health.values())) for resource, health in self._devices.items()},
         }
-        if any(
-            not counts.items() <= objects.dig(node, "status", key, default={}).items() for key, counts in status.items()
-        ):
+        if not all(status[key].items() <= objects.dig(node, "status", key, default={}).items() for key in status):
             self._api.patch(node, {"status": status}, "status")
         self._slices.publish(node, self._hardware)
         if (resources := dict(self._hardware.resources)) != self._resources:
@@ -97,7 +118,7 @@ class StandInNode:
                 runner.stop(pod["metadata"].get("deletionGracePeriodSeconds", 0))
             return
         is_starting = runner.is_pending and not objects.is_deleting(pod)
-        if is_starting and self._hardware and (reason := claims.why_waiting(self._api, pod, self._hardware)):
+        if is_starting and self._hardware and (reason := slices.why_waiting(self._api, pod, self._hardware)):
             runner.hold(reason)
             self._host.wake(self._name, uid, 0.5)
             return
@@ -132,7 +153,8 @@ class StandInNode:
         for resource in objects.resources_of(pod) & {*self._agents.device_resources, *self._devices}:
             if not (wanted := int(objects.pod_request(pod, resource))):
                 continue
-            free = [each for each, healthy in self._devices.get(resource, {}).items() if healthy and each not in taken]
+            health = self._devices.get(resource, {})
+            free = [device for device, healthy in health.items() if healthy and device not in taken]
             if wanted > len(free):
                 counts = f"Requested: {wanted}, Available: {len(free)}"
                 raise AllocationFailed(f"requested number of devices unavailable for {resource}. {counts}")
@@ -162,5 +184,5 @@ class StandInNode:
 
 
 def new_node(name: str, architecture: str) -> Obj:
-    """As a kubelet would register it."""
+    """Returns a Node as a kubelet would register it."""
     return NODE.new(name, labels={HOSTNAME: name, "kubernetes.io/os": "linux", "kubernetes.io/arch": architecture})

@@ -1,4 +1,4 @@
-"""A pod's status, in the kubelet's words."""
+"""Builds and sends a pod's status, as a kubelet does."""
 
 import time
 from dataclasses import dataclass, field
@@ -59,7 +59,7 @@ class ContainerStatus:
 class PodStatus:
     def __init__(self, api: Api, pod: Obj, host: str) -> None:
         self._api, self._uid, self._host = api, objects.uid(pod), host
-        # Not the pod itself, which would keep a second copy of each pod in memory.
+        # Keep only the name, so that no second copy of each pod stays in memory.
         self._pod = POD.new(objects.name(pod), objects.namespace(pod))
         self.init = [ContainerStatus(spec) for spec in objects.dig(pod, "spec", "initContainers", default=())]
         self.main = [ContainerStatus(spec) for spec in pod["spec"]["containers"]]
@@ -68,10 +68,10 @@ class PodStatus:
 
     @property
     def initialized(self) -> bool:
-        return all(each.exit_code == 0 or each.spec.get("restartPolicy") == "Always" for each in self.init)
+        return all(init.exit_code == 0 or init.spec.get("restartPolicy") == "Always" for init in self.init)
 
     def send(self, phase: str, address: str = "", reason: str = "", message: str = "") -> None:
-        ready = phase == "Running" and all(each.ready for each in self.main)
+        ready = phase == "Running" and all(container.ready for container in self.main)
         conditions = {"Initialized": self.initialized, "ContainersReady": ready, "Ready": ready}
         self._since = {pair: self._since.get(pair) or now() for pair in conditions.items()}
         status: Obj = {
@@ -82,8 +82,8 @@ class PodStatus:
                 {"type": kind, "status": str(holds), "lastTransitionTime": since}
                 for (kind, holds), since in self._since.items()
             ],
-            "initContainerStatuses": [each.to_json() for each in self.init],
-            "containerStatuses": [each.to_json() for each in self.main],
+            "initContainerStatuses": [container.to_json() for container in self.init],
+            "containerStatuses": [container.to_json() for container in self.main],
         }
         status |= {"podIP": address, "podIPs": [{"ip": address}]} if address else {}
         status |= {"reason": reason, "message": message} if reason else {}

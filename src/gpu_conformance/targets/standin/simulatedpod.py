@@ -14,7 +14,7 @@ from gpu_conformance.model.script import EXIT_CODE, STOPPED, Script
 from gpu_conformance.targets.standin.podstatus import PodStatus
 
 _ADDRESSES = ipaddress.ip_address("10.245.0.0")
-"""Nothing answers at these."""
+"""The first of the simulated pods' addresses, at which nothing listens."""
 _numbers = itertools.count(1)
 
 
@@ -43,7 +43,7 @@ class SimulatedPod:
         self._status.send("Pending")
 
     def sync(self, pod: Obj, held: Held | None = None, missing_image: str = "") -> float | None:
-        """Moves the pod on. Returns in how many seconds it wants to be looked at again."""
+        """Advances the pod. Returns the seconds until it needs another sync, if it does."""
         if objects.is_deleting(pod):
             return self._stop(pod)
         if self.is_pending:
@@ -85,7 +85,7 @@ class SimulatedPod:
         if pod["metadata"].get("deletionGracePeriodSeconds") == 0 and not pod["metadata"].get("finalizers"):
             return self._release()  # the API server is already removing it, and takes no more status
         stays_terminating = self._phase == "Running" and self._script.ignores_sigterm
-        if self._stop_at == math.inf:  # a real kubelet, too, keeps to the first grace period that it hears of
+        if self._stop_at == math.inf:  # like a real kubelet, keep the first grace period seen
             self._stop_at = time.monotonic() + pod["metadata"].get("deletionGracePeriodSeconds", 0)
         if stays_terminating and (left := self._stop_at - time.monotonic()) > 0:
             return left
