@@ -1,4 +1,4 @@
-"""The checks that `qualify` runs on a cluster with the baseline, given the candidate in `--upgrade-to`."""
+"""The checks in which `qualify` upgrades a cluster from the baseline to the candidate in `--upgrade-to`."""
 
 import contextlib
 from collections.abc import Iterator
@@ -37,21 +37,21 @@ def candidate(component: CaseRun, candidate_request: Request) -> Candidate:
 
 @contextlib.contextmanager
 def work_survives(run: CaseRun) -> Iterator[None]:
-    """Fills a node with whole and shared GPUs and two pods in line, and checks on them after the block."""
+    """Fills a node and queues two more pods for it. Checks that the block disturbs none of them."""
     __tracebackhide__ = True
     takes_work = Feature.SCHEDULING in run.adapter.features
     scheduler = run.scheduler(None if takes_work else STOCK)
     busy, _ = run.pool.use(2)
     if run.pool.smallest < 2:
         raise CannotRun("it needs nodes of two or more GPUs")
-    # Those in line wait behind the holder in its queue. Admitted work that waits for a node can block all admission.
+    # The waiting pods use the holder's queue, because admitted work that waits for a node can block all admission.
     size = run.pool.size(busy) - 1
     queue = scheduler.queue(quota=size) if Feature.QUOTA in scheduler.component.features else None
-    in_line = Work(gpus=size, nodes=(busy,), queue=queue)
-    holder = scheduler.run(in_line)
+    large = Work(gpus=size, nodes=(busy,), queue=queue)
+    holder = scheduler.run(large)
     shares = scheduler.component.has(Feature.MIXED_SHARING)
     other = scheduler.run(Work(pods=2, share=0.5, nodes=(busy,)) if shares else Work(nodes=(busy,)))
-    first, second = scheduler.expect_refused(in_line), scheduler.expect_refused(in_line)
+    first, second = scheduler.expect_refused(large), scheduler.expect_refused(large)
     undisturbed = holder.stays_as_it_is() & other.stays_as_it_is()
 
     with run.recorder.holding(undisturbed):
@@ -66,27 +66,27 @@ def work_survives(run: CaseRun) -> Iterator[None]:
 
     holder.delete()
     # Only a component with queues promises an order.
-    eventually(first.is_running if in_line.queue else first.is_running | second.is_running)
+    eventually(first.is_running if large.queue else first.is_running | second.is_running)
 
 
-@pytest.mark.check("UPGRADE-001", level="MUST", profile="lifecycle", needs=OWN_CHART)
+@pytest.mark.check("UPGRADE-001", profile="lifecycle", needs=OWN_CHART)
 def test_upgrade(component: CaseRun, candidate: Candidate) -> None:
-    """An upgrade MUST disturb no running pod, keep queues and waiting work in order, and go on scheduling."""
+    """An upgrade MUST disturb no running pod, keep queues and waiting work in order, and let new work run."""
     with work_survives(component):
         component.move_to(*candidate)
 
 
-@pytest.mark.check("UPGRADE-002", level="MUST", profile="lifecycle", needs=OWN_CHART)
+@pytest.mark.check("UPGRADE-002", profile="lifecycle", needs=OWN_CHART)
 def test_rollback(component: CaseRun, candidate: Candidate) -> None:
-    """A rollback MUST disturb no running pod, keep queues and waiting work in order, and go on scheduling."""
+    """A rollback MUST disturb no running pod, keep queues and waiting work in order, and let new work run."""
     with work_survives(component):
         component.move_to(*candidate)
         component.roll_back()
 
 
-@pytest.mark.check("UPGRADE-003", level="MUST", profile="site", needs=(*OWN_CHART, Feature.SITE, Ability.FAKE_NODES))
+@pytest.mark.check("UPGRADE-003", profile="site", needs=(*OWN_CHART, Feature.SITE, Ability.FAKE_NODES))
 def test_upgrade_of_the_site(component: CaseRun, site: SiteRun, candidate: Candidate) -> None:
-    """The site's jobs MUST keep running through an upgrade, and its queues MUST go on taking work."""
+    """The site's jobs MUST keep running through an upgrade, and its queues MUST still accept work."""
     jobs = site.run_what_fits()
     with contextlib.ExitStack() as undisturbed:
         for job in jobs:
@@ -103,7 +103,7 @@ def test_upgrade_of_the_site(component: CaseRun, site: SiteRun, candidate: Candi
         again.delete()
 
 
-@pytest.mark.check("UPGRADE-004", level="MUST", profile="lifecycle", needs=Ability.OWN_CLUSTER)
+@pytest.mark.check("UPGRADE-004", profile="lifecycle", needs=Ability.OWN_CLUSTER)
 def test_upgrade_of_the_control_plane(component: CaseRun, candidate_request: Request) -> None:
     """An upgrade of Kubernetes MUST disturb no running pod, keep waiting work in order, and let new work run."""
     with work_survives(component):

@@ -1,4 +1,4 @@
-"""gpu-operator during one case. Whatever a check changes is put back when the case ends."""
+"""The fixture `operator`. Whatever a check changes through it is restored when the case ends."""
 
 import contextlib
 import functools
@@ -28,7 +28,7 @@ class Operator:
     SWITCHES = tuple((part, section) for part, (section, _) in OPERANDS.items() if part != agent.VALIDATOR)
     """Each operand that can be turned off, with its section of the ClusterPolicy."""
     REQUEUE_WINDOWS = 16
-    """While it is not ready, the operator looks again every 5 s."""
+    """The operator reconciles every 5 s while the ClusterPolicy is not ready."""
     REST_WINDOWS = 6
 
     def __init__(self, case: CaseControl, component: Component) -> None:
@@ -40,17 +40,20 @@ class Operator:
         if not (policy := policy_of(self._cache)) or not self._is_settled:
             raise Blocked(component.name, f"{component.name} has not settled; READY-001 says why")
         self._policy: Obj = policy
-        self._first_templates = self._templates()
+        self._original_templates = self._templates()
         with case.cluster.performing(AllowRestarts("operands crash until the step before them is done")):
             case.afterwards(self._restore)
 
     def expect(self, condition: Condition) -> None:
-        """`eventually`, with time for operands to roll out."""
+        """Waits like `eventually`, but long enough for operands to roll out."""
         __tracebackhide__ = True
         eventually(condition, self._cache.limits.install)
 
     def come_to_rest(self) -> None:
-        """`ready` can be left from before an earlier case's change, while a pass that will deny it is under way."""
+        """Waits until the ClusterPolicy has stayed ready for a while.
+
+        A single `ready` can be stale, while the operator is still reconciling an earlier case's change.
+        """
         __tracebackhide__ = True
         is_ready, since = self.says_ready & self.is_rolled_out, time.monotonic()
         seconds = self._cache.limits.hold * self.REST_WINDOWS
@@ -70,7 +73,10 @@ class Operator:
         self._patch(self._policy, {"spec": spec})
 
     def add_new_driver(self, selector: dict[str, str], *, rest: dict[str, str]) -> None:
-        """A second NVIDIADriver. Before v26.7.0 no two may select one node, so the first is narrowed to `rest`."""
+        """Adds a second NVIDIADriver.
+
+        Before v26.7.0 no two of them may select the same node, so the first is narrowed to `rest`.
+        """
         __tracebackhide__ = True
         (first,) = self._api.items(DRIVER_OBJECT)
         if not first["spec"].pop("default", False):
@@ -86,17 +92,15 @@ class Operator:
                 replace_pods(self._cluster, self._component, [pod])
 
     def drop_os_labels(self) -> None:
-        """From every GPU node, because the operator reads them from whichever comes first."""
+        """Removes the OS labels from every GPU node, because the operator reads them from whichever comes first."""
         __tracebackhide__ = True
         cluster = self._cluster
         for node in cluster.gpu_nodes():
             hardware = hardware_of(node)
             assert hardware, "the check needs fake nodes"
-            without, original = (
-                {"metadata": {"annotations": {HARDWARE: each.to_json()}}}
-                for each in (replace(hardware, has_os_labels=False), hardware)
-            )
-            self._patch(node, without)
+            without = replace(hardware, has_os_labels=False)
+            self._patch(node, {"metadata": {"annotations": {HARDWARE: without.to_json()}}})
+            original = {"metadata": {"annotations": {HARDWARE: hardware.to_json()}}}
             self._case.afterwards(functools.partial(self._api.patch, node, original))
 
         def labelled() -> list[str]:
@@ -107,7 +111,7 @@ class Operator:
             ]
 
         eventually(no_faults("the OS labels are gone", self._cache, labelled))
-        self.set({"migManager": {"imagePullPolicy": "Never"}})  # changes nothing, and makes the operator look
+        self.set({"migManager": {"imagePullPolicy": "Never"}})  # has no effect but to trigger a reconciliation
 
     def runs(self, part: str, on: Collection[str]) -> Condition:
         def holds() -> bool:
@@ -126,29 +130,31 @@ class Operator:
         return self._expect(f"the new driver runs on {', '.join(on)}", holds)
 
     def all_request(self, resource: str, amount: str) -> Condition:
-        """Every container of every operand, init containers too."""
+        """Holds if every container of every operand, init containers included, requests this amount."""
 
         def faults(pod: Obj) -> list[str]:
             asked = {
-                each["name"]: objects.dig(each, "resources", "requests", resource) for each in objects.containers(pod)
+                container["name"]: objects.dig(container, "resources", "requests", resource)
+                for container in objects.containers(pod)
             }
             return [f"container {name} requests {given or 'none'}" for name, given in asked.items() if given != amount]
 
-        return self._of_all_operands(f"requests {amount} of {resource} in each container", faults).named("all_request")
+        return self._every_operand(f"requests {amount} of {resource} in each container", faults).named("all_request")
 
     def all_tolerate(self, key: str) -> Condition:
         def faults(pod: Obj) -> list[str]:
-            return [] if key in [each.get("key") for each in pod["spec"].get("tolerations", ())] else ["it does not"]
+            tolerated = [toleration.get("key") for toleration in pod["spec"].get("tolerations", ())]
+            return [] if key in tolerated else ["it does not"]
 
-        return self._of_all_operands(f"tolerates {key}", faults).named("all_tolerate")
+        return self._every_operand(f"tolerates {key}", faults).named("all_tolerate")
 
-    def _of_all_operands(self, what: str, faults: Callable[[Obj], list[str]]) -> Condition:
-        def of_all() -> list[str]:
+    def _every_operand(self, what: str, faults: Callable[[Obj], list[str]]) -> Condition:
+        def all_faults() -> list[str]:
             pods = {part: self._pods(part) for part in OPERANDS}
             found = [f"{part}: {fault}" for part, own in pods.items() for pod in own for fault in faults(pod)]
             return [*dict.fromkeys(found), *(f"{part} has no pod" for part, own in pods.items() if not own)]
 
-        return no_faults(f"every operand {what}", self._cache, of_all)
+        return no_faults(f"every operand {what}", self._cache, all_faults)
 
     @property
     def offers_new_driver(self) -> Condition:
@@ -159,8 +165,7 @@ class Operator:
     @property
     def is_rolled_out(self) -> Condition:
         def faults() -> list[str]:
-            sets = self._cache.items(DAEMON_SET, self._component.namespace)
-            return [fault for each in sets if (fault := describe.rollout_fault(each))]
+            return [fault for daemon_set in self._daemon_sets() if (fault := describe.rollout_fault(daemon_set))]
 
         return no_faults("every operand's pods are ready", self._cache, faults)
 
@@ -192,6 +197,21 @@ class Operator:
             "has_started_an_upgrade"
         )
 
+    @property
+    def has_finished_the_upgrade(self) -> Condition:
+        def faults() -> list[str]:
+            found = []
+            for node in self._cluster.gpu_nodes(self._component.pool):
+                if (state := objects.labels(node).get(_UPGRADE_STATE)) != "upgrade-done":
+                    found.append(f"{objects.title(node)} has the upgrade state {state}")
+                elif objects.dig(node, "spec", "unschedulable"):
+                    found.append(f"{objects.title(node)} is still cordoned")
+            return found
+
+        return no_faults("the upgrade of every node has finished", self._cache, faults).named(
+            "has_finished_the_upgrade"
+        )
+
     def _expect(self, what: str, holds: Callable[[], bool], part: str = agent.DRIVER) -> Condition:
         def look() -> Seen:
             pods = [
@@ -208,17 +228,19 @@ class Operator:
     def _pods(self, part: str) -> list[Obj]:
         return [pod for pod in self._component.pods(self._cache) if agent.part_of(pod) == part]
 
+    def _daemon_sets(self) -> list[Obj]:
+        return self._cache.items(DAEMON_SET, self._component.namespace)
+
     def _templates(self) -> dict[str, Obj]:
-        sets = self._cache.items(DAEMON_SET, self._component.namespace)
-        return {objects.name(each): each["spec"]["template"] for each in sets}
+        return {objects.name(daemon_set): daemon_set["spec"]["template"] for daemon_set in self._daemon_sets()}
 
     @property
-    def _has_first_templates(self) -> Condition:
+    def _has_original_templates(self) -> Condition:
         """The operator changes one DaemonSet after another, and meanwhile its status may still say `ready`."""
 
         def faults() -> list[str]:
             now = self._templates()
-            return [f"{name} differs" for name, first in self._first_templates.items() if now.get(name) != first]
+            return [f"{name} differs" for name, first in self._original_templates.items() if now.get(name) != first]
 
         return no_faults("the operands' DaemonSets are as the case found them", self._cache, faults)
 
@@ -228,10 +250,10 @@ class Operator:
         if now and now["spec"] != self._policy["spec"]:
             had_new_driver = now["spec"]["driver"] != self._policy["spec"]["driver"]
             if had_new_driver:
-                with contextlib.suppress(Violated):  # or a pass under way could bring it in after the wait below
+                with contextlib.suppress(Violated):  # or a reconciliation could add it after the next wait
                     eventually(self.offers_new_driver)
             self._api.patch(self._policy, {"spec": _difference(now["spec"], self._policy["spec"])})
-            self.expect(self._has_first_templates)
+            self.expect(self._has_original_templates)
             if had_new_driver:
                 # An upgrade that was cut short leaves its node cordoned.
                 for node in self._cluster.gpu_nodes(self._component.pool):
@@ -257,11 +279,12 @@ def replace_pods(cluster: Cluster, component: Component, pods: list[Obj]) -> Non
 
 
 def _is_new(pod: Obj) -> bool:
-    return any(f":{NEW_DRIVER}-" in each["image"] for each in objects.dig(pod, "spec", "containers", default=()))
+    containers = objects.dig(pod, "spec", "containers", default=())
+    return any(f":{NEW_DRIVER}-" in container["image"] for container in containers)
 
 
 def _difference(now: Obj, wanted: Obj) -> Obj:
-    """The merge patch that turns one into the other."""
+    """Returns the merge patch that turns `now` into `wanted`."""
     nested = {
         key: _difference(now[key], value)
         for key, value in wanted.items()
