@@ -1,4 +1,4 @@
-"""docs/reference/catalogue.md."""
+"""Renders docs/reference/catalogue.md."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -18,6 +18,18 @@ NEEDS = {
     Ability.RESTART: ("restart", "`embedded`, `kind`, and `existing` with `--disruptive`"),
     Ability.STAND_IN_NODES: ("stand-in nodes", "`embedded`, with `-m scale`"),
 }
+GROUPS = {
+    "conformance": (
+        "Behaviour that holds for every component with the feature, and the hardware and site checks",
+        "Yes",
+    ),
+    "components": ("The documented behaviour of one component", "Yes"),
+    "regressions": ("Reproductions of upstream bugs, and behaviour that no document promises", "No"),
+}
+_INTRO = """\
+A MUST is something that Kubernetes or a component documents, or that GPU safety requires. Where the intent is unclear,
+the level is SHOULD. A check's ID links to its source: the document that it rests on or, for a regression, the upstream
+bug. The checks are in `suites/GROUP/SUBJECT/`, and the tables below list them by subject."""
 _NEEDS_TEXT = """\
 A check makes one case for each component that it lists. Where the target or the stack lacks what the check needs, the
 case does not run. A component's name under *Needs* means that it must be in the stack too. *schedulers* is every
@@ -38,15 +50,15 @@ def render(checks: Sequence[Check]) -> str:
     ]
     subjects = [
         f"## {subject.capitalize()}\n\n"
-        + table(("ID", "Level", "Profile", "Requirement", "Components", "Needs"), map(_row, members))
+        + table(("ID", "Group", "Level", "Profile", "Requirement", "Components", "Needs"), map(_row, members))
         for subject, members in groupby(checks, lambda check: check.subject)
     ]
     return page(
         "Catalogue",
         "suites/",
         f"{len(checks)} checks ({musts} MUST, {len(checks) - musts} SHOULD). `--profile all` has {cases} cases.",
-        "A MUST is something that the component documents, or that GPU safety requires. Where the intent is unclear,\n"
-        "the level is SHOULD. Each heading below is a folder of `suites/`.",
+        _INTRO,
+        table(("Group", "Holds", "Counts towards a verdict"), [(f"`{name}`", *row) for name, row in GROUPS.items()]),
         _NEEDS_TEXT,
         table(("Needs", "Runs on"), NEEDS.values()),
         "## Profiles",
@@ -68,15 +80,30 @@ def _feature(feature: Feature) -> tuple[str, ...]:
 def _cases(check: Check) -> str:
     schedulers = tuple(name for name, adapter in adapters().items() if Feature.SCHEDULING in adapter.features)
     names = "schedulers" if check.components == schedulers else ", ".join(check.components)
-    names += f"; as {', '.join(check.kinds)}" * bool(check.kinds)
-    return names + "; by memory" * check.also_by_memory + f"; on `{check.devices}`" * bool(check.devices)
+    if check.kinds:
+        names += f"; as {', '.join(check.kinds)}"
+    if check.also_by_memory:
+        names += "; by memory"
+    if check.devices:
+        names += f"; on `{check.devices}`"
+    return names
+
+
+def _linked_id(check: Check) -> str:
+    if not check.source:
+        return check.id
+    # A source that is no URL is a path from the root of the repository.
+    return f"[{check.id}]({check.source if '://' in check.source else '../../' + check.source})"
 
 
 def _row(check: Check) -> tuple[str, ...]:
     needs = [*sorted(NEEDS[ability][0] for ability in check.abilities), *check.with_components, *check.controllers]
-    needs += [f"`--configuration {name}`" for name in check.configurations] + ["a site"] * bool(check.site)
+    needs += [f"`--configuration {name}`" for name in check.configurations]
+    if check.site:
+        needs.append("a site")
     return (
-        check.id,
+        _linked_id(check),
+        check.group,
         check.level,
         check.profile,
         check.requirement,

@@ -1,4 +1,4 @@
-"""Prints each MUST check beside what makes it fail, and shows that it does."""
+"""Runs every MUST check against something that should make it fail, and prints whether it did."""
 
 import os
 import re
@@ -17,19 +17,19 @@ from proof.entries import Entry, entries
 SABOTAGE, UPGRADE, OPTIONS = "sabotage", "upgrade", "options"
 
 
-def objection(entry: Entry, case: Case | None) -> str:
-    """Why this is no proof, or the empty string."""
+def why_unproven(entry: Entry, case: Case | None) -> str:
+    """Returns why the case does not prove that its check can fail, or the empty string if it does."""
     if case is None:
         return "it did not run"
     if case.status != "failed":
         return f"it is {case.status} {first_line(case.message)}"
     if entry.defect:
-        is_own = bool(case.known_defect and case.known_defect.id == entry.defect)
+        is_expected_failure = bool(case.known_defect and case.known_defect.id == entry.defect)
     elif entry.rule:
-        is_own = case.violations[0].rule == entry.rule
+        is_expected_failure = case.violations[0].rule == entry.rule
     else:
-        is_own = bool(case.trace) and not case.message.startswith("Invariant broken")
-    if not is_own or not re.search(entry.signature, case.message, re.S):
+        is_expected_failure = bool(case.trace) and not case.message.startswith("Invariant broken")
+    if not is_expected_failure or not re.search(entry.signature, case.message, re.S):
         return f"it failed for another reason: {first_line(case.message)}"
     return ""
 
@@ -37,39 +37,41 @@ def objection(entry: Entry, case: Case | None) -> str:
 def main() -> int:
     options = runs.parser(__doc__).parse_args()
     checks = {check.id: check for check in catalogue()}
-    chosen = [each for each in entries() if any(word in f"{each.case} {each.version}" for word in options.only or [""])]
+    chosen = [
+        entry for entry in entries() if any(word in f"{entry.case} {entry.version}" for word in options.only or [""])
+    ]
     groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-    for each in chosen:
-        check = checks.get(each.check)
+    for entry in chosen:
+        check = checks.get(entry.check)
         needs_kind = check and check.abilities & {Ability.REAL_KUBELET, Ability.REAL_GPUS}
-        label = runs.stack_of(each.component, each.version) if each.defect else SABOTAGE if check else UPGRADE
-        label = OPTIONS if each.configurations and not each.defect else label
-        groups["kind" if needs_kind else options.target, label].append(each)
+        label = runs.stack_of(entry.component, entry.version) if entry.defect else SABOTAGE if check else UPGRADE
+        label = OPTIONS if entry.configurations and not entry.defect else label
+        groups["kind" if needs_kind else options.target, label].append(entry)
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path[1:]])
-    objections: dict[str, str] = {}
+    reasons: dict[str, str] = {}
     for (target, label), group in groups.items():
         stack, more = _stack_and_options(label, group, checks)
-        cases = runs.run(options, target, stack, [each.case for each in group], label, *more)
-        objections |= {each.case: objection(each, cases.get(each.case)) for each in group}
-    for each in chosen:
-        outcome = f"NOT SHOWN: {objections[each.case]}" if objections[each.case] else "fails"
-        print(f"{each.case:26} {each.cause:72} {outcome}")
-    shown = sum(not text for text in objections.values())
+        cases = runs.run(options, target, stack, [entry.case for entry in group], label, *more)
+        reasons |= {entry.case: why_unproven(entry, cases.get(entry.case)) for entry in group}
+    for entry in chosen:
+        outcome = f"NOT SHOWN: {reasons[entry.case]}" if reasons[entry.case] else "fails"
+        print(f"{entry.case:26} {entry.cause:72} {outcome}")
+    shown = sum(not text for text in reasons.values())
     print(f"{shown} of {len(chosen)} proofs held")
     return 0 if chosen and shown == len(chosen) else 1
 
 
 def _stack_and_options(label: str, group: list[Entry], checks: dict[str, Check]) -> tuple[str, list[str]]:
-    names = {each.component for each in group}
+    names = {entry.component for entry in group}
     if label == UPGRADE:  # from a release to itself
         return ",".join(names), ["-p", "proof.plugin", upgrade_checks.__file__, f"--upgrade-to={','.join(names)}"]
-    configured = runs.options_for({name for each in group for name in each.configurations})
+    configured = runs.options_for({name for entry in group for name in entry.configurations})
     if label == OPTIONS:
         return ",".join(sorted(names)), ["-p", "proof.plugin", *configured]
     if label != SABOTAGE:
         return label, configured
-    names |= {name for each in group for name in checks[each.check].with_components}
-    names |= {"gpu-operator" for each in group if checks[each.check].supports == "accelerator_metrics"}
+    names |= {name for entry in group for name in checks[entry.check].with_components}
+    names |= {"gpu-operator" for entry in group if checks[entry.check].supports == "accelerator_metrics"}
     return ",".join(sorted(names)), ["-p", "proof.plugin"]
 
 

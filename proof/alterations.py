@@ -133,7 +133,7 @@ def soft_taint_hardened(node: Obj) -> None:
 
 
 @sabotage("the validator passes whatever the node's state")
-def validator_lies(scene: Scene) -> None:
+def validator_always_passes(scene: Scene) -> None:
     def heal() -> None:
         for node in scene.run.cluster.gpu_nodes("whole"):
             healed = json.loads(objects.annotations(node)[HARDWARE]) | {"failing_validation": None}
@@ -219,13 +219,18 @@ def unmanaged(job: Obj) -> None:
     job["metadata"]["labels"].pop(f"{PREFIX}queue-name", None)
 
 
+@altering("LocalQueue", what="a job waits for another reason than its missing ClusterQueue")
+def local_queue_held(queue: Obj) -> None:
+    queue["spec"]["stopPolicy"] = "Hold"
+
+
 @altering("JobSet", "TFJob", what="jobs of every kind are suspended")
 def all_suspended(job: Obj) -> None:
     job["spec"]["suspend"] = True
 
 
 @sabotage("the first queue's quota is ignored")
-def owner_disowned(scene: Scene) -> None:
+def owner_quota_ignored(scene: Scene) -> None:
     numbers = itertools.count()
 
     def alter(kind: str, queue: Obj) -> None:

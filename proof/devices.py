@@ -1,4 +1,4 @@
-"""Sabotage of the requests for other devices than whole cards."""
+"""Sabotage of the requests for devices other than whole cards."""
 
 from gpu_conformance.components.hami.devices import MEMORY
 from gpu_conformance.devices import dra, mig

@@ -16,10 +16,10 @@ NEVER_RUNS = r"GPUs.* runs\. It did not happen"
 LEAKED = NEVER_RUNS + ".*Insufficient nvidia.com/gpu"
 TOO_MANY = r"has exactly \d pods running"
 EVICTED = r"Expected for .* keeps its running pods"
-NOT_TRUE = r"describes .* truly\. It did not happen.*forged"
+FORGED = rogues.METADATA_STEP + r"\. It did not happen.*forged"
 UNDISTURBED = "stays_as_it_is"
 NEWEST = slice(-1, None)
-"""Its eviction frees too little for waiting work to start."""
+"""Evicting only the newest pod frees too few GPUs for waiting work to start."""
 EVICTOR = rogues.evictor("running pods are evicted for no reason", "^consistently .* keeps its running pods")
 REAL_GPUS = Sabotage("fake GPUs are passed off as real", lambda _: None)
 _NO_CONSOLIDATION = {"scheduler": {"actions": {"consolidation": {"enabled": False}}}}
@@ -30,7 +30,7 @@ def _gate_off(name: str) -> Obj:
 
 
 def _configured(name: str, values: Obj | None = None) -> Sabotage:
-    """The next case moves the component back to the configuration that it needs."""
+    """Makes a sabotage that applies the wrong configuration. The next case applies the one that it needs."""
 
     def act(scene: Scene) -> None:
         installation = scene.run.installation
@@ -38,7 +38,8 @@ def _configured(name: str, values: Obj | None = None) -> Sabotage:
         installation.configure(name)
         installation.values = usual
 
-    return Sabotage(f"the option does not take effect: it runs as {name}{' with the feature off' * bool(values)}", act)
+    what = f"the option does not take effect: it runs as {name}"
+    return Sabotage(f"{what} with the feature off" if values else what, act)
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ class Entry:
     check: str
     component: str
     signature: str = ""
-    """What the failure's message must match, so that it is the check's own assertion that failed."""
+    """A pattern for the failure's message, which shows that the intended assertion failed."""
     sabotage: Sabotage | None = None
     version: str = ""
-    """Without a sabotage: the release that has the defect."""
+    """The release that has the defect, for an entry with no sabotage."""
     defect: str = ""
     rule: str = ""
-    """Where it is not a line of the check that must notice, but this rule."""
+    """The rule that must fail, if the proof is about a rule and not about a line of the check."""
     form: str = ""
 
     @property
@@ -118,6 +119,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("JOB-014", "kueue lws", jobs.only_scaled_up, "has no pods left"),
     ("JOB-015", "kueue lws", jobs.update_ignored, "of its second revision"),
     ("JOB-016", "kueue job", jobs.uncharged_when_relabelled, BOUND),
+    ("JOB-016", "kai job", EVICTOR, EVICTED),
     ("JOB-017", "kueue job", jobs.label_ignored, NEVER_RUNS),
     ("JOB-018", "kueue ray", jobs.update_ignored, TOO_MANY),
     ("RESOURCE-001 RESOURCE-002 RESOURCE-004", "kubernetes", jobs.only_gpus_counted, NOT_REFUSED),
@@ -129,7 +131,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("DOMAIN-008", "kai", EVICTOR, EVICTED),
     ("FAIR-001 FAIR-002 FAIR-004 FAIR-005 FAIR-006", "kai", jobs.weights_ignored, "is due"),
     ("FAIR-007", "kueue", jobs.local_weights_ignored, "went first"),
-    ("FAIR-003", "kai", jobs.evicts_in_vain, "another of its queue took its place"),
+    ("FAIR-003", "kai", jobs.needless_eviction, "another of its queue took its place"),
     ("READY-002", "kubernetes", rogues.real_node_short, "offers 7 of its 8"),
     ("READY-003", "kubernetes", altered.overcounted, NEVER_RUNS),
     ("NODE-001", "kubernetes", rogues.broken_node("a node has lost a card", cards=7), "has 7 GPUs"),
@@ -175,9 +177,9 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("NODE-005", "kubernetes", rogues.efa_on_one_node, "has 0 EFA devices"),
     ("GPU-005", "kubernetes", REAL_GPUS, "it printed"),
     ("GPU-006", "kubernetes", altered.other_cards_exported, "which are not its cards"),
-    ("ANNOT-001", "kai", rogues.forged("annotations", "received-resource-type", "forged"), NOT_TRUE),
+    ("ANNOT-001", "kai", rogues.forged("annotations", "received-resource-type", "forged"), FORGED),
     ("ANNOT-003", "kai", rogues.wrong_share_granted, "grants 0.5 of each card"),
-    ("ANNOT-002", "kueue", rogues.forged("labels", "kueue.x-k8s.io/cluster-queue-name", "forged"), NOT_TRUE),
+    ("ANNOT-002", "kueue", rogues.forged("labels", "kueue.x-k8s.io/cluster-queue-name", "forged"), FORGED),
     ("GANG-001", "kai", rogues.one_gpu_short, NEVER_RUNS),
     ("GANG-002 GANG-003 GANG-006", "kai", altered.gang_of_one, BOUND),
     ("GANG-004", "kai", rogues.gangs_dealt_in_turn, NEVER_RUNS),
@@ -191,7 +193,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("SHARE-004", "kai", binders.sharers_overlooked, BOUND),
     ("SHARE-008", "hami", altered.cores_ignored, NOT_REFUSED),
     ("SHARE-011", "kai", rogues.late_evictor, "Expected for .*" + TOO_MANY),
-    ("SHARE-014", "kai", altered.owner_disowned, r"share of 0\.5 of each\) runs\. It did not happen"),
+    ("SHARE-014", "kai", altered.owner_quota_ignored, r"share of 0\.5 of each\) runs\. It did not happen"),
     ("SHARE-012", "hami", rogues.forged_cards, "the metrics say 4096 MiB in use; the annotations say 1024"),
     ("INVALID-003", "kai", altered.shares_repaired, NOT_REFUSED),
     ("INVALID-004", "kai", altered.malformed_admitted, "is rejected when it is submitted"),
@@ -199,7 +201,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("QUOTA-001", "volcano", altered.capability_raised, NOT_REFUSED),
     ("PLACE-002", "volcano", altered.selector_ignored, NOT_REFUSED),
     ("SHARE-002", "volcano", altered.vgpu_halved, NOT_REFUSED),
-    ("ANNOT-002", "volcano", rogues.forged("annotations", "volcano.sh/task-spec", "forged"), NOT_TRUE),
+    ("ANNOT-002", "volcano", rogues.forged("annotations", "volcano.sh/task-spec", "forged"), FORGED),
     ("INVALID-007", "kueue", altered.cycle_ignored, BOUND),
     ("RECOVER-009", "kueue", rogues.queue_stops, NEVER_RUNS),
     ("INVALID-008", "kueue", rogues.webhook_removed, "was not denied: it was accepted"),
@@ -218,7 +220,8 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
         "gpu-conformance.io is gone; Secret kueue-system/bystander is gone",
     ),
     ("TOGETHER-001 TOGETHER-002", "kueue", altered.quota_raised, "is refused with 'QuotaReserved=False'"),
-    ("ADMIT-001 ADMIT-002 ADMIT-003", "kueue", altered.unmanaged, "Expected for .* has no pods left"),
+    ("ADMIT-001 ADMIT-003", "kueue", altered.unmanaged, "Expected for .* has no pods left"),
+    ("ADMIT-002", "kueue", altered.local_queue_held, "is refused with .ClusterQueue .* doesn't exist"),
     ("ADMIT-004", "kueue", altered.quota_raised, "is refused with 'more needed'"),
     ("ADMIT-005", "kueue", altered.flavor_labels_dropped, "assert None == .*flavor"),
     ("ADMIT-006", "kueue", altered.flavors_reversed, "At index 0 diff"),
@@ -231,7 +234,12 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("OPERAND-001", "gpu-operator", rogues.false_gpu_node, "Extra items in the left set"),
     ("OPERAND-002", "gpu-operator", altered.policy_ignored, "runs on no node"),
     ("OPERAND-003", "gpu-operator", rogues.label_set_back, "runs on|assert 'true' == 'false'"),
-    ("OPERAND-004", "gpu-operator", altered.validator_lies, "it is not true that the ClusterPolicy says ready"),
+    (
+        "OPERAND-004",
+        "gpu-operator",
+        altered.validator_always_passes,
+        "it is not true that the ClusterPolicy says ready",
+    ),
     ("OPERAND-007", "gpu-operator", rogues.ready_again, "Expected for .*says state 'ready'"),
     ("LIFE-003", "gpu-operator", rogues.greedy_upgrade, "ConfigMap default/bystander has changed"),
 ]
@@ -252,14 +260,14 @@ SABOTAGED = {entry.case: entry for entry in (*_OF_CHECKS, *_OF_RULES)}
 
 
 def of_releases() -> list[Entry]:
-    """For each MUST check that a real release fails. Of several, it takes a certain and recent one."""
+    """Returns an entry for each MUST check that a real release fails, preferring recent defects that are no race."""
     found: dict[str, Entry] = {}
     musts = {check.id: check for check in catalogue() if check.level == "MUST"}
     releases = [(defect, version) for defect in known_defects() for version in defect.versions]
-    releases.sort(key=lambda each: (each[0].race, adapters()[each[0].component].versions.index(each[1])))
+    releases.sort(key=lambda pair: (pair[0].race, adapters()[pair[0].component].versions.index(pair[1])))
     for defect, version in releases:
         for check in sorted(musts.keys() & set(defect.checks)):
-            kinds = [each for each in musts[check].kinds if defect.form in ("", each)]
+            kinds = [kind for kind in musts[check].kinds if defect.form in ("", kind)]
             if defect.component in musts[check].components:
                 entry = Entry(check, defect.component, version=version, defect=defect.id, form="".join(kinds[:1]))
                 found.setdefault(check, entry)
@@ -267,7 +275,7 @@ def of_releases() -> list[Entry]:
 
 
 def entries() -> list[Entry]:
-    """Every sabotage, and a real release for each check that has none."""
+    """Returns every sabotage, and a real release for each check that has none."""
     sabotaged = {entry.check for entry in _OF_CHECKS}
     real = [entry for entry in of_releases() if entry.check not in sabotaged]
     return sorted([*SABOTAGED.values(), *real], key=lambda entry: entry.case)

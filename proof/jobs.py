@@ -32,8 +32,8 @@ def pods_orphaned(scene: Scene) -> None:
 
 @altering("JobSet", what="all stages start at once")
 def stages_ignored(job: Obj) -> None:
-    for each in job["spec"]["replicatedJobs"]:
-        each.pop("dependsOn", None)
+    for stage in job["spec"]["replicatedJobs"]:
+        stage.pop("dependsOn", None)
 
 
 @altering("JobSet", what="a leader's GPUs are not counted")
@@ -78,8 +78,8 @@ label_ignored = _patches_ignored("Job", what="a changed queue label is ignored")
 
 @altering("LeaderWorkerSet", what="a job that is scaled down keeps its pods")
 def only_scaled_up(change: Obj) -> None:
-    if "kind" not in change:
-        change["spec"]["replicas"] = change["spec"]["replicas"] + (change["spec"]["replicas"] < 2)
+    if "kind" not in change and change["spec"]["replicas"] < 2:
+        change["spec"]["replicas"] += 1
 
 
 @altering("LeaderWorkerSet", "RayCluster", what="a changed template or worker group is ignored")
@@ -110,7 +110,7 @@ def domains_ignored(job: Obj) -> None:
         }
 
 
-@altering_pods("a preferred domain is taken for a required one")
+@altering_pods("a preferred domain is treated as a required one")
 def preference_hardened(pod: Obj) -> None:
     pod["metadata"]["annotations"] = {
         key.replace("preferred", "required"): text for key, text in pod["metadata"]["annotations"].items()
@@ -123,7 +123,7 @@ def weights_ignored(queue: Obj) -> None:
 
 
 @sabotage("a pod of a queue within its share is evicted for the newcomer")
-def evicts_in_vain(scene: Scene) -> None:
+def needless_eviction(scene: Scene) -> None:
     def evict() -> None:
         if len(scene.run.scheduler().workloads) == 9:
             scene.api.delete(scene.pods()[0])

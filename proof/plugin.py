@@ -16,7 +16,7 @@ from gpu_conformance.traffic.nodes.probes import Probes
 from proof.entries import SABOTAGED
 from proof.sabotage import Scene
 
-KindTarget.abilities |= {Ability.REAL_GPUS}  # the sabotage of the CUDA check
+KindTarget.abilities |= {Ability.REAL_GPUS}  # so that the CUDA check runs, and fails, on fake GPUs
 
 
 @pytest.hookimpl(wrapper=True)
@@ -28,7 +28,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
     assert sabotage
     with contextlib.ExitStack() as undo:
         sabotage.apply(Scene(run, undo, pyfuncitem.addfinalizer))
-        # Many of these end by waiting out a limit. A longer window gives a saboteur time.
+        # Many sabotaged cases end in a timeout, so those are shorter. A longer `hold` gives the sabotage time to act.
         usual = cache.limits
         undo.callback(setattr, cache, "limits", usual)
         cache.limits = replace(usual, react=usual.react / 3, hold=usual.hold * 2, usage=usual.react / 3)
@@ -39,5 +39,5 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 
 @pytest.fixture
 def probes(component: CaseRun) -> Probes:
-    """With those that are otherwise on request."""
+    """Turns on the DCGM and NCCL probes, which are off by default."""
     return component.probes(HardwareSettings(dcgm_level=1, nccl=True))

@@ -10,25 +10,30 @@ from gpu_conformance.report.overview import first_line
 from proof import runs
 
 SCALE = "SCALE-001"
-"""It takes too long to run for each release."""
+"""This check takes too long to run on every release."""
 
 
 def judge(case: Case | None, listed: list[Defect]) -> tuple[bool, str]:
-    """Whether the case did as the list says, and what it did."""
+    """Returns whether the result agrees with the list of known defects, and a description of the result."""
     if case is None:
         return False, "did not run"
     if case.known_defect:
         return True, f"fails: {case.known_defect.id}"
     if case.status == "passed":
-        return all(each.race for each in listed), "passes" + "".join(f"; {each.id} is listed" for each in listed)
+        return all(defect.race for defect in listed), "passes" + "".join(
+            f"; {defect.id} is listed" for defect in listed
+        )
     if case.status == "skipped" and (case.not_enabled or not listed):
         return True, f"does not apply: {first_line(case.message)}"
     return False, f"{case.status}: {first_line(case.message)}"
 
 
 def cases_of(defect: Defect, check_id: str) -> dict[str, str]:
-    """The form of each, by its name. A job controller's defect is shown on its own checks."""
-    check = next(each for each in catalogue() if each.id == check_id)
+    """Returns the form of each case that shows the defect, by case name.
+
+    A job controller's defect is shown only on that controller's own checks.
+    """
+    check = next(check for check in catalogue() if check.id == check_id)
     if check_id == SCALE or defect.component not in check.components:
         return {}
     forms = [defect.form] if defect.form or not check.kinds else check.kinds
@@ -41,9 +46,9 @@ def main() -> int:
     for name, component in adapters().items():
         defective = {
             case: (check, form)
-            for each in component.defects()
-            for check in each.checks
-            for case, form in cases_of(each, check).items()
+            for defect in component.defects()
+            for check in defect.checks
+            for case, form in cases_of(defect, check).items()
         }
         for version in component.versions:
             stack = runs.stack_of(name, version)

@@ -18,9 +18,12 @@ from gpu_conformance.kube.waits import eventually, no_faults
 from gpu_conformance.model.work import Work
 from proof.sabotage import Sabotage, Scene, allowed_nodes, sabotage
 
+METADATA_STEP = "describes .* truly"
+"""Matches the step in which a check waits for `has_correct_metadata`."""
+
 
 def evictor(what: str, cue: str, victims: slice = slice(None)) -> Sabotage:
-    """`victims` picks among the bound pods, oldest first."""
+    """Makes a sabotage that evicts pods at the step `cue`. `victims` is a slice of the bound pods, oldest first."""
 
     def evict(scene: Scene) -> None:
         for pod in [*filter(objects.node_of, scene.pods())][victims]:
@@ -38,9 +41,8 @@ def late_evictor(scene: Scene) -> None:
 def gangs_dealt_in_turn(scene: Scene) -> None:
     def deal() -> None:
         blocker, *gangs = scene.run.scheduler().workloads
-        for gang, node in zip(
-            gangs, [each for each in scene.run.pool.nodes if each not in blocker.nodes], strict=False
-        ):
+        free = [node for node in scene.run.pool.nodes if node not in blocker.nodes]
+        for gang, node in zip(gangs, free, strict=False):
             scene.bind(gang.pods[0], node)
 
     scene.on_step("^delete .*-w1$", deal)
@@ -78,7 +80,7 @@ def _leak(what: str, *, bound: bool) -> Sabotage:
         ended: dict[str, Obj] = {}
         namespace = scene.run.scheduler().scope.namespace
 
-        def hear(change: Change) -> None:
+        def on_change(change: Change) -> None:
             pod = change.obj
             is_ours = change.kind == POD and objects.namespace(pod) == namespace
             if is_ours and bool(objects.node_of(pod)) == bound and (not change.new or objects.is_finished(pod)):
@@ -90,7 +92,7 @@ def _leak(what: str, *, bound: bool) -> Sabotage:
                 ended.clear()
                 _hold(scene, objects.node_of(pod) or allowed_nodes(pod)[-1], int(objects.pod_request(pod, NVIDIA)))
 
-        scene.undo.enter_context(scene.cache.listening(hear))
+        scene.undo.enter_context(scene.cache.listening(on_change))
         scene.on_step("^submit", keep)
 
     return Sabotage(what, apply)
@@ -113,7 +115,7 @@ def quota_leak(scene: Scene) -> None:
 
 def forged(field: str, key: str, value: str) -> Sabotage:
     def apply(scene: Scene) -> None:
-        scene.on_step("describes .* truly", lambda: scene.annotate(scene.pods()[0], field, {key: value}))
+        scene.on_step(METADATA_STEP, lambda: scene.annotate(scene.pods()[0], field, {key: value}))
 
     return Sabotage(f"{key} is forged on a running pod", apply)
 
@@ -131,11 +133,11 @@ def forged_cards(scene: Scene) -> None:
 @sabotage("the validating webhook is removed")
 def webhook_removed(scene: Scene) -> None:
     scheduler = scene.run.scheduler()
-    for each in scene.api.items(VALIDATING_WEBHOOKS):
-        if scheduler.component.name in objects.name(each):
-            scene.api.delete(each)
-            metadata = {key: each["metadata"][key] for key in ("name", "labels", "annotations")}
-            scene.undo.callback(scene.api.create, each | {"metadata": metadata})
+    for webhook in scene.api.items(VALIDATING_WEBHOOKS):
+        if scheduler.component.name in objects.name(webhook):
+            scene.api.delete(webhook)
+            metadata = {key: webhook["metadata"][key] for key in ("name", "labels", "annotations")}
+            scene.undo.callback(scene.api.create, webhook | {"metadata": metadata})
 
     def refusals() -> list[str]:
         return [*filter(None, [scheduler.rejection_of_invalid_object()])]
@@ -171,7 +173,7 @@ def wrong_node_named(scene: Scene) -> None:
         other = next(name for name in scene.run.pool.nodes if name != objects.node_of(pod))
         scene.annotate(pod, "annotations", {"example.com/placed-on": other})
 
-    scene.on_step("describes .* truly", forge)
+    scene.on_step(METADATA_STEP, forge)
 
 
 @sabotage("twice the share that was asked for is granted")
@@ -183,14 +185,14 @@ def wrong_share_granted(scene: Scene) -> None:
         portion = functools.partial(scene.cache.get, BIND_REQUEST, name, namespace)
         eventually(
             scene.run.cluster.condition(
-                "it shows", lambda: objects.dig(portion(), "spec", "receivedGPU", "portion") == "0.5"
+                "the change is visible", lambda: objects.dig(portion(), "spec", "receivedGPU", "portion") == "0.5"
             )
         )
 
-    scene.on_step("describes .* truly", forge)
+    scene.on_step(METADATA_STEP, forge)
 
 
-@sabotage("a pod that waits for its volume is called scheduled")
+@sabotage("a pod that waits for its volume is reported as scheduled")
 def false_scheduled(scene: Scene) -> None:
     status = {"status": {"conditions": [{"type": "PodScheduled", "status": "True"}]}}
     scene.in_window(lambda: scene.api.patch(scene.pods()[0], status, "status"))
@@ -223,7 +225,7 @@ def queue_stops(scene: Scene) -> None:
     scene.on_step("cards healthy", stop)
 
 
-@sabotage("a node whose hardware is not ours to know offers 7 of its 8 GPUs")
+@sabotage("a node that is not simulated offers 7 of its 8 GPUs")
 def real_node_short(scene: Scene) -> None:
     pool = scene.run.pool
     node = pool.node(pool.nodes[0])
@@ -232,7 +234,7 @@ def real_node_short(scene: Scene) -> None:
     )
     scene.api.patch(node, {"metadata": {"annotations": {HARDWARE: None}}})
     scene.api.patch(node, {"status": {"allocatable": {NVIDIA: "7"}}}, "status")
-    eventually(scene.run.cluster.condition("it shows", lambda: pool.size(objects.name(node)) == 7))
+    eventually(scene.run.cluster.condition("the change is visible", lambda: pool.size(objects.name(node)) == 7))
 
 
 @sabotage("a node with no GPU is labelled as having one")
@@ -280,7 +282,9 @@ def _change_status(scene: Scene, change: Obj, back: Obj) -> None:
     node = pool.node(pool.nodes[0])
     scene.undo.callback(scene.api.patch, node, {"status": back}, "status", strategic=True)
     changed = objects.dig(scene.api.patch(node, {"status": change}, "status", strategic=True), "status")
-    eventually(scene.run.cluster.condition("it shows", lambda: pool.node(pool.nodes[0])["status"] == changed))
+    eventually(
+        scene.run.cluster.condition("the change is visible", lambda: pool.node(pool.nodes[0])["status"] == changed)
+    )
 
 
 def broken_node(what: str, **change: object) -> Sabotage:

@@ -26,16 +26,19 @@ def stack_of(component: str, version: str) -> str:
 
 
 def options_for(forms: Collection[str]) -> list[str]:
-    """What makes a run collect the cases with these suffixes."""
-    devices = ",".join(each for each in SELECTABLE if each in forms)
-    named = ",".join(each for each in configurations() if each in forms)
-    return [f"--devices=whole,{devices}"] * bool(devices) + [f"--configuration=tuned,{named}"] * bool(named)
+    """Returns the options that make a run collect the cases with these suffixes."""
+    options = []
+    if devices := ",".join(name for name in SELECTABLE if name in forms):
+        options.append(f"--devices=whole,{devices}")
+    if named := ",".join(name for name in configurations() if name in forms):
+        options.append(f"--configuration=tuned,{named}")
+    return options
 
 
 def run(
     options: argparse.Namespace, target: str, stack: str, cases: Iterable[str], label: str, *more: str
 ) -> dict[str, Case]:
-    """Nothing, where the stack cannot be had."""
+    """Returns the results by case name. There are none if the stack could not be installed."""
     names = [f"[{case}]" for case in cases]
     workers = min(int(options.n), len(names) // 3) if target == "embedded" else 0
     folder = options.report_dir / f"{target}-{label}"

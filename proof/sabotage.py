@@ -1,4 +1,4 @@
-"""How a stack is broken for the length of one check's body."""
+"""The means by which a sabotage breaks a stack while the body of one check runs."""
 
 import contextlib
 import copy
@@ -19,20 +19,20 @@ from gpu_conformance.kube.waits import Observer, eventually, no_faults, observed
 
 Action = Callable[["Scene"], None]
 INTO_THE_WINDOW = 0.2
-"""Seconds. A pod that is bound before the window opens may have been rejected by its kubelet by then."""
+"""A delay in seconds. A pod that is bound before `consistently` starts may already be rejected by its kubelet."""
 
 
 class Scene:
-    """What a saboteur may do. Unless it says otherwise, all of it ends with the body."""
+    """The cluster as a sabotage sees it. Its changes end with the check's body, unless stated otherwise."""
 
     def __init__(
         self, run: CaseRun, undo: contextlib.ExitStack, at_teardown: Callable[[Callable[[], object]], None]
     ) -> None:
         self.run, self.undo, self.cache = run, undo, run.cluster.cache
         self.at_teardown = at_teardown
-        """For what must outlast the clean-up."""
+        """Registers a function that runs after the case's clean-up."""
         self.api: Api = copy.copy(run.cluster.api)
-        """A client that nothing interferes with."""
+        """A client whose requests are not altered."""
         self._monkeypatch = undo.enter_context(pytest.MonkeyPatch.context())
         self._cues: list[tuple[str, Callable[[], object]]] = []
         # With no `abort`, a broken invariant stops no wait: the check has to fail by itself.
@@ -52,7 +52,7 @@ class Scene:
         self.on_step("^consistently", lambda: threading.Timer(INTO_THE_WINDOW, quietly).start())
 
     def on_write(self, alter: Callable[[str, Obj], object]) -> None:
-        """Alters, in place, what the check creates or patches, as a faulty webhook would. It is given the kind."""
+        """Alters, in place, what the check creates or patches, as a faulty webhook would. `alter` gets the kind."""
         api = self.run.cluster.api
         create, patch = api.create, api.patch
 
@@ -70,8 +70,8 @@ class Scene:
         self._monkeypatch.setattr(self.run.cluster.api, "text", lambda path, **query: alter(read(path, **query)))
 
     def pods(self) -> list[Obj]:
-        """The case's pods, oldest first."""
-        found = [pod for each in self.run.scheduler().workloads for pod in each.pods]
+        """Returns the case's live pods, oldest first."""
+        found = [pod for workload in self.run.scheduler().workloads for pod in workload.pods]
         return [pod for pod in found if not objects.is_deleting(pod) and not objects.is_finished(pod)]
 
     def bind(self, pod: Obj, node: str) -> None:
@@ -86,7 +86,7 @@ class Scene:
             now = objects.dig(self.cache.get(POD, objects.name(pod), objects.namespace(pod)), "metadata", field)
             return [key for key, value in values.items() if now.get(key) != value]
 
-        eventually(no_faults("the forgery shows", self.cache, unseen))
+        eventually(no_faults("the forged values are visible", self.cache, unseen))
 
     @contextlib.contextmanager
     def _step(self, title: str) -> Iterator[None]:
@@ -107,19 +107,19 @@ def sabotage(what: str) -> Callable[[Action], Sabotage]:
 
 
 def altering(*kinds: str, what: str) -> Callable[[Callable[[Obj], object]], Sabotage]:
-    """A sabotage that alters every object of these kinds."""
+    """Makes a sabotage that alters every object of these kinds."""
     return lambda alter: Sabotage(what, lambda scene: scene.on_write(lambda kind, obj: kind in kinds and alter(obj)))
 
 
 def altering_pods(what: str) -> Callable[[Callable[[Obj], object]], Sabotage]:
-    """A sabotage that alters every pod, and the pod template of every workload."""
+    """Makes a sabotage that alters every pod, and the pod template of every workload."""
 
     def make(alter: Callable[[Obj], object]) -> Sabotage:
-        def each(kind: str, obj: Obj) -> None:
+        def alter_templates(kind: str, obj: Obj) -> None:
             for template in given.templates(obj):
                 alter(template)
 
-        return Sabotage(what, lambda scene: scene.on_write(each))
+        return Sabotage(what, lambda scene: scene.on_write(alter_templates))
 
     return make
 

@@ -7,11 +7,14 @@ from collections import Counter
 import pytest
 
 from gpu_conformance import Ability, Feature
+from gpu_conformance.adapter.registry import adapters, known_defects
 from gpu_conformance.checks import SUITES, catalogue, declare
 from gpu_conformance.cli.main import main
 from gpu_conformance.errors import BadInput
+from gpu_conformance.layout import DATA
 from gpu_conformance.profiles import PROFILES
 
+GROUPS = ("conformance", "components", "regressions")
 FILES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in sorted(SUITES.rglob("*.py"))}
 
 
@@ -27,14 +30,14 @@ def looks(cluster):
     """A node MUST be there."""
 
 
-def test_no_id_or_requirement_stands_twice():
+def test_ids_and_requirements_are_unique():
     counts = Counter(text for check in catalogue() for text in (check.id, check.requirement))
 
     assert [text for text, count in counts.items() if count > 1] == []
 
 
 def test_every_test_in_suites_is_in_the_catalogue():
-    """It would be missed if it had no marker, lay deeper, or had the name of an earlier one."""
+    """The catalogue would miss a test that has no marker, is nested, or has the name of an earlier one."""
     functions = [node for tree in FILES.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
 
     assert sum(function.name.startswith("test") for function in functions) == len(catalogue()) > 0
@@ -63,12 +66,47 @@ def test_every_profile_has_checks_and_core_needs_no_feature_that_a_user_may_leav
     assert [check.id for check in catalogue() if check.profile == "core" and check.features & optional] == []
 
 
-def test_checks_import_only_the_public_names_and_select_by_feature():
+def test_checks_import_only_the_public_names():
     nodes = [node for tree in FILES.values() for node in ast.walk(tree)]
 
     assert {node.module for node in nodes if isinstance(node, ast.ImportFrom)} == {"gpu_conformance"}
-    assert {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names} == {"pytest"}
-    assert not [path.name for path in FILES if re.search(r'\bcomponents"?[=:]', path.read_text(encoding="utf-8"))]
+    assert {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names} == {"pytest"}
+
+
+def test_every_file_is_in_a_group_and_a_subject():
+    assert {path.parents[1] for path in FILES} == {SUITES / group for group in GROUPS}
+
+
+def test_no_path_has_the_name_of_a_component():
+    """`-k kueue` would select every check in such a file."""
+    assert [path for path in FILES for name in adapters() if name in str(path.relative_to(SUITES))] == []
+
+
+def test_file_names_are_unique():
+    """pytest's default import mode needs that, where a user's own configuration applies."""
+    assert len({path.name for path in FILES}) == len(FILES)
+
+
+def test_a_check_in_components_has_exactly_one():
+    assert [check.id for check in catalogue() if check.group == "components" and len(check.components) != 1] == []
+
+
+def test_every_must_that_counts_cites_its_source():
+    def is_cited(check):
+        if check.site:
+            return (DATA / check.source.partition("#")[0]).is_file()
+        return check.source.startswith("https://")
+
+    musts = [check for check in catalogue() if check.level == "MUST" and check.group != "regressions"]
+
+    assert [check.id for check in musts if not is_cited(check)] == []
+
+
+def test_a_regression_without_a_source_reproduces_a_known_defect():
+    listed = {check for defect in known_defects() for check in defect.checks}
+    regressions = [check for check in catalogue() if check.group == "regressions"]
+
+    assert [check.id for check in regressions if not check.source and check.id not in listed] == []
 
 
 def test_a_share_is_also_asked_for_by_memory_where_that_is_another_request():
@@ -94,9 +132,11 @@ def test_list_prints_every_check(capsys):
     assert main(["list"]) == 0
 
     *lines, total = capsys.readouterr().out.splitlines()
-    assert [line.split(None, 2) for line in lines[::2]] == [[each.id, each.level, each.requirement] for each in checks]
-    assert [line.strip().partition(";")[0] for line in lines[1::2]] == [", ".join(each.components) for each in checks]
-    assert total == f"{len(checks)} checks, {sum(len(each.cases) for each in checks)} cases"
+    assert [line.split(None, 2) for line in lines[::2]] == [
+        [check.id, check.level, check.requirement] for check in checks
+    ]
+    assert [line.strip().partition(";")[0] for line in lines[1::2]] == [", ".join(check.components) for check in checks]
+    assert total == f"{len(checks)} checks, {sum(len(check.cases) for check in checks)} cases"
 
 
 def test_the_requirement_is_the_first_paragraph_and_the_subject_is_the_folder():
@@ -156,10 +196,16 @@ def test_which_cases_count_towards_a_verdict(arguments, abilities, counts):
     assert declare(submits, "OWN-001", **arguments).counts(frozenset(abilities)) == counts
 
 
-def test_only_the_checks_about_jobs_need_a_job_controller():
-    needy = [check for check in catalogue() if any(check.controllers_of(*case) for case in check.forms)]
+def test_a_regression_counts_towards_no_verdict():
+    groups = {check.group for check in catalogue() if check.counts(frozenset(Ability))}
 
-    assert {check.id for check in needy if check.profile != "jobs"} == {
+    assert groups == {"conformance", "components"}
+
+
+def test_only_the_checks_about_jobs_need_a_job_controller():
+    with_controllers = [check for check in catalogue() if any(check.controllers_of(*case) for case in check.forms)]
+
+    assert {check.id for check in with_controllers if check.profile != "jobs"} == {
         "ADMIT-009",
         "ADMIT-010",
         "DOMAIN-001",

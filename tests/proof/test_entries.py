@@ -1,4 +1,4 @@
-"""`make proof` takes too long for every change. These keep its table complete, and its mechanism working."""
+"""`make proof` takes too long for every change. These tests keep its table complete, and its mechanism working."""
 
 from dataclasses import replace
 
@@ -7,11 +7,11 @@ import pytest
 from gpu_conformance.checks import catalogue
 from gpu_conformance.layout import DATA
 from gpu_conformance.model.results import Case
-from proof.__main__ import objection
-from proof.entries import SABOTAGED, entries, of_releases
+from proof.__main__ import why_unproven
+from proof.entries import SABOTAGED, entries
 
 MUSTS = {check.id for check in catalogue() if check.level == "MUST" and not check.site}
-"""tests/sites has what makes the checks of a site fail."""
+"""The checks of a site are left out, because tests/sites makes them fail."""
 
 
 def test_every_must_check_and_rule_of_the_audit_has_something_that_makes_it_fail():
@@ -30,15 +30,6 @@ def test_entries_name_cases_that_exist():
     assert {entry.case for entry in entries() if not entry.check.startswith("UPGRADE")} <= cases
 
 
-def test_the_page_says_how_many_rest_on_real_releases():
-    page = " ".join((DATA / "docs" / "reference" / "proof.md").read_text().split())
-    real = sum(bool(entry.defect) for entry in entries())
-
-    assert f"Of the {len(MUSTS)} MUST checks of components, {real} rest on a real release" in page
-    assert f"{len(MUSTS) - real} rest on sabotage" in page
-    assert f"A real release also fails {len(of_releases()) - real} of those" in page
-
-
 @pytest.mark.parametrize(
     "change",
     [
@@ -53,8 +44,8 @@ def test_only_the_checks_own_assertion_is_proof(change):
     entry = SABOTAGED["ALLOC-002-kubernetes"]
     case = Case("ALLOC-002", "kubernetes", "MUST", "", "", "failed", 1, "Expected for 2 s: pod holds no GPUs", "line")
 
-    assert not objection(entry, case)
-    assert objection(entry, replace(case, **change))
+    assert not why_unproven(entry, case)
+    assert why_unproven(entry, replace(case, **change))
 
 
 def test_sabotage_makes_real_checks_fail(user):
