@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from benchmarks.ratios import COMMAND, Options, Ratio, embedded_cluster, require_success
-from gpu_conformance.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import NAMESPACE, NODE, POD, SERVICE_ACCOUNT
 from gpu_conformance.report import ctrf
+from gpu_conformance.rules.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.traffic.bulk import for_each
 
 SIZES, ALLOWED = (200, 2000), 12

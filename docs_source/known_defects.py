@@ -6,7 +6,7 @@ from docs_source.markdown import page, table
 from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.results import SEVERITIES
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 
 _TEXT = """\
 These failures have been traced to the component. A failure counts as one of them only if its check is listed, its

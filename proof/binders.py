@@ -7,7 +7,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.model.operations import ChangeHardware, Restart, Submit
-from gpu_conformance.traffic.observed import workload_name
+from gpu_conformance.rules.charges import workload_of
 from proof.sabotage import Sabotage, Scene, allowed_nodes
 
 
@@ -50,14 +50,14 @@ def _held(scene: Scene, name: str, overlooks: Callable[[Scene, Obj], object] = l
 
 def _has_no_queue(scene: Scene, pod: Obj) -> bool:
     scheduler = scene.run.scheduler()
-    queues = [workload.submission.queue for workload in scheduler.workloads if workload.name == workload_name(pod)]
+    queues = [workload.submission.queue for workload in scheduler.workloads if workload.name == workload_of(pod)]
     return any(queue and queue.name not in scheduler.queues for queue in queues)
 
 
 def _is_from_before_the_restart(scene: Scene, pod: Obj) -> bool:
     done = [event.what for event in scene.run.recorder.history]
     before = done[: done.index(Restart(scene.run.name))]
-    return workload_name(pod) in [operation.workload for operation in before if isinstance(operation, Submit)]
+    return workload_of(pod) in [operation.workload for operation in before if isinstance(operation, Submit)]
 
 
 def _with_others_free_gpus(scene: Scene, name: str) -> float:

@@ -38,6 +38,6 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 
 
 @pytest.fixture
-def probes(component: CaseRun) -> Probes:
+def probes(case_run: CaseRun) -> Probes:
     """Turns on the DCGM and NCCL probes, which are off by default."""
-    return component.probes(HardwareSettings(dcgm_level=1, nccl=True))
+    return case_run.probes(HardwareSettings(dcgm_level=1, nccl=True))

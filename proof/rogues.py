@@ -8,14 +8,14 @@ from gpu_conformance.components.kai.kinds import BIND_REQUEST
 from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE
 from gpu_conformance.devices.whole import NVIDIA, WHOLE
 from gpu_conformance.fakenode.inventory import HARDWARE
-from gpu_conformance.hardware.nodes import EFA
 from gpu_conformance.harness.ownership import BYSTANDER
 from gpu_conformance.jobkinds import podspec
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Change
 from gpu_conformance.kube.kinds import CONFIG_MAP, CRD, NODE, POD, SECRET, VALIDATING_WEBHOOKS, Obj
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.work import Work
+from gpu_conformance.rules.hardware.nodes import EFA
 from proof.sabotage import Sabotage, Scene, allowed_nodes, sabotage
 
 METADATA_STEP = "describes .* truly"
@@ -62,12 +62,12 @@ def _hold(scene: Scene, node: str, gpus: int, *, outlasts_case: bool = False) ->
     def unseen() -> list[str]:
         return [] if objects.phase(scene.cache.get(POD, name, scope.namespace) or {}) == "Running" else [name]
 
-    eventually(no_faults("the GPUs are taken", scene.cache, unseen))
+    eventually(no_errors("the GPUs are taken", scene.cache, unseen))
 
 
 @sabotage("a GPU stays taken once the case's pods have gone")
 def leak_after_the_case(scene: Scene) -> None:
-    scene.run.afterwards(lambda: _hold(scene, scene.run.pool.nodes[0], 1, outlasts_case=True))
+    scene.run.component.afterwards(lambda: _hold(scene, scene.run.pool.nodes[0], 1, outlasts_case=True))
 
 
 @sabotage("one GPU has leaked")
@@ -142,14 +142,14 @@ def webhook_removed(scene: Scene) -> None:
     def refusals() -> list[str]:
         return [*filter(None, [scheduler.rejection_of_invalid_object()])]
 
-    eventually(no_faults("the API server has forgotten it", scene.cache, refusals, polls=True))
+    eventually(no_errors("the API server has forgotten it", scene.cache, refusals, polls=True))
 
 
 @sabotage("the feature gate is the other way by the time that the job arrives")
 def elastic_jobs(scene: Scene) -> None:
     is_on = scene.run.scheduler().has_elastic_jobs
     gates = [{"name": "ElasticJobsViaWorkloadSlices", "enabled": not is_on}]
-    scene.on_step("^submit job", lambda: scene.run.upgrade({"controllerManager": {"featureGates": gates}}))
+    scene.on_step("^submit job", lambda: scene.run.component.upgrade({"controllerManager": {"featureGates": gates}}))
 
 
 @sabotage("the uninstall takes someone else's CRD and Secret with it")
@@ -250,7 +250,7 @@ def false_gpu_node(scene: Scene) -> None:
             said = objects.labels(scene.cache.get(NODE, name) or {}).get("nvidia.com/gpu.present") == "true"
             return [] if said == present else [name]
 
-        eventually(no_faults("the operator has seen it", scene.cache, unseen), scene.run.slow_seconds)
+        eventually(no_errors("the operator has seen it", scene.cache, unseen), scene.run.component.slow_seconds)
 
     scene.undo.callback(show, False)
     show(True)

@@ -15,7 +15,7 @@ from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, path_of
 from gpu_conformance.kube.kinds import POD, Obj
-from gpu_conformance.kube.waits import Observer, eventually, no_faults, observed
+from gpu_conformance.kube.waits import Observer, eventually, no_errors, observed
 
 Action = Callable[["Scene"], None]
 INTO_THE_WINDOW = 0.2
@@ -86,7 +86,7 @@ class Scene:
             now = objects.dig(self.cache.get(POD, objects.name(pod), objects.namespace(pod)), "metadata", field)
             return [key for key, value in values.items() if now.get(key) != value]
 
-        eventually(no_faults("the forged values are visible", self.cache, unseen))
+        eventually(no_errors("the forged values are visible", self.cache, unseen))
 
     @contextlib.contextmanager
     def _step(self, title: str) -> Iterator[None]:

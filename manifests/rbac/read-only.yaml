@@ -19,7 +19,7 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list]
-  # Only for DRA.
+  # Listing resourceslices shows whether any node uses DRA. The rest is needed only if one does.
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]

@@ -73,9 +73,11 @@ class Disclosure:
     def learn(self, value: Any, *, except_words: Collection[str] = (), only_named: bool = False) -> None:
         """Hides the private values in all later output, such as a log that quotes one."""
         found = [private for private in self.private(value) if private.is_named_secret or not only_named]
-        hide_everywhere(part for private in found for part in self.telling_parts(private) if part not in except_words)
+        hide_everywhere(
+            part for private in found for part in self.searchable_parts(private) if part not in except_words
+        )
 
-    def telling_parts(self, private: Private) -> Iterator[str]:
+    def searchable_parts(self, private: Private) -> Iterator[str]:
         """Yields the strings to redact in free text. Short or ordinary words would garble unrelated messages."""
         words = [word for word in WORD.findall(private.text) if not self._is_harmless_word(word)]
         for part in [*map(str.strip, private.text.splitlines()), *words]:

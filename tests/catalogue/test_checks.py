@@ -189,7 +189,7 @@ def test_a_bad_marker_is_refused(function, arguments, message):
         ({"needs": Ability.RESTART}, [], False),
         ({"hardware_only": True}, [Ability.REAL_KUBELET], False),
         ({"hardware_only": True}, [Ability.REAL_GPUS], True),
-        ({"needs": Ability.STAND_IN_NODES}, [Ability.STAND_IN_NODES], False),
+        ({"needs": Ability.STAND_IN_NODES}, [Ability.STAND_IN_NODES], True),
     ],
 )
 def test_which_cases_count_towards_a_verdict(arguments, abilities, counts):
@@ -211,3 +211,10 @@ def test_only_the_checks_about_jobs_need_a_job_controller():
         "DOMAIN-001",
         "DOMAIN-002",
     }
+
+
+def test_no_regression_benchmark_or_episode_counts_towards_a_verdict():
+    outside = {check.id for check in catalogue() if not check.counts(frozenset(Ability))}
+
+    regressions = {check.id for check in catalogue() if check.group == "regressions"}
+    assert outside == regressions | {"SCALE-001", "EXPLORE-001", "EXPLORE-002"}

@@ -13,12 +13,12 @@ from gpu_conformance.diagnose.extension import extensions
 
 ADAPTER = """
 from gpu_conformance.components.kubernetes.adapter import Kubernetes
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 
 def closed_lanes(view):
     for lane in view.all("Lane.example.com"):
         if lane["spec"]["closed"]:
-            yield Observation("queue-closed", lane["metadata"]["name"], "spec.closed is true")
+            yield Symptom("queue-closed", lane["metadata"]["name"], "spec.closed is true")
 
 class Lanes(Kubernetes):
     name = "lanes"

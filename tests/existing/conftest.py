@@ -16,12 +16,12 @@ from gpu_conformance.components.kai import adapter as kai
 from gpu_conformance.components.kueue import adapter as kueue
 from gpu_conformance.deployment import leftovers
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import CaseContext, Queue
+from gpu_conformance.rules.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.sources.node_image import REFERENCE
 from gpu_conformance.traffic.bulk import for_each
 

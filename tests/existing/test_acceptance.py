@@ -6,7 +6,7 @@ import pytest
 
 from gpu_conformance.components.kai.adapter import Kai
 from gpu_conformance.devices.dra import CLASS_OF_CARDS, DRIVER, RESOURCE_CLAIM
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
 from gpu_conformance.fakenode.layouts import with_devices
 from gpu_conformance.kube import kinds, objects
@@ -56,7 +56,7 @@ def split_nodes(eks, until):
         eks.api.patch(kinds.NODE.new(hardware.node), {"metadata": {"annotations": {HARDWARE: hardware.to_json()}}})
 
     def found():
-        schemes = other_schemes(eks.api, eks.api.items(kinds.NODE), ASKABLE.values())
+        schemes = other_schemes(eks.api, eks.api.items(kinds.NODE), REQUESTABLE.values())
         return {name: (scheme.name, count) for name, (scheme, count) in schemes.items()}
 
     eks.api.apply(CLASS_OF_CARDS)

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
-from gpu_conformance.hardware.nodes import EFA
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.report import ctrf
+from gpu_conformance.rules.hardware.nodes import EFA
 
 PROFILE = ("--stack=kubernetes", "--profile=hardware")
 WIDE = {"gpu_budget": 400}

@@ -8,8 +8,8 @@ import pytest
 from gpu_conformance.cli.main import main
 from gpu_conformance.fakenode import probes
 from gpu_conformance.fakenode.inventory import Hardware
-from gpu_conformance.hardware import nvidia_smi
 from gpu_conformance.kube.kinds import NODE
+from gpu_conformance.rules.hardware import nvidia_smi
 
 XML = probes.output("nvidia-smi", Hardware.of_profile("a", "h100", 1))
 TABLE = """\

@@ -8,8 +8,8 @@ from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.diagnose import findings_for
 from gpu_conformance.diagnose.readers.files import read_paths
 from gpu_conformance.errors import CannotRun
-from gpu_conformance.hardware.nodes import EFA, MIG_STATE, described, why_unfit
 from gpu_conformance.kube.kinds import NODE
+from gpu_conformance.rules.hardware.nodes import EFA, MIG_STATE, described, why_unfit
 
 
 def p5(name="a", gpus=8, efa=32, healthy="True", labels=None):

@@ -7,8 +7,8 @@ import pytest
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakenode import probes
 from gpu_conformance.fakenode.inventory import Hardware
-from gpu_conformance.hardware import Broken, NotRun, Unreadable, dcgm, nccl, nvidia_smi
 from gpu_conformance.kube.kinds import NODE
+from gpu_conformance.rules.hardware import Broken, NotRun, Unreadable, dcgm, nccl, nvidia_smi
 
 H100 = Hardware.of_profile("a", "h100", 2)
 SMI, DCGM, NCCL = (probes.output(name, H100) for name in ("nvidia-smi", "dcgm", "nccl"))

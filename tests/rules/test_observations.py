@@ -7,15 +7,15 @@ import pytest
 from gpu_conformance.adapter.records import Installed, MetadataSeen, OwnStatusSeen, StatusSeen
 from gpu_conformance.adapter.registry import adapters, devices
 from gpu_conformance.components.hami.usage import GaugesSeen
-from gpu_conformance.hardware import nvidia_smi
-from gpu_conformance.hardware.nccl import Bandwidth
-from gpu_conformance.hardware.nodes import Described, Peers
 from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.model.history import Event, Start
 from gpu_conformance.model.violations import Observation
 from gpu_conformance.model.work import CaseContext, Submission, Work
 from gpu_conformance.rules import history_file
 from gpu_conformance.rules.checker import judge
+from gpu_conformance.rules.hardware import nvidia_smi
+from gpu_conformance.rules.hardware.nccl import Bandwidth
+from gpu_conformance.rules.hardware.nodes import Described, Peers
 from gpu_conformance.rules.nodes import Exporter, NodesSeen, Printed
 from gpu_conformance.rules.ownership import OtherObjectsSeen
 from gpu_conformance.rules.panics import LogSeen

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gpu_conformance import Work, eventually
-from gpu_conformance.kube.waits import no_faults
+from gpu_conformance.kube.waits import no_errors
 from gpu_conformance.errors import CannotRun
 
 
@@ -44,7 +44,7 @@ def test_holds_the_pool(scheduler, cluster):
     scheduler.fill()
     Path(f"holding-{cluster.run_id}").touch()
     absent = lambda: [] if Path("go-on").exists() else ["no file"]
-    eventually(no_faults("it is told to go on", cluster.cache, absent, polls=True), 600)
+    eventually(no_errors("it is told to go on", cluster.cache, absent, polls=True), 600)
 '''
 
 

@@ -77,7 +77,7 @@ ORPHAN = '''
 import pytest
 
 from gpu_conformance import Work, eventually
-from gpu_conformance.kube.waits import no_faults
+from gpu_conformance.kube.waits import no_errors
 from gpu_conformance.components.kueue.adapter import CLUSTER_QUEUE, WORKLOAD
 
 
@@ -93,7 +93,7 @@ def test_leaves_an_orphan(scheduler, cluster):
 @pytest.mark.check("OWN-2", components="kueue")
 def test_finds_no_queue(cluster):
     """The queues of an earlier case MUST go."""
-    eventually(no_faults("no queue is left", cluster.cache, lambda: list(map(str, cluster.cache.items(CLUSTER_QUEUE)))))
+    eventually(no_errors("no queue is left", cluster.cache, lambda: list(map(str, cluster.cache.items(CLUSTER_QUEUE)))))
 '''
 
 

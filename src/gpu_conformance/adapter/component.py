@@ -16,7 +16,7 @@ from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, POD, Kind, Obj
-from gpu_conformance.kube.waits import Condition, Seen, no_faults
+from gpu_conformance.kube.waits import Condition, Seen, no_errors
 from gpu_conformance.model import defects
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Problem
@@ -50,7 +50,7 @@ class Component(abc.ABC):
     simulated: ClassVar[tuple[str, ...]] = ()
     """Its parts that the node agent plays where the GPUs are fake."""
     diagnosis_rules: ClassVar[tuple[Callable[..., Iterable[Any]], ...]] = ()
-    """Each takes a `diagnose.view.View`, and gives `Observation`s."""
+    """Each takes a `diagnose.view.View`, and gives `Symptom`s."""
     pod_groups: ClassVar[PodGroups | None] = None
     namespace = ""
     version = ""
@@ -93,11 +93,13 @@ class Component(abc.ABC):
 
         def look() -> Seen:
             controllers = self.controllers(cluster.cache)
-            faults = [fault for each in controllers if (fault := describe.rollout_fault(each))]
+            faults = [fault for each in controllers if (fault := describe.rollout_error(each))]
             if Feature.CHART in self.features and not controllers:
                 faults.append(f"namespace {self.namespace} has no Deployment")
             pods = [pod for pod in self.pods(cluster.cache) if not objects.is_true(pod, "Ready")] if faults else []
-            final = any(map(describe.is_hopeless, pods)) or any("scaled to zero" in fault for fault in faults)
+            final = any(map(describe.is_failing_permanently, pods)) or any(
+                "scaled to zero" in fault for fault in faults
+            )
             lines = [describe.pod_line(pod) for pod in pods if objects.phase(pod) != "Succeeded"]
             return Seen(not faults, "\n".join(faults + lines[:8]), final)
 
@@ -105,14 +107,14 @@ class Component(abc.ABC):
 
     def is_settled(self, cluster: Cluster) -> Condition:
         """Its own status objects say that it is ready, and have stopped changing."""
-        return no_faults(f"{self.name}'s objects have settled", cluster.cache, lambda: self.unsettled(cluster.cache))
+        return no_errors(f"{self.name}'s objects have settled", cluster.cache, lambda: self.unsettled(cluster.cache))
 
     def unsettled(self, cache: Cache) -> list[str]:
         return []
 
     def knows_nodes(self, cluster: Cluster) -> Condition:
         """It has taken in the nodes' present hardware."""
-        return no_faults(f"{self.name} knows the nodes", cluster.cache, list)
+        return no_errors(f"{self.name} knows the nodes", cluster.cache, list)
 
     def _selects(self, labels: dict[str, str]) -> bool:
         return self.selectors is None or any(each.items() <= labels.items() for each in self.selectors)

@@ -22,8 +22,7 @@ from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.report.folder import replace_file
 from gpu_conformance.report.overview import plural
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.settings import VERSION_PATTERN
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK, VERSION_PATTERN
 from gpu_conformance.targets.existing.discovery import discover
 from gpu_conformance.targets.existing.nodes import gpu_nodes
 from gpu_conformance.versions import number

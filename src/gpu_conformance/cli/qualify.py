@@ -22,7 +22,7 @@ from gpu_conformance.report import step_summary, waivers
 from gpu_conformance.report.comparison import compare
 from gpu_conformance.report.differences import lost_features
 from gpu_conformance.report.folder import OF_A_QUALIFICATION, ReportFolder
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 
 _SIDES = ("baseline", "candidate")
 

@@ -9,7 +9,7 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.report import ctrf
 from gpu_conformance.report.outcome import verdict_of
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 
 
 def main(argv: list[str]) -> int:

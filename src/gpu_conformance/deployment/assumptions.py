@@ -8,7 +8,7 @@ from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import CRD, Obj
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.progress import say
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import node_image
@@ -56,7 +56,7 @@ class ImageSupply:
         def left() -> list[str]:
             return [objects.title(pod) for pod in installation.component.pods(cluster.cache) if objects.uid(pod) in old]
 
-        eventually(no_faults("the pods that lacked an image have gone", cluster.cache, left))
+        eventually(no_errors("the pods that lacked an image have gone", cluster.cache, left))
         return True
 
 

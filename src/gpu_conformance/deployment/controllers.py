@@ -12,16 +12,15 @@ from gpu_conformance.errors import CannotRun, HarnessError, NotEnabled
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import CRD, Obj
 from gpu_conformance.kube.scope import rejection_of
-from gpu_conformance.kube.waits import eventually, no_faults, step
+from gpu_conformance.kube.waits import eventually, no_errors, step
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Work
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 from gpu_conformance.traffic.workload import Workload
 
 
 def require(environment: Environment, name: str, taker: Component | None = None) -> Installation:
     """For this scheduler, or else the stock one. A controller that does not work is left with its `health_error`."""
-    __tracebackhide__ = True
     scheduler = taker if isinstance(taker, Scheduling) else environment.installations[STOCK].component
     assert isinstance(scheduler, Scheduling)
     if name in environment.on_demand:
@@ -48,7 +47,6 @@ def require(environment: Environment, name: str, taker: Component | None = None)
 
 def install(environment: Environment, names: Collection[str], *, restart_schedulers: bool = True) -> None:
     """All at once, because each new kind costs restarts."""
-    __tracebackhide__ = True
     environment.go_alone()
     environment.installations |= {
         name: environment.on_demand.pop(name) for name in names if name in environment.on_demand
@@ -70,7 +68,6 @@ def install(environment: Environment, names: Collection[str], *, restart_schedul
 
 def remove(environment: Environment, name: str) -> None:
     """With its CRD, as if it had never been there."""
-    __tracebackhide__ = True
     installation = environment.installations[name]
     environment.cluster.api.delete(CRD.new(_crd_name(_controller(installation))))
     installation.uninstall()
@@ -103,7 +100,7 @@ def _probe(environment: Environment, installation: Installation) -> None:
         return [*filter(None, [rejection_of(lambda: scheduler.scope.create(job))])]
 
     try:
-        eventually(no_faults(f"a {job['kind']} is accepted", cluster.cache, refusals, polls=True), cluster.limits.timer)
+        eventually(no_errors(f"a {job['kind']} is accepted", cluster.cache, refusals, polls=True), cluster.limits.timer)
         eventually(workload.has_pods(1), cluster.limits.timer)
         scheduler.scope.delete(scheduler.scope.created[-1])
         eventually(workload.is_gone, cluster.limits.timer)

@@ -7,7 +7,7 @@ from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.checks import Check
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import COMMON_POOL
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 
 ROLL_OUT, KNOWN_DEFECT = 8, 3
 """How many ordinary cases one is worth that restarts or rolls out something, or that waits for a known defect."""

@@ -15,8 +15,7 @@ from gpu_conformance.report import ctrf
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.signoff import Row, SignOff
 from gpu_conformance.report.waivers import waived_node
-from gpu_conformance.settings import HardwareSettings, Settings
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK, HardwareSettings, Settings
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,8 @@ from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NOT_INSTALLED, NodeResult
 from gpu_conformance.profiles import HARDWARE
 from gpu_conformance.progress import say, step
-from gpu_conformance.settings import Settings
+from gpu_conformance.settings import STOCK, Settings
 from gpu_conformance.sources.registry import mirrored
-from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.existing import discovery, nodes, permissions
 from gpu_conformance.targets.existing.identity import identify
 from gpu_conformance.targets.existing.nodes import GpuNode

@@ -18,7 +18,7 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import Helm, merged
 from gpu_conformance.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, POD, Obj
 from gpu_conformance.kube.scope import Scope, is_rejection
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import ComponentInfo, Configuration
 from gpu_conformance.model.violations import Facts, Violated, merged_facts, unmet
@@ -101,7 +101,6 @@ class Installation:
 
     def configure(self, configuration: str) -> None:
         """Moves to another configuration. Not every chart restarts its pods for that."""
-        __tracebackhide__ = True
         self.configuration, self.helm_failure, self.health_error = configuration, "", ""
         try:
             self.install()
@@ -129,7 +128,6 @@ class Installation:
 
     def install(self, *values: Obj) -> None:
         """`helm upgrade --install --wait`. A failure names the objects that held it up."""
-        __tracebackhide__ = True
         component, release = self.chart, self._release()
         everything = merged(self.values.for_helm(component, release, self.configuration), *values)
         self.values.learn_secrets(component, release)
@@ -141,7 +139,7 @@ class Installation:
                 release.chart,
                 everything,
                 self.cluster.limits.install,
-                self._hopeless,
+                self._reason_to_give_up,
             )
         except commands.CommandFailed as error:
             with self.cluster.cache.changed:
@@ -158,7 +156,6 @@ class Installation:
                 self.cluster.api.patch(NAMESPACE.new(name), {"metadata": {"labels": self._opt_out_labels}})
 
     def uninstall(self) -> None:
-        __tracebackhide__ = True
         try:
             self._helm().uninstall(self.component.name, self.component.namespace, self.cluster.limits.timer)
         except commands.CommandFailed as error:
@@ -169,11 +166,10 @@ class Installation:
             going = pods or filter(objects.is_deleting, self.cluster.api.items(CRD))
             return [f"{objects.title(each)} remains" for each in going]
 
-        gone = no_faults(f"{self.component.name}'s pods and CRDs have gone", self.cluster.cache, left, polls=True)
+        gone = no_errors(f"{self.component.name}'s pods and CRDs have gone", self.cluster.cache, left, polls=True)
         eventually(gone, self.cluster.limits.timer)
 
     def roll_back(self) -> None:
-        __tracebackhide__ = True
         try:
             self._helm().roll_back(self.component.name, self.component.namespace, self.cluster.limits.install)
         except commands.CommandFailed as error:
@@ -187,7 +183,6 @@ class Installation:
 
     def restart(self, grace_seconds: int = 5, meanwhile: Callable[[], object] = tuple) -> None:
         """Deletes its servers, and waits for their successors."""
-        __tracebackhide__ = True
         cache, old = self.cluster.cache, self.servers
         for pod in old:
             self.cluster.api.delete(pod, grace_seconds=grace_seconds)
@@ -204,7 +199,7 @@ class Installation:
             missing = [f"it has {len(pods)} of {wanted} pods"] if len(pods) < wanted else []
             return [*map(describe.pod_line, waiting), *missing]
 
-        eventually(no_faults(f"{self.component.name} has restarted", cache, left), self.cluster.limits.timer)
+        eventually(no_errors(f"{self.component.name} has restarted", cache, left), self.cluster.limits.timer)
         self.await_webhooks(self.cluster.limits.timer)
 
     def scheduler(self, pool: Pool | None = None, cluster: Cluster | None = None) -> Scheduler:
@@ -216,7 +211,6 @@ class Installation:
 
     def await_webhooks(self, seconds: float) -> None:
         """A webhook can still refuse calls for some seconds after its pod is ready."""
-        __tracebackhide__ = True
         eventually(self.component.is_up(self.cluster), seconds)
         self.read_config()  # an operator makes its Deployments after Helm has returned
         if not isinstance(self.component, Scheduling) or not self._takes_work:
@@ -245,18 +239,16 @@ class Installation:
             return found
 
         eventually(
-            no_faults(f"{self.component.name}'s webhooks answer", self.cluster.cache, failures, polls=True), seconds
+            no_errors(f"{self.component.name}'s webhooks answer", self.cluster.cache, failures, polls=True), seconds
         )
 
     def await_gpus(self) -> None:
         """For a component that provides GPUs. After Helm has returned, it has yet to roll them out."""
-        __tracebackhide__ = True
         if isinstance(self.component, Operands):
             eventually(self.component.is_settled(self.cluster), self.cluster.limits.install)
 
     def probe(self, seconds: float, *, warm_up: bool = False) -> None:
         """Shows that the component works: it is up, and a pod that asks it for a GPU runs."""
-        __tracebackhide__ = True
         try:
             self._probe(seconds, warm_up=warm_up)
         except Violated:
@@ -265,7 +257,6 @@ class Installation:
             self.probe(seconds, warm_up=warm_up)
 
     def _probe(self, seconds: float, *, warm_up: bool) -> None:
-        __tracebackhide__ = True
         start = time.monotonic()
         self.await_webhooks(seconds)
         if not isinstance(self.component, Scheduling) or not self._takes_work:
@@ -294,12 +285,12 @@ class Installation:
     def _helm(self) -> Helm:
         return Helm(tools.client("helm"), self.cluster.kubeconfig)
 
-    def _hopeless(self) -> str | None:
+    def _reason_to_give_up(self) -> str | None:
         self.supply_images(self)
         pods = [
             pod
             for pod in self.component.pods(self.cluster.cache)
-            if describe.is_hopeless(pod) and not objects.is_deleting(pod)
+            if describe.is_failing_permanently(pod) and not objects.is_deleting(pod)
         ]
         return f"gave up on Helm, because {describe.pod_line(pods[0])}" if pods else None
 

@@ -8,7 +8,7 @@ from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import NAMESPACE, POD, PRIORITY_CLASS, Obj
 from gpu_conformance.kube.scope import RUN, end_pod
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.model.violations import Violated
 
@@ -39,6 +39,6 @@ def remove_run(api: Api, run_id: str, limits: Limits = USUAL) -> None:
         return remaining
 
     try:
-        eventually(no_faults(f"nothing of run {run_id} is left", Cache(api), left, polls=True), 2 * limits.clean_up)
+        eventually(no_errors(f"nothing of run {run_id} is left", Cache(api), left, polls=True), 2 * limits.clean_up)
     except Violated as failure:
         raise HarnessError(f"{failure}\nRun `gpu-conformance clean` later") from None

@@ -27,16 +27,15 @@ from gpu_conformance.kube.connect import connect
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NAMESPACE, NODE, PRIORITY_CLASS, Obj
 from gpu_conformance.kube.scope import RUN
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import ComponentInfo
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.progress import say, step
-from gpu_conformance.settings import FakeNode, Settings
+from gpu_conformance.settings import STOCK, FakeNode, Settings
 from gpu_conformance.sources import node_image
 from gpu_conformance.sources.published import Release
-from gpu_conformance.stack import STOCK
 from gpu_conformance.targets.base import LocalTarget
 from gpu_conformance.versions import is_release_of
 
@@ -224,7 +223,7 @@ def _await_gpus(environment: Environment) -> None:
         return [objects.name(node) for node in nodes if not registry.devices().offer(node).gpus]
 
     with contextlib.suppress(Violated):
-        eventually(no_faults("the nodes advertise GPUs", cluster.cache, silent), cluster.limits.timer)
+        eventually(no_errors("the nodes advertise GPUs", cluster.cache, silent), cluster.limits.timer)
 
 
 def _shape(settings: Settings) -> str:

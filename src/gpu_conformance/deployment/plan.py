@@ -22,11 +22,11 @@ from gpu_conformance.model.results import NOT_SELECTED, Waiver
 from gpu_conformance.model.site import Site
 from gpu_conformance.profiles import HARDWARE, PROFILES, SITE
 from gpu_conformance.progress import say
-from gpu_conformance.settings import Settings
+from gpu_conformance.settings import STOCK, Settings
 from gpu_conformance.settings_file import read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import is_ci, resolve
-from gpu_conformance.stack import STOCK, Stack, parse_stack
+from gpu_conformance.stack import Stack, parse_stack
 from gpu_conformance.text import chosen
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Request:
 
     @property
     def schemes(self) -> dict[str, Scheme]:
-        return _schemes(self.settings) | selectable.ASKABLE
+        return _schemes(self.settings) | selectable.REQUESTABLE
 
     def configurations_of(self, component: str) -> list[str]:
         """Those of the run that it has."""
@@ -142,7 +142,7 @@ def _require_nodes_in_hardware_waivers(settings: Settings) -> None:
 
 
 def _schemes(settings: Settings) -> dict[str, Scheme]:
-    if taken := sorted(settings.devices.keys() & {*selectable.ASKABLE, "all"}):
+    if taken := sorted(settings.devices.keys() & {*selectable.REQUESTABLE, "all"}):
         raise BadInput(f"devices.{taken[0]} in the settings: that name is built in; choose another")
     return selectable.SELECTABLE | {name: selectable.named(name, each) for name, each in settings.devices.items()}
 

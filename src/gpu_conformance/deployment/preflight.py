@@ -1,4 +1,4 @@
-"""Whether this machine is up to a run, with how many workers, and for how long. Nothing here is slow."""
+"""Whether this machine is up to a run, and with how many workers. Nothing here is slow."""
 
 import os
 import shutil
@@ -17,21 +17,8 @@ INOTIFY_FOR_A_NODE = (40, 8192)
 _RAISE_INOTIFY = "sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288"
 
 
-@dataclass(frozen=True)
-class _Costs:
-    """On two cores. docs/reference/performance.md has the runs that these come from."""
-
-    workers_for_a_core: int
-    workers_at_most: int
-    start_seconds: float
-    case_seconds: float
-    """For one worker alone."""
-    speedup_for_a_core: float
-
-
-_COSTS = {"embedded": _Costs(2, 8, 60, 3.5, 1.5), "kind": _Costs(1, 4, 150, 7.5, 0.8)}
-_ON_STAND_INS = 1 / 3
-"""What a case costs there, against one on real nodes."""
+_WORKERS = {"embedded": (2, 8), "kind": (1, 4)}
+"""For each target: how many workers one core can take, and the most in all."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +47,10 @@ class Load:
 
     def workers(self, machine: Machine) -> int:
         """0 stands for no workers, as in `-n 0`."""
-        costs = _COSTS[self.target]
-        most = min(costs.workers_for_a_core * machine.cores, costs.workers_at_most)
+        for_a_core, at_most = _WORKERS[self.target]
+        most = min(for_a_core * machine.cores, at_most)
         most = min(most * (2 if self._is_mixed else 1), self.cases // CASES_FOR_A_WORKER)
         return max((count for count in range(2, most + 1) if not self._shortages(machine, count)), default=0)
-
-    def minutes(self, machine: Machine, workers: int) -> int:
-        """Without downloads and compiling."""
-        costs = _COSTS[self.target]
-        speedup = max(1, min(workers, costs.speedup_for_a_core * machine.cores))
-        cases = self.cases - self.stand_in_cases * (1 - _ON_STAND_INS)
-        return max(1, round((costs.start_seconds + cases * costs.case_seconds / speedup) / 60))
 
     def warnings(self, machine: Machine, workers: int) -> list[str]:
         """Each with its remedy. Raises where the run cannot work at all."""

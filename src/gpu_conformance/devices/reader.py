@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.devices.whole import WholeCards
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
@@ -29,7 +29,7 @@ class Devices:
         self._counted: dict[str, Scheme] = {}
         self._known = {name for each in self._special for name in (each.resource, *each.more_resources)}
         self._schemes = tuple(schemes)
-        for scheme in [*ASKABLE.values(), *schemes]:
+        for scheme in [*REQUESTABLE.values(), *schemes]:
             if isinstance(scheme, WholeCards):
                 self._counted.setdefault(scheme.resource, scheme)
                 self._known.add(scheme.resource)

@@ -32,11 +32,11 @@ MPS = WholeCards("mps", NVIDIA, layout="mps", profile="time-sliced", most=1)
 SELECTABLE: dict[str, Scheme] = {
     scheme.name: scheme for scheme in (WHOLE, MIG, MIG_SINGLE, TIME_SLICED, RENAMED, MPS, DRA, AMD)
 }
-ASKABLE = SELECTABLE | {
+REQUESTABLE = SELECTABLE | {
     f"mig-{name}": WholeCards(f"mig-{name}", mig.resource(name), profile="mig") for name in mig.PROFILES
 }
 """The schemes that `Work.devices` can name: the selectable ones, and one for each MIG profile."""
-RESOURCES = frozenset(scheme.resource for scheme in ASKABLE.values())
+RESOURCES = frozenset(scheme.resource for scheme in REQUESTABLE.values())
 NAMED = "named"
 """The layout of whole cards under a resource name from the settings."""
 
@@ -51,7 +51,7 @@ def find(name: str, among: dict[str, Scheme], asker: str) -> Scheme:
     return among[name]
 
 
-def scheme_of(node: Obj, among: Iterable[Scheme] = ASKABLE.values()) -> Scheme | None:
+def scheme_of(node: Obj, among: Iterable[Scheme] = REQUESTABLE.values()) -> Scheme | None:
     """Infers the scheme from labels and resources, so never DRA. `nvidia.com/gpu` wins, then the most numerous."""
     labels = objects.labels(node)
     if objects.allocatable(node, NVIDIA):

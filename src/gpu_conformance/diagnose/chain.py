@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.gpu_nodes import advertised
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
@@ -41,7 +41,7 @@ _CHAIN = (
 )
 
 
-def causes(view: View, groups: Sequence[list[Observation]], are_errors: Sequence[bool]) -> list[int | None]:
+def causes(view: View, groups: Sequence[list[Symptom]], are_errors: Sequence[bool]) -> list[int | None]:
     """Returns, for each group, the index of the earliest error that explains the whole group."""
     links = [_link(group[0]) for group in groups]
     nodes = [{_node(view, seen) for seen in group} for group in groups]
@@ -66,12 +66,12 @@ def causes(view: View, groups: Sequence[list[Observation]], are_errors: Sequence
     return found
 
 
-def _link(seen: Observation) -> int | None:
+def _link(seen: Symptom) -> int | None:
     links = (index for index, link in enumerate(_CHAIN) if seen.code in link.codes and link.subject in seen.subject)
     return next(links, None)
 
 
-def _node(view: View, seen: Observation) -> str:
+def _node(view: View, seen: Symptom) -> str:
     kind, _, name = seen.subject.partition(" ")
     namespace, _, pod = name.rpartition("/")
     if kind == "Pod" and (found := view.get(types.POD, pod, namespace)):

@@ -8,7 +8,7 @@ Severity = Literal["error", "warning", "info"]
 
 
 @dataclass(frozen=True)
-class Observation:
+class Symptom:
     """Observations with the same code, severity and `cause` become one finding.
 
     `severity`, `next_step` and `summary` default to those of the code. `component` and `node` are set if the code

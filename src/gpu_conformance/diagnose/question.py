@@ -7,7 +7,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.extension import extensions
-from gpu_conformance.diagnose.finding import Finding, Observation, some
+from gpu_conformance.diagnose.finding import Finding, Symptom, some
 from gpu_conformance.diagnose.rules import gathered, observations, safe_line
 from gpu_conformance.diagnose.rules.stack import pod_state
 from gpu_conformance.diagnose.snapshot import Snapshot
@@ -54,7 +54,7 @@ def answer(snapshot: Snapshot, target: str, namespace: str) -> Answer:
     codes = {seen.code for seen in found if seen.subject in own}
     is_stuck = any(map(is_unplaced, pods)) or (not pods and not any(objects.is_true(obj, "Complete") for obj in others))
 
-    def is_relevant(seen: Observation) -> bool:
+    def is_relevant(seen: Symptom) -> bool:
         if seen.subject in own or seen.code == "input-incomplete" or (seen.node and f"Node {seen.node}" in own):
             return True
         if seen.code == "known-defect":

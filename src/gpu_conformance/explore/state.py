@@ -10,7 +10,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import Obj, kind_of
 from gpu_conformance.kube.scope import end_pod
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.violations import Observation, Violated
 from gpu_conformance.model.work import Queue
@@ -77,7 +77,6 @@ class State:
         tracked.workload.delete(wait=False)
 
     def heal(self) -> None:
-        __tracebackhide__ = True
         while self.repairs:
             self.repairs.pop(next(iter(self.repairs)))()
 
@@ -98,18 +97,16 @@ class State:
         ]
 
     def await_absence(self, left: Callable[[], list[str]]) -> None:
-        __tracebackhide__ = True
 
         def still_left() -> list[str]:
             self.end_lingering()
             return left()
 
-        gone = no_faults("what was deleted has gone", self.cluster.cache, still_left, polls=True)
+        gone = no_errors("what was deleted has gone", self.cluster.cache, still_left, polls=True)
         eventually(gone.named("is_gone"), self.patience("is_gone", self.cluster.limits.react))
 
     def settle(self, observe: Callable[[], Iterable[Observation]] | None = None, *, briefly: bool = False) -> None:
         """Until the pods have stood still for a moment. With `observe`, also until no rule is broken."""
-        __tracebackhide__ = True
         if self.failing:
             self._mend_allocations()
         limits, seen, since, nudged = self.cluster.limits, object(), 0.0, 0.0
@@ -135,11 +132,10 @@ class State:
                     raise Violated(violation, observation=observation)
             return [violation.message for violation, _ in found]
 
-        at_rest = no_faults("the episode comes to rest", self.cluster.cache, unsettled, polls=True)
+        at_rest = no_errors("the episode comes to rest", self.cluster.cache, unsettled, polls=True)
         eventually(at_rest.named("restless"), limits.timer)
 
     def _mend_allocations(self) -> None:
-        __tracebackhide__ = True
         time.sleep(self.cluster.limits.hold / 2)  # for the last work to meet them
         while self.failing:
             self.pool.alter(self.failing.pop(), allocation_fails=False)

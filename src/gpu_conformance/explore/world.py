@@ -15,7 +15,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.scope import is_rejection
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Observation
@@ -37,7 +37,6 @@ class World:
         return list(self._created.values())
 
     def play(self, episode: Episode) -> None:
-        __tracebackhide__ = True
         self._lay_out(episode)
         for step in episode.steps:
             self.taken.append(step)
@@ -51,7 +50,6 @@ class World:
         self._rest(is_last=True)
 
     def _lay_out(self, episode: Episode) -> None:
-        __tracebackhide__ = True
         state, layout, pool = self._state, episode.layout, self._run.pool
         for controller in episode.controllers:
             self._run.controllers.add(controller)
@@ -69,7 +67,6 @@ class World:
 
     def _take(self, step: Step) -> bool:
         """Whether it applied. A webhook may refuse a change."""
-        __tracebackhide__ = True
         state = self._state
         if step in steps.WAITS:
             self._rest() if step == steps.REST else state.settle()
@@ -97,12 +94,11 @@ class World:
 
     def _rest(self, *, is_last: bool = False) -> None:
         """What it misses by going on early, the next one sees; but a change may be the cause of a late eviction."""
-        __tracebackhide__ = True
         run, state, cluster = self._run, self._state, self._run.cluster
         state.heal()
         state.pool.fake.await_schedulers()
         state.settle(self._observe, briefly=not (is_last or state.was_disturbed))
-        eventually(no_faults("no gang is left part-bound", cluster.cache, run.recorder.part_bound_gangs))
+        eventually(no_errors("no gang is left part-bound", cluster.cache, run.recorder.part_bound_gangs))
         if broken := [each for each in state.live if each.is_broken_gang]:
             for each in broken:
                 state.delete(each)

@@ -9,7 +9,7 @@ from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
-from gpu_conformance.kube.waits import eventually, no_faults, no_violations, step
+from gpu_conformance.kube.waits import eventually, no_errors, no_violations, step
 from gpu_conformance.model.violations import Observation, Violated, Violation
 from gpu_conformance.rules.panics import LogSeen
 from gpu_conformance.traffic.scheduler import Scheduler
@@ -19,11 +19,10 @@ LOG_LINES = 2000
 
 
 def audit(installation: Installation, scheduler: Scheduler | None, recorder: Recorder) -> None:
-    __tracebackhide__ = True
     cluster = installation.cluster
     with step("audit"):
         if recorder.part_bound_gangs():  # if the gang does not become whole, the rule `whole-gang` ends this wait
-            eventually(no_faults("no gang is left part-bound", cluster.cache, recorder.part_bound_gangs))
+            eventually(no_errors("no gang is left part-bound", cluster.cache, recorder.part_bound_gangs))
         if scheduler:
             eventually(usage_agrees(scheduler.admin, scheduler.workloads), cluster.limits.usage)
         compare_status(installation, scheduler, recorder, cluster.limits.usage)
@@ -42,7 +41,6 @@ def _is_known_in_every_case(installation: Installation, violation: Violation) ->
 
 def compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, seconds: float) -> None:
     """At rest, a component's status and conditions must agree with the pods."""
-    __tracebackhide__ = True
     cache, component = installation.cluster.cache, installation.component
     known: list[Observation] = []
 

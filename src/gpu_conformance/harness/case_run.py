@@ -25,8 +25,7 @@ from gpu_conformance.model.operations import CleanUp
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.site import Site
 from gpu_conformance.model.violations import Violated, Violation
-from gpu_conformance.settings import HardwareSettings
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK, HardwareSettings
 from gpu_conformance.traffic.nodes.probes import ProbeCache, Probes
 from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.traffic.site.applied import AppliedSite
@@ -37,7 +36,6 @@ class CaseRun:
     def __init__(
         self, check: Check, name: str, environment: Environment, *, form: str = "", devices: Scheme | None = None
     ) -> None:
-        __tracebackhide__ = True
         needs.require_needs(check, name, environment)
         if devices:
             needs.require_support(check, name, environment, devices)
@@ -87,7 +85,6 @@ class CaseRun:
 
     def enter_site(self, site: Site, part: str = "") -> SiteRun:
         """Applies the user's objects, unless the case before has left them."""
-        __tracebackhide__ = True
         self.component.require_provided_gpus()
         assert isinstance(self.adapter, Sites)
         if not self.environment.site:
@@ -97,7 +94,6 @@ class CaseRun:
         return self.site
 
     def operator(self) -> object:
-        __tracebackhide__ = True
         if not isinstance(self.adapter, Operands):
             raise CannotRun(f"{self.name} has no operands")
         if self.installation.helm_failure:
@@ -120,13 +116,11 @@ class CaseRun:
         return ""
 
     def audit(self) -> None:
-        __tracebackhide__ = True
         installation = replace(self.installation, cluster=self.cluster)
         audit.audit(installation, self.schedulers.made.get(self.name), self.recorder)
 
     def clean_up(self, *, has_failed: bool = False) -> None:
         """Leaves the component working and the pool as it was, and shows that by filling the pool once more."""
-        __tracebackhide__ = True
         schedulers = self.schedulers.made
         with self.cluster.performing(CleanUp()):
             try:
@@ -149,7 +143,6 @@ class CaseRun:
 
     def undo(self, keep_scheme: Scheme | None = None) -> None:
         """Deletes the case's objects and reverts its changes. It can be called again after the cluster has failed."""
-        __tracebackhide__ = True
         with contextlib.ExitStack() as steps:
             for undo in self.component.undo_steps:
                 steps.callback(self._undo_or_keep, undo)
@@ -161,7 +154,6 @@ class CaseRun:
                 steps.callback(self.site.clear)
 
     def _undo_or_keep(self, undo: Callable[[], object]) -> None:
-        __tracebackhide__ = True
         try:
             undo()
         except HarnessError:
@@ -169,7 +161,6 @@ class CaseRun:
             raise
 
     def _require_working_components(self) -> None:
-        __tracebackhide__ = True
         needs.require_working(self.installation, self.cluster, submits=self.check.submits)
         for name in self.check.with_components:
             try:

@@ -17,12 +17,12 @@ from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import DISTURBANCE
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.waits import Condition, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.settings import STOCK
 from gpu_conformance.sources.published import Release
-from gpu_conformance.stack import STOCK
 from gpu_conformance.versions import number
 
 
@@ -40,16 +40,13 @@ class ComponentUnderTest:
         """Whether `upgrade` has changed more than the chart's harmless value."""
 
     def require_installed(self) -> None:
-        __tracebackhide__ = True
         if failure := self.installation.helm_failure:
             raise Violated(Violation("install", (self.name,), failure, self.installation.helm_facts))
 
     def require_working(self) -> None:
-        __tracebackhide__ = True
         needs.require_working(self.installation, self.cluster, submits=self._submits)
 
     def require_provided_gpus(self) -> None:
-        __tracebackhide__ = True
         needs.require_provided_gpus(self.environment, self.name, self.cluster)
 
     def new_panics(self) -> list[str]:
@@ -68,7 +65,7 @@ class ComponentUnderTest:
         def left() -> list[str]:
             return [f"{objects.title(each)} remains" for each in self.adapter.controllers(self.cluster.cache)]
 
-        gone = no_faults(f"{self.name}'s Deployments and DaemonSets are gone", self.cluster.cache, left)
+        gone = no_errors(f"{self.name}'s Deployments and DaemonSets are gone", self.cluster.cache, left)
         return gone.named("is_gone", self.name)
 
     @property
@@ -82,7 +79,6 @@ class ComponentUnderTest:
 
     def restart(self, meanwhile: Callable[[], object] = tuple) -> None:
         """`meanwhile` is called once its pods have been deleted."""
-        __tracebackhide__ = True
         with self.cluster.performing(operations.Restart(self.name)):
             self.installation.restart(meanwhile=meanwhile)
 
@@ -105,7 +101,6 @@ class ComponentUnderTest:
 
     def upgrade(self, values: Obj | None = None) -> None:
         """`helm upgrade` with these values on top, or with a harmless change. The end of the case undoes it."""
-        __tracebackhide__ = True
         self._has_other_values |= bool(values)
         values = self.installation.chart.harmless_change if values is None else values
         if values and self._undo_upgrade not in self.undo_steps:
@@ -119,7 +114,6 @@ class ComponentUnderTest:
 
     def move_to(self, release: Release, values: Values) -> None:
         """`helm upgrade` to another release. When the case ends, the first one is installed afresh."""
-        __tracebackhide__ = True
         moved = replace(self.installation, release=release, values=values, configurations={})
         self.environment.load([moved])
         self.afterwards(self._reinstall)
@@ -130,7 +124,6 @@ class ComponentUnderTest:
 
     def upgrade_kubernetes(self, version: str) -> None:
         """Upgrades the control plane in place, one minor version at a time. Nothing undoes that."""
-        __tracebackhide__ = True
         major, minor = number(self.environment.installations[STOCK].info.version)[:2]
         for step in [*(f"v{major}.{between}" for between in range(minor + 1, number(version)[1])), version]:
             with self.cluster.performing(operations.Upgrade(STOCK, step, {})):
@@ -139,7 +132,6 @@ class ComponentUnderTest:
                 self.installation.await_webhooks(self.slow_seconds)
 
     def roll_back(self) -> None:
-        __tracebackhide__ = True
         with self._through_helm(operations.RollBack(self.name, self.installation.info.version)):
             self.installation.roll_back()
             self.installation.await_webhooks(self.slow_seconds)
@@ -147,7 +139,6 @@ class ComponentUnderTest:
     @contextlib.contextmanager
     def uninstalled(self) -> Iterator[None]:
         """Installs the component again when the block ends, however it ends."""
-        __tracebackhide__ = True
         try:
             eventually(self._deletions_are_done, self.cluster.limits.clean_up)
         except Violated as failure:
@@ -165,13 +156,11 @@ class ComponentUnderTest:
 
     @contextlib.contextmanager
     def _through_helm(self, operation: operations.Disruption) -> Iterator[None]:
-        __tracebackhide__ = True
         with others_untouched(self.cluster, self.installation.chart), self.cluster.performing(operation):
             yield
 
     def _undo_upgrade(self) -> None:
         """Not every chart restarts its pods for other values."""
-        __tracebackhide__ = True
         with self.cluster.performing(operations.Upgrade(self.name, self.installation.info.version, {})):
             self.installation.install()
             if self._has_other_values:
@@ -193,4 +182,4 @@ class ComponentUnderTest:
             found = leftovers.labelled(api) + [each for kind in self.adapter.kinds for each in api.items(kind)]
             return [objects.title(each) for each in found if objects.is_deleting(each)]
 
-        return no_faults("what earlier cases deleted has gone", self.cluster.cache, left, polls=True)
+        return no_errors("what earlier cases deleted has gone", self.cluster.cache, left, polls=True)

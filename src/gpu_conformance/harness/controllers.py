@@ -24,7 +24,6 @@ class CaseControllers:
         self._restarts: dict[str, int] = {}
 
     def add(self, name: str) -> None:
-        __tracebackhide__ = True
         installation = self.installations[name] = controllers.require(self._environment, name, self._tested)
         controller, cluster = installation.component, self._cluster
         assert isinstance(controller, JobController)

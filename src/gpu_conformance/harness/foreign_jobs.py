@@ -10,7 +10,7 @@ from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.jobkinds import controlled, known
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import CRD, Kind, define
-from gpu_conformance.kube.waits import Condition, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, eventually, no_errors
 from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.traffic.scheduler import Scheduler
 
@@ -50,7 +50,7 @@ class ForeignJob:
                 [] if holds(admitted, records, suspended) else [f"it has {records} Workloads; suspended: {suspended}"]
             )
 
-        condition = no_faults(f"{self.kind.name} {submission.name} {what}", cluster.cache, faults, polls=True)
+        condition = no_errors(f"{self.kind.name} {submission.name} {what}", cluster.cache, faults, polls=True)
         return condition.named(what.replace(" ", "_"), submission.name)
 
 
@@ -65,7 +65,6 @@ class ForeignJobs:
 
     def install(self, name: str, *, afresh: bool = False, integrated: bool | None = None) -> None:
         """`afresh` makes sure that the kind is new to the component. By default, all but MPIJob are `integrated`."""
-        __tracebackhide__ = True
         kind, job_kind = KINDS[name]
         if name != OLD:
             self._run.controllers.add(controller := known.KINDS[job_kind].controller)
@@ -84,7 +83,6 @@ class ForeignJobs:
 
     def submit(self, name: str) -> ForeignJob:
         """One pod's worth, in a queue of one GPU."""
-        __tracebackhide__ = True
         (kind, job_kind), self._queue = KINDS[name], self._scheduler.queue(quota=1)
         submission = self._scheduler.submitter.prepare(Work(kind=job_kind, queue=self._queue))
         if name == OLD:
@@ -99,11 +97,9 @@ class ForeignJobs:
 
     def fill_the_queue(self) -> None:
         """An ordinary Job gets the queue's one GPU."""
-        __tracebackhide__ = True
         self._scheduler.run(Work(kind="job", queue=self._queue))
 
     def _leave_crd(self, kind: Kind) -> None:
-        __tracebackhide__ = True
         api, version = self._cluster.api, kind.api_version.partition("/")[2]
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}

@@ -18,7 +18,6 @@ from gpu_conformance.model.violations import Violated, Violation
 
 
 def require_needs(check: Check, name: str, environment: Environment) -> None:
-    __tracebackhide__ = True
     for needed in (name, *check.with_components):
         if needed not in environment.installations:
             is_absent = needed in environment.absent
@@ -33,7 +32,6 @@ def require_needs(check: Check, name: str, environment: Environment) -> None:
 
 
 def require_support(check: Check, name: str, environment: Environment, devices: Scheme) -> None:
-    __tracebackhide__ = True
     if devices is DRA:
         features.require(environment.cluster.api, features.CLAIMS)
     for each in [environment.installations[needed].component for needed in (name, *check.with_components)]:
@@ -44,7 +42,6 @@ def require_support(check: Check, name: str, environment: Environment, devices: 
 
 def require_working(installation: Installation, cluster: Cluster, *, submits: bool) -> None:
     """A component that has failed before gets one more try."""
-    __tracebackhide__ = True
     component = installation.component
     if installation.health_error and isinstance(component, JobController):
         raise Violated(Violation("install", (component.name,), installation.health_error))
@@ -63,7 +60,6 @@ def require_working(installation: Installation, cluster: Cluster, *, submits: bo
 
 def require_provided_gpus(environment: Environment, name: str, cluster: Cluster) -> None:
     """Does not run the case if another component keeps GPUs from the nodes, because that one is to blame."""
-    __tracebackhide__ = True
     pool = environment.installations[name].component.pool
     for other in environment.installations.values():
         provider = other.component

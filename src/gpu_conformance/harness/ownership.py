@@ -25,7 +25,6 @@ _KINDS = (
 @contextlib.contextmanager
 def others_untouched(cluster: Cluster, component: Chart) -> Iterator[None]:
     """Adds bystanders first, so that there is something to lose even in the component's own namespace."""
-    __tracebackhide__ = True
     with contextlib.ExitStack() as undo:
         for bystander in _bystanders(component):
             undo.callback(cluster.api.delete, cluster.api.apply(bystander))

@@ -103,7 +103,6 @@ class Recorder:
 
     def abort(self) -> None:
         """Raises the first broken invariant, once."""
-        __tracebackhide__ = True
         if self.interference:
             raise NotShown(self.interference)
         with self._cache.changed:

@@ -11,7 +11,6 @@ from gpu_conformance.traffic.workload import Workload
 
 
 def refill(scheduler: Scheduler, seconds: float) -> None:
-    __tracebackhide__ = True
     submitter, cluster, name = scheduler.submitter, scheduler.scope.cluster, scheduler.component.name
 
     def prepare(work: Work) -> Submission:

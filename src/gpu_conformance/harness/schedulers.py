@@ -13,7 +13,7 @@ from gpu_conformance.errors import CannotRun, NotShown
 from gpu_conformance.harness import needs
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.model.features import Ability, Feature
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 
@@ -51,7 +51,6 @@ class Schedulers:
         return self.made[name]
 
     def require_nodes(self) -> None:
-        __tracebackhide__ = True
         if self.pool.nodes:
             return
         needs.require_provided_gpus(self._environment, self._name, self._cluster)

@@ -19,7 +19,6 @@ class Unstarted:
 
     def abort(self) -> None:
         """Ends a wait, once the same pod has failed to start at two looks."""
-        __tracebackhide__ = True
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + self._cluster.limits.start_failure

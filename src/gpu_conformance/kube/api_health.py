@@ -34,7 +34,6 @@ class ApiHealth:
 
     def abort(self) -> None:
         """Raises while the cluster has been silent for so long that no wait means anything."""
-        __tracebackhide__ = True
         if self._silence > self._cache.limits.react / 2 and not self._cache.closed.is_set():
             raise Unreachable("the API server or etcd has stopped answering")
 

@@ -24,10 +24,10 @@ def pod_line(pod: Obj) -> str:
     state = "Terminating" if objects.is_deleting(pod) else objects.phase(pod)
     node = objects.node_of(pod)
     line = f"pod {objects.name(pod)} is {state} " + (f"on {node}" if node else "and unbound")
-    return f"{line} ({why})" if (why := _why(pod)) else line
+    return f"{line} ({why})" if (why := pod_reason(pod)) else line
 
 
-def _why(pod: Obj) -> str:
+def pod_reason(pod: Obj) -> str:
     if reason := objects.dig(pod, "status", "reason"):
         return f"{reason}: {objects.dig(pod, 'status', 'message', default='')}"
     if (scheduled := objects.condition(pod, "PodScheduled")).get("status") == "False":
@@ -55,7 +55,7 @@ def unpulled_images(pod: Obj) -> list[str]:
     return [container["image"] for container in objects.containers(pod) if container["name"] in failed]
 
 
-def is_hopeless(pod: Obj) -> bool:
+def is_failing_permanently(pod: Obj) -> bool:
     """Whether the pod has crashed repeatedly, or its image cannot be pulled."""
     has_crashed_often = any(
         status.get("restartCount", 0) >= 4 and not status.get("ready") for status in container_statuses(pod)
@@ -63,7 +63,7 @@ def is_hopeless(pod: Obj) -> bool:
     return has_crashed_often or bool(unpulled_images(pod))
 
 
-def rollout_fault(controller: Obj) -> str:
+def rollout_error(controller: Obj) -> str:
     """Returns why a Deployment or DaemonSet is not fully available, or the empty string."""
     status, title = controller.get("status", {}), objects.title(controller)
     if controller["kind"] == "DaemonSet":

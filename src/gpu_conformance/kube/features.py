@@ -10,6 +10,5 @@ _ON_BY_DEFAULT = {CLAIMS: "v1.34.0", POD_LEVEL_RESOURCES: "v1.34.0"}
 
 def require(api: Api, feature: str) -> None:
     """Skips the case if Kubernetes is too old. It would drop the field, and the component would seem to fail."""
-    __tracebackhide__ = True
     if is_before(version := api.call("GET", "/version")["gitVersion"], _ON_BY_DEFAULT[feature]):
         raise OutOfReach(f"not supported: Kubernetes {version} does not have {feature}")

@@ -68,7 +68,6 @@ class Cluster:
     @contextlib.contextmanager
     def performing(self, operation: Operation) -> Iterator[Attempt]:
         """Records the operation that the block carries out, and its outcome."""
-        __tracebackhide__ = True
         attempt = Attempt()
         self.record(operation, "", "")
         try:

@@ -8,7 +8,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NAMESPACE, POD, SECRET, SERVICE_ACCOUNT, Obj
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.script import Script
 from gpu_conformance.model.violations import Violated
@@ -95,7 +95,6 @@ class Scope:
 
     def clear(self, *, force: bool = False, before_the_rest: Callable[[], object] = tuple) -> None:
         """Deletes the work first, and then, newest first, the queues and whatever else it used."""
-        __tracebackhide__ = True
         api, cache = self.cluster.api, self.cluster.cache
         for obj in [obj for obj in self.created if _MAKES_PODS & set(obj.get("spec", ()))]:
             self.delete(obj)
@@ -129,12 +128,12 @@ class Scope:
             if self._has_namespace and pods_left():
                 with contextlib.suppress(Violated):  # the watch hears of the usual end sooner than polling would
                     self._remove_once_ended()
-                    eventually(no_faults("the case's pods end", cache, pods_seen), cache.limits.hold * 3)
-                eventually(no_faults("the case's pods are gone", cache, pods_left, polls=True), cache.limits.clean_up)
+                    eventually(no_errors("the case's pods end", cache, pods_seen), cache.limits.hold * 3)
+                eventually(no_errors("the case's pods are gone", cache, pods_left, polls=True), cache.limits.clean_up)
             before_the_rest()
         finally:
             eventually(
-                no_faults("the case's objects are deleted", cache, others_left, polls=True), cache.limits.clean_up
+                no_errors("the case's objects are deleted", cache, others_left, polls=True), cache.limits.clean_up
             )
 
     def _remove_once_ended(self) -> None:
@@ -145,7 +144,7 @@ class Scope:
             return [objects.title(pod) for pod in self.pods() if not objects.is_finished(pod)]
 
         if cluster.can(Ability.REAL_KUBELET) and cluster.tenancy.may_force_delete:
-            eventually(no_faults("the case's pods stop", cluster.cache, running), cluster.limits.hold * 3)
+            eventually(no_errors("the case's pods stop", cluster.cache, running), cluster.limits.hold * 3)
             for pod in self.pods():
                 end_pod(cluster.api, pod, force=True)
 

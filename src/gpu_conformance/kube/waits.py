@@ -12,6 +12,7 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.kube.cache import Cache, Change
 from gpu_conformance.model.violations import Facts, Observation, Violated, Violation, merged_facts
 
+__tracebackhide__ = True
 POLL_SECONDS = 0.25
 VIOLATIONS_SHOWN = 12
 
@@ -91,7 +92,7 @@ class Condition:
         return both.named(rule, *dict.fromkeys(self.subjects + other.subjects))
 
 
-def no_faults(expectation: str, cache: Cache, faults: Callable[[], Sequence[str]], *, polls: bool = False) -> Condition:
+def no_errors(expectation: str, cache: Cache, faults: Callable[[], Sequence[str]], *, polls: bool = False) -> Condition:
     """Holds while a function finds nothing wrong."""
 
     def look() -> Seen:
@@ -150,7 +151,6 @@ def step(title: str) -> contextlib.AbstractContextManager[object]:
 
 
 def _as_condition(given: Condition | Callable[[], object]) -> Condition:
-    __tracebackhide__ = True
     if isinstance(given, Condition):
         return given
     if not callable(given) or (cache := _observer.get().cache) is None:
@@ -160,7 +160,6 @@ def _as_condition(given: Condition | Callable[[], object]) -> Condition:
 
 def eventually(condition: Condition | Callable[[], object], within: float | None = None) -> None:
     """Waits until the condition holds. Fails with the last state when time is up, or once it never can hold."""
-    __tracebackhide__ = True
     condition = _as_condition(condition)
     seconds = condition.cache.limits.react if within is None else within
     cache, start, revision = condition.cache, time.monotonic(), 0
@@ -210,7 +209,6 @@ def consistently(
     until: Condition | None = None,
 ) -> None:
     """Fails if the condition is broken now, or after any event in the window. `seconds` or `until` replaces that."""
-    __tracebackhide__ = True
     condition = _as_condition(condition)
     window = condition.cache.limits.hold * windows if seconds is None else seconds
     cache, start = condition.cache, time.monotonic()

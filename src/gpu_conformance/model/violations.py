@@ -63,7 +63,6 @@ def merged_facts(sources: Iterable[object]) -> Facts:
 
 def require(observation: Observation) -> None:
     """Raises the observation's first violation, if it has one."""
-    __tracebackhide__ = True
     for violation in observation.violations():
         raise Violated(violation, observation=observation)
 

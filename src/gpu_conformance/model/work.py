@@ -169,11 +169,6 @@ class Work:
         return (self.minimum or self.pods) if self.gang else 1
 
     @property
-    def total_gpus(self) -> int:
-        """Of the first containers of its pods."""
-        return self.pods * self.gpus + (self.leader_gpus - self.gpus if self.leader_gpus is not None else 0)
-
-    @property
     def is_shared(self) -> bool:
         return self.share is not None or self.memory is not None or self.cores is not None
 

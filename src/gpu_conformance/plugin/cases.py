@@ -91,7 +91,6 @@ class Cases:
 
     def set_up(self, item: pytest.Function) -> Iterator[CaseRun]:
         """The fixture `conformance_case`."""
-        __tracebackhide__ = True
         case = case_of(item)
         assert case
         self._catch_up()
@@ -116,7 +115,6 @@ class Cases:
 
     def _configure(self, case: Collected) -> None:
         """Whatever else the case depends on gets back the configuration that it was installed with."""
-        __tracebackhide__ = True
         for name, each in self._environment.installations.items():
             wanted = (
                 (case.configuration or TUNED) if name == case.component else self._request.first_configuration(name)
@@ -135,7 +133,6 @@ class Cases:
             self._environment.remove_site()
 
     def _catch_up(self) -> None:
-        __tracebackhide__ = True
         if not self._environment.api_health.comes_back():
             raise HarnessError("the API server or etcd has stopped answering")
         if run := self._unfinished:
@@ -149,7 +146,6 @@ class Cases:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         """The audit and the clean-up decide the outcome, so they belong to the call and not to a fixture."""
-        __tracebackhide__ = True
         if CASE_RUN not in item.stash or not (case := case_of(item)):
             return (yield)
         run = item.stash[CASE_RUN]
@@ -186,13 +182,11 @@ class Cases:
         return None
 
     def _abort(self, run: CaseRun) -> None:
-        __tracebackhide__ = True
         self._environment.api_health.abort()
         run.recorder.abort()
         run.unstarted.abort()
 
     def _skip(self, reason: CannotRun) -> None:
-        __tracebackhide__ = True
         if outage := isinstance(reason, Blocked) and self._now.outage():
             raise HarnessError(f"{outage}. Meanwhile: {reason}")
         self._now.not_enabled = isinstance(reason, NotEnabled)
@@ -209,7 +203,6 @@ class Cases:
 
     def _finish(self, name: str, run: CaseRun, failure: BaseException | None) -> BaseException | None:
         """The first failure is the one that is reported."""
-        __tracebackhide__ = True
         self._unfinished, api_health = run, self._environment.api_health
         if not api_health.comes_back():
             return failure or HarnessError("the API server or etcd has stopped answering")

@@ -43,7 +43,6 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        __tracebackhide__ = True
         if mark := metafunc.definition.get_closest_marker("check"):
             from gpu_conformance.checks import declare
             from gpu_conformance.model.features import Ability
@@ -80,7 +79,7 @@ class Collection:
         from gpu_conformance.devices.whole import WHOLE
         from gpu_conformance.plugin.items import case_of
         from gpu_conformance.profiles import EXPLORE, GATE
-        from gpu_conformance.stack import STOCK
+        from gpu_conformance.settings import STOCK
 
         request, with_scale = self._request(), "scale" in self._config.option.markexpr
         has_gate = is_gate(self._config.option)

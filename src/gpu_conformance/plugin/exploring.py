@@ -54,7 +54,6 @@ class Exploring:
 
     def play(self, item: pytest.Item, seed: int) -> None:
         """Only with a time budget do earlier episodes steer it. Without one, a seed always gives the same steps."""
-        __tracebackhide__ = True
         run = item.stash[CASE_RUN]
         replayed = self._option.explore_replay
         episode = findings.read(replayed).episode if replayed else self._generate(item, run, seed)
@@ -111,7 +110,6 @@ class Exploring:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         """Around the case's own clean-up, so that each further attempt starts on clean state."""
-        __tracebackhide__ = True
         try:
             return (yield)
         except Violated as failure:

@@ -9,7 +9,7 @@ from gpu_conformance.adapter.chart import CHART, TUNED
 from gpu_conformance.adapter.registry import charts
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.demands import Demand
-from gpu_conformance.devices.selectable import ASKABLE
+from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.devices.whole import OTHER_VENDORS, WHOLE
 from gpu_conformance.profiles import EXPLORE
 
@@ -49,7 +49,7 @@ class Collected:
     def profile(self) -> str:
         if not self.devices or not self.check.is_built_in:
             return self.check.profile
-        return ASKABLE[self.devices].profile if self.devices in ASKABLE else OTHER_VENDORS
+        return REQUESTABLE[self.devices].profile if self.devices in REQUESTABLE else OTHER_VENDORS
 
     @property
     def components(self) -> set[str]:

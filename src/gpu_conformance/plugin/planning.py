@@ -14,7 +14,7 @@ from gpu_conformance.model.results import Named, RunPlan
 from gpu_conformance.plugin.items import Collected
 from gpu_conformance.plugin.options import is_gate, narrows_cases
 from gpu_conformance.profiles import CUSTOM, EXPLORE, GATE, HARDWARE, PROFILES
-from gpu_conformance.stack import STOCK
+from gpu_conformance.settings import STOCK
 
 
 def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collected]) -> RunPlan:

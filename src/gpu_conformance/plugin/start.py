@@ -67,9 +67,7 @@ def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
     load, machine = _load(target.name, request, tests), target.machine(request.settings)
     for warning in (warnings := load.warnings(machine, workers)):
         say(f"warning: {warning}")
-    minutes = plural(load.minutes(machine, workers), "minute")
-    size = plural(len(cases), "case")
-    say(f"plan: {size}, {pace}, on {target.name}: about {minutes}, after any downloads and compiling")
+    say(f"plan: {plural(len(cases), 'case')}, {pace}, on {target.name}")
     named = request.stack.versions.keys() & controllers().keys() if request.stack.named else set()
     needs = [case.components | (named if case.profile == EXPLORE else case.controllers) for case in cases]
     wanted = plan.obtain(request, target, request.with_providers(set().union(*needs)))

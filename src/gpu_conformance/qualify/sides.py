@@ -9,7 +9,8 @@ from gpu_conformance.deployment.values import flattened
 from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
 from gpu_conformance.report.differences import between
-from gpu_conformance.stack import STOCK, Stack
+from gpu_conformance.settings import STOCK
+from gpu_conformance.stack import Stack
 
 _KINDS_WITHOUT_SECRETS = ("Namespace", "PriorityClass", "ResourceQuota", "LimitRange")
 

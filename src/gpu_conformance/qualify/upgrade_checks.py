@@ -9,13 +9,15 @@ from gpu_conformance.deployment.plan import Request, local_target
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.harness.case_run import CaseRun
+from gpu_conformance.harness.component import ComponentUnderTest
 from gpu_conformance.kube.waits import consistently, eventually
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.work import Work
+from gpu_conformance.settings import STOCK
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
-from gpu_conformance.stack import STOCK
 from gpu_conformance.traffic.site.run import SiteRun
+from gpu_conformance.traffic.usage import usage_agrees
 
 OWN_CHART = (Feature.CHART, Ability.OWN_CLUSTER)
 Candidate = tuple[Release, Values]
@@ -29,18 +31,18 @@ def candidate_request(pytestconfig: pytest.Config) -> Request:
 
 
 @pytest.fixture
-def candidate(component: CaseRun, candidate_request: Request) -> Candidate:
+def candidate(component: ComponentUnderTest, candidate_request: Request) -> Candidate:
     name, request = component.name, candidate_request
-    architecture = local_target(component.environment.target, check=False).architecture()
+    architecture = local_target(component.environment.target.name, check=False).architecture()
     return request.release_of(name, architecture), request.values[name]
 
 
 @contextlib.contextmanager
 def work_survives(run: CaseRun) -> Iterator[None]:
     """Fills a node and queues two more pods for it. Checks that the block disturbs none of them."""
-    __tracebackhide__ = True
     takes_work = Feature.SCHEDULING in run.adapter.features
     scheduler = run.scheduler(None if takes_work else STOCK)
+    seconds = run.component.slow_seconds
     busy, _ = run.pool.use(2)
     if run.pool.smallest < 2:
         raise CannotRun("it needs nodes of two or more GPUs")
@@ -56,12 +58,12 @@ def work_survives(run: CaseRun) -> Iterator[None]:
 
     with run.recorder.holding(undisturbed):
         yield
-        eventually(run.is_settled, run.slow_seconds)
+        eventually(run.component.is_settled, seconds)
         for queue in scheduler.queues.values():
             eventually(scheduler.queue_is_ready(queue))
-        eventually(scheduler.reports_true_usage, run.slow_seconds)
+        eventually(usage_agrees(scheduler.admin, scheduler.workloads), seconds)
         new = scheduler.submit(Work(name="new"))
-        eventually(new.is_running, run.slow_seconds)
+        eventually(new.is_running, seconds)
         consistently(first.is_unassigned & second.is_unassigned)
 
     holder.delete()
@@ -70,27 +72,29 @@ def work_survives(run: CaseRun) -> Iterator[None]:
 
 
 @pytest.mark.check("UPGRADE-001", profile="lifecycle", needs=OWN_CHART)
-def test_upgrade(component: CaseRun, candidate: Candidate) -> None:
+def test_upgrade(case_run: CaseRun, component: ComponentUnderTest, candidate: Candidate) -> None:
     """An upgrade MUST disturb no running pod, keep queues and waiting work in order, and let new work run."""
-    with work_survives(component):
+    with work_survives(case_run):
         component.move_to(*candidate)
 
 
 @pytest.mark.check("UPGRADE-002", profile="lifecycle", needs=OWN_CHART)
-def test_rollback(component: CaseRun, candidate: Candidate) -> None:
+def test_rollback(case_run: CaseRun, component: ComponentUnderTest, candidate: Candidate) -> None:
     """A rollback MUST disturb no running pod, keep queues and waiting work in order, and let new work run."""
-    with work_survives(component):
+    with work_survives(case_run):
         component.move_to(*candidate)
         component.roll_back()
 
 
 @pytest.mark.check("UPGRADE-003", profile="site", needs=(*OWN_CHART, Feature.SITE, Ability.FAKE_NODES))
-def test_upgrade_of_the_site(component: CaseRun, site: SiteRun, candidate: Candidate) -> None:
+def test_upgrade_of_the_site(
+    case_run: CaseRun, component: ComponentUnderTest, site: SiteRun, candidate: Candidate
+) -> None:
     """The site's jobs MUST keep running through an upgrade, and its queues MUST still accept work."""
     jobs = site.run_what_fits()
     with contextlib.ExitStack() as undisturbed:
         for job in jobs:
-            undisturbed.enter_context(component.recorder.holding(job.keeps_its_pods))
+            undisturbed.enter_context(case_run.recorder.holding(job.keeps_its_pods))
         component.move_to(*candidate)
         eventually(component.is_settled, component.slow_seconds)
         site.expect(site.is_active)
@@ -104,7 +108,9 @@ def test_upgrade_of_the_site(component: CaseRun, site: SiteRun, candidate: Candi
 
 
 @pytest.mark.check("UPGRADE-004", profile="lifecycle", needs=Ability.OWN_CLUSTER)
-def test_upgrade_of_the_control_plane(component: CaseRun, candidate_request: Request) -> None:
+def test_upgrade_of_the_control_plane(
+    case_run: CaseRun, component: ComponentUnderTest, candidate_request: Request
+) -> None:
     """An upgrade of Kubernetes MUST disturb no running pod, keep waiting work in order, and let new work run."""
-    with work_survives(component):
+    with work_survives(case_run):
         component.upgrade_kubernetes(candidate_request.settings.kubernetes or tools.DEFAULT_KUBERNETES)

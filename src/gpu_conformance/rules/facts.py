@@ -28,7 +28,7 @@ def pod_facts(pods: Sequence[Obj], *reasons: str) -> Facts:
     return {
         "names": " ".join(map(objects.name, pods)),
         "states": " ".join(map(_state, pods)),
-        "reason": " | ".join(dict.fromkeys(filter(None, [*reasons, *map(describe._why, pods)]))),
+        "reason": " | ".join(dict.fromkeys(filter(None, [*reasons, *map(describe.pod_reason, pods)]))),
         "exit_code": str(next(filter(None, exits), 0)),
     }
 

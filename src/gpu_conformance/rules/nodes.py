@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gpu_conformance.errors import CannotRun, NotShown
-from gpu_conformance.hardware import Broken, NotRun, Unreadable, dcgm, ending
-from gpu_conformance.hardware.nccl import Bandwidth
-from gpu_conformance.hardware.nodes import Described
-from gpu_conformance.hardware.nvidia_smi import Smi
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.violations import Observation, Violation
+from gpu_conformance.rules.hardware import Broken, NotRun, Unreadable, dcgm, ending
+from gpu_conformance.rules.hardware.nccl import Bandwidth
+from gpu_conformance.rules.hardware.nodes import Described
+from gpu_conformance.rules.hardware.nvidia_smi import Smi
 
 NODES_SHOWN = 20
 

@@ -7,13 +7,12 @@ from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Obj
 from gpu_conformance.kube.requests import requests
 from gpu_conformance.kube.scope import RUN, Scope
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.work import Priority
 
 
 def priority_class(scope: Scope, priority: Priority, template: Obj) -> str:
     """Made once for the run."""
-    __tracebackhide__ = True
     api, run = scope.cluster.api, scope.cluster.run_id
     name = f"gc-{run}-{priority.name.lower()}"
     if not api.get(PRIORITY_CLASS, name):
@@ -24,21 +23,18 @@ def priority_class(scope: Scope, priority: Priority, template: Obj) -> str:
 
 
 def runtime_class(scope: Scope, overhead: Mapping[str, str], template: Obj) -> str:
-    __tracebackhide__ = True
     made = scope.create(RUNTIME_CLASS.new(scope.name("runtime"), handler="runc", overhead={"podFixed": dict(overhead)}))
     _await(scope, made, template["spec"] | {"runtimeClassName": objects.name(made)})
     return objects.name(made)
 
 
 def limit_range(scope: Scope, defaults: Mapping[str, str], template: Obj) -> None:
-    __tracebackhide__ = True
     limits = [{"type": "Container", "defaultRequest": dict(defaults)}]
     made = scope.create(LIMIT_RANGE.new(scope.name("defaults"), scope.namespace, spec={"limits": limits}))
     _await(scope, made, template["spec"], lambda pod: defaults.keys() <= requests(pod).keys())
 
 
 def _await(scope: Scope, made: Obj, spec: Obj, shows_in: Callable[[Obj], bool] = bool) -> None:
-    __tracebackhide__ = True
     probe = POD.new(scope.name("probe"), scope.namespace, spec=spec)
 
     def unknown() -> list[str]:
@@ -49,4 +45,4 @@ def _await(scope: Scope, made: Obj, spec: Obj, shows_in: Callable[[Obj], bool] =
                 raise
             return [error.message]
 
-    eventually(no_faults(f"{objects.title(made)} is known", scope.cluster.cache, unknown, polls=True))
+    eventually(no_errors(f"{objects.title(made)} is known", scope.cluster.cache, unknown, polls=True))

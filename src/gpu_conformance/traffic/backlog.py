@@ -72,7 +72,6 @@ class Backlog:
     @contextlib.contextmanager
     def submitted(self, pods: int) -> Iterator[None]:
         """Sends the work as fast as the API server takes it. What is left when the block ends is deleted."""
-        __tracebackhide__ = True
         queues = self._working_queues()
         with self._cache.listening(self._hear):
             try:
@@ -89,7 +88,6 @@ class Backlog:
 
     def settle(self) -> None:
         """Waits until no GPU is free, no pod waits, or the scheduler has bound nothing for as long as it may take."""
-        __tracebackhide__ = True
         unbound = Countdown(lambda: len(self._sent) - len(self._bound))
 
         def look() -> Seen:
@@ -126,7 +124,6 @@ class Backlog:
 
     def drain(self) -> None:
         """Deletes each workload once it has run whole, until all have."""
-        __tracebackhide__ = True
         while self._present:
             count_down("the freed GPUs go to waiting work", self._cache, self._until_next_wave, self._state)
             with self._cache.changed:
@@ -144,7 +141,6 @@ class Backlog:
 
     def _working_queues(self) -> list[Queue | None]:
         """Equal parts of the fleet. A pod on the newest node shows that the scheduler knows it, and each queue."""
-        __tracebackhide__ = True
         scheduler, queues = self._scheduler, list[Queue | None]([None])
         if Feature.QUOTA in self._component.features:
             queues = [scheduler.queue(self._fleet.gpus // QUEUES) for _ in range(QUEUES)]
@@ -163,7 +159,6 @@ class Backlog:
 
     def _send(self, workload: Workload) -> None:
         """Past the scope, which would keep a copy of each pod and delete them one at a time."""
-        __tracebackhide__ = True
         self._present[workload.name] = workload
         submit = operations.Submit(workload.name, workload.work, workload.submission.queue)
         self._scheduler.scope.cluster.record(submit, "", "")
@@ -230,7 +225,6 @@ class Backlog:
 
 @contextlib.contextmanager
 def on_new_nodes(scheduler: Scheduler, nodes: int, pods: int) -> Iterator[Backlog]:
-    __tracebackhide__ = True
     with stand_in_nodes(scheduler, nodes) as fleet, (backlog := Backlog(scheduler, fleet)).submitted(pods):
         yield backlog
 

@@ -16,7 +16,6 @@ T = TypeVar("T")
 
 def for_each(action: Callable[[T], object], items: Iterable[T]) -> None:
     """Side by side, in about the order given. The first error drops the items that have not begun."""
-    __tracebackhide__ = True
     threads = ThreadPoolExecutor(THREADS)
     try:
         for _ in threads.map(action, items):
@@ -44,7 +43,6 @@ def count_down(expectation: str, cache: Cache, left: Callable[[], float], state:
 
     It polls, because a look after each of many thousand events would cost more than the events do.
     """
-    __tracebackhide__ = True
     countdown = Countdown(left)
 
     def look() -> Seen:

@@ -8,7 +8,6 @@ from gpu_conformance.model.work import Queue, Work
 
 def require_for_work(component: Component, work: Work) -> None:
     """Its device scheme judges the requests, and the component itself which job kinds can be a gang."""
-    __tracebackhide__ = True
     _require(component, Feature.GANG, "Work(gang=True)", work.gang and work.pods > 1)
     _require(component, Feature.QUOTA, "Work(queue=...)", work.queue and not work.queue.is_unlimited)
     _require(component, Feature.GANG_MINIMUM, "Work(minimum=...)", work.minimum)
@@ -19,7 +18,6 @@ def require_for_work(component: Component, work: Work) -> None:
 
 
 def require_for_queue(component: Component, queue: Queue) -> None:
-    __tracebackhide__ = True
     _require(component, Feature.QUOTA, "a queue", not queue.is_unlimited or Feature.QUOTA not in component.features)
     _require(component, Feature.QUEUE_TREES, "a queue with a parent", queue.parent or queue.is_parent)
     _require(component, Feature.QUEUE_PRIORITY, "a queue with a priority", queue.priority is not None)
@@ -37,7 +35,6 @@ def _of_domains(component: Component) -> Feature:
 
 
 def _require(component: Component, feature: Feature, what: str, is_used: object) -> None:
-    __tracebackhide__ = True
     if is_used and feature not in component.features:
         raise CannotRun(f"{component.name} cannot express {what}; the check should name needs=Feature.{feature.name}")
     if is_used and feature in component.config.turned_off:

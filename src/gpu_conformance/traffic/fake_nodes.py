@@ -17,7 +17,7 @@ from gpu_conformance.fakenode.inventory import HARDWARE, Hardware, hardware_of
 from gpu_conformance.kube import features, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
@@ -45,14 +45,12 @@ class FakeNodes:
 
     def use_scheme(self, names: Sequence[str], scheme: Scheme) -> None:
         """Makes the nodes offer as many of the scheme's devices as they had cards."""
-        __tracebackhide__ = True
         if scheme.fake_plugin or scheme.layout:
             self.change({name: self._with_scheme(scheme, self.hardware(name)) for name in names})
         self.scheme = scheme
 
     def restore(self, *, wait: bool = True, keep_scheme: Scheme | None = None) -> None:
         """With `keep_scheme`, the nodes keep that scheme, and must be restored once more."""
-        __tracebackhide__ = True
         self.scheme = keep_scheme or self._usual_scheme
         self._touch_pods_of_recreated_nodes()
         wanted = {}
@@ -70,7 +68,6 @@ class FakeNodes:
 
     def alter(self, name: str, *, cards: int | None = None, unhealthy: int | None = None, **hardware: Any) -> None:
         """Changes one node: loses or returns cards, makes some unhealthy, or sets any field of `Hardware`."""
-        __tracebackhide__ = True
         altered = replace(self.hardware(name), **hardware)
         if altered.allocation_fails and self.scheme is dra.DRA:
             raise CannotRun("a kubelet keeps trying a claim that it cannot prepare, so the pod does not fail")
@@ -79,44 +76,37 @@ class FakeNodes:
 
     def offer_as(self, name: str, devices: str, count: int) -> None:
         """Gives one node another scheme than the pool's, with this many devices."""
-        __tracebackhide__ = True
         first = hardware_of(self._before.get(name) or self.node(name)) or self.hardware(name)
         self.change({name: self._with_scheme(find(devices, SELECTABLE, "offer_as"), first.with_cards(count))})
 
     def partition(self, name: str, *cards: Sequence[str], model: str = "h100") -> None:
         """Gives a node one card for each list of MIG profiles, under the strategy `mixed`. An empty one stays whole."""
-        __tracebackhide__ = True
         self.change({name: layouts.partitioned(replace(self.hardware(name), layout=MIG.layout), cards, model)})
 
     def limit_pods(self, name: str, room: int) -> None:
         """Lowers a stand-in node's limit of pods, to leave room for this many more. A real kubelet keeps its own."""
-        __tracebackhide__ = True
         if not self._cluster.can(Ability.REAL_KUBELET):
             pods = self._cluster.cache.lookup(POD, objects.node_of, name)
             limit = sum(map(objects.occupies_node, pods)) + room
             self._patch(name, {"status": {"allocatable": {"pods": str(limit)}}})
 
     def label(self, name: str, labels: dict[str, str | None]) -> None:
-        __tracebackhide__ = True
         self._labels |= set(labels)
         self._patch(name, {"metadata": {"labels": labels}})
 
     def taint(self, name: str, effect: str | None) -> Obj:
         """Sets the case's one taint, or with None lifts it. Returns its toleration."""
-        __tracebackhide__ = True
         taints = [each for each in objects.dig(self.node(name), "spec", "taints", default=()) if each["key"] != TAINT]
         taints += [{"key": TAINT, "effect": effect}] if effect else []
         self._patch(name, {"spec": {"taints": taints}})
         return {"key": TAINT, "operator": "Exists"}
 
     def cordon(self, name: str, cordoned: bool = True) -> None:
-        __tracebackhide__ = True
         self._patch(name, {"spec": {"unschedulable": cordoned}})
 
     @contextlib.contextmanager
     def absent(self, name: str) -> Iterator[None]:
         """Deletes a stand-in node. When the block ends it registers again, without the components' annotations."""
-        __tracebackhide__ = True
         if not self._cluster.can(Ability.RECREATE) or self.scheme is dra.DRA:
             raise CannotRun("only a stand-in node of the embedded target registers again, and not under DRA")
         node, cache = self.node(name), self._cluster.cache
@@ -139,7 +129,7 @@ class FakeNodes:
                     [] if objects.uid(cache.get(NODE, name) or node) == objects.uid(made) else ["the watch is behind"]
                 )
 
-            eventually(no_faults(f"node {name} is back", cache, unknown))
+            eventually(no_errors(f"node {name} is back", cache, unknown))
         self.change({name: self.hardware(name)})
 
     def hardware(self, name: str) -> Hardware:
@@ -178,7 +168,6 @@ class FakeNodes:
         return [f"{name}: {each}" for each in missing]
 
     def _patch(self, name: str, change: Obj, operation: Operation | None = None) -> None:
-        __tracebackhide__ = True
         if not self._cluster.can(Ability.FAKE_NODES):
             raise OutOfReach(Ability.FAKE_NODES.value)
         self._before.setdefault(name, self.node(name))
@@ -189,11 +178,10 @@ class FakeNodes:
             def stale() -> list[str]:
                 return ["the watch is behind"] if int(self.node(name)["metadata"]["resourceVersion"]) < version else []
 
-            eventually(no_faults(f"the change of {name} shows", self._cluster.cache, stale))
+            eventually(no_errors(f"the change of {name} shows", self._cluster.cache, stale))
         self._known_at = time.monotonic() + self._cluster.limits.hold / 2
 
     def change(self, wanted: dict[str, Hardware], *, wait: bool = True) -> None:
-        __tracebackhide__ = True
         for name, hardware in wanted.items():
             healthy, text = sum(card.healthy for card in hardware.cards), hardware.to_json()
             operation = ChangeHardware(name, len(hardware.cards), healthy, hardware.memory, text)
@@ -203,7 +191,7 @@ class FakeNodes:
             return [each for name, hardware in wanted.items() for each in self._unpublished(name, hardware)]
 
         if wanted and wait:
-            eventually(no_faults("the nodes show their new hardware", self._cluster.cache, unpublished))
+            eventually(no_errors("the nodes show their new hardware", self._cluster.cache, unpublished))
             self._known_at = time.monotonic() + self._cluster.limits.hold / 2
             eventually(self._component.knows_nodes(self._cluster), self._cluster.limits.usage)
             self._on_new_hardware()

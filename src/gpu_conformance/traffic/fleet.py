@@ -33,7 +33,6 @@ class Fleet:
 @contextlib.contextmanager
 def stand_in_nodes(scheduler: Scheduler, count: int) -> Iterator[Fleet]:
     """Makes new nodes of eight GPUs the scheduler's pool, and removes them when the block ends, however it ends."""
-    __tracebackhide__ = True
     cluster, component, pool = scheduler.scope.cluster, scheduler.component, scheduler.pool
     prefix, usual, members = scheduler.scope.prefix, pool.nodes, cluster.pools[component.pool]
     fleet = Fleet(tuple(f"{prefix}-node{number}" for number in range(count)), {FLEET: prefix})
@@ -73,7 +72,6 @@ def _node(name: str, fleet: Fleet, scheduler: Scheduler) -> Obj:
 
 
 def _remove(fleet: Fleet, scheduler: Scheduler) -> None:
-    __tracebackhide__ = True
     api, cache = scheduler.scope.cluster.api, scheduler.scope.cluster.cache
 
     def strays() -> list[Obj]:

@@ -15,7 +15,7 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Priority, Work
 from gpu_conformance.traffic import admission
@@ -50,7 +50,7 @@ class Holders:
             return [node for node in hopeful if now - failing_since.get(node, now) <= limits.start_failure]
 
         with contextlib.suppress(Violated):
-            eventually(no_faults("a test pod starts", self._cluster.cache, unsettled, polls=True), limits.timer / 2)
+            eventually(no_errors("a test pod starts", self._cluster.cache, unsettled, polls=True), limits.timer / 2)
         api, waiting = self._cluster.api, self._waiting()
         return {node: starts.failure_with_events(api, pod) or describe.pod_line(pod) for node, pod in waiting.items()}
 

@@ -17,7 +17,7 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.kube.requests import requests
-from gpu_conformance.kube.waits import Condition, no_faults
+from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.work import Work
 from gpu_conformance.traffic.fake_nodes import FakeNodes
@@ -120,7 +120,7 @@ class Pool:
                     )
             return found
 
-        return no_faults("every GPU node offers its GPUs", self._cluster.cache, faults).named("is_advertised")
+        return no_errors("every GPU node offers its GPUs", self._cluster.cache, faults).named("is_advertised")
 
     def require(self, *, nodes: int = 1, gpus: int = 1, alike: bool = False) -> None:
         """Does not run the case unless the pool has this many nodes, each with this many GPUs."""
@@ -143,7 +143,6 @@ class Pool:
 
     def reshape(self, *cards: int, **hardware: Any) -> list[str]:
         """Narrows the pool to one node for each number, with that many cards. `hardware` may set `memory`, in MiB."""
-        __tracebackhide__ = True
         sizes = dict(zip(self.use(len(cards)), cards, strict=True))
         changed = {name: replace(self.hardware(name), **hardware) for name in sizes}
         self.fake.change({name: layouts.with_devices(changed[name], size) for name, size in sizes.items()})
@@ -159,7 +158,6 @@ class Pool:
 
     def restore(self, *, wait: bool = True, keep_scheme: Scheme | None = None) -> None:
         """Gives the pool all its nodes again, as they were before the case."""
-        __tracebackhide__ = True
         self.nodes = list(self._all)
         self.fake.restore(wait=wait, keep_scheme=keep_scheme)
 

@@ -12,7 +12,7 @@ from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import NAMESPACE, Obj
 from gpu_conformance.kube.scope import Scope, rejection_of
-from gpu_conformance.kube.waits import Condition, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Problem
@@ -43,7 +43,6 @@ class QueueAdmin:
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
         """A queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
-        __tracebackhide__ = True
         queue = Queue(self.scope.name("q"), quota, quota if limit is None else limit, **options)
         require_for_queue(self.component, queue)
         if create:
@@ -55,7 +54,6 @@ class QueueAdmin:
 
         Its first use may name `cpu` and `memory`, for work that asks for them.
         """
-        __tracebackhide__ = True
         if Feature.QUOTA in self.component.features and not self._default_queue:
             if isinstance(self.component, Admission):  # it does not look at the nodes, so only its quota can refuse
                 self._default_queue = self.queue(self.pool.gpus, resources=dict.fromkeys(resources, "1P"))
@@ -65,7 +63,6 @@ class QueueAdmin:
 
     def create_queue(self, queue: Queue, *, without: str = "") -> None:
         """Creates what is missing of the queue. With `without`, leaves out that kind and does not wait."""
-        __tracebackhide__ = True
         self.queues[queue.name] = queue
         with self._cluster.performing(operations.CreateQueue(queue, without)):
             for manifest in self._missing(queue):
@@ -75,7 +72,6 @@ class QueueAdmin:
                 eventually(self.queue_is_ready(queue))
 
     def edit_queue(self, queue: Queue, **changes: Any) -> Queue:
-        __tracebackhide__ = True
         edited = replace(queue, **changes)
         require_for_queue(self.component, edited)
         with self._cluster.performing(operations.EditQueue(edited)):
@@ -122,14 +118,12 @@ class QueueAdmin:
         return self.component.add_flavor_without_topology(self.scope, queue, self.context)
 
     def add_admission_check(self, queue: Queue) -> object:
-        __tracebackhide__ = True
         if not isinstance(self.component, Admission):
             raise CannotRun(f"{self.component.name} has no admission checks")
         return self.component.add_admission_check(self.scope, queue)
 
     def add_shard(self, *nodes: str) -> str:
         """Gives these nodes a scheduler of their own. Returns its name, for `queue(shard=...)`."""
-        __tracebackhide__ = True
         if not isinstance(self.component, Shards):
             raise CannotRun(f"{self.component.name} has no shards")
         name = self.scope.name("s")
@@ -140,18 +134,16 @@ class QueueAdmin:
 
     def limit_namespace(self, *, memory: int) -> None:
         """In MiB of GPU memory, by a ResourceQuota."""
-        __tracebackhide__ = True
         if not isinstance(self.component, NamespaceQuotas):
             raise CannotRun(f"{self.component.name} reads no ResourceQuota")
         self.component.limit_namespace(self.scope, memory)
 
     def queue_is_ready(self, queue: Queue) -> Condition:
         errors = functools.partial(self._queues.queue_errors, self._cache, queue, self.context)
-        return no_faults(f"queue {queue.name} is ready", self._cache, errors).named("queue_is_ready", queue.name)
+        return no_errors(f"queue {queue.name} is ready", self._cache, errors).named("queue_is_ready", queue.name)
 
     def create(self, manifest: Obj) -> Obj:
         """Creates a valid object. A webhook gets a moment to learn of what the object refers to."""
-        __tracebackhide__ = True
 
         def refusals() -> list[str]:
             return (
@@ -160,7 +152,7 @@ class QueueAdmin:
                 else []
             )
 
-        is_accepted = no_faults(f"{objects.title(manifest)} is accepted", self._cache, refusals, polls=True)
+        is_accepted = no_errors(f"{objects.title(manifest)} is accepted", self._cache, refusals, polls=True)
         eventually(is_accepted.named("accepted", objects.name(manifest)))
         return self.scope.created[-1]
 

@@ -53,7 +53,6 @@ class Scheduler:
 
         `placed_by` hands the pods to a second component too. `hold_back` keeps the last pods for `submit_rest`.
         """
-        __tracebackhide__ = True
         submission = self.submitter.prepare(work)
         if placed_by:
             placed_by.component.configure_pod(replace(submission, queue=placed_by.default_queue()))
@@ -64,7 +63,6 @@ class Scheduler:
 
     def submit_without_queue(self, work: Work) -> Workload:
         """As someone would who has never heard of the component."""
-        __tracebackhide__ = True
         name = self.scope.name(work.name)
         submission = Submission(
             name, self.admin.context, work, None, self.submitter.template(work, {WORK: name}, self.pool.nodes)
@@ -77,7 +75,6 @@ class Scheduler:
 
     def submit_group(self, *members: Work) -> list[Workload]:
         """Pods of different shapes that must be admitted together."""
-        __tracebackhide__ = True
         if not isinstance(component := self.component, Admission):
             raise CannotRun(f"{component.name} admits no groups")
         group, submissions = self.scope.name("group"), [*map(self.submitter.prepare, members)]
@@ -87,7 +84,6 @@ class Scheduler:
 
     def run(self, work: Work) -> Workload:
         """Submits the work and waits until it runs."""
-        __tracebackhide__ = True
         workload = self.submit(work)
         eventually(workload.is_running)
         workload.should_be_running = True
@@ -95,7 +91,6 @@ class Scheduler:
 
     def expect_refused(self, work: Work) -> Workload:
         """Submits the work, and shows that the component has seen it, refuses it, and gives it nothing."""
-        __tracebackhide__ = True
         workload = self.submit(work)
         try:
             eventually(workload.is_refused)
@@ -110,7 +105,6 @@ class Scheduler:
 
     def fill(self, nodes: Sequence[str] | None = None, *, leave: int = 0, **work: Any) -> list[Workload]:
         """Runs one pod on each node that takes all its GPUs but `leave`."""
-        __tracebackhide__ = True
         fillers = [*map(self.submit, self.pool.filling(Work(**work), nodes, leave))]
         for filler in fillers:
             eventually(filler.is_running)
@@ -131,7 +125,6 @@ class Scheduler:
 
     def run_foreign(self, work: Work, node: str) -> Workload:
         """Runs pods that this component knows nothing of, bound as another scheduler would bind them."""
-        __tracebackhide__ = True
         name = self.scope.name("foreign")
         template = self.submitter.template(work, registry.opt_out_labels() | {WORK: name}, [node])
         if self.submitter.scheme_of(work) is not DRA:  # a claim needs a real scheduler, so the stock one takes that pod
@@ -143,7 +136,6 @@ class Scheduler:
 
     def default_requests(self, **resources: str) -> None:
         """From now on, a LimitRange gives these to each container that does not ask for them."""
-        __tracebackhide__ = True
         admission.limit_range(self.scope, resources, self.submitter.template(Work(gpus=0), {}, self.pool.nodes))
 
     def catch_up(self) -> None:
@@ -151,7 +143,6 @@ class Scheduler:
 
         Use it where there is no refusal to wait for, as when work is promised the GPUs of a Terminating pod.
         """
-        __tracebackhide__ = True
         self.run(Work(gpus=0, name="marker"))
 
     def dry_run(self, work: Work, beside: "Scheduler") -> Obj:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.waits import Condition, no_faults
+from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import QueueDemand
 from gpu_conformance.model.violations import Problem
@@ -29,7 +29,6 @@ class Shares:
         self._cache = scheduler.scope.cluster.cache
 
     def queue(self, weight: int, *, quota: int = 0, parent: Queue | None = None, is_parent: bool = False) -> Queue:
-        __tracebackhide__ = True
         if not self._top and self._component.has(Feature.NESTED_WEIGHTS):
             self._top = self._scheduler.queue(self._pool.gpus, is_parent=True)
         above, limit = parent or self._top, self._pool.gpus
@@ -38,7 +37,6 @@ class Shares:
 
     def demand(self, queue: Queue, gpus: int) -> None:
         """Pods of one GPU, replaced when evicted. Each is a job: Volcano reclaims only up to a job's minimum."""
-        __tracebackhide__ = True
         if not self._demand:
             self._confine()
         work = Work(kind="deployment", queue=queue, priority=Priority.LOW)
@@ -56,19 +54,18 @@ class Shares:
         def evicted() -> list[str]:
             return [f"pod {name} was evicted" for name in sorted(now - self.running(*queues))]
 
-        return no_faults("the queues keep their running pods", self._cache, evicted).named("keep_their_pods")
+        return no_errors("the queues keep their running pods", self._cache, evicted).named("keep_their_pods")
 
     @property
     def are_fair(self) -> Condition:
         def faults() -> list[str]:
             return list(self._faults(self._top, self._pool.gpus))
 
-        fair = no_faults("each queue has its fair share", self._cache, faults)
+        fair = no_errors("each queue has its fair share", self._cache, faults)
         return fair.named("fair-share", *(each.name for each in self._queues))
 
     def _confine(self) -> None:
         """Leaves just the pool's GPUs to be divided: an idle queue lends them, or one claims all others."""
-        __tracebackhide__ = True
         scheduler, pool = self._scheduler, self._pool
         if self._top:
             scheduler.queue(pool.gpus - sum(each.quota for each in self._children(self._top)), parent=self._top)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from gpu_conformance.adapter.scheduling import Gangs
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.devices.selectable import ASKABLE, find
+from gpu_conformance.devices.selectable import REQUESTABLE, find
 from gpu_conformance.errors import CannotRun, OutOfReach
 from gpu_conformance.jobkinds import known, podspec
 from gpu_conformance.kube import features, objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.scope import CASE, rejection_of
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import WORK, Submission, Work
@@ -36,7 +36,6 @@ class Submitter:
 
     def prepare(self, work: Work, name: str = "") -> Submission:
         """The work with this component's pod template, not yet sent."""
-        __tracebackhide__ = True
         require_for_work(self.component, work)
         if self._cluster.pod_options.resources and (work.resources or work.pod_resources or work.overhead):
             raise OutOfReach("it sizes its own pods, and pods.cpu or pods.memory sizes them all")
@@ -67,7 +66,6 @@ class Submitter:
         self, submission: Submission, manifests: list[Obj] | None = None, *, may_be_rejected: bool = False
     ) -> Workload:
         """Submits what `prepare` gave."""
-        __tracebackhide__ = True
         manifests = self.manifests(submission) if manifests is None else manifests
         workload = Workload(self.component, self.scope, submission)
         self.workloads.append(workload)
@@ -94,7 +92,6 @@ class Submitter:
 
     def clear(self, *, force: bool = False) -> None:
         """Deletes the case's objects, and any record that the component has orphaned: it would keep its queue."""
-        __tracebackhide__ = True
         self.scope.clear(force=force, before_the_rest=lambda: self.component.await_release(self.scope))
         for kind in [kind for kind in self.component.kinds if kind.namespaced]:
             for record in self._cache.items(kind, self.scope.namespace):
@@ -110,14 +107,13 @@ class Submitter:
         return template
 
     def scheme_of(self, work: Work) -> Scheme:
-        scheme = find(work.devices, ASKABLE, "Work") if work.devices else self.pool.scheme
+        scheme = find(work.devices, REQUESTABLE, "Work") if work.devices else self.pool.scheme
         if work.request and scheme is not DRA:
             raise CannotRun("Work(request=...) needs the devices dra")
         return scheme
 
     def _offer(self, workload: Workload, manifest: Obj) -> None:
         """A webhook that has not yet heard of a new queue has given no verdict on the work, so it is asked again."""
-        __tracebackhide__ = True
 
         def outdated() -> list[str]:
             reason = workload.rejection = rejection_of(lambda: workload.objects.append(self.scope.create(manifest)))
@@ -125,4 +121,4 @@ class Submitter:
             return [reason] if reason and self.component.is_outdated(self._cache, workload.submission, reason) else []
 
         if outdated():
-            eventually(no_faults("the webhook has heard of the queue", self._cache, outdated, polls=True))
+            eventually(no_errors("the webhook has heard of the queue", self._cache, outdated, polls=True))

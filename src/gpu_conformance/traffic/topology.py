@@ -25,12 +25,10 @@ class Topology:
 
     def arrange(self, *racks: str | None) -> Queue:
         """One for each node, as `RACK` or `BLOCK/RACK`. Returns a roomy queue for work that heeds them."""
-        __tracebackhide__ = True
         self._assign(dict(zip(self._pool.use(len(racks)), racks, strict=True)))
         return self._scheduler.queue(4 * self._pool.gpus, is_unlimited=True, levels=(self.block, self.rack))
 
     def move(self, node: str, rack: str | None) -> None:
-        __tracebackhide__ = True
         self._assign({node: rack})
 
     def racks_of(self, workload: Workload) -> dict[str, int]:
@@ -38,7 +36,6 @@ class Topology:
         return dict(sorted(Counter(self._pool.labels(node).get(self.rack, "none") for node in workload.nodes).items()))
 
     def _assign(self, racks: dict[str, str | None]) -> None:
-        __tracebackhide__ = True
         changed = {node: tuple(f"x/{rack}".split("/")[-2:]) if rack else () for node, rack in racks.items()}
         self._paths = {node: path for node, path in (self._paths | changed).items() if path}
         # The labels come first. The rules read those, and a component that reads its own objects may act at once.
@@ -47,7 +44,6 @@ class Topology:
         self._describe(self._component.domain_manifests(self._scheduler.admin.context, self._paths))
 
     def _describe(self, manifests: list[Obj]) -> None:
-        __tracebackhide__ = True
         scope, wanted = self._scheduler.scope, {objects.name(each): each for each in manifests}
         for name, manifest in wanted.items():
             if name not in self._made:

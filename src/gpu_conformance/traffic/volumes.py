@@ -5,7 +5,7 @@ from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.keys import HOSTNAME, SELECTED_NODE
 from gpu_conformance.kube.kinds import CLAIM, CSI_NODE, STORAGE_CLASS, VOLUME, Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import Condition, Seen, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors
 from gpu_conformance.model.operations import DeleteClaim, Provision
 from gpu_conformance.traffic.pool import Pool
 
@@ -34,7 +34,6 @@ class VolumeClaim:
 
     def fail(self) -> None:
         """Gives up as a real provisioner does: by removing the selected node, which asks for another try."""
-        __tracebackhide__ = True
         with self._scope.cluster.performing(Provision(self.name, succeeds=False)):
             patched = self._scope.cluster.api.patch(
                 self._manifest, {"metadata": {"annotations": {SELECTED_NODE: None}}}
@@ -47,7 +46,7 @@ class VolumeClaim:
                 ]
                 return ["the watch is behind"] if versions[0] < versions[1] else []
 
-            eventually(no_faults("the failure shows", self._cache, stale))
+            eventually(no_errors("the failure shows", self._cache, stale))
 
     def provision(self) -> None:
         here = {"key": HOSTNAME, "operator": "In", "values": [self._pool.hostname(self.node)]}

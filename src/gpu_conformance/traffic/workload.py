@@ -10,19 +10,19 @@ from gpu_conformance.adapter.registry import devices
 from gpu_conformance.adapter.scheduling import Gangs, Scheduling
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.fakenode.inventory import hardware_of
-from gpu_conformance.hardware import nvidia_smi
 from gpu_conformance.jobkinds.kind import template_of
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.kube.scope import Scope, end_pod, rejection_of
-from gpu_conformance.kube.waits import Condition, Seen, eventually, no_faults, no_violations
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors, no_violations
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.script import EXIT_CODE
 from gpu_conformance.model.violations import Facts, as_facts
 from gpu_conformance.model.work import Queue, Submission
 from gpu_conformance.rules.facts import work_facts
+from gpu_conformance.rules.hardware import nvidia_smi
 from gpu_conformance.traffic.pods import WorkloadPods
 
 
@@ -163,7 +163,7 @@ class Workload:
             return [f"{objects.title(each)} remains" for each in records if objects.uid(each) not in own]
 
         expectation = f"{self._component.name} has no record of {self}"
-        return no_faults(expectation, self._cache, traces).named("has_left_no_trace", self.name)
+        return no_errors(expectation, self._cache, traces).named("has_left_no_trace", self.name)
 
     @property
     def has_correct_status(self) -> Condition:
@@ -201,7 +201,6 @@ class Workload:
 
         `trigger_requeue=False` leaves out the help that some schedulers need to look at waiting pods again.
         """
-        __tracebackhide__ = True
         self.should_be_running = False
         with self._cluster.performing(operations.Delete(self.name)):
             for obj in reversed(self.objects):
@@ -216,7 +215,6 @@ class Workload:
 
     def orphan(self) -> None:
         """Deletes its job with `--cascade=orphan`, and then its pods."""
-        __tracebackhide__ = True
         api, job, self.should_be_running = self._cluster.api, self.objects[-1], False
         with self._cluster.performing(operations.Orphan(self.name)):
             api.delete(job, cascade="Orphan")
@@ -230,7 +228,6 @@ class Workload:
 
     def force_delete(self) -> None:
         """Ends the pods that stay Terminating."""
-        __tracebackhide__ = True
         with self._cluster.performing(operations.ForceDelete(self.name)):
             for pod in self.pods:
                 end_pod(self._cluster.api, pod)
@@ -239,7 +236,6 @@ class Workload:
 
     def lose_a_pod(self, wait: bool = True) -> str:
         """Deletes one running pod, and returns its name. With `wait`, it returns only once the pod has gone."""
-        __tracebackhide__ = True
         self.remove(pod := self.running[0])
         uid = objects.uid(pod)
         if wait:
@@ -255,7 +251,6 @@ class Workload:
 
     def end(self, pod: Obj, exit_code: int = 0) -> None:
         """Makes one running pod succeed or fail, and waits until it has."""
-        __tracebackhide__ = True
         if not self.work.ends_on_request:
             raise BadInput("only a pod of Work(ends_on_request=True) can be made to end")
         self.should_be_running, uid = False, objects.uid(pod)
@@ -300,7 +295,6 @@ class Workload:
 
     def devices(self) -> dict[str, list[str]]:
         """With the command `SHOW_CARDS`, on a real kubelet: the cards of each container, by `pod/container`."""
-        __tracebackhide__ = True
         seen: dict[str, list[str]] = {}
         counts_variable = not self._cluster.can(Ability.REAL_GPUS) and not self.work.env
 
@@ -314,7 +308,7 @@ class Workload:
                     missing += [] if re.search(r"^cards:.*\n", log, re.M) else [f"{key} has not printed its cards"]
             return missing
 
-        eventually(no_faults(f"{self} prints its devices", self._cache, silent, polls=True))
+        eventually(no_errors(f"{self} prints its devices", self._cache, silent, polls=True))
         return seen
 
     def _set_suspended(self, operation: operations.Operation, *, on: bool) -> None:

@@ -28,96 +28,84 @@ CHECK_THE_EXPORTER = "Read the log of its DCGM exporter."
 )
 def test_container_sees_exactly_its_cards(probes):
     """On every node, a container that asks for one GPU MUST see exactly one."""
-
-    def faults(cards):
-        if len(cards) != 1 or cards == ["all"]:
-            return [f"gives one GPU to a container, and it sees {cards}"]
-        return []
-
-    probes.cards_of_one_gpu().expect_no(faults, then=CHECK_THE_TOOLKIT)
+    probes.cards_of_one_gpu().expect("one-card-visible", then=CHECK_THE_TOOLKIT)
 
 
 @pytest.mark.smoke
 @pytest.mark.check("GPU-002", **HARDWARE, source=FEATURE_DISCOVERY)
 def test_nvidia_smi_agrees_with_the_node(probes):
     """What nvidia-smi shows MUST agree with the node's capacity and labels."""
-    probes.nvidia_smi().expect_no(
-        lambda smi: smi.disagreements(), then="Read the logs of its device plugin and of GPU feature discovery."
+    probes.nvidia_smi().expect(
+        "nvidia-smi-agrees", then="Read the logs of its device plugin and of GPU feature discovery."
     )
 
 
 @pytest.mark.check("GPU-003", level="SHOULD", **HARDWARE)
 def test_similar_nodes_have_the_same_driver(probes):
     """Nodes of the same kind SHOULD have the same driver."""
-    probes.nvidia_smi().expect_no(lambda smi: smi.unusual_driver(), then=REPLACE)
+    probes.nvidia_smi().expect("same-driver", then=REPLACE)
 
 
 @pytest.mark.check("GPU-004", **HARDWARE, source=DCGM)
 def test_no_uncorrected_errors(probes):
     """A GPU MUST have no uncorrected memory error, no pending reset or repair, and no hardware slowdown."""
-    probes.nvidia_smi().expect_no(lambda smi: smi.card_faults(), then=REBOOT)
+    probes.nvidia_smi().expect("healthy-cards", then=REBOOT)
 
 
 @pytest.mark.check("GPU-005", needs=Ability.REAL_GPUS, **HARDWARE, source=GETTING_STARTED)
 def test_cuda_runs(probes):
     """A small CUDA program MUST run on every node."""
-    probes.cuda().expect_no(lambda printed: printed.cuda_faults(), then=CHECK_THE_TOOLKIT)
+    probes.cuda().expect("cuda-runs", then=CHECK_THE_TOOLKIT)
 
 
 @pytest.mark.smoke
 @pytest.mark.check("GPU-006", level="SHOULD", supports="accelerator_metrics", needs=Ability.REAL_KUBELET, **HARDWARE)
 def test_dcgm_has_metrics_for_each_card(health):
     """DCGM exporter SHOULD have metrics for each card of its node."""
-    health.exporters().expect_no(lambda exporter: exporter.faults(), then=CHECK_THE_EXPORTER)
+    health.exporters().expect("exports-its-cards", then=CHECK_THE_EXPORTER)
 
 
 @pytest.mark.check("GPU-007", level="SHOULD", supports="accelerator_metrics", needs=Ability.REAL_KUBELET, **HARDWARE)
 def test_dcgm_names_the_real_cards(probes, health):
     """The cards in a node's DCGM metrics SHOULD be those that nvidia-smi shows there."""
     health.require_exporters()
-
-    def faults(smi):
-        return [f"has no metrics for {card}" for card in sorted(smi.uuids - health.exported_cards(smi.name))]
-
-    probes.nvidia_smi().expect_no(faults, then=CHECK_THE_EXPORTER)
+    health.exporters_beside(probes.nvidia_smi()).expect("exports-every-card", then=CHECK_THE_EXPORTER)
 
 
 @pytest.mark.check("GPU-008", level="SHOULD", **HARDWARE)
 def test_similar_nodes_have_the_same_firmware(probes):
     """The cards of nodes of the same kind SHOULD have the same firmware."""
-    probes.nvidia_smi().expect_no(lambda smi: smi.unusual_firmware(), then="Replace the node, or waive this check.")
+    probes.nvidia_smi().expect("same-firmware", then="Replace the node, or waive this check.")
 
 
 @pytest.mark.check("GPU-009", **HARDWARE, source=NVLINK_CHECKS)
 def test_nvlinks_are_up(probes):
     """Every NVLink of every GPU MUST be up."""
-    probes.nvidia_smi().expect_no(lambda smi: smi.link_faults(), then=REBOOT)
+    probes.nvidia_smi().expect("nvlinks-up", then=REBOOT)
 
 
 @pytest.mark.smoke
 @pytest.mark.check("NODE-002", **HARDWARE, source=TROUBLESHOOTING)
 def test_fabric_is_complete(probes):
     """The NVLink fabric of every GPU MUST be complete and healthy, or absent."""
-    probes.nvidia_smi().expect_no(
-        lambda smi: smi.fabric_faults(), then="Check that its Fabric Manager runs, at the driver's version."
-    )
+    probes.nvidia_smi().expect("healthy-fabric", then="Check that its Fabric Manager runs, at the driver's version.")
 
 
 @pytest.mark.check("GPU-010", **HARDWARE, source=DCGM)
 def test_dcgm_diagnostics(probes):
     """Every node MUST pass `dcgmi diag`."""
-    probes.dcgm().expect_no(lambda printed: printed.dcgm_faults(), then=REBOOT)
+    probes.dcgm().expect("dcgm-passes", then=REBOOT)
 
 
 @pytest.mark.check("GPU-011", **HARDWARE, source=NCCL_TESTS)
 def test_all_reduce_within_a_node(probes):
     """NCCL's all-reduce within a node MUST be as fast as the settings ask, and nearly as fast as on its peers."""
-    probes.all_reduce_within_nodes().expect_no(lambda bandwidth: bandwidth.shortfall(), then=REBOOT)
+    probes.all_reduce_within_nodes().expect("enough-bandwidth", then=REBOOT)
 
 
 @pytest.mark.check("GPU-012", **HARDWARE, source=NCCL_TESTS)
 def test_all_reduce_between_nodes(probes):
     """NCCL's all-reduce between two nodes MUST be as fast as the settings ask, and nearly as fast as in other pairs."""
-    probes.all_reduce_between_pairs().expect_no(
-        lambda bandwidth: bandwidth.shortfall(), then="Check its EFA devices, security group and placement group."
+    probes.all_reduce_between_pairs().expect(
+        "enough-bandwidth", then="Check its EFA devices, security group and placement group."
     )

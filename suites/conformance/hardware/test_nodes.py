@@ -14,29 +14,27 @@ FIND_THE_CARD = "Read its device plugin's log and its `dmesg`. If a card is lost
 @pytest.mark.check("NODE-001", **HARDWARE, source=NODE_CHECKS)
 def test_similar_nodes_have_the_same_gpu_count(health):
     """Nodes of the same kind MUST have the same number of GPUs."""
-    health.nodes().expect_no(lambda node: node.fewer_gpus_than_its_peers(), then=FIND_THE_CARD)
+    health.nodes().expect("as-many-gpus-as-peers", then=FIND_THE_CARD)
 
 
 @pytest.mark.smoke
 @pytest.mark.check("NODE-003", level="SHOULD", **HARDWARE)
 def test_gpu_count_matches_the_instance_type(health):
     """An EC2 node SHOULD advertise as many GPUs as its instance type has."""
-    health.nodes().expect_no(lambda node: node.other_gpus_than_its_type(), then=FIND_THE_CARD)
+    health.nodes().expect("gpus-of-its-type", then=FIND_THE_CARD)
 
 
 @pytest.mark.check("NODE-004", **HARDWARE, source=NODE_AGENT)
 def test_conditions(health):
     """A GPU node MUST be Ready, and each condition of EKS's node monitoring agent MUST be True."""
-    health.nodes().expect_no(
-        lambda node: node.failed_conditions(), then="Read its events, and reboot or replace it as the reason says."
-    )
+    health.nodes().expect("good-conditions", then="Read its events, and reboot or replace it as the reason says.")
 
 
 @pytest.mark.check("NODE-005", **HARDWARE, source=EFA)
 def test_efa(health):
     """A node MUST offer all its EFA devices, and at least as many as similar nodes or the settings have."""
-    health.nodes().expect_no(
-        lambda node: node.missing_efa(),
+    health.nodes().expect(
+        "all-efa-devices",
         then="Check the network cards of its launch template, and the EFA device plugin.",
     )
 
@@ -44,12 +42,10 @@ def test_efa(health):
 @pytest.mark.check("NODE-006", level="SHOULD", **HARDWARE)
 def test_topology_labels(health):
     """A node SHOULD have each network topology label that nodes of the same kind have."""
-    health.nodes().expect_no(
-        lambda node: node.missing_topology_labels(), then="Replace it: topology-aware scheduling passes it over."
-    )
+    health.nodes().expect("topology-labels", then="Replace it: topology-aware scheduling passes it over.")
 
 
 @pytest.mark.check("NODE-007", level="SHOULD", **HARDWARE)
 def test_mig_configuration(health):
     """MIG manager SHOULD have finished with each node."""
-    health.nodes().expect_no(lambda node: node.unfinished_mig(), then="Read the log of its nvidia-mig-manager pod.")
+    health.nodes().expect("mig-configured", then="Read the log of its nvidia-mig-manager pod.")

@@ -100,7 +100,6 @@ class GpuOperator(Operands):
 
     def after_reconfiguring(self, cluster: Cluster) -> None:
         """Without automatic upgrades, a node keeps its old driver's pod until that is deleted."""
-        __tracebackhide__ = True
         drivers = [pod for pod in self.pods(cluster.cache) if agent.part_of(pod) == agent.DRIVER]
         replace_pods(cluster, self, drivers)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, Severity, some
+from gpu_conformance.diagnose.finding import Severity, Symptom, some
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence, has_nfd_labels
 from gpu_conformance.diagnose.placement import is_down, unmet_selector
 from gpu_conformance.diagnose.slices import slices_of
@@ -25,7 +25,7 @@ _IMPLIED = [
 ]
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     daemons = [daemon for daemon in view.all(types.DAEMON_SET) if "spec" in daemon]
     workers = [daemon for daemon in daemons if NFD_WORKER.search(objects.name(daemon))]
     operands = [daemon for daemon in daemons if OPERAND.match(objects.name(daemon))]
@@ -38,7 +38,7 @@ def observe(view: View) -> Iterator[Observation]:
             if no_gpu_nodes and not has_nfd_labels(node):
                 yield from _possible_gpu_node(view, node, workers)
         elif is_down(node):
-            yield Observation("node-not-ready", subject, objects.condition_text(objects.condition(node, "Ready")))
+            yield Symptom("node-not-ready", subject, objects.condition_text(objects.condition(node, "Ready")))
         else:
             if objects.labels(node).get(f"{NVIDIA}.deploy.operands") != "false":
                 causes = list(_missing_worker(view, node, workers, sign))
@@ -46,7 +46,7 @@ def observe(view: View) -> Iterator[Observation]:
             yield from _advertising(view, node, sign)
 
 
-def _paused(view: View, node: Obj) -> Iterator[Observation]:
+def _paused(view: View, node: Obj) -> Iterator[Symptom]:
     labels, prefix = objects.labels(node), f"{NVIDIA}.deploy."
     paused = {key.removeprefix(prefix): value for key, value in labels.items() if value.startswith("paused-for-")}
     # An upgrade takes minutes, and the labels do not say when it began.
@@ -54,12 +54,12 @@ def _paused(view: View, node: Obj) -> Iterator[Observation]:
     if labels.get(f"{NVIDIA}-driver-upgrade-state") == "upgrade-failed":
         step = "Read the log of the node's driver pod. Then set the label to upgrade-required."
         evidence = f"its label {NVIDIA}-driver-upgrade-state is upgrade-failed"
-        yield Observation("operands-paused", objects.title(node), evidence, "failed", next_step=step)
+        yield Symptom("operands-paused", objects.title(node), evidence, "failed", next_step=step)
     elif paused:
         reason = min(paused.values())
         step = "Read the log of the node's nvidia-mig-manager pod." if "mig" in reason else ""
         evidence = f"its labels {prefix}* are {reason}, which keeps off {some(sorted(paused), 8)}"
-        yield Observation("operands-paused", objects.title(node), evidence, reason, severity, step)
+        yield Symptom("operands-paused", objects.title(node), evidence, reason, severity, step)
 
 
 def _absence(view: View, daemon: Obj, node: Obj) -> str | None:
@@ -75,21 +75,21 @@ def _absence(view: View, daemon: Obj, node: Obj) -> str | None:
     return "" if view.knows_all(types.POD, objects.namespace(daemon)) else None
 
 
-def _absent(view: View, code: str, node: Obj, daemon: Obj, reason: str, more: str = "") -> Observation:
+def _absent(view: View, code: str, node: Obj, daemon: Obj, reason: str, more: str = "") -> Symptom:
     subject, title = objects.title(node), objects.title(daemon)
     if reason.startswith("taint"):
-        return Observation(code, subject, f"{title} does not tolerate the {reason}{more}", reason)
+        return Symptom(code, subject, f"{title} does not tolerate the {reason}{more}", reason)
     if reason:
         step = "Give the node that label, or correct the DaemonSet's selector in the Helm values."
-        return Observation(code, subject, f"the node does not meet the {reason} of {title}{more}", reason, None, step)
+        return Symptom(code, subject, f"the node does not meet the {reason} of {title}{more}", reason, None, step)
     newer = max(created(node) or "", created(daemon) or "")
     severity = view.severity_by_age(newer, STARTING_SECONDS, "warning")
     step = "Run `kubectl describe` on the DaemonSet: its pod may be refused or unschedulable."
     evidence = f"{title} has no pod here, though no taint or selector stops it"
-    return Observation(code, subject, evidence, "", severity, step)
+    return Symptom(code, subject, evidence, "", severity, step)
 
 
-def _missing_worker(view: View, node: Obj, workers: list[Obj], sign: str) -> Iterator[Observation]:
+def _missing_worker(view: View, node: Obj, workers: list[Obj], sign: str) -> Iterator[Symptom]:
     reasons = [_absence(view, worker, node) for worker in workers]
     if workers and None not in reasons:
         yield _absent(view, "nfd-worker-missing", node, workers[0], reasons[0] or "", f"; it is a GPU node by {sign}")
@@ -98,10 +98,10 @@ def _missing_worker(view: View, node: Obj, workers: list[Obj], sign: str) -> Ite
         taints = some(map(objects.taint_text, objects.untolerated(node, tolerations)))
         if taints and not view.knows_all(types.DAEMON_SET):
             evidence = f"it has no NFD labels, and the taint {taints}, which NFD's worker does not tolerate by default"
-            yield Observation("nfd-worker-missing", objects.title(node), evidence, taints, "warning")
+            yield Symptom("nfd-worker-missing", objects.title(node), evidence, taints, "warning")
 
 
-def _possible_gpu_node(view: View, node: Obj, workers: list[Obj]) -> Iterator[Observation]:
+def _possible_gpu_node(view: View, node: Obj, workers: list[Obj]) -> Iterator[Symptom]:
     """In a cluster with no known GPU node, any worker node that NFD cannot reach may be one."""
     if not {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"} & objects.labels(node).keys():
         reasons = [_absence(view, worker, node) for worker in workers]
@@ -110,7 +110,7 @@ def _possible_gpu_node(view: View, node: Obj, workers: list[Obj]) -> Iterator[Ob
             yield _absent(view, "nfd-worker-missing", node, workers[0], reasons[0] or "", more)
 
 
-def _missing_operands(view: View, node: Obj, operands: list[Obj]) -> Iterator[Observation]:
+def _missing_operands(view: View, node: Obj, operands: list[Obj]) -> Iterator[Symptom]:
     labels = objects.labels(node)
     for daemon in operands:
         reason = _absence(view, daemon, node)
@@ -128,7 +128,7 @@ def _missing_operands(view: View, node: Obj, operands: list[Obj]) -> Iterator[Ob
             yield _absent(view, "operand-missing", node, daemon, reason)
 
 
-def _advertising(view: View, node: Obj, sign: str) -> Iterator[Observation]:
+def _advertising(view: View, node: Obj, sign: str) -> Iterator[Symptom]:
     if not dig(node, "status", "allocatable"):
         return
     subject, offered, present = objects.title(node), advertised(node), advertised(node, "capacity")
@@ -138,7 +138,7 @@ def _advertising(view: View, node: Obj, sign: str) -> Iterator[Observation]:
         if not has_driver and objects.name(node) not in slices_of(view).gpu_nodes:
             evidence = f"allocatable {NVIDIA} is 0, though it is a GPU node by {sign}"
             severity = view.severity_by_age(created(node), SETTLING_SECONDS)
-            yield Observation("gpus-not-advertised", subject, evidence, severity=severity)
+            yield Symptom("gpus-not-advertised", subject, evidence, severity=severity)
     elif offered < present:
         evidence = f"{offered:g} of its capacity of {present:g} are allocatable, which counts health and not use"
-        yield Observation("gpu-unhealthy", subject, evidence)
+        yield Symptom("gpu-unhealthy", subject, evidence)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.rules.stack import StackPod, stack_pods
 from gpu_conformance.diagnose.view import STARTING_SECONDS, View
 
@@ -17,7 +17,7 @@ _STEPS = {
 _VALIDATING_SECONDS = 600
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     pods = stack_pods(view, lambda name, _: name.startswith(("nvidia-operator-validator", "nvidia-cuda-validator")))
     cuda_failures = [pod for pod in pods if pod.is_failing and pod.row.name.startswith("nvidia-cuda-validator")]
     cuda_fails_on, stuck_on = {pod.row.node for pod in cuda_failures}, set()
@@ -30,7 +30,7 @@ def observe(view: View) -> Iterator[Observation]:
             yield _stuck(view, pod, cuda_fails=True)
 
 
-def _stuck(view: View, pod: StackPod, cuda_fails: bool) -> Observation:
+def _stuck(view: View, pod: StackPod, cuda_fails: bool) -> Symptom:
     row = pod.row
     done = re.fullmatch(r"Init:([0-3])/4", row.status)
     step = pod.step or (list(_STEPS)[int(done[1])] if done else "cuda-validation" if cuda_fails else "")
@@ -42,4 +42,4 @@ def _stuck(view: View, pod: StackPod, cuda_fails: bool) -> Observation:
     is_young = not pod.is_failing and not cuda_fails and row.age_seconds is not None and row.age_seconds < limit
     subject = f"Node {row.node}" if row.node else pod.title
     advice = _STEPS.get(step, "Run `kubectl describe` on the pod to see which init container fails, and read its log.")
-    return Observation("validator-stuck", subject, evidence, step, "info" if is_young else None, advice)
+    return Symptom("validator-stuck", subject, evidence, step, "info" if is_young else None, advice)

@@ -15,9 +15,9 @@ from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
-from gpu_conformance.kube.waits import Condition, Seen, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors
 from gpu_conformance.model.operations import AllowRestarts, DeletePod, Patch
-from gpu_conformance.model.violations import Violated
+from gpu_conformance.model.violations import Problem, Violated, merged_facts
 
 _UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state"
 
@@ -46,7 +46,6 @@ class Operator:
 
     def expect(self, condition: Condition) -> None:
         """Waits like `eventually`, but long enough for operands to roll out."""
-        __tracebackhide__ = True
         eventually(condition, self._cache.limits.install)
 
     def come_to_rest(self) -> None:
@@ -54,7 +53,6 @@ class Operator:
 
         A single `ready` can be stale, while the operator is still reconciling an earlier case's change.
         """
-        __tracebackhide__ = True
         is_ready, since = self.says_ready & self.is_rolled_out, time.monotonic()
         seconds = self._cache.limits.hold * self.REST_WINDOWS
 
@@ -77,7 +75,6 @@ class Operator:
 
         Before v26.7.0 no two of them may select the same node, so the first is narrowed to `rest`.
         """
-        __tracebackhide__ = True
         (first,) = self._api.items(DRIVER_OBJECT)
         if not first["spec"].pop("default", False):
             self._patch(first, {"spec": {"nodeSelector": rest}})
@@ -86,14 +83,12 @@ class Operator:
         self._case.afterwards(functools.partial(self._api.delete, self._api.create(second)))
 
     def delete_pod(self, part: str, node: str) -> None:
-        __tracebackhide__ = True
         for pod in [pod for pod in self._pods(part) if objects.node_of(pod) == node]:
             with self._cluster.performing(DeletePod(objects.name(pod))):
                 replace_pods(self._cluster, self._component, [pod])
 
     def drop_os_labels(self) -> None:
         """Removes the OS labels from every GPU node, because the operator reads them from whichever comes first."""
-        __tracebackhide__ = True
         cluster = self._cluster
         for node in cluster.gpu_nodes():
             hardware = hardware_of(node)
@@ -110,7 +105,7 @@ class Operator:
                 if any("os_release" in key for key in objects.labels(node))
             ]
 
-        eventually(no_faults("the OS labels are gone", self._cache, labelled))
+        eventually(no_errors("the OS labels are gone", self._cache, labelled))
         self.set({"migManager": {"imagePullPolicy": "Never"}})  # has no effect but to trigger a reconciliation
 
     def runs(self, part: str, on: Collection[str]) -> Condition:
@@ -137,7 +132,11 @@ class Operator:
                 container["name"]: objects.dig(container, "resources", "requests", resource)
                 for container in objects.containers(pod)
             }
-            return [f"container {name} requests {given or 'none'}" for name, given in asked.items() if given != amount]
+            return [
+                Problem(f"container {name} requests {given or 'none'}", container=name, requests=given or "none")
+                for name, given in asked.items()
+                if given != amount
+            ]
 
         return self._every_operand(f"requests {amount} of {resource} in each container", faults).named("all_request")
 
@@ -151,10 +150,15 @@ class Operator:
     def _every_operand(self, what: str, faults: Callable[[Obj], list[str]]) -> Condition:
         def all_faults() -> list[str]:
             pods = {part: self._pods(part) for part in OPERANDS}
-            found = [f"{part}: {fault}" for part, own in pods.items() for pod in own for fault in faults(pod)]
+            found: list[str] = [
+                Problem(f"{part}: {fault}", **merged_facts([fault]))
+                for part, own in pods.items()
+                for pod in own
+                for fault in faults(pod)
+            ]
             return [*dict.fromkeys(found), *(f"{part} has no pod" for part, own in pods.items() if not own)]
 
-        return no_faults(f"every operand {what}", self._cache, all_faults)
+        return no_errors(f"every operand {what}", self._cache, all_faults)
 
     @property
     def offers_new_driver(self) -> Condition:
@@ -165,9 +169,9 @@ class Operator:
     @property
     def is_rolled_out(self) -> Condition:
         def faults() -> list[str]:
-            return [fault for daemon_set in self._daemon_sets() if (fault := describe.rollout_fault(daemon_set))]
+            return [fault for daemon_set in self._daemon_sets() if (fault := describe.rollout_error(daemon_set))]
 
-        return no_faults("every operand's pods are ready", self._cache, faults)
+        return no_errors("every operand's pods are ready", self._cache, faults)
 
     @property
     def says_ready(self) -> Condition:
@@ -189,9 +193,9 @@ class Operator:
             }
             panics = self._case.new_panics()
             started = bool(states - {None, "upgrade-done", "upgrade-required"})
-            return Seen(
-                started and not panics, f"the nodes' upgrade states are {states}\n{''.join(panics[:1])}", bool(panics)
-            )
+            panic = "".join(panics[:1])
+            state = f"the nodes' upgrade states are {states}\n{panic}"
+            return Seen(started and not panic, state, bool(panic), facts={"log": panic})
 
         return Condition("the upgrade of a node has started", self._cache, look, polls=True).named(
             "has_started_an_upgrade"
@@ -208,16 +212,15 @@ class Operator:
                     found.append(f"{objects.title(node)} is still cordoned")
             return found
 
-        return no_faults("the upgrade of every node has finished", self._cache, faults).named(
+        return no_errors("the upgrade of every node has finished", self._cache, faults).named(
             "has_finished_the_upgrade"
         )
 
     def _expect(self, what: str, holds: Callable[[], bool], part: str = agent.DRIVER) -> Condition:
         def look() -> Seen:
-            pods = [
-                f"{describe.pod_line(pod)}, with {pod['spec']['containers'][0]['image']}" for pod in self._pods(part)
-            ]
-            return Seen(holds(), "\n".join([policy_text(policy_of(self._cache)), *pods]))
+            images = {describe.pod_line(pod): pod["spec"]["containers"][0]["image"] for pod in self._pods(part)}
+            lines = [policy_text(policy_of(self._cache)), *(f"{pod}, with {image}" for pod, image in images.items())]
+            return Seen(holds(), "\n".join(lines), facts={"image": " ".join(images.values())})
 
         return Condition(what, self._cache, look)
 
@@ -242,10 +245,9 @@ class Operator:
             now = self._templates()
             return [f"{name} differs" for name, first in self._original_templates.items() if now.get(name) != first]
 
-        return no_faults("the operands' DaemonSets are as the case found them", self._cache, faults)
+        return no_errors("the operands' DaemonSets are as the case found them", self._cache, faults)
 
     def _restore(self) -> None:
-        __tracebackhide__ = True
         now = self._api.patch(self._policy, {})
         if now and now["spec"] != self._policy["spec"]:
             had_new_driver = now["spec"]["driver"] != self._policy["spec"]["driver"]
@@ -267,7 +269,6 @@ class Operator:
 
 
 def replace_pods(cluster: Cluster, component: Component, pods: list[Obj]) -> None:
-    __tracebackhide__ = True
     for pod in pods:
         cluster.api.delete(pod, grace_seconds=1)
 
@@ -275,7 +276,7 @@ def replace_pods(cluster: Cluster, component: Component, pods: list[Obj]) -> Non
         present = set(map(objects.uid, component.pods(cluster.cache)))
         return [objects.title(pod) for pod in pods if objects.uid(pod) in present]
 
-    eventually(no_faults("the old pods have gone", cluster.cache, left), cluster.limits.install)
+    eventually(no_errors("the old pods have gone", cluster.cache, left), cluster.limits.install)
 
 
 def _is_new(pod: Obj) -> bool:

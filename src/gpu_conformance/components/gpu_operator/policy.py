@@ -61,7 +61,9 @@ def node_faults(node: Obj, policy: Obj | None, pods: list[Obj], daemon_sets: lis
                 ]
                 if any(each["name"].endswith("-validation") and not each["ready"] for each in failed):
                     return [(f"node {name}: {describe.pod_line(here[part])}", True)]
-                faults.append((f"node {name}: {describe.pod_line(here[part])}", describe.is_hopeless(here[part])))
+                faults.append(
+                    (f"node {name}: {describe.pod_line(here[part])}", describe.is_failing_permanently(here[part]))
+                )
         elif part in templates and (
             taints := objects.untolerated(node, templates[part]["spec"].get("tolerations", ()))
         ):

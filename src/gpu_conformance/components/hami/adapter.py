@@ -37,7 +37,7 @@ from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import MUTATING_WEBHOOKS, NAMESPACE, NODE, POD, RESOURCE_QUOTA, SECRET, Obj
 from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import Condition, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, eventually, no_errors
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.operations import Nudge
 from gpu_conformance.model.violations import Observation, Violated
@@ -158,7 +158,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
                 if violation.facts.get("gauge", MEMORY_LIMIT).startswith(MEMORY_LIMIT)  # no gauge: no metrics at all
             ]
 
-        return no_faults("hami has registered every card", cluster.cache, faults, polls=True)
+        return no_errors("hami has registered every card", cluster.cache, faults, polls=True)
 
     def configure_pod(self, submission: Submission) -> None:
         # No scheduler name, because setting it is the webhook's job; unless the pod asks for nothing of HAMi's.
@@ -207,7 +207,6 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         ]
 
     def limit_namespace(self, scope: Scope, memory: int) -> None:
-        __tracebackhide__ = True
         cluster, hard = scope.cluster, {f"limits.{MEMORY}": str(memory)}
         scope.create(RESOURCE_QUOTA.new(scope.prefix, scope.namespace, spec={"hard": hard}))
 
@@ -216,7 +215,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
             is_known = any(f'limit="{memory}"' in line and f'"{scope.namespace}"' in line for line in lines)
             return [] if is_known else ["its metrics show no such limit"]
 
-        eventually(no_faults("HAMi knows the ResourceQuota", cluster.cache, unknown, polls=True))
+        eventually(no_errors("HAMi knows the ResourceQuota", cluster.cache, unknown, polls=True))
 
     def trigger_requeue(self, scope: Scope) -> None:
         # Its kube-scheduler can retry a waiting pod before the extender has heard that a card is free, and then not
@@ -239,7 +238,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         if not self.has(Feature.CARD_METRICS):
             return
         with contextlib.suppress(Violated, NoMetrics):
-            eventually(no_faults("HAMi forgets the pods", cluster.cache, counted, polls=True), cluster.limits.hold * 5)
+            eventually(no_errors("HAMi forgets the pods", cluster.cache, counted, polls=True), cluster.limits.hold * 5)
 
     def observe_usage(self, cluster: Cluster, usage: Usage | None = None) -> list[Observation]:
         if not self.has(Feature.CARD_METRICS):

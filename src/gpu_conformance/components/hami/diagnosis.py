@@ -7,7 +7,7 @@ from gpu_conformance.devices.scheme import Amount
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import card_usage
 from gpu_conformance.diagnose.extension import Extension, read_from_pod
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
 from gpu_conformance.diagnose.snapshot import Snapshot
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, View
@@ -36,7 +36,7 @@ def _fetch_metrics(api: Api, snapshot: Snapshot) -> None:
 EXTENSION = Extension(annotations=r"hami\.(io|sh)/", fetch=_fetch_metrics)
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     pods = [pod for pod in view.all(types.POD) if not objects.is_finished(pod)]
     bound = card_usage(SHARES, [pod for pod in pods if objects.node_of(pod)])
     for node in view.all(types.NODE):
@@ -46,13 +46,13 @@ def observe(view: View) -> Iterator[Observation]:
                 used, size = getattr(bound.get(card.uuid, Amount()), measure), getattr(card.size, measure)
                 if 0 < size < used:
                     evidence = f"pods hold {used:g} {unit} of card {card.uuid}, which has {size:g}"
-                    yield Observation("card-overcommitted", objects.title(node), evidence)
+                    yield Symptom("card-overcommitted", objects.title(node), evidence)
     for pod in pods:
         yield from _altered_request(pod)
     yield from _metrics(view, card_usage(SHARES, pods) if view.snapshot.metrics else {})
 
 
-def _stale_lock(view: View, node: Obj) -> Iterator[Observation]:
+def _stale_lock(view: View, node: Obj) -> Iterator[Symptom]:
     if not (lock := objects.annotations(node).get(LOCK)):
         return
     stamp, namespace, name = [*lock.split(","), "", ""][:3]
@@ -68,10 +68,10 @@ def _stale_lock(view: View, node: Obj) -> Iterator[Observation]:
         evidence = f"the lock has been held for at least {age:.0f} s" + (f", by {namespace}/{name}" if name else "")
     else:
         return
-    yield Observation("hami-node-locked", objects.title(node), evidence, severity=severity)
+    yield Symptom("hami-node-locked", objects.title(node), evidence, severity=severity)
 
 
-def _altered_request(pod: Obj) -> Iterator[Observation]:
+def _altered_request(pod: Obj) -> Iterator[Symptom]:
     granted = [share for entry in grants(pod) for _, share in entry]
     for container in dig(pod, "spec", "containers", default=()):
         for resource in (CORES, MEMORY_PERCENT):
@@ -81,18 +81,18 @@ def _altered_request(pod: Obj) -> Iterator[Observation]:
             if granted:
                 share = max(granted, key=lambda share: share.cores)
                 evidence += f", and HAMi recorded {share.cores:g}% of cores and {share.memory:g} MiB"
-                yield Observation("request-altered", objects.title(pod), evidence)
+                yield Symptom("request-altered", objects.title(pod), evidence)
             else:
                 step = f"Keep {resource} at 100 or below; it is per card."
                 evidence += ", above 100"
-                yield Observation("request-impossible", objects.title(pod), evidence, resource, next_step=step)
+                yield Symptom("request-impossible", objects.title(pod), evidence, resource, next_step=step)
 
 
-def _metrics(view: View, used: dict[str, Amount]) -> Iterator[Observation]:
+def _metrics(view: View, used: dict[str, Amount]) -> Iterator[Symptom]:
     for metric in view.snapshot.metrics:
         held = getattr(used.get(metric.card, Amount()), metric.measure) if metric.measure in _UNITS else metric.value
         # Where only some pods are known, the others may hold the rest.
         if held - metric.value >= 1 or (metric.value - held >= 1 and view.knows_all(types.POD)):
             reported = f"{metric.value:g} {_UNITS[metric.measure]}"
             evidence = f"card {metric.card}: the metric says {reported}, the pods {held:g}"
-            yield Observation("metric-wrong", f"Node {metric.node}", evidence)
+            yield Symptom("metric-wrong", f"Node {metric.node}", evidence)

@@ -38,7 +38,7 @@ from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import NODE, POD, RUNTIME_CLASS, Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.shares import QueueDemand
 from gpu_conformance.model.violations import Problem, Violated
@@ -280,7 +280,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         if gangs:
             time.sleep(cache.limits.hold / 4)
             with contextlib.suppress(Violated):
-                eventually(no_faults("KAI has unmarked the empty gangs", cache, marked), cache.limits.hold * 3)
+                eventually(no_errors("KAI has unmarked the empty gangs", cache, marked), cache.limits.hold * 3)
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
         return queues.manifests(queue, context, self._shard_labels(queue))
@@ -289,14 +289,13 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         return queues.fair_shares(gpus, claims)
 
     def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:
-        __tracebackhide__ = True
         cluster = scope.cluster
         scope.create(SHARD.new(name, spec=self.config.settings["shard"] | {"partitionLabelValue": name}))
 
         def faults() -> list[str]:
             return self.unsettled(cluster.cache) if cluster.cache.get(SHARD, name) else ["it is not there yet"]
 
-        eventually(no_faults(f"shard {name} is ready", cluster.cache, faults), cluster.limits.timer)
+        eventually(no_errors(f"shard {name} is ready", cluster.cache, faults), cluster.limits.timer)
         return {self.config.settings["nodePoolLabelKey"]: name}
 
     def _shard_labels(self, queue: Queue | None) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.adapter.groups import PodGroups
 from gpu_conformance.diagnose.extension import Extension
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.rules.queues import lineage
 from gpu_conformance.diagnose.scalars import message, number, word
 from gpu_conformance.diagnose.shapes import AMOUNTS, STATUS, numbers
@@ -62,30 +62,30 @@ def _reasons(group: Obj | None) -> set[str]:
     return {reason.get("reason", "") for found in conditions for reason in found.get("reasons", ())}
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     for obj in view.all(_CONFIG) + view.all(_SHARD):
         yield from _unsettled(view, obj)
     yield from _cycles(view)
 
 
-def _unsettled(view: View, obj: Obj) -> Iterator[Observation]:
+def _unsettled(view: View, obj: Obj) -> Iterator[Symptom]:
     for kind, bad in _UNSETTLED.items():
         if (found := condition(obj, kind)).get("status") == bad:
             evidence, limit = condition_text(found), STARTING_SECONDS
             if objects.is_true(obj, "Available"):
                 evidence, limit = f"{evidence}, although Available=True", SETTLING_SECONDS
             severity = view.severity_by_age(found.get("lastTransitionTime"), limit)
-            yield Observation("not-settled", objects.title(obj), evidence, severity=severity, component="kai")
+            yield Symptom("not-settled", objects.title(obj), evidence, severity=severity, component="kai")
             return
     if "status" not in obj and view.snapshot.taken_at:
         severity = view.severity_by_age(created(obj), STARTING_SECONDS)
-        yield Observation("not-settled", objects.title(obj), "its operator has written no status", severity=severity)
+        yield Symptom("not-settled", objects.title(obj), "its operator has written no status", severity=severity)
 
 
-def _cycles(view: View) -> Iterator[Observation]:
+def _cycles(view: View) -> Iterator[Symptom]:
     groups = Groups()
     for queue in view.all(groups.queue_type):
         line = lineage(view, groups, objects.name(queue))
         if groups.parent_of(line[-1]) == objects.name(queue):
             path = " > ".join(objects.name(ancestor) for ancestor in [*line, queue])
-            yield Observation("queue-cycle", objects.title(queue), f"its parents run in a circle: {path}")
+            yield Symptom("queue-cycle", objects.title(queue), f"its parents run in a circle: {path}")

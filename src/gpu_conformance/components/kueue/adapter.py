@@ -46,7 +46,7 @@ from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.keys import HOSTNAME
 from gpu_conformance.kube.kinds import JOB, POD, Kind, Obj, kind_of
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.operations import Patch
 from gpu_conformance.model.work import CaseContext, Queue, Submission
@@ -141,7 +141,6 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
 
     def warm_up(self, scope: Scope, submission: Submission) -> None:
         # Until the garbage collector has found Kueue's CRDs, a deleted Job's Workload stays and keeps its quota.
-        __tracebackhide__ = True
         if not self._manages(JOB):
             return
         cache, job = scope.cluster.cache, scope.create(builtin.job(submission)[0])
@@ -149,9 +148,9 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         def workloads() -> list[str]:
             return [objects.title(each) for each in workloads_of(cache, scope.namespace, submission.name)]
 
-        eventually(no_faults("a Job gets a Workload", cache, lambda: [] if workloads() else ["it has none"]))
+        eventually(no_errors("a Job gets a Workload", cache, lambda: [] if workloads() else ["it has none"]))
         scope.delete(job)
-        eventually(no_faults("a deleted Job's Workload is collected", cache, workloads), cache.limits.timer)
+        eventually(no_errors("a deleted Job's Workload is collected", cache, workloads), cache.limits.timer)
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
         if scheme is not DRA:
@@ -305,7 +304,6 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         return not settings or configuration.integration_of(kind) in configuration.integrations(settings)
 
     def add_admission_check(self, scope: Scope, queue: Queue) -> AdmissionCheck:
-        __tracebackhide__ = True
         return AdmissionCheck(scope, queue)
 
     def add_flavor_without_topology(self, scope: Scope, queue: Queue, context: CaseContext) -> Obj:

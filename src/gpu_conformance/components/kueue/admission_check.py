@@ -7,7 +7,7 @@ from gpu_conformance.components.kueue.kinds import ADMISSION_CHECK, CLUSTER_QUEU
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import Condition, Seen, eventually, no_faults
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors
 from gpu_conformance.model.operations import Patch
 from gpu_conformance.model.work import Queue
 
@@ -18,7 +18,6 @@ class Named(Protocol):
 
 class AdmissionCheck:
     def __init__(self, scope: Scope, queue: Queue) -> None:
-        __tracebackhide__ = True
         self._scope, self._cluster, self._name = scope, scope.cluster, scope.name("check")
         made = scope.create(ADMISSION_CHECK.new(self._name, spec={"controllerName": "gpu-conformance.io/check"}))
         active = {"type": "Active", "status": "True", "reason": "Active", "message": "", **_now()}
@@ -42,7 +41,6 @@ class AdmissionCheck:
 
     def answer(self, work: Named, state: Literal["Ready", "Retry", "Rejected"], *, after: int | None = None) -> None:
         """`after` asks for a retry in so many seconds."""
-        __tracebackhide__ = True
         entry = {"name": self._name, "state": state, "message": "", **_now()}
         change = {"status": {"admissionChecks": [entry | ({"requeueAfterSeconds": after} if after else {})]}}
         with self._cluster.performing(Patch(f"the Workload of {work.name}", {"admissionCheck": state})):
@@ -54,7 +52,7 @@ class AdmissionCheck:
             is_ready = (active.get("status"), active.get("observedGeneration")) == ("True", generation)
             return [] if is_ready else [objects.condition_text(active)]
 
-        return no_faults(f"queue {queue.name} is active with its admission check", self._cluster.cache, faults)
+        return no_errors(f"queue {queue.name} is active with its admission check", self._cluster.cache, faults)
 
     def _workload(self, work: Named) -> Obj:
         return next(iter(workloads_of(self._cluster.cache, self._scope.namespace, work.name)), {})

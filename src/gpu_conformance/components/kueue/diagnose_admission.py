@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gpu_conformance.components.kueue.diagnosis import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, WORKLOAD
 from gpu_conformance.components.kueue.jobs import holds_quota, open_workloads
 from gpu_conformance.diagnose import signatures
-from gpu_conformance.diagnose.finding import Observation, Severity, some
+from gpu_conformance.diagnose.finding import Severity, Symptom, some
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -23,7 +23,7 @@ _BY_MESSAGE = (
 )
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     blamed = set()
     for workload in open_workloads(view):
         if not objects.is_true(workload, "Admitted") and not objects.is_deleting(workload):
@@ -34,34 +34,34 @@ def observe(view: View) -> Iterator[Observation]:
         if objects.name(queue) not in blamed and (missing := _missing_flavors(view, queue)):
             # Where the Workloads are known, none waits here.
             severity: Severity | None = "warning" if view.knows_all(WORKLOAD) else None
-            yield Observation("flavor-missing", objects.title(queue), missing, objects.name(queue), severity)
+            yield Symptom("flavor-missing", objects.title(queue), missing, objects.name(queue), severity)
     for queue in (*view.all(CLUSTER_QUEUE), *view.all(LOCAL_QUEUE)):
         active = condition(queue, "Active")
         is_reported = objects.name(queue) in blamed or active.get("reason") == "FlavorNotFound"
         if active.get("status") == "False" and not is_reported and not view.knows_all(WORKLOAD):
             subject, said = objects.title(queue), condition_text(active)
-            yield signatures.explain(subject, said) or Observation("queue-closed", subject, said)
+            yield signatures.explain(subject, said) or Symptom("queue-closed", subject, said)
 
 
-def _why(view: View, workload: Obj) -> Observation:
+def _why(view: View, workload: Obj) -> Symptom:
     subject, reserved = objects.title(workload), condition(workload, "QuotaReserved")
     said = condition_text(reserved) if reserved else "Kueue has not looked at it yet"
     if dig(workload, "spec", "active") is False:
         evicted = condition(workload, "Evicted")
         evidence = "spec.active is false" + (f"; {condition_text(evicted)}" if evicted else "")
-        return Observation("kueue-workload-inactive", subject, evidence)
+        return Symptom("kueue-workload-inactive", subject, evidence)
     if holds_quota(workload):
         checks = dig(workload, "status", "admissionChecks", default=())
         states = [f"{check.get('name')} is {check.get('state')} {check.get('message', '')}".strip() for check in checks]
-        return Observation("work-waiting", subject, f"it has quota, and waits for admission checks: {some(states)}")
+        return Symptom("work-waiting", subject, f"it has quota, and waits for admission checks: {some(states)}")
     if problem := _queue_problem(view, workload):
         code, queue, evidence = problem
-        return Observation(code, subject, evidence + (f"; {said}" if reserved else ""), queue)
+        return Symptom(code, subject, evidence + (f"; {said}" if reserved else ""), queue)
     code = next((code for pattern, code in _BY_MESSAGE if re.search(pattern, said)), "work-waiting")
     if objects.is_true(workload, "Evicted"):
         said += f"; {condition_text(condition(workload, 'Evicted'))}"
     known = signatures.explain(subject, said)
-    return known if known and code in (known.code, "work-waiting") else Observation(code, subject, said)
+    return known if known and code in (known.code, "work-waiting") else Symptom(code, subject, said)
 
 
 def _queue_problem(view: View, workload: Obj) -> tuple[str, str, str] | None:

@@ -10,7 +10,7 @@ from gpu_conformance.components.kueue.jobs import assignments, open_workloads, p
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import Capacity, capacity_of
-from gpu_conformance.diagnose.finding import Observation, gpus
+from gpu_conformance.diagnose.finding import Symptom, gpus
 from gpu_conformance.diagnose.placement import affinity_terms
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View
 from gpu_conformance.diagnose.waiting import is_unplaced
@@ -20,7 +20,7 @@ from gpu_conformance.kube.objects import condition, dig
 from gpu_conformance.kube.requests import requests
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     pods, capacity = pods_by_workload(view), capacity_of(view)
     for workload in open_workloads(view):
         if objects.is_true(workload, "Admitted"):
@@ -44,21 +44,21 @@ def _gpu_flavor(workload: Obj) -> str:
     return next(filter(None, (dig(assignment, "flavors", NVIDIA) for assignment in assignments(workload))), "")
 
 
-def _flavor_choice(workload: Obj, quotas: dict[str, float]) -> Iterator[Observation]:
+def _flavor_choice(workload: Obj, quotas: dict[str, float]) -> Iterator[Symptom]:
     subject, flavor = objects.title(workload), _gpu_flavor(workload)
     templates = [pod_set.get("template", {}) for pod_set in dig(workload, "spec", "podSets", default=())]
     specs = [template.get("spec", {}) for template in templates]
     has_flavor = any(assignment.get("flavors") for assignment in assignments(workload))
     if templates and not any(map(requests, templates)) and not has_flavor:
-        yield Observation("kueue-no-flavor", subject, "no container requests a resource, so Kueue assigned no flavor")
+        yield Symptom("kueue-no-flavor", subject, "no container requests a resource, so Kueue assigned no flavor")
     elif flavor and len(quotas) > 1 and not any(spec.get("nodeSelector") or affinity_terms(spec) for spec in specs):
         evidence = f"it got {flavor}; the queue tries {', then '.join(quotas)}, and the job selects no nodes"
-        yield Observation("kueue-first-flavor", subject, evidence)
+        yield Symptom("kueue-first-flavor", subject, evidence)
 
 
 def _unplaced(
     view: View, capacity: Capacity, workload: Obj, pods: list[Obj], quotas: dict[str, float]
-) -> Iterator[Observation]:
+) -> Iterator[Symptom]:
     refused = [pod for pod in pods if is_unplaced(pod) and condition(pod, "PodScheduled").get("status") == "False"]
     if not refused:
         return
@@ -74,7 +74,7 @@ def _unplaced(
             real = int(usable.total)
         if quotas[name] > real and not usable.now:
             evidence += f"; the quota of flavor {name} is {gpus(quotas[name])}, and its nodes have {real}"
-            yield Observation("kueue-quota-exceeds-capacity", subject, evidence + said, name)
+            yield Symptom("kueue-quota-exceeds-capacity", subject, evidence + said, name)
             return
     severity = view.severity_by_age(scheduled.get("lastTransitionTime"), SCHEDULING_SECONDS)
-    yield Observation("kueue-admitted-pending", subject, evidence + said, severity=severity)
+    yield Symptom("kueue-admitted-pending", subject, evidence + said, severity=severity)

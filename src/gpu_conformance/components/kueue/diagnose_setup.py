@@ -12,7 +12,7 @@ from gpu_conformance.components.kueue.gates import ON_BY_DEFAULT, flagged_gates
 from gpu_conformance.components.kueue.jobs import PREFIX
 from gpu_conformance.components.kueue.kinds import QUEUE_LABEL
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.versions import component_of, versions
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View, created
 from gpu_conformance.kube import objects
@@ -30,7 +30,7 @@ _GATES = {
 _NOTICES_NEW_CRDS = "v0.8.1"
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     jobs = [job for type_name in INTEGRATIONS for job in view.all(type_name) if _is_queued(job)]
     if not jobs:
         return
@@ -54,16 +54,16 @@ def _is_queued(job: Obj) -> bool:
     return QUEUE_LABEL in objects.labels(job) and not (objects.owners(job) or is_done or objects.is_deleting(job))
 
 
-def _gates_off(job: Obj, gates: dict[str, bool], release: str) -> Iterator[Observation]:
+def _gates_off(job: Obj, gates: dict[str, bool], release: str) -> Iterator[Symptom]:
     used = objects.annotations(job) | dig(job, "spec", "template", "metadata", "annotations", default={})
     for key, gate in _GATES.items():
         off_by_default = is_before(release, ON_BY_DEFAULT[gate])
         if used.get(PREFIX + key, "false") != "false" and not gates.get(gate, not off_by_default):
             evidence = f"{PREFIX}{key} needs the gate {gate}"
-            yield Observation("kueue-feature-gate-off", objects.title(job), evidence, gate)
+            yield Symptom("kueue-feature-gate-off", objects.title(job), evidence, gate)
 
 
-def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, managers: list[Obj]) -> Iterator[Observation]:
+def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, managers: list[Obj]) -> Iterator[Symptom]:
     subject, type_name = objects.title(job), types.type_of(job)
     integration = INTEGRATIONS[type_name]
     crd = view.get(types.CRD, f"{types.plural(type_name)}.{type_name.partition('.')[2]}") or {}
@@ -71,15 +71,15 @@ def _unmanaged(view: View, job: Obj, settings: Obj | None, release: str, manager
     started = max((dig(manager, "status", "startTime", default="") for manager in managers), default="")
     if settings and integration.framework not in settings["integrations"]["frameworks"]:
         evidence = f"integrations.frameworks does not list {integration.framework}"
-        yield Observation("kueue-integration-off", subject, evidence, type_name)
+        yield Symptom("kueue-integration-off", subject, evidence, type_name)
     elif served and integration.version not in served:
         evidence = f"the CRD serves {', '.join(served)}, and Kueue uses {integration.version}"
-        yield Observation("kueue-integration-too-old", subject, evidence, type_name)
+        yield Symptom("kueue-integration-too-old", subject, evidence, type_name)
     elif is_before(release, _NOTICES_NEW_CRDS) and started and (created(crd) or "") > started:
         evidence = f"Kueue started at {started}, and the CRD was created at {created(crd)}"
-        yield Observation("kueue-crd-late", subject, evidence, type_name)
+        yield Symptom("kueue-crd-late", subject, evidence, type_name)
     # The pods of a Deployment, a StatefulSet or a pod group own their Workloads, or share one.
     elif job["kind"] not in ("Deployment", "StatefulSet", "Pod") and view.knows_all(WORKLOAD, objects.namespace(job)):
         evidence = f"it names the queue {objects.labels(job)[QUEUE_LABEL]}, and no Workload belongs to it"
         severity = view.severity_by_age(created(job), SCHEDULING_SECONDS)
-        yield Observation("kueue-no-workload", subject, evidence, severity=severity)
+        yield Symptom("kueue-no-workload", subject, evidence, severity=severity)

@@ -10,7 +10,7 @@ from gpu_conformance.components.kueue.diagnosis import (
 from gpu_conformance.components.kueue.jobs import assignments, holds_quota, open_workloads
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, gpus
+from gpu_conformance.diagnose.finding import Symptom, gpus
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -18,7 +18,7 @@ from gpu_conformance.kube.objects import dig
 from gpu_conformance.kube.requests import requests
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     reserved: dict[str, float] = defaultdict(float)
     for workload in filter(holds_quota, open_workloads(view)):
         counted, asked = _workload_gpus(workload)
@@ -29,12 +29,12 @@ def observe(view: View) -> Iterator[Observation]:
             and any(NVIDIA in assignment.get("flavors", {}) for assignment in assignments(workload))
         ):
             evidence = f"its pods ask for {gpus(asked)}, and Kueue counts none"
-            yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
+            yield Symptom("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
         for owner in objects.owners(workload):
             scaled = view.get(types.STATEFUL_SET, owner.get("name", ""), objects.namespace(workload))
             if counted and owner.get("kind") == "StatefulSet" and dig(scaled, "spec", "replicas") == 0:
                 evidence = f"it reserves {gpus(counted)} for a StatefulSet that is scaled to 0"
-                yield Observation("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
+                yield Symptom("queue-books-wrong", objects.title(workload), evidence, "kueue", component="kueue")
     for queue in view.all(CLUSTER_QUEUE):
         flavors = dig(queue, "status", "flavorsReservation", default=())
         totals = [
@@ -43,7 +43,7 @@ def observe(view: View) -> Iterator[Observation]:
         says, held = sum(objects.quantity(total.get("total", 0)) for total in totals), reserved[objects.name(queue)]
         if totals and (says < held or (says > held and view.knows_all(WORKLOAD))):
             evidence = f"status.flavorsReservation says {gpus(says)}, and its Workloads reserve {held:g}"
-            yield Observation("queue-books-wrong", objects.title(queue), evidence, "kueue", component="kueue")
+            yield Symptom("queue-books-wrong", objects.title(queue), evidence, "kueue", component="kueue")
 
 
 def _workload_gpus(workload: Obj) -> tuple[float, float]:

@@ -8,10 +8,11 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 
 PREFIX = "kueue.x-k8s.io/"
+WORKLOAD_TYPE = "Workload.kueue.x-k8s.io"
 
 
 def open_workloads(view: View) -> list[Obj]:
-    return [each for each in view.all(types.WORKLOAD) if not objects.is_true(each, "Finished")]
+    return [each for each in view.all(WORKLOAD_TYPE) if not objects.is_true(each, "Finished")]
 
 
 def holds_quota(workload: Obj) -> bool:
@@ -31,12 +32,12 @@ def pods_by_workload(view: View) -> dict[str, list[Obj]]:
         for owner in objects.owners(workload)
     }
     pods = defaultdict(list)
-    for pod in view.all(types.POD) if view.all(types.WORKLOAD) else ():
+    for pod in view.all(types.POD) if view.all(WORKLOAD_TYPE) else ():
         namespace, chain = objects.namespace(pod), [{"kind": "Pod", "name": objects.name(pod)}, *objects.owners(pod)]
         for owner in objects.owners(pod):
             chain += objects.owners(view.get(types.JOB, owner.get("name", ""), namespace) or {})
         candidates = [by_owner.get((namespace, link.get("kind"), link.get("name"))) for link in chain]
-        named = view.get(types.WORKLOAD, objects.annotations(pod).get(f"{PREFIX}workload", ""), namespace)
+        named = view.get(WORKLOAD_TYPE, objects.annotations(pod).get(f"{PREFIX}workload", ""), namespace)
         if (workload := named or next(filter(None, candidates), None)) and not objects.is_finished(pod):
             pods[objects.title(workload)].append(pod)
     return pods

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gpu_conformance.diagnose.scalars import message
 from gpu_conformance.diagnose.snapshot import Gpu, NodeReport
-from gpu_conformance.hardware import card_health
+from gpu_conformance.rules.hardware import card_health
 
 PCI = r"(?:[0-9A-Fa-f]{4,8}:)?[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}(?:\.[0-7])?"
 _QUERY_BANNER = re.compile(r"^[ \t]{0,16}={3,20}NVSMI LOG=+", re.M)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose import chain
 from gpu_conformance.diagnose.codes import CODES
-from gpu_conformance.diagnose.finding import Finding, Observation, Severity, some
+from gpu_conformance.diagnose.finding import Finding, Severity, Symptom, some
 from gpu_conformance.diagnose.rules import (
     evidence,
     hardware,
@@ -51,8 +51,8 @@ def findings_for(snapshot: Snapshot, known: Iterable[Defect] | None = None) -> l
     return gathered(view, observations(view, registry.known_defects() if known is None else known))
 
 
-def gathered(view: View, found: Iterable[Observation]) -> list[Finding]:
-    groups: dict[tuple[str, Severity, str], list[Observation]] = defaultdict(list)
+def gathered(view: View, found: Iterable[Symptom]) -> list[Finding]:
+    groups: dict[tuple[str, Severity, str], list[Symptom]] = defaultdict(list)
     for seen in found:
         groups[seen.code, seen.severity or CODES[seen.code].severity, seen.cause].append(seen)
     order = sorted(groups, key=lambda key: (key[1] == "info", _RANK[key[0]], key[1], key[2]))
@@ -64,7 +64,7 @@ def gathered(view: View, found: Iterable[Observation]) -> list[Finding]:
     ]
 
 
-def observations(view: View, known: Iterable[Defect] = ()) -> list[Observation]:
+def observations(view: View, known: Iterable[Defect] = ()) -> list[Symptom]:
     component_rules = [rule for adapter in registry.adapters().values() for rule in adapter.diagnosis_rules]
     found = _most_informative([seen for rule in (*_RULES, *component_rules) for seen in rule(view)])
     if view.snapshot.seen_before is not None:
@@ -78,7 +78,7 @@ def observations(view: View, known: Iterable[Defect] = ()) -> list[Observation]:
     return [*found, *known_defects.observe(view, found, known)]
 
 
-def _most_informative(found: list[Observation]) -> list[Observation]:
+def _most_informative(found: list[Symptom]) -> list[Symptom]:
     """Drops a vague observation if its subject has a better one. Sparse input is only a note if it gave a finding."""
     answers = [seen for seen in found if seen.code not in evidence.CODES]
     explained = {seen.subject for seen in answers if seen.summary or not seen.vague}
@@ -89,7 +89,7 @@ def _most_informative(found: list[Observation]) -> list[Observation]:
     ]
 
 
-def _finding(severity: Severity, group: list[Observation], caused_by: str) -> Finding:
+def _finding(severity: Severity, group: list[Symptom], caused_by: str) -> Finding:
     first, code = group[0], CODES[group[0].code]
     subjects = tuple(safe_line(subject) for subject in sorted({seen.subject for seen in group}))
     by_text: dict[str, dict[str, None]] = defaultdict(dict)

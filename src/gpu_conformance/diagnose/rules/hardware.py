@@ -7,12 +7,12 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.devices import whole
 from gpu_conformance.devices.instance_types import MOST_EFA, gpus_of
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, gpus, some
+from gpu_conformance.diagnose.finding import Symptom, gpus, some
 from gpu_conformance.diagnose.gpu_nodes import gpu_evidence
 from gpu_conformance.diagnose.snapshot import Gpu, NodeReport
 from gpu_conformance.diagnose.view import View
-from gpu_conformance.hardware import card_health, nodes
 from gpu_conformance.kube import objects
+from gpu_conformance.rules.hardware import card_health, nodes
 
 # These Xids come from an application's error or record a recovery. They do not show a faulty GPU.
 _HARMLESS_XIDS = {13, 31, 43, 45, 63, 94}
@@ -32,7 +32,7 @@ _XID_MEANINGS = {
 }
 
 
-def in_node_reports(view: View) -> Iterator[Observation]:
+def in_node_reports(view: View) -> Iterator[Symptom]:
     for machine in view.machines.values():
         node = f"Node {machine.name}"
         for xid in machine.xids:
@@ -40,7 +40,7 @@ def in_node_reports(view: View) -> Iterator[Observation]:
             harmless = xid.number in _HARMLESS_XIDS
             step = "It usually comes from the program that ran on the GPU; look there first." if harmless else ""
             evidence = f"{title} on {xid.address}: {xid.line}"
-            yield Observation("xid-error", node, evidence, title, "info" if harmless else None, step)
+            yield Symptom("xid-error", node, evidence, title, "info" if harmless else None, step)
         yield from _per_gpu("gpu-error", machine, lambda gpu: ", ".join(gpu.errors))
         yield from _per_gpu("fabric-incomplete", machine, _fabric_problem)
         yield from _per_gpu("gpu-reset-pending", machine, lambda gpu: ", ".join(gpu.resets))
@@ -48,14 +48,14 @@ def in_node_reports(view: View) -> Iterator[Observation]:
         yield from _version_mismatch(machine)
 
 
-def _per_gpu(code: str, machine: NodeReport, problem: Callable[[Gpu], str]) -> Iterator[Observation]:
+def _per_gpu(code: str, machine: NodeReport, problem: Callable[[Gpu], str]) -> Iterator[Symptom]:
     affected = defaultdict(list)
     for gpu in machine.gpus:
         if text := problem(gpu):
             affected[text].append(gpu.address)
     for text, addresses in affected.items():
         where = f" ({some(addresses, 8)})" if all(addresses) else ""
-        yield Observation(code, f"Node {machine.name}", f"{text} on {gpus(len(addresses))}{where}")
+        yield Symptom(code, f"Node {machine.name}", f"{text} on {gpus(len(addresses))}{where}")
 
 
 def _fabric_problem(gpu: Gpu) -> str:
@@ -64,7 +64,7 @@ def _fabric_problem(gpu: Gpu) -> str:
     return f"Fabric Health is {gpu.fabric_health}" if card_health.is_fabric_unhealthy(gpu.fabric_health) else ""
 
 
-def _version_mismatch(machine: NodeReport) -> Iterator[Observation]:
+def _version_mismatch(machine: NodeReport) -> Iterator[Symptom]:
     manager, node = machine.fabric_manager, f"Node {machine.name}"
     driver = machine.driver or machine.logged_driver
     if not manager or {machine.driver, machine.logged_driver} <= {"", manager}:
@@ -73,25 +73,25 @@ def _version_mismatch(machine: NodeReport) -> Iterator[Observation]:
     if driver == manager or machine.logged_driver not in ("", driver):
         evidence = f"an old log has Fabric Manager {manager} and driver {machine.logged_driver}; it is {driver} now"
     elif not any(gpu.fabric_state == "Completed" for gpu in machine.gpus):
-        yield Observation("fabric-manager-mismatch", node, evidence)
+        yield Symptom("fabric-manager-mismatch", node, evidence)
         return
     else:
         evidence += ", yet the fabric is Completed, so the log may be old"
     step = "Check that `nv-fabricmanager --version` gives the driver's version now."
-    yield Observation("fabric-manager-mismatch", node, evidence, severity="info", next_step=step)
+    yield Symptom("fabric-manager-mismatch", node, evidence, severity="info", next_step=step)
 
 
-def in_node_objects(view: View) -> Iterator[Observation]:
+def in_node_objects(view: View) -> Iterator[Symptom]:
     for node in [node for node in view.all(types.NODE) if gpu_evidence(view, node)]:
         subject, kind = objects.title(node), nodes.instance_type(node)
         for condition in nodes.failed_conditions(node):
-            yield Observation("node-condition", subject, condition, condition.partition("=")[0])
+            yield Symptom("node-condition", subject, condition, condition.partition("=")[0])
         if state := nodes.unfinished_mig(node):
-            yield Observation("mig-unfinished", subject, state, severity=None if "failed" in state else "warning")
+            yield Symptom("mig-unfinished", subject, state, severity=None if "failed" in state else "warning")
         has, is_whole = objects.capacity(node, whole.NVIDIA), registry.devices().offer(node).cards is None
         if is_whole and whole.is_unsplit(node) and 0 < has < (gpus_of(kind) or 0):
-            yield Observation("gpu-missing", subject, f"{gpus(has)}, and a {kind} has {gpus_of(kind)}")
+            yield Symptom("gpu-missing", subject, f"{gpus(has)}, and a {kind} has {gpus_of(kind)}")
         offered = objects.dig(node, "status", "allocatable", default={})
         if kind in MOST_EFA and offered and not objects.allocatable(node, nodes.EFA):
             evidence = f"it offers no {nodes.EFA}, and a {kind} can have {MOST_EFA[kind]}"
-            yield Observation("efa-missing", subject, evidence, severity=None if nodes.EFA in offered else "info")
+            yield Symptom("efa-missing", subject, evidence, severity=None if nodes.EFA in offered else "info")

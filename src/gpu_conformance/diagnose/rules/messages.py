@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.capacity import holding
 from gpu_conformance.diagnose.extension import extensions
-from gpu_conformance.diagnose.finding import Observation
+from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence
 from gpu_conformance.diagnose.rules.queues import closed_state
 from gpu_conformance.diagnose.rules.stack import StackPod, is_of_stack, not_running, pod_state
@@ -26,21 +26,21 @@ _SHOWN_BY_OBJECTS = ("created", "admitted", "scheduled", "started")
 _HEALTHY = ("Running", "Completed", "Succeeded", "Terminating")
 
 
-def in_logs(view: View) -> Iterator[Observation]:
+def in_logs(view: View) -> Iterator[Symptom]:
     for machine in view.machines.values():
-        by_log: dict[str, list[Observation]] = defaultdict(list)
+        by_log: dict[str, list[Symptom]] = defaultdict(list)
         for sighting in machine.sightings:
             by_log[sighting.source] += _logged(view, machine, sighting)
         for found in by_log.values():
             yield from signatures.clearest(found)
 
 
-def _logged(view: View, machine: NodeReport, sighting: LogMatch) -> Iterator[Observation]:
+def _logged(view: View, machine: NodeReport, sighting: LogMatch) -> Iterator[Symptom]:
     node, signature = view.get(types.NODE, machine.name), signatures.table().get(sighting.signature)
     name = machine.name if node or machine.gpus else ""
     subject = f"Node {machine.name}" if name or not sighting.source else sighting.source
     if not signature and sighting.line:
-        yield Observation("unknown-error", subject, sighting.line, node=name)
+        yield Symptom("unknown-error", subject, sighting.line, node=name)
     elif signature and not _has_passed(view, machine, sighting, signature):
         seen = signature.observed(subject, sighting.line, sighting.details, name)
         is_harmless = node and signature.code == "plugin-failed" and not gpu_evidence(view, node)
@@ -59,7 +59,7 @@ def _has_passed(view: View, machine: NodeReport, sighting: LogMatch, signature: 
     )
 
 
-def in_statuses(view: View) -> Iterator[Observation]:
+def in_statuses(view: View) -> Iterator[Symptom]:
     is_paste = not view.knows_all(types.POD)
     for pod in itertools.filterfalse(_is_healthy, view.all(types.POD)):
         is_stack, has_gpus = is_of_stack(objects.name(pod), objects.namespace(pod)), holding(pod)
@@ -85,7 +85,7 @@ def _may_lack_pods(owner: Obj, is_paste: bool) -> bool:
     return not is_over and bool(holding({"metadata": {}} | dig(owner, "spec", "template", default={})))
 
 
-def _pod(view: View, pod: Obj, is_stack: bool) -> Iterator[Observation]:
+def _pod(view: View, pod: Obj, is_stack: bool) -> Iterator[Symptom]:
     subject, node, state = objects.title(pod), objects.node_of(pod), pod_state(view, pod)
     statuses, reached = container_statuses(pod), {"Scheduled"} if node else set()
     if any(status.get("lastState") or "waiting" not in status.get("state", {}) for status in statuses):
@@ -113,10 +113,10 @@ def _pod(view: View, pod: Obj, is_stack: bool) -> Iterator[Observation]:
     elif not any(view.all(extension.admission_type) for extension in extensions()):
         gates = ", ".join(gate.get("name", "") for gate in pod["spec"]["schedulingGates"])
         step = "See what the gate's owner waits for. For Kueue, run `kubectl describe workloads`."
-        yield Observation("work-waiting", subject, f"it has the scheduling gate {gates}", gates, next_step=step)
+        yield Symptom("work-waiting", subject, f"it has the scheduling gate {gates}", gates, next_step=step)
 
 
-def in_fragments(view: View) -> Iterator[Observation]:
+def in_fragments(view: View) -> Iterator[Symptom]:
     """Checks what was pasted without its related objects: rows of a pod table, events, a group or a queue."""
     described = {objects.name(pod) for pod in view.all(types.POD)}
     for row in view.snapshot.pod_rows:
@@ -127,7 +127,7 @@ def in_fragments(view: View) -> Iterator[Observation]:
         yield from _without_pods(view)
 
 
-def _row(row: PodRow) -> Iterator[Observation]:
+def _row(row: PodRow) -> Iterator[Symptom]:
     pod = StackPod(row)
     if seen := signatures.explain(pod.title, f"its status is {row.status}", row.node):
         yield seen
@@ -136,7 +136,7 @@ def _row(row: PodRow) -> Iterator[Observation]:
         yield not_running(pod, "", "info" if is_young else None)
 
 
-def _without_object(view: View) -> Iterator[Observation]:
+def _without_object(view: View) -> Iterator[Symptom]:
     known = {(obj["kind"], objects.name(obj)) for obj in view.snapshot.objects}
     known |= {("Pod", row.name) for row in view.snapshot.pod_rows if row.status in _HEALTHY}
     for (kind, namespace, name), events in view.events_by_subject.items():
@@ -147,10 +147,10 @@ def _without_object(view: View) -> Iterator[Observation]:
             warnings = [event for event in events if event.get("type") == "Warning"]
             reached = [event.get("reason", "") for event in events if event.get("type") != "Warning"]
             for said in unresolved_messages(warnings, reached)[-1:]:
-                yield Observation("unknown-error", subject, said, vague=True)
+                yield Symptom("unknown-error", subject, said, vague=True)
 
 
-def _without_pods(view: View) -> Iterator[Observation]:
+def _without_pods(view: View) -> Iterator[Symptom]:
     """Checks the groups and queues that were pasted without their waiting pods."""
     judged = {id(work.group) for work in waiting_work(view)}
     for groups in group_schedulers().values():
@@ -162,4 +162,4 @@ def _without_pods(view: View) -> Iterator[Observation]:
             yield from signatures.explain_all(objects.title(group), said) if id(group) not in judged else ()
         for queue in view.all(groups.queue_type):
             if state := closed_state(queue):
-                yield Observation("queue-closed", objects.title(queue), f"its state is {state}", severity="warning")
+                yield Symptom("queue-closed", objects.title(queue), f"its state is {state}", severity="warning")

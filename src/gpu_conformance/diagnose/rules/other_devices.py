@@ -12,7 +12,7 @@ from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.devices.whole import NVIDIA, PRODUCT_LABEL
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import capacity_of
-from gpu_conformance.diagnose.finding import Observation, some
+from gpu_conformance.diagnose.finding import Symptom, some
 from gpu_conformance.diagnose.placement import NodeSets, affinity_terms
 from gpu_conformance.diagnose.slices import Facts, Supply, required_facts, slices_of
 from gpu_conformance.diagnose.view import View
@@ -25,7 +25,7 @@ _OTHERS = RESOURCES - {NVIDIA, dra.DRIVER}
 _INSTANCES = {mig.resource(name): name for name in mig.PROFILES}
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     requests = _Requests(view)
     for pod in filter(is_unplaced, view.all(types.POD)):
         counted = [held for held in registry.devices().known_holdings(pod) if held.resource in _OTHERS]
@@ -37,8 +37,8 @@ def observe(view: View) -> Iterator[Observation]:
             yield replace(seen, subject=objects.title(pod), evidence=seen.evidence + said)
 
 
-def _reason(code: str, evidence: str) -> Observation:
-    return Observation(code, "", evidence)
+def _reason(code: str, evidence: str) -> Symptom:
+    return Symptom(code, "", evidence)
 
 
 class _Requests:
@@ -48,9 +48,9 @@ class _Requests:
         self._view = view
         self._supplies: dict[str, Supply] = {}
         self._nodes: dict[str, NodeSets] = {}
-        self._shortages: dict[tuple[object, ...], Observation | None] = {}
+        self._shortages: dict[tuple[object, ...], Symptom | None] = {}
 
-    def of_resource(self, pod: Obj, resource: str, count: float) -> Observation | None:
+    def of_resource(self, pod: Obj, resource: str, count: float) -> Symptom | None:
         if not self._view.knows_all(types.NODE):
             return None
         if (supply := self._supply(resource)).total:
@@ -63,7 +63,7 @@ class _Requests:
             evidence += f"; {some(nodes)} has that profile under the strategy single, which calls it {NVIDIA}"
         return _reason("mig-profile-missing", evidence)
 
-    def claims(self, pod: Obj) -> Iterator[Observation | None]:
+    def claims(self, pod: Obj) -> Iterator[Symptom | None]:
         view, namespace = self._view, objects.namespace(pod)
         for entry, name in zip(dig(pod, "spec", "resourceClaims", default=()), dra.claim_names(pod), strict=True):
             template = entry["resourceClaimTemplateName"]
@@ -80,7 +80,7 @@ class _Requests:
                             (reason for reason in reasons if reason and reason.code == "gpus-in-use"), reasons[0]
                         )
 
-    def _of_class(self, pod: Obj, asked: Obj) -> Observation | None:
+    def _of_class(self, pod: Obj, asked: Obj) -> Symptom | None:
         view, name = self._view, asked.get("deviceClassName", "")
         if view.lacks(types.DEVICE_CLASS, name):
             return _reason("claim-missing", f"the DeviceClass {name} does not exist")
@@ -97,7 +97,7 @@ class _Requests:
             return self._shortage(pod, what, supply, None) if is_exact else None
         return self._shortage(pod, what, supply, asked.get("count", 1))
 
-    def _shortage(self, pod: Obj, what: str, supply: Supply, count: float | None) -> Observation | None:
+    def _shortage(self, pod: Obj, what: str, supply: Supply, count: float | None) -> Symptom | None:
         """A `count` of None is a request for all of a node's devices."""
         spec = pod["spec"]
         key = what, count, json.dumps([spec.get("nodeSelector"), spec.get("tolerations"), affinity_terms(spec)])
@@ -124,7 +124,7 @@ class _Requests:
         return found
 
 
-def _shortage(sets: NodeSets, spec: Obj, what: str, supply: Supply, count: float | None) -> Observation | None:
+def _shortage(sets: NodeSets, spec: Obj, what: str, supply: Supply, count: float | None) -> Symptom | None:
     asks = f"it asks for {'all' if count is None else format(count, 'g')} of {what} on one node"
     obstacles = Counter[str]()
     if not (nodes := [objects.name(node) for node in sets.members(sets.usable(spec, sets.all, obstacles))]):

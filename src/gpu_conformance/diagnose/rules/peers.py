@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, Severity, gpus, some
+from gpu_conformance.diagnose.finding import Severity, Symptom, gpus, some
 from gpu_conformance.diagnose.scalars import number_or
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
@@ -26,7 +26,7 @@ class _Peer:
     mlx5: list[str] | None
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     peers = [_peer(view, name) for name in sorted({*view.machines, *map(objects.name, view.all(types.NODE))})]
     products = {peer.product for peer in peers if peer.product}
     # nvidia-smi's table cuts a long name short, and a bare log names no product.
@@ -67,7 +67,7 @@ def _peer(view: View, name: str) -> _Peer:
     return _Peer(name, product.removesuffix("-SHARED"), instance_type, bool(cards), count, addresses, mlx5)
 
 
-def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
+def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Symptom]:
     most = max((peer.count or 0 for peer in group), default=0)
     full = [peer for peer in group if peer.count == most]
     layouts = [layout for layout, _ in Counter(peer.addresses for peer in full if peer.addresses).most_common(10)]
@@ -89,10 +89,10 @@ def _missing_gpus(view: View, group: list[_Peer]) -> Iterator[Observation]:
         elif may_be_cut:
             evidence += "; its table ends without the list of processes, and may be cut short"
             severity = "warning"
-        yield Observation("gpu-missing", f"Node {peer.name}", evidence, severity=severity)
+        yield Symptom("gpu-missing", f"Node {peer.name}", evidence, severity=severity)
 
 
-def _missing_mlx5(group: list[_Peer], by_address: bool) -> Iterator[Observation]:
+def _missing_mlx5(group: list[_Peer], by_address: bool) -> Iterator[Symptom]:
     """A listing has either PCI addresses or device names, and only listings of the same form can be compared."""
     devices = {
         peer.name: {device for device in peer.mlx5 if (":" in device) == by_address}
@@ -104,4 +104,4 @@ def _missing_mlx5(group: list[_Peer], by_address: bool) -> Iterator[Observation]
         if len(own) < len(devices[fullest]):
             evidence = f"{len(own)} mlx5 devices, against {len(devices[fullest])} on {fullest}"
             missing = f"; missing: {some(sorted(devices[fullest] - own), 12)}" if own < devices[fullest] else ""
-            yield Observation("mlx5-missing", f"Node {name}", evidence + missing)
+            yield Symptom("mlx5-missing", f"Node {name}", evidence + missing)

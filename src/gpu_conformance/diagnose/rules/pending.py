@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.capacity import Room, capacity_of, card_scheme, claim_names, is_fraction
-from gpu_conformance.diagnose.finding import Observation, gpus, some
+from gpu_conformance.diagnose.finding import Symptom, gpus, some
 from gpu_conformance.diagnose.rules import queues
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, SETTLING_SECONDS, View, created
 from gpu_conformance.diagnose.waiting import Waiting, scheduler_says, waiting_work
@@ -20,7 +20,7 @@ from gpu_conformance.kube.requests import requests
 _ANYWHERE: Obj = {"metadata": {}, "spec": {"tolerations": [{"operator": "Exists"}]}}
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     capacity = capacity_of(view)
     parents = queues.parents(view)
     for work in waiting_work(view):
@@ -44,13 +44,13 @@ def _is_uniform(work: Waiting) -> bool:
     return bool(shapes) and shapes.count(shapes[0]) == len(shapes)
 
 
-def _never_fits(view: View, work: Waiting, pod: Obj, room: Room) -> Observation | None:
+def _never_fits(view: View, work: Waiting, pod: Obj, room: Room) -> Symptom | None:
     wanted, said = requests(pod), scheduler_says(view, work)
     per_pod = wanted.get(NVIDIA, 0)
     if not room.nodes:
         reasons = [f"{reason} ({count} of the GPU nodes)" for reason, count in room.obstacles.most_common()]
         evidence = f"it is kept off the nodes by {some(reasons)}" if reasons else "no node advertises a GPU"
-        return Observation("no-eligible-node", work.subject, evidence + said)
+        return Symptom("no-eligible-node", work.subject, evidence + said)
     if scheme := card_scheme(pod):
         containers = dig(pod, "spec", "containers", default=())
         # Per-card amounts of several containers do not add up.
@@ -58,13 +58,13 @@ def _never_fits(view: View, work: Waiting, pod: Obj, room: Room) -> Observation 
             return None
         if (memory := wanted.get(scheme.memory_resource, 0)) > room.largest_card:
             evidence = f"it asks for {memory:.0f} MiB of a card, and the largest has {room.largest_card:.0f} MiB"
-            return Observation("request-impossible", work.subject, evidence + said)
+            return Symptom("request-impossible", work.subject, evidence + said)
     if per_pod > room.largest:
         evidence = f"a pod asks for {gpus(per_pod)}, and the largest node that it may use has {room.largest:g}"
-        return Observation("request-impossible", work.subject, evidence + said)
+        return Symptom("request-impossible", work.subject, evidence + said)
     if work.needed > 1 and not is_fraction(pod) and (short := _shortfall(work, per_pod, room.total, room.ever)):
         evidence = f"it needs {gpus(work.gpus)} for {work.needed} pods; even empty, its nodes are {gpus(short)} short"
-        return Observation("gang-too-large", work.subject, evidence + said)
+        return Symptom("gang-too-large", work.subject, evidence + said)
     return None
 
 
@@ -73,34 +73,34 @@ def _shortfall(work: Waiting, per_pod: float, available: float, slots: int) -> f
     return max(work.gpus - (slots * per_pod if _is_uniform(work) else available), 0)
 
 
-def _does_not_fit_now(view: View, work: Waiting, pod: Obj, room: Room) -> Observation | None:
+def _does_not_fit_now(view: View, work: Waiting, pod: Obj, room: Room) -> Symptom | None:
     per_pod, said = requests(pod).get(NVIDIA, 0) or 1, scheduler_says(view, work)
     if room.now >= work.needed or (work.pods and len(work.pods) < work.needed):
         return None
     if room.short_of and room.free >= work.gpus and room.most_free >= per_pod:
         evidence = f"the nodes with free GPUs have too little {some(sorted(room.short_of))}"
-        return Observation("work-waiting", work.subject, evidence + said)
+        return Symptom("work-waiting", work.subject, evidence + said)
     if work.needed > 1 and (short := _shortfall(work, per_pod, room.free, room.now)):
         evidence = f"it needs {gpus(work.gpus)} at once for {work.needed} pods, and is {gpus(short)} short"
-        return Observation("gang-does-not-fit", work.subject, f"{evidence}, with {room.free:g} free{said}")
+        return Symptom("gang-does-not-fit", work.subject, f"{evidence}, with {room.free:g} free{said}")
     if room.now:
         return None
     if room.free >= per_pod > room.most_free:
         evidence = f"it needs {gpus(per_pod)} on one node; {room.free:g} are free, at most {room.most_free:g} on a node"
-        return Observation("gpus-fragmented", work.subject, evidence + said)
+        return Symptom("gpus-fragmented", work.subject, evidence + said)
     evidence = f"{room.free:g} of the {gpus(room.total)} that it may use can take it, and it needs {work.gpus or 1:g}"
-    return Observation("gpus-in-use", work.subject, evidence + said)
+    return Symptom("gpus-in-use", work.subject, evidence + said)
 
 
-def _unexplained(view: View, work: Waiting, pod: Obj, room: Room | None) -> Observation:
+def _unexplained(view: View, work: Waiting, pod: Obj, room: Room | None) -> Symptom:
     said = scheduler_says(view, work)
     if not (room and view.knows_all(types.POD)) and (known := signatures.explain(work.subject, f"it is Pending{said}")):
         return known
     if work.pods and len(work.pods) < work.needed:
         evidence = f"the gang needs {work.needed} more pods placed, and only {len(work.pods)} exist"
-        return Observation("work-waiting", work.subject, evidence + said)
+        return Symptom("work-waiting", work.subject, evidence + said)
     if not room or not view.knows_all(types.POD) or not _is_uniform(work) or _has_other_needs(view, work, pod, room):
-        return Observation("work-waiting", work.subject, f"it is Pending{said}")
+        return Symptom("work-waiting", work.subject, f"it is Pending{said}")
     since = condition(pod, "PodScheduled").get("lastTransitionTime") or created(pod)
     # A pod that no scheduler has answered may simply be new, which files can only show by the times in them.
     is_new = not condition(pod, "PodScheduled") and (view.age(since) or 0) < SCHEDULING_SECONDS
@@ -108,7 +108,7 @@ def _unexplained(view: View, work: Waiting, pod: Obj, room: Room | None) -> Obse
     scheduler = dig(pod, "spec", "schedulerName", default="default-scheduler")
     evidence += said or f"; no scheduler named {scheduler} has answered"
     severity = "info" if is_new else view.severity_by_age(since, SCHEDULING_SECONDS)
-    return Observation("pending-beside-free-gpus", work.subject, evidence, severity=severity)
+    return Symptom("pending-beside-free-gpus", work.subject, evidence, severity=severity)
 
 
 def _has_other_needs(view: View, work: Waiting, pod: Obj, room: Room) -> bool:
@@ -126,20 +126,20 @@ def _has_other_needs(view: View, work: Waiting, pod: Obj, room: Room) -> bool:
     )
 
 
-def _volume_problem(view: View, work: Waiting) -> Observation | None:
+def _volume_problem(view: View, work: Waiting) -> Symptom | None:
     for pod in work.pods:
         for name in claim_names(pod):
             claim = view.get(types.CLAIM, name, objects.namespace(pod))
             if view.lacks(types.CLAIM, name, objects.namespace(pod)) or (claim and objects.is_deleting(claim)):
                 state = "is being deleted" if claim else "does not exist"
                 evidence = f"the PersistentVolumeClaim {name} {state}{scheduler_says(view, work)}"
-                return Observation("volume-missing", work.subject, evidence)
+                return Symptom("volume-missing", work.subject, evidence)
             if claim and objects.phase(claim) == "Pending" and (seen := _unprovisioned(view, work, claim)):
                 return seen
     return None
 
 
-def _unprovisioned(view: View, work: Waiting, claim: Obj) -> Observation | None:
+def _unprovisioned(view: View, work: Waiting, claim: Obj) -> Symptom | None:
     annotations, class_name = objects.annotations(claim), dig(claim, "spec", "storageClassName", default="")
     storage = view.get(types.STORAGE_CLASS, class_name) or {}
     provisioner = annotations.get("volume.kubernetes.io/storage-provisioner")
@@ -147,7 +147,7 @@ def _unprovisioned(view: View, work: Waiting, claim: Obj) -> Observation | None:
     evidence = f"{objects.title(claim)} is Pending"
     if class_name and view.lacks(types.STORAGE_CLASS, class_name):
         evidence += f", and its StorageClass {class_name} does not exist"
-        return Observation("volume-not-provisioned", work.subject, evidence, class_name)
+        return Symptom("volume-not-provisioned", work.subject, evidence, class_name)
     if node := annotations.get(SELECTED_NODE):
         evidence += f", with selected-node {node}, and {provisioner or 'its provisioner'} has made no volume"
     elif provisioner:
@@ -160,4 +160,4 @@ def _unprovisioned(view: View, work: Waiting, claim: Obj) -> Observation | None:
     if work.group and objects.phase(work.group) == "Running":
         evidence += "; the PodGroup says Running, although the pod is not bound"
     severity = None if failures else view.severity_by_age(created(claim), SETTLING_SECONDS)
-    return Observation("volume-not-provisioned", work.subject, evidence, class_name, severity)
+    return Symptom("volume-not-provisioned", work.subject, evidence, class_name, severity)

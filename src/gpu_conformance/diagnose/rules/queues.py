@@ -3,7 +3,7 @@
 from gpu_conformance.adapter.groups import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import signatures
-from gpu_conformance.diagnose.finding import Observation, gpus
+from gpu_conformance.diagnose.finding import Symptom, gpus
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import Waiting, group_schedulers, scheduler_says
 from gpu_conformance.kube import objects
@@ -41,27 +41,27 @@ def closed_state(queue: Obj) -> str:
     return "" if state == "Open" else state
 
 
-def unusable_queue(view: View, work: Waiting, with_children: set[tuple[str, str]]) -> Observation | None:
+def unusable_queue(view: View, work: Waiting, with_children: set[tuple[str, str]]) -> Symptom | None:
     if not (groups := work.groups):
         return None
     type_name, name = groups.queue_type, work.queue
     line, said = lineage(view, groups, name), scheduler_says(view, work)
     if name and not line and (view.knows_all(type_name) or groups.blames_missing_queue(work.group)):
-        return Observation("queue-missing", work.subject, f"there is no {type_name} named {name}{said}", name)
+        return Symptom("queue-missing", work.subject, f"there is no {type_name} named {name}{said}", name)
     if line and groups.has_strict_tree:
         if (top := groups.parent_of(line[-1])) and view.lacks(type_name, top):
             evidence = f"the parent {top} of its queue does not exist{said}"
-            return Observation("queue-missing", work.subject, evidence, top)
+            return Symptom("queue-missing", work.subject, evidence, top)
         if (type_name, name) in with_children:
             evidence = f"the queue {name} has child queues, and only a leaf takes work{said}"
-            return Observation("queue-closed", work.subject, evidence, name)
+            return Symptom("queue-closed", work.subject, evidence, name)
     for queue in line:
         if state := closed_state(queue):
-            return Observation("queue-closed", work.subject, f"{objects.title(queue)} is {state}{said}", name)
+            return Symptom("queue-closed", work.subject, f"{objects.title(queue)} is {state}{said}", name)
     return None
 
 
-def over_quota(view: View, work: Waiting) -> Observation | None:
+def over_quota(view: View, work: Waiting) -> Symptom | None:
     said, need, bounds = scheduler_says(view, work), work.gpus, []
     if groups := work.groups:
         line = lineage(view, groups, work.queue)
@@ -69,14 +69,14 @@ def over_quota(view: View, work: Waiting) -> Observation | None:
     for queue, kind, bound in bounds:
         if need > bound + 1e-6:
             evidence = f"it needs {gpus(need)}, and the {kind} of {objects.title(queue)} is {bound:g}{said}"
-            return Observation("quota-too-small", work.subject, evidence, objects.name(queue))
+            return Symptom("quota-too-small", work.subject, evidence, objects.name(queue))
     for queue, kind, bound in bounds:
         if need + allocated(queue) > bound + 1e-6:
             use = f"{objects.title(queue)} has {allocated(queue):g} of its {kind} of {bound:g} in use"
-            return Observation("quota-in-use", work.subject, f"it needs {gpus(need)}; {use}{said}", objects.name(queue))
+            return Symptom("quota-in-use", work.subject, f"it needs {gpus(need)}; {use}{said}", objects.name(queue))
     # Every scheduler is asked, because a snapshot may hold a pod without its group.
     if any(scheduler.blames_quota(work.group, said) for scheduler in group_schedulers().values()):
         evidence = f"it needs {gpus(need)}, and waits on the quota of the queue {work.queue}, not on nodes{said}"
         known = signatures.explain(work.subject, said)
-        return Observation("quota-in-use", work.subject, evidence, next_step=known.next_step if known else "")
+        return Symptom("quota-in-use", work.subject, evidence, next_step=known.next_step if known else "")
     return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.finding import Observation, Severity
+from gpu_conformance.diagnose.finding import Severity, Symptom
 from gpu_conformance.diagnose.snapshot import PodRow
 from gpu_conformance.diagnose.versions import component_of, owner_by_namespace
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, View, created
@@ -59,25 +59,25 @@ class StackPod:
         return f"Pod {self.row.namespace}/{self.row.name}" if self.row.namespace else f"Pod {self.row.name}"
 
 
-def failing_pods(view: View) -> Iterator[Observation]:
+def failing_pods(view: View) -> Iterator[Symptom]:
     for pod in stack_pods(view, is_of_stack):
         if pod.is_failing and "-validator" not in (row := pod.row).name:  # a validator has a rule of its own
             evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "") + pod.details
             step = f"Run `kubectl logs {pod.arguments} --all-containers`, and give the output to this command."
             owner = re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name)
-            yield Observation(
+            yield Symptom(
                 "component-down", pod.title, evidence, owner, next_step=step, summary=effect(owner), node=row.node
             )
 
 
-def not_running(pod: StackPod, said: str, severity: Severity | None) -> Observation:
+def not_running(pod: StackPod, said: str, severity: Severity | None) -> Symptom:
     """Returns the observation for a pod that is not running for an unknown reason."""
     row = pod.row
     evidence = f"its status is {row.status}{pod.details}" + (f"; {said}" if said else "")
     has_log = pod.step or any(word in row.status for word in ("Error", "Crash", "Failed", "OOM"))
     command = f"`kubectl logs {pod.arguments} --all-containers` and " if has_log else ""
     step = f"Run {command}`kubectl describe pod {pod.arguments}`, and give the output to this command."
-    return Observation("pod-not-running", pod.title, evidence, row.status, severity, step, node=row.node, vague=True)
+    return Symptom("pod-not-running", pod.title, evidence, row.status, severity, step, node=row.node, vague=True)
 
 
 def effect(name: str) -> str:
@@ -137,7 +137,7 @@ def _failure_reason(status: Obj) -> tuple[str, str]:
     return reason, f": {said}" if said else ""
 
 
-def unavailable_deployments(view: View) -> Iterator[Observation]:
+def unavailable_deployments(view: View) -> Iterator[Symptom]:
     for deployment in view.all(types.DEPLOYMENT):
         is_unavailable = "status" in deployment and not dig(deployment, "status", "availableReplicas")
         if is_unavailable and component_of(deployment)[0]:
@@ -145,10 +145,10 @@ def unavailable_deployments(view: View) -> Iterator[Observation]:
             since = condition(deployment, "Available").get("lastTransitionTime") or created(deployment)
             severity = view.severity_by_age(since, SETTLING_SECONDS) if replicas else None
             evidence = f"0 of {replicas} replicas are available" if replicas else "it is scaled to 0"
-            yield Observation("component-down", objects.title(deployment), evidence, objects.name(deployment), severity)
+            yield Symptom("component-down", objects.title(deployment), evidence, objects.name(deployment), severity)
 
 
-def unserved_webhooks(view: View) -> Iterator[Observation]:
+def unserved_webhooks(view: View) -> Iterator[Symptom]:
     served: dict[tuple[str, str], bool] = defaultdict(bool)
     for endpoint_slice in view.all(types.ENDPOINT_SLICE):
         service = (
@@ -172,4 +172,4 @@ def unserved_webhooks(view: View) -> Iterator[Observation]:
                 effect = "requests pass unchanged" if ignored else "requests that it covers are refused"
                 evidence = f"Service {namespace}/{name} has no ready endpoint, so {effect}"
                 severity: Severity | None = "warning" if ignored else None
-                yield Observation("webhook-no-endpoints", objects.title(configuration), evidence, name, severity)
+                yield Symptom("webhook-no-endpoints", objects.title(configuration), evidence, name, severity)

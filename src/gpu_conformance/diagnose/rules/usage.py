@@ -7,7 +7,7 @@ from gpu_conformance.adapter.groups import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import capacity_of, gpu_share, holding, node_held_for_volume
-from gpu_conformance.diagnose.finding import Observation, gpus
+from gpu_conformance.diagnose.finding import Symptom, gpus
 from gpu_conformance.diagnose.rules.queues import allocated, lineage
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.diagnose.waiting import group_of, group_schedulers
@@ -17,19 +17,19 @@ from gpu_conformance.kube.objects import dig
 _ROUNDING = 0.02
 
 
-def observe(view: View) -> Iterator[Observation]:
+def observe(view: View) -> Iterator[Symptom]:
     capacity = capacity_of(view)
     for node in view.all(types.NODE):
         used = capacity.used(objects.name(node))[NVIDIA]
         # Pods keep running when the device plugin is away and the node advertises nothing.
         present = objects.quantity(dig(node, "status", "capacity", NVIDIA, default=0))
         if 0 < present < used:
-            yield Observation("card-overcommitted", objects.title(node), f"pods hold {gpus(used)} of {present:g}")
+            yield Symptom("card-overcommitted", objects.title(node), f"pods hold {gpus(used)} of {present:g}")
     for name, groups in group_schedulers().items():
         yield from _queues(view, name, groups)
 
 
-def _queues(view: View, component: str, groups: PodGroups) -> Iterator[Observation]:
+def _queues(view: View, component: str, groups: PodGroups) -> Iterator[Symptom]:
     """The sum is a range: a pod that is terminating, awaits a volume or asks by memory may or may not be counted."""
     least: dict[int, float] = defaultdict(float)
     most: dict[int, float] = defaultdict(float)
@@ -45,4 +45,4 @@ def _queues(view: View, component: str, groups: PodGroups) -> Iterator[Observati
         says, low, high = allocated(queue), least[id(queue)], most[id(queue)]
         if says < low - _ROUNDING or (says > high + _ROUNDING and knows_work):
             evidence = f"status.allocated says {gpus(says)}, and its bound pods hold {round(low, 3):g}"
-            yield Observation("queue-books-wrong", objects.title(queue), evidence, component, component=component)
+            yield Symptom("queue-books-wrong", objects.title(queue), evidence, component, component=component)

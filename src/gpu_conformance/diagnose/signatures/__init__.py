@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from gpu_conformance.diagnose.finding import Observation, Severity
+from gpu_conformance.diagnose.finding import Severity, Symptom
 
 TABLES = {
     "driver": "The GPU and its driver",
@@ -58,9 +58,9 @@ class Signature:
         owner, repository, *path = self.source.replace("#", "/issues/").split("/", 2)
         return f"https://github.com/{owner}/{repository}/{'' if '#' in self.source else 'blob/HEAD/'}{path[0]}"
 
-    def observed(self, subject: str, line: str, details: dict[str, str], node: str = "") -> Observation:
+    def observed(self, subject: str, line: str, details: dict[str, str], node: str = "") -> Symptom:
         cause = re.sub(r"\{(\w+)\}", lambda field: details.get(field[1], "?"), self.cause)
-        return Observation(
+        return Symptom(
             self.code, subject, line, cause, self.severity, self.next, summary=cause, node=node, vague=self.vague
         )
 
@@ -93,16 +93,16 @@ def _first(message: str) -> tuple[Signature, re.Match[str]] | None:
     return next(matches(message), None)
 
 
-def explain(subject: str, message: str, node: str = "") -> Observation | None:
+def explain(subject: str, message: str, node: str = "") -> Symptom | None:
     first = _first(message)
     return first[0].observed(subject, message, first[1].groupdict(), node) if first else None
 
 
-def clearest(found: Iterable[Observation]) -> list[Observation]:
+def clearest(found: Iterable[Symptom]) -> list[Symptom]:
     """Returns one observation per cause, and the vague ones only if there are no others."""
     causes = list({seen.cause: seen for seen in found}.values())
     return [seen for seen in causes if not seen.vague] or causes
 
 
-def explain_all(subject: str, messages: Iterable[str], node: str = "") -> list[Observation]:
+def explain_all(subject: str, messages: Iterable[str], node: str = "") -> list[Symptom]:
     return clearest(filter(None, (explain(subject, message, node) for message in messages)))

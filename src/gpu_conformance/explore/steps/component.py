@@ -18,7 +18,6 @@ _OUT_OF_TOUCH = 5
 
 
 def disturb(state: State, step: OnComponent) -> bool:
-    __tracebackhide__ = True
     run, cluster = state.run, state.cluster
     if step.action == "restart":
         run.component.restart()
@@ -40,7 +39,6 @@ def disturb(state: State, step: OnComponent) -> bool:
 
 def _reconfigure(state: State, number: int) -> bool:
     """Until the episode ends. Not every chart restarts its pods for that."""
-    __tracebackhide__ = True
     run, chart = state.run, state.run.installation.chart
     if not chart.alternatives or not run.installation.is_as_tested:
         return False
@@ -53,7 +51,6 @@ def _reconfigure(state: State, number: int) -> bool:
 
 
 def change_shared(state: State, step: OnCluster) -> bool:
-    __tracebackhide__ = True
     scheduler, cluster = state.scheduler, state.cluster
     if step.action == "relabel_namespace":
         scheduler.label_namespace()

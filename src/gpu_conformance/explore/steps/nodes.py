@@ -7,7 +7,6 @@ from gpu_conformance.model.operations import ExcuseMeanwhile
 
 
 def change(state: State, step: OnNode) -> bool:
-    __tracebackhide__ = True
     pool = state.pool
     if step.node >= len(pool.nodes) or (step.action == "move" and not state.topology):
         return False
@@ -33,7 +32,6 @@ def change(state: State, step: OnNode) -> bool:
 
 
 def _change_hardware(state: State, step: OnNode, node: str) -> bool:
-    __tracebackhide__ = True
     pool = state.pool
     state.settle()
     if step.action == "fail_allocations":

@@ -12,7 +12,6 @@ from gpu_conformance.traffic.topology import Topology
 
 
 def create_all(state: State, layout: Layout) -> None:
-    __tracebackhide__ = True
     scheduler, pool = state.scheduler, state.pool
     for plan in layout.queues:
         options = plan.traits | {
@@ -31,7 +30,6 @@ def create_all(state: State, layout: Layout) -> None:
 
 
 def change(state: State, step: OnQueue) -> bool:
-    __tracebackhide__ = True
     if (queue := state.queues.get(step.name)) is None or (step.action == "create") != (queue.name in state.repairs):
         return False
     if any(each.name in state.repairs for each in queue.lineage[1:]) or step.name in state.extended:
@@ -64,7 +62,6 @@ def _allow_more(state: State, queue: Queue, reason: str) -> None:
 
 def _promote(state: State, symbol: str, queue: Queue, parent: Queue) -> None:
     """It takes its quota with it."""
-    __tracebackhide__ = True
     state.excuse("queue-limit", "a child has left it", parent.name)
     state.queues[symbol] = state.scheduler.edit_queue(queue, parent=None)
     smaller = state.scheduler.edit_queue(parent, quota=parent.quota - queue.quota)
@@ -75,7 +72,6 @@ def _promote(state: State, symbol: str, queue: Queue, parent: Queue) -> None:
 
 def _delete(state: State, symbol: str, queue: Queue) -> bool:
     """Where a finalizer holds it, its work is deleted too. It is created again by the next rest."""
-    __tracebackhide__ = True
     scheduler = state.scheduler
     own = [each for each in state.scope.created if objects.name(each) == queue.name]
     if scheduler.delete_queue(queue):
@@ -91,7 +87,6 @@ def _delete(state: State, symbol: str, queue: Queue) -> bool:
 
 def _add_a_flavor(state: State, symbol: str, queue: Queue) -> bool:
     """Its topology follows by the next rest."""
-    __tracebackhide__ = True
     if not queue.levels or queue.parent:
         return False
     topology = state.scheduler.add_flavor_without_topology(queue)

@@ -19,7 +19,6 @@ _ROUND = "gpu-conformance.io/round"
 
 
 def submit(state: State, step: Submit) -> bool:
-    __tracebackhide__ = True
     scheduler, earlier = state.scheduler, state.works.get(step.name)
     if earlier and (not earlier.is_deleted or earlier.is_orphaned):
         return False
@@ -50,7 +49,6 @@ def submit(state: State, step: Submit) -> bool:
 
 
 def change(state: State, step: OnWork) -> bool:
-    __tracebackhide__ = True
     if (tracked := state.works.get(step.name)) is None or tracked.is_deleted:
         return False
     match step.action:
@@ -79,7 +77,6 @@ def _is_ordinary(step: Submit) -> bool:
 
 def _bind_foreign(state: State, step: Submit, node: str) -> bool:
     """Only where it is sure to fit, because nothing checks that."""
-    __tracebackhide__ = True
     state.heal()
     state.settle()
     others = [each for each in [*state.works.values(), *state.deleted] if each.workload.pods or not each.is_deleted]
@@ -95,7 +92,6 @@ def _bind_foreign(state: State, step: Submit, node: str) -> bool:
 
 def _orphan(state: State, tracked: Tracked) -> bool:
     """Its Workload may stay, but may hold nothing. An orphaned PodGroup would be its user's to delete."""
-    __tracebackhide__ = True
     workload = tracked.workload
     if workload.work.kind != "job" or not isinstance(state.component, Admission):
         return False
@@ -108,7 +104,6 @@ def _orphan(state: State, tracked: Tracked) -> bool:
 
 def _requeue(state: State, tracked: Tracked, symbol: str) -> bool:
     """Only a Job that waits for admission is documented to move."""
-    __tracebackhide__ = True
     workload, component = tracked.workload, state.component
     if not isinstance(component, Admission) or workload.work.kind != "job" or symbol not in state.queues:
         return False
@@ -156,7 +151,6 @@ def _suspend(state: State, tracked: Tracked, *, on: bool) -> bool:
 
 
 def _end_a_pod(tracked: Tracked, step: OnWork) -> bool:
-    __tracebackhide__ = True
     workload, running = tracked.workload, tracked.workload.running
     if not running or tracked.may_back_off:  # each failure doubles the Job controller's delay
         return False
@@ -171,7 +165,6 @@ def _end_a_pod(tracked: Tracked, step: OnWork) -> bool:
 
 
 def _on_a_claim(tracked: Tracked, step: OnWork) -> bool:
-    __tracebackhide__ = True
     claims = [each for each in tracked.claims if each.name not in tracked.provisioned | tracked.lost_claims]
     if not (claim := next((each for each in claims if each.node), None)):
         return False
@@ -188,7 +181,6 @@ def _on_a_claim(tracked: Tracked, step: OnWork) -> bool:
 
 def _remove_remains(state: State, tracked: Tracked) -> None:
     """So that its name is free."""
-    __tracebackhide__ = True
     workload, scope = tracked.workload, state.scope
     state.await_absence(lambda: list(map(objects.title, workload.pods)))
     for obj in [each for each in scope.created if f"{objects.name(each)}-".startswith(f"{workload.name}-")]:

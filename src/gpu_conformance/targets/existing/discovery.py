@@ -9,8 +9,8 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, Obj
 from gpu_conformance.model.results import ComponentInfo
+from gpu_conformance.settings import STOCK
 from gpu_conformance.sources.published import image_name
-from gpu_conformance.stack import STOCK
 from gpu_conformance.versions import with_v
 
 

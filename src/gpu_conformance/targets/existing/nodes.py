@@ -12,13 +12,13 @@ from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import scheme_of
 from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
 from gpu_conformance.errors import Unavailable
-from gpu_conformance.hardware.nodes import why_unfit
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.keys import INSTANCE_TYPE
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.rules.hardware.nodes import why_unfit
 
 NOT_MATCHED, NOT_NAMED = "it does not match pool.selector", "--nodes does not name it"
 _GPU_LABELS = (PRESENT_LABEL, "feature.node.kubernetes.io/pci-10de.present")

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.errors import CannotRun, HarnessError
-from gpu_conformance.hardware.nodes import is_leaving, why_unfit
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache, Change
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.tenancy import Tenancy
 from gpu_conformance.model.work import Priority
+from gpu_conformance.rules.hardware.nodes import is_leaving, why_unfit
 from gpu_conformance.text import HIDDEN
 
 NODES_IN_EVIDENCE = 20
@@ -60,7 +60,7 @@ class SharedTenancy(Tenancy):
         """The suite has not seen the Helm values of this installation, and a program may log its arguments."""
         disclosure = registry.object_disclosure()
         for private in disclosure.private(pod["spec"]):
-            for part in disclosure.telling_parts(private):
+            for part in disclosure.searchable_parts(private):
                 log = log.replace(part, HIDDEN)
         return log
 

@@ -16,7 +16,7 @@ from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.kube.kinds import NODE, POD
-from gpu_conformance.kube.waits import eventually, no_faults
+from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.layout import DATA, MANIFESTS
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violated
@@ -122,7 +122,7 @@ class KindTarget:
             return [objects.title(node) for node in nodes if not objects.is_true(node, "Ready") or _is_new(node)]
 
         try:
-            eventually(no_faults("kind's nodes are ready", cache, unready), self._settings.limits.cluster)
+            eventually(no_errors("kind's nodes are ready", cache, unready), self._settings.limits.cluster)
         except Violated as error:
             raise HarnessError(str(error)) from None
         finally:

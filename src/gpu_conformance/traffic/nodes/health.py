@@ -6,15 +6,15 @@ from functools import cached_property
 from gpu_conformance.devices import whole
 from gpu_conformance.errors import CannotRun, OutOfReach
 from gpu_conformance.fakenode.inventory import hardware_of
-from gpu_conformance.hardware import Broken
-from gpu_conformance.hardware.nodes import Described, described
-from gpu_conformance.hardware.nvidia_smi import Smi
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import POD, Obj
 from gpu_conformance.kube.metrics import NoMetrics, PortClosed, scrape
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.rules.hardware import Broken
+from gpu_conformance.rules.hardware.nodes import Described, described
+from gpu_conformance.rules.hardware.nvidia_smi import Smi
 from gpu_conformance.rules.nodes import Exporter
 from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.traffic.nodes.readings import Readings, Record

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from gpu_conformance.hardware import Broken, Unreadable, nccl
-from gpu_conformance.hardware.nccl import Bandwidth
 from gpu_conformance.model.results import NodeResult
+from gpu_conformance.rules.hardware import Broken, Unreadable, nccl
+from gpu_conformance.rules.hardware.nccl import Bandwidth
 from gpu_conformance.rules.nodes import with_error
 from gpu_conformance.traffic.nodes.waves import Group, Outcome
 

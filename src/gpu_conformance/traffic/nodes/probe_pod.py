@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError
-from gpu_conformance.hardware import nccl
-from gpu_conformance.hardware.nodes import EFA, is_leaving
 from gpu_conformance.jobkinds import podspec
 from gpu_conformance.kube import describe, objects, starts
 from gpu_conformance.kube.api import ApiError
@@ -19,6 +17,8 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.results import Coverage, NodeResult, Status
 from gpu_conformance.model.script import PEER, PROBE
 from gpu_conformance.model.work import Priority, Work
+from gpu_conformance.rules.hardware import nccl
+from gpu_conformance.rules.hardware.nodes import EFA, is_leaving
 from gpu_conformance.traffic import admission
 
 SSH_SECRET = "probe-ssh"

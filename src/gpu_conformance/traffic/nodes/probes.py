@@ -9,16 +9,16 @@ from typing import TypeVar
 
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError, NotEnabled
-from gpu_conformance.hardware import Broken, Unreadable, dcgm, nccl, nvidia_smi
-from gpu_conformance.hardware.nccl import Bandwidth
-from gpu_conformance.hardware.nodes import EFA, instance_type
-from gpu_conformance.hardware.nvidia_smi import Smi
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.keys import ZONE
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.work import SHOW_CARDS
+from gpu_conformance.rules.hardware import Broken, Unreadable, dcgm, nccl, nvidia_smi
+from gpu_conformance.rules.hardware.nccl import Bandwidth
+from gpu_conformance.rules.hardware.nodes import EFA, instance_type
+from gpu_conformance.rules.hardware.nvidia_smi import Smi
 from gpu_conformance.rules.nodes import Printed, Reading, with_error
 from gpu_conformance.settings import BandwidthSettings, HardwareSettings
 from gpu_conformance.traffic.nodes.pairs import READ_THE_LOGS, single_out
@@ -58,7 +58,6 @@ class Probes:
 
     def nvidia_smi(self) -> Readings[Smi]:
         """From a pod that has all the node's GPUs."""
-        __tracebackhide__ = True
         if self._memory.nvidia_smi is None:
             probe = Probe("nvidia-smi", "test", lambda *_: nvidia_smi.COMMAND, 2 * self._timer)
             try:
@@ -74,7 +73,6 @@ class Probes:
 
     def cards_of_one_gpu(self) -> Readings[list[str]]:
         """Those that a container sees which asks for one."""
-        __tracebackhide__ = True
         probe = Probe("one-gpu", "test", lambda *_: SHOW_CARDS, 2 * self._timer, gpus=1)
         is_fake = not self._cluster.can(Ability.REAL_GPUS)
         return self._readings(
@@ -82,12 +80,10 @@ class Probes:
         )
 
     def cuda(self) -> Readings[Printed]:
-        __tracebackhide__ = True
         probe = Probe("cuda", "cuda", lambda *_: "/cuda-samples/vectorAdd", 4 * self._timer, gpus=1)
         return self._readings(*self._each(probe, lambda _, text: Printed(text)))
 
     def dcgm(self) -> Readings[Printed]:
-        __tracebackhide__ = True
         if not (level := self._settings.dcgm_level):
             raise NotEnabled("it takes whole nodes for minutes; set hardware.dcgm_level")
         probe = Probe(
@@ -96,7 +92,6 @@ class Probes:
         return self._readings(*self._each(probe, lambda _, text: Printed(text, level)))
 
     def all_reduce_within_nodes(self) -> Readings[Bandwidth]:
-        __tracebackhide__ = True
         probe = self._nccl(lambda gpus, _: nccl.within_a_node(gpus))
         single = [name for name, node in self._nodes.items() if WHOLE.offer(node).gpus == 1]
         figures, settled = self._each(probe, lambda _, text: nccl.bus_bandwidth(text), but=single)
@@ -111,7 +106,6 @@ class Probes:
 
     def all_reduce_between_pairs(self) -> Readings[Bandwidth]:
         """Of nodes on which nvidia-smi works. Each node of a bad pair is tried again, with one of a good pair."""
-        __tracebackhide__ = True
         waves = Waves(self._cluster, self._reach, self._nccl(nccl.with_a_peer))
         working, earlier = self.nvidia_smi(), self._earlier_figures(_BETWEEN)
         values: dict[str, Bandwidth] = {}
@@ -169,7 +163,6 @@ class Probes:
         return list(groups.values())
 
     def _each(self, probe: Probe, read: Callable[[str, str], T], but: Sequence[str] = ()) -> _Found[T]:
-        __tracebackhide__ = True
         names, passed = sorted({*self._names} - {*but}), self._reach.passed_earlier
         values, settled = {}, [replace(passed[name], readings={}) for name in names if name in passed]
         groups = [(name,) for name in names if name not in passed]

@@ -28,7 +28,6 @@ class Readings(Generic[T]):
 
     def expect(self, test: str, *, then: str) -> None:
         """Applies one of `rules.nodes.TESTS` to each node. `then` says what to do about a node that fails."""
-        __tracebackhide__ = True
         try:
             self.expect_no(TESTS[test], then=then)
         except Violated as failure:
@@ -40,7 +39,6 @@ class Readings(Generic[T]):
 
     def expect_no(self, faults: Callable[[T], list[str]], *, then: str) -> None:
         """Applies a check's own function to each node."""
-        __tracebackhide__ = True
         results = [nodes.result_of(self.base(node), faults, value, then) for node, value in self.values.items()]
         results += self.settled
         self.record(results)

@@ -9,15 +9,15 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.certificates import ssh_key
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError
-from gpu_conformance.hardware.nodes import why_unfit
 from gpu_conformance.kube import objects, starts
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, SECRET, Obj
 from gpu_conformance.kube.scope import POD_SECURITY_LEVEL, Scope
-from gpu_conformance.kube.waits import eventually, no_faults, step
+from gpu_conformance.kube.waits import eventually, no_errors, step
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.violations import Violated
+from gpu_conformance.rules.hardware.nodes import why_unfit
 from gpu_conformance.traffic.nodes.probe_pod import SSH_SECRET, Probe, ProbePod, absence, manifest
 
 Group = tuple[str, ...]
@@ -49,7 +49,6 @@ class Waves:
         self._pods: list[ProbePod] = []
 
     def run(self, groups: Sequence[Group]) -> dict[Group, Outcome]:
-        __tracebackhide__ = True
         found: dict[Group, Outcome] = {}
         waiting = deque(groups)
         while waiting:
@@ -100,7 +99,6 @@ class Waves:
 
     def _run_wave(self, wave: list[Group]) -> dict[Group, Outcome]:
         """Of a pair, the second node's pod starts first, and the first's joins it."""
-        __tracebackhide__ = True
         scope, found = self._scope(), dict[Group, Outcome]()
         nodes = {name: self._node(name) for group in wave for name in group}
         pods: dict[Group, list[ProbePod]] = {}
@@ -124,7 +122,7 @@ class Waves:
             if len(wave[0]) > 1:
                 self._give_a_key(scope)
             pods |= {group: [start(group[-1], serves=len(group) > 1)] for group in wave}
-            eventually(no_faults("the probes end", self._cluster.cache, under_way, polls=True), math.inf)
+            eventually(no_errors("the probes end", self._cluster.cache, under_way, polls=True), math.inf)
         finally:
             try:
                 scope.clear()

@@ -13,7 +13,7 @@ from gpu_conformance.kube.api import ApiError, path_of
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NAMESPACE, RUNTIME_CLASS, SERVICE_ACCOUNT, Kind, Obj, define, kind_of
 from gpu_conformance.kube.scope import RUN
-from gpu_conformance.kube.waits import POLL_SECONDS, eventually, no_faults, step
+from gpu_conformance.kube.waits import POLL_SECONDS, eventually, no_errors, step
 from gpu_conformance.model.site import Manifest, Site
 
 T = TypeVar("T")
@@ -51,7 +51,6 @@ class AppliedSite:
 
     def apply(self) -> None:
         """In any order: what a webhook refuses for lack of another object is offered again."""
-        __tracebackhide__ = True
         with step("apply the site"):
             self._shape_nodes()
             left, since = sorted(self.plan.objects, key=lambda each: each.kind != NAMESPACE.name), time.monotonic()
@@ -76,7 +75,6 @@ class AppliedSite:
 
     def remove(self) -> None:
         """The namespaces stay until the run ends, because it takes seconds to delete one."""
-        __tracebackhide__ = True
 
         def left() -> list[str]:
             for obj in reversed(self._created):
@@ -91,7 +89,7 @@ class AppliedSite:
                 last.callback(self._api.patch, node, {"spec": spec})
             for old in self._replaced:
                 last.callback(self._replace, old)
-            gone = no_faults("the site's objects are gone", self._cluster.cache, left, polls=True)
+            gone = no_errors("the site's objects are gone", self._cluster.cache, left, polls=True)
             eventually(gone, self._cluster.limits.clean_up)
 
     def _shape_nodes(self) -> None:

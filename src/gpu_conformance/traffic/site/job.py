@@ -7,7 +7,7 @@ from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import EVENT, NODE, Obj
-from gpu_conformance.kube.waits import Condition, no_faults
+from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.site import Manifest, SiteJob
 from gpu_conformance.model.work import WORK, Queue, Submission, Work
@@ -33,7 +33,6 @@ class SubmittedJob:
 
     def submit(self) -> None:
         """The API server and the webhooks judge it as it is written. What is then created runs nothing of it."""
-        __tracebackhide__ = True
         for each in self._members:
             if each.kind not in _CONTROLLED.get(each.group, ()) and each.group not in self._component.site_groups:
                 raise CannotRun(f"{each} cannot be tested: a local cluster has no controller for a {each.kind}")
@@ -52,7 +51,6 @@ class SubmittedJob:
         self._rejection = self._workload.rejection
 
     def delete(self) -> None:
-        __tracebackhide__ = True
         with self._cluster.performing(operations.Delete(self._name)):
             self._scheduler.submitter.clear()
 
@@ -73,7 +71,7 @@ class SubmittedJob:
         def faults() -> list[str]:
             return [f"it has lost {lost}"] if (lost := len(now - set(map(objects.uid, self._placed)))) else []
 
-        return no_faults(f"{self.job} keeps its pods", self._cache, faults).named("site", str(self.job))
+        return no_errors(f"{self.job} keeps its pods", self._cache, faults).named("site", str(self.job))
 
     @property
     def is_charged(self) -> Promise:

@@ -28,7 +28,6 @@ class Promise:
 
     def is_kept(self, patience: float = 0) -> bool:
         """Waits for as long as there is progress, so that one limit suits a site of any size."""
-        __tracebackhide__ = True
         limits, condition, since = self.cache.limits, self.condition, time.monotonic()
         states: set[str] = set()
 
@@ -47,7 +46,6 @@ class Promise:
         return bool(condition)
 
     def require(self) -> None:
-        __tracebackhide__ = True
         if not self.is_kept():
             seen = self.observe()
             subjects = [subject for violation in seen.violations() for subject in violation.subjects]

@@ -20,7 +20,6 @@ class QueueProbe:
         self.asked = len(self._works)
 
     def submit(self) -> None:
-        __tracebackhide__ = True
         self._workloads = [self._scheduler.submit(work, may_be_rejected=True) for work in self._works]
 
     @property
@@ -42,7 +41,6 @@ class QueueProbe:
             self._scheduler.scope.delete(obj)
 
     def release(self) -> None:
-        __tracebackhide__ = True
         self._scheduler.submitter.clear(force=True)
         self._workloads = []
 

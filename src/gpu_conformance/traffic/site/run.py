@@ -51,11 +51,9 @@ class SiteRun:
         return sorted({each.scope.namespace for each in self._schedulers})
 
     def expect(self, promise: Promise) -> None:
-        __tracebackhide__ = True
         promise.require()
 
     def expect_to_last(self, promise: Promise) -> None:
-        __tracebackhide__ = True
         try:
             consistently(promise.condition, windows=2)
         except Violated:
@@ -93,14 +91,12 @@ class SiteRun:
 
     def expect_usable(self) -> None:
         """Each queue that takes work places a pod that needs no GPU."""
-        __tracebackhide__ = True
         for queue in self.plan.queues:
             self._note(queue, "", 0)
         self._are_placed([self._claim(queue, None) for queue in self.plan.leaves]).require()
 
     def expect_guarantees(self, queues: Sequence[SiteQueue], measure: Measure = "") -> None:
         """Each asks for its guarantee, all at once, and gets it. The page shows what each got as `measure`."""
-        __tracebackhide__ = True
         claims = [self._claim(queue, queue.shares) for queue in queues]
         promise = self._are_placed(claims)
         try:
@@ -112,7 +108,6 @@ class SiteRun:
 
     def lend(self, lender: SiteQueue) -> None:
         """The queue gives up all its GPUs, and the others borrow until no GPU is free, or they may have no more."""
-        __tracebackhide__ = True
         for claim in self._claims.pop(lender, ()):
             claim.release()
         refused, top = 0, self.plan.lineage(lender)[-1]
@@ -125,7 +120,6 @@ class SiteRun:
 
     def expect_limit(self, queue: SiteQueue) -> None:
         """Its work asks for one GPU more than its limit, and does not get that."""
-        __tracebackhide__ = True
         limit, leaves = math.floor(queue.limit or 0), self.plan.under(queue)
         for leaf in leaves:
             wanted = min(limit - self._held(leaves), self._room(leaf, up_to=queue)) + 1
@@ -138,14 +132,12 @@ class SiteRun:
             raise CannotRun(f"{queue} got no GPU at all, so its limit was not tested")
 
     def submit(self, job: SiteJob) -> SubmittedJob:
-        __tracebackhide__ = True
         submitted = SubmittedJob(job, self._applied, self._scheduler(job.manifests[-1].namespace))
         submitted.submit()
         return submitted
 
     def run_what_fits(self) -> list[SubmittedJob]:
         """The jobs that run side by side."""
-        __tracebackhide__ = True
         jobs = []
         for each in [job for job in self.plan.jobs if job.expected == "run"]:
             with contextlib.suppress(CannotRun):
@@ -156,7 +148,6 @@ class SiteRun:
         return [job for job in jobs if job.is_placed_whole.condition]  # a later one may have preempted it
 
     def clear(self) -> None:
-        __tracebackhide__ = True
         with contextlib.ExitStack() as steps:
             for scheduler in self._schedulers:
                 steps.callback(scheduler.submitter.clear, force=True)
@@ -170,14 +161,12 @@ class SiteRun:
         return self._schedulers[-1]
 
     def _claim(self, queue: SiteQueue, shares: Iterable[Share] | None) -> QueueProbe:
-        __tracebackhide__ = True
         self._claims[queue].append(claim := QueueProbe(self._scheduler(queue.namespace), queue, shares))
         claim.submit()
         return claim
 
     def _take(self, queue: SiteQueue, gpus: int) -> bool:
         """As many as it is given. Returns whether that is all."""
-        __tracebackhide__ = True
         claim = self._claim(queue, [Share(gpus)])
         has_all = self._are_placed([claim]).is_kept(patience=self._cache.limits.hold)
         claim.withdraw_the_rest()

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gpu_conformance.errors import NotShown
-from gpu_conformance.hardware import Broken, Unreadable
+from gpu_conformance.rules.hardware import Broken, Unreadable
 
 OF_THE_BEST = 0.8
 """What a node must reach of the best figure among its peers."""

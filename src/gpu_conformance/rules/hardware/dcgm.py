@@ -3,9 +3,9 @@
 import json
 import re
 
-from gpu_conformance.hardware import NotRun, Unreadable
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.rules.hardware import NotRun, Unreadable
 
 _TOP_KEYS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
 _STATUSES = {"pass", "fail", "warn", "skip", "skipped", "not run"}

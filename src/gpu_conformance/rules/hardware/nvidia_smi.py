@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 from gpu_conformance.devices import whole
 from gpu_conformance.devices.instance_types import NVLINKS
 from gpu_conformance.errors import CannotRun
-from gpu_conformance.hardware import Broken, Unreadable, card_health, ending
-from gpu_conformance.hardware.nodes import instance_type
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.rules.hardware import Broken, Unreadable, card_health, ending
+from gpu_conformance.rules.hardware.nodes import instance_type
 
 COMMAND = "nvidia-smi nvlink -s; nvidia-smi -q -x"
 """In this order, so that a whole XML document shows that nothing is cut off."""
