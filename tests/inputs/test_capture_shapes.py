@@ -31,7 +31,7 @@ def test_each_shape_stays_and_the_nodes_shrink_in_proportion():
         [*fleet, node(100, 0, "cpu")], {"kubernetes.io/arch", "vpc.amazonaws.com/efa"}, 12
     )
 
-    assert [each["gpus"] for each in shapes] == [8] * 10 + [4, 1]
+    assert [shape["gpus"] for shape in shapes] == [8] * 10 + [4, 1]
     assert share == 85 / 757
     assert FakeNode(**shapes[0]).labels == {"kubernetes.io/arch": "a", "pool": "train"}
     assert (shapes[0]["taints"], shapes[0]["resources"]) == (

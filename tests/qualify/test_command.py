@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from gpu_conformance.layout import MANIFESTS
+from gpu_conformance.qualify.runs import Side
 from gpu_conformance.qualify.sides import stacks
 
 
@@ -20,11 +21,15 @@ def test_a_candidate_inherits_what_it_does_not_name(baseline, candidate, expecte
     assert stacks("embedded", (baseline, candidate), (None, None)) == (baseline, expected)
 
 
+def test_a_side_lists_its_cases_whatever_pytest_prints():
+    assert Side("embedded", "kubernetes", None).cases(["-k", "ALLOC-001-kubernetes", "-qq"]) == ["ALLOC-001-kubernetes"]
+
+
 @pytest.mark.parametrize(
     ("selection", "cause"),
     [
         ("NO-SUCH-CASE", "it has no case"),
-        ("GPU-002", "outside the verdict"),
+        ("GPU-002", "counts towards a verdict"),
         ("ALLOC-001-kubernetes", "no case of kueue"),
     ],
 )

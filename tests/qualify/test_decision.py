@@ -23,7 +23,7 @@ def test_a_fix_is_a_go():
     decision = decision_on(BAD, GOOD, [(BAD, GOOD)], {"upgrade": run(UPGRADE="passed")})
 
     assert decision.against == ()
-    assert [each.case.id for each in decision.comparison.of("fixed")] == ["B-001"]
+    assert [change.case.id for change in decision.comparison.of("fixed")] == ["B-001"]
 
 
 def test_a_regression_that_repeats_is_a_no_go():
@@ -65,7 +65,7 @@ def test_the_fixes_are_listed_by_defect_and_a_changed_failure_is_noted():
 def decision_after(baseline, candidate, bad=BAD, **options):
     """Each letter is a try: F fails, and p passes."""
     (old, new), *reruns = [
-        [bad if each == "F" else GOOD for each in pair] for pair in zip(baseline, candidate, strict=True)
+        [bad if letter == "F" else GOOD for letter in pair] for pair in zip(baseline, candidate, strict=True)
     ]
     return decision_on(old, new, reruns, {}, **options)
 
@@ -122,13 +122,21 @@ def test_a_run_that_broke_or_passed_nothing_is_a_no_go():
 def test_no_go_without_evidence():
     outside = replace(GOOD, cases=tuple(replace(case, counts=False) for case in GOOD.cases))
 
-    assert "nothing was tested" in decision_on(outside, outside, [], {}).against[0]
+    assert "count towards no verdict" in decision_on(outside, outside, [], {}).against[0]
     assert "kueue differs between the sides" in decision_on(GOOD, GOOD, [], {}, changed=["kai", "kueue"]).against[0]
 
 
 def test_a_go_on_a_selection_says_how_little_it_covers():
     assert decision_on(GOOD, GOOD, [], {}).headline == "go"
     assert decision_on(GOOD, replace(GOOD, unrun={"kai": 90}), [], {}).headline == "go, on only 2 of 92 MUST cases"
+
+
+def test_regression_checks_decide_although_they_count_towards_no_verdict():
+    good, bad = (replace(side, cases=tuple(replace(case, counts=False) for case in side.cases)) for side in (GOOD, BAD))
+    options = {"changed": ["kai"], "regression_checks": {"A-001", "B-001"}}
+
+    assert decision_on(bad, good, [], {}, **options).word == "go"
+    assert decision_on(good, bad, [], {}, **options).against[0].startswith("B-001-kai passed -> failed")
 
 
 def test_a_waived_failure_is_no_reason_against():

@@ -49,7 +49,7 @@ class Reports:
 )
 def test_a_finding_that_the_baseline_lacks_decides(tmp_path, finding, episode, on_the_baseline, is_against):
     outputs.save(tmp_path / FOLDER, finding)
-    baseline = Reports([replace(EPISODE, status=each) for each in on_the_baseline])
+    baseline = Reports([replace(EPISODE, status=status) for status in on_the_baseline])
 
     against, _ = explore(baseline, Reports([episode]), tmp_path, 1, ["kai"])
 

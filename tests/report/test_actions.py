@@ -18,7 +18,7 @@ LOSS = KnownDefect("MPI-1", "B.", False, "", "mpi-operator", "loses-work", "MPIJ
 
 
 def actions(run):
-    return [tuple(each.values()) for each in json.loads(ctrf.render(run))["results"]["extra"]["actions"]]
+    return [tuple(action.values()) for action in json.loads(ctrf.render(run))["results"]["extra"]["actions"]]
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_new_failures_lead_and_the_fixes_of_a_component_are_one_upgrade(make_run
 
     assert actions(run) == [
         ("new-failure", "Look into A-6-kai. Expected: it runs. Seen after 1 s: it waits.", ["A-6-kai"]),
-        ("not-shown", "Repeat A-5-kai once this is put right: etcd stalled", ["A-5-kai"]),
+        ("not-shown", "Repeat A-5-kai once this is fixed: etcd stalled", ["A-5-kai"]),
         ("loses-work", "mpi-operator, with MPIJobs: Do not preempt them. (MPI-1)", ["A-3-kueue"]),
         ("leaks-or-over-commits", "Upgrade kai to v0.19.0: fixes 2 known defects.", ["A-1-kai", "A-2-kai"]),
     ]

@@ -1,13 +1,12 @@
-import codecs
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model.results import Case, KnownDefect
+from gpu_conformance.model.results import Case
+from gpu_conformance.model.violations import Violation
 from gpu_conformance.report import ctrf, jsonfile
 
 
@@ -63,25 +62,21 @@ def test_a_report_of_the_first_release_still_opens(saved_report, sample):
     assert ctrf.read(saved_report) == sample
 
 
-def test_a_minimal_report_reads_and_keeps_its_verdicts(minimal, read):
-    run = read(minimal)
-    assert run.cases == (Case("A-1", "kai", "MUST", "", "", "passed"),)
-    assert replace(run, stated={}).verdict("kai") == "conformant"
-    assert run.verdict("kai") == read(ctrf.render(run)).verdict("kai") == "partial"
+def test_a_report_with_only_the_required_fields_reads(minimal, read):
+    assert read(minimal).cases == (Case("A-1", "kai", "MUST", "", "", "passed"),)
 
 
-@pytest.mark.parametrize(
-    ("written", "expected"),
-    [("K-1", "K-1"), ({"id": "K-1"}, "K-1"), (True, "unnamed"), (False, None), (None, None)],
-)
-def test_short_forms_of_a_known_defect(minimal, read, written, expected):
-    minimal["results"]["tests"][0]["extra"]["known_defect"] = written
-    assert read(minimal).cases[0].known_defect == (expected and KnownDefect(expected, ""))
+def test_a_violation_keeps_all_its_fields(make_case):
+    violation = Violation("starved", (), "it waits")
+
+    plain = ctrf.case_to_json(make_case(violations=(violation,)))
+
+    assert plain["extra"]["violations"] == [{"rule": "starved", "subjects": [], "message": "it waits"}]
+    assert ctrf.case_from_json(plain).violations == (violation,)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-def test_a_report_saved_on_windows_reads_the_same(sample, read, encoding):
-    assert read(codecs.encode(ctrf.render(sample).replace("\n", "\r\n"), encoding)) == sample
+def test_a_byte_order_mark_and_windows_line_endings_read_the_same(sample, read):
+    assert read(ctrf.render(sample).replace("\n", "\r\n").encode("utf-8-sig")) == sample
 
 
 def test_a_report_cut_short_is_called_so(make_run, make_case, read):
@@ -98,6 +93,7 @@ def test_a_report_cut_short_is_called_so(make_run, make_case, read):
         pytest.param(" \n", "is empty", id="empty"),
         pytest.param("<testsuites/>", "it is not JSON", id="xml"),
         pytest.param(b"\x1f\x8b\x08\xff", "it is not JSON", id="binary"),
+        pytest.param("{}".encode("utf-16"), "it is not JSON in UTF-8", id="utf-16"),
         pytest.param("[1]", "not a gpu-conformance report", id="list"),
         pytest.param('{"results": {"tool": {"name": "jest"}}}', "written by 'jest'", id="other-tool"),
         pytest.param('{"results": {"extra": {"format": 2}}}', "format 2 is newer", id="newer"),
@@ -112,10 +108,23 @@ def test_other_files_are_refused_by_name(read, content, complaint):
         read(content)
 
 
-@pytest.mark.parametrize(("field", "value"), [("status", "green"), ("duration", float("nan")), ("extra", [])])
+@pytest.mark.parametrize(("field", "value"), [("status", "green"), ("attachments", 1), ("extra", [])])
 def test_a_damaged_field_is_named(minimal, read, field, value):
     minimal["results"]["tests"][0][field] = value
     with pytest.raises(BadInput, match=rf"damaged report: results\.tests\[0\]\.{field}: "):
+        read(minimal)
+
+
+@pytest.mark.parametrize(("field", "value"), [("seconds", float("nan")), ("id", ""), ("known_defect", True)])
+def test_a_damaged_field_under_extra_is_named(minimal, read, field, value):
+    minimal["results"]["tests"][0]["extra"][field] = value
+    with pytest.raises(BadInput, match=rf"damaged report: results\.tests\[0\]\.extra\.{field}: "):
+        read(minimal)
+
+
+def test_a_start_that_is_no_date_is_refused(minimal, read):
+    minimal["results"]["extra"]["start"] = 1e300
+    with pytest.raises(BadInput, match=r"damaged report: results\.extra\.start: "):
         read(minimal)
 
 

@@ -76,7 +76,7 @@ def test_junit_is_not_red_for_what_the_run_excused(make_run, make_case):
     root = ElementTree.fromstring(junit.render(make_run(known, waived)))
 
     assert (root.get("failures"), root.get("errors")) == ("0", "0")
-    messages = [each.get("message") for each in root.iter("skipped")]
+    messages = [skipped.get("message") for skipped in root.iter("skipped")]
     assert messages == ["failed. Known defect K-1: a cause", "failed. Waived: a reason"]
 
 

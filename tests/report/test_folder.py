@@ -1,7 +1,5 @@
 """A report folder may be the user's project."""
 
-import os
-
 import pytest
 
 from gpu_conformance.errors import BadInput
@@ -9,7 +7,7 @@ from gpu_conformance.plugin.results import report_refusal
 from gpu_conformance.qualify import outputs
 from gpu_conformance.qualify.decision import decision_on
 from gpu_conformance.report import files
-from gpu_conformance.report.folder import OF_A_QUALIFICATION, OF_A_RUN, PREVIOUS, ReportFolder
+from gpu_conformance.report.folder import PREVIOUS, QUALIFICATION_FILES, RUN_FILES, ReportFolder
 
 OF_ALLURE = "allure-results/{}-0000-0000-0000-000000000000-result.json"
 THEIRS = ["evidence/audit/notes.txt", "evidence/A-1-kai/mine.txt", OF_ALLURE.format("0" * 8), "README.md"]
@@ -40,18 +38,7 @@ def test_only_what_an_earlier_run_wrote_is_removed(tmp_path, sample):
     assert {(tmp_path / name).read_text() for name in THEIRS} == {"mine"}
 
 
-def test_the_files_of_a_release_that_kept_no_list_are_removed_too(tmp_path, saved_report):
-    put(tmp_path, "evidence/GANG-002-kai/events.txt", OF_ALLURE.format("1" * 8), *THEIRS)
-    put(tmp_path, "allure-results/environment.properties", text="target=kind\ngpus=fake\n")
-    put(tmp_path, "report.json", text=saved_report.read_text())
-    os.utime(tmp_path / THEIRS[2], (2**32, 2**32))
-
-    with ReportFolder(tmp_path).claimed():
-        ReportFolder(tmp_path).discard_previous()
-        assert contents(tmp_path) == sorted(THEIRS)
-
-
-@pytest.mark.parametrize("name", OF_A_RUN)
+@pytest.mark.parametrize("name", RUN_FILES)
 def test_a_file_of_someone_else_is_not_overwritten(tmp_path, sample, name):
     files.write(sample, tmp_path)
     put(tmp_path, name)
@@ -99,10 +86,10 @@ def test_a_folder_holds_the_result_of_one_command(tmp_path, sample):
     folder = ReportFolder(tmp_path)
     files.write(sample, tmp_path)
 
-    with folder.claimed(OF_A_QUALIFICATION):
+    with folder.claimed(QUALIFICATION_FILES):
         outputs.write(decision_on(sample, sample, [], {}), [], tmp_path)
         folder.discard_previous()
-        assert contents(tmp_path) == sorted(OF_A_QUALIFICATION)
+        assert contents(tmp_path) == sorted(QUALIFICATION_FILES)
         files.write(sample, tmp_path / "candidate-rerun-2")
     with folder.claimed():
         folder.discard_previous()

@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from pydantic import ValidationError
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.report import ctrf, format1
+from gpu_conformance.report import ctrf
 
 MANY = 1000
 TIMELINE = ("tests", 4, "extra", "timeline")
@@ -23,19 +22,21 @@ TIMELINE = ("tests", 4, "extra", "timeline")
         (("extra", "components"), {str(number): {} for number in range(MANY)}),
         (("extra", "problems"), [0] * MANY),
     ],
-    ids=lambda each: each[-1] if isinstance(each, tuple) else "",
+    ids=lambda argument: argument[-1] if isinstance(argument, tuple) else "",
 )
-def test_only_the_first_bad_entry_is_looked_at(saved_report, place, value):
+def test_only_the_first_bad_entry_is_looked_at(saved_report, tmp_path, place, value):
     document = json.loads(saved_report.read_text())
     part = document["results"]
     for step in place[:-1]:
         part = part[step]
     part[place[-1]] = value
 
-    with pytest.raises(ValidationError) as refusal:
-        format1.Report.model_validate(document)
+    (tmp_path / "report.json").write_text(json.dumps(document))
 
-    assert refusal.value.error_count() < 10
+    with pytest.raises(BadInput, match="damaged report") as refusal:
+        ctrf.read(tmp_path / "report.json")
+
+    assert refusal.value.__context__.error_count() < 10
 
 
 def test_millions_of_entries_are_not_even_parsed(tmp_path):

@@ -11,7 +11,7 @@ from gpu_conformance.report.scrub import scrubbed
 
 PAIR = {"name": "NGC_API_KEY", "value": "s3cr3t words"}
 ENV = [{"name": "LEVEL", "value": "debug"}, PAIR, {"name": "MODE", "value": "fast"}]
-REVERSED = [dict(reversed(each.items())) for each in ENV]
+REVERSED = [dict(reversed(variable.items())) for variable in ENV]
 
 
 @pytest.mark.parametrize(

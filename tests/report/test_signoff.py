@@ -15,9 +15,9 @@ HOSTILE = "=cmd|<script>alert(1)</script>"
 
 
 def run(*results, checks=("GPU-004",), waivers=(), **cluster):
-    status = "failed" if any(each.status == "failed" for each in results) else "passed"
+    status = "failed" if any(result.status == "failed" for result in results) else "passed"
     case = Case("GPU-004", "kubernetes", "MUST", "hardware", "It MUST.", status, profile="hardware", by_node=results)
-    nodes = tuple(NodeInfo(each.node, zone=HOSTILE) for each in results)
+    nodes = tuple(NodeInfo(result.node, zone=HOSTILE) for result in results)
     info = ClusterInfo(HOSTILE, "https://eks.example", "v1.34.0", "me", nodes, checks, **{"min_coverage": 1} | cluster)
     components = {"kubernetes": ComponentInfo("v1.34.0", "cluster")}
     return Run("existing", "real", 1, 2, components, (waived(case, waivers),), cluster=info)
@@ -53,7 +53,7 @@ def test_with_named_nodes_the_headline_is_about_those():
 def test_a_waiver_excuses_only_its_nodes(node, bad):
     signed = run(PASSED, failed("b"), failed("c"), waivers=[Waiver("GPU-*", "known", node=node)])
 
-    assert [row.node.name for row in SignOff(signed).rows if row.faults] == bad
+    assert [row.node.name for row in SignOff(signed).rows if row.problems] == bad
     assert verdict_of(signed).has_passed == (not bad)
 
 

@@ -55,6 +55,20 @@ def test_new_failures_come_first_and_then_what_to_do(profiled, make_case):
 
 
 @pytest.mark.parametrize(
+    ("excuse", "headline", "cell"),
+    [({}, "FAILED: 1 new failure", "1 failed"), ({"known_defect": DEFECT, "excused": True}, "PASSED", "pass*")],
+)
+def test_a_failure_outside_the_verdict_shows_in_its_profile(make_run, make_case, excuse, headline, cell):
+    run = make_run(make_case(profile="core"), make_case("B-1", "failed", profile="core", counts=False, **excuse))
+
+    shown = lines(run)
+
+    assert shown[0].startswith(headline)
+    assert f"core {cell}" in shown
+    assert run.verdict("kai") == "conformant"
+
+
+@pytest.mark.parametrize(
     ("case", "problems", "headline"),
     [
         ({"status": "other"}, (), "INCOMPLETE: ALLOC-001-kai: no reason was given"),
@@ -68,14 +82,14 @@ def test_the_headline_says_why_a_run_failed(make_run, make_case, case, problems,
 
 def test_a_component_that_was_left_out_has_one_line(make_run, make_case):
     components = {"kai": ComponentInfo("v1", "official"), "kueue": ComponentInfo("", "none", absent=NOT_SELECTED)}
-    components["hami"] = ComponentInfo("", "none", absent="hami v2 cannot be had. " + "Because. " * 40)
+    components["hami"] = ComponentInfo("", "none", absent="hami v2 is not found. " + "Because. " * 40)
     skipped = [
         make_case(f"A-{n}", "skipped", component="hami", message="hami is not in the cluster") for n in range(50)
     ]
 
     shown = lines(make_run(make_case(profile="core"), *skipped, components=components))
 
-    assert [line[:22] for line in shown[1:] if "hami" in line or "kueue" in line] == ["hami v2 cannot be had."]
+    assert [line[:22] for line in shown[1:] if "hami" in line or "kueue" in line] == ["hami v2 is not found."]
     assert shown[0].endswith("; left out: hami")
 
 

@@ -51,7 +51,7 @@ def passing_runs(draw):
         cases += [case(check, profile="hardware", by_node=by_node) for check in ("GPU-002", "GPU-004")]
         nodes = tuple(map(NodeInfo, names))
         cluster = ClusterInfo("prod", "https://eks.example", "v1", "me", nodes, ("GPU-002", "GPU-004"), min_coverage=1)
-    planned = tuple(each.name for each in cases)
+    planned = tuple(case.name for case in cases)
     plan = RunPlan(planned, (Named("kai", planned),), is_sign_off=bool(cluster))
     components = {"kai": ComponentInfo("v1", "official")}
     return Run("embedded", "fake", 1, 2, components, tuple(draw(st.permutations(cases))), cluster=cluster, plan=plan)
@@ -94,7 +94,7 @@ def test_a_whole_run_passes_in_every_output(run):
 def test_dropping_any_result_gives_no_pass_in_any_output(run, data):
     dropped = data.draw(st.sampled_from(run.cases))
 
-    rest = replace(run, cases=tuple(each for each in run.cases if each is not dropped))
+    rest = replace(run, cases=tuple(case for case in run.cases if case is not dropped))
 
     assert [name for name, has_passed in passes(rest, run).items() if has_passed] == []
     assert dropped.name in {item.subject for item in verdict_of(rest).not_shown}
@@ -103,11 +103,11 @@ def test_dropping_any_result_gives_no_pass_in_any_output(run, data):
 @quick
 @given(passing_runs().filter(lambda run: run.cluster), st.data())
 def test_dropping_any_result_of_a_node_gives_no_pass_in_any_output(run, data):
-    chosen = data.draw(st.sampled_from([each for each in run.cases if each.by_node]))
+    chosen = data.draw(st.sampled_from([case for case in run.cases if case.by_node]))
     dropped = data.draw(st.sampled_from(chosen.by_node))
-    fewer = replace(chosen, by_node=tuple(each for each in chosen.by_node if each is not dropped))
+    fewer = replace(chosen, by_node=tuple(result for result in chosen.by_node if result is not dropped))
 
-    rest = replace(run, cases=tuple(fewer if each is chosen else each for each in run.cases))
+    rest = replace(run, cases=tuple(fewer if case is chosen else case for case in run.cases))
 
     assert [name for name, has_passed in passes(rest, run).items() if has_passed] == []
 
@@ -151,6 +151,7 @@ def test_what_is_not_shown(make_run, second, named, result, subjects):
         ([case("B-1")], (), 0),
         ([case("B-1", "failed", level="SHOULD")], (), 0),
         ([case("B-1", "failed")], (), 1),
+        ([case("B-1", "failed", counts=False)], (), 1),
         ([case("B-1", "other")], (), 1),
         ([], ("the API server has stopped answering",), 1),
     ],

@@ -35,16 +35,12 @@ SETTINGS = "settings.yaml"
 class Capture:
     settings: Obj = field(default_factory=dict)
     files: dict[str, list[Obj]] = field(default_factory=dict)
-    """The documents of each, by its path in the folder."""
+    """The YAML documents of each file, by its path in the folder."""
     notes: list[str] = field(default_factory=list)
     summary: str = ""
 
-    @property
-    def has_site(self) -> bool:
-        return "site" in self.settings
 
-
-def read(api: Api, most_nodes: int) -> Capture:
+def read(api: Api, max_nodes: int) -> Capture:
     capture, components = Capture(), Obj()
     queues: list[tuple[Sites, list[Obj]]] = []
     jobs: list[Obj] = []
@@ -55,7 +51,7 @@ def read(api: Api, most_nodes: int) -> Capture:
         capture.files[file := f"values/{name}.yaml"] = [values]
         components[name] = {"version": found.info.version, "values_files": [file]}
         if not re.fullmatch(VERSION_PATTERN, found.info.version):
-            notes.append(f"its version, {components[name].pop('version')}, which is no release; the default is used")
+            notes.append(f"its version, {components[name].pop('version')}, which is not a release; the default is used")
         if isinstance(component, Sites) and (own := site.queues(api, component, notes)):
             queues.append((component, own))
             jobs += [job for job in site.jobs(api, component, notes) if job not in jobs]
@@ -64,16 +60,15 @@ def read(api: Api, most_nodes: int) -> Capture:
         raise Unavailable(f"{api.host} has none of the components that the suite knows")
     everything = api.items(NODE)
     split = {node.name for node in gpu_nodes(everything, [], {}, {}) if node.pool != COMMON_POOL}
-    capture.notes += [f"nodes whose cards are split by their own device plugin: {len(split)}"] if split else []
+    if split:
+        capture.notes.append(f"nodes whose cards are split by their own device plugin: {len(split)}")
     whole = [node for node in everything if objects.name(node) not in split]
-    shapes, share, notes = nodes.shapes(whole, set(_words([[own for _, own in queues], jobs])), most_nodes)
+    shapes, share, notes = nodes.shapes(whole, set(_words([[own for _, own in queues], jobs])), max_nodes)
     if not shapes and not split:
         raise Unavailable(f"no node of {api.host} advertises a GPU; try `gpu-conformance diagnose`")
-    scaled = [
-        each
-        for component, own in queues
-        for each in (site.scale(own, component.quota_fields, share) if share < 1 else own)
-    ]
+    scaled: list[Obj] = []
+    for component, own in queues:
+        scaled += site.scale(own, component.quota_fields, share) if share < 1 else own
     keys = dict.fromkeys(taint["key"] for shape in shapes for taint in shape.get("taints", ()))
     pool = {"nodes": shapes} | ({"tolerations": [{"key": key, "operator": "Exists"} for key in keys]} if keys else {})
     # Only the minor version, because neither local target has every patch that a provider runs.
@@ -81,36 +76,36 @@ def read(api: Api, most_nodes: int) -> Capture:
     components = {STOCK: {"version": "v{}.{}".format(*number(running))}} | components
     capture.notes.append(f"the patch level of Kubernetes {running}")
     capture.settings = {"components": components} | ({"pool": pool} if shapes else {})
-    parts = {"queues": site.surroundings(api, [*scaled, *jobs]) + scaled, "jobs": jobs}
+    parts = {"queues": site.dependencies(api, [*scaled, *jobs]) + scaled, "jobs": jobs}
     for key, documents in [(key, documents) for key, documents in parts.items() if documents]:
         capture.files[f"{key}.yaml"] = documents
         capture.settings.setdefault("site", {})[key] = [f"{key}.yaml"]
     capture.notes += [*notes, "every Secret, bare pods, and each job's image, command, environment and volumes"]
-    versions = [f"{name} {each.get('version', '')}".strip() for name, each in components.items()]
+    versions = [f"{name} {entry.get('version', '')}".strip() for name, entry in components.items()]
     counts = [plural(len(shapes), "GPU node"), plural(len(scaled), "queue object"), plural(len(jobs), "job")]
     capture.summary = ", ".join([*versions, *counts])
     return capture
 
 
 def _words(part: Any) -> Iterator[str]:
-    """Every key and text in it, among which are the node labels and the resources that it names."""
+    """Yields every key and string, which include the node labels and the resources that the manifests name."""
     if isinstance(part, str):
         yield part
     elif isinstance(part, dict | list):
-        for each in [*part, *part.values()] if isinstance(part, dict) else part:
-            yield from _words(each)
+        for child in [*part, *part.values()] if isinstance(part, dict) else part:
+            yield from _words(child)
 
 
 def require_empty(folder: Path) -> None:
     try:
         if folder.exists() and any(folder.iterdir()):
-            raise BadInput(f"--to: {folder} is not empty, and nothing in it is replaced; name a new folder")
+            raise BadInput(f"--to: {folder} is not empty; name a new folder")
     except OSError as error:
         raise BadInput(f"--to: {folder}: {error.strerror}") from None
 
 
 def write(capture: Capture, folder: Path) -> None:
-    """The settings file comes last, so that a folder which has one is whole."""
+    """Writes the settings file last, so that a folder which has one is complete."""
     notes = "".join(f"#   {' '.join(scrubbed(note).split())}\n" for note in capture.notes)
     texts = {name: yaml.safe_dump_all(documents, sort_keys=False) for name, documents in capture.files.items()}
     texts[SETTINGS] = f"# Left out or changed:\n{notes}" + yaml.safe_dump(capture.settings, sort_keys=False)

@@ -15,32 +15,30 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import SECRET, Obj
 
-_OF_ITS_CLUSTER = re.compile(
+_CLUSTER_SPECIFIC = re.compile(
     r"(?i).*(node_?selector|affinity|topologySpreadConstraints|pull_?secrets?|priority_?class_?name|replicas|replicaCount"
     r"|serviceMonitor|prometheus|certManager|kueueViz|metrics_enable)|default_ns|\w+_ns|(full)?nameOverride"
 )
-"""Keys that name its nodes, its registries or its other operators."""
+"""Keys that refer to the live cluster's nodes, registries or other operators."""
 
 
 def values_of(api: Api, component: Chart, core: Obj) -> tuple[Obj, list[str]]:
-    """With a note on each thing that is left out."""
+    """Returns the values, and a note for each one that is left out."""
     disclosure, notes = disclosure_for(component), []
     if release := _release(api, component, core):
         values = dict(release.get("config") or {})
         disclosure = replace(disclosure, words={*disclosure.words, *_words_of(release["chart"])})
     else:
         values = component.values_for(component.config)
-        notes.append(
-            "Helm's record of it cannot be read, so its values are made from the configuration that it runs with"
-        )
+        notes.append("its Helm release cannot be read, so its values are derived from its running configuration")
     notes += _drop_cluster_specific(values)
-    notes += [f"{each.path}, which may be a secret" for each in disclosure.private(values)]
+    notes += [f"{value.path}, which may be a secret" for value in disclosure.private(values)]
     values = disclosure.pruned(values)
     return values, [*notes, *component.make_portable(values)]
 
 
 def _release(api: Api, component: Chart, core: Obj) -> Obj | None:
-    """A core Deployment that an operator has made has no release of its own, so any of its namespace may tell."""
+    """Finds the Helm release. A Deployment that an operator created names none, so the chart's name matches too."""
     chart = re.compile(rf"{re.escape(component.name)}(-scheduler)?")
     named = objects.annotations(core).get("meta.helm.sh/release-name")
     try:
@@ -57,10 +55,10 @@ def _release(api: Api, component: Chart, core: Obj) -> Obj | None:
 
 
 def _words_of(chart: Obj) -> list[str]:
-    """Helm's record has the chart's default values and templates."""
-    templates = [base64.b64decode(each.get("data") or "") for each in objects.maps(chart, "templates")]
+    """Returns the words in the chart's default values and templates, which the Helm release stores."""
+    templates = [base64.b64decode(file.get("data") or "") for file in objects.maps(chart, "templates")]
     defaults = json.dumps(chart.get("values")).replace("\\n", " ")
-    return WORD.findall(" ".join([defaults, *(each.decode(errors="replace") for each in templates)]))
+    return WORD.findall(" ".join([defaults, *(template.decode(errors="replace") for template in templates)]))
 
 
 def _drop_cluster_specific(values: Any, path: str = "") -> Iterator[str]:
@@ -68,7 +66,7 @@ def _drop_cluster_specific(values: Any, path: str = "") -> Iterator[str]:
         yield from _drop_cluster_specific(item, f"{path}[{index}]")
     for key, value in list(values.items()) if isinstance(values, dict) else ():
         place = f"{path}.{key}".lstrip(".")
-        if _OF_ITS_CLUSTER.fullmatch(key):
+        if _CLUSTER_SPECIFIC.fullmatch(key):
             del values[key]
             yield f"{place}, which is about that cluster"
         else:

@@ -1,12 +1,11 @@
 """`gpu-conformance list`."""
 
-import argparse
-
 from gpu_conformance.checks import catalogue
+from gpu_conformance.cli.options import new_parser
 
 
 def main(argv: list[str]) -> int:
-    argparse.ArgumentParser(prog="gpu-conformance list", description="Prints the catalogue of checks.").parse_args(argv)
+    new_parser("list", "Prints the catalogue of checks.").parse_args(argv)
     checks = catalogue()
     for check in checks:
         supports = f"; supports {check.supports}" if check.supports else ""

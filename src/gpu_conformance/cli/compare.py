@@ -7,9 +7,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from gpu_conformance.cli.options import new_parser
 from gpu_conformance.errors import BadInput
 from gpu_conformance.report import changelist, ctrf, page
 from gpu_conformance.report.comparison import compare
+from gpu_conformance.report.folder import writing
 from gpu_conformance.report.scrub import scrubbed
 
 
@@ -25,7 +27,7 @@ def main(argv: Sequence[str]) -> int:
     for warning in comparison.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if options.json:
-        for line in changelist.objections(comparison):
+        for line in changelist.missing_results(comparison):
             print(line, file=sys.stderr)
         print(changelist.as_json(comparison))
     else:
@@ -37,10 +39,10 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="gpu-conformance compare",
-        description="Sorts the cases of two runs into regressed, fixed, still failing, no longer run, and new.",
-        epilog="Exits 0 if the new run is complete and no worse, 1 if it is not, and 2 for bad input.",
+    parser = new_parser(
+        "compare",
+        "Sorts the cases of two runs into regressed, fixed, still failing, no longer run, and new.",
+        "Exits 0 if the new run is complete and no worse, 1 if it is not, and 2 for bad input.",
     )
     parser.add_argument("old", metavar="OLD", type=Path, help="the baseline's report.json, or its report folder")
     parser.add_argument("new", metavar="NEW", type=Path, help="the candidate's report.json, or its report folder")
@@ -51,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _report(path: Path) -> Path:
-    # Path.is_dir raises where it may not look; reading the file then gives the better message.
+    # Path.is_dir raises without permission. Reading the file then gives a better message.
     return path / "report.json" if os.path.isdir(path) else path  # noqa: PTH112
 
 
@@ -64,9 +66,7 @@ def _refuse_clashes(reports: list[Path], outputs: list[Path]) -> None:
 
 
 def _save(path: Path, text: str) -> None:
-    """In place, so that /dev/stdout and $GITHUB_STEP_SUMMARY work."""
-    try:
+    """Writes in place and not through a rename, so that /dev/stdout and $GITHUB_STEP_SUMMARY work."""
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be written: {error.strerror}") from None

@@ -5,7 +5,7 @@ from gpu_conformance.deployment import clusters
 
 
 def main(argv: list[str]) -> int:
-    options = local_parser("down", "Removes the kept clusters: those of one --target, or all.").parse_args(argv)
+    options = local_parser("down", "Removes all kept clusters, or those of one --target.").parse_args(argv)
     removed = busy = 0
     for folder in clusters.all_folders():
         if not folder.claim():

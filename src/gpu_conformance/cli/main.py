@@ -1,4 +1,4 @@
-"""Picks the subcommand and turns trouble into a message and an exit code."""
+"""Runs the subcommand, and turns its errors into a message and an exit code."""
 
 import argparse
 import importlib
@@ -12,16 +12,16 @@ from gpu_conformance.text import nearest, printable, redacted
 
 # Each module has `main(argv) -> int`, and is imported only when it is asked for.
 COMMANDS = {
-    "run": ("run", "run the suite; takes pytest's options"),
+    "run": ("run", "run the checks; also takes pytest's options"),
     "list": ("catalogue", "print the catalogue of checks"),
-    "up": ("up", "keep a local cluster with the stack, for quick reruns and for kubectl"),
-    "down": ("down", "remove the kept cluster"),
-    "qualify": ("qualify", "run two stacks and the upgrade between them: go or no go"),
-    "explore": ("explore", "search for faults with generated episodes, and shrink each to a few steps"),
-    "replay": ("replay", "play a finding of explore again"),
+    "up": ("up", "start a local cluster and keep it, for quick reruns and for kubectl"),
+    "down": ("down", "remove the clusters that up started"),
+    "qualify": ("qualify", "test two stacks and the upgrade between them, and decide go or no go"),
+    "explore": ("explore", "search for bugs with random operations, and shrink each to a few steps"),
+    "replay": ("replay", "run a finding of explore again"),
     "capture": ("capture", "write the values, nodes and queues of a live cluster as a settings folder"),
     "clean": ("clean", "remove what killed runs left on a cluster"),
-    "pull": ("pull", "fill the cache, so that a run needs no network"),
+    "pull": ("pull", "download charts, images and tools, so that a run needs no network"),
     "diagnose": ("diagnose", "say why GPUs are missing or a job is not running"),
     "compare": ("compare", "compare the reports of two runs"),
     "judge": ("judge", "apply the rules to the saved history of a case"),
@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         code = int(importlib.import_module(f"gpu_conformance.cli.{COMMANDS[command][0]}").main(arguments[1:]))
         sys.stdout.flush()
-    except BrokenPipeError:  # as in `list | head`. Exit code 1 would be a verdict
+    except BrokenPipeError:  # as in `list | head`. Exit code 1 would mean that a check failed
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except ConformanceError as error:

@@ -1,12 +1,26 @@
-"""The options that the commands for local clusters share."""
+"""The options that several commands share."""
 
 import argparse
 from pathlib import Path
 
+LOCAL_TARGETS = ("auto", "embedded", "kind")
 
-def local_parser(command: str, description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"gpu-conformance {command}", description=description)
-    parser.add_argument("--target", choices=["auto", "embedded", "kind"], default="auto")
+
+def new_parser(command: str, description: str, epilog: str | None = None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(prog=f"gpu-conformance {command}", description=description, epilog=epilog)
+
+
+def local_parser(command: str, description: str, targets: tuple[str, ...] = LOCAL_TARGETS) -> argparse.ArgumentParser:
+    """Returns a parser for a command that works with a local cluster."""
+    parser = new_parser(command, description)
+    parser.add_argument("--target", choices=targets, default="auto", help="the kind of cluster (default: auto)")
     parser.add_argument("--stack", metavar="NAME[=VERSION],...", help="the components (default: all)")
-    parser.add_argument("--settings", type=Path, metavar="FILE")
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="a settings file")
+    return parser
+
+
+def existing_cluster_parser(command: str, description: str) -> argparse.ArgumentParser:
+    parser = new_parser(command, description)
+    parser.add_argument("--kubeconfig", type=Path, metavar="FILE", help="the cluster's kubeconfig; give this or --context")
+    parser.add_argument("--context", metavar="NAME", help="the context in the kubeconfig")
     return parser

@@ -1,28 +1,22 @@
 """`gpu-conformance pull`."""
 
-import argparse
 import functools
 import hashlib
 
 from gpu_conformance import signals
 from gpu_conformance.adapter.registry import charts
-from gpu_conformance.cli.options import local_parser
+from gpu_conformance.cli.options import LOCAL_TARGETS, local_parser
 from gpu_conformance.deployment import existing, plan
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.resolve import official_images, wanted_version
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="gpu-conformance pull",
-        description="Fills the cache, so that a run with the same options needs no network.",
-        parents=[local_parser("pull", "")],
-        conflict_handler="resolve",
-    )
-    targets = ["auto", "embedded", "kind", "existing"]
-    parser.add_argument("--target", choices=targets, default="auto", help="for existing, lists what its nodes pull")
-    parser.add_argument("--list", action="store_true", help="only list the official images, one on a line")
-    parser.add_argument("--key", action="store_true", help="only print a name for what it would put in the cache")
+    description = "Fills the cache, so that a run with the same options needs no network."
+    parser = local_parser("pull", description, (*LOCAL_TARGETS, "existing"))
+    parser.epilog = "With --target existing, it only lists the images that the cluster's nodes will pull."
+    parser.add_argument("--list", action="store_true", help="only list the official images, one per line")
+    parser.add_argument("--key", action="store_true", help="only print a cache key for CI")
     options = parser.parse_args(argv)
     request = plan.Request.read(options.target, options.stack, options.settings)
     if request.target == "existing":

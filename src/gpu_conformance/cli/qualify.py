@@ -9,29 +9,28 @@ from pathlib import Path
 
 from gpu_conformance import signals
 from gpu_conformance.adapter.registry import known_defects
+from gpu_conformance.cli.options import LOCAL_TARGETS, new_parser
 from gpu_conformance.deployment import plan
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.qualify import exploration, outputs
-from gpu_conformance.qualify.changes import Changes
+from gpu_conformance.qualify.changes import Changes, regression_checks
 from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
 from gpu_conformance.qualify.runs import Side
 from gpu_conformance.qualify.sides import site_differences, stacks
 from gpu_conformance.report import step_summary, waivers
 from gpu_conformance.report.comparison import compare
 from gpu_conformance.report.differences import lost_features
-from gpu_conformance.report.folder import OF_A_QUALIFICATION, ReportFolder
+from gpu_conformance.report.folder import QUALIFICATION_FILES, ReportFolder
 from gpu_conformance.stack import STOCK
-
-_SIDES = ("baseline", "candidate")
 
 
 def main(argv: list[str]) -> int:
     options, selection = _parser().parse_known_args(argv)
     signals.end_gracefully()
     folder: Path = options.report_dir
-    with ReportFolder(folder).claimed(OF_A_QUALIFICATION):
+    with ReportFolder(folder).claimed(QUALIFICATION_FILES):
         outputs.write_undecided(folder, "the qualification has not finished")
         try:
             decision, notes = _qualify(options, selection)
@@ -44,7 +43,7 @@ def main(argv: list[str]) -> int:
 
 
 def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
-    if any(each.partition("=")[0] == "--stack" for each in selection):
+    if any(argument.partition("=")[0] == "--stack" for argument in selection):
         raise BadInput("--stack would give both sides the same releases; name them with --baseline and --candidate")
     if not 0 <= options.explore_minutes <= 1440:
         raise BadInput("--explore-minutes takes 0 to 1440")
@@ -54,43 +53,43 @@ def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decisio
     after = plan.Request.read(options.target, options.candidate, settings[1])
     target = plan.local_target(options.target)
     changes = Changes.between(before, after, target)
-    sides = [Side(target.name, options.baseline, settings[0]), Side(target.name, options.candidate, settings[1])]
-    changes.require_a_possible_go(sides[1].cases(selection), target)
+    baseline = Side(target.name, options.baseline, settings[0])
+    candidate = Side(target.name, options.candidate, settings[1])
+    changes.require_a_possible_go(candidate.cases(selection), target)
 
     def run_both(suffix: str, arguments: Sequence[str]) -> tuple[Run, Run]:
-        first, second = (
-            side.run(folder / f"{name}{suffix}", arguments) for name, side in zip(_SIDES, sides, strict=True)
-        )
-        return first, second
+        first = baseline.run(folder / f"baseline{suffix}", arguments)
+        return first, candidate.run(folder / f"candidate{suffix}", arguments)
 
     old, new = run_both("", selection)
     reruns = []
-    if names := [each.case.name for each in differences(compare(old, new))]:
+    if names := [change.case.name for change in differences(compare(old, new))]:
         only = ["-k", " or ".join(f"[{name}]" for name in names)]
         reruns = [run_both(f"-rerun-{number}", [*selection, *only]) for number in range(1, RERUNS + 1)]
     waived = [*after.waivers, *before.waivers]
-    upgrade_runs, notes = _upgrade(sides, changes, folder)
+    upgrade_runs, notes = _upgrade(baseline, candidate, changes, folder)
     upgrade_runs = {name: _with_waivers(run, waived) for name, run in upgrade_runs.items()}
     new = _with_waivers(new, waived)
     upgrades = [case for run in upgrade_runs.values() for case in run.cases]
     notes += [f"{case.name}: {case.status}{', waived' if case.waiver else ''}" for case in upgrades]
-    notes += [f"only the cases of {' '.join(selection)} ran"] if new.unrun and selection else []
-    of_cases = [each for each in waived if not any(fnmatchcase(lost, each.case) for lost in lost_features(old, new))]
-    notes += dict.fromkeys(waivers.remarks([*old.cases, *new.cases, *upgrades], of_cases))
+    if new.unrun and selection:
+        notes.append(f"only the cases of {' '.join(selection)} ran")
+    lost = lost_features(old, new)
+    case_waivers = [waiver for waiver in waived if not any(fnmatchcase(feature, waiver.case) for feature in lost)]
+    notes += dict.fromkeys(waivers.remarks([*old.cases, *new.cases, *upgrades], case_waivers))
     reruns = [(first, _with_waivers(second, waived)) for first, second in reruns]
     is_race = functools.partial(_is_known_race_of, old)
-    decision = decision_on(old, new, reruns, upgrade_runs, changes.components, waived, is_race)
+    decision = decision_on(old, new, reruns, upgrade_runs, changes.components, waived, is_race, regression_checks())
     if options.explore_minutes:
         explored = [STOCK, *changes.on_both_sides]
-        evidence, remarks = exploration.explore(sides[0], sides[1], folder, options.explore_minutes, explored)
+        evidence, remarks = exploration.explore(baseline, candidate, folder, options.explore_minutes, explored)
         decision, notes = replace(decision, evidence=(*decision.evidence, *evidence)), [*notes, *remarks]
     set_up = (*decision.comparison.set_up, *site_differences(before, after))
     return replace(decision, comparison=replace(decision.comparison, set_up=set_up)), notes
 
 
-def _upgrade(sides: Sequence[Side], changes: Changes, folder: Path) -> tuple[dict[str, Run], list[str]]:
-    """The runs by their folders, and a note on each upgrade that was not rehearsed."""
-    baseline, candidate = sides
+def _upgrade(baseline: Side, candidate: Side, changes: Changes, folder: Path) -> tuple[dict[str, Run], list[str]]:
+    """Returns the upgrade runs by their folders, and a note for each upgrade that was not tested."""
     selections = {}
     if changes.upgraded:
         selections["upgrade"] = " or ".join(f"(not UPGRADE-004 and -{name}])" for name in changes.upgraded)
@@ -120,22 +119,19 @@ def _is_known_race_of(baseline: Run, failure: Case) -> bool:
 
 
 def _with_waivers(run: Run, given: Sequence[Waiver]) -> Run:
-    """Those of either settings file hold for the whole qualification."""
+    """Applies the waivers of both settings files, because each holds for the whole qualification."""
     return replace(run, cases=tuple(waivers.waived(case, given) for case in run.cases))
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="gpu-conformance qualify",
-        description="Runs two stacks and the upgrade between them, and ends with go (exit 0) or no go (exit 1).",
-        epilog="Other options, such as --profile, -k and -n, go to pytest.",
-        allow_abbrev=False,
-    )
+    description = "Tests two stacks and the upgrade between them, and ends with go (exit 0) or no go (exit 1)."
+    parser = new_parser("qualify", description, "Other options, such as --profile, -k and -n, go to pytest.")
+    parser.allow_abbrev = False
     parser.add_argument("--baseline", metavar="STACK", help="such as kai=v0.16.9 (default: the stack of the settings)")
     parser.add_argument("--candidate", metavar="STACK", help="what differs from the baseline, such as kai=v0.19.0")
-    parser.add_argument("--target", choices=["auto", "embedded", "kind"], default="auto")
-    parser.add_argument("--settings", type=Path, metavar="FILE")
-    parser.add_argument("--candidate-settings", type=Path, metavar="FILE", help="instead, for the candidate")
+    parser.add_argument("--target", choices=LOCAL_TARGETS, default="auto", help="the kind of cluster (default: auto)")
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="a settings file")
+    parser.add_argument("--candidate-settings", type=Path, metavar="FILE", help="replaces --settings for the candidate")
     parser.add_argument("--explore-minutes", type=float, default=0, metavar="M", help="also explore the candidate")
-    parser.add_argument("--report-dir", type=Path, default=Path("reports"), metavar="DIR")
+    parser.add_argument("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
     return parser

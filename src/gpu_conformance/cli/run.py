@@ -13,7 +13,7 @@ from gpu_conformance.profiles import PROFILES
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
-    """With no path given, the shipped suites. This early, so that a conftest.py in the user's folder is not loaded."""
+    """Defaults to the built-in suites, early enough that a conftest.py in the user's folder is not loaded."""
     if not early_config.known_args_namespace.file_or_dir:
         early_config.known_args_namespace.file_or_dir = [str(DATA / "suites")]
         args += [str(DATA / "suites"), "--default-path"]
@@ -25,17 +25,17 @@ def main(argv: list[str]) -> int:
         return 0
     peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     peek.add_argument("--report-dir", nargs="?", type=Path, default=Path("reports"), const=Path("reports"))
-    peek.add_argument("--dry-run", "--collect-only", "--co", dest="only_looks", action="store_true")
+    peek.add_argument("--dry-run", "--collect-only", "--co", dest="is_listing", action="store_true")
     peek.add_argument("--remaining", nargs="?", type=Path)
     options, _ = peek.parse_known_args(argv)
     place = ["-c", str(DATA / "pytest.ini"), f"--rootdir={DATA}", "-o", f"cache_dir={Path.cwd() / '.pytest_cache'}"]
-    # By name, so that xdist's workers load them too. pytest would warn that they are imported already.
+    # They are named with -p so that xdist's workers load them too. pytest warns that they are imported already.
     plugins = ["-p", "gpu_conformance.plugin", "-p", __name__, "-W", "ignore::pytest.PytestAssertRewriteWarning"]
     report = options.report_dir / "report.json"
     before = _written_at(report)
     code = int(pytest.main([*place, *plugins, *argv]))
-    # pytest refuses an unknown option before the plugin hears of the run.
-    is_stale = before and _written_at(report) == before and not options.only_looks and not replaces_its_input(options)
+    # pytest rejects an unknown option before the plugin starts, which would leave the last report in place.
+    is_stale = before and _written_at(report) == before and not options.is_listing and not replaces_its_input(options)
     if code == pytest.ExitCode.USAGE_ERROR and is_stale:
         from gpu_conformance.plugin.results import report_refusal
 
@@ -61,6 +61,6 @@ def _parser() -> argparse.ArgumentParser:
     add_options(parser.add_argument)
     parser.add_argument("-k", metavar="EXPRESSION", help="only the cases whose names match, such as GANG-002-kai")
     parser.add_argument("-m", metavar="MARKER", help="smoke, read_only or scale")
-    parser.add_argument("-n", metavar="WORKERS", help="0 for none (default: by cores, memory and cases)")
+    parser.add_argument("-n", metavar="WORKERS", help="0 for none (default: as many as the machine can run)")
     parser.add_argument("--collect-only", "--co", action="store_true", help="list the cases, and start nothing")
     return parser

@@ -12,10 +12,12 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.progress import say
 from gpu_conformance.report.scrub import scrubbed
 
+_MARK = b"# Written by gpu-conformance up.\n"
+
 
 def main(argv: list[str]) -> int:
-    parser = local_parser("up", "Keeps a local cluster with the stack. Runs that ask for no more than that reuse it.")
-    parser.add_argument("--write-kubeconfig", type=Path, metavar="FILE", help="a file for kubectl")
+    parser = local_parser("up", "Starts a local cluster and keeps it. Later runs reuse it if it has their stack.")
+    parser.add_argument("--write-kubeconfig", type=Path, metavar="FILE", help="write a kubeconfig for kubectl")
     options = parser.parse_args(argv)
     request = plan.Request.read(options.target, options.stack, options.settings)
     if options.write_kubeconfig:
@@ -33,15 +35,13 @@ def main(argv: list[str]) -> int:
     if options.write_kubeconfig:
         with open(kubeconfig, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(_MARK + environment.cluster.kubeconfig.read_bytes())
-    failures = [text for each in environment.installations.values() if (text := each.helm_failure or each.health_error)]
+    installations = environment.installations.values()
+    failures = list(filter(None, (installed.helm_failure or installed.health_error for installed in installations)))
     for failure in failures:
         print(scrubbed(failure))
     print(f"The {environment.target} cluster is up, with {', '.join(environment.installations)}.")
     print(f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n  gpu-conformance down")
     return 1 if failures else 0
-
-
-_MARK = b"# Written by gpu-conformance up.\n"
 
 
 def _refuse_to_overwrite(path: Path) -> None:

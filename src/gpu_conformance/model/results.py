@@ -1,12 +1,31 @@
-"""What a run found. Every report is a rendering of this."""
+"""The results of a run. Every report is rendered from these classes, and pydantic reads and writes them as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.profiles import PROFILES, SITE
+
+
+class _Constraint:
+    """Adds keys to a field's pydantic-core schema. `pydantic.Field` would slow commands that never load pydantic."""
+
+    def __init__(self, **keys: object) -> None:
+        self._keys = keys
+
+    def __get_pydantic_core_schema__(self, source: type, handler: Callable[[type], dict[str, object]]) -> object:
+        return handler(source) | self._keys
+
+
+T = TypeVar("T")
+# Validation stops at the first bad entry: an error for each of a million entries would take gigabytes.
+Many = Annotated[tuple[T, ...], _Constraint(fail_fast=True)]
+ByName = Annotated[dict[str, T], _Constraint(fail_fast=True)]
+Name = Annotated[str, _Constraint(min_length=1)]
+Timestamp = Annotated[float, _Constraint(ge=0, le=253_370_764_800)]
+"""Seconds since the epoch, up to the year 9999."""
 
 Status = Literal["passed", "failed", "skipped", "other"]
 Level = Literal["MUST", "SHOULD"]
@@ -27,7 +46,7 @@ Coverage = Literal[
     "not reached",
     "not compared",
 ]
-"""Whether a probe ran on a node, or why not. Empty for a check that only reads."""
+"""Whether a probe ran on a node, or why not. It is empty for a check that starts no probe."""
 
 NOT_SELECTED = "none of its cases was selected"
 NOT_INSTALLED = "is not installed in the cluster"
@@ -37,12 +56,12 @@ SEVERITIES = {
     "stops-scheduling": "stops scheduling",
     "misreports": "misreports",
 }
-"""Of known defects, the worst first."""
+"""The severities of known defects and their labels, worst first."""
 
 
 @dataclass(frozen=True)
 class Hold:
-    """A pod held GPUs of a node. Times are seconds from the start of the case; `end` is None if it never let go."""
+    """A period in which a pod held GPUs, in seconds from the start of the case. `end` is None if it kept them."""
 
     pod: str
     node: str
@@ -54,7 +73,7 @@ class Hold:
 
 @dataclass(frozen=True)
 class Mark:
-    """A moment of a case."""
+    """An event on the timeline of a case."""
 
     at: float
     kind: Literal["step", "fault", "violation"]
@@ -64,10 +83,10 @@ class Mark:
 @dataclass(frozen=True)
 class Timeline:
     seconds: float
-    nodes: dict[str, int]
-    """The GPUs of each node."""
-    holds: tuple[Hold, ...] = ()
-    marks: tuple[Mark, ...] = ()
+    nodes: ByName[int]
+    """The number of GPUs on each node."""
+    holds: Many[Hold] = ()
+    marks: Many[Mark] = ()
 
 
 @dataclass(frozen=True)
@@ -77,7 +96,7 @@ class KnownDefect:
     race: bool = False
     link: str = ""
     component: str = ""
-    """The one that has the defect, which may be a job controller in a scheduler's case."""
+    """The component that has the defect. In a scheduler's case, this may be a job controller."""
     severity: str = ""
     affects: str = ""
     workaround: str = ""
@@ -86,15 +105,15 @@ class KnownDefect:
 
 @dataclass(frozen=True)
 class Waiver:
-    """The user's decision to live with a failure."""
+    """The user's decision to accept a failure."""
 
     case: str
     """A name or a glob."""
     reason: str
     until: date | None = None
-    """The last day on which it holds."""
+    """The last day on which the waiver applies."""
     node: str = ""
-    """A name or a glob. Only a waiver that has one excuses a hardware case."""
+    """A name or a glob. A hardware case is excused only by a waiver that names nodes."""
 
     @property
     def has_expired(self) -> bool:
@@ -123,9 +142,9 @@ class NodeResult:
     next_step: str = ""
     coverage: Coverage = ""
     driver: str = ""
-    """Where nvidia-smi has told."""
-    readings: dict[str, str] = field(default_factory=dict, hash=False)
-    """What a later run needs in order to compare other nodes with this one, such as its firmware."""
+    """The driver version, if nvidia-smi reported it."""
+    readings: ByName[str] = field(default_factory=dict, hash=False)
+    """Values such as the firmware version, with which a later run compares other nodes."""
     waived: str = ""
     """The reason of the waiver that excuses its failure."""
 
@@ -141,7 +160,7 @@ class NodeInfo:
     instance_type: str = ""
     zone: str = ""
     driver: str = ""
-    """By its label."""
+    """The driver version in the node's labels."""
 
 
 @dataclass(frozen=True)
@@ -152,26 +171,26 @@ class ClusterInfo:
     server: str
     version: str
     user: str
-    nodes: tuple[NodeInfo, ...]
-    """Those with GPUs."""
-    checks: tuple[str, ...]
-    """The IDs of those that a sign-off needs."""
-    named_nodes: tuple[str, ...] = ()
-    """From `--nodes`. The sign-off is then about these alone."""
+    nodes: Many[NodeInfo]
+    """The nodes that have GPUs."""
+    checks: Many[str]
+    """The IDs of the checks that a sign-off needs."""
+    named_nodes: Many[str] = ()
+    """The nodes given with `--nodes`. If there are any, the sign-off covers only these."""
     min_coverage: float = 0
-    """The share of the nodes that must pass. It is 0 in reports from before the setting, which needed one node."""
-    hardware: dict[str, Any] = field(default_factory=dict)
-    """The settings by which the nodes were probed."""
-    earlier: dict[str, tuple[NodeResult, ...]] = field(default_factory=dict)
-    """By check: the results of probes in the report that `--remaining` names."""
+    """The share of the nodes that must pass. At least one node must pass, even if this is 0."""
+    hardware: ByName[Any] = field(default_factory=dict)
+    """The settings with which the nodes were probed."""
+    earlier: ByName[Many[NodeResult]] = field(default_factory=dict)
+    """The probe results of each check in the report that `--remaining` names."""
 
 
 @dataclass(frozen=True)
 class Case:
     """One check run against one component."""
 
-    id: str
-    component: str
+    id: Name
+    component: Name
     level: Level
     subject: str
     requirement: str
@@ -182,36 +201,38 @@ class Case:
     trace: str = ""
     rerun: str = ""
     counts: bool = True
-    """False where the target can never run the case, where it observes only our own fakes, or where a job
-    controller is missing or to blame."""
+    """Whether the case counts towards the conformance verdict. A failure fails the run either way.
+
+    It is False for a regression check, if the target can never run the case, if the case observes only the suite's own
+    fakes, or if a job controller is missing or caused the failure."""
     known_defect: KnownDefect | None = None
-    diagnosis: tuple[str, ...] = ()
-    evidence: dict[str, str] = field(default_factory=dict)
-    """A title, and the file that holds it, relative to the report folder."""
+    diagnosis: Many[str] = ()
+    evidence: ByName[str] = field(default_factory=dict)
+    """The evidence files by their titles, as paths relative to the report folder."""
     timeline: Timeline | None = None
-    measurements: dict[str, float] = field(default_factory=dict)
-    """Figures by name. They decide nothing."""
+    measurements: ByName[float] = field(default_factory=dict)
+    """Measured values by name. They affect no result."""
     profile: str = ""
     suffix: str = ""
-    """What tells it from other cases of the same check and component, such as a parameter."""
+    """Distinguishes the cases of one check and component, for example by a parameter."""
     waiver: Waiver | None = None
     excused: bool = False
-    """It failed, and the run does not fail for that: it is waived, or a known defect where those are tolerated."""
+    """The case failed but does not fail the run, because it is waived or is a tolerated known defect."""
     devices: str = ""
-    """The device scheme, where it is not the component's usual one."""
-    violations: tuple[Violation, ...] = ()
-    """Of a failed case, its cause comes first. One that passed may have met a defect that another check fails for."""
+    """The device scheme, unless it is the component's default."""
+    violations: Many[Violation] = ()
+    """In a failed case, the cause comes first. A passed case may list a defect for which another check fails."""
     nodes: str = ""
-    """`real` or `stand-in`, by their kubelet. Empty where the case got none."""
+    """The kind of kubelet on the case's nodes: `real` or `stand-in`. It is empty if the case had no nodes."""
     configuration: str = ""
     not_enabled: bool = False
-    """It was skipped, because the installation has a feature off."""
-    queues: tuple[QueueResult, ...] = ()
+    """The case was skipped because a feature is disabled in the installation."""
+    queues: Many[QueueResult] = ()
     supports: str = ""
-    """The requirement of CNCF's AI conformance for which it is evidence."""
-    by_node: tuple[NodeResult, ...] = ()
+    """The requirement of CNCF's AI conformance for which the case is evidence."""
+    by_node: Many[NodeResult] = ()
     required: bool = False
-    """It was skipped, and the run cannot pass without it: the user named it, or something kept it from running."""
+    """The case was skipped, and the run cannot pass without it: the user named it, or something blocked it."""
     title: str = ""
     """The check's name in words."""
 
@@ -233,27 +254,27 @@ class Case:
 
     @property
     def is_waived(self) -> bool:
-        """Today, which may be later than its run."""
+        """Whether a waiver applies today. It may have expired since the run."""
         return self.status == "failed" and self.waiver is not None and not self.waiver.has_expired
 
     @property
     def severity(self) -> tuple[bool, int]:
-        """Of several results of one case, the most severe stands."""
+        """A sort key. If a case has several results, the most severe one is used."""
         return self.fails_run, ("skipped", "passed", "other", "failed").index(self.status)
 
 
 @dataclass(frozen=True)
 class Configuration:
-    """How a component was set up. It holds no secret, and neither does what its digest is taken of."""
+    """How a component was set up. Neither this nor the input of its digest contains a secret."""
 
     digest: str
-    features: tuple[str, ...] = ()
-    """The optional ones that are on, by the component's own names."""
-    settings: dict[str, str] = field(default_factory=dict)
-    """By dotted key: the Helm values as they were installed or, on an existing cluster, what it runs with."""
-    replaced: dict[str, str] = field(default_factory=dict)
-    """The user's values that a local cluster cannot have. `settings` has what took their place."""
-    added: dict[str, str] = field(default_factory=dict)
+    features: Many[str] = ()
+    """The optional features that are enabled, under their upstream names."""
+    settings: ByName[str] = field(default_factory=dict)
+    """The installed Helm values by dotted key or, on an existing cluster, the component's running configuration."""
+    replaced: ByName[str] = field(default_factory=dict)
+    """The user's values that do not work on a local cluster. `settings` has their replacements."""
+    added: ByName[str] = field(default_factory=dict)
     """The values that the suite added for a local cluster, such as its images."""
 
 
@@ -261,79 +282,76 @@ class Configuration:
 class ComponentInfo:
     version: str
     source: str
-    """`supplied`, `official`, `go-module`, `cluster`, or `none` where it could not be had."""
+    """`supplied`, `official`, `go-module`, `cluster`, or `none` if the release could not be obtained."""
     digest: str = ""
-    simulated: tuple[str, ...] = ()
+    simulated: Many[str] = ()
     absent: str = ""
-    """Why it was not tested, and what to do about it."""
-    notes: tuple[str, ...] = ()
-    """How what was tested differs from what was wanted, or from the releases that the suite knows."""
-    configurations: dict[str, Configuration] = field(default_factory=dict)
+    """Why the component was not tested, and what to do about that."""
+    notes: Many[str] = ()
+    """How the tested release differs from the requested one, or from the releases that the suite knows."""
+    configurations: ByName[Configuration] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Named:
-    """A component, profile or file that the user named. It is shown once any of its cases has passed or failed."""
+    """A component, profile or file that the user named. At least one of its cases must pass or fail."""
 
     subject: str
-    cases: tuple[str, ...] = ()
+    cases: Many[str] = ()
     reason: str = ""
     """Why it has no case."""
 
 
 @dataclass(frozen=True)
 class RunPlan:
-    """All that a run must show, fixed before its first case. It is empty in reports from before plans were stored."""
+    """Everything that needs a result, fixed before the first case. It is empty in the earliest stored reports."""
 
-    cases: tuple[str, ...] = ()
-    named: tuple[Named, ...] = ()
+    cases: Many[str] = ()
+    named: Many[Named] = ()
     is_sign_off: bool = False
-    left_out: tuple[str, ...] = ()
-    """The profiles outside the gate, where the run is the gate."""
+    left_out: Many[str] = ()
+    """The profiles that the gate leaves out, if this run is the gate."""
 
 
 @dataclass(frozen=True)
 class Run:
     target: str
     gpus: Literal["fake", "real"]
-    start: float
-    stop: float
-    """Both in seconds since the epoch."""
-    components: dict[str, ComponentInfo]
-    cases: tuple[Case, ...]
-    unrun: dict[str, int] = field(default_factory=dict)
+    start: Timestamp
+    stop: Timestamp
+    components: ByName[ComponentInfo]
+    cases: Many[Case]
+    unrun: ByName[int] = field(default_factory=dict)
     """For each component, how many of its MUST cases were deselected or never reached."""
-    problems: tuple[str, ...] = ()
+    problems: Many[str] = ()
     """What keeps the run from passing apart from its cases, such as an interruption or a known defect that passed."""
-    stated: dict[str, Conformance] = field(default_factory=dict)
-    """Verdicts that a saved report states and that its cases alone do not give."""
-    unrun_by_profile: dict[str, dict[str, int]] = field(default_factory=dict)
-    """`unrun`, for each component and each profile in which it has a MUST case."""
-    notes: tuple[str, ...] = ()
-    """What the reader should know, and does not fail the run."""
+    unrun_by_profile: ByName[ByName[int]] = field(default_factory=dict)
+    """The counts of `unrun`, split by the profiles in which a component has MUST cases."""
+    notes: Many[str] = ()
+    """Warnings that do not fail the run."""
     cluster: ClusterInfo | None = None
     plan: RunPlan = RunPlan()
 
     def verdict(self, component: str) -> Conformance:
-        """A failure of the user's site is not the component's."""
+        """Leaves out the site profile, because a mistake in the user's site is not the component's."""
         cases = [case for case in self.cases if case.component == component and case.profile != SITE]
-        return self.stated.get(component) or _verdict(cases, self.unrun.get(component, 0))
+        return _verdict(cases, self.unrun.get(component, 0))
 
     def profiles(self, component: str) -> dict[str, ProfileVerdict]:
-        """Leaves out the profiles in which the component has no case."""
+        """Returns a verdict for each profile in which the component has a case."""
         cases = [case for case in self.cases if case.component == component]
         unrun = self.unrun_by_profile.get(component, {})
         present = {*unrun, *(case.profile for case in cases)}
         return {
-            name: _of_profile([case for case in cases if case.profile == name], unrun.get(name, 0))
+            name: _profile_verdict([case for case in cases if case.profile == name], unrun.get(name, 0))
             for name in PROFILES
             if name in present
         }
 
 
-def _of_profile(cases: Sequence[Case], unrun: int) -> ProfileVerdict:
+def _profile_verdict(cases: Sequence[Case], unrun: int) -> ProfileVerdict:
     verdict = _verdict(cases, unrun)
-    is_off = any(case.not_enabled for case in cases) and all(case.status in ("skipped", "other") for case in cases)
+    is_off = any(case.not_enabled for case in cases) and not any(case.is_judged for case in cases)
     return "not-enabled" if is_off else verdict
 
 
@@ -342,6 +360,6 @@ def _verdict(cases: Sequence[Case], unrun: int) -> Conformance:
     musts = {case.status for case in counted if case.level == "MUST"}
     if "failed" in musts:
         return "not-conformant"
-    if not any(case.status in ("passed", "failed") for case in counted):
+    if not any(case.is_judged for case in counted):
         return "not-tested"
     return "conformant" if musts == {"passed"} and not unrun else "partial"

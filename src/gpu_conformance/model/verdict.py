@@ -1,4 +1,4 @@
-"""The one function that says whether a command passed. A pass needs evidence for everything that was planned."""
+"""Decides whether a command passed. A pass needs a result for everything that was planned."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from typing import Literal
 
 Result = Literal["passed", "failed", "incomplete"]
 ItemStatus = Literal["passed", "not shown", "failed"]
-NO_RESULT = "the run ended before it had a result"
+THE_RUN, NO_RESULT = "the run", "the run ended before it had a result"
 
 
 @dataclass(frozen=True)
 class Item:
-    """What is known of one case, component, profile, file or node. A waived failure or a known defect has `passed`."""
+    """The result for one case, component, profile, file or node. An excused failure has the status `passed`."""
 
     subject: str
     status: ItemStatus
@@ -36,17 +36,17 @@ class Verdict:
         return 0 if self.has_passed else 1
 
     @property
-    def objections(self) -> tuple[Item, ...]:
+    def not_passed(self) -> tuple[Item, ...]:
         return (*self.failures, *self.not_shown)
 
 
 def decide(plan: Iterable[str], evidence: Iterable[Item]) -> Verdict:
-    """Each planned subject is not shown until evidence names it. Unplanned evidence counts too."""
+    """A planned subject with no evidence is `not shown`. Evidence about unplanned subjects counts too."""
     items = list(dict.fromkeys(evidence))
     known = {item.subject for item in items}
     items += [Item(subject, "not shown", NO_RESULT) for subject in dict.fromkeys(plan) if subject not in known]
     if not items:
-        items.append(Item("the run", "not shown", "nothing was planned"))
+        items.append(Item(THE_RUN, "not shown", "nothing was planned"))
     return Verdict(
         tuple(item for item in items if item.status == "failed"),
         tuple(item for item in items if item.status == "not shown"),

@@ -1,1 +1,1 @@
-"""Whether to move from one stack to another."""
+"""Decides whether it is safe to move from one stack to another."""

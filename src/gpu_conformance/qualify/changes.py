@@ -12,22 +12,30 @@ from gpu_conformance.targets.base import LocalTarget
 from gpu_conformance.versions import number
 
 
+def regression_checks() -> set[str]:
+    """Returns their IDs. They count towards no conformance verdict, but they do test a candidate."""
+    return {check.id for check in catalogue() if check.group == "regressions"}
+
+
 @dataclass(frozen=True)
 class Changes:
     on_both_sides: list[str]
     """The components that each side installs at the start."""
     components: list[str]
-    """Those whose release or values differ, or that only the candidate has."""
+    """The components whose release or values differ, or that only the candidate has."""
     kubernetes: tuple[str, str]
 
     @classmethod
     def between(cls, before: plan.Request, after: plan.Request, target: type[LocalTarget]) -> "Changes":
-        """Gets both sides' releases, so that one which is unavailable stops the qualification at once."""
+        """Downloads both sides' releases, so that an unavailable one stops the qualification at once."""
         old, new = plan.obtain(before, target), plan.obtain(after, target)
         for request in (before, after):
             target.pull(request.settings)
         old_digests, new_digests = (
-            {name: (each.digest, side.values[name].digest) for name, each in (side.releases | side.controllers).items()}
+            {
+                name: (release.digest, side.values[name].digest)
+                for name, release in (side.releases | side.controllers).items()
+            }
             for side in (old, new)
         )
         first, second = (request.settings.kubernetes or tools.DEFAULT_KUBERNETES for request in (before, after))
@@ -48,12 +56,11 @@ class Changes:
         return old[:shared] < new[:shared]
 
     def require_a_possible_go(self, cases: Sequence[str], target: type[LocalTarget]) -> None:
-        outside = tuple(
-            f"{check.id}-" for check in catalogue() if not check.counts(target.abilities) and not check.site
-        )
-        counted = [name for name in cases if not name.startswith(outside)]
+        uncounted = {check.id for check in catalogue() if not check.counts(target.abilities) and not check.site}
+        prefixes = tuple(f"{check}-" for check in uncounted - regression_checks())
+        counted = [name for name in cases if not name.startswith(prefixes)]
         if not counted:
-            cause = "all of its cases stand outside the verdict" if cases else "it has no case"
+            cause = "none of its cases counts towards a verdict" if cases else "it has no case"
             raise BadInput(f'this selection can never give "go": {cause}')
         for component in self.components:
             if not any(re.match(rf"[^-]+-\d+-{re.escape(component)}(-|$)", name) for name in counted):

@@ -1,4 +1,4 @@
-"""From the runs to "go" or "no go". No I/O."""
+"""Decides "go" or "no go" from the runs of a qualification."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.model.verdict import Item, Verdict, decide
-from gpu_conformance.profiles import SITE
 from gpu_conformance.report.actions import known_defects_of
 from gpu_conformance.report.comparison import Change, Comparison, compare
 from gpu_conformance.report.differences import lost_features, untested_changes
@@ -15,11 +14,11 @@ from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import cause_of, first_line, first_of
 
 RERUNS = 2
-"""On each side. With the first run that makes three tries, so 2 failures in 3, against none, are a regression."""
+"""The reruns on each side. With the first run, a case gets three tries."""
 
 
 def differences(comparison: Comparison) -> list[Change]:
-    """The cases that have another result on each side. One that does not apply to a side gains nothing from reruns."""
+    """Returns the cases to rerun: those whose results differ, unless they do not apply to one side."""
     return [
         change
         for change in comparison.changes
@@ -32,10 +31,10 @@ def differences(comparison: Comparison) -> list[Change]:
 class Failure:
     case: Case
     folder: str
-    """Of its run, in the qualification's folder."""
+    """The report folder of its run, relative to that of the qualification."""
 
     def __str__(self) -> str:
-        """What a reason says after the message: the cause, where it has been traced, and where the evidence is."""
+        """Returns the end of a reason: the cause, if it is known, and the path of the evidence."""
         defect, files = self.case.known_defect, list(self.case.evidence.values())
         place = PurePosixPath(self.folder, files[0]).parent if files else f"{self.folder}/index.html"
         return f"{f' Cause: {defect.cause}' if defect else ''} Evidence: {place}"
@@ -44,12 +43,12 @@ class Failure:
 @dataclass(frozen=True)
 class Decision:
     comparison: Comparison
-    """A case that was rerun stands here with the result that its tries support."""
+    """For a case that was rerun, this has one result that sums up its tries."""
     races: tuple[str, ...]
-    """A line for each case that comes and goes, and is no worse on the candidate."""
+    """A line for each flaky case that is no worse on the candidate."""
     evidence: tuple[Item, ...]
     failures: Mapping[str, Failure] = field(default_factory=dict)
-    """By case: its first failure on the candidate or in an upgrade."""
+    """The first failure of each case, on the candidate or in an upgrade."""
 
     @property
     def verdict(self) -> Verdict:
@@ -58,7 +57,7 @@ class Decision:
     @property
     def against(self) -> tuple[str, ...]:
         """The reasons for "no go"."""
-        return tuple(map(self._reason, self.verdict.objections))
+        return tuple(map(self._reason, self.verdict.not_passed))
 
     def _reason(self, item: Item) -> str:
         if item.status == "failed" and (failure := self.failures.get(item.subject)):
@@ -67,7 +66,7 @@ class Decision:
 
     @property
     def fixes(self) -> list[str]:
-        """The known defects that the baseline showed and the candidate does not, the worst first; then other cases."""
+        """The known defects that the candidate fixes, worst first, and then the other fixed cases."""
         before = [change.old for change in self.comparison.of("fixed") if change.old]
         defects = known_defects_of(before)
         lines = [
@@ -92,7 +91,7 @@ class Decision:
 
     @property
     def headline(self) -> str:
-        """A "go" on a selection says how little it covers."""
+        """The decision. A "go" for a selection of cases also says how many MUST cases ran."""
         new = self.comparison.new
         ran = sum(case.level == "MUST" and case.counts and case.is_judged for case in new.cases)
         unrun = sum(new.unrun.values())
@@ -133,20 +132,19 @@ def decision_on(
     changed: Collection[str] = (),
     waivers: Sequence[Waiver] = (),
     is_race_of_baseline: Callable[[Case], bool] = lambda _: False,
+    regression_checks: Collection[str] = (),
 ) -> Decision:
     """A case has regressed if the candidate fails it more often than the baseline does.
 
-    `upgrades` are by their folders. `changed` names the components whose release or values differ between the sides.
+    `upgrades` maps folders to runs. `changed` names the components whose release or values differ between the sides.
     `is_race_of_baseline` says whether a failure is a race that the baseline's release is known to have too. Three tries
-    cannot tell such a race's rates apart, so it counts only where the candidate failed every try and the baseline
-    none.
+    are too few to compare the rates of such a race, so it is a regression only if the candidate failed every try and
+    the baseline none.
     """
     races, evidence, old_cases, new_cases = [], list[Item](), {}, {}
     for name in [change.case.name for change in differences(compare(old, new))]:
-        before, after = (
-            _Tries.of(name, [old, *(run for run, _ in reruns)]),
-            _Tries.of(name, [new, *(run for _, run in reruns)]),
-        )
+        before = _Tries.of(name, [old, *(run for run, _ in reruns)])
+        after = _Tries.of(name, [new, *(run for _, run in reruns)])
         if not before.cases or not after.cases:
             continue
         rates = f"failed {after} tries, and {before} on the baseline"
@@ -156,7 +154,7 @@ def decision_on(
             failure = failure if is_steady else replace(failure, message=f"{rates}: {failure.message}")
             old_cases[name], new_cases[name] = before.best, failure
         elif not is_steady:
-            races.append(f"{name} is a race, and no regression: it {rates}")
+            races.append(f"{name} is flaky, and no worse than before: it {rates}")
             old_cases[name], new_cases[name] = before.failures[0] if after.rate == 1 else before.best, after.best
             if len(after.cases) <= len(reruns):
                 evidence.append(
@@ -165,13 +163,13 @@ def decision_on(
     comparison = compare(_with_cases(old, old_cases), _with_cases(new, new_cases))
     evidence += [
         *comparison.evidence(),
-        *_of_set_up(old, new, waivers),
-        *_of_baseline(old),
-        *_of_coverage(new, changed),
+        *_set_up_items(old, new, waivers),
+        *_baseline_items(old),
+        *_coverage_items(new, changed, regression_checks),
     ]
     # A rerun that passed must not hide that the first try broke.
-    evidence += [item for item in _gaps(new, "candidate") if item.subject in new_cases]
-    evidence += [item for upgrade in upgrades.values() for item in _of_upgrade(upgrade)]
+    evidence += [item for item in _not_shown(new, "candidate") if item.subject in new_cases]
+    evidence += [item for upgrade in upgrades.values() for item in _upgrade_items(upgrade)]
     runs = {"candidate": new} | {f"candidate-rerun-{at}": run for at, (_, run) in enumerate(reruns, 1)} | dict(upgrades)
     failures = {
         case.name: Failure(case, folder)
@@ -186,44 +184,47 @@ def _with_cases(run: Run, cases: dict[str, Case]) -> Run:
     return replace(run, cases=tuple(cases.get(case.name, case) for case in run.cases))
 
 
-def _gaps(run: Run, side: str) -> list[Item]:
+def _not_shown(run: Run, side: str) -> list[Item]:
     return [
         replace(item, reason=f"was not shown in the {side} run: {first_line(item.reason)}")
         for item in verdict_of(run).not_shown
     ]
 
 
-def _of_set_up(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Item]:
+def _set_up_items(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Item]:
+    def is_waived(subject: str) -> bool:
+        return any(fnmatchcase(subject, waiver.case) and not waiver.has_expired for waiver in waivers)
+
     for feature in lost_features(old, new):
-        if not any(fnmatchcase(feature, each.case) and not each.has_expired for each in waivers):
+        if not is_waived(feature):
             yield Item(feature, "failed", "is on in the baseline, and off in the candidate")
     for change in untested_changes(old, new):
-        if not any(fnmatchcase(change.partition(": ")[0], each.case) and not each.has_expired for each in waivers):
-            yield Item(change, "not shown", "was not tested, because a local cluster needs its own value there")
+        if not is_waived(change.partition(": ")[0]):
+            yield Item(change, "not shown", "was not tested, because a local cluster needs a different value")
 
 
-def _of_baseline(old: Run) -> list[Item]:
-    """The harness must have worked. Cases that the baseline's own files or release blocked may run on the candidate."""
+def _baseline_items(old: Run) -> list[Item]:
+    """Reports harness errors, but not cases that the baseline's files or release blocked: those may run now."""
     kept_from_running = {case.name for case in old.cases if case.required} | {named.subject for named in old.plan.named}
-    return [item for item in _gaps(old, "baseline") if item.subject not in kept_from_running]
+    return [item for item in _not_shown(old, "baseline") if item.subject not in kept_from_running]
 
 
-def _of_upgrade(upgrade: Run) -> Iterator[Item]:
+def _upgrade_items(upgrade: Run) -> Iterator[Item]:
     for case in upgrade.cases:
         if case.status != "passed" and not case.is_waived:
             reason = f"is {case.status} in the upgrade run: {cause_of(case)}"
             yield Item(case.name, "failed" if case.status == "failed" else "not shown", reason)
-    told = {subject for case in upgrade.cases for subject in (case.name, case.component)}
-    yield from (item for item in _gaps(upgrade, "upgrade") if item.subject not in told)
+    listed = {subject for case in upgrade.cases for subject in (case.name, case.component)}
+    yield from (item for item in _not_shown(upgrade, "upgrade") if item.subject not in listed)
 
 
-def _of_coverage(new: Run, changed: Collection[str]) -> Iterator[Item]:
+def _coverage_items(new: Run, changed: Collection[str], regression_checks: Collection[str]) -> Iterator[Item]:
+    relevant = [case for case in new.cases if case.counts or case.id in regression_checks]
     if not any(case.status == "passed" for case in new.cases):
         yield Item("the candidate", "not shown", "passed no case")
-    elif not any(case.status == "passed" and case.counts for case in new.cases):
-        yield Item("the candidate", "not shown", "passed only cases outside the verdict, so nothing was tested")
+    elif not any(case.status == "passed" for case in relevant):
+        yield Item("the candidate", "not shown", "passed only cases that count towards no verdict")
     else:
         for name in changed:
-            of_the_site = new.profiles(name).get(SITE, "not-tested")
-            if new.verdict(name) == "not-tested" and of_the_site in ("not-tested", "not-enabled"):
-                yield Item(name, "not shown", "differs between the sides, and none of its cases was judged")
+            if not any(case.component == name and case.is_judged for case in relevant):
+                yield Item(name, "not shown", "differs between the sides, and none of its cases passed or failed")

@@ -1,4 +1,4 @@
-"""Explores the candidate, and asks of each finding whether the baseline has it too."""
+"""Explores the candidate, and replays each finding on the baseline."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -17,7 +17,7 @@ BASELINE_TRIES = 3
 def explore(
     baseline: Side, candidate: Side, folder: Path, minutes: float, in_both: Collection[str]
 ) -> tuple[list[Item], list[str]]:
-    """The evidence, and notes. A finding counts however rarely it shows, unless the baseline has it too."""
+    """Returns evidence and notes. Even a rare finding gives "no go", unless the baseline has it too."""
     run = candidate.run(folder / FOLDER, ["-m", "explore", f"--explore-minutes={minutes}"])
     verdict, notes = verdict_of(run), [_extent(run)]
     evidence = [
@@ -28,17 +28,17 @@ def explore(
     for file, found in outputs.earlier(folder / FOLDER):
         episodes = [case.name for case in run.cases if file.name in case.rerun and case.name in failures]
         if not episodes:
-            continue  # an earlier qualification's, or a known defect
+            continue  # the finding is from an earlier qualification, or is a known defect
         failures = {name: item for name, item in failures.items() if name not in episodes}
         path, seen = f"{FOLDER}/{outputs.FOLDER}/{file.name}", first_line(found.violation.message)
         tries = (
             baseline.run(folder / FOLDER / "baseline", found.replay_arguments(file)) for _ in range(BASELINE_TRIES)
         )
-        if found.component in in_both and any(case.status == "failed" for each in tries for case in each.cases):
+        if found.component in in_both and any(case.status == "failed" for replay in tries for case in replay.cases):
             notes.append(f"the baseline has it too: {path}: {seen}")
         else:
             evidence.append(
-                Item(path, "failed", f"shows only on the candidate: {seen.rstrip('.')}. {found.steadiness}")
+                Item(path, "failed", f"fails only on the candidate: {seen.rstrip('.')}. {found.steadiness}")
             )
     evidence += [Item(name, "failed", f"failed in the exploration: {item.reason}") for name, item in failures.items()]
     return evidence, notes

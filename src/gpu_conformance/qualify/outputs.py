@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpu_conformance.model.results import Run
-from gpu_conformance.model.verdict import Item, Verdict, decide
+from gpu_conformance.model.verdict import THE_RUN, Item, Verdict, decide
 from gpu_conformance.qualify.decision import Decision
 from gpu_conformance.report import changelist, markdown, page, step_summary
 from gpu_conformance.report.comparison import compare
@@ -16,13 +16,13 @@ from gpu_conformance.report.summary import Section
 
 
 def write_undecided(folder: Path, cause: str) -> str:
-    """Returns the Markdown."""
+    """Writes "no decision" with its cause, and returns that as Markdown."""
     nothing = Run("", "fake", 0, 0, {}, ())
     text = "\n\n".join(["## GPU conformance: no decision", *markdown.items([cause])]) + "\n"
-    verdict = decide((), [Item("the run", "not shown", cause)])
+    verdict = decide((), [Item(THE_RUN, "not shown", cause)])
     replace_file(folder / "decision.json", _as_json("no decision", verdict, reasons=[cause], fixes=[], notes=[]))
     replace_file(folder / "comparison.md", text)
-    lead = changelist.Lead("no decision", [Section("Why", [scrubbed(cause)], "bad")])
+    lead = changelist.DecisionSummary("no decision", [Section("Why", [scrubbed(cause)], "bad")])
     replace_file(folder / "index.html", page.for_comparison(compare(nothing, nothing), folder, folder, lead))
     return text
 
@@ -37,7 +37,7 @@ def write(decision: Decision, notes: Sequence[str], folder: Path) -> None:
         Section("What the candidate fixes", fixes, "good"),
         Section("Notes", notes, "quiet"),
     ]
-    lead = changelist.Lead(decision.headline, [section for section in sections if section.items])
+    lead = changelist.DecisionSummary(decision.headline, [section for section in sections if section.items])
     text = changelist.as_markdown(comparison, lead)
     replace_file(folder / "comparison.json", changelist.as_json(comparison))
     replace_file(folder / "comparison.md", text)

@@ -1,9 +1,9 @@
 """Runs the suite for one side of a qualification, in a process of its own."""
 
 import os
-import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,14 @@ from gpu_conformance.progress import say
 from gpu_conformance.report import ctrf, step_summary
 from gpu_conformance.report.overview import first_line
 
+_CASE_LIST = "GPU_CONFORMANCE_CASE_LIST"
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Saves the selected cases' names for `Side.cases`, which loads this module as a pytest plugin."""
+    names = [item.callspec.id for item in session.items if hasattr(item, "callspec")]
+    Path(os.environ[_CASE_LIST]).write_text("\n".join(names), encoding="utf-8")
+
 
 @dataclass(frozen=True)
 class Side:
@@ -26,7 +34,7 @@ class Side:
     settings: Path | None
 
     def run(self, folder: Path, arguments: Sequence[str]) -> Run:
-        """Its exit code says nothing here, because both sides may have failures. Its report does."""
+        """Returns the run's report. The exit code is ignored, because both sides may have failures."""
         say(f"running {self.stack}, for {folder}")
         start = time.time()
         command = self._command([f"--report-dir={folder}", *arguments])
@@ -46,13 +54,13 @@ class Side:
         return run
 
     def cases(self, arguments: Sequence[str]) -> list[str]:
-        """The names of those that the arguments select. It starts no cluster."""
-        listing = subprocess.run(
-            self._command([*arguments, "--collect-only"]), capture_output=True, text=True, check=False
-        )
-        if listing.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-            raise BadInput(f"the cases could not be selected: {(listing.stderr.strip() or listing.stdout)[-500:]}")
-        return re.findall(r"::\w+\[(.+)\]$", listing.stdout, re.M)
+        """Returns the names of the cases that the arguments select, without starting a cluster."""
+        command = self._command([*arguments, "--collect-only", "-p", __name__])
+        with tempfile.NamedTemporaryFile("r", encoding="utf-8") as names:
+            done = subprocess.run(command, env=os.environ | {_CASE_LIST: names.name}, capture_output=True, text=True)
+            if done.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+                raise BadInput(f"the cases could not be selected: {(done.stderr.strip() or done.stdout)[-500:]}")
+            return names.read().splitlines()
 
     def _command(self, arguments: Sequence[str]) -> list[str]:
         options = [f"--target={self.target}", f"--stack={self.stack}", "--profile=all"]

@@ -1,4 +1,4 @@
-"""The two sides of a qualification, from its options, and how their files differ."""
+"""Works out the stacks of the baseline and the candidate, and how their site files differ."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ def stacks(
     baseline, candidate = named
     if not candidate and settings[0] == settings[1]:
         raise BadInput("name what changes, with --candidate or --candidate-settings")
-    before, after = (Request.read(target, baseline, each) for each in settings)
+    before, after = (Request.read(target, baseline, file) for file in settings)
     if not before.stack.named:
         raise BadInput("give --baseline, or --settings with a `site` or with `values_files`")
     inherited = _entries(after.stack if after.stack.named else before.stack)
@@ -32,7 +32,7 @@ def stacks(
 
 
 def _entries(stack: Stack) -> dict[str, str]:
-    """As `--stack` takes them. Kubernetes is in every stack, and must be judged only where it was named."""
+    """Returns the entries of `--stack`. Kubernetes is in every stack, but is listed only if the user named it."""
     entries = {name: f"{name}={version}" if version else name for name, version in stack.versions.items()}
     return {name: entry for name, entry in entries.items() if entry != STOCK} or entries
 
@@ -42,15 +42,15 @@ def site_differences(before: Request, after: Request) -> list[str]:
 
 
 def _flat(request: Request) -> dict[str, str]:
-    """A queue's fields are all known. A job of any kind may have any field, and most of them could hold a secret."""
+    """Flattens the site to dotted keys. A queue's fields are all known, but most fields of a job may hold a secret."""
     found = dict(flattened(request.settings.pool.model_dump(include={"nodes"}, exclude_defaults=True), "pool"))
     for name, site in request.sites.items():
         component = adapters()[name]
         assert issubclass(component, Sites)
-        for each in (*site.objects, *(manifest for job in site.jobs for manifest in job.manifests)):
-            is_typed = each.group in component.site_groups or each.kind in _KINDS_WITHOUT_SECRETS
-            shown = Disclosure(adapters(), public_annotations(), is_typed).masked(each.obj)
-            title = str(each).removeprefix(f"{each.place}: ")
+        for manifest in (*site.objects, *(part for job in site.jobs for part in job.manifests)):
+            is_typed = manifest.group in component.site_groups or manifest.kind in _KINDS_WITHOUT_SECRETS
+            shown = Disclosure(adapters(), public_annotations(), is_typed).masked(manifest.obj)
+            title = str(manifest).removeprefix(f"{manifest.place}: ")
             found |= {
                 f"{title} {key}": value
                 for key, value in flattened(shown)

@@ -1,1 +1,1 @@
-"""One result model, and its renderings."""
+"""Renders the results of a run, and compares runs."""

@@ -1,4 +1,4 @@
-"""What the reader of a run should do, most urgent first. No I/O."""
+"""What the user should do about a run, most urgent first."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gpu_conformance.model.results import SEVERITIES, Case, KnownDefect, Run
 from gpu_conformance.model.verdict import Verdict
-from gpu_conformance.report.outcome import THE_RUN
+from gpu_conformance.report.outcome import subjects_by_reason
 from gpu_conformance.report.overview import cause_of, first_line, first_of, plural
 from gpu_conformance.report.signoff import sign_off_of
 from gpu_conformance.versions import number
@@ -28,11 +28,11 @@ class Action:
 
 
 def actions_of(run: Run, verdict: Verdict) -> list[Action]:
-    return [*_for_new_failures(run), *_for_gaps(run, verdict), *for_known_defects(run)]
+    return [*_for_new_failures(run), *_for_not_shown(run, verdict), *for_known_defects(run)]
 
 
 def known_defects_of(cases: Iterable[Case]) -> dict[KnownDefect, list[Case]]:
-    """The worst first, each with the cases that it failed. A waiver means that the user has decided already."""
+    """Returns each defect, worst first, with the cases that it failed. Waived cases need no action."""
     found = defaultdict(list)
     for case in cases:
         if case.status == "failed" and case.known_defect and not case.waiver:
@@ -41,7 +41,7 @@ def known_defects_of(cases: Iterable[Case]) -> dict[KnownDefect, list[Case]]:
 
 
 def for_known_defects(run: Run) -> list[Action]:
-    """One upgrade for each component that a later release improves, and a workaround for each other defect."""
+    """Returns one upgrade per component whose later release has fixes, and a workaround for each other defect."""
     defects, fixable, actions = known_defects_of(run.cases), defaultdict(list), []
     for defect, cases in defects.items():
         component = defect.component or cases[0].component
@@ -59,24 +59,21 @@ def for_known_defects(run: Run) -> list[Action]:
 
 
 def _for_new_failures(run: Run) -> Iterator[Action]:
-    signed = sign_off_of(run)
-    names = {case.id: case.name for case in signed.cases} if signed else {}
-    for row in signed.rows if signed else ():
-        for checks, result in [(checks, result) for checks, result in row.faults if result.status == "failed"]:
-            cases = tuple(names[check] for check in checks.split(", ") if check in names)
-            yield Action(NEW_FAILURE, f"{first_line(result.message)}. {result.next_step}".strip(), cases)
+    if signed := sign_off_of(run):
+        names = {case.id: case.name for case in signed.cases}
+        for checks, result in [problem for row in signed.rows for problem in row.problems]:
+            if result.status == "failed":
+                cases = tuple(names[check] for check in checks.split(", ") if check in names)
+                yield Action(NEW_FAILURE, f"{first_line(result.message)}. {result.next_step}".strip(), cases)
     for case in run.cases:
-        if case.is_new_failure and not (signed and signed.tells_of(case)):
+        if case.is_new_failure and not (signed and signed.covers(case)):
             yield Action(NEW_FAILURE, f"Look into {case.name}. {cause_of(case)}", (case.name,))
 
 
-def _for_gaps(run: Run, verdict: Verdict) -> Iterator[Action]:
-    subjects, cases = defaultdict(list), {*run.plan.cases, *(case.name for case in run.cases)}
-    for item in verdict.not_shown:
-        subjects[item.reason].append(item.subject)
-    for reason, names in subjects.items():
-        what = "the run" if names == [THE_RUN] else first_of(names)
-        text = f"Repeat {what} once this is put right: {first_line(reason)}"
+def _for_not_shown(run: Run, verdict: Verdict) -> Iterator[Action]:
+    cases = {*run.plan.cases, *(case.name for case in run.cases)}
+    for reason, names in subjects_by_reason(verdict.not_shown).items():
+        text = f"Repeat {first_of(names)} once this is fixed: {first_line(reason)}"
         yield Action(NOT_SHOWN, text, tuple(name for name in names if name in cases))
 
 

@@ -1,4 +1,4 @@
-"""A comparison as a terminal table, as Markdown and as JSON."""
+"""Renders a comparison as a terminal table, as Markdown and as JSON."""
 
 import json
 from collections import Counter
@@ -27,8 +27,8 @@ _MARKDOWN_MEASUREMENT_CHARACTERS = 4_000
 
 
 @dataclass(frozen=True)
-class Lead:
-    """What a qualification puts in front of its comparison."""
+class DecisionSummary:
+    """The decision of `qualify` and its reasons, which are shown before the comparison."""
 
     headline: str
     sections: list[Section]
@@ -38,21 +38,22 @@ def headline(comparison: Comparison) -> str:
     blockers = Counter(change.kind for change in comparison.blockers)
     regressed, waived = blockers["regressed"], len(comparison.of("regressed")) - blockers["regressed"]
     first = plural(regressed, "regression") if regressed else "No regressions"
-    first += f" apart from {waived} waived" if waived else ""
+    if waived:
+        first += f" apart from {waived} waived"
     more = []
     if blockers["no_longer_run"]:
         more.append(f"{plural(blockers['no_longer_run'], 'MUST case')} no longer run")
     if blockers["new"]:
         more.append(f"{plural(blockers['new'], 'new MUST case')} failed")
-    if objections(comparison):
+    if missing_results(comparison):
         more.append("the evidence is incomplete")
     return f"{first}, {'and' if regressed else 'but'} {' and '.join(more)}" if more else first
 
 
-def objections(comparison: Comparison) -> list[str]:
-    """What keeps the comparison from passing, apart from the changes of single cases."""
-    told = {change.evidence for change in comparison.blockers}
-    return scrubbed(not_shown_lines(item for item in comparison.verdict.not_shown if item not in told))
+def missing_results(comparison: Comparison) -> list[str]:
+    """Returns the missing results that keep the comparison from passing, except those listed as a changed case."""
+    listed = {change.evidence for change in comparison.blockers}
+    return scrubbed(not_shown_lines(item for item in comparison.verdict.not_shown if item not in listed))
 
 
 def as_table(comparison: Comparison, width: int, colour: bool) -> str:
@@ -69,15 +70,15 @@ def as_table(comparison: Comparison, width: int, colour: bool) -> str:
         screen.line()
         screen.line("Measurements", "bold")
         screen.table(_MEASUREMENT_HEADINGS, measured)
-    screen.section(NOT_SHOWN, objections(comparison)[:_SET_UP_LINES], "bold red")
+    screen.section(NOT_SHOWN, missing_results(comparison)[:_SET_UP_LINES], "bold red")
     screen.line()
     screen.line(_tally(comparison))
     screen.line(f"{headline(comparison)}.", "bold green" if comparison.verdict.has_passed else "bold red")
     return screen.text()
 
 
-def as_decision(comparison: Comparison, decision: Lead, width: int) -> str:
-    """One screen. The page has the lists of cases."""
+def as_decision(comparison: Comparison, decision: DecisionSummary, width: int) -> str:
+    """Fits one screen. The lists of cases are only on the page."""
     screen = Screen(width, colour=False)
     screen.line(f"Decision: {decision.headline}")
     table = Screen(width, colour=False)
@@ -89,11 +90,11 @@ def as_decision(comparison: Comparison, decision: Lead, width: int) -> str:
     return "\n\n".join(filter(None, [screen.text(), table.text(), rest]))
 
 
-def as_markdown(comparison: Comparison, decision: Lead | None = None) -> str:
+def as_markdown(comparison: Comparison, decision: DecisionSummary | None = None) -> str:
     blocks = [f"## GPU conformance: {decision.headline if decision else headline(comparison)}"]
     for section in decision.sections if decision else ():
         blocks += [f"### {section.title}", *markdown.items(section.items)]
-    blocks += [*markdown.items([] if decision else objections(comparison)), _tally(comparison)]
+    blocks += [*markdown.items([] if decision else missing_results(comparison)), _tally(comparison)]
     blocks += [f"> **Warning:** {markdown.code(warning)}" for warning in scrubbed(comparison.warnings)]
     blocks.append(_markdown_table(_COMPONENT_HEADINGS, _component_rows(comparison)))
     blocks += [f"### {SET_UP}", *markdown.items(_set_up(comparison))] if comparison.set_up else []
@@ -112,7 +113,7 @@ def as_json(comparison: Comparison) -> str:
 
 
 def _entry(change: Change) -> dict[str, object]:
-    told_by = change.told_by
+    explained_by = change.explained_by
     return {
         "name": change.case.name,
         "id": change.case.id,
@@ -120,14 +121,14 @@ def _entry(change: Change) -> dict[str, object]:
         "level": change.level,
         "old": change.old and change.old.status,
         "new": change.new and change.new.status,
-        "message": told_by.message if told_by else "",
-        "known_defect": told_by.known_defect.id if told_by and told_by.known_defect else None,
+        "message": explained_by.message if explained_by else "",
+        "known_defect": explained_by.known_defect.id if explained_by and explained_by.known_defect else None,
         **({"waiver": change.new.waiver.reason} if change.new and change.new.waiver and change.new.is_waived else {}),
     }
 
 
 def _set_up(comparison: Comparison) -> list[str]:
-    lines = [first_line(each, 150) for each in scrubbed(comparison.set_up[:_SET_UP_LINES])]
+    lines = [first_line(line, 150) for line in scrubbed(comparison.set_up[:_SET_UP_LINES])]
     return lines + ([f"and {more} more, on the page"] if (more := len(comparison.set_up) - len(lines)) else [])
 
 
@@ -153,9 +154,9 @@ def _case_row(change: Change) -> tuple[str, ...]:
 
 def _measurement_rows(comparison: Comparison) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [
-        (each.case.name, plot.measure.title, plot.measure.show(each.old), plot.measure.show(each.new), each.change)
+        (reading.case.name, plot.measure.title, *map(plot.measure.show, (reading.old, reading.new)), reading.change)
         for plot in comparison.plots
-        for each in plot.readings
+        for reading in plot.readings
     ]
     return sorted(map(scrubbed, rows), key=lambda row: row[0])
 

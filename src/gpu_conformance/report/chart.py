@@ -52,7 +52,7 @@ class Chart:
     bands: list[Band]
     pins: list[Pin]
     ticks: list[tuple[float, float]]
-    """The place and the seconds of each."""
+    """The x position and the time of each tick."""
     bottom: float
     left_out: list[str]
     left: int = LEFT
@@ -89,7 +89,7 @@ def draw(timeline: Timeline) -> Chart:
     missing = {
         "node": len(nodes) - len(shown),
         "pod": len(timeline.holds) - sum(len(by_node[node]) for node in shown),
-        "moment": len(timeline.marks) - len(pins),
+        "event": len(timeline.marks) - len(pins),
     }
     return Chart(bands, pins, _ticks(seconds), y, [plural(number, noun) for noun, number in missing.items() if number])
 
@@ -100,7 +100,7 @@ def _length(timeline: Timeline) -> float:
 
 
 def _holds_to_draw(timeline: Timeline) -> list[Hold]:
-    """Where there are too many, those nearest in time to the violation."""
+    """If there are too many holds, keeps those nearest in time to the violation."""
     moment = next((mark.at for mark in timeline.marks if mark.kind == "violation"), timeline.seconds)
 
     def distance(hold: Hold) -> float:
@@ -114,7 +114,7 @@ def _x(at: float, seconds: float) -> float:
 
 
 def _gpu_height(sizes: dict[str, int], slots: dict[str, list[Slot]]) -> float:
-    """The same on every node, and larger where a share of a GPU needs room for its name."""
+    """Returns one height for all nodes. It is larger if a fraction of a GPU needs room for its label."""
     every = [slot for own in slots.values() for slot in own]
     smallest = min((slot.high - slot.low for slot in every), default=1)
     tallest = max([1, *sizes.values(), *(slot.high for slot in every)])
@@ -145,13 +145,13 @@ def _bar(slot: Slot, y: float, scale: _Scale) -> Bar:
     height = (slot.high - slot.low) * unit
     terminating_x = None if hold.terminating is None else min(max(_x(hold.terminating, seconds), x), x + width)
     letters = int((width - 10) / _LETTER_WIDTH) if height >= _LETTER_HEIGHT else 0
-    # The end of a name tells the pods of one workload apart.
+    # The pods of one workload differ at the end of their names, so that part is kept.
     label = hold.pod if len(hold.pod) <= letters else f"\u2026{hold.pod[1 - letters :]}" if letters > 3 else ""
     return Bar(hold, x, y + slot.low * unit, width, height, terminating_x, label, scale.colours[_workload(hold)])
 
 
 def _workload(hold: Hold) -> str:
-    """The pod's name without its index or generated ending, so that a gang has one colour."""
+    """Returns the pod's name without its index or random suffix, so that a gang has one colour."""
     return re.sub(r"(-\d+)?(-[bcdfghjklmnpqrstvwxz2456789]{5})?$", "", hold.pod, count=1)
 
 

@@ -1,4 +1,4 @@
-"""The requirements of CNCF's Kubernetes AI Conformance for v1.35, and what a run says of each. No I/O."""
+"""The requirements of CNCF's Kubernetes AI Conformance for v1.35, and a run's evidence for each."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from gpu_conformance.model.results import Run
 
 REQUIREMENTS = {
-    "dra_support": "Devices can be asked for by Dynamic Resource Allocation",
+    "dra_support": "Devices can be requested through Dynamic Resource Allocation",
     "gang_scheduling": "A group of pods is scheduled whole or not at all",
-    "gpu_sharing": "Parts of a card can be asked for (SHOULD)",
+    "gpu_sharing": "Parts of a GPU can be requested (SHOULD)",
     "driver_runtime_management": "Nodes get, and keep, the right driver and runtime (SHOULD)",
     "secure_accelerator_access": "A container reaches only the accelerators that it was given",
-    "accelerator_metrics": "Metrics for each accelerator can be had",
+    "accelerator_metrics": "Metrics for each accelerator are available",
     "virtualized_accelerator": "Virtual GPUs are offered like physical ones (SHOULD)",
     "ai_inference": "The Gateway API can route inference traffic",
     "cluster_autoscaling": "Node groups of accelerators scale with the waiting pods",
@@ -26,11 +26,11 @@ class Evidence:
     requirement: str
     checks: list[str]
     results: dict[str, int]
-    """How many cases had each status. With none, the requirement was not tested."""
+    """The number of cases with each status. It is empty if the requirement was not tested."""
 
 
 def evidence(run: Run) -> list[Evidence]:
-    """A case that only saw our own fakes is none."""
+    """Only the cases that count towards a conformance verdict are evidence."""
     found = []
     for name in REQUIREMENTS:
         cases = [case for case in run.cases if case.supports == name and case.counts and case.status != "skipped"]

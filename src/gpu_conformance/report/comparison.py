@@ -1,4 +1,4 @@
-"""What changed between two runs. No I/O."""
+"""What changed between two runs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Change:
     old: Case | None
     new: Case | None
     is_withdrawn: bool = False
-    """The user has taken its job or queue out of a site, all of whose other cases ran."""
+    """The user removed the case's job or queue from the site, and all other cases of the site ran."""
 
     @property
     def level(self) -> Level:
@@ -34,7 +34,7 @@ class Change:
 
     @property
     def blocks(self) -> bool:
-        """A known defect excuses nothing here: it is still worse than before. Only a waiver does."""
+        """Whether the change fails the comparison. A waiver prevents that, but a known defect does not."""
         if self.is_withdrawn or (self.new and self.new.is_waived):
             return False
         is_new_failure = self.kind == "new" and self.case.status == "failed"
@@ -53,13 +53,13 @@ class Change:
         return " -> ".join(side.status if side else "absent" for side in (self.old, self.new))
 
     @property
-    def told_by(self) -> Case | None:
+    def explained_by(self) -> Case | None:
         """The side whose message explains the change."""
         return self.old if self.kind == "fixed" else self.new
 
     @property
     def note(self) -> str:
-        case = self.told_by
+        case = self.explained_by
         if case is None:
             return "not in the new report"
         prefix = "was: " if self.kind == "fixed" and case.message else ""
@@ -73,7 +73,7 @@ class Comparison:
     old: Run
     new: Run
     changes: tuple[Change, ...]
-    """One for every case of either run, ordered by check and component."""
+    """A change for every case of either run, ordered by check and component."""
     warnings: tuple[str, ...]
     set_up: tuple[str, ...] = ()
     """How the values, and in a qualification the site's files, differ."""
@@ -90,16 +90,16 @@ class Comparison:
         return decide((), self.evidence())
 
     def evidence(self) -> Iterator[Item]:
-        """That the new run is no worse. It must be complete, but it may fail what the old one failed too."""
+        """The new run must be complete and no worse. It may fail the cases that the old run failed too."""
         yield from (change.evidence for change in self.changes)
-        told = {change.case.name for change in self.blockers}
+        listed = {change.case.name for change in self.blockers}
         unknown_before = {item.subject for item in verdict_of(self.old).not_shown}
         for item in verdict_of(self.new).not_shown:
-            if item.subject not in told:
+            if item.subject not in listed:
                 yield replace(item, reason=f"was not shown in the new run: {first_line(item.reason)}")
-        for case in [change.case for change in self.of("new") if change.case.name in unknown_before - told]:
+        for case in [change.case for change in self.of("new") if change.case.name in unknown_before - listed]:
             if case.status == "failed" and not case.is_waived:
-                yield Item(case.name, "not shown", "fails, and the old run did not show whether it failed before")
+                yield Item(case.name, "not shown", "fails, and the old run has no result for it")
 
     @property
     def plots(self) -> list[measurements.Plot]:
@@ -110,18 +110,17 @@ def compare(old: Run, new: Run) -> Comparison:
     before, after = _index(old), _index(new)
     with_site = {case.component for case in new.cases if case.profile == SITE}
     whole_sites = {name for name in with_site if not new.unrun_by_profile.get(name, {}).get(SITE)}
-
-    def change(case: Case, was: Case | None, now: Case | None) -> Change:
-        return Change(
-            _kind(was, now), case, was, now, not now and case.profile == SITE and case.component in whole_sites
-        )
-
-    changes = tuple(change(case, before.get(key), after.get(key)) for key, case in sorted((before | after).items()))
-    return Comparison(old, new, changes, tuple(_warnings(old, new, changes)), tuple(differences.of_settings(old, new)))
+    changes = []
+    for key, case in sorted((before | after).items()):
+        was, now = before.get(key), after.get(key)
+        is_withdrawn = not now and case.profile == SITE and case.component in whole_sites
+        changes.append(Change(_kind(was, now), case, was, now, is_withdrawn))
+    warnings, set_up = _warnings(old, new, changes), differences.changed_settings(old, new)
+    return Comparison(old, new, tuple(changes), tuple(warnings), tuple(set_up))
 
 
 def _index(run: Run) -> dict[tuple[str, str, str], Case]:
-    """Where a case ran more than once, its worst result stands."""
+    """Keeps the worst result of a case that ran more than once."""
     cases = sorted(run.cases, key=lambda case: case.severity)
     return {(case.id, case.component, case.suffix): case for case in cases}
 
@@ -143,8 +142,8 @@ def _kind(old: Case | None, new: Case | None) -> Kind | None:
     return None
 
 
-def _warnings(old: Run, new: Run, changes: tuple[Change, ...]) -> list[str]:
-    warnings = [f"the new run has lost the feature {each}" for each in differences.lost_features(old, new)]
+def _warnings(old: Run, new: Run, changes: list[Change]) -> list[str]:
+    warnings = [f"the new run has lost the feature {feature}" for feature in differences.lost_features(old, new)]
     if old.target != new.target:
         warnings.append(f"the runs differ in target: {old.target}, then {new.target}")
     if old.gpus != new.gpus:
@@ -159,6 +158,6 @@ def _warnings(old: Run, new: Run, changes: tuple[Change, ...]) -> list[str]:
         if change.old and change.new and measurements.sizes_differ(change.old, change.new):
             sizes = "; then ".join(map(measurements.size, (change.old, change.new)))
             warnings.append(f"{change.case.name} was measured at different sizes: {sizes}")
-    if not any(change.old and change.old.status in ("passed", "failed") for change in changes):
+    if not any(change.old and change.old.is_judged for change in changes):
         warnings.append("no case of the old run passed or failed, so nothing can count as a regression")
     return warnings

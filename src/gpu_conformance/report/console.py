@@ -32,7 +32,7 @@ class Screen:
         self._console.print(Text(text, style))
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Cell]], prose: bool = False) -> None:
-        """With `prose`, the last column gives way before any other does."""
+        """With `prose`, the last column is the first to be narrowed."""
         from rich.box import Box
         from rich.table import Table
         from rich.text import Text
@@ -55,7 +55,7 @@ class Screen:
         self._console.print(table)
 
     def section(self, title: str, items: Sequence[str], style: str = "bold") -> None:
-        """A titled list, left out when it is empty."""
+        """Prints a list with a title, unless the list is empty."""
         if not items:
             return
         self.line()
@@ -64,7 +64,7 @@ class Screen:
             self.line("\n".join(self.wrapped(item)))
 
     def wrapped(self, item: str) -> list[str]:
-        """The lines of an item of a list."""
+        """Returns the indented lines of one list item."""
         return [
             part
             for number, line in enumerate(item.splitlines())

@@ -1,23 +1,60 @@
-"""report.json: a run in the Common Test Report Format (https://ctrf.io), and back."""
+"""Writes and reads report.json, which is in the Common Test Report Format (https://ctrf.io).
+
+CTRF has places of its own for a few fields of a `Run` and a `Case`. All their other fields are under `extra`.
+"""
 
 import json
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model.results import Case, ComponentInfo, Run, Timeline
-from gpu_conformance.report import format1, jsonfile
+from gpu_conformance.model.results import Case, Many, Run, Status
+from gpu_conformance.report import jsonfile
 from gpu_conformance.report.actions import actions_of
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.signoff import SignOff, sign_off_of
 
 FORMAT = 1
 TOOL = "gpu-conformance"
+_CASE, _RUN = TypeAdapter(Case), TypeAdapter(Run)
+_WRITTEN_WITH_DEFAULTS = {"known_defect", "waiver", "timeline", "queues"}
+"""A case that has one of these gets all its fields. Elsewhere in a case, fields at their default are left out."""
+
+
+class _Attachment(BaseModel):
+    name: str
+    path: str
+
+
+class _Test(BaseModel, allow_inf_nan=False):
+    status: Status
+    message: str = ""
+    trace: str = ""
+    attachments: Many[_Attachment] = ()
+    case: Case = Field(alias="extra")
+
+    @field_validator("case", mode="before")
+    @classmethod
+    def _add_ctrf_fields(cls, extra: object, info: ValidationInfo) -> object:
+        if not isinstance(extra, dict):
+            return extra
+        evidence = {attachment.name: attachment.path for attachment in info.data.get("attachments", ())}
+        return {"subject": "", "requirement": "", **extra, **info.data, "evidence": evidence}
+
+
+class _Results(BaseModel, allow_inf_nan=False):
+    tests: Many[_Test]
+    run: Run = Field(alias="extra")
+
+    @field_validator("run", mode="before")
+    @classmethod
+    def _add_cases(cls, extra: dict[str, object], info: ValidationInfo) -> object:
+        return {"start": 0, "stop": 0, **extra, "cases": [test.case for test in info.data.get("tests", ())]}
 
 
 def render(run: Run) -> str:
@@ -37,20 +74,10 @@ def render(run: Run) -> str:
             {"severity": action.severity, "text": action.text, "cases": action.cases}
             for action in actions_of(run, verdict)
         ],
-        "target": run.target,
-        "gpus": run.gpus,
-        "components": {
-            name: asdict(info) | {"verdict": run.verdict(name), "profiles": run.profiles(name)}
-            for name, info in run.components.items()
-        },
-        "start": run.start,
-        "stop": run.stop,
-        "unrun": run.unrun,
-        "unrun_by_profile": run.unrun_by_profile,
-        "problems": run.problems,
-        "notes": run.notes,
-        "plan": asdict(run.plan),
+        **_RUN.dump_python(run, mode="json", exclude={"cases", "cluster"}),
     }
+    for name, component in extra["components"].items():
+        component |= {"verdict": run.verdict(name), "profiles": run.profiles(name)}
     if run.cluster:
         is_accepted = verdict.has_passed and sign_off_of(run) is not None
         extra |= {"cluster": asdict(run.cluster), "accepted": is_accepted, "coverage": SignOff(run).coverage}
@@ -65,144 +92,48 @@ def render(run: Run) -> str:
 
 
 def case_to_json(case: Case) -> dict[str, Any]:
-    """One entry of `results.tests`, made of JSON's own types only."""
-    extra: dict[str, Any] = {
-        "id": case.id,
-        "component": case.component,
-        "level": case.level,
-        "subject": case.subject,
-        "requirement": case.requirement,
-        "counts": case.counts,
-        "seconds": case.seconds,
-    }
-    extra |= _filled(
-        profile=case.profile,
-        suffix=case.suffix,
-        excused=case.excused,
-        waiver=case.waiver and json.loads(json.dumps(asdict(case.waiver), default=str)),
-        rerun=case.rerun,
-        known_defect=case.known_defect and asdict(case.known_defect),
-        diagnosis=list(case.diagnosis),
-        timeline=case.timeline and json.loads(json.dumps(asdict(case.timeline))),
-        measurements=dict(case.measurements),
-        devices=case.devices,
-        nodes=case.nodes,
-        configuration=case.configuration,
-        not_enabled=case.not_enabled,
-        required=case.required,
-        title=case.title,
-        supports=case.supports,
-        queues=list(map(asdict, case.queues)),
-        by_node=[_filled(**vars(each)) for each in case.by_node],
-        violations=[asdict(each) | {"subjects": list(each.subjects)} for each in case.violations],
-    )
-    attachments = [{"name": title, "contentType": "text/plain", "path": file} for title, file in case.evidence.items()]
-    return {
+    """Returns one entry of `results.tests`, made only of JSON's own types."""
+    # No warnings: a user's check may give a list for a tuple. It is validated when it is read.
+    extra = _CASE.dump_python(case, mode="json", warnings=False, exclude={"evidence"}, exclude_defaults=True)
+    in_full = {"counts", "seconds", *_WRITTEN_WITH_DEFAULTS.intersection(extra)}
+    extra |= _CASE.dump_python(case, mode="json", warnings=False, include=in_full)
+    test = {
         "name": case.name,
-        "status": case.status,
+        **{key: extra.pop(key) for key in ("status", "message", "trace") if key in extra},
         "duration": round(case.seconds * 1000),
         "suite": [case.component, case.subject] if case.subject else [case.component],
-        **_filled(message=case.message, trace=case.trace, attachments=attachments),
-        "extra": extra,
     }
+    if case.evidence:
+        test["attachments"] = [
+            {"name": title, "contentType": "text/plain", "path": file} for title, file in case.evidence.items()
+        ]
+    return test | {"extra": extra}
 
 
 def case_from_json(test: dict[str, Any]) -> Case:
-    return _case(format1.Test.model_validate(test))
+    return _Test.model_validate(test).case
 
 
 def read(path: Path) -> Run:
-    """The run that a report.json holds. Raises BadInput for any other file."""
-    document = jsonfile.load(path)
-    _check_format(path, document)
+    """Returns the run in a report.json, ignoring unknown fields. Raises BadInput for any other file."""
+    results = _results_of(path, jsonfile.load(path))
     try:
-        return _run(format1.Report.model_validate(document).results)
+        return _Results.model_validate(results).run
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
         problem = "Input should be an object" if first["type"] in ("model_type", "dataclass_type") else first["msg"]
-        raise BadInput(f"{path}: damaged report: {place[1:]}: {problem}") from None
+        raise BadInput(f"{path}: damaged report: results{place}: {problem}") from None
 
 
-def _filled(**fields: object) -> dict[str, object]:
-    return {name: value for name, value in fields.items() if value}
-
-
-def _check_format(path: Path, document: object) -> None:
+def _results_of(path: Path, document: object) -> object:
     match document:
         case {"results": {"extra": {"format": int(number)}}} if number > FORMAT:
             raise BadInput(f"{path}: format {number} is newer than this release reads ({FORMAT}); upgrade {TOOL}")
-        case {"results": {"extra": {"format": number}}}:
+        case {"results": {"extra": {"format": number}} as results}:
             if number != FORMAT or isinstance(number, bool):
                 raise BadInput(f"{path}: not a {TOOL} report: results.extra.format is not the number {FORMAT}")
+            return results
         case {"results": {"tool": {"name": str(tool)}}} if tool != TOOL:
             raise BadInput(f"{path}: not a {TOOL} report: it was written by {tool[:60]!r}")
-        case _:
-            raise BadInput(f"{path}: not a {TOOL} report: it has no results.extra.format")
-
-
-def _case(test: format1.Test) -> Case:
-    extra = test.extra
-    return Case(
-        id=extra.id,
-        component=extra.component,
-        level=extra.level,
-        subject=extra.subject,
-        requirement=extra.requirement,
-        status=test.status,
-        seconds=test.duration / 1000 if extra.seconds is None else extra.seconds,
-        message=test.message or "",
-        trace=test.trace or "",
-        rerun=extra.rerun,
-        counts=extra.counts,
-        known_defect=extra.known_defect,
-        diagnosis=extra.diagnosis,
-        evidence={attachment.name: attachment.path for attachment in test.attachments},
-        timeline=Timeline(**dict(extra.timeline)) if extra.timeline else None,
-        measurements=extra.measurements,
-        profile=extra.profile,
-        suffix=extra.suffix,
-        waiver=extra.waiver,
-        excused=extra.excused,
-        devices=extra.devices,
-        nodes=extra.nodes,
-        configuration=extra.configuration,
-        not_enabled=extra.not_enabled,
-        required=extra.required,
-        title=extra.title,
-        supports=extra.supports,
-        queues=extra.queues,
-        by_node=extra.by_node,
-        violations=extra.violations,
-    )
-
-
-def _run(results: format1.Results) -> Run:
-    extra = results.extra
-    run = Run(
-        target=extra.target,
-        gpus=extra.gpus,
-        start=results.summary.start / 1000 if extra.start is None else extra.start,
-        stop=results.summary.stop / 1000 if extra.stop is None else extra.stop,
-        components={
-            name: ComponentInfo(
-                part.version or "",
-                part.source or "",
-                part.digest,
-                part.simulated,
-                part.absent,
-                part.notes,
-                part.configurations,
-            )
-            for name, part in extra.components.items()
-        },
-        cases=tuple(_case(test) for test in results.tests),
-        unrun=extra.unrun,
-        problems=extra.problems,
-        unrun_by_profile=extra.unrun_by_profile,
-        notes=extra.notes,
-        cluster=extra.cluster,
-        plan=extra.plan,
-    )
-    stated = {name: part.verdict for name, part in extra.components.items() if part.verdict != run.verdict(name)}
-    return replace(run, stated=stated)
+    raise BadInput(f"{path}: not a {TOOL} report: it has no results.extra.format")

@@ -1,4 +1,4 @@
-"""How the set-up of two runs differs. No I/O."""
+"""How the configurations of two runs differ."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,30 +12,33 @@ def between(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 
 
 def _shown(settings: Mapping[str, str], key: str) -> str:
-    """Reports of earlier releases can hold secrets under such names."""
+    """Hides values by their key, because a report from an earlier release may still contain secrets."""
     value = settings.get(key, "unset")
     is_secret = is_secret_name(key.removesuffix("].value")) and value not in ("unset", "true", "false", "null")
     return HIDDEN if is_secret else value
 
 
 def untested_changes(old: Run, new: Run) -> list[str]:
-    """The user's values that differ between the runs, and that the suite replaced on both sides."""
+    """Returns the user's values that differ between the runs but that the suite replaced on both sides."""
     return [f"{name} {line}" for name, one, other in _pairs(old, new) for line in between(one.replaced, other.replaced)]
 
 
-def of_settings(old: Run, new: Run) -> list[str]:
+def changed_settings(old: Run, new: Run) -> list[str]:
     return [f"{name} {line}" for name, one, other in _pairs(old, new) for line in between(one.settings, other.settings)]
 
 
 def lost_features(old: Run, new: Run) -> list[str]:
-    """Each as `COMPONENT FEATURE`."""
+    """Returns `COMPONENT FEATURE` for each feature that only the old run had enabled."""
     return [
-        f"{name} {each}" for name, one, other in _pairs(old, new) for each in one.features if each not in other.features
+        f"{name} {feature}"
+        for name, before, after in _pairs(old, new)
+        for feature in before.features
+        if feature not in after.features
     ]
 
 
 def _pairs(old: Run, new: Run) -> Iterator[tuple[str, Configuration, Configuration]]:
-    """A component's only configuration on each side, or else those of the same name."""
+    """Pairs each component's configurations by name or, if each run has only one, regardless of name."""
     for name in [name for name in old.components if name in new.components]:
         before, after = old.components[name].configurations, new.components[name].configurations
         if len(before) == len(after) == 1:

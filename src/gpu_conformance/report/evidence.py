@@ -5,26 +5,24 @@ from pathlib import Path
 
 from gpu_conformance.model.results import Case
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.text import decode
 
 FILE_BYTES = 64 * 2**10
 PAGE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class Excerpt:
     title: str
     file: str
     text: str
     note: str = ""
 
 
-def exhibits(case: Case, folder: Path, limit: int) -> list[Exhibit]:
-    return [Exhibit(title, file, *_read(folder, file, limit)) for title, file in case.evidence.items()]
+def excerpts(case: Case, folder: Path, limit: int) -> list[Excerpt]:
+    return [Excerpt(title, file, *_read(folder, file, limit)) for title, file in case.evidence.items()]
 
 
-def share(files: int) -> int:
-    """How many bytes each file gets on a page that holds that many."""
+def bytes_per_file(files: int) -> int:
     return min(FILE_BYTES, PAGE_BYTES // max(files, 1))
 
 
@@ -41,17 +39,18 @@ def _read(folder: Path, file: str, limit: int) -> tuple[str, str]:
         size = path.stat().st_size
         with path.open("rb") as stream:
             if size <= limit:
-                return scrubbed(decode(stream.read(limit))), ""
+                return scrubbed(stream.read(limit).decode(errors="replace")), ""
             head = stream.read(limit // 4)
             stream.seek(size - (limit - len(head)))
             tail = stream.read(limit - len(head))
     except (OSError, ValueError, RuntimeError):
         return "", "not shown: the file cannot be read"
-    return _ends(decode(head), decode(tail)), f"the start and the end of {size:,} bytes"
+    text = _join_ends(head.decode(errors="replace"), tail.decode(errors="replace"))
+    return text, f"the start and the end of {size:,} bytes"
 
 
-def _ends(head: str, tail: str) -> str:
-    """Drops what the cuts went through, since half a secret is not recognised as one."""
+def _join_ends(head: str, tail: str) -> str:
+    """Drops the lines that were cut in two, because half a secret is not recognised as a secret."""
     head = scrubbed(head.rpartition("\n" if "\n" in head else " ")[0])
     tail = scrubbed(tail.partition("\n")[2]).rpartition("PRIVATE KEY-----")[2]
     return f"{head}\n[...]\n{tail}"

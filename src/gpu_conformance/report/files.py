@@ -14,7 +14,7 @@ from gpu_conformance.report.signoff import CSV_FILE, SignOff
 
 
 def write(run: Run, folder: Path) -> None:
-    """A reader sees each file whole, old or new. Evidence files must be in the folder already."""
+    """Replaces each file atomically. The evidence files must be in the folder already."""
     run = scrubbed(run)
     replace_file(folder / "report.json", ctrf.render(run))
     replace_file(folder / "junit.xml", junit.render(run))
@@ -23,11 +23,8 @@ def write(run: Run, folder: Path) -> None:
         replace_file(folder / CSV_FILE, SignOff(run).as_csv())
     replace_file(folder / "index.html", page.for_run(run, folder))
     verdict = verdict_of(run)
-    if (
-        run.plan.cases
-        and not verdict.has_passed
-        and not any(case.status == "failed" and case.fails_run for case in run.cases)
-    ):
+    has_failure = any(case.status == "failed" and case.fails_run for case in run.cases)
+    if run.plan.cases and not verdict.has_passed and not has_failure:
         replace_file(folder / ALLURE_VERDICT, _for_allure(run, verdict))
     else:
         (folder / ALLURE_VERDICT).unlink(missing_ok=True)

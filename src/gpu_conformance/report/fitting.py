@@ -7,18 +7,18 @@ from gpu_conformance.report.console import Screen
 from gpu_conformance.report.summary import Section
 
 SCREEN_LINES = 36
-"""With pytest's heading, the path of the report and the closing lines, that makes 40."""
-_ITEMS_AT_MOST = 8
+"""Together with pytest's heading, the report's path and the closing lines, the summary has 40 lines."""
+_MAX_ITEMS = 8
 _STYLES = {"good": "bold green", "bad": "bold red", "known": "bold yellow", "quiet": "bold"}
 
 
 def fitted(sections: Sequence[Section], screen: Screen, lines: int) -> tuple[list[Section], str]:
-    """Earlier sections come first. Also returns a line that names the sections for which there was no room."""
+    """Returns the shortened sections, and a line that names those left out. Earlier sections get room first."""
     shown: dict[str, list[int]] = {section.title: [] for section in sections}
 
     def result() -> tuple[list[Section], str]:
         kept = [_cut(section, shown[section.title]) for section in sections if shown[section.title]]
-        rest = [f"{each.title.lower()} ({len(each.items)})" for each in sections if not shown[each.title]]
+        rest = [f"{section.title.lower()} ({len(section.items)})" for section in sections if not shown[section.title]]
         return kept, f"Also on the page: {', '.join(rest)}" if rest else ""
 
     def fits() -> bool:
@@ -26,9 +26,9 @@ def fitted(sections: Sequence[Section], screen: Screen, lines: int) -> tuple[lis
         items = sum(len(screen.wrapped(item)) for section in kept for item in section.items)
         return 2 * len(kept) + items + len(screen.wrapped(rest)) + bool(rest) <= lines
 
-    # What is urgent gets three items before the other sections get one, and then all share what is left.
-    for is_urgent, most in ((True, 1), (True, 3), (False, 1), (True, _ITEMS_AT_MOST), (False, _ITEMS_AT_MOST)):
-        for section in [each for each in sections if each.is_urgent == is_urgent]:
+    # Urgent sections get three items before the others get one. Then all share the remaining lines.
+    for is_urgent, most in ((True, 1), (True, 3), (False, 1), (True, _MAX_ITEMS), (False, _MAX_ITEMS)):
+        for section in [section for section in sections if section.is_urgent == is_urgent]:
             own = shown[section.title]
             order = list(dict.fromkeys([0, *section.preferred, *range(min(len(section.items), most))]))
             for index in [index for index in order[:most] if index not in own]:

@@ -10,24 +10,21 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.report import ctrf
 from gpu_conformance.report.signoff import CSV_FILE
 
 EVIDENCE, ALLURE = "evidence", "allure-results"
 ALLURE_ENVIRONMENT = f"{ALLURE}/environment.properties"
 ALLURE_VERDICT = f"{ALLURE}/gpu-conformance-result.json"
-OF_A_RUN = ("report.json", "junit.xml", "summary.md", "index.html", CSV_FILE, ALLURE_ENVIRONMENT, ALLURE_VERDICT)
+RUN_FILES = ("report.json", "junit.xml", "summary.md", "index.html", CSV_FILE, ALLURE_ENVIRONMENT, ALLURE_VERDICT)
 PREVIOUS = "previous-report"
 """Holds the last result until the command that replaces it has a result of its own."""
-_MOVED = ".gpu-conformance-previous"
+_PREVIOUS_LIST = ".gpu-conformance-previous"
 """Lists the files in `PREVIOUS`."""
-_RUNS_OF_A_QUALIFICATION = re.compile(
-    r"(baseline|candidate)(-rerun-\d+)?|upgrade(-kubernetes-.+)?|explore|explore/baseline"
-)
-OF_A_QUALIFICATION = ("decision.json", "comparison.json", "comparison.md", "index.html")
+_QUALIFICATION_RUNS = re.compile(r"(baseline|candidate)(-rerun-\d+)?|upgrade(-kubernetes-.+)?|explore|explore/baseline")
+QUALIFICATION_FILES = ("decision.json", "comparison.json", "comparison.md", "index.html")
 _LIST = ".gpu-conformance-files"
-"""Names each file of evidence and for Allure before it is written, so that it holds after a killed run too."""
-_OPENINGS = {
+"""Lists the evidence and Allure files. A name is added before its file is written, in case the run is killed."""
+_SIGNATURES = {
     "report.json": rb'"generatedBy": "gpu-conformance"',
     "junit.xml": rb'<testsuites name="gpu-conformance"',
     "index.html": rb"<title>GPU conformance: ",
@@ -39,8 +36,7 @@ _OPENINGS = {
     ALLURE_ENVIRONMENT: rb"\Atarget=\w+\s+gpus=",
     ALLURE_VERDICT: rb'\A\{"name": "GPU conformance: ',
 }
-"""How the files with fixed names begin when they are ours."""
-_OF_ALLURE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}-(result|container|attachment)\.\w+")
+"""For each fixed file name, a pattern near the start of the file which shows that the suite wrote it."""
 
 
 class ReportFolder:
@@ -48,10 +44,10 @@ class ReportFolder:
         self.path = path
 
     @contextlib.contextmanager
-    def claimed(self, names: Collection[str] = OF_A_RUN) -> Iterator[None]:
-        """Keeps other commands out, and moves the last result to `PREVIOUS`.
+    def claimed(self, names: Collection[str] = RUN_FILES) -> Iterator[None]:
+        """Locks the folder, and moves the last result to `PREVIOUS`.
 
-        `names` are the files that this command will write. It refuses if one of them is someone else's.
+        `names` are the files that this command will write. Raises BadInput if one exists and is not the suite's.
         """
         with contextlib.ExitStack() as held:
             try:
@@ -70,55 +66,49 @@ class ReportFolder:
     def discard_previous(self) -> None:
         previous = ReportFolder(self.path / PREVIOUS)
         with contextlib.suppress(OSError):
-            names = (previous.path / _MOVED).read_text(encoding="utf-8", errors="replace").splitlines()
-            previous._remove([*(name for name in names if _stays_inside(name)), _MOVED])
+            names = (previous.path / _PREVIOUS_LIST).read_text(encoding="utf-8", errors="replace").splitlines()
+            previous._remove([*(name for name in names if _stays_inside(name)), _PREVIOUS_LIST])
             previous.path.rmdir()
 
     def add(self, name: str, data: bytes) -> None:
-        """A file of evidence or for Allure. Several processes may add files at once."""
-        try:
+        """Writes an evidence or Allure file. Several processes may add files at once."""
+        with writing(self.path / name):
             with (self.path / _LIST).open("a", encoding="utf-8") as listing:
                 listing.write(f"{name}\n")
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_bytes(data)
-        except OSError as error:
-            raise BadInput(f"{self.path / name}: cannot be written: {error.strerror}") from None
 
     def place_for_evidence(self, case: str) -> str:
-        """A folder that does not exist yet."""
+        """Creates a new folder for the evidence of a case, and returns its relative path."""
         stem = re.sub(r"[^\w.-]+", "_", case, flags=re.ASCII)[:100]
         for number in itertools.count(1):
             name = f"{EVIDENCE}/{stem}" + (f".{number}" if number > 1 else "")
-            try:
+            with writing(self.path / name), contextlib.suppress(FileExistsError):
                 (self.path / name).mkdir(parents=True)
                 break
-            except FileExistsError:
-                continue
-            except OSError as error:
-                raise BadInput(f"{self.path / name}: cannot be written: {error.strerror}") from None
         return name
 
     def _refusal(self, cause: str) -> BadInput:
         return BadInput(f"--report-dir {self.path}: {cause}; name another folder")
 
     def _files_of_last_result(self) -> list[str]:
-        """Of a run or a qualification, whichever command comes next."""
-        names = [name for name in _OPENINGS if (self.path / name).is_file() and not self._is_foreign(name)]
+        """Returns the files that the last run or qualification wrote."""
+        names = [name for name in _SIGNATURES if (self.path / name).is_file() and not self._is_foreign(name)]
         if "decision.json" in names:
-            folders = [each.relative_to(self.path).as_posix() for each in self.path.glob("*/")] + ["explore/baseline"]
-            for run in filter(_RUNS_OF_A_QUALIFICATION.fullmatch, folders):
+            folders = [folder.name for folder in self.path.glob("*/")] + ["explore/baseline"]
+            for run in filter(_QUALIFICATION_RUNS.fullmatch, folders):
                 names += [f"{run}/{name}" for name in ReportFolder(self.path / run)._files_of_last_result()]
-        return [name for name in dict.fromkeys([*names, *self._earlier_files()]) if (self.path / name).is_file()]
+        return [name for name in dict.fromkeys([*names, *self._listed_files()]) if (self.path / name).is_file()]
 
     def _set_aside(self, names: Collection[str]) -> None:
-        """The report of a command that never ran a case is removed, so that it does not push out a real one."""
+        """Moves the files to `PREVIOUS`. A report with no cases is deleted, so that it does not replace a real one."""
         if any(map(self._has_results, names)):
             self.discard_previous()
             previous = self.path / PREVIOUS
             if taken := [name for name in names if os.path.lexists(previous / name)]:
                 raise self._refusal(f"it holds {PREVIOUS}/{taken[0]}, which gpu-conformance did not put there")
             previous.mkdir(exist_ok=True)
-            (previous / _MOVED).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+            (previous / _PREVIOUS_LIST).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
             for name in names:
                 (previous / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.path / name).rename(previous / name)
@@ -126,10 +116,10 @@ class ReportFolder:
 
     def _has_results(self, name: str) -> bool:
         if name == "decision.json":
-            return b'"decision": "no decision"' not in self._opening(name)
-        return name.endswith("report.json") and not re.search(rb'"tests": 0\b', self._opening(name))
+            return b'"decision": "no decision"' not in self._start_of(name)
+        return name.endswith("report.json") and not re.search(rb'"tests": 0\b', self._start_of(name))
 
-    def _opening(self, name: str) -> bytes:
+    def _start_of(self, name: str) -> bytes:
         with (self.path / name).open("rb") as file:
             return file.read(2048)
 
@@ -137,21 +127,11 @@ class ReportFolder:
         path = self.path / name
         if not path.is_file():
             return os.path.lexists(path)
-        return not re.search(_OPENINGS[name], self._opening(name))
+        return not re.search(_SIGNATURES[name], self._start_of(name))
 
-    def _earlier_files(self) -> list[str]:
-        listing, report = self.path / _LIST, self.path / "report.json"
-        names = []
-        if listing.exists():
-            names = listing.read_text(encoding="utf-8", errors="replace").splitlines()
-        elif (self.path / ALLURE_ENVIRONMENT).exists() and report.exists():  # from a release that kept no list
-            with contextlib.suppress(BadInput):
-                names = [file for case in ctrf.read(report).cases for file in case.evidence.values()]
-            names += [
-                f"{ALLURE}/{file.name}"
-                for file in (self.path / ALLURE).iterdir()
-                if _OF_ALLURE.fullmatch(file.name) and file.stat().st_mtime <= report.stat().st_mtime
-            ]
+    def _listed_files(self) -> list[str]:
+        listing = self.path / _LIST
+        names = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
         inside = [name for name in names if name.startswith((f"{EVIDENCE}/", f"{ALLURE}/")) and _stays_inside(name)]
         return [*inside, _LIST]
 
@@ -167,15 +147,22 @@ def _stays_inside(name: str) -> bool:
     return not name.startswith("/") and ".." not in PurePosixPath(name).parts
 
 
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns an OSError into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be written: {error.strerror}") from None
+
+
 def replace_file(path: Path, text: str) -> None:
     # Not tempfile: its files are private to their owner, and a report is for others to read.
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_text(text, encoding="utf-8")
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,10 +1,10 @@
-"""Loads a saved report as JSON, and names what is wrong with one that is not."""
+"""Loads a saved report as JSON, with size limits and a clear error for a damaged file."""
 
 import json
 from pathlib import Path
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.text import decode, read_at_most
+from gpu_conformance.text import read_at_most
 
 MAX_BYTES = 64 * 2**20
 MAX_COLLECTIONS = 1_000_000
@@ -15,7 +15,7 @@ def load(path: Path) -> object:
     data = read_at_most(path, MAX_BYTES, too_large=too_large, unreadable="cannot be read: ")
     if data.count(b"{") + data.count(b"[") > MAX_COLLECTIONS:
         raise BadInput(f"{path}: too large for a report (over {MAX_COLLECTIONS:,} objects and lists)")
-    text = decode(data).rstrip()
+    text = data.decode("utf-8-sig", "replace").rstrip()
     if not text:
         raise BadInput(f"{path}: the file is empty")
     try:
@@ -30,7 +30,7 @@ def load(path: Path) -> object:
 
 def _explain(error: json.JSONDecodeError) -> str:
     if not error.doc.lstrip().startswith("{"):
-        return "not a gpu-conformance report: it is not JSON; give the report.json of a run"
+        return "not a gpu-conformance report: it is not JSON in UTF-8; give the report.json of a run"
     rest = error.doc[error.pos :]
     ends_inside_a_token = error.msg != "Extra data" and not any(sign in rest for sign in "\n,}]")
     if ends_inside_a_token or error.msg.startswith("Unterminated string"):

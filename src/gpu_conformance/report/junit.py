@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gpu_conformance.model.results import Case, Run
-from gpu_conformance.model.verdict import Item
-from gpu_conformance.report.outcome import THE_RUN, verdict_of
-from gpu_conformance.report.overview import Standing, first_line, standings
+from gpu_conformance.model.verdict import THE_RUN, Item
+from gpu_conformance.report.outcome import verdict_of
+from gpu_conformance.report.overview import ComponentResult, component_results, first_line
 from gpu_conformance.report.scrub import scrubbed
 
 _OUTCOMES = {"failed": "failure", "other": "error", "skipped": "skipped"}
@@ -15,10 +15,10 @@ _OUTCOMES = {"failed": "failure", "other": "error", "skipped": "skipped"}
 def render(run: Run) -> str:
     run = scrubbed(run)
     root = Element("testsuites", name="gpu-conformance", time=f"{run.stop - run.start:.3f}")
-    root.extend([_suite(run, standing) for standing in standings(run)])
+    root.extend([_suite(run, result) for result in component_results(run)])
     cases = {case.name for case in run.cases}
-    if others := [item for item in verdict_of(run).objections if item.subject not in cases]:
-        root.append(_other_objections(others))
+    if others := [item for item in verdict_of(run).not_passed if item.subject not in cases]:
+        root.append(_suite_for_run(others))
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
@@ -28,19 +28,19 @@ def render(run: Run) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(run: Run, standing: Standing) -> Element:
-    suite = Element("testsuite", name=standing.name, time=f"{sum(case.seconds for case in standing.cases):.3f}")
+def _suite(run: Run, result: ComponentResult) -> Element:
+    suite = Element("testsuite", name=result.name, time=f"{sum(case.seconds for case in result.cases):.3f}")
     facts = {
         "target": run.target,
         "gpus": run.gpus,
-        "version": standing.info.version,
-        "source": standing.info.source,
-        "verdict": standing.verdict,
+        "version": result.info.version,
+        "source": result.info.source,
+        "verdict": result.verdict,
     }
     properties = SubElement(suite, "properties")
     for name, value in facts.items():
         SubElement(properties, "property", name=name, value=value)
-    suite.extend([_testcase(case) for case in standing.cases])
+    suite.extend([_testcase(case) for case in result.cases])
     return suite
 
 
@@ -74,8 +74,8 @@ def _details(case: Case) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _other_objections(items: Sequence[Item]) -> Element:
-    """Without these, a run that was interrupted would look green to a CI system that reads only this file."""
+def _suite_for_run(items: Sequence[Item]) -> Element:
+    """Without this suite, an interrupted run would look green to a CI system that reads only this file."""
     suite = Element("testsuite", name="run", time="0")
     for number, item in enumerate(items, 1):
         name = f"problem-{number}" if item.subject == THE_RUN else item.subject

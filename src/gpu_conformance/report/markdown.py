@@ -1,4 +1,4 @@
-"""Pieces of GitHub's Markdown in which text from a cluster stays text."""
+"""Builds GitHub Markdown in which text from a cluster is never read as markup."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.scrub import scrubbed
 
-ITEMS_AT_MOST = 15
-_CHARACTERS = 900
+_MAX_ITEM_LENGTH = 900
 
 
 def row(cells: Iterable[str]) -> str:
@@ -15,15 +14,15 @@ def row(cells: Iterable[str]) -> str:
 
 
 def code(text: str) -> str:
-    """A code span. Backslashes would not do: GitHub still turns escaped text into mentions and links."""
+    """Returns a code span. Backslashes are not enough: GitHub still turns escaped text into mentions and links."""
     text = " ".join(text.split())
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}" if text else ""
 
 
-def items(texts: Sequence[str], at_most: int = ITEMS_AT_MOST) -> list[str]:
-    """One block with a list, or none."""
-    lines = [f"- {code(first_line(scrubbed(text), _CHARACTERS))}" for text in texts[:at_most]]
+def items(texts: Sequence[str], at_most: int = 15) -> list[str]:
+    """Returns one block with a bullet list, or no block if there are no texts."""
+    lines = [f"- {code(first_line(scrubbed(text), _MAX_ITEM_LENGTH))}" for text in texts[:at_most]]
     lines += [f"- and {len(texts) - at_most} more"] if len(texts) > at_most else []
     return ["\n".join(lines)] if lines else []

@@ -1,4 +1,4 @@
-"""The figures that cases measured, grouped for a plot, and paired with those of an older run. No I/O."""
+"""Groups the measurements of cases into plots, and pairs them with those of an older run."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gpu_conformance.model.results import Case
 
 SIZE = ("nodes", "pods")
-"""These say what was run, not how it went."""
+"""The measurements that give the size of a case, and are not results."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ MEASURES = {
 
 @dataclass(frozen=True)
 class Reading:
-    """One figure of one case. A side is None where that run lacks it."""
+    """One measurement of one case. `old` or `new` is None if that run does not have it."""
 
     case: Case
     old: float | None
@@ -59,14 +59,14 @@ class Plot:
     readings: tuple[Reading, ...]
 
     def length(self, value: float) -> float:
-        """Of a bar, in percent. Bars start at zero."""
-        values = [each for reading in self.readings for each in (reading.old, reading.new) if each is not None]
+        """Returns the length of a bar, in percent. Bars start at zero."""
+        values = [side or 0 for reading in self.readings for side in (reading.old, reading.new)]
         longest = max(1 if self.measure.unit == "%" else 0, *values)
         return round(max(value, 0) / longest * 100, 2) if longest else 0
 
 
 def size(case: Case) -> str:
-    """Such as `1,000 nodes, 10,000 pods`."""
+    """Returns a text such as `1,000 nodes, 10,000 pods`."""
     return ", ".join(f"{case.measurements[name]:,.0f} {name}" for name in SIZE if name in case.measurements)
 
 
@@ -75,7 +75,7 @@ def sizes_differ(old: Case | None, new: Case | None) -> bool:
 
 
 def plots(pairs: Iterable[tuple[Case | None, Case | None]]) -> list[Plot]:
-    """Each pair is one case in an old and in a new run. A figure that this release does not know goes by its name."""
+    """Each pair is one case in an old and in a new run. An unknown measurement gets its name as its title."""
     groups: defaultdict[tuple[str, str], list[Reading]] = defaultdict(list)
     for old, new in pairs:
         before, after = (side.measurements if side else {} for side in (old, new))

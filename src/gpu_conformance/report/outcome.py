@@ -1,22 +1,20 @@
-"""A run's plan and results, as the evidence for its verdict. No I/O."""
+"""Decides whether a run passed, from its plan and its results."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from gpu_conformance.model.results import Case, Named, Run
-from gpu_conformance.model.verdict import NO_RESULT, Item, Verdict, decide
+from gpu_conformance.model.verdict import NO_RESULT, THE_RUN, Item, Verdict, decide
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.signoff import sign_off_of
 
-THE_RUN = "the run"
-
 
 def verdict_of(run: Run) -> Verdict:
-    """Every output of a run, and its exit code, come from this."""
+    """Every output of a run, and its exit code, use this verdict."""
     cases = {case.name: case for case in run.cases}
     evidence = [Item(THE_RUN, "not shown", problem) for problem in run.problems]
-    evidence += map(_of_case, run.cases)
-    evidence += _of_named(run.plan.named, cases)
+    evidence += map(_case_item, run.cases)
+    evidence += _named_items(run.plan.named, cases)
     if signed := sign_off_of(run):
         evidence += signed.evidence()
     if not run.problems and not any(case.is_judged or case.fails_run for case in run.cases):
@@ -24,8 +22,15 @@ def verdict_of(run: Run) -> Verdict:
     return decide([*run.plan.cases, *(named.subject for named in run.plan.named)], evidence)
 
 
-def _of_case(case: Case) -> Item:
-    """A skipped case that is not required does not apply here. The headline counts those."""
+def subjects_by_reason(items: Iterable[Item]) -> dict[str, list[str]]:
+    subjects = defaultdict(list)
+    for item in items:
+        subjects[item.reason].append(item.subject)
+    return subjects
+
+
+def _case_item(case: Case) -> Item:
+    """A skipped case passes unless it is required, because it does not apply to this cluster."""
     if not case.fails_run:
         return Item(case.name, "passed")
     return Item(
@@ -35,7 +40,7 @@ def _of_case(case: Case) -> Item:
     )
 
 
-def _of_named(everything: Iterable[Named], cases: Mapping[str, Case]) -> Iterator[Item]:
+def _named_items(everything: Iterable[Named], cases: Mapping[str, Case]) -> Iterator[Item]:
     for named in everything:
         own = [cases[name] for name in named.cases if name in cases]
         if any(case.is_judged for case in own):

@@ -1,4 +1,4 @@
-"""The sums and groupings of a run that several renderings show."""
+"""Totals, groupings and short texts that several reports share."""
 
 import re
 from collections import defaultdict
@@ -12,9 +12,7 @@ _SENTENCE_END = re.compile(r"[.?](?= )")
 
 
 @dataclass(frozen=True)
-class Standing:
-    """How one component did."""
-
+class ComponentResult:
     name: str
     info: ComponentInfo
     verdict: Conformance
@@ -29,8 +27,7 @@ class Standing:
         return sum(case.status == "failed" and case.known_defect is not None for case in self.cases)
 
     @property
-    def outside(self) -> int:
-        """How many cases stand outside the verdict."""
+    def uncounted(self) -> int:
         return sum(not case.counts for case in self.cases)
 
     @property
@@ -42,26 +39,26 @@ class Standing:
         if not self.cases:
             return "none of its cases was selected or reached"
         if all(case.profile == SITE for case in self.cases):
-            return "only your site was tested, which stands outside this verdict"
-        if self.outside == len(self.cases):
-            return "all of its cases stand outside the verdict"
-        return "none of the cases that count ran to a result"
+            return "only your site was tested, which does not count towards this verdict"
+        if self.uncounted == len(self.cases):
+            return "none of its cases counts towards the verdict"
+        return "none of the cases that count towards the verdict passed or failed"
 
 
-def standings(run: Run) -> list[Standing]:
-    """One for each component, including any that only a case names."""
+def component_results(run: Run) -> list[ComponentResult]:
+    """Returns a result for each component, including those that appear only in a case."""
     cases: dict[str, list[Case]] = {name: [] for name in run.components}
     for case in run.cases:
         cases.setdefault(case.component, []).append(case)
     unlisted = ComponentInfo(version="", source="")
     return [
-        Standing(name, run.components.get(name, unlisted), run.verdict(name), tuple(own), run.unrun.get(name, 0))
+        ComponentResult(name, run.components.get(name, unlisted), run.verdict(name), tuple(own), run.unrun.get(name, 0))
         for name, own in cases.items()
     ]
 
 
 def by_reason(run: Run, status: Status) -> dict[str, list[Case]]:
-    """The cases with that status, grouped by their message."""
+    """Returns the cases with that status, grouped by their message."""
     groups = defaultdict(list)
     for case in run.cases:
         if case.status == status:
@@ -70,7 +67,7 @@ def by_reason(run: Run, status: Status) -> dict[str, list[Case]]:
 
 
 def first_line(text: str, limit: int = 300) -> str:
-    """As many of its sentences as fit the limit, and at least one. A sentence over three times the limit is cut."""
+    """Shortens the first line to whole sentences, at least one. A sentence over three times the limit is cut."""
     line = text.strip().partition("\n")[0]
     if len(line) <= limit:
         return line
@@ -80,7 +77,7 @@ def first_line(text: str, limit: int = 300) -> str:
 
 
 def cause_of(case: Case) -> str:
-    """What was expected and, where the message says so in a later line, what was seen."""
+    """Returns the first line of the message, and its `Seen` line if it has one."""
     seen = next((line for line in case.message.splitlines()[1:] if line.startswith("Seen")), "")
     return f"{first_line(case.message)} {first_line(seen)}".strip()
 

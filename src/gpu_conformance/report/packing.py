@@ -14,7 +14,7 @@ _PARTS = 1000
 
 @dataclass(frozen=True)
 class Slot:
-    """A hold, or a piece of it, and the GPUs from `low` to `high` on which it is drawn."""
+    """A hold, or a piece of one, drawn on the GPUs from `low` to `high`."""
 
     hold: Hold
     low: float
@@ -22,7 +22,7 @@ class Slot:
 
 
 def pack(holds: Sequence[Hold]) -> list[Slot]:
-    """Each hold takes the lowest free room, in pieces if need be: gaps must not make a node look overfull."""
+    """Gives each hold the lowest free space, in pieces if necessary, so that gaps never make a node look overfull."""
     placed: list[tuple[int, int, Hold]] = []
     for hold in sorted(holds, key=lambda hold: hold.start):
         taken = sorted((low, high) for low, high, other in placed if _end(other) > hold.start)
@@ -38,7 +38,7 @@ def pack(holds: Sequence[Hold]) -> list[Slot]:
 
 
 def overfull(slots: Sequence[Slot], gpus: int) -> list[tuple[float, float]]:
-    """The spans of time in which pods held more than the node has. The last may end at infinity."""
+    """Returns the periods in which pods held more than the node has. The last may end at infinity."""
     steps = Counter[float]()
     for slot in slots:
         size = round((slot.high - slot.low) * _PARTS)

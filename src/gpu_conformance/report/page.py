@@ -1,4 +1,4 @@
-"""index.html, for a run or for a comparison: one file that loads nothing."""
+"""Renders index.html for a run or a comparison, as one file that loads nothing else."""
 
 import base64
 import functools
@@ -19,7 +19,7 @@ from gpu_conformance.profiles import PROFILES
 from gpu_conformance.report import actions, changelist, chart, cncf, evidence, measurements, queue_tree, summary
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.outcome import verdict_of
-from gpu_conformance.report.overview import by_reason, cause_of, first_line, plural, standings
+from gpu_conformance.report.overview import by_reason, cause_of, component_results, first_line, plural
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.signoff import sign_off_of
 
@@ -32,7 +32,7 @@ class Entry:
 
     case: Case
     folder: Path
-    """Where its evidence is."""
+    """The report folder that holds the case's evidence."""
     anchor: str
     detailed: bool
     change: Change | None = None
@@ -54,47 +54,45 @@ def for_run(run: Run, folder: Path) -> str:
         "has_passed": verdict.has_passed,
         "headline": summary.headline(run, verdict),
         "gate": summary.gate_line(run),
-        # The faults of a sign-off's nodes have a list of their own.
-        "new_failures": [case for case in cases if case.is_new_failure and not (signed and signed.tells_of(case))],
+        # A sign-off lists the failures of nodes separately.
+        "new_failures": [case for case in cases if case.is_new_failure and not (signed and signed.covers(case))],
         "actions": actions.for_known_defects(run),
         "not_shown": summary.not_shown_lines(verdict.not_shown),
         "signed": signed,
         "table": summary.table(run),
         "profiles": PROFILES,
         "notes": summary.notes(run),
-        "standings": standings(run),
+        "component_results": component_results(run),
         "cncf": cncf.evidence(run),
         "requirements": cncf.REQUIREMENTS,
         "skipped": by_reason(run, "skipped"),
         "trees": queue_tree.trees(run),
-        "measures": queue_tree.MEASURES,
         "plots": measurements.plots((None, case) for case in run.cases),
     }
     return _render("run.html", entries, [*run.components], context)
 
 
 def for_comparison(
-    comparison: Comparison, old_folder: Path, new_folder: Path, decision: changelist.Lead | None = None
+    comparison: Comparison, old_folder: Path, new_folder: Path, decision: changelist.DecisionSummary | None = None
 ) -> str:
     """A fixed case shows how it failed in the old run; any other shows the new run."""
     comparison = scrubbed(comparison)
     order = [*KINDS, None]
     entries = []
     for number, change in enumerate(sorted(comparison.changes, key=lambda change: order.index(change.kind))):
-        told_by = change.told_by
-        folder = new_folder if told_by is change.new else old_folder
-        detailed = told_by is not None and told_by.status in ("failed", "other")
-        entries.append(Entry(told_by or change.case, folder, f"case-{number}", detailed, change))
-    old, new = ({each.name: each for each in standings(run)} for run in (comparison.old, comparison.new))
+        explained_by = change.explained_by
+        folder = new_folder if explained_by is change.new else old_folder
+        detailed = explained_by is not None and explained_by.status in ("failed", "other")
+        entries.append(Entry(explained_by or change.case, folder, f"case-{number}", detailed, change))
+    old, new = ({result.name: result for result in component_results(run)} for run in (comparison.old, comparison.new))
     context: dict[str, object] = {
         "comparison": comparison,
         "decision": scrubbed(decision),
         "headline": changelist.headline(comparison),
-        "objections": changelist.objections(comparison),
+        "missing_results": changelist.missing_results(comparison),
         "titles": changelist.TITLES,
         "plots": comparison.plots,
         "trees": queue_tree.trees(comparison.new),
-        "measures": queue_tree.MEASURES,
         "sides": {name: (old.get(name), new.get(name)) for name in old | new},
     }
     return _render("comparison.html", entries, [*(old | new)], context)
@@ -109,10 +107,10 @@ def _render(template: str, entries: Sequence[Entry], components: list[str], cont
     )
     anchors = {entry.case.name: entry.anchor if entry.detailed else f"check-{entry.case.id}" for entry in entries}
     environment.filters["prose"] = functools.partial(_prose, anchors=anchors)
-    limit = evidence.share(sum(len(entry.case.evidence) for entry in entries if entry.detailed))
+    limit = evidence.bytes_per_file(sum(len(entry.case.evidence) for entry in entries if entry.detailed))
     style, script = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
     environment.globals.update(
-        draw=chart.draw, exhibits=lambda entry: evidence.exhibits(entry.case, entry.folder, limit)
+        draw=chart.draw, excerpts=lambda entry: evidence.excerpts(entry.case, entry.folder, limit)
     )
     return environment.get_template(template).render(
         context,
@@ -121,6 +119,7 @@ def _render(template: str, entries: Sequence[Entry], components: list[str], cont
         checks=_checks(entries),
         anchors=anchors,
         severities=SEVERITIES,
+        measures=queue_tree.MEASURES,
         style=style,
         script=script,
         style_hash=_hash(style),
@@ -142,7 +141,7 @@ def _prose(text: str, anchors: dict[str, str]) -> Markup:
 
 
 def _checks(entries: Sequence[Entry]) -> list[list[Entry]]:
-    """The rows of the matrix."""
+    """Groups the entries by check, one group for each row of the matrix."""
     rows = defaultdict(list)
     for entry in entries:
         rows[entry.case.id].append(entry)

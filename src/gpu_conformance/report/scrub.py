@@ -1,4 +1,4 @@
-"""Takes secrets and control characters out of results, so that no rendering has to remember to."""
+"""Removes secrets and control characters from results before they are shown or saved."""
 
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
@@ -9,16 +9,16 @@ T = TypeVar("T")
 _PROSE_FIELDS = frozenset(
     {
         *("message", "trace", "diagnosis", "text", "reason", "refusal", "problems", "notes", "absent", "warnings"),
-        *("settings", "replaced", "added", "set_up", "values", "change", "env", "command", "annotations"),
+        *("settings", "replaced", "added", "set_up", "values", "change", "env", "command", "annotations", "facts"),
     }
 )
-"""The fields of our own classes that may quote a user's value. All others hold names, which results are matched by."""
+"""The dataclass fields that may quote a user's value. All other fields hold names, by which results are matched."""
 _OBJECT_FIELDS = frozenset({"annotations", "message", "value", "args", "command"})
-"""The same for the API objects in a history, which the rules must still be able to read."""
+"""The fields of API objects that may quote a user's value. The rules must still be able to read the others."""
 
 
 def scrubbed(value: T) -> T:
-    """A copy of a text, of an API object, or of any part of the result model, in which every text is safe to show."""
+    """Returns a copy of a string, an API object or a result, in which every string is safe to show."""
     return cast(T, _scrub(value, is_identifier=False))
 
 

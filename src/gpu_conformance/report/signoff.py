@@ -1,4 +1,4 @@
-"""The sign-off of an existing cluster: its GPU nodes against the checks, and what was not covered."""
+"""The sign-off of an existing cluster: each GPU node's result in each check, and the coverage."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from gpu_conformance.report.overview import first_line, plural
 
 CSV_FILE = "node-grid.csv"
 THE_NODES = "the nodes"
-_NAMED = 5
+_MAX_NAMES = 5
 _PROBED = ("probed", "probed earlier")
 
 
@@ -22,31 +22,31 @@ _PROBED = ("probed", "probed earlier")
 class Row:
     node: NodeInfo
     results: dict[str, NodeResult]
-    """By check."""
+    """The node's results by check ID."""
 
     @cached_property
     def coverage(self) -> str:
-        """`probed` or `probed earlier` only where every probe has run."""
-        said = [result.coverage for result in self.results.values() if result.coverage]
-        if missed := [coverage for coverage in said if coverage not in _PROBED]:
+        """Returns `probed` or `probed earlier` if every probe has run, and otherwise why one has not."""
+        states = [result.coverage for result in self.results.values() if result.coverage]
+        if missed := [coverage for coverage in states if coverage not in _PROBED]:
             return missed[0]
-        return "probed" if "probed" in said else "probed earlier" if said else "not selected"
+        return "probed" if "probed" in states else "probed earlier" if states else "not selected"
 
     @cached_property
     def state(self) -> str:
-        if self.faults:
-            return "failed" if any(result.status == "failed" for _, result in self.faults) else "unreadable"
+        if self.problems:
+            return "failed" if any(result.status == "failed" for _, result in self.problems) else "unreadable"
         if self.coverage in _PROBED and any(result.waived for result in self.results.values()):
             return "waived"
         return "passed" if self.coverage == "probed" else self.coverage
 
     @property
     def has_passed(self) -> bool:
-        return not self.faults and self.coverage in _PROBED
+        return not self.problems and self.coverage in _PROBED
 
     @cached_property
-    def faults(self) -> list[tuple[str, NodeResult]]:
-        """Each with the checks that it has failed."""
+    def problems(self) -> list[tuple[str, NodeResult]]:
+        """Returns each distinct failure or error, with the IDs of the checks that reported it."""
         checks: dict[NodeResult, list[str]] = defaultdict(list)
         for check, result in self.results.items():
             if result.is_fault:
@@ -55,7 +55,7 @@ class Row:
 
     @property
     def reason(self) -> str:
-        """Why it was not probed, or what was waived."""
+        """Why the node was not probed, or which failure was waived."""
         for result in self.results.values():
             if result.waived or (result.coverage == self.state and result.message):
                 return result.message
@@ -79,7 +79,7 @@ class SignOff:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """Bad nodes first, and then those that were not probed."""
+        """Returns the bad nodes first, then the nodes that were not probed, then the rest."""
         results: dict[str, dict[str, NodeResult]] = defaultdict(dict)
         for case in self.cases:
             for result in case.by_node:
@@ -91,12 +91,12 @@ class SignOff:
                 results[name][check] = NodeResult(name, "skipped", f"{check} has no result", coverage=coverage)
         for check, carried in self.cluster.earlier.items():
             for earlier in carried:
-                results[earlier.node][check] = _standing(earlier, results[earlier.node].get(check))
+                results[earlier.node][check] = _current_result(earlier, results[earlier.node].get(check))
         rows = []
         for node in self.cluster.nodes:
             drivers = (result.driver for result in results[node.name].values() if result.driver)
             rows.append(Row(replace(node, driver=next(drivers, node.driver)), results[node.name]))
-        return sorted(rows, key=lambda row: (not row.faults, row.has_passed, row.node.name))
+        return sorted(rows, key=lambda row: (not row.problems, row.has_passed, row.node.name))
 
     @cached_property
     def in_scope(self) -> list[Row]:
@@ -104,9 +104,9 @@ class SignOff:
         return [row for row in self.rows if not named or row.node.name in named]
 
     def evidence(self) -> Iterator[Item]:
-        """A bad node counts wherever it is. The coverage is that of the nodes in scope."""
+        """A bad node fails the sign-off even if `--nodes` leaves it out. Coverage counts only the nodes in scope."""
         for row in self.rows:
-            for checks, result in row.faults:
+            for checks, result in row.problems:
                 status: ItemStatus = "failed" if result.status == "failed" else "not shown"
                 yield Item(row.node.name, status, f"{first_line(result.message)} ({checks})")
         if self.deselected:
@@ -119,15 +119,15 @@ class SignOff:
             return
         yield Item(THE_NODES, "not shown", f"{passed} of {total} passed, and hardware.min_coverage needs {needed}")
         for row in self.in_scope:
-            if not row.has_passed and not row.faults:
+            if not row.has_passed and not row.problems:
                 yield Item(row.node.name, "not shown", f"{row.state}: {row.reason}")
 
     @property
     def coverage(self) -> str:
         states = Counter(row.state for row in self.in_scope if row.state != "passed")
         counts = [f"{count} {state}" for state, count in states.items()]
-        if others := sum(bool(row.faults) for row in self.rows) - sum(bool(row.faults) for row in self.in_scope):
-            counts.append(f"{plural(others, 'other node')} with a fault")
+        if others := sum(bool(row.problems) for row in self.rows) - sum(bool(row.problems) for row in self.in_scope):
+            counts.append(f"{plural(others, 'other node')} with a problem")
         probed = sum(row.coverage in ("probed", "not compared") for row in self.in_scope)
         text = f"{probed} of {plural(len(self.in_scope), 'node')} probed"
         return f"{text}: {', '.join(counts)}" if counts else text
@@ -145,27 +145,28 @@ class SignOff:
     @property
     def bad_nodes(self) -> list[str]:
         return [
-            f"{first_line(each.message)} ({checks}). {each.next_step}".strip()
+            f"{first_line(result.message)} ({checks}). {result.next_step}".strip()
             for row in self.rows
-            for checks, each in row.faults
+            for checks, result in row.problems
         ]
 
     @property
     def not_tested(self) -> list[str]:
         nodes = defaultdict(list)
         for row in self.rows:
-            if not row.has_passed and not row.faults:
+            if not row.has_passed and not row.problems:
                 nodes[row.state].append(row.node.name)
         lines = [f"{plural(len(names), 'node')} {state}: {_some(names)}" for state, names in nodes.items()]
         for case in [case for case in self._run.cases if case.id in self.cluster.checks]:
-            skips = [each for each in case.by_node if each.status == "skipped" and each.coverage in ("", "probed")]
-            reasons = Counter(each.message for each in skips).most_common(3)
+            skips = [result for result in case.by_node if result.status == "skipped"]
+            reasons = Counter(skip.message for skip in skips if skip.coverage in ("", "probed")).most_common(3)
             lines += [f"{case.id} on {plural(count, 'node')}: {reason}" for reason, count in reasons]
-            lines += [f"{case.id}: {first_line(case.message)}"] * (case.status == "skipped" and not case.by_node)
+            if case.status == "skipped" and not case.by_node:
+                lines.append(f"{case.id}: {first_line(case.message)}")
         return lines
 
-    def tells_of(self, case: Case) -> bool:
-        """Whether its two lists say all that there is to say of the case."""
+    def covers(self, case: Case) -> bool:
+        """Whether `bad_nodes` and `not_tested` cover the case, so that it needs no entry of its own."""
         is_left_out = case.status == "skipped" and not case.required
         return case.id in self.cluster.checks and not case.waiver and (is_left_out or bool(case.by_node))
 
@@ -176,16 +177,16 @@ class SignOff:
             ["node", "result", "coverage", "instance type", "zone", "driver", *checks, "evidence", "next step"]
         )
         for row in self.rows:
-            node, statuses = row.node, [row.results[each].status if each in row.results else "" for each in checks]
-            evidence = "\n".join(f"{ids}: {each.message}" for ids, each in row.faults) or row.reason
-            steps = "\n".join(dict.fromkeys(each.next_step for _, each in row.faults))
+            node, statuses = row.node, [row.results[check].status if check in row.results else "" for check in checks]
+            evidence = "\n".join(f"{ids}: {result.message}" for ids, result in row.problems) or row.reason
+            steps = "\n".join(dict.fromkeys(result.next_step for _, result in row.problems))
             cells = [node.name, row.state, row.coverage, node.instance_type, node.zone, node.driver, *statuses]
-            writer.writerow(map(_inert, [*cells, evidence, steps]))
+            writer.writerow(map(_escape_formula, [*cells, evidence, steps]))
         return output.getvalue()
 
 
-def _standing(earlier: NodeResult, now: NodeResult | None) -> NodeResult:
-    """An earlier fault stands until the same check has judged the node again. A pass stands if it was not due again."""
+def _current_result(earlier: NodeResult, now: NodeResult | None) -> NodeResult:
+    """Keeps an earlier failure until the check judges the node again, and an earlier pass if no new probe was due."""
     if now and (now.status in ("passed", "failed") or (now.status == "other" and earlier.status != "failed")):
         return now
     if earlier.is_fault or not now or now.coverage in ("probed earlier", "not selected"):
@@ -194,9 +195,9 @@ def _standing(earlier: NodeResult, now: NodeResult | None) -> NodeResult:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else "")
 
 
-def _inert(cell: str) -> str:
-    """A spreadsheet would take it for a formula."""
+def _escape_formula(cell: str) -> str:
+    """Keeps a spreadsheet from running the cell as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

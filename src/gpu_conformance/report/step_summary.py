@@ -28,7 +28,7 @@ def render(run: Run) -> str:
         headings = [markdown.code(f"{name} {versions.get(name, '')}") for name in table.components]
         rows = [[markdown.code(f"{run.target}, {run.gpus} GPUs"), *headings], ["---"] * (1 + len(headings))]
         for profile, cells in table.rows.items():
-            rows.append([profile, *(f"**{each.text}**" if each.tone == "bad" else each.text for each in cells)])
+            rows.append([profile, *(f"**{cell.text}**" if cell.tone == "bad" else cell.text for cell in cells)])
         blocks += ["\n".join(map(markdown.row, rows)), markdown.code("; ".join(table.legend))]
     blocks += _lists([section for section in sections if not section.is_urgent])
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -39,7 +39,7 @@ def _lists(sections: list[summary.Section]) -> list[str]:
 
 
 def publish(text: str) -> None:
-    """Adds it to the job's summary, where GitHub Actions has named a file for that."""
+    """Appends the text to the job summary, if this runs in GitHub Actions."""
     if file := os.environ.get(VARIABLE):
         try:
             with Path(file).open("a", encoding="utf-8") as stream:

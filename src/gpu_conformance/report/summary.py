@@ -1,16 +1,16 @@
-"""What the terminal, the page and the Markdown all say of a run: the headline, the profiles, and short lists."""
+"""The summary that the terminal, the page and the Markdown share: a headline, a table of profiles, and lists."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpu_conformance.model.results import NOT_INSTALLED, NOT_SELECTED, Case, ProfileVerdict, Run
-from gpu_conformance.model.verdict import Item, Verdict
+from gpu_conformance.model.verdict import THE_RUN, Item, Verdict
 from gpu_conformance.profiles import PROFILES, SITE
 from gpu_conformance.report.actions import for_known_defects, known_defects_of
-from gpu_conformance.report.outcome import THE_RUN
-from gpu_conformance.report.overview import by_reason, cause_of, first_line, first_of, plural, standings
+from gpu_conformance.report.outcome import subjects_by_reason
+from gpu_conformance.report.overview import by_reason, cause_of, component_results, first_line, first_of, plural
 from gpu_conformance.report.signoff import sign_off_of
 
 Tone = Literal["good", "bad", "known", "quiet"]
@@ -23,12 +23,12 @@ class Cell:
     tone: Tone
     verdict: ProfileVerdict | None = None
     cases: tuple[str, ...] = ()
-    """Those that failed."""
+    """The names of the cases that failed."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Profiles against components. It has only those of either in which something was tested."""
+    """A row for each profile and a column for each component in which something was tested."""
 
     components: list[str]
     rows: dict[str, list[Cell]]
@@ -36,8 +36,12 @@ class Table:
     @property
     def legend(self) -> list[str]:
         texts = {cell.text for row in self.rows.values() for cell in row}
-        meanings = {"partial": "not every MUST case ran", "pass*": "a SHOULD case failed", "-": "no such checks"}
-        meanings["pass+"] = "passed, but outside the verdict, as on fake GPUs"
+        meanings = {
+            "partial": "not every MUST case ran",
+            "pass*": "a known or waived failure does not affect the verdict",
+            "-": "no such checks",
+            "pass+": "passed, but counts towards no verdict",
+        }
         return [f"{text}: {meaning}" for text, meaning in meanings.items() if text in texts]
 
 
@@ -47,11 +51,11 @@ class Section:
     items: list[str]
     tone: Tone
     preferred: tuple[int, ...] = ()
-    """The items to keep where there is no room for all."""
+    """The indexes of the items to keep if there is no room for all."""
 
     @property
     def is_urgent(self) -> bool:
-        """Whether it stands above the table."""
+        """Whether the section is shown above the table."""
         return self.tone == "bad" or self.title == WHAT_TO_DO
 
 
@@ -63,9 +67,12 @@ def headline(run: Run, verdict: Verdict) -> str:
     if verdict.result == "incomplete":
         lines = not_shown_lines(verdict.not_shown)
         return f"INCOMPLETE: {first_line(lines[0], 200)}" + (f"; and {len(lines) - 1} more" if lines[1:] else "")
-    counts = [f"{kinds['passed']} passed", plural(kinds["known defect"], "known defect")]
-    counts += [f"{kinds[kind]} {kind}" for kind in ("waived", "expected to fail", "skipped")]
-    text = f"PASSED: no new failure ({', '.join(each for each in counts if not each.startswith('0 '))})"
+    counts = [
+        plural(kinds[kind], kind) if kind == "known defect" else f"{kinds[kind]} {kind}"
+        for kind in ("passed", "known defect", "waived", "expected to fail", "skipped")
+        if kinds[kind]
+    ]
+    text = f"PASSED: no new failure ({', '.join(counts)})"
     left_out = [name for name, info in run.components.items() if info.absent not in ("", NOT_SELECTED)]
     if run.plan.left_out:
         left_out.append(f"{plural(len(run.plan.left_out), 'profile')} outside the gate")
@@ -75,10 +82,7 @@ def headline(run: Run, verdict: Verdict) -> str:
 
 
 def not_shown_lines(items: Iterable[Item]) -> list[str]:
-    """One for each reason."""
-    subjects = defaultdict(list)
-    for item in items:
-        subjects[item.reason].append(item.subject)
+    subjects = subjects_by_reason(items)
     return [reason if names == [THE_RUN] else f"{first_of(names)}: {reason}" for reason, names in subjects.items()]
 
 
@@ -95,7 +99,8 @@ def _kind(case: Case) -> str:
 
 
 def table(run: Run) -> Table:
-    verdicts = {each.name: run.profiles(each.name) for each in standings(run) if each.cases and not each.info.absent}
+    tested = [result.name for result in component_results(run) if result.cases and not result.info.absent]
+    verdicts = {name: run.profiles(name) for name in tested}
     selected = {case.profile for case in run.cases}
     rows = {
         profile: [_cell(run, name, profile, own.get(profile)) for name, own in verdicts.items()]
@@ -109,35 +114,41 @@ def _cell(run: Run, component: str, profile: str, verdict: ProfileVerdict | None
     if verdict is None:
         return Cell("-", "quiet")
     cases = [case for case in run.cases if (case.component, case.profile) == (component, profile) and case.is_judged]
-    counted = [case for case in cases if case.counts]
-    failed = [case for case in counted or cases if case.status == "failed"]
+    any_counts = any(case.counts for case in cases)
+    # A failed regression check is shown, although it does not count. A job controller's defect is not the scheduler's.
+    failed = [case for case in cases if case.status == "failed" and not (any_counts and _is_controller_defect(case))]
     kinds, names = set(map(_kind, failed)), tuple(case.name for case in failed)
     if kinds - {"known defect", "waived"}:
         return Cell(f"{len(failed)} failed", "bad", verdict, names)
-    if verdict == "not-conformant" or (failed and not counted):
+    if verdict == "not-conformant" or (failed and not any_counts):
         text = f"{len(failed)} waived" if kinds == {"waived"} else plural(len(failed), "defect")
         return Cell(text, "known", verdict, names)
     if verdict == "conformant":
         return Cell("pass*" if failed else "pass", "good", verdict, names)
-    return (
-        Cell("pass+", "good", verdict) if cases and not counted else Cell(verdict.replace("-", " "), "quiet", verdict)
-    )
+    if cases and not any_counts:
+        return Cell("pass+", "good", verdict)
+    return Cell(verdict.replace("-", " "), "quiet", verdict)
+
+
+def _is_controller_defect(case: Case) -> bool:
+    return case.known_defect is not None and case.known_defect.component not in ("", case.component)
 
 
 def sections(run: Run, verdict: Verdict) -> list[Section]:
-    """What fails the run comes first. An item is one line."""
-    bad_nodes, not_tested, told = [], [], {case.name for case in run.cases if case.status == "other"}
+    """Returns the lists of the summary, starting with those that fail the run. Each item is one line."""
+    bad_nodes, not_tested, listed = [], [], {case.name for case in run.cases if case.status == "other"}
     if signed := sign_off_of(run):
         bad_nodes, not_tested = signed.bad_nodes, signed.not_tested
-        told |= {row.node.name for row in signed.rows}
-        run = replace(run, cases=tuple(case for case in run.cases if not signed.tells_of(case)))
-    not_shown = not_shown_lines(item for item in verdict.not_shown if item.subject not in told)
+        listed |= {row.node.name for row in signed.rows}
+        run = replace(run, cases=tuple(case for case in run.cases if not signed.covers(case)))
+    not_shown = not_shown_lines(item for item in verdict.not_shown if item.subject not in listed)
     run = replace(run, cases=tuple(case for case in run.cases if not (case.status == "skipped" and case.required)))
     failed = [case for case in run.cases if case.status == "failed"]
     new = [case for case in failed if case.is_new_failure]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
     broken = [f"{_names(cases)}: {first_line(reason)}" for reason, cases in by_reason(run, "other").items()]
     waived = [f"{case.name}: {case.waiver.reason}" for case in failed if case.waiver]
+    defects = [f"{_names(cases)}: {defect.cause}" for defect, cases in known_defects_of(failed).items()]
     actions = for_known_defects(run)
     upgrades = tuple(index for index, action in enumerate(actions) if action.is_upgrade)
     everything = [
@@ -152,9 +163,9 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
         Section("Not enabled", [f"{_names(cases)}: {first_line(reason)}" for reason, cases in off.items()], "quiet"),
         Section("Left out", _left_out(run), "quiet"),
         Section("Notes", notes(run), "quiet"),
-        Section("Known defects", _known_defects(failed), "quiet"),
+        Section("Known defects", defects, "quiet"),
     ]
-    return [each for each in everything if each.items]
+    return [section for section in everything if section.items]
 
 
 def _failure(case: Case) -> str:
@@ -169,14 +180,11 @@ def notes(run: Run) -> list[str]:
             for configuration in info.configurations.values()
             for key, given in configuration.replaced.items()
         }
-        found += [f"{name}: these of your values were not tested: {'; '.join(changes)}"] if changes else []
+        if changes:
+            found.append(f"{name}: some of your values were not tested: {'; '.join(changes)}")
     if run.target == "kind" and (count := sum(case.nodes == "stand-in" for case in run.cases)):
         found.append(f"{count} of {len(run.cases)} cases had stand-in nodes; --real-nodes gives all a real kubelet")
     return found
-
-
-def _known_defects(failed: Sequence[Case]) -> list[str]:
-    return [f"{_names(cases)}: {defect.cause}" for defect, cases in known_defects_of(failed).items()]
 
 
 def _left_out(run: Run) -> list[str]:

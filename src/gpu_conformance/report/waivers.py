@@ -1,4 +1,4 @@
-"""Which waiver excuses which failure."""
+"""Applies the user's waivers to failed cases and nodes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,12 +9,12 @@ from gpu_conformance.profiles import HARDWARE
 
 
 def waived(case: Case, waivers: Sequence[Waiver]) -> Case:
-    """Only a failure of the component can be waived: a case that broke says nothing."""
+    """Returns the case with its waiver, if one applies. A harness error cannot be waived."""
     if case.status != "failed":
         return case
     if not case.by_node:
         for_all_nodes = ("*",) if case.profile == HARDWARE else ("", "*")
-        waiver = next((each for each in _in_force(waivers, case.name) if each.node in for_all_nodes), None)
+        waiver = next((waiver for waiver in _in_force(waivers, case.name) if waiver.node in for_all_nodes), None)
         return replace(case, waiver=waiver, excused=True) if waiver else case
     case = replace(case, by_node=tuple(waived_node(result, case.name, waivers) for result in case.by_node))
     used = [_for_node(result.node, case.name, waivers) for result in case.by_node if result.status == "failed"]
@@ -27,7 +27,7 @@ def waived_node(result: NodeResult, case: str, waivers: Sequence[Waiver]) -> Nod
 
 
 def _for_node(node: str, case: str, waivers: Sequence[Waiver]) -> Waiver | None:
-    return next((each for each in _in_force(waivers, case) if fnmatchcase(node, each.node)), None)
+    return next((waiver for waiver in _in_force(waivers, case) if fnmatchcase(node, waiver.node)), None)
 
 
 def _in_force(waivers: Sequence[Waiver], case: str) -> list[Waiver]:
@@ -35,7 +35,7 @@ def _in_force(waivers: Sequence[Waiver], case: str) -> list[Waiver]:
 
 
 def remarks(cases: Sequence[Case], waivers: Sequence[Waiver]) -> list[str]:
-    """One for each waiver that excuses nothing."""
+    """Returns a note for each waiver that has expired or matches no failure."""
     found = []
     for waiver in waivers:
         matching = [case for case in cases if matches(waiver, case.name)]
