@@ -50,7 +50,7 @@ def test_a_crowded_timeline_keeps_the_violation_and_says_what_it_left_out():
     holds = tuple(Hold(f"p{number}", "node-99", 1, number, number + 1) for number in range(500))
     marks = (*(Mark(0, "step", "submit") for _ in range(49)), Mark(499, "violation", "leak"))
     drawn = chart.draw(Timeline(500, {f"node-{number:02}": 8 for number in range(100)}, holds, marks))
-    assert drawn.left_out == ["76 nodes", "100 pods", "10 moments"]
+    assert drawn.left_out == ["76 nodes", "100 pods", "10 events"]
     assert drawn.bands[-1].bars[-1].hold.pod == "p499"
     assert drawn.pins[-1].mark.kind == "violation"
     assert all(right.badge_x - left.badge_x >= 18 for left, right in pairwise(drawn.pins))

@@ -13,7 +13,9 @@ from gpu_conformance.report.terminal import summary
 def measured(make_run, make_case):
     def build(nodes=100, **rates):
         figures = {name: {"nodes": nodes, "pods_bound_per_second": rate} for name, rate in rates.items()}
-        return make_run(*(make_case("SCALE-001", component=name, measurements=values) for name, values in figures.items()))
+        return make_run(
+            *(make_case("SCALE-001", component=name, measurements=values) for name, values in figures.items())
+        )
 
     return build
 

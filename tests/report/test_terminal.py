@@ -89,7 +89,7 @@ def test_a_component_that_was_left_out_has_one_line(make_run, make_case):
 
     shown = lines(make_run(make_case(profile="core"), *skipped, components=components))
 
-    assert [line[:22] for line in shown[1:] if "hami" in line or "kueue" in line] == ["hami v2 is not found."]
+    assert [line[:21] for line in shown[1:] if "hami" in line or "kueue" in line] == ["hami v2 is not found."]
     assert shown[0].endswith("; left out: hami")
 
 

@@ -21,6 +21,6 @@ def local_parser(command: str, description: str, targets: tuple[str, ...] = LOCA
 
 def existing_cluster_parser(command: str, description: str) -> argparse.ArgumentParser:
     parser = new_parser(command, description)
-    parser.add_argument("--kubeconfig", type=Path, metavar="FILE", help="the cluster's kubeconfig; give this or --context")
+    parser.add_argument("--kubeconfig", type=Path, metavar="FILE", help="this or --context is required")
     parser.add_argument("--context", metavar="NAME", help="the context in the kubeconfig")
     return parser

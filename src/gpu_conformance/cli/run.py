@@ -61,6 +61,6 @@ def _parser() -> argparse.ArgumentParser:
     add_options(parser.add_argument)
     parser.add_argument("-k", metavar="EXPRESSION", help="only the cases whose names match, such as GANG-002-kai")
     parser.add_argument("-m", metavar="MARKER", help="smoke, read_only or scale")
-    parser.add_argument("-n", metavar="WORKERS", help="0 for none (default: as many as the machine can run)")
+    parser.add_argument("-n", metavar="WORKERS", help="0 for none (default: to suit the machine)")
     parser.add_argument("--collect-only", "--co", action="store_true", help="list the cases, and start nothing")
     return parser
