@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gpu_conformance.model.results import Hold, Mark, Timeline
 from gpu_conformance.report import chart
-from gpu_conformance.report.packing import overfull, pack
+from gpu_conformance.report.chart import overfull, pack
 
 HOLDS = st.lists(st.tuples(st.sampled_from([0.25, 0.5, 1, 2]), st.integers(0, 8), st.integers(1, 5)), max_size=10)
 

@@ -15,13 +15,11 @@ from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.qualify import exploration, outputs
-from gpu_conformance.qualify.changes import Changes, regression_checks
 from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
 from gpu_conformance.qualify.runs import Side
-from gpu_conformance.qualify.sides import site_differences, stacks
+from gpu_conformance.qualify.sides import Changes, regression_checks, site_differences, stacks
 from gpu_conformance.report import step_summary, waivers
-from gpu_conformance.report.comparison import compare
-from gpu_conformance.report.differences import lost_features
+from gpu_conformance.report.comparison import compare, lost_features
 from gpu_conformance.report.folder import QUALIFICATION_FILES, ReportFolder
 from gpu_conformance.stack import STOCK
 

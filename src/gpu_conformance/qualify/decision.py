@@ -1,15 +1,14 @@
 """Decides "go" or "no go" from the runs of a qualification."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.report.actions import known_defects_of
-from gpu_conformance.report.comparison import Change, Comparison, compare
-from gpu_conformance.report.differences import lost_features, untested_changes
+from gpu_conformance.report.comparison import Change, Comparison, compare, lost_features, untested_changes
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import cause_of, first_line, first_of
 
@@ -27,17 +26,11 @@ def differences(comparison: Comparison) -> list[Change]:
     ]
 
 
-@dataclass(frozen=True)
-class Failure:
-    case: Case
-    folder: str
-    """The report folder of its run, relative to that of the qualification."""
-
-    def __str__(self) -> str:
-        """Returns the end of a reason: the cause, if it is known, and the path of the evidence."""
-        defect, files = self.case.known_defect, list(self.case.evidence.values())
-        place = PurePosixPath(self.folder, files[0]).parent if files else f"{self.folder}/index.html"
-        return f"{f' Cause: {defect.cause}' if defect else ''} Evidence: {place}"
+def _details(failure: Case, folder: str) -> str:
+    """Returns the cause, if it is known, and the path of the evidence. `folder` is that of the failure's run."""
+    files = list(failure.evidence.values())
+    place = PurePosixPath(folder, files[0]).parent if files else f"{folder}/index.html"
+    return f"Cause: {failure.known_defect.cause} Evidence: {place}" if failure.known_defect else f"Evidence: {place}"
 
 
 @dataclass(frozen=True)
@@ -47,8 +40,8 @@ class Decision:
     races: tuple[str, ...]
     """A line for each flaky case that is no worse on the candidate."""
     evidence: tuple[Item, ...]
-    failures: Mapping[str, Failure] = field(default_factory=dict)
-    """The first failure of each case, on the candidate or in an upgrade."""
+    details: Mapping[str, str]
+    """The cause and the evidence of each case's first failure, on the candidate or in an upgrade."""
 
     @property
     def verdict(self) -> Verdict:
@@ -60,8 +53,8 @@ class Decision:
         return tuple(map(self._reason, self.verdict.not_passed))
 
     def _reason(self, item: Item) -> str:
-        if item.status == "failed" and (failure := self.failures.get(item.subject)):
-            return f"{item.subject} {item.reason.rstrip('.')}.{failure}"
+        if item.status == "failed" and item.subject in self.details:
+            return f"{item.subject} {item.reason.rstrip('.')}. {self.details[item.subject]}"
         return f"{item.subject} {item.reason}"
 
     @property
@@ -171,13 +164,13 @@ def decision_on(
     evidence += [item for item in _not_shown(new, "candidate") if item.subject in new_cases]
     evidence += [item for upgrade in upgrades.values() for item in _upgrade_items(upgrade)]
     runs = {"candidate": new} | {f"candidate-rerun-{at}": run for at, (_, run) in enumerate(reruns, 1)} | dict(upgrades)
-    failures = {
-        case.name: Failure(case, folder)
+    details = {
+        case.name: _details(case, folder)
         for folder, run in reversed(runs.items())
         for case in run.cases
         if case.status == "failed"
     }
-    return Decision(comparison, tuple(races), tuple(evidence), failures)
+    return Decision(comparison, tuple(races), tuple(evidence), details)
 
 
 def _with_cases(run: Run, cases: dict[str, Case]) -> Run:

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from gpu_conformance.model.results import Run
 from gpu_conformance.report import markdown
 from gpu_conformance.report.comparison import KINDS, Change, Comparison, Kind
-from gpu_conformance.report.console import Screen
-from gpu_conformance.report.fitting import SCREEN_LINES, fitted, print_sections
+from gpu_conformance.report.console import SCREEN_LINES, Screen, fitted
 from gpu_conformance.report.overview import first_line, plural
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.summary import NOT_SHOWN, Section, not_shown_lines
 
 TITLES: dict[Kind, str] = {kind: kind.replace("_", " ").capitalize() for kind in KINDS}
-SET_UP = "What differs"
-_SET_UP_LINES = 25
+_MAX_LINES = 25
 _STYLES = {"regressed": "bold red", "fixed": "bold green", "no_longer_run": "bold yellow"}
 _COMPONENT_HEADINGS = ("Component", "Old version", "Old verdict", "New version", "New verdict")
 _CASE_HEADINGS = ("Case", "Level", "Status", "Seen")
@@ -60,7 +58,7 @@ def as_table(comparison: Comparison, width: int, colour: bool) -> str:
     """Leaves out the warnings, which belong on standard error."""
     screen = Screen(width, colour)
     screen.table(_COMPONENT_HEADINGS, _component_rows(comparison))
-    screen.section(SET_UP, _set_up(comparison))
+    screen.sections(_set_up(comparison))
     for kind in KINDS:
         if changes := comparison.of(kind):
             screen.line()
@@ -70,7 +68,7 @@ def as_table(comparison: Comparison, width: int, colour: bool) -> str:
         screen.line()
         screen.line("Measurements", "bold")
         screen.table(_MEASUREMENT_HEADINGS, measured)
-    screen.section(NOT_SHOWN, missing_results(comparison)[:_SET_UP_LINES], "bold red")
+    screen.sections([Section(NOT_SHOWN, missing_results(comparison)[:_MAX_LINES], "bad")])
     screen.line()
     screen.line(_tally(comparison))
     screen.line(f"{headline(comparison)}.", "bold green" if comparison.verdict.has_passed else "bold red")
@@ -84,20 +82,19 @@ def as_decision(comparison: Comparison, decision: DecisionSummary, width: int) -
     table = Screen(width, colour=False)
     table.table(_COMPONENT_HEADINGS, _component_rows(comparison))
     table.line(_tally(comparison))
-    differences = [Section(SET_UP, _set_up(comparison), "quiet")] if comparison.set_up else []
-    kept, rest = fitted([*decision.sections, *differences], screen, SCREEN_LINES - screen.height - table.height - 1)
-    print_sections(screen, kept)
+    room = SCREEN_LINES - screen.height - table.height - 1
+    kept, rest = fitted([*decision.sections, *_set_up(comparison)], screen, room)
+    screen.sections(kept)
     return "\n\n".join(filter(None, [screen.text(), table.text(), rest]))
 
 
 def as_markdown(comparison: Comparison, decision: DecisionSummary | None = None) -> str:
     blocks = [f"## GPU conformance: {decision.headline if decision else headline(comparison)}"]
-    for section in decision.sections if decision else ():
-        blocks += [f"### {section.title}", *markdown.items(section.items)]
-    blocks += [*markdown.items([] if decision else missing_results(comparison)), _tally(comparison)]
+    blocks += markdown.sections(decision.sections) if decision else markdown.items(missing_results(comparison))
+    blocks.append(_tally(comparison))
     blocks += [f"> **Warning:** {markdown.code(warning)}" for warning in scrubbed(comparison.warnings)]
     blocks.append(_markdown_table(_COMPONENT_HEADINGS, _component_rows(comparison)))
-    blocks += [f"### {SET_UP}", *markdown.items(_set_up(comparison))] if comparison.set_up else []
+    blocks += markdown.sections(_set_up(comparison))
     for kind in KINDS:
         if changes := comparison.of(kind):
             rows = [_case_row(change) for change in changes]
@@ -127,9 +124,11 @@ def _entry(change: Change) -> dict[str, object]:
     }
 
 
-def _set_up(comparison: Comparison) -> list[str]:
-    lines = [first_line(line, 150) for line in scrubbed(comparison.set_up[:_SET_UP_LINES])]
-    return lines + ([f"and {more} more, on the page"] if (more := len(comparison.set_up) - len(lines)) else [])
+def _set_up(comparison: Comparison) -> list[Section]:
+    lines = [first_line(line, 150) for line in scrubbed(comparison.set_up[:_MAX_LINES])]
+    if more := len(comparison.set_up) - len(lines):
+        lines.append(f"and {more} more, on the page")
+    return [Section("What differs", lines, "quiet")] if lines else []
 
 
 def _tally(comparison: Comparison) -> str:

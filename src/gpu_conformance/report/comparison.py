@@ -1,16 +1,17 @@
-"""What changed between two runs."""
+"""What changed between two runs: their cases and their configurations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from gpu_conformance.model.results import Case, Level, Run
+from gpu_conformance.model.results import Case, Configuration, Level, Run
 from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.profiles import SITE
-from gpu_conformance.report import differences, measurements
+from gpu_conformance.report import measurements
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import cause_of, first_line, plural
+from gpu_conformance.text import HIDDEN, is_secret_name
 
 Kind = Literal["regressed", "fixed", "still_failing", "no_longer_run", "new"]
 KINDS: tuple[Kind, ...] = ("regressed", "fixed", "still_failing", "no_longer_run", "new")
@@ -115,7 +116,7 @@ def compare(old: Run, new: Run) -> Comparison:
         was, now = before.get(key), after.get(key)
         is_withdrawn = not now and case.profile == SITE and case.component in whole_sites
         changes.append(Change(_kind(was, now), case, was, now, is_withdrawn))
-    warnings, set_up = _warnings(old, new, changes), differences.changed_settings(old, new)
+    warnings, set_up = _warnings(old, new, changes), changed_settings(old, new)
     return Comparison(old, new, tuple(changes), tuple(warnings), tuple(set_up))
 
 
@@ -143,7 +144,7 @@ def _kind(old: Case | None, new: Case | None) -> Kind | None:
 
 
 def _warnings(old: Run, new: Run, changes: list[Change]) -> list[str]:
-    warnings = [f"the new run has lost the feature {feature}" for feature in differences.lost_features(old, new)]
+    warnings = [f"the new run has lost the feature {feature}" for feature in lost_features(old, new)]
     if old.target != new.target:
         warnings.append(f"the runs differ in target: {old.target}, then {new.target}")
     if old.gpus != new.gpus:
@@ -161,3 +162,52 @@ def _warnings(old: Run, new: Run, changes: list[Change]) -> list[str]:
     if not any(change.old and change.old.is_judged for change in changes):
         warnings.append("no case of the old run passed or failed, so nothing can count as a regression")
     return warnings
+
+
+def changed_values(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    keys = [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
+    return [f"{key}: {_shown(old, key)} -> {_shown(new, key)}" for key in keys]
+
+
+def _shown(settings: Mapping[str, str], key: str) -> str:
+    """Hides values by their key, because a report from an earlier release may still contain secrets."""
+    value = settings.get(key, "unset")
+    is_secret = is_secret_name(key.removesuffix("].value")) and value not in ("unset", "true", "false", "null")
+    return HIDDEN if is_secret else value
+
+
+def untested_changes(old: Run, new: Run) -> list[str]:
+    """Returns the user's values that differ between the runs but that the suite replaced on both sides."""
+    return [
+        f"{name} {line}"
+        for name, one, other in _pairs(old, new)
+        for line in changed_values(one.replaced, other.replaced)
+    ]
+
+
+def changed_settings(old: Run, new: Run) -> list[str]:
+    return [
+        f"{name} {line}"
+        for name, one, other in _pairs(old, new)
+        for line in changed_values(one.settings, other.settings)
+    ]
+
+
+def lost_features(old: Run, new: Run) -> list[str]:
+    """Returns `COMPONENT FEATURE` for each feature that only the old run had enabled."""
+    return [
+        f"{name} {feature}"
+        for name, before, after in _pairs(old, new)
+        for feature in before.features
+        if feature not in after.features
+    ]
+
+
+def _pairs(old: Run, new: Run) -> Iterator[tuple[str, Configuration, Configuration]]:
+    """Pairs each component's configurations by name or, if each run has only one, regardless of name."""
+    for name in [name for name in old.components if name in new.components]:
+        before, after = old.components[name].configurations, new.components[name].configurations
+        if len(before) == len(after) == 1:
+            yield name, next(iter(before.values())), next(iter(after.values()))
+        else:
+            yield from ((f"{name} ({key})", before[key], after[key]) for key in before if key in after)

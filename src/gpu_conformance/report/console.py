@@ -1,14 +1,21 @@
-"""Lays out tables and lists for a terminal. Text is never read as rich markup, and rich loads only when used."""
+"""Lays out tables and lists to fit a terminal. Text is never read as rich markup, and rich loads only when used."""
 
 import io
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gpu_conformance.report.summary import Section
 
 Cell = str | tuple[str, str]
 """Plain text, or text and its rich style."""
 
 # In ASCII, which every locale and CI log can show.
 _RULE_UNDER_HEADINGS = "    \n" * 2 + " -- \n" + "    \n" * 5
+SCREEN_LINES = 36
+"""Together with pytest's heading, the report's path and the closing lines, the summary has 40 lines."""
+_MAX_ITEMS = 8
+_STYLES = {"good": "bold green", "bad": "bold red", "known": "bold yellow", "quiet": "bold"}
 
 
 class Screen:
@@ -54,14 +61,13 @@ class Screen:
             table.add_row(*(Text.assemble(cell) for cell in row))
         self._console.print(table)
 
-    def section(self, title: str, items: Sequence[str], style: str = "bold") -> None:
-        """Prints a list with a title, unless the list is empty."""
-        if not items:
-            return
-        self.line()
-        self.line(title, style)
-        for item in items:
-            self.line("\n".join(self.wrapped(item)))
+    def sections(self, sections: Iterable[Section]) -> None:
+        for section in sections:
+            if section.items:
+                self.line()
+                self.line(section.title, _STYLES[section.tone])
+            for item in section.items:
+                self.line("\n".join(self.wrapped(item)))
 
     def wrapped(self, item: str) -> list[str]:
         """Returns the indented lines of one list item."""
@@ -83,3 +89,36 @@ class Screen:
 
     def text(self) -> str:
         return "\n".join(line.rstrip() for line in self._output.getvalue().splitlines())
+
+
+def fitted(sections: Sequence[Section], screen: Screen, lines: int) -> tuple[list[Section], str]:
+    """Returns the shortened sections, and a line that names those left out. Earlier sections get room first."""
+    shown: dict[str, list[int]] = {section.title: [] for section in sections}
+
+    def result() -> tuple[list[Section], str]:
+        kept = [_cut(section, shown[section.title]) for section in sections if shown[section.title]]
+        rest = [f"{section.title.lower()} ({len(section.items)})" for section in sections if not shown[section.title]]
+        return kept, f"Also on the page: {', '.join(rest)}" if rest else ""
+
+    def fits() -> bool:
+        kept, rest = result()
+        items = sum(len(screen.wrapped(item)) for section in kept for item in section.items)
+        return 2 * len(kept) + items + len(screen.wrapped(rest)) + bool(rest) <= lines
+
+    # Urgent sections get three items before the others get one. Then all share the remaining lines.
+    for is_urgent, most in ((True, 1), (True, 3), (False, 1), (True, _MAX_ITEMS), (False, _MAX_ITEMS)):
+        for section in [section for section in sections if section.is_urgent == is_urgent]:
+            own = shown[section.title]
+            order = list(dict.fromkeys([0, *section.preferred, *range(min(len(section.items), most))]))
+            for index in [index for index in order[:most] if index not in own]:
+                own.append(index)
+                if not fits():
+                    own.pop()
+                    break
+    return result()
+
+
+def _cut(section: Section, indexes: Sequence[int]) -> Section:
+    more = len(section.items) - len(indexes)
+    closing = [f"and {more} more, on the page"] if more else []
+    return replace(section, items=[*(section.items[index] for index in sorted(indexes)), *closing])

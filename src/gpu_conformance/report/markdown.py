@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.report.summary import Section
 
 _MAX_ITEM_LENGTH = 900
 
@@ -26,3 +27,8 @@ def items(texts: Sequence[str], at_most: int = 15) -> list[str]:
     lines = [f"- {code(first_line(scrubbed(text), _MAX_ITEM_LENGTH))}" for text in texts[:at_most]]
     lines += [f"- and {len(texts) - at_most} more"] if len(texts) > at_most else []
     return ["\n".join(lines)] if lines else []
+
+
+def sections(lists: Iterable[Section], at_most: int = 15) -> list[str]:
+    """Returns a heading and a bullet list for each section that has items."""
+    return [block for part in lists if part.items for block in (f"### {part.title}", *items(part.items, at_most))]

@@ -82,8 +82,9 @@ def cause_of(case: Case) -> str:
     return f"{first_line(case.message)} {first_line(seen)}".strip()
 
 
-def first_of(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+def first_of(names: Sequence[str], count: int = 1) -> str:
+    """Returns a text such as `a, b and 3 more`."""
+    return ", ".join(names[:count]) + (f" and {len(names) - count} more" if len(names) > count else "")
 
 
 def plural(number: int, noun: str) -> str:

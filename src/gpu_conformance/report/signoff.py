@@ -4,13 +4,13 @@ import csv
 import io
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gpu_conformance.model.results import Case, Coverage, NodeInfo, NodeResult, Run
 from gpu_conformance.model.verdict import Item, ItemStatus
-from gpu_conformance.report.overview import first_line, plural
+from gpu_conformance.report.overview import first_line, first_of, plural
 
 CSV_FILE = "node-grid.csv"
 THE_NODES = "the nodes"
@@ -134,7 +134,7 @@ class SignOff:
 
     def headline(self, *, has_passed: bool) -> str:
         fake = " (fake GPUs)" if self._run.gpus == "fake" else ""
-        scope = f" for {_some(self.cluster.named_nodes)} only" if self.cluster.named_nodes else ""
+        scope = f" for {first_of(self.cluster.named_nodes, _MAX_NAMES)} only" if self.cluster.named_nodes else ""
         return f"{'ACCEPTED' if has_passed else 'NOT ACCEPTED'}{fake}{scope}: {self.coverage}"
 
     @property
@@ -156,7 +156,9 @@ class SignOff:
         for row in self.rows:
             if not row.has_passed and not row.problems:
                 nodes[row.state].append(row.node.name)
-        lines = [f"{plural(len(names), 'node')} {state}: {_some(names)}" for state, names in nodes.items()]
+        lines = [
+            f"{plural(len(names), 'node')} {state}: {first_of(names, _MAX_NAMES)}" for state, names in nodes.items()
+        ]
         for case in [case for case in self._run.cases if case.id in self.cluster.checks]:
             skips = [result for result in case.by_node if result.status == "skipped"]
             reasons = Counter(skip.message for skip in skips if skip.coverage in ("", "probed")).most_common(3)
@@ -192,10 +194,6 @@ def _current_result(earlier: NodeResult, now: NodeResult | None) -> NodeResult:
     if earlier.is_fault or not now or now.coverage in ("probed earlier", "not selected"):
         return earlier
     return now
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MAX_NAMES]) + (f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else "")
 
 
 def _escape_formula(cell: str) -> str:

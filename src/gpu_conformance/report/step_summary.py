@@ -11,6 +11,7 @@ from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.signoff import sign_off_of
 
 VARIABLE = "GITHUB_STEP_SUMMARY"
+_MAX_ITEMS = 40
 
 
 def render(run: Run) -> str:
@@ -22,7 +23,7 @@ def render(run: Run) -> str:
         title = signed.headline(has_passed=verdict.has_passed)
         blocks[:1] = [f"## GPU conformance: {title}", markdown.code(signed.identity), f"**{word}**"]
     sections = summary.sections(run, verdict)
-    blocks += _lists([section for section in sections if section.is_urgent])
+    blocks += markdown.sections([section for section in sections if section.is_urgent], _MAX_ITEMS)
     if (table := summary.table(run)).rows:
         versions = {name: info.version for name, info in run.components.items()}
         headings = [markdown.code(f"{name} {versions.get(name, '')}") for name in table.components]
@@ -30,12 +31,8 @@ def render(run: Run) -> str:
         for profile, cells in table.rows.items():
             rows.append([profile, *(f"**{cell.text}**" if cell.tone == "bad" else cell.text for cell in cells)])
         blocks += ["\n".join(map(markdown.row, rows)), markdown.code("; ".join(table.legend))]
-    blocks += _lists([section for section in sections if not section.is_urgent])
+    blocks += markdown.sections([section for section in sections if not section.is_urgent], _MAX_ITEMS)
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _lists(sections: list[summary.Section]) -> list[str]:
-    return [block for section in sections for block in (f"### {section.title}", *markdown.items(section.items, 40))]
 
 
 def publish(text: str) -> None:

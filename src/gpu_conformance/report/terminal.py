@@ -3,8 +3,7 @@
 from gpu_conformance.model.results import Case, Run
 from gpu_conformance.profiles import EXPLORE
 from gpu_conformance.report import summary as parts
-from gpu_conformance.report.console import Cell, Screen
-from gpu_conformance.report.fitting import SCREEN_LINES, fitted, print_sections
+from gpu_conformance.report.console import SCREEN_LINES, Cell, Screen, fitted
 from gpu_conformance.report.measurements import plots, size
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import component_results
@@ -33,8 +32,8 @@ def summary(run: Run, width: int, colour: bool) -> str:
     if measured := [_figures(case) for case in run.cases if case.measurements and case.profile != EXPLORE]:
         sections.insert(sum(section.is_urgent for section in sections), parts.Section("Measured", measured, "quiet"))
     kept, rest = fitted(sections, screen, SCREEN_LINES - screen.height - table.height)
-    print_sections(screen, [section for section in kept if section.is_urgent])
-    print_sections(below_table, [section for section in kept if not section.is_urgent])
+    screen.sections(section for section in kept if section.is_urgent)
+    below_table.sections(section for section in kept if not section.is_urgent)
     if rest:
         below_table.line(f"\n{rest}")
     return "\n".join(filter(None, (screen.text(), table.text(), below_table.text())))
