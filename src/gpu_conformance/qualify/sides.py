@@ -1,18 +1,82 @@
-"""The two sides of a qualification, from its options, and how their files differ."""
+"""The stacks of the baseline and the candidate, how they differ, and whether the selected cases can judge that."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from gpu_conformance.adapter.registry import adapters, public_annotations
 from gpu_conformance.adapter.sites import Sites
-from gpu_conformance.deployment.plan import Request
+from gpu_conformance.checks import catalogue
+from gpu_conformance.deployment.plan import Request, obtain
 from gpu_conformance.deployment.values import flattened
 from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
-from gpu_conformance.report.differences import between
+from gpu_conformance.report.comparison import changed_values
 from gpu_conformance.settings import STOCK
+from gpu_conformance.sources import tools
 from gpu_conformance.stack import Stack
+from gpu_conformance.targets.base import LocalTarget
+from gpu_conformance.versions import number
 
 _KINDS_WITHOUT_SECRETS = ("Namespace", "PriorityClass", "ResourceQuota", "LimitRange")
+
+
+def regression_checks() -> set[str]:
+    """Returns their IDs. They count towards no conformance verdict, but they do test a candidate."""
+    return {check.id for check in catalogue() if check.group == "regressions"}
+
+
+@dataclass(frozen=True)
+class Changes:
+    on_both_sides: list[str]
+    """The components that each side installs at the start."""
+    components: list[str]
+    """The components whose release or values differ, or that only the candidate has."""
+    kubernetes: tuple[str, str]
+
+    @classmethod
+    def between(cls, before: Request, after: Request, target: type[LocalTarget]) -> "Changes":
+        """Downloads both sides' releases, so that an unavailable one stops the qualification at once."""
+        old, new = obtain(before, target), obtain(after, target)
+        for request in (before, after):
+            target.pull(request.settings)
+        old_digests, new_digests = (
+            {
+                name: (release.digest, side.values[name].digest)
+                for name, release in (side.releases | side.controllers).items()
+            }
+            for side in (old, new)
+        )
+        first, second = (request.settings.kubernetes or tools.DEFAULT_KUBERNETES for request in (before, after))
+        return cls(
+            [name for name in old.releases if name in new.releases],
+            [name for name, digests in new_digests.items() if old_digests.get(name) != digests],
+            (first, second),
+        )
+
+    @property
+    def upgraded(self) -> list[str]:
+        return [name for name in self.on_both_sides if name in self.components]
+
+    @property
+    def upgrades_kubernetes(self) -> bool:
+        old, new = map(number, self.kubernetes)
+        shared = min(len(old), len(new))
+        return old[:shared] < new[:shared]
+
+    def require_a_possible_go(self, cases: Sequence[str], target: type[LocalTarget]) -> None:
+        uncounted = {check.id for check in catalogue() if not check.counts(target.abilities) and not check.site}
+        prefixes = tuple(f"{check}-" for check in uncounted - regression_checks())
+        counted = [name for name in cases if not name.startswith(prefixes)]
+        if not counted:
+            cause = "none of its cases counts towards a verdict" if cases else "it has no case"
+            raise BadInput(f'this selection can never give "go": {cause}')
+        for component in self.components:
+            if not any(re.match(rf"[^-]+-\d+-{re.escape(component)}(-|$)", name) for name in counted):
+                raise BadInput(
+                    f'this selection can never give "go": {component} changes, and it has no case of {component}'
+                )
 
 
 def stacks(
@@ -22,7 +86,7 @@ def stacks(
     baseline, candidate = named
     if not candidate and settings[0] == settings[1]:
         raise BadInput("name what changes, with --candidate or --candidate-settings")
-    before, after = (Request.read(target, baseline, each) for each in settings)
+    before, after = (Request.read(target, baseline, file) for file in settings)
     if not before.stack.named:
         raise BadInput("give --baseline, or --settings with a `site` or with `values_files`")
     inherited = _entries(after.stack if after.stack.named else before.stack)
@@ -33,25 +97,25 @@ def stacks(
 
 
 def _entries(stack: Stack) -> dict[str, str]:
-    """As `--stack` takes them. Kubernetes is in every stack, and must be judged only where it was named."""
+    """Returns the entries of `--stack`. Kubernetes is in every stack, but is listed only if the user named it."""
     entries = {name: f"{name}={version}" if version else name for name, version in stack.versions.items()}
     return {name: entry for name, entry in entries.items() if entry != STOCK} or entries
 
 
 def site_differences(before: Request, after: Request) -> list[str]:
-    return between(_flat(before), _flat(after))
+    return changed_values(_flat(before), _flat(after))
 
 
 def _flat(request: Request) -> dict[str, str]:
-    """A queue's fields are all known. A job of any kind may have any field, and most of them could hold a secret."""
+    """Flattens the site to dotted keys. A queue's fields are all known, but most fields of a job may hold a secret."""
     found = dict(flattened(request.settings.pool.model_dump(include={"nodes"}, exclude_defaults=True), "pool"))
     for name, site in request.sites.items():
         component = adapters()[name]
         assert issubclass(component, Sites)
-        for each in (*site.objects, *(manifest for job in site.jobs for manifest in job.manifests)):
-            is_typed = each.group in component.site_groups or each.kind in _KINDS_WITHOUT_SECRETS
-            shown = Disclosure(adapters(), public_annotations(), is_typed).masked(each.obj)
-            title = str(each).removeprefix(f"{each.place}: ")
+        for manifest in (*site.objects, *(part for job in site.jobs for part in job.manifests)):
+            is_typed = manifest.group in component.site_groups or manifest.kind in _KINDS_WITHOUT_SECRETS
+            shown = Disclosure(adapters(), public_annotations(), is_typed).masked(manifest.obj)
+            title = str(manifest).removeprefix(f"{manifest.place}: ")
             found |= {
                 f"{title} {key}": value
                 for key, value in flattened(shown)

@@ -1,16 +1,17 @@
-"""What changed between two runs. No I/O."""
+"""What changed between two runs: their cases and their configurations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from gpu_conformance.model.results import Case, Level, Run
+from gpu_conformance.model.results import Case, Configuration, Level, Run
 from gpu_conformance.model.verdict import Item, Verdict, decide
 from gpu_conformance.profiles import SITE
-from gpu_conformance.report import differences, measurements
+from gpu_conformance.report import measurements
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import cause_of, first_line, plural
+from gpu_conformance.text import HIDDEN, is_secret_name
 
 Kind = Literal["regressed", "fixed", "still_failing", "no_longer_run", "new"]
 KINDS: tuple[Kind, ...] = ("regressed", "fixed", "still_failing", "no_longer_run", "new")
@@ -26,7 +27,7 @@ class Change:
     old: Case | None
     new: Case | None
     is_withdrawn: bool = False
-    """The user has taken its job or queue out of a site, all of whose other cases ran."""
+    """The user removed the case's job or queue from the site, and all other cases of the site ran."""
 
     @property
     def level(self) -> Level:
@@ -34,7 +35,7 @@ class Change:
 
     @property
     def blocks(self) -> bool:
-        """A known defect excuses nothing here: it is still worse than before. Only a waiver does."""
+        """Whether the change fails the comparison. A waiver prevents that, but a known defect does not."""
         if self.is_withdrawn or (self.new and self.new.is_waived):
             return False
         is_new_failure = self.kind == "new" and self.case.status == "failed"
@@ -53,13 +54,13 @@ class Change:
         return " -> ".join(side.status if side else "absent" for side in (self.old, self.new))
 
     @property
-    def told_by(self) -> Case | None:
+    def explained_by(self) -> Case | None:
         """The side whose message explains the change."""
         return self.old if self.kind == "fixed" else self.new
 
     @property
     def note(self) -> str:
-        case = self.told_by
+        case = self.explained_by
         if case is None:
             return "not in the new report"
         prefix = "was: " if self.kind == "fixed" and case.message else ""
@@ -73,7 +74,7 @@ class Comparison:
     old: Run
     new: Run
     changes: tuple[Change, ...]
-    """One for every case of either run, ordered by check and component."""
+    """A change for every case of either run, ordered by check and component."""
     warnings: tuple[str, ...]
     set_up: tuple[str, ...] = ()
     """How the values, and in a qualification the site's files, differ."""
@@ -90,16 +91,16 @@ class Comparison:
         return decide((), self.evidence())
 
     def evidence(self) -> Iterator[Item]:
-        """That the new run is no worse. It must be complete, but it may fail what the old one failed too."""
+        """The new run must be complete and no worse. It may fail the cases that the old run failed too."""
         yield from (change.evidence for change in self.changes)
-        told = {change.case.name for change in self.blockers}
+        listed = {change.case.name for change in self.blockers}
         unknown_before = {item.subject for item in verdict_of(self.old).not_shown}
         for item in verdict_of(self.new).not_shown:
-            if item.subject not in told:
+            if item.subject not in listed:
                 yield replace(item, reason=f"was not shown in the new run: {first_line(item.reason)}")
-        for case in [change.case for change in self.of("new") if change.case.name in unknown_before - told]:
+        for case in [change.case for change in self.of("new") if change.case.name in unknown_before - listed]:
             if case.status == "failed" and not case.is_waived:
-                yield Item(case.name, "not shown", "fails, and the old run did not show whether it failed before")
+                yield Item(case.name, "not shown", "fails, and the old run has no result for it")
 
     @property
     def plots(self) -> list[measurements.Plot]:
@@ -110,18 +111,17 @@ def compare(old: Run, new: Run) -> Comparison:
     before, after = _index(old), _index(new)
     with_site = {case.component for case in new.cases if case.profile == SITE}
     whole_sites = {name for name in with_site if not new.unrun_by_profile.get(name, {}).get(SITE)}
-
-    def change(case: Case, was: Case | None, now: Case | None) -> Change:
-        return Change(
-            _kind(was, now), case, was, now, not now and case.profile == SITE and case.component in whole_sites
-        )
-
-    changes = tuple(change(case, before.get(key), after.get(key)) for key, case in sorted((before | after).items()))
-    return Comparison(old, new, changes, tuple(_warnings(old, new, changes)), tuple(differences.of_settings(old, new)))
+    changes = []
+    for key, case in sorted((before | after).items()):
+        was, now = before.get(key), after.get(key)
+        is_withdrawn = not now and case.profile == SITE and case.component in whole_sites
+        changes.append(Change(_kind(was, now), case, was, now, is_withdrawn))
+    warnings, set_up = _warnings(old, new, changes), changed_settings(old, new)
+    return Comparison(old, new, tuple(changes), tuple(warnings), tuple(set_up))
 
 
 def _index(run: Run) -> dict[tuple[str, str, str], Case]:
-    """Where a case ran more than once, its worst result stands."""
+    """Keeps the worst result of a case that ran more than once."""
     cases = sorted(run.cases, key=lambda case: case.severity)
     return {(case.id, case.component, case.suffix): case for case in cases}
 
@@ -143,8 +143,8 @@ def _kind(old: Case | None, new: Case | None) -> Kind | None:
     return None
 
 
-def _warnings(old: Run, new: Run, changes: tuple[Change, ...]) -> list[str]:
-    warnings = [f"the new run has lost the feature {each}" for each in differences.lost_features(old, new)]
+def _warnings(old: Run, new: Run, changes: list[Change]) -> list[str]:
+    warnings = [f"the new run has lost the feature {feature}" for feature in lost_features(old, new)]
     if old.target != new.target:
         warnings.append(f"the runs differ in target: {old.target}, then {new.target}")
     if old.gpus != new.gpus:
@@ -159,6 +159,55 @@ def _warnings(old: Run, new: Run, changes: tuple[Change, ...]) -> list[str]:
         if change.old and change.new and measurements.sizes_differ(change.old, change.new):
             sizes = "; then ".join(map(measurements.size, (change.old, change.new)))
             warnings.append(f"{change.case.name} was measured at different sizes: {sizes}")
-    if not any(change.old and change.old.status in ("passed", "failed") for change in changes):
+    if not any(change.old and change.old.is_judged for change in changes):
         warnings.append("no case of the old run passed or failed, so nothing can count as a regression")
     return warnings
+
+
+def changed_values(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    keys = [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
+    return [f"{key}: {_shown(old, key)} -> {_shown(new, key)}" for key in keys]
+
+
+def _shown(settings: Mapping[str, str], key: str) -> str:
+    """Hides values by their key, because a report from an earlier release may still contain secrets."""
+    value = settings.get(key, "unset")
+    is_secret = is_secret_name(key.removesuffix("].value")) and value not in ("unset", "true", "false", "null")
+    return HIDDEN if is_secret else value
+
+
+def untested_changes(old: Run, new: Run) -> list[str]:
+    """Returns the user's values that differ between the runs but that the suite replaced on both sides."""
+    return [
+        f"{name} {line}"
+        for name, one, other in _pairs(old, new)
+        for line in changed_values(one.replaced, other.replaced)
+    ]
+
+
+def changed_settings(old: Run, new: Run) -> list[str]:
+    return [
+        f"{name} {line}"
+        for name, one, other in _pairs(old, new)
+        for line in changed_values(one.settings, other.settings)
+    ]
+
+
+def lost_features(old: Run, new: Run) -> list[str]:
+    """Returns `COMPONENT FEATURE` for each feature that only the old run had enabled."""
+    return [
+        f"{name} {feature}"
+        for name, before, after in _pairs(old, new)
+        for feature in before.features
+        if feature not in after.features
+    ]
+
+
+def _pairs(old: Run, new: Run) -> Iterator[tuple[str, Configuration, Configuration]]:
+    """Pairs each component's configurations by name or, if each run has only one, regardless of name."""
+    for name in [name for name in old.components if name in new.components]:
+        before, after = old.components[name].configurations, new.components[name].configurations
+        if len(before) == len(after) == 1:
+            yield name, next(iter(before.values())), next(iter(after.values()))
+        else:
+            yield from ((f"{name} ({key})", before[key], after[key]) for key in before if key in after)

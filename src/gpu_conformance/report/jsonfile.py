@@ -1,4 +1,4 @@
-"""Loads a saved report as JSON, and names what is wrong with one that is not."""
+"""Loads a saved report as JSON, with size limits and a clear error for a damaged file."""
 
 import json
 from pathlib import Path
@@ -30,7 +30,7 @@ def load(path: Path) -> object:
 
 def _explain(error: json.JSONDecodeError) -> str:
     if not error.doc.lstrip().startswith("{"):
-        return "not a gpu-conformance report: it is not JSON; give the report.json of a run"
+        return "not a gpu-conformance report: it is not JSON in UTF-8; give the report.json of a run"
     rest = error.doc[error.pos :]
     ends_inside_a_token = error.msg != "Extra data" and not any(sign in rest for sign in "\n,}]")
     if ends_inside_a_token or error.msg.startswith("Unterminated string"):
