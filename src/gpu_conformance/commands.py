@@ -12,8 +12,7 @@ from typing import IO
 from gpu_conformance import scratch
 from gpu_conformance.errors import HarnessError
 
-_groups: set[int] = set()
-"""The process groups of the commands that are running, in all threads."""
+_groups: set[int] = set()  # process groups of the running commands, in all threads
 GO_TUNING = {"GOGC": "300"}
 """The environment for Go programs. With the default GOGC, garbage collection is the API server's largest CPU cost."""
 
@@ -22,11 +21,8 @@ class CommandFailed(HarnessError):
     def __init__(self, program: str, output: str) -> None:
         lines = [line for line in output.strip().splitlines() if not line.startswith("level=INFO")]
         self.output = "\n".join(lines[-12:])
+        self.last_line = self.output.rpartition("\n")[2].strip()
         super().__init__(f"{program}: {self.output}")
-
-    @property
-    def last_line(self) -> str:
-        return self.output.rpartition("\n")[2].strip()
 
 
 def run(

@@ -35,8 +35,6 @@ _DROPPED = object()
 
 @dataclass(frozen=True)
 class Private:
-    """A value that may not be shown."""
-
     path: str
     text: str
     is_named_secret: bool
@@ -62,7 +60,6 @@ class Disclosure:
         return self._rewrite(value, lambda private: private.placeholder)
 
     def pruned(self, value: Any) -> Any:
-        """Returns a copy without the private values."""
         return self._rewrite(value, lambda _: _DROPPED)
 
     def private(self, value: Any) -> list[Private]:

@@ -12,10 +12,8 @@ MANIFESTS = DATA / "manifests"
 
 
 def cache_dir() -> Path:
-    """Returns the folder for downloads and compiled programs."""
     return Path(os.environ.get("GPU_CONFORMANCE_CACHE") or platformdirs.user_cache_dir("gpu-conformance")).absolute()
 
 
 def state_dir() -> Path:
-    """Returns the folder that holds the state of running clusters."""
     return Path(os.environ.get("GPU_CONFORMANCE_STATE") or platformdirs.user_state_dir("gpu-conformance")).absolute()

@@ -26,7 +26,7 @@ _GITOPS = {
 }
 _HELM = re.compile(r"^[^#\n]*?\{\{[^}\n]{0,200}?\.(Values|Release|Chart)\.", re.M)
 _KEPT_METADATA = ("name", "namespace", "labels", "annotations")
-_ADDED_BY_THE_CLUSTER = re.compile(
+_ADDED_BY_CLUSTER = re.compile(
     r"kubectl\.kubernetes\.io/last-applied-configuration|(batch\.kubernetes\.io/)?(controller-uid|job-name|job-tracking)"
     r"|deployment\.kubernetes\.io/revision"
 )
@@ -35,10 +35,8 @@ _ADDED_BY_THE_CLUSTER = re.compile(
 @dataclass
 class SiteFiles:
     manifests: list[Manifest] = field(default_factory=list)
-    empty: list[str] = field(default_factory=list)
-    """The files that hold no object."""
-    ignored: list[str] = field(default_factory=list)
-    """The files in a folder that do not have a manifest's extension."""
+    empty: list[str] = field(default_factory=list)  # files that hold no object
+    ignored: list[str] = field(default_factory=list)  # files in a folder that lack a manifest's extension
 
 
 def read_site_files(*lists: Iterable[Path]) -> SiteFiles:
@@ -50,14 +48,12 @@ def read_site_files(*lists: Iterable[Path]) -> SiteFiles:
             if (real := Path(os.path.realpath(file))) in seen:
                 continue
             seen.add(real)
-            in_file = _read(file)
+            name, in_file = _relative(file), _read(file)
             stored += in_file
             if not in_file:
-                found.empty.append(_relative(file))
+                found.empty.append(name)
             if len(stored) > limit:
-                raise BadInput(
-                    f"{_relative(file)}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs"
-                )
+                raise BadInput(f"{name}: a site may have at most {MAX_OBJECTS} queue objects, and as many jobs")
     by_uid = {obj["metadata"].get("uid"): obj for _, obj in stored if isinstance(obj["metadata"].get("uid"), str)}
     found.manifests = [Manifest(place, as_written(obj)) for place, obj in stored if not _has_owner_in(obj, by_uid)]
     return found
@@ -72,15 +68,14 @@ def refuse_gitops_object(data: Any, place: str, instead: str) -> None:
 
 
 def _read(file: Path) -> list[tuple[str, Obj]]:
+    name = _relative(file)
     if file.name.lower() in _KUSTOMIZATIONS:
-        raise BadInput(
-            f"{_relative(file)}: the suite cannot read a kustomization yet; give the output of `kubectl kustomize`"
-        )
+        raise BadInput(f"{name}: the suite cannot read a kustomization yet; give the output of `kubectl kustomize`")
     text = read_text(file, _NOUN, MAX_MIB)
     if "{{" in text and (template := _HELM.search(text)):
-        raise BadInput(f"{_relative(file)}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
+        raise BadInput(f"{name}:{text.count(chr(10), 0, template.start()) + 1}: {IS_A_TEMPLATE}")
     documents = parse_documents(text, file, _NOUN, MAX_MIB)
-    return [found for document in documents for found in _objects(_relative(file), document, document.plain)]
+    return [found for document in documents for found in _objects(name, document, document.plain)]
 
 
 def _files(place: Path, ignored: list[str]) -> list[Path]:
@@ -168,7 +163,5 @@ def as_written(obj: dict[str, Any]) -> dict[str, Any]:
     for part in (metadata, template.get("metadata") if isinstance(template, dict) else None):
         for key in ("labels", "annotations"):
             if isinstance(part, dict) and isinstance(part.get(key), dict):
-                part[key] = {
-                    name: value for name, value in part[key].items() if not _ADDED_BY_THE_CLUSTER.fullmatch(name)
-                }
+                part[key] = {name: text for name, text in part[key].items() if not _ADDED_BY_CLUSTER.fullmatch(name)}
     return clean

@@ -10,8 +10,7 @@ from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.versions import with_v
 
-STOCK = "kubernetes"
-"""The component that every stack has."""
+STOCK = "kubernetes"  # the component that every stack has
 
 
 def _has_a_domain(resource: str) -> str:
@@ -23,8 +22,7 @@ def _has_a_domain(resource: str) -> str:
 Count = Annotated[int, Field(ge=0, le=64, strict=True)]
 Reference = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:/@-]*$")]
 VERSION_PATTERN = r"^v?\d+\.\d+\.\d+(-[0-9A-Za-z][0-9A-Za-z.-]*)?$"
-MINOR_PATTERN = r"^v?\d+\.\d+$"
-"""Kubernetes may be named without its patch level."""
+MINOR_PATTERN = r"^v?\d+\.\d+$"  # Kubernetes may be named without its patch level
 _LABEL = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _DOMAIN = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
 LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN = rf"^({_DOMAIN}/)?{_LABEL}$", rf"^({_LABEL})?$"
@@ -48,8 +46,7 @@ class ComponentSettings(Section):
     chart: str | None = None
     images: dict[str, str] = {}
     programs: str | None = None
-    values_files: list[Path] = []
-    """These files replace the suite's own Helm values."""
+    values_files: list[Path] = []  # they replace the suite's own Helm values
     values: dict[str, Any] = {}
 
 
@@ -86,7 +83,7 @@ def _valid_toleration(given: dict[str, Any]) -> dict[str, Any]:
 
 def _distinct(taints: list[Taint]) -> list[Taint]:
     if len({(taint.key, taint.effect) for taint in taints}) < len(taints):
-        raise ValueError("a key and effect may stand once")
+        raise ValueError("two taints have the same key and effect")
     return taints
 
 
@@ -123,8 +120,7 @@ class PoolSettings(Section):
     gpu_budget: Annotated[int, Field(ge=1, strict=True)] = 24
 
     def nodes_of(self, pool: str) -> list[FakeNode]:
-        """Returns a pool's nodes. `hami_nodes` applies to any component that needs its own pool."""
-        return self.nodes if pool == COMMON_POOL else self.hami_nodes
+        return self.nodes if pool == COMMON_POOL else self.hami_nodes  # for any component that needs its own pool
 
 
 class ScaleSettings(Section):
@@ -158,19 +154,15 @@ class PodSettings(Section):
 
 
 class BandwidthSettings(Section):
-    """The minimum bandwidths, in GB/s."""
-
-    node: Annotated[float, Field(gt=0, le=1e6)] | None = None
-    pair: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    node: Annotated[float, Field(gt=0, le=1e6)] | None = None  # GB/s
+    pair: Annotated[float, Field(gt=0, le=1e6)] | None = None  # GB/s
 
 
 class HardwareSettings(Section):
-    """The keys of `efa` and `min_bandwidth` are instance types."""
-
-    efa: dict[LabelValue, Count] = {}
+    efa: dict[LabelValue, Count] = {}  # by instance type
     dcgm_level: Annotated[int, Field(ge=0, le=3, strict=True)] = 0
     nccl: Annotated[bool, Field(strict=True)] = False
-    min_bandwidth: dict[LabelValue, BandwidthSettings] = {}
+    min_bandwidth: dict[LabelValue, BandwidthSettings] = {}  # by instance type
     min_coverage: Annotated[float, Field(gt=0, le=1, strict=True)] = 1
 
 
@@ -180,12 +172,9 @@ class KindSettings(Section):
 
 
 class SiteSettings(Section):
-    """`queues` and `jobs` are files or folders of manifests."""
-
     queues: list[Path] = []
     jobs: list[Path] = []
-    expect: dict[str, Literal["run", "wait", "reject"]] = {}
-    """The expected outcomes, by a job's NAME or NAMESPACE/NAME."""
+    expect: dict[str, Literal["run", "wait", "reject"]] = {}  # by a job's NAME or NAMESPACE/NAME
 
 
 class WaiverSettings(Section):
@@ -216,7 +205,6 @@ class Settings(Section):
 
     @property
     def kubernetes(self) -> str | None:
-        """The version that the user named for a local cluster."""
         version = self.component(STOCK).version
         return version and with_v(version)
 

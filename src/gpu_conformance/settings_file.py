@@ -1,38 +1,54 @@
-"""Reads the settings file. Any error in it is reported as one line with the file, the line number and the cause."""
+"""Reads `--stack` and the settings file. An error in the file is reported with its line number and cause."""
 
 import os
 import re
 import reprlib
 import typing
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from gpu_conformance import settings as schema
 from gpu_conformance.errors import BadInput
-from gpu_conformance.settings import (
-    LABEL_KEY_PATTERN,
-    LABEL_VALUE_PATTERN,
-    QUANTITY_PATTERN,
-    STOCK,
-    VERSION_PATTERN,
-    ComponentSettings,
-    Section,
-    Settings,
-    Toleration,
-)
+from gpu_conformance.settings import MINOR_PATTERN, STOCK, VERSION_PATTERN, ComponentSettings, Settings
 from gpu_conformance.text import nearest
+from gpu_conformance.versions import with_v
 from gpu_conformance.yaml_file import Location, read_documents
 
 MAX_BYTES = 1 << 20
 
 
+@dataclass(frozen=True)
+class Stack:
+    versions: dict[str, str | None]
+    """The components in the order of installation, each with the version that the user named, if any."""
+    named: bool
+
+
+def parse_stack(text: str | None, components: Collection[str]) -> Stack:
+    if text is None:
+        return Stack(dict.fromkeys(components), named=False)
+    versions: dict[str, str | None] = {}
+    for entry in filter(None, map(str.strip, text.split(","))):
+        name, equals, version = map(str.strip, entry.partition("="))
+        if name not in components:
+            raise BadInput(f"--stack: unknown component {name!r}; {nearest(name.lower(), components)}")
+        if name in versions:
+            raise BadInput(f"--stack: {name} is named twice")
+        is_minor = name == STOCK and re.fullmatch(MINOR_PATTERN, version)
+        if equals and not is_minor and not re.fullmatch(VERSION_PATTERN, version):
+            raise BadInput(f"--stack: {version!r} is not a version of {name}; write it like {name}=v1.2.3")
+        versions[name] = with_v(version) if equals else None
+    if not versions:
+        raise BadInput(f"--stack names no component; choose from {', '.join(components)}")
+    return Stack({name: versions.get(name) for name in components if name in {*versions, STOCK}}, named=True)
+
+
 def read_settings(path: Path | None, components: Collection[str]) -> Settings:
-    if path is None:
-        return Settings()
-    documents = read_documents(path, "a settings file", MAX_BYTES >> 20)
-    if not documents:
+    if path is None or not (documents := read_documents(path, "a settings file", MAX_BYTES >> 20)):
         return Settings()
     if len(documents) > 1:
         raise BadInput(f"{path}:{documents[1].line() - 1}: broken YAML: a settings file has only one document")
@@ -41,7 +57,7 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
         settings = Settings.model_validate(_without_empty_sections(document.data))
     except ValidationError as error:
         first = error.errors()[0]
-        raise BadInput(f"{path}:{document.line(first['loc'])}: {_explain(first)}") from None
+        raise BadInput(f"{path}:{document.line(first['loc'])}: {_reworded(first)}") from None
     for name, given in settings.components.items():
         if cause := _component_error(name, given, components):
             raise BadInput(f"{path}:{document.line(('components', name))}: {cause}")
@@ -54,8 +70,7 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
     return settings.model_copy(update={"components": anchored, "mirror": mirror, "images": images, "site": site})
 
 
-def _explain(error: Mapping[str, Any]) -> str:
-    """Rewords one of pydantic's validation errors for the author of the file."""
+def _reworded(error: Mapping[str, Any]) -> str:
     where, value, pattern = error["loc"], reprlib.repr(error["input"]), error.get("ctx", {}).get("pattern", "")
     key = " ".join(".".join(map(str, where)).split()) or "the settings"
     match error["type"]:
@@ -70,11 +85,11 @@ def _explain(error: Mapping[str, Any]) -> str:
         case "literal_error":
             choices = filter(None, re.findall(r"'(.*?)'", error["ctx"]["expected"]))
             return f"{key}: unknown value {value}; {nearest(str(error['input']), choices)}"
-        case "string_pattern_mismatch" if pattern == QUANTITY_PATTERN:
+        case "string_pattern_mismatch" if pattern == schema.QUANTITY_PATTERN:
             return f"{key}: {value} is not an amount such as 96, 500m or 512Gi"
         case "string_pattern_mismatch" | "string_type" if where[-1] == "version":
             return f"{key}: {value} is not a version; write it like v1.2.3"
-        case "string_pattern_mismatch" if pattern.endswith((LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN)):
+        case "string_pattern_mismatch" if pattern.endswith((schema.LABEL_KEY_PATTERN, schema.LABEL_VALUE_PATTERN)):
             return f"{key}: {value} does not have the form of a Kubernetes label"
         case "string_pattern_mismatch":
             return f"{key}: {value} is not the name of a registry or an image"
@@ -104,10 +119,10 @@ def _without_empty_sections(data: Any, depth: int = 3) -> Any:
 
 def _keys_at(where: Location) -> list[str]:
     if "tolerations" in where:
-        return list(Toleration.model_fields)
+        return list(schema.Toleration.model_fields)
     model: Any = Settings
     for part in where:
-        is_section = isinstance(model, type) and issubclass(model, Section)
+        is_section = isinstance(model, type) and issubclass(model, schema.Section)
         model = model.model_fields[part].annotation if is_section else typing.get_args(model)[-1]
     return list(model.model_fields)
 
@@ -116,14 +131,13 @@ def _with_absolute_paths(given: ComponentSettings, file: Path) -> ComponentSetti
     def path(text: str) -> str:
         return str(_relative_to(file, text))
 
-    return given.model_copy(
-        update={
-            "chart": given.chart and (given.chart if "://" in given.chart else path(given.chart)),
-            "values_files": [_relative_to(file, values) for values in given.values_files],
-            "programs": given.programs and path(given.programs),
-            "images": {key: path(text) if is_archive(text) else text for key, text in given.images.items()},
-        }
-    )
+    paths = {
+        "chart": given.chart and (given.chart if "://" in given.chart else path(given.chart)),
+        "values_files": [_relative_to(file, values) for values in given.values_files],
+        "programs": given.programs and path(given.programs),
+        "images": {key: path(text) if is_archive(text) else text for key, text in given.images.items()},
+    }
+    return given.model_copy(update=paths)
 
 
 def is_archive(image: str) -> bool:

@@ -16,6 +16,7 @@ _SECRET_NAME = (
     r"(?:passw(?:or)?d|passphrase|(?<![a-z])pass|token|secret|credentials?"
     r"|(?:api|access|private|secret|licen[sc]e)[_.-]?key)"
 )
+_ASSIGNED_NAME = r"(?:passw(?:or)?d|_pass|token|(?:api|access|secret)[_-]?key|client_?secret)"
 _QUOTE = r"""\\?["']"""
 _PAIR_NAME = rf"\bname(?:{_QUOTE})?\s*[:=]\s*(?:{_QUOTE})?[\w.-]{{0,80}}(?:{_SECRET_NAME}|_KEY)(?:{_QUOTE})?"
 _PAIR_VALUE = rf"\bvalue(?:{_QUOTE})?\s*[:=]\s*"
@@ -27,17 +28,9 @@ _SECRETS = [
     (re.compile(r"(://)[^/\s:@]+:[^/\s@]+@"), rf"\1{HIDDEN}@"),
     # As in a container's `env`, in YAML, JSON, Python or Go, and in either order.
     (re.compile(rf"(?i)({_PAIR_NAME}[\s,]+(?:{_QUOTE})?{_PAIR_VALUE}){_SCALAR}"), rf"\1{HIDDEN}"),
-    (
-        re.compile(rf"(?i)({_PAIR_VALUE}){_SCALAR}(?=[\s,]+(?:{_QUOTE})?{_PAIR_NAME}(?![\w.-]))"),
-        rf"\1{HIDDEN}",
-    ),
+    (re.compile(rf"(?i)({_PAIR_VALUE}){_SCALAR}(?=[\s,]+(?:{_QUOTE})?{_PAIR_NAME}(?![\w.-]))"), rf"\1{HIDDEN}"),
     (re.compile(rf"(?i)((?<![\w-])--[\w-]{{0,80}}?{_SECRET_NAME}[ =])(?!-)[^\s\"',\]]{{6,}}"), rf"\1{HIDDEN}"),
-    (
-        re.compile(
-            r"""(?i)((?:passw(?:or)?d|_pass|token|(?:api|access|secret)[_-]?key|client_?secret)\\?["']?\s*[=:]\s*\\?["']?)[^\s"',]{6,}"""
-        ),
-        rf"\1{HIDDEN}",
-    ),
+    (re.compile(rf"""(?i)({_ASSIGNED_NAME}\\?["']?\s*[=:]\s*\\?["']?)[^\s"',]{{6,}}"""), rf"\1{HIDDEN}"),
 ]
 _known_secrets: set[str] = set()
 """The secrets found in the user's values. `hide_everywhere` adds to the set, and nothing removes from it.

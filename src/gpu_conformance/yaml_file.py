@@ -14,11 +14,9 @@ from gpu_conformance.text import decode, read_at_most
 
 MAX_DEPTH = 40
 MAX_VALUES_PER_MIB = 100_000
-MAX_EXPANSION = 4
-"""With its aliases expanded, a file may be this many times its size limit."""
+MAX_EXPANSION = 4  # how many times its size limit a file may be, with its aliases expanded
 _INVISIBLE = {"\t": "indent with spaces, not tabs", "\xa0": "this line or the one before has a no-break space"}
-_HELM_HEADING = re.compile(r"\A(\s*)(?:USER-SUPPLIED|COMPUTED) VALUES:")
-"""The first line that `helm get values` prints."""
+_HELM_HEADING = re.compile(r"\A(\s*)(?:USER-SUPPLIED|COMPUTED) VALUES:")  # from `helm get values`
 IS_A_TEMPLATE = "this is a Helm template; give the output of `helm template`"
 
 Location = Sequence[str | int]

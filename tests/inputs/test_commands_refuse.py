@@ -53,7 +53,7 @@ def test_up_does_not_overwrite_a_file_of_the_user(user):
         ("pool: {tolerations: [{key: a, tolerationSeconds: 5}]}", "needs `effect: NoExecute`"),
         ("pool: {tolerations: [{key: a team}]}", "'a team' does not have the form of a Kubernetes label"),
         ("pool: {nodes: [{taints: [{key: a, value: 'b=c', effect: NoSchedule}]}]}", "taints.0.value: 'b=c' does not"),
-        ("pool: {nodes: [{taints: [&a {key: a, effect: NoSchedule}, *a]}]}", "a key and effect may stand once"),
+        ("pool: {nodes: [{taints: [&a {key: a, effect: NoSchedule}, *a]}]}", "two taints have the same key and effect"),
         ("pool: {nodes: [{memory: 2 TB}]}", "'2 TB' is not an amount"),
         ("pool: {nodes: [{labels: {kubernetes.io/hostname: a}}]}", "the suite sets the label"),
         ("site: {queues: queues.yaml}", "site.queues: expected a list"),

@@ -7,7 +7,7 @@ import pytest
 from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
-from gpu_conformance.stack import parse_stack
+from gpu_conformance.settings_file import parse_stack
 from gpu_conformance.targets.kind.target import KindTarget
 
 

@@ -15,8 +15,7 @@ DEVICE_CLASS = define(_API, "DeviceClass", "deviceclasses", namespaced=False)
 RESOURCE_SLICE = define(_API, "ResourceSlice", "resourceslices", namespaced=False)
 RESOURCE_CLAIM = define(_API, "ResourceClaim", "resourceclaims")
 CLAIM_TEMPLATE = define(_API, "ResourceClaimTemplate", "resourceclaimtemplates")
-DRIVER = "gpu.nvidia.com"
-"""The name of the driver, and of the DeviceClass for whole cards."""
+DRIVER = "gpu.nvidia.com"  # also the DeviceClass for whole cards
 GPUS = "gpu-conformance.io/claimed-gpus"
 """The annotation with a test pod's share of the devices in its claims, which its spec does not show."""
 _IS_A_CARD = f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == 'gpu'"
@@ -28,8 +27,7 @@ def _node_of_slice(resource_slice: Obj) -> str:
 
 
 def _cards_in(resource_slice: Obj) -> list[Obj]:
-    spec = resource_slice["spec"]
-    devices = (spec.get("devices") or ()) if spec["driver"] == DRIVER else ()
+    devices = objects.maps(resource_slice, "spec", "devices") if resource_slice["spec"]["driver"] == DRIVER else []
     return [device for device in devices if objects.text(device, "attributes", "type", "string") == "gpu"]
 
 
@@ -48,7 +46,6 @@ def allocated(claim: Obj) -> list[Obj]:
 
 
 def consumers(claim: Obj) -> list[str]:
-    """Returns the uids of the pods that the claim is reserved for."""
     return [consumer["uid"] for consumer in objects.dig(claim, "status", "reservedFor", default=())]
 
 

@@ -5,16 +5,10 @@ _G7_SIZES = {"2xlarge": 1, "4xlarge": 1, "8xlarge": 1, "12xlarge": 2, "24xlarge"
 _FAMILIES = {
     "p2": {"xlarge": 1, "8xlarge": 8, "16xlarge": 16},
     "p3": {"2xlarge": 1, "8xlarge": 4, "16xlarge": 8},
-    "p3dn": {"24xlarge": 8},
-    "p4d": {"24xlarge": 8},
-    "p4de": {"24xlarge": 8},
+    **{family: {"24xlarge": 8} for family in ("p3dn", "p4d", "p4de")},
     "p5": {"4xlarge": 1, "48xlarge": 8},
-    "p5e": {"48xlarge": 8},
-    "p5en": {"48xlarge": 8},
-    "p6-b200": {"48xlarge": 8},
-    "p6-b300": {"48xlarge": 8},
-    "p6e-gb200": {"36xlarge": 4},
-    "p6e-gb300": {"36xlarge": 4},
+    **{family: {"48xlarge": 8} for family in ("p5e", "p5en", "p6-b200", "p6-b300")},
+    **{family: {"36xlarge": 4} for family in ("p6e-gb200", "p6e-gb300")},
     "g3": {"4xlarge": 1, "8xlarge": 2, "16xlarge": 4},
     "g3s": {"xlarge": 1},
     "g4dn": _G_SIZES | {"metal": 8},
@@ -41,6 +35,5 @@ NVLINKS = {"p4d.24xlarge": 12, "p4de.24xlarge": 12, "p5.48xlarge": 18, "p5e.48xl
 
 
 def gpus_of(instance_type: str) -> int | None:
-    """Returns None for an instance type that has no GPUs or is not listed."""
     family, _, size = instance_type.partition(".")
     return _FAMILIES.get(family, {}).get(size)

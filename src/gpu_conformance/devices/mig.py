@@ -8,18 +8,15 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.text import nearest
 
 STRATEGY_LABEL = "nvidia.com/mig.strategy"
-USUAL = "1g.10gb"
-"""The profile for a check that names none. Every model has it."""
+USUAL = "1g.10gb"  # the default profile, which every model has
 COMPUTE_SLICES = 7
 
 
 @dataclass(frozen=True)
 class Profile:
     name: str
-    memory: int
-    """The memory in MiB."""
-    size: int
-    """How many of the card's eight memory slices it covers."""
+    memory: int  # MiB
+    size: int  # out of the card's eight memory slices
     starts: tuple[int, ...]
 
     @property
@@ -37,7 +34,6 @@ GEOMETRIES = {
     "a100": _geometry("1g.5gb 1g.10gb 2g.10gb 3g.20gb 4g.20gb 7g.40gb", (4864, 9856, 9856, 19968, 19968, 40192)),
     "h100": _geometry("1g.10gb 1g.20gb 2g.20gb 3g.40gb 4g.40gb 7g.80gb", (9856, 19968, 19968, 40192, 40192, 80384)),
 }
-"""The MIG profiles of each GPU model, by the model's name in the settings."""
 PROFILES = sorted({name for geometry in GEOMETRIES.values() for name in geometry})
 
 

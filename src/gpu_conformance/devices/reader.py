@@ -1,4 +1,4 @@
-"""Reads pods and nodes under every known scheme. What none of them knows is an error, never zero."""
+"""Reads pods and nodes under every known device scheme. An unknown device is an error, and never counts as zero."""
 
 import re
 from collections.abc import Collection
@@ -24,11 +24,11 @@ class UnknownDevice(HarnessError):
 
 class Devices:
     def __init__(self, schemes: Collection[Scheme] = ()) -> None:
-        """Whole cards come last: where two schemes read one resource, the first that knows a pod answers."""
-        self._special = [each for each in dict.fromkeys([*schemes, DRA]) if not isinstance(each, WholeCards)]
-        self._counted: dict[str, Scheme] = {}
-        self._known = {name for each in self._special for name in (each.resource, *each.more_resources)}
+        """Whole cards are tried last. If two schemes use one resource, the first that recognizes a pod counts it."""
         self._schemes = tuple(schemes)
+        self._special = [scheme for scheme in dict.fromkeys([*schemes, DRA]) if not isinstance(scheme, WholeCards)]
+        self._counted: dict[str, Scheme] = {}
+        self._known = {name for scheme in self._special for name in (scheme.resource, *scheme.more_resources)}
         for scheme in [*REQUESTABLE.values(), *schemes]:
             if isinstance(scheme, WholeCards):
                 self._counted.setdefault(scheme.resource, scheme)
@@ -39,12 +39,12 @@ class Devices:
         return self if scheme.resource in self._known else Devices([*self._schemes, scheme])
 
     def offer(self, node: Obj) -> Offer:
-        """A node that names its cards advertises a multiple of them, so the names count."""
-        offers = [each.offer(node) for each in (*self._special, *self._counted.values())]
+        """Prefers a node's list of cards, because a node that has one advertises a multiple of its cards."""
+        offers = [scheme.offer(node) for scheme in (*self._special, *self._counted.values())]
         return max(offers, key=lambda offer: (offer.cards is not None, offer.gpus, offer.memory))
 
     def unknown(self, pod: Obj) -> list[str]:
-        """What the pod asks for that looks like an accelerator, and that no scheme knows."""
+        """Returns the pod's requests that look like accelerators, and that no scheme knows."""
         names = sorted(filter(_ACCELERATOR.search, objects.resources_of(pod) - self._known))
         claims = [A_CLAIM] if objects.dig(pod, "spec", "resourceClaims") and not DRA.holding(pod, None) else []
         return [name for name in names if objects.pod_request(pod, name)] + claims
@@ -66,7 +66,7 @@ class Devices:
         return sum(holding.gpus for holding in self.holdings(pod, node))
 
     def uses_gpus(self, pod: Obj) -> bool:
-        """It is on a node and has a device there, known or not."""
-        return objects.occupies_node(pod) and bool(
-            self.unknown(pod) or any(not each.is_placeholder for each in self.known_holdings(pod))
-        )
+        """Whether the pod is on a node and has a device there, known or not."""
+        if not objects.occupies_node(pod):
+            return False
+        return bool(self.unknown(pod)) or any(not holding.is_placeholder for holding in self.known_holdings(pod))

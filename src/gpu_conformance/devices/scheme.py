@@ -18,11 +18,9 @@ def cards_by_container(work: Work) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Amount:
-    """An amount of one card: memory in MiB, cores in percent, and the number of containers that use it."""
-
-    memory: float = 0
-    cores: float = 0
-    sharers: float = 0
+    memory: float = 0  # MiB of one card
+    cores: float = 0  # percent
+    sharers: float = 0  # containers
 
     def __add__(self, other: "Amount") -> "Amount":
         return Amount(self.memory + other.memory, self.cores + other.cores, self.sharers + other.sharers)
@@ -41,10 +39,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Offer:
-    gpus: int = 0
-    """The number of healthy cards."""
-    memory: int = 0
-    """The memory of the smallest card in MiB, if the node reports it."""
+    gpus: int = 0  # only healthy ones
+    memory: int = 0  # MiB on the smallest card, if the node reports it
     cards: tuple[Card, ...] | None = None
     """The individual cards, if the node lists them. It is empty if that list cannot be parsed."""
 
@@ -64,17 +60,11 @@ class Share:
 
 @dataclass(frozen=True)
 class Holding:
-    """What a pod holds once it is bound."""
-
     resource: str
-    count: float
-    """The amount of the resource, as the kubelet counts it."""
-    gpus: float
-    """The number of cards, as a queue counts it."""
-    shares: Mapping[str, Share] = field(default_factory=dict)
-    """The pod's share of each card, by the card's UUID."""
-    nodes_named: Mapping[str, str] = field(default_factory=dict)
-    """The pod's annotations that name a node."""
+    count: float  # as the kubelet counts the resource
+    gpus: float  # as a queue counts cards
+    shares: Mapping[str, Share] = field(default_factory=dict)  # by the card's UUID
+    nodes_named: Mapping[str, str] = field(default_factory=dict)  # by the annotation that names the node
     is_placeholder: bool = False
     """Whether the pod only reserves a card for other pods, which are counted separately."""
     is_estimate: bool = False
@@ -102,7 +92,6 @@ class Holding:
 class Scheme(abc.ABC):
     name: str
     resource: str
-    """The extended resource that counts cards."""
     more_resources: tuple[str, ...] = ()
     """The extended resources that request a part of each card."""
     fake_plugin: str = ""
@@ -111,8 +100,7 @@ class Scheme(abc.ABC):
     """How that plugin must divide or name the cards: a value of `Hardware.layout`."""
     profile: str = ""
     """The conformance profile that the scheme's cases count towards, if not their check's own."""
-    most: float = math.inf
-    """The maximum number of devices that one container can have."""
+    most: float = math.inf  # devices for one container
     has_fractions: bool = False
     """Whether asking for a fraction of a card differs from asking for its memory."""
 

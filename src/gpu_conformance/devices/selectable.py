@@ -2,21 +2,10 @@
 
 from collections.abc import Iterable
 
-from gpu_conformance.devices import mig
+from gpu_conformance.devices import mig, whole
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.devices.whole import (
-    AMD,
-    COUNT_LABEL,
-    NVIDIA,
-    OTHER_VENDORS,
-    PRODUCT_LABEL,
-    REPLICAS_LABEL,
-    SHARING_LABEL,
-    WHOLE,
-    WholeCards,
-    installed_cards,
-)
+from gpu_conformance.devices.whole import AMD, COUNT_LABEL, NVIDIA, REPLICAS_LABEL, WHOLE, WholeCards
 from gpu_conformance.errors import BadInput
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
@@ -37,12 +26,11 @@ REQUESTABLE = SELECTABLE | {
 }
 """The schemes that `Work.devices` can name: the selectable ones, and one for each MIG profile."""
 RESOURCES = frozenset(scheme.resource for scheme in REQUESTABLE.values())
-NAMED = "named"
-"""The layout of whole cards under a resource name from the settings."""
+NAMED = "named"  # the layout of whole cards under a resource name from the settings
 
 
 def named(name: str, resource: str) -> Scheme:
-    return WholeCards(name, resource, layout=NAMED, profile=OTHER_VENDORS)
+    return WholeCards(name, resource, layout=NAMED, profile=whole.OTHER_VENDORS)
 
 
 def find(name: str, among: dict[str, Scheme], asker: str) -> Scheme:
@@ -55,9 +43,9 @@ def scheme_of(node: Obj, among: Iterable[Scheme] = REQUESTABLE.values()) -> Sche
     """Infers the scheme from labels and resources, so never DRA. `nvidia.com/gpu` wins, then the most numerous."""
     labels = objects.labels(node)
     if objects.allocatable(node, NVIDIA):
-        if "-MIG-" in labels.get(PRODUCT_LABEL, ""):
+        if "-MIG-" in labels.get(whole.PRODUCT_LABEL, ""):
             return MIG_SINGLE
-        if labels.get(SHARING_LABEL) == "mps":
+        if labels.get(whole.SHARING_LABEL) == "mps":
             return MPS
         return WHOLE if labels.get(REPLICAS_LABEL, "1") in ("0", "1") else TIME_SLICED
     offered = [scheme for scheme in among if scheme.offer(node).gpus]
@@ -68,7 +56,7 @@ def offered_and_described(cache: Cache, node: Obj, resource: str) -> tuple[int, 
     """Returns how many devices the node offers, and the most that its capacity or labels say that it has."""
     if resource == DRA.resource:
         offered = DRA.offer_in(cache, node).gpus
-        return offered, max(offered, installed_cards(node, WHOLE))
+        return offered, max(offered, whole.installed_cards(node, WHOLE))
     labels, is_sliced = objects.labels(node), resource in (NVIDIA, SHARED)
     count = labels.get(COUNT_LABEL if is_sliced else f"{resource}.count", "")
     replicas = labels.get(REPLICAS_LABEL, "1") if is_sliced else "1"

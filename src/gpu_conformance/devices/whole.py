@@ -7,14 +7,12 @@ from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme, cards_by_container
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import INSTANCE_TYPE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
 from gpu_conformance.model.work import Work
 
 NVIDIA = "nvidia.com/gpu"
-COUNT_LABEL, MEMORY_LABEL, PRODUCT_LABEL, PRESENT_LABEL = (
-    f"{NVIDIA}.{key}" for key in ("count", "memory", "product", "present")
-)
+COUNT_LABEL, MEMORY_LABEL = f"{NVIDIA}.count", f"{NVIDIA}.memory"
+PRODUCT_LABEL, PRESENT_LABEL = f"{NVIDIA}.product", f"{NVIDIA}.present"
 DRIVER_LABEL = "nvidia.com/cuda.driver-version.full"
 REPLICAS_LABEL, MIG_CONFIG_LABEL = _SPLIT_LABELS = (f"{NVIDIA}.replicas", "nvidia.com/mig.config")
 SHARING_LABEL = f"{NVIDIA}.sharing-strategy"

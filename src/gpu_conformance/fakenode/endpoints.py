@@ -14,11 +14,10 @@ EXPORTER_FILE = Path("/var/lib/kubelet/pod-resources/.hardware.json")
 
 
 def metrics(hardware: Hardware) -> str:
-    series = "".join(
-        f'DCGM_FI_DEV_GPU_UTIL{{gpu="{index}",UUID="{card.uuid}",modelName="{hardware.product}"}} 0\n'
-        for index, card in enumerate(hardware.cards)
-    )
-    return f"# TYPE DCGM_FI_DEV_GPU_UTIL gauge\n{series}"
+    text = "# TYPE DCGM_FI_DEV_GPU_UTIL gauge\n"
+    for index, card in enumerate(hardware.cards):
+        text += f'DCGM_FI_DEV_GPU_UTIL{{gpu="{index}",UUID="{card.uuid}",modelName="{hardware.product}"}} 0\n'
+    return text
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -11,7 +11,6 @@ from gpu_conformance.kube.kinds import Obj
 
 HARDWARE = "gpu-conformance.io/hardware"
 POOL = "gpu-conformance.io/pool"
-"""The label that names a fake node's pool."""
 ADDED_TAINT = "gpu-conformance.io/added-taint"
 """The annotation that names the key of a NoSchedule taint which the settings did not ask for."""
 NODE_IMAGE = "node-image"
@@ -40,33 +39,25 @@ class Card:
     uuid: str
     bus: str
     healthy: bool = True
-    instances: tuple[str, ...] = ()
-    """The profiles of the card's MIG instances."""
+    instances: tuple[str, ...] = ()  # MIG profiles
 
 
 @dataclass(frozen=True)
 class Hardware:
     node: str
     product: str
-    memory: int
-    """The memory of each card, in MiB."""
+    memory: int  # MiB on each card
     fabric: str
-    plugin: str = NODE_IMAGE
-    """The node agent whose device plugin advertises the cards."""
+    plugin: str = NODE_IMAGE  # the node agent that advertises the cards
     cards: tuple[Card, ...] = ()
     driver: str = "580.126.20"
     failing_validation: str | None = None
     has_os_labels: bool = True
     allocation_fails: bool = False
-    """Whether device allocation fails for every pod that is bound to the node."""
-    resources: tuple[tuple[str, str], ...] = ()
-    """Overrides of a stand-in node's other resources, such as CPU and memory."""
-    layout: str = ""
-    """How the cards are advertised, if not whole as `nvidia.com/gpu`. See `layouts`."""
-    replicas: int = 1
-    """The number of time slices of each card."""
-    resource: str = ""
-    """The resource name of the cards in the layout `named`."""
+    resources: tuple[tuple[str, str], ...] = ()  # overrides of a stand-in node's CPU, memory and so on
+    layout: str = ""  # see `layouts`; empty for whole cards as `nvidia.com/gpu`
+    replicas: int = 1  # time slices of each card
+    resource: str = ""  # for the layout `named`
     splits_by_mig: bool = False
     """Whether a device plugin that shares cards does so by creating MIG instances on demand."""
     edits: tuple[tuple[str, str], ...] = ()

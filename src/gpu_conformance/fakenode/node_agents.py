@@ -12,8 +12,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import Obj
 
-Changes = Mapping[str, str | None]
-"""Labels or annotations to set. None removes a key."""
+Changes = Mapping[str, str | None]  # labels or annotations to set; None removes a key
 
 
 class AllocationFailed(Exception):
@@ -116,7 +115,7 @@ class NodeAgents:
         return self._offers(hardware) if self.plugin_of(hardware).plugin_part in ("", *parts) else {}
 
     def first_labels(self, hardware: Hardware) -> Changes:
-        return _union(agent.first_labels(hardware) for agent in self._all)
+        return {key: value for agent in self._all for key, value in agent.first_labels(hardware).items()}
 
     def files(self, hardware: Hardware) -> dict[Path, str]:
         return {path: text for agent in self._all for path, text in agent.files(hardware).items()}
@@ -129,7 +128,6 @@ class NodeAgents:
             agent.answer(api, pod, cards)
 
     def publish(self, api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
-        """Brings the node's labels, annotations and extended resources up to date."""
         labels = _differences(objects.labels(node), *(agent.labels(hardware, parts) for agent in self._all))
         wanted = [agent.annotations(node, hardware, parts) for agent in self._all]
         annotations = _differences(objects.annotations(node), *wanted)
@@ -147,10 +145,8 @@ class NodeAgents:
         amounts |= {resource: sum(health.values()) for resource, health in self._offers(hardware).items()}
         shown = {name: objects.allocatable(node, name) for name in amounts}
         stale = _differences(objects.labels(node) | objects.annotations(node), plugin.description(hardware))
-        return [
-            *(f"{name} is {shown[name]}, not {amount}" for name, amount in amounts.items() if shown[name] != amount),
-            *(f"{key} is not yet {text}" for key, text in stale.items()),
-        ]
+        lines = [f"{name} is {shown[name]}, not {amount}" for name, amount in amounts.items() if shown[name] != amount]
+        return lines + [f"{key} is not yet {text}" for key, text in stale.items()]
 
     def _offers(self, hardware: Hardware) -> dict[str, dict[str, bool]]:
         plugin = self.plugin_of(hardware)
@@ -160,9 +156,6 @@ class NodeAgents:
         return {name: amount for agent in self._all for name, amount in agent.resources(hardware).items()}
 
 
-def _union(changes: Iterable[Changes]) -> Changes:
-    return {key: value for change in changes for key, value in change.items()}
-
-
 def _differences(present: Mapping[str, str], *wanted: Changes) -> Changes:
-    return {key: value for key, value in _union(wanted).items() if present.get(key) != value}
+    union = {key: value for changes in wanted for key, value in changes.items()}
+    return {key: value for key, value in union.items() if present.get(key) != value}

@@ -3,7 +3,6 @@
 import time
 
 from gpu_conformance.devices import dra
-from gpu_conformance.devices.dra import DRA, DRIVER, RESOURCE_SLICE
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
@@ -13,7 +12,7 @@ from gpu_conformance.kube.kinds import Obj
 def devices(hardware: Hardware) -> list[Obj]:
     """Returns the devices of the node's ResourceSlice. The driver leaves out a card that has failed."""
     found = []
-    for minor, card in enumerate(hardware.cards if hardware.layout == DRA.layout else ()):
+    for minor, card in enumerate(hardware.cards if hardware.layout == dra.DRA.layout else ()):
         texts = {"type": "gpu", "uuid": card.uuid, "productName": hardware.product, "brand": "Nvidia"}
         attributes = {key: {"string": text} for key, text in texts.items()}
         attributes["resource.kubernetes.io/pciBusID"] = {"string": card.bus[4:].lower()}
@@ -53,8 +52,8 @@ class Publisher:
             return
         name = objects.name(node)
         pool = {"name": name, "generation": time.time_ns() // 10**6, "resourceSliceCount": 1}
-        spec = {"driver": DRIVER, "nodeName": name, "pool": pool, "devices": wanted}
-        manifest = RESOURCE_SLICE.new(f"{name}-{DRIVER}", spec=spec)
+        spec = {"driver": dra.DRIVER, "nodeName": name, "pool": pool, "devices": wanted}
+        manifest = dra.RESOURCE_SLICE.new(f"{name}-{dra.DRIVER}", spec=spec)
         owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": objects.uid(node), "controller": True}
         manifest["metadata"]["ownerReferences"] = [owner]
         (self._api.apply if wanted else self._api.delete)(manifest)

@@ -13,8 +13,7 @@ from gpu_conformance.fakenode.inventory import NO_FABRIC, Card, Hardware, parse
 HARDWARE_FILE = Path("/run/nvidia/validations/.hardware.json")
 """Where the agent leaves the hardware: gpu-operator's operands mount this folder."""
 CUDA = "13.0"
-Row = tuple[str, str, Any]
-"""A label of `-q`, its XML tag, and a value or further rows."""
+Row = tuple[str, str, Any]  # a label of `-q`, its XML tag, and a value or further rows
 
 
 def listing(hardware: Hardware) -> str:
@@ -22,7 +21,6 @@ def listing(hardware: Hardware) -> str:
 
 
 def links(hardware: Hardware) -> str:
-    """Returns the output of `nvidia-smi nvlink -s`."""
     count = 12 if "SXM4" in hardware.product else 0 if hardware.fabric == NO_FABRIC else 18
     rows = "".join(f"\t Link {link}: 26.562 GB/s\n" for link in range(count))
     return "".join(line + rows for line in listing(hardware).splitlines(keepends=True)) if count else ""
@@ -55,8 +53,6 @@ def table(hardware: Hardware) -> str:
 
 
 def query(hardware: Hardware) -> str:
-    """Returns the output of `nvidia-smi -q`."""
-
     def text(rows: list[Row], indent: int) -> str:
         return "".join(
             f"{' ' * indent}{label}\n{text(value, indent + 4)}"
@@ -71,8 +67,6 @@ def query(hardware: Hardware) -> str:
 
 
 def query_xml(hardware: Hardware) -> str:
-    """Returns the output of `nvidia-smi -q -x`."""
-
     def fill(parent: ElementTree.Element, rows: list[Row]) -> None:
         for _, tag, value in rows:
             child = ElementTree.SubElement(parent, tag)
@@ -120,24 +114,16 @@ def _card_rows(hardware: Hardware, card: Card) -> list[Row]:
     ]
 
 
-def visible(hardware: Hardware, devices: str) -> Hardware:
-    """Returns the hardware that a container sees, given its NVIDIA_VISIBLE_DEVICES."""
-    if devices == "all":
-        return hardware
-    return replace(hardware, cards=tuple(card for card in hardware.cards if card.uuid in devices.split(",")))
-
-
 def main(arguments: list[str]) -> int:
     formats = {"": table, "-L": listing, "-q": query, "-q -x": query_xml, "-s nvlink": links}
     render = formats.get(" ".join(sorted(arguments)))
     if render is None:
         print("This fake nvidia-smi takes no option, -L, -q, -q -x, or nvlink -s.", file=sys.stderr)
         return 2
-    hardware = None
-    if HARDWARE_FILE.exists():
-        # The driver's own container has the folder and no such variable, and sees every card.
-        devices = os.environ.get("NVIDIA_VISIBLE_DEVICES", "all")
-        hardware = visible(parse(HARDWARE_FILE.read_text()), "all" if devices == "void" else devices)
+    hardware = parse(HARDWARE_FILE.read_text()) if HARDWARE_FILE.exists() else None
+    # The driver's own container has the folder and no such variable, and sees every card.
+    if hardware and (visible := os.environ.get("NVIDIA_VISIBLE_DEVICES", "all")) not in ("all", "void"):
+        hardware = replace(hardware, cards=tuple(card for card in hardware.cards if card.uuid in visible.split(",")))
     if hardware is None or not hardware.cards:
         print("No devices were found")
         return 6

@@ -1,7 +1,7 @@
 """The job kinds that need a controller of their own. The first pod of each is its leader, head or launcher."""
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS, JobKind, job_object, leader_and_worker
+from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS, JobKind, job_object, leader_and_worker
 from gpu_conformance.kube.kinds import Obj, define
 from gpu_conformance.model.work import Submission
 
@@ -49,7 +49,7 @@ def _groups(submission: Submission, job: Obj) -> Obj:
     return {"replicas": groups}
 
 
-def _ray_cluster(submission: Submission) -> list[Obj]:
+def _ray(submission: Submission) -> list[Obj]:
     head = {"rayStartParams": {}, "template": leader_and_worker(submission)[0]}
     spec = {"headGroupSpec": head, "suspend": submission.work.suspended} | _worker_groups(submission, {"spec": {}})
     (cluster,) = job_object(RAY_CLUSTER, submission, spec)
@@ -64,7 +64,7 @@ def _worker_groups(submission: Submission, job: Obj) -> Obj:
     return {"workerGroupSpecs": [group | counts for group in groups]}
 
 
-def _mpi_job(submission: Submission) -> list[Obj]:
+def _mpi(submission: Submission) -> list[Obj]:
     work, (launcher, worker) = submission.work, leader_and_worker(submission)
     replicas = {"Launcher": {"replicas": 1, "restartPolicy": "Never", "template": launcher}}
     if _workers(submission):
@@ -76,7 +76,7 @@ def _mpi_job(submission: Submission) -> list[Obj]:
     return job_object(MPI_JOB, submission, spec)
 
 
-def _mpi_workers(submission: Submission, _: Obj) -> Obj:
+def _mpi_size(submission: Submission, _: Obj) -> Obj:
     return {"mpiReplicaSpecs": {"Worker": {"replicas": _workers(submission)}}}
 
 
@@ -86,31 +86,14 @@ def _workers(submission: Submission) -> int:
     return submission.work.pods - 1
 
 
+_LEADER, _SUSPEND = ("leader_gpus", "in_stages"), ("suspend",)
 KINDS = {
-    "jobset": JobKind(
-        _job_set, ("leader_gpus", "completions", "in_stages", "suspended"), "jobset", suspension=("suspend",)
-    ),
-    "lws": JobKind(
-        _leader_worker_set,
-        ("leader_gpus", "in_stages"),
-        "lws",
-        is_replicated=True,
-        resized=_groups,
-        updated=_group_templates,
-    ),
+    "jobset": JobKind(_job_set, (*_LEADER, "completions", "suspended"), "jobset", suspension=_SUSPEND),
+    "lws": JobKind(_leader_worker_set, _LEADER, "lws", is_replicated=True, resized=_groups, updated=_group_templates),
     "ray": JobKind(
-        _ray_cluster,
-        ("leader_gpus", "suspended"),
-        "kuberay",
-        is_replicated=True,
-        resized=_worker_groups,
-        suspension=("suspend",),
+        _ray, ("leader_gpus", "suspended"), "kuberay", is_replicated=True, resized=_worker_groups, suspension=_SUSPEND
     ),
     "mpi": JobKind(
-        _mpi_job,
-        ("leader_gpus", "in_stages", "suspended", "minimum"),
-        "mpi-operator",
-        resized=_mpi_workers,
-        suspension=("runPolicy", "suspend"),
+        _mpi, (*_LEADER, "suspended", "minimum"), "mpi-operator", resized=_mpi_size, suspension=("runPolicy", "suspend")
     ),
 }

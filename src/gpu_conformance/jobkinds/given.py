@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS
+from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS
 from gpu_conformance.kube.kinds import JOB, Obj
 from gpu_conformance.kube.objects import containers, dig
 from gpu_conformance.model.script import Script
@@ -33,7 +33,6 @@ def runnable(obj: Obj) -> Obj:
 
 
 def size(obj: Obj) -> int:
-    """Returns how many pods the job runs at once."""
     spec = obj["spec"]
     if "tasks" in spec:
         return sum(int(task.get("replicas") or 0) for task in spec["tasks"])

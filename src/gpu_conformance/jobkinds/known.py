@@ -2,7 +2,7 @@
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.jobkinds import builtin, controlled
-from gpu_conformance.jobkinds.kind import JobKind
+from gpu_conformance.jobkinds.builtin import JobKind
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.text import nearest

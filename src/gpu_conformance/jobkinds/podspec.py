@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS
+from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import HOSTNAME, Obj
 from gpu_conformance.kube.scope import PULL_SECRET
 from gpu_conformance.model.script import EXIT_CODE, EXIT_FILE, Script
 from gpu_conformance.model.work import WORK, Work
@@ -17,10 +16,7 @@ POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"ty
 
 
 def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str]) -> Obj:
-    """Returns a template that meets the restricted Pod Security Standard.
-
-    It is pinned to the pool's nodes, so that no autoscaler adds a node for it.
-    """
+    """The template meets the restricted Pod Security Standard, and is pinned so that no autoscaler adds a node."""
     script, options = Script(work.exit_code, work.stays_terminating), cluster.pod_options
     folder, _, file = EXIT_FILE.rpartition("/")
 
@@ -69,7 +65,5 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
         spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
     if not kind_of(work).is_replicated:
         spec |= {"restartPolicy": "Never", "activeDeadlineSeconds": LIFETIME_SECONDS}
-    return {
-        "metadata": {"labels": dict(labels), "annotations": script.annotation() | dict(work.annotations)},
-        "spec": spec,
-    }
+    annotations = script.annotation() | dict(work.annotations)
+    return {"metadata": {"labels": dict(labels), "annotations": annotations}, "spec": spec}

@@ -4,28 +4,29 @@ import contextlib
 import copy
 import json
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, cast
 from urllib.parse import urlencode
 
 import tenacity
 import urllib3
+from urllib3 import Timeout
 
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import POD, Kind, Obj, kind_of
 
+_JSON = "application/json"
 PAGE_SIZE = 500
 REQUEST_SECONDS = 40.0
 STARTING_SECONDS = 8.0
 """A restarted API server refuses requests until it is ready, and for up to this long after, as it finds webhooks."""
+Response = urllib3.BaseHTTPResponse
 Authorization = Callable[[str | None], str | None]
 """Returns the Authorization header. The argument is a header that the server has just rejected, if any."""
 
 
 class ApiError(HarnessError):
-    """The API server answered with an error."""
-
     def __init__(self, request: str, status: int, message: str, retry_after: str = "") -> None:
         super().__init__(f"{request}: {status}: {message}")
         self.status, self.message, self.retry_after = status, message, retry_after
@@ -40,28 +41,18 @@ class _NoAnswer(Unreachable):
 
 
 class Api:
-    """One cluster's API. Safe to share between threads.
-
-    `patience` is how long a request is retried, in seconds, while the server is unreachable or throttling.
-    """
+    """One cluster's API, safe to share between threads. A transient failure is retried for `patience` seconds."""
 
     def __init__(
-        self,
-        host: str,
-        pool: urllib3.PoolManager,
-        authorization: Authorization = lambda _: None,
-        patience: float = 30.0,
+        self, host: str, pool: urllib3.PoolManager, authorization: Authorization = lambda _: None, patience: float = 30
     ) -> None:
         self.host = host.rstrip("/")
-        self.name = ""
-        """The cluster's name in the kubeconfig."""
+        self.name = ""  # in the kubeconfig
         self.patience = patience
         self.before_request: Callable[[], None] = lambda: None
         """A hook that may raise, so that a request fails at once when the server is known to be down."""
-        self._pool = pool
-        self._starting_until = 0.0
-        self._was_unreachable = False
-        self._authorization = authorization
+        self._pool, self._authorization = pool, authorization
+        self._starting_until, self._was_unreachable = 0.0, False
 
     def open(
         self,
@@ -69,36 +60,29 @@ class Api:
         path: str,
         query: Mapping[str, object] | None = None,
         body: Any = None,
-        content_type: str = "application/json",
+        content_type: str = _JSON,
         read_seconds: float = REQUEST_SECONDS,
         accept: str = "*/*",
-    ) -> urllib3.BaseHTTPResponse:
+    ) -> Response:
         """Sends a request and returns the response with its body unread."""
         given = {key: value for key, value in (query or {}).items() if value not in (None, "")}
         url = self.host + path + (f"?{urlencode(given)}" if given else "")
         headers = {"Content-Type": content_type, "Accept": accept, "User-Agent": "gpu-conformance"}
         content = None if body is None else json.dumps(body)
 
-        def attempt() -> urllib3.BaseHTTPResponse:
+        def attempt() -> Response:
             self.before_request()
-            response = self._send(method, url, content, headers, urllib3.Timeout(connect=5.0, read=read_seconds))
+            response = self._send(method, url, content, headers, Timeout(connect=5.0, read=read_seconds))
             if response.status < 300:
                 return response
             retry_after = response.headers.get("Retry-After", "")
             raise ApiError(f"{method} {path}", response.status, _message(response.data), retry_after)
 
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(self._is_transient),
-            wait=_retry_delay,
-            stop=tenacity.stop_before_delay(self.patience),
-            reraise=True,
-        )
-        return retrying(attempt)
+        retry, stop = tenacity.retry_if_exception(self._is_transient), tenacity.stop_before_delay(self.patience)
+        return tenacity.Retrying(retry=retry, stop=stop, wait=_retry_delay, reraise=True)(attempt)
 
-    def _send(
-        self, method: str, url: str, body: str | None, headers: dict[str, str], timeout: urllib3.Timeout
-    ) -> urllib3.BaseHTTPResponse:
-        def send(credential: str | None) -> urllib3.BaseHTTPResponse:
+    def _send(self, method: str, url: str, body: str | None, headers: dict[str, str], timeout: Timeout) -> Response:
+        def send(credential: str | None) -> Response:
             signed = headers | ({"Authorization": credential} if credential else {})
             return self._pool.request(
                 method, url, body=body, headers=signed, timeout=timeout, retries=False, preload_content=False
@@ -127,7 +111,7 @@ class Api:
         if self._was_unreachable:
             self._starting_until = time.monotonic() + STARTING_SECONDS
             with contextlib.suppress(_NoAnswer):
-                answer = self._send("GET", f"{self.host}/readyz", None, {}, urllib3.Timeout(5.0))
+                answer = self._send("GET", f"{self.host}/readyz", None, {}, Timeout(5.0))
                 answer.drain_conn()
                 self._was_unreachable = answer.status >= 300
         return time.monotonic() < self._starting_until
@@ -141,35 +125,21 @@ class Api:
         no_retries.patience = 0
         return no_retries.open("GET", path, query, read_seconds=read_seconds).data.decode(errors="replace")
 
-    def call(
-        self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: object
-    ) -> Obj:
-        answer: Obj = json.loads(self._read(self.open(method, path, query, body, content_type)))
-        return answer
+    def call(self, method: str, path: str, body: Any = None, content_type: str = _JSON, **query: object) -> Obj:
+        return cast(Obj, json.loads(self._read(self.open(method, path, query, body, content_type))))
 
-    def _read(self, response: urllib3.BaseHTTPResponse) -> bytes:
+    def _read(self, response: Response) -> bytes:
         try:
             return response.data
         except urllib3.exceptions.HTTPError as cause:
             raise Unreachable(f"the API server at {self.host} broke off its answer: {cause}") from None
 
-    def _unless_missing(
-        self, method: str, path: str, body: Any = None, content_type: str = "application/json"
-    ) -> Obj | None:
-        try:
-            return self.call(method, path, body, content_type)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
-
     def get(self, kind: Kind, name: str, namespace: str | None = None) -> Obj | None:
         """Gets an object, by listing if `get` is forbidden: the published roles allow only `list` on most kinds."""
-        try:
-            return self._unless_missing("GET", kind.path(namespace, name))
-        except ApiError as error:
-            if error.status != 403:
-                raise
+        with _ignoring(403):
+            with _ignoring(404):
+                return self.call("GET", kind.path(namespace, name))
+            return None
         return self._find_by_listing(kind, name, namespace)
 
     def _find_by_listing(self, kind: Kind, name: str, namespace: str | None) -> Obj | None:
@@ -182,18 +152,14 @@ class Api:
         while True:
             page = self.call("GET", kind.path(namespace), **{**query, "limit": PAGE_SIZE, "continue": token})  # type: ignore[arg-type]
             items += [tidy(item, kind) for item in page.get("items") or ()]
-            token = page["metadata"].get("continue")
-            if not token:
+            if not (token := page["metadata"].get("continue")):
                 return items, page["metadata"].get("resourceVersion", "")
 
     def items(self, kind: Kind, namespace: str | None = None, **query: object) -> list[Obj]:
         """Returns the objects of a kind, or none if the cluster does not serve the kind."""
-        try:
+        with _ignoring(404):
             return self.listing(kind, namespace, **query)[0]
-        except ApiError as error:
-            if error.status == 404:
-                return []
-            raise
+        return []
 
     def metadata(self, kind: Kind) -> list[Obj]:
         """Returns only the metadata of the objects of a kind, which avoids reading large ones."""
@@ -215,30 +181,35 @@ class Api:
         return obj
 
     def apply(self, obj: Obj) -> Obj:
-        """Creates or updates the object with server-side apply."""
-        return self.call(
-            "PATCH", path_of(obj), obj, "application/apply-patch+yaml", fieldManager="gpu-conformance", force="true"
-        )
+        content_type = "application/apply-patch+yaml"
+        return self.call("PATCH", path_of(obj), obj, content_type, fieldManager="gpu-conformance", force="true")
 
     def patch(self, obj: Obj, change: Obj, subresource: str = "", *, strategic: bool = False) -> Obj | None:
         """Sends a merge patch. Returns None if the object is gone."""
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
-        path = path_of(obj) + (f"/{subresource}" if subresource else "")
-        return self._unless_missing("PATCH", path, change, content_type)
+        with _ignoring(404):
+            return self.call("PATCH", path_of(obj) + (f"/{subresource}" if subresource else ""), change, content_type)
+        return None
 
     def delete(self, obj: Obj, grace_seconds: int | None = None, *, cascade: str = "Background") -> None:
         """Deletes the object. If it has a uid, a newer object with the same name is left alone."""
         options: Obj = {"propagationPolicy": cascade, "gracePeriodSeconds": grace_seconds}
         if "uid" in obj["metadata"]:
             options["preconditions"] = {"uid": objects.uid(obj)}
-        try:
-            self._unless_missing("DELETE", path_of(obj), options)
-        except ApiError as error:
-            if error.status != 409:
-                raise
+        with _ignoring(404, 409):
+            self.call("DELETE", path_of(obj), options)
 
     def log(self, pod: Obj, container: str, **query: object) -> str:
         return self.text(f"{POD.path(objects.namespace(pod), objects.name(pod))}/log", container=container, **query)
+
+
+@contextlib.contextmanager
+def _ignoring(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
 
 
 def path_of(obj: Obj) -> str:

@@ -20,11 +20,9 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Change:
-    """`old` is None for a new object, and `new` for a deleted one."""
-
     kind: Kind
-    old: Obj | None
-    new: Obj | None
+    old: Obj | None  # None for a new object
+    new: Obj | None  # None for a deleted object
 
     @property
     def obj(self) -> Obj:
@@ -61,8 +59,7 @@ class Cache:
 
     def __init__(self, api: Api, limits: Limits = USUAL) -> None:
         self.api = api
-        self.limits = limits
-        """The time limits for every wait on this cluster."""
+        self.limits = limits  # for every wait on this cluster
         self.changed = threading.Condition(threading.RLock())
         self.revision = 0
         self._stores: dict[Kind, _Store] = {}
@@ -111,17 +108,14 @@ class Cache:
         with self.changed:
             self._listeners = [*self._listeners, listener]
 
-    def unlisten(self, listener: Listener) -> None:
-        with self.changed:
-            self._listeners = [other for other in self._listeners if other != listener]
-
     @contextlib.contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
         self.listen(listener)
         try:
             yield
         finally:
-            self.unlisten(listener)
+            with self.changed:
+                self._listeners = [other for other in self._listeners if other != listener]
 
     def close(self) -> None:
         with self.changed:
@@ -136,8 +130,7 @@ class Cache:
         store, version, failures = self._stores[kind], "", 0
         while not self.closed.is_set():
             try:
-                version = self._stream(kind, store, version or self._relist(kind, store))
-                failures = 0
+                version, failures = self._stream(kind, store, version or self._relist(kind, store)), 0
             except ApiError as error:
                 version, failures = "", failures + 1
                 if error.status == 404:  # a CRD that is not installed, or not yet
@@ -202,11 +195,10 @@ class Cache:
             namespace, name = objects.namespace(obj), objects.name(obj)
             by_name = store.by_namespace.setdefault(namespace, {})
             store.update_indexes((namespace, name), by_name.get(name), None if deleted else obj)
+            change = Change(kind, obj, None) if deleted else Change(kind, by_name.get(name), obj)
             if deleted:
                 by_name.pop(name, None)
-                change = Change(kind, obj, None)
             else:
-                change = Change(kind, by_name.get(name), obj)
                 by_name[name] = obj
             self.revision += 1
             for listener in self._listeners:

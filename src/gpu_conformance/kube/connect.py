@@ -38,7 +38,7 @@ def connect(kubeconfig: Path, context: str | None = None) -> Api:
     token: Authorization | None = None
     if user.get("exec"):
         plugin = _ExecToken(user["exec"], {"server": cluster["server"]}, Path(entry.path).parent)
-        if plugin.gives_tokens():  # otherwise it gives a certificate, which the client loads
+        if "clientCertificateData" not in plugin.status():  # otherwise it gives a certificate, which the client loads
             token = plugin
             del user["exec"]
     configuration = client.Configuration()
@@ -88,11 +88,7 @@ class _ExecToken:
         self._lock = threading.Lock()
         self._header, self._renew_at = "", 0.0
 
-    def gives_tokens(self) -> bool:
-        return "clientCertificateData" not in self.status()
-
     def __call__(self, rejected: str | None = None) -> str:
-        """Returns the Authorization header. `rejected` is a header that the server has just rejected."""
         with self._lock:
             if time.monotonic() >= self._renew_at or rejected == self._header:
                 status = self.status()
@@ -107,11 +103,10 @@ class _ExecToken:
         spec: Obj = {"interactive": False} | ({"cluster": self._cluster} if plugin.get("provideClusterInfo") else {})
         request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
         env = {variable["name"]: str(variable["value"]) for variable in plugin.get("env") or ()}
+        env["KUBERNETES_EXEC_INFO"] = json.dumps(request)
         command = [str(self._folder / name) if "/" in name else name, *map(str, plugin.get("args") or ())]
         try:
-            answer = commands.run(
-                command, seconds=PLUGIN_SECONDS, env=env | {"KUBERNETES_EXEC_INFO": json.dumps(request)}
-            )
+            answer = commands.run(command, seconds=PLUGIN_SECONDS, env=env)
             return dict(json.loads(answer)["status"])
         except commands.CommandFailed as error:
             raise HarnessError(f"the credential plugin {name} failed: {redacted(error.last_line)}") from None

@@ -3,6 +3,8 @@
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 
+UNPULLED = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
+
 
 def container_statuses(pod: Obj) -> list[Obj]:
     init = objects.dig(pod, "status", "initContainerStatuses", default=())
@@ -46,21 +48,13 @@ def pod_reason(pod: Obj) -> str:
 
 def unpulled_images(pod: Obj) -> list[str]:
     """Returns the images that the node could not pull, as the pod's spec names them."""
-    failed = {
-        status["name"]
-        for status in container_statuses(pod)
-        if objects.dig(status, "state", "waiting", "reason")
-        in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
-    }
-    return [container["image"] for container in objects.containers(pod) if container["name"] in failed]
+    reasons = {status["name"]: objects.dig(status, "state", "waiting", "reason") for status in container_statuses(pod)}
+    return [container["image"] for container in objects.containers(pod) if reasons.get(container["name"]) in UNPULLED]
 
 
 def is_failing_permanently(pod: Obj) -> bool:
-    """Whether the pod has crashed repeatedly, or its image cannot be pulled."""
-    has_crashed_often = any(
-        status.get("restartCount", 0) >= 4 and not status.get("ready") for status in container_statuses(pod)
-    )
-    return has_crashed_often or bool(unpulled_images(pod))
+    unready = [status for status in container_statuses(pod) if not status.get("ready")]
+    return any(status.get("restartCount", 0) >= 4 for status in unready) or bool(unpulled_images(pod))
 
 
 def rollout_error(controller: Obj) -> str:

@@ -10,6 +10,8 @@ from pathlib import Path
 from gpu_conformance import commands
 from gpu_conformance.kube.kinds import Obj
 
+GiveUp = Callable[[], str | None]
+
 
 @dataclass(frozen=True)
 class Helm:
@@ -17,13 +19,7 @@ class Helm:
     kubeconfig: Path
 
     def install(
-        self,
-        release: str,
-        namespace: str,
-        chart: Path,
-        values: Obj,
-        seconds: float,
-        give_up: Callable[[], str | None] = lambda: None,
+        self, release: str, namespace: str, chart: Path, values: Obj, seconds: float, give_up: GiveUp = lambda: None
     ) -> None:
         with tempfile.NamedTemporaryFile("w", suffix=".json", dir=self.kubeconfig.parent) as file:
             json.dump(values, file, default=str)
@@ -42,9 +38,7 @@ class Helm:
     def roll_back(self, release: str, namespace: str, seconds: float) -> None:
         self._run(["rollback", release, "--wait", "--force-conflicts"], namespace, seconds)
 
-    def _run(
-        self, arguments: list[str], namespace: str, seconds: float, give_up: Callable[[], str | None] = lambda: None
-    ) -> None:
+    def _run(self, arguments: list[str], namespace: str, seconds: float, give_up: GiveUp = lambda: None) -> None:
         home = self.kubeconfig.parent / "helm"
         env = isolated_environment(home) | {"KUBECONFIG": str(self.kubeconfig)}
         options = ["--namespace", namespace, f"--timeout={seconds:.0f}s", "--qps=200", "--burst-limit=400"]

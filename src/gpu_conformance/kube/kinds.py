@@ -1,10 +1,17 @@
-"""The API kinds that the suite uses. Each carries its group, because `queues` and `podgroups` are ambiguous."""
+"""The API kinds and well-known keys that the suite uses. A kind has its group, because `queues` is ambiguous."""
 
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 Obj = dict[str, Any]
+HOSTNAME = "kubernetes.io/hostname"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+ZONE = "topology.kubernetes.io/zone"
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+DISTURBANCE = "gpu-conformance.io/disturbance"
+"""On `embedded`, setting this annotation to pause, cut, delay or refuse (with any suffix) injects that fault."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +29,7 @@ class Kind:
         parts = ["/apis" if "/" in self.api_version else "/api", self.api_version]
         if namespace and self.namespaced:
             parts += ["namespaces", quote(namespace, safe="")]
-        parts.append(self.plural)
-        if name:
-            parts.append(quote(name, safe=""))
+        parts += [self.plural, quote(name, safe="")] if name else [self.plural]
         return "/".join(parts)
 
     def new(self, name: str, namespace: str | None = None, **fields: Any) -> Obj:
@@ -47,6 +52,7 @@ def kind_of(obj: Obj) -> Kind:
     return _KNOWN[obj["apiVersion"], obj["kind"]]
 
 
+_RBAC = "rbac.authorization.k8s.io/v1"
 POD = define("v1", "Pod", "pods")
 NODE = define("v1", "Node", "nodes", namespaced=False)
 NAMESPACE = define("v1", "Namespace", "namespaces", namespaced=False)
@@ -67,17 +73,10 @@ PRIORITY_CLASS = define("scheduling.k8s.io/v1", "PriorityClass", "priorityclasse
 RUNTIME_CLASS = define("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
 STORAGE_CLASS = define("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 CSI_NODE = define("storage.k8s.io/v1", "CSINode", "csinodes", namespaced=False)
-CLUSTER_ROLE = define("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
-CLUSTER_ROLE_BINDING = define(
-    "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False
-)
+CLUSTER_ROLE = define(_RBAC, "ClusterRole", "clusterroles", namespaced=False)
+CLUSTER_ROLE_BINDING = define(_RBAC, "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
 CRD = define("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
-VALIDATING_WEBHOOKS = define(
-    "admissionregistration.k8s.io/v1",
-    "ValidatingWebhookConfiguration",
-    "validatingwebhookconfigurations",
-    namespaced=False,
-)
-MUTATING_WEBHOOKS = define(
-    "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", namespaced=False
+VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS = (
+    define("admissionregistration.k8s.io/v1", name, f"{name.lower()}s", namespaced=False)
+    for name in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 )

@@ -2,15 +2,17 @@
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from gpu_conformance.kube.kinds import Obj
 
+COMPUTE = ("cpu", "memory")
+
 
 @functools.lru_cache(maxsize=4096)
 def quantity(value: str | float) -> float:
-    """Parses a Kubernetes quantity, such as `8`, `1k` or `998523932n`."""
     from kubernetes.utils import parse_quantity  # slow to import, and the fake node's image does without it
 
     return float(parse_quantity(value))
@@ -38,7 +40,6 @@ def uid(obj: Obj) -> str:
 
 
 def title(obj: Obj) -> str:
-    """Returns the kind and name, such as `Pod team/train-0`."""
     return f"{obj['kind']} {namespace(obj) + '/' if namespace(obj) else ''}{name(obj)}"
 
 
@@ -51,8 +52,7 @@ def annotations(obj: Obj) -> dict[str, str]:
 
 
 def owners(obj: Obj | None) -> list[Obj]:
-    references: list[Obj] = dig(obj, "metadata", "ownerReferences", default=[])
-    return references
+    return dig(obj, "metadata", "ownerReferences") or []
 
 
 def is_deleting(obj: Obj) -> bool:
@@ -60,7 +60,6 @@ def is_deleting(obj: Obj) -> bool:
 
 
 def condition(obj: Obj | None, kind: str) -> Obj:
-    """Returns the condition of that type, or an empty one."""
     return next((found for found in dig(obj, "status", "conditions", default=()) if found.get("type") == kind), {})
 
 
@@ -69,14 +68,12 @@ def is_true(obj: Obj | None, kind: str) -> bool:
 
 
 def condition_text(found: Obj) -> str:
-    """Formats a condition, such as `Ready=False (not_ready): waiting for the binder`."""
     text = f"{found.get('type')}={found.get('status')}"
     text += f" ({found['reason']})" if found.get("reason") else ""
     return text + (f": {found['message']}" if found.get("message") else "")
 
 
 def node_of(pod: Obj) -> str:
-    """Returns the node that the pod is bound to, or the empty string."""
     return str(dig(pod, "spec", "nodeName", default=""))
 
 
@@ -94,12 +91,10 @@ def occupies_node(pod: Obj) -> bool:
 
 
 def containers(pod: Obj) -> list[Obj]:
-    """Returns the init containers, then the others."""
     return [*dig(pod, "spec", "initContainers", default=()), *dig(pod, "spec", "containers", default=())]
 
 
 def resources_of(pod: Obj) -> set[str]:
-    """Returns the names of all the resources that the pod's containers ask for."""
     resources = [container.get("resources") for container in containers(pod)]
     return {name for asked in resources for part in ("limits", "requests") for name in dig(asked, part, default=())}
 
@@ -132,24 +127,17 @@ def capacity(node: Obj, resource: str) -> int:
 def untolerated(node: Obj, tolerations: Iterable[Obj]) -> list[Obj]:
     """Returns the node's taints that keep a pod with these tolerations away."""
     tolerations = list(tolerations)
-    return [
-        taint
-        for taint in dig(node, "spec", "taints", default=())
-        if taint.get("effect") != "PreferNoSchedule"
-        and not any(_tolerates(toleration, taint) for toleration in tolerations)
-    ]
+    taints = [taint for taint in dig(node, "spec", "taints", default=()) if taint.get("effect") != "PreferNoSchedule"]
+    return [taint for taint in taints if not any(_tolerates(toleration, taint) for toleration in tolerations)]
 
 
 def tolerations_of(node: Obj) -> tuple[Obj, ...]:
-    """Returns tolerations for all of the node's taints."""
     taints = untolerated(node, [])
     return tuple({"key": taint["key"], "operator": "Exists", "effect": taint["effect"]} for taint in taints)
 
 
 def _tolerates(toleration: Obj, taint: Obj) -> bool:
-    if toleration.get("effect") and toleration["effect"] != taint.get("effect"):
-        return False
-    if toleration.get("key") and toleration["key"] != taint.get("key"):
+    if any(toleration.get(field) and toleration[field] != taint.get(field) for field in ("effect", "key")):
         return False
     return toleration.get("operator") == "Exists" or (toleration.get("value") or "") == (taint.get("value") or "")
 
@@ -176,3 +164,25 @@ def maps(obj: Any, *path: str) -> list[Obj]:
 def text(obj: Any, *path: str) -> str:
     found = dig(obj, *path)
     return found if isinstance(found, str) else ""
+
+
+def requests(pod: Obj) -> dict[str, float]:
+    """Returns the peak requests of a pod or template. Unlike GPUs, CPU and memory may be requested below the limit."""
+    total: dict[str, float] = defaultdict(float)
+    peak: dict[str, float] = defaultdict(float)
+    for role in ("initContainers", "containers"):
+        for container in dig(pod, "spec", role, default=()):
+            for resource, amount in _asked(container).items():
+                if role == "containers" or container.get("restartPolicy") == "Always":
+                    total[resource] += amount
+                else:
+                    peak[resource] = max(peak[resource], total[resource] + amount)
+    most = {resource: max(total[resource], peak[resource]) for resource in total} | _asked(dig(pod, "spec"))
+    for resource, text in dig(pod, "spec", "overhead", default={}).items():
+        most[resource] = most.get(resource, 0) + quantity(text)
+    return {resource: amount for resource, amount in most.items() if amount > 0}
+
+
+def _asked(holder: Obj | None) -> dict[str, float]:
+    given = dig(holder, "resources", "limits", default={}) | dig(holder, "resources", "requests", default={})
+    return {resource: quantity(text) for resource, text in given.items()}

@@ -6,10 +6,8 @@ from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import EVENT, Obj
 
-_REASONS = {
-    *("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"),
-    *("CreateContainerError", "RunContainerError", "StartError"),
-}
+_CONTAINER_ERRORS = ("CreateContainerError", "RunContainerError", "StartError")
+_REASONS = {*describe.UNPULLED, "InvalidImageName", "RegistryUnavailable", *_CONTAINER_ERRORS}
 _EVENTS = ("FailedCreatePodSandBox", "NetworkNotReady")
 _REMEDIES = {
     "unauthorized|denied|no basic auth|40[13] ": "Give the nodes access to it, or set images.pull_secret_file.",
@@ -20,7 +18,6 @@ _REMEDIES = {
 
 
 def failure(pod: Obj) -> str:
-    """Returns the start failure that the pod's status shows, or the empty string."""
     for container in describe.container_statuses(pod):
         for state in objects.dig(container, "state", default={}).values():
             if state.get("reason") in _REASONS:

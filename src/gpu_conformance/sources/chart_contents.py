@@ -24,7 +24,6 @@ _CRD = re.compile(r"^kind: CustomResourceDefinition$", re.M)
 
 
 def files(chart: Path) -> Iterator[tuple[str, str]]:
-    """Yields the path and text of the values and templates of a chart and its sub-charts."""
     wanted = re.compile(r"(^|/)(values\.yaml|Chart\.yaml|templates/.*)$")
     if chart.is_dir():
         names = [file.relative_to(chart).as_posix() for file in chart.rglob("*") if file.is_file()]

@@ -9,18 +9,38 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 import yaml
-from packaging.version import Version
 
 from gpu_conformance import commands, scratch
 from gpu_conformance.errors import Unavailable
-from gpu_conformance.model.limits import Limits
+from gpu_conformance.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, Obj
+from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.progress import step
-from gpu_conformance.sources import manifest_chart, store, tools
+from gpu_conformance.sources import store, tools
 from gpu_conformance.sources.published import GoModule
+from gpu_conformance.versions import number
 
 MISSING_SUB_CHART = "the Go module does not hold the sub-chart"
 _ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off", "GOROOT": "", "GOTOOLCHAIN": "auto", "GIT_TERMINAL_PROMPT": "0"}
 _WITHOUT_DEBUG_INFORMATION = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w")
+_CHART = {"apiVersion": "v2", "name": "manifests", "version": "0.1.0"}
+_VALUES = {"image": {"repository": "", "tag": "", "pullPolicy": "IfNotPresent"}, "moreArgs": [], "moreRules": []}
+_TEMPLATE = """\
+{{- range $object := .Files.Get "manifests.yaml" | fromYamlArray }}
+{{- if eq $object.kind "Deployment" }}
+{{- $container := first $object.spec.template.spec.containers }}
+{{- $_ := set $container "image" (print $.Values.image.repository ":" $.Values.image.tag) }}
+{{- $_ := set $container "imagePullPolicy" $.Values.image.pullPolicy }}
+{{- $_ := set $container "args" (concat $container.args $.Values.moreArgs) }}
+{{- else if and (eq $object.kind "ClusterRole") (eq $object.metadata.name $.Values.account) }}
+{{- $_ := set $object "rules" (concat $object.rules $.Values.moreRules) }}
+{{- end }}
+{{- range prepend (default list $object.subjects) $object.metadata }}
+{{- if .namespace }}{{ $_ := set . "namespace" $.Release.Namespace }}{{ end }}
+{{- end }}
+---
+{{ toYaml $object }}
+{{- end }}
+"""
 
 
 def chart(module: GoModule, version: str, limits: Limits) -> Path:
@@ -35,7 +55,7 @@ def chart(module: GoModule, version: str, limits: Limits) -> Path:
             _copy(source, folder / "chart")
             _replace_missing_sub_charts(folder / "chart")
         else:
-            manifest_chart.write(source, folder / "chart")
+            _wrap_in_chart(source, folder / "chart")
 
     return store.entry("module-charts", _label(module, version), (module.path, revision, module.chart), fill) / "chart"
 
@@ -49,7 +69,7 @@ def programs(module: GoModule, version: str, names: Collection[str], architectur
         packages = {name: module.package_of(name) for name in sorted(names) if name not in module.files}
         if present := {name: path for name, path in packages.items() if (source / path).is_dir()}:
             with step(f"compiling {module.path}@{revision}, which takes minutes, once"):
-                _compile(module, revision, source, present, architecture, folder / "programs", limits)
+                _compile(module.path, revision, source, present, architecture, folder / "programs", limits)
         for name in module.files.keys() & set(names):
             _copy(source / module.files[name], folder / "programs" / name)
 
@@ -75,9 +95,8 @@ def _replace_missing_sub_charts(chart: Path) -> None:
         name, dependency["version"] = dependency["name"], "0.0.0"
         (templates := chart / "charts" / name / "templates").mkdir(parents=True)
         (templates.parent / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": name, "version": "0.0.0"}))
-        (templates / "missing.yaml").write_text(
-            f'{{{{ fail "{MISSING_SUB_CHART} {name}, which the values turn on" }}}}'
-        )
+        message = f"{MISSING_SUB_CHART} {name}, which the values turn on"
+        (templates / "missing.yaml").write_text(f'{{{{ fail "{message}" }}}}')
     if missing:
         (chart / "Chart.yaml").write_text(yaml.safe_dump(described))
 
@@ -87,9 +106,9 @@ def _compiler() -> Path:
     if found := shutil.which("go"):
         with contextlib.suppress(commands.CommandFailed):
             match = re.match(r"go([\d.]+)", commands.run([found, "env", "GOVERSION"], seconds=30, env=_ENVIRONMENT))
-            if match and Version(match[1]) >= Version(tools.GO):
+            if match and number(match[1]) >= number(tools.GO):
                 return Path(found)
-    return tools.go()
+    return tools.install("go", (f"go-nocgo=={tools.GO}",)) / "go" / "bin" / "go"
 
 
 def _download(module: str, limits: Limits) -> Path:
@@ -104,13 +123,7 @@ def _download(module: str, limits: Limits) -> Path:
 
 
 def _compile(
-    module: GoModule,
-    revision: str,
-    source: Path,
-    packages: dict[str, str],
-    architecture: str,
-    into: Path,
-    limits: Limits,
+    module: str, revision: str, source: Path, packages: dict[str, str], architecture: str, into: Path, limits: Limits
 ) -> None:
     """Builds the packages as dependencies of a copy of their own go.mod, because Go obeys `replace` only there."""
     compiler, env = _compiler(), _ENVIRONMENT | commands.GO_TUNING | {"GOOS": "linux", "GOARCH": architecture}
@@ -120,7 +133,7 @@ def _compile(
             try:
                 return commands.run([compiler, *arguments], seconds=limits.compile, env=env, cwd=Path(main))
             except commands.CommandFailed as error:
-                raise Unavailable(f"{module.path}@{revision} does not compile: {error.last_line}") from None
+                raise Unavailable(f"{module}@{revision} does not compile: {error.last_line}") from None
 
         for name in ("go.mod", "go.sum"):
             _copy(source / name, Path(main, name))
@@ -128,8 +141,8 @@ def _compile(
         replaced = json.loads(go("mod", "edit", "-json")).get("Replace") or ()
         nested = [entry["Old"]["Path"] for entry in replaced if "Version" not in entry["New"]]
         replacements = [f"-replace={path}={path}@{revision}" for path in nested]
-        go("mod", "edit", "-module=main", f"-require={module.path}@{revision}", *replacements)
-        paths = {name: PurePosixPath(module.path, path) for name, path in packages.items()}
+        go("mod", "edit", "-module=main", f"-require={module}@{revision}", *replacements)
+        paths = {name: PurePosixPath(module, path) for name, path in packages.items()}
         go("build", "-mod=mod", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, "-o=bin/", *map(str, paths.values()))
         into.mkdir()
         for name, path in paths.items():
@@ -143,3 +156,23 @@ def _copy(source: Path, target: Path) -> None:
             copy = target / file.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
+
+
+def _wrap_in_chart(source: Path, chart: Path) -> None:
+    """Wraps plain manifests in a chart, whose values set the image and add arguments and ClusterRole rules."""
+    if source.is_file():
+        text = source.read_text()
+    else:
+        text = commands.run([tools.client("kubectl"), "kustomize", source], seconds=USUAL.timer)
+    found: list[Obj] = [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj]
+    (deployment,) = [obj for obj in found if obj["kind"] == DEPLOYMENT.name]
+    files: dict[str, list[object]] = {
+        "Chart.yaml": [_CHART],
+        "values.yaml": [_VALUES | {"account": deployment["spec"]["template"]["spec"]["serviceAccountName"]}],
+        "manifests.yaml": [[obj for obj in found if obj["kind"] not in (CRD.name, NAMESPACE.name)]],
+        **{f"crds/{obj['metadata']['name']}.yaml": [obj] for obj in found if obj["kind"] == CRD.name},
+    }
+    texts = {name: yaml.dump_all(documents, Dumper=yaml.CSafeDumper) for name, documents in files.items()}
+    for name, content in (texts | {"templates/manifests.yaml": _TEMPLATE}).items():
+        (chart / name).parent.mkdir(parents=True, exist_ok=True)
+        (chart / name).write_text(content)

@@ -1,4 +1,4 @@
-"""Container images as the cache keeps them, and the archive format that Docker, kind and crane share."""
+"""Container images: how the cache keeps them, how they are assembled without Docker, and `docker save` archives."""
 
 import gzip
 import hashlib
@@ -7,25 +7,24 @@ import json
 import shutil
 import tarfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.sources import store
 
 MAX_JSON_BYTES = 4 << 20
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 @dataclass(frozen=True)
 class Image:
-    references: tuple[str, ...]
-    """The names under which the chart asks for it."""
+    references: tuple[str, ...]  # the names under which the chart asks for it
     config: dict[str, Any]
     layers: tuple[Path, ...]
-    needs: str = ""
-    """The base layers that the target must add: none, `libraries` or `shell`."""
+    needs: str = ""  # the base layers that the target must add: none, `libraries` or `shell`
 
     @property
     def config_bytes(self) -> bytes:
@@ -44,9 +43,8 @@ class Image:
         """Checks the image's platform. A registry serves a single-platform image whichever platform was requested."""
         system, processor = self.config.get("os") or "linux", self.config.get("architecture") or architecture
         if (system, processor) != ("linux", architecture):
-            raise BadInput(
-                f"{origin} holds an image for {processor} ({system}), and the cluster runs {architecture} (linux)"
-            )
+            found = f"{processor} ({system})"
+            raise BadInput(f"{origin} holds an image for {found}, and the cluster runs {architecture} (linux)")
         return self
 
     def on_top_of(self, base: "Image") -> "Image":
@@ -56,11 +54,9 @@ class Image:
 
 
 def load(folder: Path, *references: str) -> Image:
-    """Reads what `unpack` or `assemble` left in a cache entry."""
     config = json.loads((folder / "config.json").read_text())
     layers = tuple(folder / f"layer-{index}" for index in range(len(config["rootfs"]["diff_ids"])))
-    needs = folder / "needs"
-    return Image(references, config, layers, needs.read_text() if needs.exists() else "")
+    return Image(references, config, layers)
 
 
 def unpack(archive: Path, folder: Path) -> None:
@@ -108,7 +104,7 @@ def from_archive(archive: Path, reference: str, architecture: str) -> Image:
 
 def write_archive(images: Iterable[Image], path: Path) -> None:
     """Writes several images to one archive, with each shared layer stored once."""
-    manifest, written = [], set()
+    manifest, written, documents = [], set(), {}
     with tarfile.open(path, "w", copybufsize=1 << 20) as tar:  # type: ignore[call-overload]
         for image in images:
             names = [f"{layer_id.partition(':')[2]}.tar" for layer_id in image.config["rootfs"]["diff_ids"]]
@@ -117,12 +113,46 @@ def write_archive(images: Iterable[Image], path: Path) -> None:
                     written.add(name)
                     tar.add(layer, name)
             config = f"{image.digest.partition(':')[2]}.json"
-            _add_bytes(tar, config, image.config_bytes)
+            documents[config] = image.config_bytes
             manifest.append({"Config": config, "RepoTags": image.tags, "Layers": names})
-        _add_bytes(tar, "manifest.json", json.dumps(manifest).encode())
+        for name, data in (documents | {"manifest.json": json.dumps(manifest).encode()}).items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
 
 
-def _add_bytes(tar: tarfile.TarFile, name: str, data: bytes) -> None:
-    member = tarfile.TarInfo(name)
-    member.size = len(data)
-    tar.addfile(member, io.BytesIO(data))
+def assemble(names: list[str], files: dict[str, Path], links: dict[str, str], architecture: str, **given: Any) -> Image:
+    """Builds a one-layer image. Its digest depends on the files' contents, and not on their source or timestamps."""
+    settings = {"Entrypoint": [], "Cmd": [], "User": ""} | given | {"Env": [f"PATH={PATH}", *given.get("Env", ())]}
+
+    def fill(folder: Path) -> None:
+        _write_layer(folder / "layer-0", files, links)
+        rootfs = {"type": "layers", "diff_ids": [store.sha256(folder / "layer-0")]}
+        config = {"architecture": architecture, "os": "linux", "config": settings, "rootfs": rootfs}
+        (folder / "config.json").write_text(json.dumps(config))
+
+    key = (architecture, settings, links, [(path, store.fingerprint(source)) for path, source in files.items()])
+    return load(store.entry("images", names[0], key, fill), *names)
+
+
+def _write_layer(path: Path, files: Mapping[str, Path], links: Mapping[str, str]) -> None:
+    def normalized(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        member.uid = member.gid = member.mtime = 0
+        member.uname = member.gname = ""
+        member.mode = 0o755  # Go modules and zip files lose the executable bit
+        return None if "__pycache__" in member.name else member
+
+    def special(name: str, kind: bytes, mode: int, target: str = "") -> tarfile.TarInfo:
+        member = tarfile.TarInfo(name.lstrip("/"))
+        member.type, member.mode, member.linkname = kind, mode, target
+        return member
+
+    parents = {str(parent) for name in [*files, *links] for parent in PurePosixPath(name).parents} - {"/"}
+    with tarfile.open(path, "w", dereference=True) as tar:
+        tar.addfile(special("tmp", tarfile.DIRTYPE, 0o1777))
+        for parent in sorted(parents):
+            tar.addfile(special(parent, tarfile.DIRTYPE, 0o755))
+        for name, source in files.items():
+            tar.add(source, name.lstrip("/"), filter=normalized)
+        for name, target in links.items():
+            tar.addfile(special(name, tarfile.SYMTYPE, 0o777, target))

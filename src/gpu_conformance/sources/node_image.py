@@ -7,8 +7,7 @@ from pathlib import Path
 
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.sources import store, tools
-from gpu_conformance.sources.assemble import assemble
-from gpu_conformance.sources.image import Image
+from gpu_conformance.sources.image import Image, assemble
 
 REGISTRY, NAME, TAG = "gpu-conformance.invalid", "fake-gpu", "1"
 REFERENCE = f"{REGISTRY}/{NAME}:{TAG}"
@@ -45,7 +44,7 @@ def build(aliases: Sequence[str], architecture: str, agents: Sequence[object]) -
     links["/k8s-vgpu/bin/vgpu-init.sh"] = operand
     names = " ".join(f"{type(agent).__module__}:{type(agent).__name__}" for agent in agents)
     env = ["PYTHONPATH=/opt/fake-gpu:/opt/wheels", f"NODE_AGENTS={names}"]
-    return assemble([REFERENCE, *aliases], files, architecture, links=links, entrypoint=[operand], env=env)
+    return assemble([REFERENCE, *aliases], files, links, architecture, Entrypoint=[operand], Env=env)
 
 
 def _wheels(architecture: str) -> Path:

@@ -1,4 +1,4 @@
-"""CPU architectures, under the names that container images use."""
+"""CPU architectures, under the names that container images use, and what a binary was built for."""
 
 import platform
 from pathlib import Path
@@ -16,6 +16,12 @@ def named(machine: str) -> str:
 
 def of_host() -> str:
     return named(platform.machine())
+
+
+def is_dynamic(program: Path) -> bool:
+    with program.open("rb") as file:
+        head = file.read(8192)
+    return head.startswith(b"\x7fELF") and b"/ld-linux" in head
 
 
 def require_program_for(architecture: str, program: Path) -> None:

@@ -19,15 +19,12 @@ class ImageLayout:
     """How to make an official image from a folder of programs. The chart decides which images are needed."""
 
     repository: str
-    files: Mapping[str, str]
-    """Maps each path in the image to a name in the folder of programs."""
+    files: Mapping[str, str]  # from a path in the image to a name in the folder of programs
     entrypoint: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    """Names that only some releases have."""
+    optional: tuple[str, ...] = ()  # names that only some releases have
     as_root: bool = False
-    shell: bool = False
-    """Whether it runs scripts, which need bash, kubectl and openssl."""
+    shell: bool = False  # it runs scripts, which need bash, kubectl and openssl
     tag_prefix: str = "v"
 
     def tag(self, version: str) -> str:
@@ -57,8 +54,7 @@ class GoModule:
     """The release to compile if the default cannot be downloaded. Go proxies may not serve the default."""
     main: str = ""
     """The path of its one program's package. By default, each program has a package under `cmd/`."""
-    program_prefix: str = ""
-    """The prefix that program names have and their package names lack."""
+    program_prefix: str = ""  # what program names start with and their package names lack
 
     def package_of(self, program: str) -> str:
         return self.main or f"cmd/{program.removeprefix(self.program_prefix)}"
@@ -71,8 +67,7 @@ class Packaging:
     chart_version: str = ""
     images: tuple[ImageLayout, ...] = ()
     module: GoModule | None = None
-    optional_images: tuple[str, ...] = ()
-    """The names of third-party images that the component can do without."""
+    optional_images: tuple[str, ...] = ()  # names of third-party images
 
     def layout_of(self, reference: str) -> ImageLayout | None:
         """Returns None for an image from another project. An unlisted sibling is assumed to be like the first image."""
@@ -88,16 +83,12 @@ class Release:
     source: str
     chart: Path
     images: tuple[Image, ...]
-    notes: tuple[str, ...] = ()
-    """Notes on how the release differs from the one requested."""
-    lacking: tuple[str, ...] = ()
-    """The names of the optional images that it does not have."""
-    is_compiled: bool = False
-    """Whether its programs come from its Go module."""
+    notes: tuple[str, ...] = ()  # how it differs from the requested release
+    lacking: tuple[str, ...] = ()  # names of optional images
+    is_compiled: bool = False  # from its Go module
 
     @property
     def digest(self) -> str:
-        """One digest for the chart and all the images."""
         files = sorted(file for file in self.chart.rglob("*") if file.is_file()) or [self.chart]
         parts = [*map(store.sha256, files), *(image.digest for image in self.images)]
         return "sha256:" + hashlib.sha256("".join(parts).encode()).hexdigest()

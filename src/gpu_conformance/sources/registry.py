@@ -26,7 +26,6 @@ _LOOPBACK = re.compile(r"oci://(localhost|127(\.\d+){3})[:/]")
 
 
 def mirrored(reference: str, mirror: str | None) -> str:
-    """Returns the reference with its registry replaced by the mirror."""
     if not mirror:
         return reference
     first, slash, rest = reference.partition("/")
@@ -45,7 +44,6 @@ def mirrored_chart(chart: str, mirror: str | None) -> str:
 def download(
     what: str, command: Sequence[str | Path], seconds: float, limits: Limits, env: Mapping[str, str] | None = None
 ) -> str:
-    """Runs a registry client, and retries after a transient error."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(
             lambda error: isinstance(error, commands.CommandFailed) and bool(_TRANSIENT.search(error.last_line))
@@ -58,11 +56,8 @@ def download(
     try:
         return retrying(commands.run, command, seconds=seconds, env=env)
     except commands.CommandFailed as error:
-        raise Unavailable(f"{what}: {_cause(error)}") from None
-
-
-def digest_of(reference: str, limits: Limits) -> str:
-    return download(reference, [tools.client("crane"), "digest", reference], limits.registry, limits).strip()
+        cause = ": ".join(error.last_line.removeprefix("Error: ").split(": ")[-2:])  # Go puts the root cause last
+        raise Unavailable(f"{what}: {cause}") from None
 
 
 def pull_image(
@@ -70,8 +65,11 @@ def pull_image(
 ) -> Image:
     """Pulls an image into the cache. A `movable` tag may be pushed again, so its digest is looked up each time."""
 
+    def digest() -> str:
+        return download(source, [tools.client("crane"), "digest", source], limits.registry, limits).strip()
+
     def fill(folder: Path) -> None:
-        digest_of(source, limits)
+        digest()
         archive = folder / "image.tar"
         command = [str(tools.client("crane")), "pull", f"--platform=linux/{architecture}", source, str(archive)]
         with step(f"downloading {source}"):
@@ -80,7 +78,7 @@ def pull_image(
         archive.unlink()
         image.load(folder).built_for(architecture, source)  # checked here too, so that a wrong image is not cached
 
-    key = (source, architecture, _latest(source, lambda: digest_of(source, limits)) if movable else "")
+    key = (source, architecture, _latest(source, digest) if movable else "")
     return image.load(store.entry("images", source, key, fill), reference).built_for(architecture, source)
 
 
@@ -124,8 +122,3 @@ def pull_chart(chart: str, version: str, limits: Limits, *, movable: bool = Fals
         return digest
 
     return entry(_latest(f"{chart}-{version}", pull_again) if movable else "", pull)
-
-
-def _cause(error: commands.CommandFailed) -> str:
-    """Returns the end of Go's chain of wrapped errors, which holds the cause."""
-    return ": ".join(error.last_line.removeprefix("Error: ").split(": ")[-2:])

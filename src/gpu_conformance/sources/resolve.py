@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -12,13 +12,15 @@ from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.progress import say
 from gpu_conformance.settings import ComponentSettings, Settings
-from gpu_conformance.sources import chart_contents, gomodule, node_image, processor, registry, tools
-from gpu_conformance.sources.published import GoModule, Packaging, Release, image_name
-from gpu_conformance.sources.release_images import ImageSources
+from gpu_conformance.settings_file import is_archive
+from gpu_conformance.sources import chart_contents, gomodule, image, node_image, processor, registry, tools
+from gpu_conformance.sources.image import Image
+from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release, image_name
 from gpu_conformance.text import nearest
 from gpu_conformance.versions import with_v
 
 UNVERSIONED = "dev"
+NON_ROOT = "65532:65532"
 ValuesOf = Callable[[Release], Iterable[Obj]]
 """Returns each set of Helm values that a release will be installed with."""
 
@@ -64,8 +66,7 @@ def resolve(
     def with_images(release: Release) -> Release:
         references = _references(component, release, settings, values_of)
         _validate_supplied(component, release, given, references)
-        sources = ImageSources(component.packaging(release.version), given, settings, architecture)
-        return sources.add(release, references)
+        return ImageSources(component, given, settings, architecture).add(release, references)
 
     if given.programs or given.images:
         release = _without_images(component, version, given, settings)
@@ -100,7 +101,7 @@ def with_more_images(
 ) -> Release:
     """Adds images that the rendered chart does not name, but that the component's pods ask for."""
     given = _supplied_for(settings.component(component.name), release.version)
-    return ImageSources(component.packaging(release.version), given, settings, architecture).add(release, references)
+    return ImageSources(component, given, settings, architecture).add(release, references)
 
 
 def official_images(component: Published, named: str | None, settings: Settings, values_of: ValuesOf) -> list[str]:
@@ -154,9 +155,7 @@ def _validate_supplied(component: Published, release: Release, given: ComponentS
         # The chart may name an image that the current values do not turn on.
         defaults = chart_contents.strings_in(chart_contents.default_values(release.chart))
         if not any(re.search(rf"(^|/){re.escape(name)}(:|$)", text) for text in defaults):
-            raise BadInput(
-                f"components.{component.name}.images: unknown image {name!r}; {nearest(name, sorted(names))}"
-            )
+            raise BadInput(f"components.{component.name}.images: unknown image {name!r}; {nearest(name, names)}")
 
 
 def _without_images(component: Published, version: str, given: ComponentSettings, settings: Settings) -> Release:
@@ -172,13 +171,24 @@ def _chart(given: str | None, packaging: Packaging, version: str, settings: Sett
     if not given and isinstance(packaging.chart, str):
         official = registry.mirrored_chart(packaging.chart, settings.mirror)
         return registry.pull_chart(official, packaging.chart_version, settings.limits)
-    given = given or str(packaging.chart)
-    if "://" in given:
+    if "://" in (given := given or str(packaging.chart)):
         return registry.pull_chart(given, packaging.chart_version, settings.limits, movable=True)
-    chart = Path(given)
-    if not chart.is_file() and not (chart / "Chart.yaml").is_file():
+    if not (chart := Path(given)).is_file() and not (chart / "Chart.yaml").is_file():
         raise BadInput(f"the chart {chart} is neither an archive nor a folder with a Chart.yaml")
     return chart
+
+
+def _from_programs(layout: ImageLayout, programs: Path, reference: str, architecture: str) -> Image:
+    files = {path: programs / name for path, name in layout.files.items() if (programs / name).exists()}
+    if missing := [name for path, name in layout.files.items() if path not in files and name not in layout.optional]:
+        raise BadInput(f"{programs} lacks {', '.join(missing)}, which the image {layout.name} needs")
+    binaries = list(filter(Path.is_file, files.values()))
+    for program in binaries:
+        processor.require_program_for(architecture, program)
+    needs = "shell" if layout.shell else "libraries" if any(map(processor.is_dynamic, binaries)) else ""
+    config = {"Entrypoint": list(layout.entrypoint), "Cmd": list(layout.command)}
+    user = "" if layout.shell or layout.as_root else NON_ROOT
+    return replace(image.assemble([reference], files, {}, architecture, **config, User=user), needs=needs)
 
 
 def _how_to_supply(component: Published, version: str, reasons: str) -> str:
@@ -189,3 +199,56 @@ def _how_to_supply(component: Published, version: str, reasons: str) -> str:
         f"{component.name} {version} could not be downloaded or built; set `components.{component.name}.chart` with "
         f"`images` or `programs`, or `mirror`, in the settings file.{hint} ({reasons})"
     )
+
+
+@dataclass(frozen=True)
+class ImageSources:
+    """Gets a release's images: from the user, from a registry, or from programs."""
+
+    component: Published
+    given: ComponentSettings
+    settings: Settings
+    architecture: str
+
+    def add(self, release: Release, references: Sequence[str]) -> Release:
+        """Returns the release with these images added. Raises `Unavailable` if a required one is missing."""
+        packaging = self.component.packaging(release.version)
+        programs = self._programs(packaging, release, references)
+        is_own_build = bool(self.given.programs or self.given.images)
+        for reference in references:
+            name = image_name(reference)
+            is_optional = name in packaging.optional_images and name not in self.given.images
+            if is_optional and is_own_build:
+                release = replace(release, lacking=(*release.lacking, name))
+                continue
+            try:
+                release = replace(release, images=(*release.images, self._image(packaging, reference, programs)))
+            except (Unavailable, BadInput) as error:
+                if not is_optional:
+                    raise
+                note = f"the suite did the work of the chart's hook, whose image could not be downloaded ({error})"
+                release = replace(release, lacking=(*release.lacking, name), notes=(*release.notes, note))
+        return release
+
+    def _programs(self, packaging: Packaging, release: Release, references: Sequence[str]) -> Path | None:
+        if release.is_compiled and (module := packaging.module):
+            layouts = filter(None, map(packaging.layout_of, references))
+            files = [(name, name in layout.optional) for layout in layouts for name in layout.files.values()]
+            names = {name for name, is_optional in files if name in module.files or not is_optional}
+            return gomodule.programs(module, release.version, names, self.architecture, self.settings.limits)
+        return Path(self.given.programs) if self.given.programs else None
+
+    def _image(self, packaging: Packaging, reference: str, programs: Path | None) -> Image:
+        architecture, limits = self.architecture, self.settings.limits
+        if source := self.given.images.get(image_name(reference)):
+            if is_archive(source):
+                return image.from_archive(Path(source), reference, architecture)
+            return registry.pull_image(source, reference, architecture, limits, movable=True)
+        layout = packaging.layout_of(reference)
+        if programs and layout and (layout in packaging.images or (programs / layout.name).exists()):
+            return _from_programs(layout, programs, reference, architecture)
+        repository = reference.rpartition(":")[0]
+        is_in_users_values = any(repository in text for text in chart_contents.strings_in(self.given.values))
+        if not layout and is_in_users_values:  # the mirror applies only to official images
+            return registry.pull_image(reference, reference, architecture, limits, movable=True)
+        return registry.pull_image(registry.mirrored(reference, self.settings.mirror), reference, architecture, limits)

@@ -28,7 +28,6 @@ def client(program: str) -> Path:
 
 
 def control_plane() -> Path:
-    """Returns the folder with etcd, bubblewrap and openssl."""
     return install("control-plane", CONTROL_PLANE) / "bin"
 
 
@@ -46,14 +45,6 @@ def kubernetes_servers(version: str | None) -> Path:
         raise Unavailable(f"kubernetes {version} could not be downloaded; {other} ({error})") from None
 
 
-def go() -> Path:
-    return install("go", (f"go-nocgo=={GO}",)) / "go" / "bin" / "go"
-
-
-def kind() -> Path:
-    return install("kind", KIND) / "bin" / "kind"
-
-
 def install(label: str, specs: tuple[str, ...]) -> Path:
     def fill(prefix: Path) -> None:
         # Run in a subprocess, because py-rattler's native threads cannot be interrupted.
@@ -64,7 +55,6 @@ def install(label: str, specs: tuple[str, ...]) -> Path:
 
 
 def download(packages: str, command: list[str]) -> None:
-    """Runs a package installer. `packages` names what it installs, for messages."""
     with step(f"downloading {packages}"):
         try:
             commands.run(command, seconds=USUAL.download)

@@ -1,36 +1,72 @@
-"""What every target offers."""
+"""The interface of a target, the `existing` target, and the resources of the machine that a local cluster runs on."""
 
+import os
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
 
+import psutil
+
+from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.model.features import Ability
 from gpu_conformance.settings import Settings
+from gpu_conformance.sources import processor
 from gpu_conformance.sources.image import Image
-from gpu_conformance.targets.machine import Machine
+
+GIB = 2**30
+INOTIFY = ("/proc/sys/fs/inotify/max_user_instances", "/proc/sys/fs/inotify/max_user_watches")
+
+
+@dataclass(frozen=True)
+class Machine:
+    architecture: str
+    cores: int
+    memory: float  # free GiB
+    inotify: tuple[int, ...] = ()
+    """The inotify limits on instances and watches, if the target's nodes can exhaust them."""
+    folders: tuple[Path, ...] = ()  # where the cluster's data is, besides the cache and the state
+
+
+def this_host() -> Machine:
+    """Describes this Linux host. In a container, the memory is capped at the container's limit."""
+    memory, limit = psutil.virtual_memory().available, Path("/sys/fs/cgroup/memory.max")
+    if limit.exists() and (text := limit.read_text().strip()).isdigit():
+        memory = min(memory, int(text))
+    return Machine(processor.of_host(), len(os.sched_getaffinity(0)), memory / GIB)
 
 
 class Target(Protocol):
-    """Where cases run."""
-
     name: ClassVar[str]
 
     def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
         """Makes images available to the stack's `namespaces`. The `simulated` names get the fake GPU image."""
 
     def restarts(self, cache: Cache) -> list[str]:
-        """The name of a server of the control plane, for each time that one has ended unasked."""
+        """Returns a control plane server's name for each of its unexpected exits. A managed cluster shows none."""
+        return []
 
     def notice_new_kinds(self) -> None:
-        """Hurries the garbage collector, which looks for new CRDs only every 30 s."""
+        """Makes the garbage collector find new CRDs now, if the target can. By itself, it looks every 30 s."""
+        return
 
     def upgrade(self, version: str) -> None:
-        """Moves the control plane to another version of Kubernetes, in place. The nodes keep theirs."""
+        """Upgrades the control plane in place. The nodes keep their version."""
+
+
+class ExistingTarget(Target):
+    name = "existing"
+
+    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
+        """Does nothing, because the cluster's nodes pull their own images."""
+
+    def upgrade(self, version: str) -> None:
+        raise HarnessError("the suite does not upgrade an existing cluster")
 
 
 class LocalTarget(Target, Protocol):
-    """A cluster that the suite makes, with all its files in `folder`."""
+    """A cluster that the suite creates, with all its files in `folder`."""
 
     abilities: ClassVar[frozenset[Ability]]
     simulated: ClassVar[tuple[str, ...]]
@@ -39,15 +75,17 @@ class LocalTarget(Target, Protocol):
 
     @staticmethod
     def obstacle() -> str | None:
-        """Why this machine cannot run the target."""
+        """Returns why this machine cannot run the target, if it cannot."""
 
     @staticmethod
     def architecture() -> str:
-        """Of its nodes."""
+        """Returns the architecture of the target's nodes."""
+        return processor.of_host()
 
     @staticmethod
     def machine(settings: Settings) -> Machine:
-        """Only where there is no obstacle."""
+        """Describes the machine. Call it only if there is no obstacle."""
+        return this_host()
 
     @staticmethod
     def pull(settings: Settings) -> None:
@@ -55,16 +93,19 @@ class LocalTarget(Target, Protocol):
 
     @staticmethod
     def images(settings: Settings) -> list[str]:
-        """The images that the target itself needs."""
+        """Returns the images that the target itself needs."""
+        return []
 
     def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
-        """Writes `folder/kubeconfig`. Makes one worker node for each pool name, and returns their names."""
+        """Writes `folder/kubeconfig`. Creates one worker node for each pool name, and returns their names."""
 
     def add_stand_ins(self, count: int) -> list[str]:
-        """Nodes beside the real ones, which last as long as this process. None where all nodes are stand-ins."""
+        """Adds stand-in nodes that last as long as this process. Adds none if all nodes are stand-ins already."""
+        return []
 
     def lacks(self, node: str, path: str) -> bool:
-        """Whether a pod on that node could not mount the host path."""
+        """Whether the node lacks this host path, so that a pod could not mount it."""
+        return False
 
     def stop(self) -> None:
         """Removes the cluster, in whatever state it is and whichever process started it."""

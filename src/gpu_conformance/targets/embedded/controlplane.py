@@ -1,4 +1,4 @@
-"""etcd and the Kubernetes servers."""
+"""etcd, the Kubernetes servers, and their addresses on the cluster's private network, which has no route out."""
 
 import os
 import subprocess
@@ -7,8 +7,12 @@ import time
 from pathlib import Path
 
 from gpu_conformance.commands import GO_TUNING
-from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE, SERVICES
 
+BRIDGE = "10.200.0.1"
+PREFIX_LENGTH = 16
+API_PORT = 6443
+KUBELET_PORT = 10250
+SERVICES = "10.96.0.0/16"
 RESTARTS = "restarts"
 """A file in the cluster's folder, with a line for each unexpected exit of a server."""
 PROGRAMS = "kubernetes"
@@ -16,9 +20,7 @@ PROGRAMS = "kubernetes"
 _ETCD = "http://127.0.0.1:2379"
 
 
-class Server:
-    """A program that is restarted when it exits."""
-
+class RestartingServer:
     def __init__(self, program: Path, flags: list[str], logs: Path) -> None:
         self._command = [str(program), *flags]
         self._log = logs / f"{program.name}.log"
@@ -47,15 +49,10 @@ class Server:
                 time.sleep(1)
 
 
-def servers(folder: Path, programs: Path) -> dict[str, Server]:
+def servers(folder: Path, programs: Path) -> dict[str, RestartingServer]:
     pki = folder / "pki"
-    client = [
-        f"--kubeconfig={pki}/inside.conf",
-        "--leader-elect=false",
-        "--secure-port=0",
-        "--kube-api-qps=1000",
-        "--kube-api-burst=2000",
-    ]
+    client = [f"--kubeconfig={pki}/inside.conf", "--leader-elect=false", "--secure-port=0"]
+    client += ["--kube-api-qps=1000", "--kube-api-burst=2000"]
     flags = {
         "etcd": [
             f"--data-dir={folder}/etcd",
@@ -103,7 +100,5 @@ def servers(folder: Path, programs: Path) -> dict[str, Server]:
         ],
         "kube-scheduler": client,
     }
-    return {
-        name: Server((programs if name == "etcd" else folder / PROGRAMS) / name, flags[name], folder / "logs")
-        for name in flags
-    }
+    paths = {name: (programs if name == "etcd" else folder / PROGRAMS) / name for name in flags}
+    return {name: RestartingServer(path, flags[name], folder / "logs") for name, path in paths.items()}

@@ -4,7 +4,7 @@ import signal
 import time
 from collections.abc import Sequence
 
-from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
+from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE
 from gpu_conformance.targets.embedded.network import PodNetwork
 from gpu_conformance.targets.embedded.sandbox import Sandbox
 

@@ -23,7 +23,7 @@ from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.targets.embedded import controlplane, network
-from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
+from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE
 from gpu_conformance.targets.embedded.runtime import Sandboxes
 from gpu_conformance.targets.standin.kubelet import Kubelet
 
@@ -52,9 +52,8 @@ def main(folder: Path, programs: Path, relay: int, lifetime: str) -> None:
     network.create_bridge()
     servers["etcd"].start()
     servers["kube-apiserver"].start()
-    subprocess.Popen(
-        [sys.executable, "-Pm", f"{__package__}.relay", str(relay)], pass_fds=[relay], stdin=subprocess.DEVNULL
-    )
+    relay_command = [sys.executable, "-Pm", f"{__package__}.relay", str(relay)]
+    subprocess.Popen(relay_command, pass_fds=[relay], stdin=subprocess.DEVNULL)
     pki = folder / "pki"
     pool = urllib3.PoolManager(ca_certs=f"{pki}/ca.crt", maxsize=32)
     credential = f"Bearer {(pki / 'token').read_text()}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pyroute2 import IPRoute
 
-from gpu_conformance.targets.embedded.addresses import BRIDGE, PREFIX_LENGTH
+from gpu_conformance.targets.embedded.controlplane import BRIDGE, PREFIX_LENGTH
 
 _CLONE_NEWNET = 0x40000000
 _OWN = "/proc/thread-self/ns/net"
@@ -50,7 +50,6 @@ class PodNetwork:
 
     @contextlib.contextmanager
     def blocked(self, port: int) -> Iterator[None]:
-        """Blocks outgoing packets to that port."""
         rule = {"action": "prohibit", "dport_range": f"{port}:{port}", "priority": 1}
         with self.entered(), IPRoute() as links:
             links.rule("add", **rule)

@@ -10,7 +10,7 @@ from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import CONFIG_MAP, SECRET, SERVICE_ACCOUNT, Kind, Obj
-from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
+from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE
 
 TOKEN_SECONDS = 90 * 86400
 _SOURCES = {"secret": SECRET, "configMap": CONFIG_MAP}
@@ -22,14 +22,12 @@ class MissingInput(Exception):
 
 def expand(text: str, env: dict[str, str]) -> str:
     """Expands `$(NAME)` as Kubernetes does."""
-    return re.sub(
-        r"\$\$|\$\(([^)]*)\)", lambda match: env.get(match[1], match[0]) if match[1] is not None else "$", text
-    )
+    return re.sub(r"\$\$|\$\(([^)]*)\)", lambda match: "$" if match[1] is None else env.get(match[1], match[0]), text)
 
 
 class PodInputs:
     def __init__(self, cache: Cache, pod: Obj, address: str, folder: Path) -> None:
-        self._cache, self._folder = cache, folder
+        self._cache, self.folder = cache, folder
         self._pod: Obj = pod | {"status": {"podIP": address, "hostIP": BRIDGE}}
         self._written: dict[str, dict[str, bytes]] = {}
         self._token = b""
@@ -45,12 +43,9 @@ class PodInputs:
             env[variable["name"]] = self._value(source, container) if source else expand(variable.get("value", ""), env)
         return env
 
-    def path_of(self, volume: str) -> Path:
-        return self._folder / volume
-
     def refresh_volumes(self) -> None:
         for volume in self._pod["spec"].get("volumes", ()):
-            path = self.path_of(volume["name"])
+            path = self.folder / volume["name"]
             # A host path never shows the real host.
             if objects.dig(volume, "hostPath", "path") == "/etc/os-release":
                 if not path.exists():

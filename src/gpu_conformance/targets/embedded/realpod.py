@@ -13,15 +13,14 @@ import urllib3
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
-from gpu_conformance.kube.keys import DISTURBANCE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import DISTURBANCE, Obj
 from gpu_conformance.targets.embedded import sandbox
-from gpu_conformance.targets.embedded.addresses import BRIDGE
+from gpu_conformance.targets.embedded.controlplane import BRIDGE
 from gpu_conformance.targets.embedded.disturbances import disturb
-from gpu_conformance.targets.embedded.imagetable import ImageTable
 from gpu_conformance.targets.embedded.network import PodNetwork
 from gpu_conformance.targets.embedded.podinputs import MissingInput, PodInputs
-from gpu_conformance.targets.standin.podstatus import ContainerStatus, PodStatus
+from gpu_conformance.targets.embedded.rootfs import ImageTable
+from gpu_conformance.targets.standin.pod import ContainerStatus, PodStatus
 
 PROBE_SECONDS = 5
 MAX_BACK_OFF_SECONDS = 20
@@ -73,13 +72,11 @@ class RealPod:
                 self._status.send(self._phase, self._network.address)
             except (HarnessError, OSError):
                 traceback.print_exc()
-            self._stopping.wait(0.1 if self._phase == "Pending" or self._is_starting() else 0.5)
+            is_starting = self._phase == "Running" and not all(container.status.ready for container in self._main)
+            self._stopping.wait(0.1 if self._phase == "Pending" or is_starting else 0.5)
         self._terminate()
         self._network.close()
         self._cache.api.delete(self._pod, grace_seconds=0)
-
-    def _is_starting(self) -> bool:
-        return self._phase == "Running" and not all(container.status.ready for container in self._main)
 
     def _advance(self) -> None:
         current = [container for container in self._init if container.status.exit_code != 0][:1] or self._main

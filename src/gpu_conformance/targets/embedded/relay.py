@@ -5,7 +5,7 @@ import contextlib
 import socket
 import sys
 
-from gpu_conformance.targets.embedded.addresses import API_PORT, BRIDGE
+from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE
 
 
 async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

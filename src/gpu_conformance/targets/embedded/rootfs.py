@@ -1,12 +1,11 @@
-"""Unpacks an image into a folder that serves as a sandbox's root file system.
-
-`crane export` is not used, because it keeps the files that an opaque whiteout hides.
-"""
+"""Unpacks images into root file systems for sandboxes, and lists them in a file for the stand-in kubelet."""
 
 import gzip
+import json
 import shutil
 import tarfile
 import zlib
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
 from gpu_conformance.errors import BadInput
@@ -18,15 +17,16 @@ _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
 
 
 def root_of(image: Image) -> Path:
+    """Unpacks the image. `crane export` is not used, because it keeps the files that an opaque whiteout hides."""
+
     def fill(folder: Path) -> None:
         (folder / "root").mkdir()
         for number, layer in enumerate(image.layers, 1):
             try:
                 _apply(layer, folder / "root")
             except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError):
-                raise BadInput(
-                    f"layer {number} of {image.references[0]} is not a whole tar archive, plain or with gzip"
-                ) from None
+                which = f"layer {number} of {image.references[0]}"
+                raise BadInput(f"{which} is not a whole tar archive, plain or with gzip") from None
 
     return store.entry("roots", image.references[0], image.digest, fill) / "root"
 
@@ -72,7 +72,7 @@ def _apply(layer: Path, root: Path) -> None:
 
 
 def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path, root: Path) -> None:
-    """Creates one member of a layer. Devices and pipes are skipped."""
+    """Skips devices and pipes."""
     if member.isdir():
         path.mkdir()
     elif member.issym():
@@ -90,3 +90,31 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     elif path.is_symlink() or path.exists():
         path.unlink()
+
+
+@dataclass(frozen=True)
+class Runnable:
+    root: str
+    config: dict[str, list[str] | str | None]
+    needs: str
+
+
+@dataclass
+class ImageTable:
+    runnable: dict[str, Runnable] = field(default_factory=dict)
+    simulated: list[str] = field(default_factory=list)
+    stack_namespaces: list[str] = field(default_factory=list)
+    """In these namespaces, an image in neither list fails to pull. Elsewhere its pod is simulated."""
+    tools: list[str] = field(default_factory=list)  # folders with kubectl and openssl, for images that run scripts
+
+    def write(self, folder: Path) -> None:
+        draft = folder / "images.draft"
+        draft.write_text(json.dumps(asdict(self)))
+        draft.replace(folder / "images.json")
+
+    @classmethod
+    def read(cls, folder: Path) -> "ImageTable":
+        if not (folder / "images.json").exists():
+            return cls()
+        fields = json.loads((folder / "images.json").read_text())
+        return cls(**fields | {"runnable": {name: Runnable(**entry) for name, entry in fields["runnable"].items()}})

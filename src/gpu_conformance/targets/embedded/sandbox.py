@@ -5,14 +5,13 @@ import ctypes
 import json
 import os
 import socket
-import subprocess
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 
 from gpu_conformance.commands import GO_TUNING
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.targets.embedded.imagetable import Runnable
 from gpu_conformance.targets.embedded.podinputs import PodInputs, expand
-from gpu_conformance.targets.embedded.rootfs import resolved
+from gpu_conformance.targets.embedded.rootfs import Runnable, resolved
 
 _HOST = {
     "": (),
@@ -40,11 +39,13 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
             options += ["--ro-bind", prefix, prefix]
             env["PATH"] = f"{prefix}/bin:{env['PATH']}"
     for mount in sorted(container.get("volumeMounts", ()), key=lambda mount: len(mount["mountPath"])):
-        source = inputs.path_of(mount["name"]) / mount.get("subPath", "")
+        source = inputs.folder / mount["name"] / mount.get("subPath", "")
         if not source.exists():
             source.mkdir(parents=True)
-        bind = "--ro-bind" if mount.get("readOnly") else "--bind"
-        options += [bind, str(source), _resolved_mount_path(mount["mountPath"], image)]
+        place = mount["mountPath"]
+        if image.root:  # bubblewrap would follow an absolute link, such as /var/run, outside the new root
+            place = f"/{resolved(Path(image.root), place).relative_to(image.root)}"
+        options += ["--ro-bind" if mount.get("readOnly") else "--bind", str(source), place]
     for name, value in env.items():
         options += ["--setenv", name, value]
     options += ["--chdir", container.get("workingDir") or str(image.config.get("WorkingDir") or "/")]
@@ -53,23 +54,13 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
     return [*options, "--", *([*command, *args] if command else default)]
 
 
-def _resolved_mount_path(path: str, image: Runnable) -> str:
-    """Follows the image's absolute links, such as /var/run, which bubblewrap would look up outside the new root."""
-    return f"/{resolved(Path(image.root), path).relative_to(image.root)}" if image.root else path
-
-
 class Sandbox:
     def __init__(self, bwrap: Path, options: list[str], log: Path) -> None:
         reader, writer = os.pipe()
-        with log.open("wb") as output, os.fdopen(reader) as info:
+        with log.open("wb") as out, os.fdopen(reader) as info:
             try:
-                self._process = subprocess.Popen(
-                    [bwrap, "--info-fd", str(writer), *options],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    pass_fds=[writer],
-                )
+                command = [str(bwrap), "--info-fd", str(writer), *options]
+                self._process = Popen(command, stdin=DEVNULL, stdout=out, stderr=out, pass_fds=[writer])
             finally:
                 os.close(writer)
             self._program = json.loads(info.read() or "{}").get("child-pid", self._process.pid)

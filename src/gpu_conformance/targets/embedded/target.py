@@ -1,21 +1,22 @@
-"""Starts and stops the embedded cluster from outside its namespaces."""
+"""Starts and stops the embedded cluster from outside its namespaces, and writes its credentials."""
 
+import base64
 import contextlib
 import fcntl
 import json
 import os
+import secrets
 import select
 import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import ClassVar
-
-import tenacity
 
 from gpu_conformance import commands
+from gpu_conformance.certificates import issue
 from gpu_conformance.errors import HarnessError, Unavailable
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
@@ -26,12 +27,10 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.sources import processor, tools
 from gpu_conformance.sources.image import Image
 from gpu_conformance.sources.node_image import REFERENCE
-from gpu_conformance.targets.embedded.controlplane import PROGRAMS, RESTARTS
-from gpu_conformance.targets.embedded.credentials import write_credentials
-from gpu_conformance.targets.embedded.imagetable import ImageTable, Runnable
-from gpu_conformance.targets.embedded.rootfs import root_of
-from gpu_conformance.targets.machine import Machine, this_host
-from gpu_conformance.targets.standin.node import new_node
+from gpu_conformance.targets.base import LocalTarget
+from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE, PROGRAMS, RESTARTS
+from gpu_conformance.targets.embedded.rootfs import ImageTable, Runnable, root_of
+from gpu_conformance.targets.standin.kubelet import new_node
 from gpu_conformance.versions import is_release_of
 
 _NAMESPACES = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net", "--unshare-pid", "--cap-add", "ALL"]
@@ -47,10 +46,10 @@ def _unsupported_system() -> str | None:
     return None
 
 
-class Embedded:
-    name: ClassVar[str] = "embedded"
-    abilities: ClassVar[frozenset[Ability]] = frozenset(Ability) - {Ability.REAL_KUBELET, Ability.REAL_GPUS}
-    simulated: ClassVar[tuple[str, ...]] = ("GPUs", "kubelet")
+class Embedded(LocalTarget):
+    name = "embedded"
+    abilities = frozenset(Ability) - {Ability.REAL_KUBELET, Ability.REAL_GPUS}
+    simulated = ("GPUs", "kubelet")
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self._limits, self._version = folder, settings.limits, settings.kubernetes
@@ -75,14 +74,6 @@ class Embedded:
         return None
 
     @staticmethod
-    def architecture() -> str:
-        return processor.of_host()
-
-    @staticmethod
-    def machine(settings: Settings) -> Machine:
-        return this_host()
-
-    @staticmethod
     def pull(settings: Settings) -> None:
         if reason := _unsupported_system():
             raise Unavailable(reason)
@@ -90,10 +81,6 @@ class Embedded:
         tools.control_plane()
         tools.kubernetes_servers(settings.kubernetes)
         tools.client("helm")
-
-    @staticmethod
-    def images(settings: Settings) -> list[str]:
-        return []
 
     def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
         programs = tools.control_plane()
@@ -120,27 +107,21 @@ class Embedded:
             )
         self._await_api(self._process)
         api = connect(self.folder / "kubeconfig")
-        names = [
-            f"{pool}-{pools[: index + 1].count(pool)}".replace(COMMON_POOL, "gpu") for index, pool in enumerate(pools)
-        ]
+        numbered = [f"{pool}-{pools[: index + 1].count(pool)}" for index, pool in enumerate(pools)]
+        names = [name.replace(COMMON_POOL, "gpu") for name in numbered]
         for name in ["system", *names]:
             api.create(new_node(name, self.architecture()))
         return names
 
-    def add_stand_ins(self, count: int) -> list[str]:
-        return []
-
     def _await_api(self, process: subprocess.Popen[bytes]) -> None:
         api = connect(self.folder / "kubeconfig")
         api.patience = 0
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(HarnessError),
-            stop=tenacity.stop_after_delay(self._limits.timer) | (lambda _: process.poll() is not None),  # type: ignore[operator]
-            wait=tenacity.wait_fixed(0.1),
-        )
-        with contextlib.suppress(tenacity.RetryError):
-            retrying(api.text, "/readyz")
-            return
+        deadline = time.monotonic() + self._limits.timer
+        while process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(HarnessError):
+                api.text("/readyz")
+                return
+            time.sleep(0.1)
         logs = sorted((self.folder / "logs").iterdir())
         tails = "".join(f"\n{log.name}: {line}" for log in logs for line in log.read_text().splitlines()[-3:])
         raise HarnessError(f"the embedded cluster did not start{tails}")
@@ -160,9 +141,6 @@ class Embedded:
         table.tools = [str(folder.parent) for folder in programs]
         table.write(self.folder)
 
-    def lacks(self, node: str, path: str) -> bool:
-        return False
-
     def restarts(self, cache: Cache) -> list[str]:
         file = self.folder / RESTARTS
         return file.read_text().split() if file.exists() else []
@@ -177,18 +155,15 @@ class Embedded:
         api = connect(self.folder / "kubeconfig")
         api.patience = self._limits.timer
         self.restart_api_server()
-        with contextlib.suppress(tenacity.RetryError):
-            tenacity.Retrying(
-                retry=tenacity.retry_if_result(lambda running: not is_release_of(version, running)),
-                stop=tenacity.stop_after_delay(self._limits.timer),
-                wait=tenacity.wait_fixed(0.1),
-            )(lambda: api.call("GET", "/version")["gitVersion"])
-            api.text("/readyz")
-            self._signal(signal.SIGUSR2)
-            self._signal(signal.SIGHUP)
-            self.load([], [], [])
-            return
-        raise HarnessError(f"the API server did not come back as {version}")
+        deadline = time.monotonic() + self._limits.timer
+        while not is_release_of(version, api.call("GET", "/version")["gitVersion"]):
+            if time.monotonic() > deadline:
+                raise HarnessError(f"the API server did not come back as {version}")
+            time.sleep(0.1)
+        api.text("/readyz")
+        self._signal(signal.SIGUSR2)
+        self._signal(signal.SIGHUP)
+        self.load([], [], [])
 
     def restart_api_server(self) -> None:
         self._signal(signal.SIGUSR1)
@@ -219,3 +194,38 @@ class Embedded:
             except BlockingIOError:
                 return int(json.loads((self.folder / "sandbox.json").read_text())["child-pid"])
         return None
+
+
+def write_credentials(folder: Path, relay_port: int) -> None:
+    authority, proxy_authority = issue("gpu-conformance"), issue("front-proxy")
+    identities = {
+        "ca": authority,
+        "server": issue("kube-apiserver", authority, hosts=["127.0.0.1", BRIDGE, "kubernetes.default.svc"]),
+        "admin": issue("admin", authority, group="system:masters"),
+        "accounts": issue("service-accounts", authority),
+        "proxy-ca": proxy_authority,
+        "proxy": issue("front-proxy-client", proxy_authority),
+    }
+    (folder / "pki").mkdir()
+    for name, identity in identities.items():
+        (folder / "pki" / f"{name}.crt").write_bytes(identity.certificate_pem)
+        if identity not in (authority, proxy_authority):  # their certificates do not expire, so their keys are dropped
+            (folder / "pki" / f"{name}.key").write_bytes(identity.key_pem)
+
+    # A token is cheaper than a client certificate, which the API server verifies on every request.
+    token = secrets.token_hex(32)
+    (folder / "pki" / "token").write_text(token)
+    (folder / "pki" / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+
+    trusted = base64.b64encode(authority.certificate_pem).decode()
+    for file, address in {"kubeconfig": f"127.0.0.1:{relay_port}", "pki/inside.conf": f"{BRIDGE}:{API_PORT}"}.items():
+        cluster = {"server": f"https://{address}", "certificate-authority-data": trusted}
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "embedded", "cluster": cluster}],
+            "users": [{"name": "admin", "user": {"token": token}}],
+            "contexts": [{"name": "embedded", "context": {"cluster": "embedded", "user": "admin"}}],
+            "current-context": "embedded",
+        }
+        (folder / file).write_text(json.dumps(kubeconfig, indent=1))

@@ -1,14 +1,16 @@
-"""Finds the components of a cluster by their images: in any namespace, under any release name, with or without Helm."""
+"""Identifies a cluster, and finds its components by their images, whatever their namespace or installer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.registry import adapters, charts
+from gpu_conformance.devices.whole import DRIVER_LABEL
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.api import Api
-from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, Obj
-from gpu_conformance.model.results import ComponentInfo
+from gpu_conformance.kube.api import Api, ApiError
+from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, INSTANCE_TYPE, ZONE, Obj
+from gpu_conformance.model.results import ClusterInfo, ComponentInfo, NodeInfo
 from gpu_conformance.settings import STOCK
 from gpu_conformance.sources.published import image_name
 from gpu_conformance.versions import with_v
@@ -60,3 +62,19 @@ def _version(image: str, controller: Obj) -> str:
     tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
     version = tag or objects.labels(controller).get("app.kubernetes.io/version", "unknown")
     return with_v(version) if version[:1].isdigit() else version
+
+
+def identify(api: Api, version: str, nodes: Iterable[Obj], checks: Iterable[str]) -> ClusterInfo:
+    def info(node: Obj) -> NodeInfo:
+        facts = (objects.labels(node).get(key, "") for key in (INSTANCE_TYPE, ZONE, DRIVER_LABEL))
+        return NodeInfo(objects.name(node), objects.uid(node), *facts)
+
+    return ClusterInfo(api.name, api.host, version, _user(api), tuple(map(info, nodes)), tuple(checks))
+
+
+def _user(api: Api) -> str:
+    try:
+        review = api.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+    except ApiError:  # before Kubernetes 1.28
+        return "an unknown user"
+    return objects.text(review, "status", "userInfo", "username")

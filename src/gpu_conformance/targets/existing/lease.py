@@ -23,9 +23,8 @@ class Lease:
     def __init__(self, api: Api, run_id: str, nodes: list[str], labels: Mapping[str, str]) -> None:
         self._api, self._run_id, self._nodes, self._stopped = api, run_id, nodes, threading.Event()
         annotations = {BEAT: str(time.time()), NODES: ",".join(nodes)}
-        self._namespace = api.create(
-            NAMESPACE.new(f"gpu-conformance-{run_id}", labels={**labels, RUN: run_id}, annotations=annotations)
-        )
+        namespace = NAMESPACE.new(f"gpu-conformance-{run_id}", labels={**labels, RUN: run_id}, annotations=annotations)
+        self._namespace = api.create(namespace)
         threading.Thread(target=self._send_heartbeats, daemon=True).start()
 
     def claim(self, further: Collection[str]) -> dict[str, str]:

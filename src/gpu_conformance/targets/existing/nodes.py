@@ -14,8 +14,7 @@ from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
-from gpu_conformance.kube.keys import INSTANCE_TYPE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.rules.hardware.nodes import why_unfit
@@ -30,10 +29,8 @@ class GpuNode:
     pool: str
     cards: int
     taints: tuple[Obj, ...]
-    unusable: str
-    """The reason why test pods may not use the node, if any."""
-    scheme: str = ""
-    """The node's device scheme, if it offers something other than whole NVIDIA cards."""
+    unusable: str  # why test pods may not use the node, if they may not
+    scheme: str = ""  # empty for whole NVIDIA cards
 
 
 def other_schemes(api: Api, nodes: list[Obj], known: Collection[Scheme]) -> dict[str, tuple[Scheme, int]]:

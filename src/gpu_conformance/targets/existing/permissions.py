@@ -11,15 +11,11 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.layout import MANIFESTS
 
 READ, RUN = "read-only", "run"
-Permission = tuple[str, str, str]
-"""A group, a resource and a verb."""
+Permission = tuple[str, str, str]  # a group, a resource and a verb
 
 
 def require(api: Api, role: str, *, unneeded: Collection[str] = (), only: Collection[str] = ()) -> str:
-    """Raises unless the user has the role's permissions, and returns them as text.
-
-    Skips API groups that the cluster does not serve, and `unneeded` resources.
-    """
+    """Raises unless the user has the role's permissions, in the API groups that are served. Returns them as text."""
     served = {"", *(group["name"] for group in api.call("GET", "/apis")["groups"])}
     (manifest,) = yaml.safe_load_all((MANIFESTS / "rbac" / f"{role}.yaml").read_text())
     wanted = [

@@ -15,7 +15,9 @@ from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.progress import step
 from gpu_conformance.sources import image, processor, store
 from gpu_conformance.sources.image import Image
-from gpu_conformance.targets.machine import GIB, INOTIFY, Machine, this_host
+from gpu_conformance.targets.base import GIB, INOTIFY, Machine, this_host
+
+_REMEDY = "name other images in the settings `kind.node_image` and `kind.base_image`"
 
 
 def _docker(*arguments: str | Path, seconds: float = 60) -> str:
@@ -23,7 +25,6 @@ def _docker(*arguments: str | Path, seconds: float = 60) -> str:
 
 
 def connection_error() -> str | None:
-    """Returns why the Docker engine does not answer, or None if it does."""
     try:
         _docker("version", seconds=15)
     except commands.CommandFailed as error:
@@ -57,8 +58,6 @@ def machine(probe_image: str) -> Machine:
 
 
 def program_of(node: str, name: str, node_image: str) -> Path:
-    """Copies a program out of a node into the cache."""
-
     def fill(folder: Path) -> None:
         path = _docker("exec", node, "sh", "-c", f"command -v {name}").strip()
         _docker("cp", "--follow-link", f"{node}:{path}", folder / name, seconds=120)
@@ -89,17 +88,12 @@ def ensure(reference: str, limits: Limits = USUAL) -> str:
             try:
                 _docker("pull", reference, seconds=limits.download)
             except commands.CommandFailed as error:
-                raise Unavailable(
-                    f"cannot pull {reference}: {error.last_line}. Set `mirror`, or name other images in the settings "
-                    "`kind.node_image` and `kind.base_image`"
-                ) from None
+                raise Unavailable(f"cannot pull {reference}: {error.last_line}. Set `mirror`, or {_REMEDY}") from None
         answer = _docker("image", "inspect", reference)
     (found,) = json.loads(answer)
     if (built_for := found.get("Architecture") or architecture()) != architecture():
-        raise Unavailable(
-            f"{reference} is an image for {built_for}, and Docker runs {architecture()}. Remove it from Docker, "
-            "or name other images in the settings `kind.node_image` and `kind.base_image`"
-        )
+        cause = f"{reference} is an image for {built_for}, and Docker runs {architecture()}"
+        raise Unavailable(f"{cause}. Remove it from Docker, or {_REMEDY}")
     return str(found["Id"])
 
 

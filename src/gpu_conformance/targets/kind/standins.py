@@ -8,8 +8,7 @@ from pathlib import Path
 
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
-from gpu_conformance.targets.standin.kubelet import Kubelet
-from gpu_conformance.targets.standin.node import Runtime
+from gpu_conformance.targets.standin.kubelet import Kubelet, Runtime
 
 PREFIX = "stand-in-"
 LOG = "stand-in-kubelet.log"
@@ -19,13 +18,8 @@ def start_kubelet(folder: Path) -> subprocess.Popen[bytes]:
     """Starts the kubelet. It inherits a lock on its log, so that any process can check whether it is alive."""
     with (folder / LOG).open("wb") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
-        return subprocess.Popen(
-            [sys.executable, "-Pm", __name__, folder / "kubeconfig"],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+        command = [sys.executable, "-Pm", __name__, str(folder / "kubeconfig")]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
 
 
 def has_ended(folder: Path) -> bool:

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import ClassVar
 
 import yaml
 
@@ -15,7 +14,7 @@ from gpu_conformance.errors import CannotRun, HarnessError
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
-from gpu_conformance.kube.kinds import NODE, POD
+from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.layout import DATA, MANIFESTS
 from gpu_conformance.model.features import Ability
@@ -23,12 +22,11 @@ from gpu_conformance.model.violations import Violated
 from gpu_conformance.progress import say
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import node_image, registry, tools
-from gpu_conformance.sources.assemble import assemble
-from gpu_conformance.sources.image import Image
-from gpu_conformance.targets.kind import docker, loading, standins
-from gpu_conformance.targets.kind.provider import Provider, kind_program
-from gpu_conformance.targets.machine import Machine
-from gpu_conformance.targets.standin.node import new_node
+from gpu_conformance.sources.image import Image, assemble
+from gpu_conformance.targets.base import LocalTarget, Machine
+from gpu_conformance.targets.kind import docker, standins
+from gpu_conformance.targets.kind.provider import Provider, kind_program, load_missing
+from gpu_conformance.targets.standin.kubelet import new_node
 from gpu_conformance.versions import number
 
 _PATCH_LEVELS = {"v1.31": "v1.31.14", "v1.32": "v1.32.11", "v1.33": "v1.33.7", "v1.34": "v1.34.3", "v1.35": "v1.35.0"}
@@ -38,12 +36,10 @@ NODE_DIGEST = "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdc
 _PATCHES = "/kind/gpu-conformance-patches"
 
 
-class KindTarget:
-    name: ClassVar[str] = "kind"
-    abilities: ClassVar[frozenset[Ability]] = frozenset(
-        {Ability.REAL_KUBELET, Ability.FAKE_NODES, Ability.RESTART, Ability.OWN_CLUSTER}
-    )
-    simulated: ClassVar[tuple[str, ...]] = ("GPUs",)
+class KindTarget(LocalTarget):
+    name = "kind"
+    abilities = frozenset({Ability.REAL_KUBELET, Ability.FAKE_NODES, Ability.RESTART, Ability.OWN_CLUSTER})
+    simulated = ("GPUs",)
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self._settings = folder, settings
@@ -94,9 +90,8 @@ class KindTarget:
     def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
         config = yaml.safe_load((DATA / "kind-configs" / "gpu-cluster.yaml").read_text())
         control_plane, worker = config["nodes"]
-        image = self.images(self._settings)[0]
         config["name"] = self._cluster
-        image = docker.with_folder(image, DATA / "kind-configs" / "patches", _PATCHES)
+        image = docker.with_folder(self.images(self._settings)[0], DATA / "kind-configs" / "patches", _PATCHES)
         patches = {"kind": "InitConfiguration", "patches": {"directory": _PATCHES}}
         config["kubeadmConfigPatches"].append(yaml.safe_dump(patches))
         config["nodes"] = [node | {"image": image} for node in [control_plane, *[worker] * len(pools)]]
@@ -117,9 +112,12 @@ class KindTarget:
     def _await_nodes(self) -> None:
         cache = Cache(connect(self.folder / "kubeconfig"))
 
+        def is_ready(node: Obj) -> bool:
+            is_new = any(taint["key"].startswith("node.kubernetes.io/") for taint in objects.untolerated(node, []))
+            return objects.is_true(node, "Ready") and not is_new
+
         def unready() -> list[str]:
-            nodes = cache.items(NODE)
-            return [objects.title(node) for node in nodes if not objects.is_true(node, "Ready") or _is_new(node)]
+            return [objects.title(node) for node in cache.items(NODE) if not is_ready(node)]
 
         try:
             eventually(no_errors("kind's nodes are ready", cache, unready), self._settings.limits.cluster)
@@ -136,12 +134,12 @@ class KindTarget:
         if any(image.needs == "shell" for image in images):
             kubectl = {"/usr/local/bin/kubectl": docker.program_of(self._system, "kubectl", kind_image)}
             # Some scripts say `#!/bin/sh` and mean bash.
-            bases["shell"] = assemble(["shell"], kubectl, architecture, links={"/usr/bin/sh": "bash"}).on_top_of(base)
+            bases["shell"] = assemble(["shell"], kubectl, {"/usr/bin/sh": "bash"}, architecture).on_top_of(base)
         fake = node_image.build(sorted(simulated), architecture, node_agents().of_components).on_top_of(base)
         stack = [image.on_top_of(bases[image.needs]) if image.needs else image for image in images]
         real = [name for name in map(objects.name, api.items(NODE)) if not name.startswith(standins.PREFIX)]
         wanted = {name: [fake] for name in real} | {self._system: [fake, *stack]}
-        loading.load_missing(self._provider(), wanted, self.folder)
+        load_missing(self._provider(), wanted, self.folder)
         for manifest in yaml.safe_load_all((MANIFESTS / "fake-gpu.yaml").read_text()):
             api.apply(manifest)
 
@@ -153,14 +151,10 @@ class KindTarget:
             for pod in cache.items(POD, "kube-system"):
                 if (labels := objects.labels(pod)).get("tier") == "control-plane":
                     name = labels["component"]
-                    new_restarts = describe.restarts(pod) - self._restarts.count(name)
-                    self._restarts += [name] * new_restarts
+                    self._restarts += [name] * (describe.restarts(pod) - self._restarts.count(name))
         if "the stand-in kubelet" not in self._restarts and standins.has_ended(self.folder):
             self._restarts.append("the stand-in kubelet")
         return list(self._restarts)
-
-    def notice_new_kinds(self) -> None:
-        pass
 
     def upgrade(self, version: str) -> None:
         raise CannotRun("only the embedded target upgrades its control plane in place")
@@ -173,7 +167,3 @@ class KindTarget:
 
     def _provider(self) -> Provider:
         return Provider(self.folder / "kind.yaml", self.folder / "kubeconfig", self._settings.limits.cluster)
-
-
-def _is_new(node: dict[str, object]) -> bool:
-    return any(taint["key"].startswith("node.kubernetes.io/") for taint in objects.untolerated(node, []))
