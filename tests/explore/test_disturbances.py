@@ -35,7 +35,7 @@ def look(_=None):
         is_refused = probe.connect_ex(("10.200.0.1", 6443)) != 0
     is_cut = program.exit_code is not None
     is_paused = not is_cut and "(stopped)" in Path(f"/proc/{program._program}/status").read_text()
-    states.append(["cut"] * is_cut + ["refused"] * is_refused + ["paused"] * is_paused)
+    states.append([name for name, holds in dict(cut=is_cut, refused=is_refused, paused=is_paused).items() if holds])
 
 disturbances.time = SimpleNamespace(sleep=look)
 disturbances.disturb(how, [program], pod)

@@ -11,10 +11,9 @@ from gpu_conformance.cli.main import main
 from gpu_conformance.errors import BadInput
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore import outputs
-from gpu_conformance.explore.coverage import Coverage
-from gpu_conformance.explore.episode import Submit, verb
+from gpu_conformance.explore.episode import SubmitStep, verb
 from gpu_conformance.explore.finding import Finding
-from gpu_conformance.explore.generator import generate
+from gpu_conformance.explore.generator import Coverage, generate
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.jobkinds import controlled
 from gpu_conformance.jobkinds.known import kind_of
@@ -22,7 +21,7 @@ from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.traffic.expressible import require_for_work
 
-SCHEDULERS = [name for name, each in adapters().items() if Feature.SCHEDULING in each.features]
+SCHEDULERS = [name for name, adapter in adapters().items() if Feature.SCHEDULING in adapter.features]
 
 
 def episode(seed, name="kai", coverage=None, shares=False):
@@ -49,12 +48,12 @@ def test_a_seed_gives_its_episode():
 def test_all_work_can_be_expressed_and_all_queues_add_up(name):
     can_share = Feature.SHARING in adapters()[name].features
     for made in (episode(seed, name, shares=can_share and seed % 2) for seed in range(300)):
-        for step in [each for each in made.steps if isinstance(each, Submit)]:
+        for step in [step for step in made.steps if isinstance(step, SubmitStep)]:
             require_for_work(adapters()[name](), step.work)
             kind_of(step.work)
         queues = made.layout.queues
-        assert sum(each.quota for each in made.layout.leaves) == (sum(made.layout.cards) if queues else 0)
-        assert all(each.quota <= each.limit <= sum(made.layout.cards) for each in queues)
+        assert sum(leaf.quota for leaf in made.layout.leaves) == (sum(made.layout.cards) if queues else 0)
+        assert all(queue.quota <= queue.limit <= sum(made.layout.cards) for queue in queues)
 
 
 @pytest.mark.parametrize(
@@ -78,9 +77,8 @@ def test_steering_meets_more_pairs_than_chance_does():
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_finding_is_read_as_it_was_written(tmp_path, seed, encoding):
-    (file := tmp_path / "finding.json").write_text(findings.dumps(finding(seed)), encoding=encoding, newline="\r\n")
+def test_a_finding_is_read_as_it_was_written(tmp_path, seed):
+    (file := tmp_path / "finding.json").write_text(findings.dumps(finding(seed)), encoding="utf-8-sig", newline="\r\n")
 
     assert findings.read(file) == finding(seed)
 
@@ -125,7 +123,7 @@ def test_replay_names_what_is_wrong_with_a_file(tmp_path, capsys, text, cause):
 
 
 def test_work_that_makes_no_sense_is_refused(tmp_path):
-    steps = (Submit("w1", Work(pods=2)),)
+    steps = (SubmitStep("w1", Work(pods=2)),)
     text = findings.dumps(replace(finding(0), episode=replace(episode(0), steps=steps)))
     (file := tmp_path / "finding.json").write_text(text.replace('"pods": 2', '"pods": -2'))
 

@@ -21,7 +21,9 @@ def running(node, queue=None, **work):
 
 
 def broken(*works, **options):
-    return [each.rule for each in RestSeen(NODES, works, **{"queues": (OWNER, BORROWER)} | options).violations()]
+    return [
+        violation.rule for violation in RestSeen(NODES, works, **{"queues": (OWNER, BORROWER)} | options).violations()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def broken(*works, **options):
     ],
 )
 def test_work_that_clearly_fits_must_run(works, fires):
-    assert broken(*works) == ["starved"] * fires
+    assert broken(*works) == (["starved"] if fires else [])
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_work_that_clearly_fits_must_run(works, fires):
 def test_a_quota_is_taken_back_from_a_borrower(holder, options, fires):
     holders = [running(node, BORROWER, **holder) for node in "aabb"]
 
-    assert broken(waiting(OWNER), *holders, **{"reclaims": True} | options) == ["unreclaimed"] * fires
+    assert broken(waiting(OWNER), *holders, **{"reclaims": True} | options) == (["unreclaimed"] if fires else [])
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,7 @@ def test_a_quota_is_taken_back_from_a_borrower(holder, options, fires):
 def test_an_eviction_needs_a_cause(victim, other, options, fires):
     evicted = replace(running("a", victim), bound=(), evicted=("pod",))
 
-    assert broken(evicted, other, **options) == ["causeless-eviction"] * fires
+    assert broken(evicted, other, **options) == (["causeless-eviction"] if fires else [])
 
 
 @pytest.mark.parametrize("trait", [{"reserved": 1}, {"weight": 0}, {"flavors": ({}, {})}])
@@ -92,7 +94,7 @@ def test_no_loan_is_due_where_a_queue_may_not_lend_or_borrow(trait):
 def test_an_admission_keeps_to_the_limit(work, options, fires):
     admitted = replace(waiting(OWNER, nodes="", pods=3, **work), is_admitted=True)
 
-    assert broken(admitted, admits=True, **options) == ["over-admitted"] * fires
+    assert broken(admitted, admits=True, **options) == (["over-admitted"] if fires else [])
 
 
 @pytest.mark.parametrize("nodes_have_changed", [False, True])
@@ -102,4 +104,4 @@ def test_a_node_that_was_promised_can_be_had(nodes_have_changed):
 
     found = broken(promised, running("a", queue, gpus=2), admits=True, nodes_have_changed=nodes_have_changed)
 
-    assert found == ["unplaceable"] * (not nodes_have_changed)
+    assert found == ([] if nodes_have_changed else ["unplaceable"])

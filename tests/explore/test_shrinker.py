@@ -7,19 +7,18 @@ import pytest
 
 from gpu_conformance import Work
 from gpu_conformance.adapter.registry import adapters
-from gpu_conformance.explore.coverage import Coverage
-from gpu_conformance.explore.episode import OnNode, Submit
-from gpu_conformance.explore.generator import generate
+from gpu_conformance.explore.episode import OnNode, SubmitStep
+from gpu_conformance.explore.generator import Coverage, generate
 from gpu_conformance.explore.shrinker import shrink
 from gpu_conformance.explore.vocabulary import Vocabulary
 
-VICTIM = Submit("w99", Work(kind="job", pods=2, sidecar_gpus=1, stays_terminating=True), "q0")
+VICTIM = SubmitStep("w99", Work(kind="job", pods=2, sidecar_gpus=1, stays_terminating=True), "q0")
 CORDON = OnNode("cordon", 0)
 
 
 def has_the_fault(episode):
     """A sidecar, and a cordon after it."""
-    sidecars = [at for at, step in enumerate(episode.steps) if isinstance(step, Submit) and step.work.sidecar_gpus]
+    sidecars = [at for at, step in enumerate(episode.steps) if isinstance(step, SubmitStep) and step.work.sidecar_gpus]
     return episode if sidecars and CORDON in episode.steps[sidecars[0] :] else None
 
 

@@ -3,11 +3,11 @@
 import pytest
 
 from gpu_conformance import Work
-from gpu_conformance.explore.episode import Episode, Layout, OnComponent, QueuePlan, Submit
-from gpu_conformance.explore.steering import avoiding
+from gpu_conformance.explore.episode import Episode, Layout, OnComponent, QueuePlan, SubmitStep
+from gpu_conformance.explore.known_causes import avoiding
 
 LAYOUT = Layout((2,), (QueuePlan("p", 2, 2), QueuePlan("q0", 2, 2, parent="p", weight=3)))
-PLAIN, SIDECAR, RESTART = Submit("w1"), Submit("w2", Work(pods=2, sidecar_gpus=1)), OnComponent("restart")
+PLAIN, SIDECAR, RESTART = SubmitStep("w1"), SubmitStep("w2", Work(pods=2, sidecar_gpus=1)), OnComponent("restart")
 EPISODE = Episode(LAYOUT, (PLAIN, SIDECAR, RESTART))
 
 

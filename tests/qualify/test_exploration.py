@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 import pytest
 
 from gpu_conformance.explore import outputs
-from gpu_conformance.explore.episode import Episode, Layout, Submit
+from gpu_conformance.explore.episode import Episode, Layout, SubmitStep
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.model.results import Case, Run
 from gpu_conformance.model.violations import Violation
 from gpu_conformance.qualify.exploration import FOLDER, explore
 
 VIOLATION = Violation("starved", (), "it waits")
-FINDING = Finding("EXPLORE-001", "kai", "v2", VIOLATION, Episode(Layout((1,)), (Submit("w1"),)), 1, replays=5, shown=5)
+FINDING = Finding(
+    "EXPLORE-001", "kai", "v2", VIOLATION, Episode(Layout((1,)), (SubmitStep("w1"),)), 1, replays=5, shown=5
+)
 EPISODE = Case("EXPLORE-001", "kai", "SHOULD", "explore", "It SHOULD.", "failed", rerun=f"replay {FINDING.name}.json")
 
 

@@ -14,10 +14,10 @@ from gpu_conformance.settings import STOCK
 
 def main(argv: list[str]) -> int:
     parser = local_parser("replay", "Plays a finding of `explore` again, by default on the release where it was found.")
-    parser.epilog = "Exits 1 if the violation shows again, 0 if it does not, and 2 or more if that cannot be told."
+    parser.epilog = "Exits 1 if the violation shows again, 0 if it does not, and 2 or more if the result is unclear."
     parser.add_argument("finding", type=Path, metavar="FILE", help="a .json file from findings/")
-    parser.add_argument("--configuration", metavar="NAME", help="(default: that of the finding)")
-    parser.add_argument("--devices", metavar="NAME", help="(default: those of the finding)")
+    parser.add_argument("--configuration", metavar="NAME", help="(default: the finding's)")
+    parser.add_argument("--devices", metavar="NAME", help="(default: the finding's)")
     parser.add_argument("--report-dir", type=Path, default=Path("reports/replay"), metavar="DIR")
     options = parser.parse_args(argv)
     found = findings.read(options.finding)

@@ -1,1 +1,1 @@
-"""Generated episodes, the rules that hold when one is at rest, and the shrinking of one that breaks a rule."""
+"""Generates random episodes, plays them, and shrinks an episode that breaks a rule."""

@@ -1,29 +1,27 @@
-"""An episode: a small cluster, and the steps that are taken on it. All of it is plain values.
+"""An episode: a small cluster, and the steps that are taken on it. It consists of plain values.
 
-Steps name work and queues by symbols such as `w1`, and nodes by number. One that no longer applies is passed over,
-so any part of an episode is an episode.
+Steps name work and queues by symbols such as `w1`, and nodes by number. A step that no longer applies is skipped,
+so any subset of an episode's steps can be played.
 """
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.model.violations import Facts, as_facts
 from gpu_conformance.model.work import Work
 from gpu_conformance.rules.rest import fits_no_card
 
-ZONE = "gpu-conformance.io/zone"
-"""The node label that work and flavors may select."""
+ZONE = "gpu-conformance.io/zone"  # the node label that work and flavors may select
 TOLERATION = {"key": "gpu-conformance.io/spare", "value": "yes", "effect": "NoSchedule"}
-"""Of a taint that no node has. Work leaves out the operator, and flavors spell it out."""
-CARD_MEMORY = 10000
-"""In MiB, where cards are shared."""
+"""No node has this taint. Work leaves out the operator, and flavors spell it out."""
+CARD_MEMORY = 10000  # MiB, where cards are shared
 USUAL = Work()
 
 
 def _changed(value: Any, usual: Any) -> dict[str, Any]:
-    own = {each.name: getattr(value, each.name) for each in fields(value)}
-    return {name: each for name, each in own.items() if each != getattr(usual, name)}
+    values = {field.name: getattr(value, field.name) for field in fields(value)}
+    return {name: own for name, own in values.items() if own != getattr(usual, name)}
 
 
 @dataclass(frozen=True)
@@ -36,14 +34,12 @@ class QueuePlan:
     reserved: int = 0
     priority: int | None = None
     weight: int | None = None
-    flavors: tuple[str, ...] = ()
-    """The zone of each; an empty one has all nodes."""
-    is_tolerant: bool = False
-    """Its flavors add a toleration to the work."""
+    flavors: tuple[str, ...] = ()  # the zone of each flavor; an empty one has all nodes
+    is_tolerant: bool = False  # its flavors add a toleration to the work
 
     def __str__(self) -> str:
         traits = ", ".join(f"{name}={value}" for name, value in self.traits.items())
-        return f"{self.name} owns {self.quota} and may hold {self.limit}" + f" ({traits})" * bool(traits)
+        return f"{self.name} owns {self.quota} and may hold {self.limit}" + (f" ({traits})" if traits else "")
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -55,67 +51,62 @@ class QueuePlan:
 
 @dataclass(frozen=True)
 class Layout:
-    cards: tuple[int, ...]
-    """Of each node."""
-    queues: tuple[QueuePlan, ...] = ()
-    """Parents first. A parent's quota is that of its children."""
-    racks: tuple[str, ...] = ()
-    """Of each node, where the queues have a topology."""
+    cards: tuple[int, ...]  # of each node
+    queues: tuple[QueuePlan, ...] = ()  # parents first; a parent's quota is the sum of its children's
+    racks: tuple[str, ...] = ()  # of each node, if the queues have a topology
     late: str = ""
     """A kind of object that the queues need, and get only when the episode first comes to rest."""
 
     def __str__(self) -> str:
         racks = f" in the racks {', '.join(self.racks)}" if self.racks else ""
-        late = [f"each {self.late} comes late"] * bool(self.late)
+        late = [f"each {self.late} comes late"] if self.late else []
         return "; ".join([f"nodes of {', '.join(map(str, self.cards))} GPUs{racks}", *map(str, self.queues), *late])
 
     @property
     def leaves(self) -> list[QueuePlan]:
-        return [each for each in self.queues if each.name not in {other.parent for other in self.queues}]
+        return [queue for queue in self.queues if queue.name not in {other.parent for other in self.queues}]
 
     @property
     def ingredients(self) -> set[str]:
-        found = {f"queue {trait}" for each in self.queues for trait in each.traits}
+        found = {f"queue {trait}" for queue in self.queues for trait in queue.traits}
         return found.union(_changed(self, Layout(self.cards, self.queues)))
 
     def without(self, ingredient: str) -> Self:
         kept = self.leaves if ingredient == "queue parent" else self.queues
-        queues = tuple(each.without(ingredient.partition("queue ")[2]) for each in kept)
+        queues = tuple(queue.without(ingredient.partition("queue ")[2]) for queue in kept)
         racks, late = () if ingredient == "racks" else self.racks, "" if ingredient == "late" else self.late
         return replace(self, queues=queues, racks=racks, late=late)
 
 
 @dataclass(frozen=True)
-class Submit:
-    """Under a name that was used before, it recreates that work."""
+class SubmitStep:
+    """Submits work. Under a name that was used before, it recreates that work."""
 
     name: str
     work: Work = USUAL
     queue: str = ""
     nodes: tuple[int, ...] = ()
     has_volumes: bool = False
-    is_foreign: bool = False
-    """Another scheduler has bound it, to the first of its nodes."""
+    is_foreign: bool = False  # another scheduler binds it, to the first of its nodes
     naming: Literal["", "dotted", "longest"] = ""
     step: Literal["submit"] = "submit"
 
     def __str__(self) -> str:
         parts = [f"{name}={value}" for name, value in (self.traits | self.options).items() if name not in _IN_ITS_SIZE]
-        parts += [f"queue {self.queue}"] * bool(self.queue)
+        parts += [f"queue {self.queue}"] if self.queue else []
         return f"submit {self.work.kind} {self.name} of {self.work}" + (f" ({', '.join(parts)})" if parts else "")
 
     @property
     def traits(self) -> dict[str, Any]:
-        """The fields in which its work is not the plainest."""
         return _changed(self.work, USUAL)
 
     @property
     def options(self) -> dict[str, Any]:
-        return _changed(self, Submit(self.name, self.work, self.queue))
+        return _changed(self, SubmitStep(self.name, self.work, self.queue))
 
     @property
     def kinds(self) -> list[str]:
-        """The kinds of work that it is."""
+        """The labels that describe this work, for coverage and for shrinking."""
         work = self.work
         edges = {"no GPU": not work.gpus, "absurd count": work.gpus > 100, "impossible share": is_impossible(work)}
         traits = [name for name in self.traits if name not in ("kind", "ends_on_request")]
@@ -127,46 +118,15 @@ def is_impossible(work: Work) -> bool:
 
 
 _IN_ITS_SIZE = ("kind", "pods", "gpus", "share", "memory", "cores", "leader_gpus")
-WorkAction = Literal[
-    "delete",
-    "orphan",
-    "requeue",
-    "delete_pod",
-    "finish_pod",
-    "fail_pod",
-    "suspend",
-    "resume",
-    "scale",
-    "update",
-    "provision_volume",
-    "fail_volume",
-    "delete_claim",
-]
-NodeAction = Literal[
-    "cordon",
-    "uncordon",
-    "taint",
-    "untaint",
-    "drain",
-    "break_cards",
-    "resize",
-    "relabel",
-    "move",
-    "fail_allocations",
-    "reregister",
-    "replace",
-]
+VolumeAction = Literal["provision_volume", "fail_volume", "delete_claim"]
+PodAction = Literal["delete_pod", "finish_pod", "fail_pod"]
+WorkAction = Literal["delete", "orphan", "requeue", PodAction, "suspend", "resume", "scale", "update", VolumeAction]
+HardwareAction = Literal["break_cards", "resize", "fail_allocations", "reregister", "replace"]
+NodeAction = Literal["cordon", "uncordon", "taint", "untaint", "drain", "relabel", "move", HardwareAction]
 QueueAction = Literal["delete", "create", "set_limit", "set_quota", "add_flavor", "promote"]
-ComponentAction = Literal[
-    "restart",
-    "kill",
-    "upgrade",
-    "reconfigure",
-    "pause",
-    "cut_watches",
-    "delay_requests",
-    "refuse_requests",
-]
+RolloutAction = Literal["restart", "kill", "upgrade", "reconfigure"]
+ComponentAction = Literal[RolloutAction, "pause", "cut_watches", "delay_requests", "refuse_requests"]
+ON_ALL_PODS = get_args(RolloutAction)
 _TITLES = {
     "scale": "scale {subject} to {number}",
     "orphan": "orphan {subject}: delete it with --cascade=orphan, and then its pods",
@@ -197,7 +157,7 @@ _TITLES = {
     "recreate_priority_classes": "recreate the priority classes",
     "create_queue_cycle": "create a cycle of queues",
 }
-"""For people only. Files and known defects use the actions."""
+"""The titles are only for display. Files and known defects use the actions."""
 
 
 def _title(action: str, subject: str = "", number: int = 0) -> str:
@@ -241,7 +201,7 @@ class OnQueue:
 class OnComponent:
     action: ComponentAction
     number: int = 0
-    """Counted round its pods, in the order of their names, or round its alternative configurations."""
+    """An index into its pods by name, or into its alternative configurations. It wraps around."""
     step: Literal["component"] = "component"
 
     def __str__(self) -> str:
@@ -249,31 +209,23 @@ class OnComponent:
         return _title(self.action, subject, self.number)
 
 
-ON_ALL_PODS = ("restart", "kill", "upgrade", "reconfigure")
-
-
 @dataclass(frozen=True)
 class OnCluster:
-    action: Literal[
-        "settle",
-        "rest",
-        "relabel_namespace",
-        "recreate_priority_classes",
-        "create_queue_cycle",
-    ]
+    action: Literal["settle", "rest", "relabel_namespace", "recreate_priority_classes", "create_queue_cycle"]
     step: Literal["cluster"] = "cluster"
 
     def __str__(self) -> str:
         return _title(self.action)
 
 
-Step = Submit | OnWork | OnNode | OnQueue | OnComponent | OnCluster
+Submit = SubmitStep  # the `test_finding.py` files of earlier releases import this name
+Step = SubmitStep | OnWork | OnNode | OnQueue | OnComponent | OnCluster
 WAITS = SETTLE, REST = OnCluster("settle"), OnCluster("rest")
-"""Between two of these, steps overlap: none waits for the scheduler."""
+"""The steps between two waits overlap, because no other step waits for the scheduler."""
 
 
 def verb(step: Step) -> str:
-    if isinstance(step, Submit):
+    if isinstance(step, SubmitStep):
         return "submit"
     return f"{step.action}_queue" if isinstance(step, OnQueue) else step.action
 
@@ -282,19 +234,17 @@ def facts_of(part: Step | QueuePlan, layout: Layout) -> Facts:
     """Describes a step or a queue, for known defects to match."""
     if isinstance(part, QueuePlan):
         return as_facts({"quota": part.quota, "is_parent": part not in layout.leaves} | part.traits)
-    if isinstance(part, Submit):
+    if isinstance(part, SubmitStep):
         return as_facts({"action": "submit", "gpus": part.work.gpus} | part.traits | part.options)
     return as_facts({"action": verb(part), "number": getattr(part, "number", 0)})
 
 
 def ingredients_of(step: Step) -> set[str]:
-    return set(step.kinds) - {"pod"} if isinstance(step, Submit) else set() if step in WAITS else {verb(step)}
+    return set(step.kinds) - {"pod"} if isinstance(step, SubmitStep) else set() if step in WAITS else {verb(step)}
 
 
 @dataclass(frozen=True)
 class Episode:
-    """It ends by coming to rest."""
-
     layout: Layout
     steps: tuple[Step, ...]
 
@@ -303,15 +253,15 @@ class Episode:
 
     @property
     def ingredients(self) -> frozenset[str]:
-        """What it has beyond plain pods in plain queues, whatever the names, the numbers and the order."""
+        """The features that it uses beyond plain pods in plain queues, ignoring names, numbers and order."""
         return frozenset(self.layout.ingredients).union(*map(ingredients_of, self.steps))
 
     @property
     def controllers(self) -> tuple[str, ...]:
-        """Those that its kinds of job need."""
-        return tuple(sorted({kind_of(each.work).controller for each in self.steps if isinstance(each, Submit)} - {""}))
+        works = [step.work for step in self.steps if isinstance(step, SubmitStep)]
+        return tuple(sorted({kind_of(work).controller for work in works} - {""}))
 
     def without(self, ingredient: str) -> Self:
         gone = {ingredient, "same_domain"} if ingredient == "racks" else {ingredient}
-        kept = tuple(each for each in self.steps if gone.isdisjoint(ingredients_of(each)))
+        kept = tuple(step for step in self.steps if gone.isdisjoint(ingredients_of(step)))
         return replace(self, layout=self.layout.without(ingredient), steps=kept)

@@ -1,4 +1,4 @@
-"""A finding, and its file."""
+"""A finding is an episode that breaks a rule. This module reads and writes its JSON file."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
 from gpu_conformance.model.defects import Sign, matches
 from gpu_conformance.model.violations import Violation
-from gpu_conformance.text import decode, read_at_most
+from gpu_conformance.text import read_at_most
 
 FORMAT = 2
 _ACTIONS_OF_FORMAT_1 = {
@@ -54,12 +54,11 @@ class Finding:
     devices: str = ""
     configuration: str = ""
     replays: int = 0
-    shown: int = 0
-    """In how many of the replays of this very episode the violation showed."""
+    shown: int = 0  # how many of the replays showed the violation
 
     @property
     def name(self) -> str:
-        """The same for findings that break one rule with the same ingredients."""
+        """Findings that break the same rule with the same ingredients get the same name."""
         cause = repr((self.devices, self.configuration, sorted(self.episode.ingredients)))
         rule = re.sub(r"\W+", "-", self.violation.rule)
         return f"{self.component}-{rule}-{hashlib.sha256(cause.encode()).hexdigest()[:6]}"
@@ -85,14 +84,12 @@ class Finding:
         return has_trigger and sign.matches(self.with_steps())
 
     def replay_arguments(self, file: Path) -> list[str]:
-        """For pytest."""
         return ["-m", "explore", "-k", f"{self.check}-{self.component}-", "-n0", f"--explore-replay={file}"]
 
     def could_cause(self, other: "Finding") -> bool:
         """Whether the other episode has all that this one needs, and broke the same rule."""
-        is_alike = all(
-            getattr(self, key) == getattr(other, key) for key in ("component", "version", "devices", "check")
-        )
+        keys = ("component", "version", "devices", "check")
+        is_alike = all(getattr(self, key) == getattr(other, key) for key in keys)
         is_same_rule = self.violation.rule == other.violation.rule
         return is_alike and is_same_rule and bool(self.shown) and self.episode.ingredients <= other.episode.ingredients
 
@@ -110,7 +107,7 @@ def dumps(finding: Finding) -> str:
 def read(path: Path) -> Finding:
     data = read_at_most(path, MAX_BYTES, too_large=f"a finding may have at most {MAX_BYTES >> 20} MiB")
     try:
-        content: Any = json.loads(decode(data))
+        content: Any = json.loads(data)
     except (ValueError, RecursionError):
         raise BadInput(f"{path}: not a finding, or a damaged one: it is not JSON") from None
     if not isinstance(content, dict) or not isinstance(content.get("format"), int) or "episode" not in content:
@@ -138,13 +135,9 @@ def _require_limits(path: Path, episode: Episode) -> None:
     layout = episode.layout
     numbers = [*layout.cards, *(getattr(step, "number", 0) for step in episode.steps)]
     numbers += [step.work.pods for step in episode.steps if step.step == "submit"]
-    if (
-        len(episode.steps) > MAX_STEPS
-        or len(layout.cards) > MAX_NODES
-        or not all(0 <= each <= MAX_PODS for each in numbers)
-    ):
-        raise BadInput(
-            f"{path}: an episode may have {MAX_STEPS} steps, {MAX_NODES} nodes, and counts from 0 to {MAX_PODS}"
-        )
+    is_too_long = len(episode.steps) > MAX_STEPS or len(layout.cards) > MAX_NODES
+    if is_too_long or not all(0 <= number <= MAX_PODS for number in numbers):
+        limits = f"{MAX_STEPS} steps, {MAX_NODES} nodes, and counts from 0 to {MAX_PODS}"
+        raise BadInput(f"{path}: an episode may have {limits}")
     if not layout.cards or len(layout.racks) not in (0, len(layout.cards)):
         raise BadInput(f"{path}: damaged finding: it needs a node, and either no racks or one for each node")

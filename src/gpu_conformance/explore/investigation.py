@@ -1,4 +1,4 @@
-"""Turns a failed episode into a finding: plays smaller ones on clean state, and counts how often the last fails."""
+"""Turns a failed episode into a finding: shrinks it on clean state, and counts how often the result fails."""
 
 import functools
 import re
@@ -10,7 +10,7 @@ from typing import Self
 
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.explore import outputs
-from gpu_conformance.explore.episode import Episode, Submit
+from gpu_conformance.explore.episode import Episode, SubmitStep
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.shrinker import shrink
 from gpu_conformance.explore.world import World
@@ -25,17 +25,15 @@ REPLAYS, SHORT = 5, 8
 
 @dataclass(frozen=True)
 class Reproduction:
-    """A finding, with what the episode that showed it made and did."""
-
     finding: Finding
-    created: list[Obj]
+    created: list[Obj]  # by the episode
     timeline: str
 
     @classmethod
     def of(cls, finding: Finding, world: World, run: CaseRun) -> Self:
         taken = replace(finding.episode, steps=tuple(world.taken))
-        lines = story.lines(list(run.recorder.history))
-        return cls(replace(finding, episode=taken), world.created, "".join(f"{line}\n" for line in lines))
+        timeline = "".join(f"{line}\n" for line in story.lines(list(run.recorder.history)))
+        return cls(replace(finding, episode=taken), list(world.created.values()), timeline)
 
 
 class Investigation:
@@ -45,10 +43,10 @@ class Investigation:
         self._draft = f"{first.finding.component}-seed{first.finding.seed}-{first.finding.check.lower()}"
 
     def conduct(self) -> tuple[Path, Finding]:
-        """The file is there from the start, so an interruption loses nothing but the rest of the shrinking."""
+        """Saves a draft first, so that an interruption loses only the rest of the shrinking."""
         draft = outputs.save(self._report_dir, self._first.finding, self._draft)
         for short_timeouts in (True, False):
-            # In haste, a component that is only slow may be taken for a broken one. The replays show that.
+            # With short timeouts, a slow component can look broken. The replays reveal that.
             smallest = self._shrink(short_timeouts=short_timeouts)
             best, shown = self._replay(smallest)
             if shown or smallest == self._first.finding.episode or time.monotonic() > self._deadline:
@@ -71,21 +69,21 @@ class Investigation:
                     return seen.finding.episode
             return None
 
-        for tries in (1, 2):  # what stays long may be a race
+        for tries in (1, 2):  # an episode that stays long may depend on a race
             *_, smallest = smallest, *shrink(smallest, functools.partial(attempt, tries=tries), subjects)
             if len(smallest.steps) <= SHORT:
                 break
         return smallest
 
     def _replay(self, episode: Episode) -> tuple[Reproduction, int]:
-        """Once it has shown for the whole time limit, a few seconds of the same are enough."""
+        """After one replay has failed with the full timeouts, the others use short ones."""
         for left in reversed(range(REPLAYS)):
             if seen := self._play(episode, short_timeouts=False):
                 return seen, 1 + sum(bool(self._play(episode, short_timeouts=True)) for _ in range(left))
         return self._first, 0
 
     def _play(self, episode: Episode, *, short_timeouts: bool) -> Reproduction | None:
-        """Gives nothing unless it breaks the same rule."""
+        """Returns None unless the episode breaks the same rule."""
         run, first = self._new_run(), self._first.finding
         try:
             seen = play_again(run, first, episode, first.violation.rule if short_timeouts else "")
@@ -93,14 +91,14 @@ class Investigation:
             return None
         if not seen or seen.finding.violation.rule != first.violation.rule:
             return None
-        if not any(isinstance(step, Submit) for step in seen.finding.episode.steps) and run.installation.release:
+        if not any(isinstance(step, SubmitStep) for step in seen.finding.episode.steps) and run.installation.release:
             run.component.restart()  # with no work, the cause is something that an earlier episode left
             return None
         return seen
 
 
 def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "") -> Reproduction | None:
-    """Plays an episode on clean state, and gives the first rule that it breaks. None means that it passed."""
+    """Plays an episode on clean state, and returns the first rule that it breaks. None means that it passed."""
     world, found = World(run, expected), list[Violation]()
     unplayable: Exception | None = None
     with run.recorder.listening():

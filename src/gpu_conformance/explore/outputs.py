@@ -1,5 +1,6 @@
-"""What a finding leaves in the report folder, for `replay`, for a check of its own and for a bug report."""
+"""Writes a finding's files into the report folder: for `replay`, as a ready check, and for a bug report."""
 
+import contextlib
 import dataclasses
 import enum
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ _CHECK = '''\
 import pytest
 
 from gpu_conformance import Ability, Feature, Priority, Work
-from gpu_conformance.explore.episode import Episode, Layout, QueuePlan, Submit
+from gpu_conformance.explore.episode import Episode, Layout, QueuePlan, SubmitStep
 from gpu_conformance.explore.episode import OnCluster, OnComponent, OnNode, OnQueue, OnWork
 
 NEEDS = ({needs})
@@ -38,13 +39,11 @@ def test_finding(scheduler, explorer):
 
 
 def earlier(report_dir: Path) -> list[tuple[Path, Finding]]:
-    """Of this run's other workers too, and of earlier runs."""
+    """Returns the saved findings, including those of other workers and of earlier runs."""
     found = []
     for file in sorted((report_dir / FOLDER).glob("*.json")):
-        try:
+        with contextlib.suppress(BadInput):  # not a finding
             found.append((file, findings.read(file)))
-        except BadInput:  # not ours
-            continue
     return found
 
 
@@ -57,13 +56,13 @@ def save_companions(
     file: Path, finding: Finding, needs: Sequence[enum.Enum], created: list[Obj], timeline: str
 ) -> None:
     intro = f"{finding.component} {finding.version} breaks the rule {finding.violation.rule}. {finding.steadiness}"
+    options = {"devices": finding.devices, "with_components": finding.episode.controllers}
     texts = {
         "test_finding.py": _CHECK.format(
-            needs="".join(f"{_code(each)}, " for each in needs).rstrip(),
+            needs="".join(f"{_code(need)}, " for need in needs).rstrip(),
             id=finding.name.rpartition("-")[2].upper(),
             component=finding.component,
-            more=f", devices={finding.devices!r}" * bool(finding.devices)
-            + f", with_components={finding.episode.controllers!r}" * bool(finding.episode.controllers),
+            more="".join(f", {name}={value!r}" for name, value in options.items() if value),
             rule=finding.violation.rule,
             layout=_code(finding.episode.layout),
             steps="".join(f"        {_code(step)},\n" for step in finding.episode.steps),
@@ -77,13 +76,13 @@ def save_companions(
 
 
 def _code(value: object) -> str:
-    """Python for the value, without the fields that have their defaults."""
+    """Returns Python source for the value, without the fields that have their defaults."""
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name}"
     if dataclasses.is_dataclass(value):
-        given = [(each.name, getattr(value, each.name), each.default) for each in dataclasses.fields(value)]
+        given = [(field.name, getattr(value, field.name), field.default) for field in dataclasses.fields(value)]
         shown = (f"{name}={_code(own)}" for name, own, usual in given if own != usual and own != {})
         return f"{type(value).__name__}({', '.join(shown)})"
     if isinstance(value, tuple):
-        return f"({', '.join(map(_code, value))}{',' * (len(value) == 1)})"
+        return f"({', '.join(map(_code, value))}{',' if len(value) == 1 else ''})"
     return repr(value)

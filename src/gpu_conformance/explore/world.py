@@ -1,14 +1,13 @@
-"""Plays an episode on a cluster, through the same code as a check would, and judges it at each rest."""
+"""Plays an episode on a cluster, through the same code as a check, and applies the rules at each rest."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gpu_conformance.adapter.queues import Admission, ReportsUsage
 from gpu_conformance.errors import CannotRun
-from gpu_conformance.explore import episode as steps
-from gpu_conformance.explore.episode import Episode, OnComponent, OnNode, OnQueue, OnWork, Step, Submit
+from gpu_conformance.explore import cluster_steps, work_steps
+from gpu_conformance.explore.episode import CARD_MEMORY, REST, WAITS, ZONE, Episode, OnWork, Step, SubmitStep
 from gpu_conformance.explore.state import State
-from gpu_conformance.explore.steps import component, nodes, queues, work
 from gpu_conformance.harness import audit
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube import objects
@@ -27,14 +26,9 @@ from gpu_conformance.traffic.usage import usage_agrees
 class World:
     def __init__(self, run: CaseRun, expected: str = "") -> None:
         self._run, self._state = run, State(run, expected)
-        self._created: dict[str, Obj] = {}
+        self.created: dict[str, Obj] = {}  # by uid
         self.taken: list[Step] = []
-        self.inapplicable: list[Step] = []
-        """The steps that named nothing that exists, or that could not be taken in the state that they met."""
-
-    @property
-    def created(self) -> list[Obj]:
-        return list(self._created.values())
+        self.inapplicable: list[Step] = []  # skipped, because their subject was missing or in the wrong state
 
     def play(self, episode: Episode) -> None:
         self._lay_out(episode)
@@ -46,7 +40,7 @@ class World:
                     self.taken.pop()
                     self.inapplicable += [step] if refusals == self._run.recorder.refusal_count else []
             finally:
-                self._created |= {objects.uid(each): each for each in self._state.scope.created}
+                self.created |= {objects.uid(obj): obj for obj in self._state.scope.created}
         self._rest(is_last=True)
 
     def _lay_out(self, episode: Episode) -> None:
@@ -54,37 +48,27 @@ class World:
         for controller in episode.controllers:
             self._run.controllers.add(controller)
         is_shared = Feature.SHARING in self._run.check.features
-        pool.reshape(*layout.cards, **{"memory": steps.CARD_MEMORY} if is_shared else {})
+        pool.reshape(*layout.cards, **{"memory": CARD_MEMORY} if is_shared else {})
         for at, node in enumerate(pool.nodes):
-            pool.label(node, {steps.ZONE: f"z{at % 2}"})
+            pool.label(node, {ZONE: f"z{at % 2}"})
         if layout.racks:
             state.topology = Topology(state.scheduler)
             for node, rack in zip(pool.nodes, layout.racks, strict=True):
                 state.topology.move(node, rack)
-        queues.create_all(state, layout)
+        cluster_steps.create_queues(state, layout)
         if isinstance(state.component, Admission):
             state.excuse("whole-gang", "it admits by quota, and does not bind pods together")
 
     def _take(self, step: Step) -> bool:
-        """Whether it applied. A webhook may refuse a change."""
+        """Returns whether the step applied. A webhook may refuse a change."""
         state = self._state
-        if step in steps.WAITS:
-            self._rest() if step == steps.REST else state.settle()
+        if step in WAITS:
+            self._rest() if step == REST else state.settle()
             return True
         try:
-            match step:
-                case Submit():
-                    return work.submit(state, step)
-                case OnWork():
-                    return work.change(state, step)
-                case OnNode():
-                    return nodes.change(state, step)
-                case OnQueue():
-                    return queues.change(state, step)
-                case OnComponent():
-                    return component.disturb(state, step)
-                case _:
-                    return component.change_shared(state, step)
+            if isinstance(step, SubmitStep):
+                return work_steps.submit(state, step)
+            return work_steps.change(state, step) if isinstance(step, OnWork) else cluster_steps.take(state, step)
         except CannotRun:
             return False
         except ApiError as error:
@@ -93,47 +77,43 @@ class World:
             return False
 
     def _rest(self, *, is_last: bool = False) -> None:
-        """What it misses by going on early, the next one sees; but a change may be the cause of a late eviction."""
+        """An intermediate rest waits briefly, unless a node or queue has changed, which may cause a late eviction."""
         run, state, cluster = self._run, self._state, self._run.cluster
         state.heal()
         state.pool.fake.await_schedulers()
         state.settle(self._observe, briefly=not (is_last or state.was_disturbed))
         eventually(no_errors("no gang is left part-bound", cluster.cache, run.recorder.part_bound_gangs))
-        if broken := [each for each in state.live if each.is_broken_gang]:
-            for each in broken:
-                state.delete(each)
+        if broken := [tracked for tracked in state.live if tracked.is_broken_gang]:
+            for tracked in broken:
+                state.delete(tracked)
             return self._rest(is_last=is_last)
-        if not any(each.may_back_off for each in state.live):  # or a replacement may be due
+        if not any(tracked.may_back_off for tracked in state.live):  # or a replacement may be due
             is_slow = isinstance(state.component, ReportsUsage) and state.component.polls_usage
-            seconds = cluster.limits.usage if is_slow else state.patience("reported-usage", cluster.limits.usage)
+            seconds = cluster.limits.usage if is_slow else state.timeout("reported-usage", cluster.limits.usage)
             eventually(usage_agrees(state.scheduler.admin, state.scheduler.workloads), seconds)
-            seconds = state.patience("status", cluster.limits.usage)
+            seconds = state.timeout("status", cluster.limits.usage)
             audit.compare_status(run.installation, state.scheduler, run.recorder, seconds)
         state.note(operations.AtRest())
         state.deleted, state.was_disturbed = [], False
-        for each in state.works.values():
-            each.rest()
+        for tracked in state.works.values():
+            tracked.rest()
         return None
 
     def _observe(self) -> Iterator[Observation]:
         state, pool, component = self._state, self._state.pool, self._state.component
-        works, open_nodes = [], state.open_nodes
+        works, open_nodes = [], state.schedulable_nodes
         for tracked in [*state.live, *state.deleted]:
             workload, new_pods = tracked.workload, tracked.new_pods(state.scheduler.name, state.bound_before)
             if tracked.is_as_submitted and new_pods and new_pods == workload.pods:  # records may go with a node
                 yield workload.observe_metadata()
             tracked.note_losses()
-            is_admitted = isinstance(component, Admission) and component.is_admitted(
-                state.cluster.cache, workload.submission
-            )
-            works.append(
-                tracked.at_rest(state.queues.get(tracked.queue), open_nodes, new_pods, is_admitted=is_admitted)
-            )
+            cache, queue = state.cluster.cache, state.queues.get(tracked.queue)
+            is_admitted = isinstance(component, Admission) and component.is_admitted(cache, workload.submission)
+            works.append(tracked.at_rest(queue, open_nodes, new_pods, is_admitted=is_admitted))
+        racks = {name: pool.labels(name).get(Topology.rack, "") for name in pool.nodes}
+        cards = [card for name in pool.nodes for card in pool.hardware(name).cards]
         yield RestSeen(
-            {
-                name: NodeAtRest(pool.size(name), pool.labels(name).get(Topology.rack, ""), pool.free(name, "cpu"))
-                for name in pool.nodes
-            },
+            {name: NodeAtRest(pool.size(name), rack, pool.free(name, "cpu")) for name, rack in racks.items()},
             [replace(work, evicted=()) for work in works] if state.was_disturbed and state.queues else works,
             list(state.queues.values()),
             admits=isinstance(component, Admission),
@@ -141,8 +121,6 @@ class World:
             moves_pods=component.config.moves_running_pods,
             nodes_have_changed=state.nodes_have_changed,
             unbounded=tuple(sorted(state.unbounded)),
-            unhealthy_cards=tuple(
-                card.uuid for name in pool.nodes for card in pool.hardware(name).cards if not card.healthy
-            ),
-            card_memory=steps.CARD_MEMORY,
+            unhealthy_cards=tuple(card.uuid for card in cards if not card.healthy),
+            card_memory=CARD_MEMORY,
         )

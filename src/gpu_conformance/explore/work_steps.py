@@ -1,24 +1,24 @@
-"""Submitting work, and what is then done to it."""
+"""Takes the steps that submit or change work. A function returns whether its step applied."""
 
 from dataclasses import replace
 
 from gpu_conformance.adapter.queues import Admission
 from gpu_conformance.errors import BadInput
-from gpu_conformance.explore.episode import OnWork, Submit, is_impossible
-from gpu_conformance.explore.state import State
-from gpu_conformance.explore.tracking import Tracked
+from gpu_conformance.explore.episode import OnWork, SubmitStep, is_impossible
+from gpu_conformance.explore.state import State, TrackedWork
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Priority
+from gpu_conformance.rules.rest import most_cards_per_pod
 from gpu_conformance.traffic.volumes import Volumes
 
 LONGEST_NAME = 63
 _ROUND = "gpu-conformance.io/round"
 
 
-def submit(state: State, step: Submit) -> bool:
+def submit(state: State, step: SubmitStep) -> bool:
     scheduler, earlier = state.scheduler, state.works.get(step.name)
     if earlier and (not earlier.is_deleted or earlier.is_orphaned):
         return False
@@ -34,16 +34,17 @@ def submit(state: State, step: Submit) -> bool:
     work = replace(step.work, queue=state.queues.get(step.queue), nodes=nodes, priority=priority)
     name = f"{state.scope.prefix}-{step.name}"
     name = {"dotted": f"{name}.x", "longest": f"{name}-".ljust(LONGEST_NAME, "x")}.get(step.naming, name)
-    submission = scheduler.submitter.prepare(replace(work, claims=tuple(each.name for each in claims)), name)
+    submission = scheduler.submitter.prepare(replace(work, claims=tuple(claim.name for claim in claims)), name)
     manifests = scheduler.submitter.manifests(submission)
     if earlier:
         _remove_remains(state, earlier)
     workload = scheduler.submitter.send(submission, manifests, may_be_rejected=True)
-    tracked = state.works[step.name] = Tracked(workload, step.queue, claims=claims)
+    tracked = state.works[step.name] = TrackedWork(workload, step.queue, claims=claims)
     if workload.rejection:
         state.delete(tracked)
     # A webhook may refuse anything, but it may not make an object that the API server then refuses.
-    if workload.rejection and "denied the request" not in workload.rejection and _is_ordinary(step):
+    is_ordinary = step.work.gpus < 100 and not is_impossible(step.work)
+    if workload.rejection and "denied the request" not in workload.rejection and is_ordinary:
         raise unmet("accepted", name, f"{workload} is accepted", workload.rejection, reason=workload.rejection)
     return True
 
@@ -71,27 +72,27 @@ def change(state: State, step: OnWork) -> bool:
     return True
 
 
-def _is_ordinary(step: Submit) -> bool:
-    return step.work.gpus < 100 and not is_impossible(step.work)
-
-
-def _bind_foreign(state: State, step: Submit, node: str) -> bool:
-    """Only where it is sure to fit, because nothing checks that."""
+def _bind_foreign(state: State, step: SubmitStep, node: str) -> bool:
+    """Binds a pod as another scheduler would, and only if it is sure to fit, because nothing checks that."""
     state.heal()
     state.settle()
-    others = [each for each in [*state.works.values(), *state.deleted] if each.workload.pods or not each.is_deleted]
-    is_contested = any(not each.is_all_running for each in others)
-    taken = sum(each.cards * each.bound.count(node) for each in others)
-    if is_contested or taken >= state.pool.size(node) or node not in map(objects.name, state.open_nodes):
+    others = [
+        tracked
+        for tracked in [*state.works.values(), *state.deleted]
+        if tracked.workload.pods or not tracked.is_deleted
+    ]
+    is_contested = any(not other.is_all_running for other in others)
+    taken = sum(most_cards_per_pod(other.workload.work) * other.bound.count(node) for other in others)
+    if is_contested or taken >= state.pool.size(node) or node not in map(objects.name, state.schedulable_nodes):
         return False
-    state.works[step.name] = Tracked(state.scheduler.run_foreign(step.work, node), "", is_foreign=True)
+    state.works[step.name] = TrackedWork(state.scheduler.run_foreign(step.work, node), "", is_foreign=True)
     state.pool.fake.await_schedulers()
     state.nodes_have_changed = state.was_disturbed = True
     return True
 
 
-def _orphan(state: State, tracked: Tracked) -> bool:
-    """Its Workload may stay, but may hold nothing. An orphaned PodGroup would be its user's to delete."""
+def _orphan(state: State, tracked: TrackedWork) -> bool:
+    """Kueue's Workload may stay, but must hold no quota. An orphaned PodGroup is for its user to delete."""
     workload = tracked.workload
     if workload.work.kind != "job" or not isinstance(state.component, Admission):
         return False
@@ -102,7 +103,7 @@ def _orphan(state: State, tracked: Tracked) -> bool:
     return True
 
 
-def _requeue(state: State, tracked: Tracked, symbol: str) -> bool:
+def _requeue(state: State, tracked: TrackedWork, symbol: str) -> bool:
     """Only a Job that waits for admission is documented to move."""
     workload, component = tracked.workload, state.component
     if not isinstance(component, Admission) or workload.work.kind != "job" or symbol not in state.queues:
@@ -116,7 +117,7 @@ def _requeue(state: State, tracked: Tracked, symbol: str) -> bool:
     return True
 
 
-def _scale(state: State, tracked: Tracked, pods: int) -> bool:
+def _scale(state: State, tracked: TrackedWork, pods: int) -> bool:
     workload, before = tracked.workload, tracked.workload.work
     if before.gang and not pods:
         return False
@@ -128,7 +129,7 @@ def _scale(state: State, tracked: Tracked, pods: int) -> bool:
     return True
 
 
-def _update(state: State, tracked: Tracked) -> bool:
+def _update(state: State, tracked: TrackedWork) -> bool:
     work = tracked.workload.work
     if not kind_of(work).updated:
         return False
@@ -137,7 +138,7 @@ def _update(state: State, tracked: Tracked) -> bool:
     return True
 
 
-def _suspend(state: State, tracked: Tracked, *, on: bool) -> bool:
+def _suspend(state: State, tracked: TrackedWork, *, on: bool) -> bool:
     workload = tracked.workload
     is_known = state.component.records(state.cluster.cache, workload.submission)
     if tracked.is_suspended == on or not kind_of(workload.work).suspension:
@@ -150,7 +151,7 @@ def _suspend(state: State, tracked: Tracked, *, on: bool) -> bool:
     return True
 
 
-def _end_a_pod(tracked: Tracked, step: OnWork) -> bool:
+def _end_a_pod(tracked: TrackedWork, step: OnWork) -> bool:
     workload, running = tracked.workload, tracked.workload.running
     if not running or tracked.may_back_off:  # each failure doubles the Job controller's delay
         return False
@@ -164,9 +165,9 @@ def _end_a_pod(tracked: Tracked, step: OnWork) -> bool:
     return True
 
 
-def _on_a_claim(tracked: Tracked, step: OnWork) -> bool:
-    claims = [each for each in tracked.claims if each.name not in tracked.provisioned | tracked.lost_claims]
-    if not (claim := next((each for each in claims if each.node), None)):
+def _on_a_claim(tracked: TrackedWork, step: OnWork) -> bool:
+    claims = [claim for claim in tracked.claims if claim.name not in tracked.provisioned | tracked.lost_claims]
+    if not (claim := next((claim for claim in claims if claim.node), None)):
         return False
     if step.action == "provision_volume":
         claim.provision()
@@ -179,11 +180,11 @@ def _on_a_claim(tracked: Tracked, step: OnWork) -> bool:
     return True
 
 
-def _remove_remains(state: State, tracked: Tracked) -> None:
-    """So that its name is free."""
+def _remove_remains(state: State, tracked: TrackedWork) -> None:
+    """Deletes what is left of earlier work, so that its name is free."""
     workload, scope = tracked.workload, state.scope
     state.await_absence(lambda: list(map(objects.title, workload.pods)))
-    for obj in [each for each in scope.created if f"{objects.name(each)}-".startswith(f"{workload.name}-")]:
+    for obj in [obj for obj in scope.created if f"{objects.name(obj)}-".startswith(f"{workload.name}-")]:
         scope.delete(obj)
     state.await_absence(lambda: state.present(workload.objects))
     state.scheduler.workloads.remove(workload)

@@ -1,0 +1,224 @@
+"""Takes the steps that change nodes, queues or the component. A function returns whether its step applied."""
+
+import functools
+import time
+from dataclasses import replace
+
+from gpu_conformance.adapter.chart import TUNED
+from gpu_conformance.adapter.queues import Admission
+from gpu_conformance.explore.episode import TOLERATION, ZONE, Layout, OnCluster, OnComponent, OnNode, OnQueue
+from gpu_conformance.explore.state import State
+from gpu_conformance.kube import objects
+from gpu_conformance.kube.kinds import PRIORITY_CLASS
+from gpu_conformance.kube.scope import RUN
+from gpu_conformance.manifest_files import as_written
+from gpu_conformance.model.features import Ability
+from gpu_conformance.model.operations import ExcuseMeanwhile, Recreate, Restart
+from gpu_conformance.model.work import Queue, Work
+from gpu_conformance.traffic.topology import Topology
+
+_RECOVERY_WINDOWS = 5  # of `hold`: the disturbance itself, and the back-off of the clients that it hit
+
+
+def take(state: State, step: OnNode | OnQueue | OnComponent | OnCluster) -> bool:
+    if isinstance(step, OnNode):
+        return _change_node(state, step)
+    if isinstance(step, OnQueue):
+        return _change_queue(state, step)
+    return _disturb(state, step) if isinstance(step, OnComponent) else _change_shared_objects(state, step)
+
+
+def _change_node(state: State, step: OnNode) -> bool:
+    pool = state.pool
+    if step.node >= len(pool.nodes) or (step.action == "move" and not state.topology):
+        return False
+    node = pool.nodes[step.node]
+    state.was_disturbed = state.nodes_have_changed = True
+    match step.action:
+        case "cordon" | "uncordon":
+            pool.cordon(node, step.action == "cordon")
+        case "taint" | "untaint":
+            pool.taint(node, "NoSchedule" if step.action == "taint" else None)
+        case "relabel":
+            pool.label(node, {ZONE: f"z{step.number}"})
+        case "move" if state.topology:
+            state.excuse("one-domain", "a node has moved to another rack")
+            state.topology.move(node, f"r{step.number}")
+        case "drain":
+            pool.taint(node, "NoSchedule")
+            pool.fake.await_schedulers()
+            _remove_pods(state, node, grace_seconds=None)
+        case _:
+            return _change_hardware(state, step, node)
+    return True
+
+
+def _change_hardware(state: State, step: OnNode, node: str) -> bool:
+    pool = state.pool
+    state.settle()
+    if step.action == "fail_allocations":
+        pool.alter(node, allocation_fails=True)
+        state.excuse("pod-churn", "pods fail on a node, and their controllers replace them")
+        state.failing.add(node)
+        return True
+    with state.cluster.performing(
+        ExcuseMeanwhile("node-capacity", node, "a binding may be under way when a card is removed")
+    ):
+        if step.action == "resize":
+            pool.alter(node, cards=step.number)
+        elif step.action == "break_cards":
+            pool.alter(node, unhealthy=min(step.number, len(pool.hardware(node).cards)))
+        else:
+            with pool.absent(node):
+                if step.action == "replace":
+                    _remove_pods(state, node, grace_seconds=0)
+        pool.fake.await_schedulers()
+    if any(claim.node == node for tracked in state.live for claim in tracked.claims):
+        state.excuse("node-capacity", "a binding that waits for a volume was decided earlier", node)
+    state.note_bound_pods()
+    return True
+
+
+def _remove_pods(state: State, node: str, grace_seconds: int | None) -> None:
+    for tracked in [*state.works.values(), *state.deleted]:
+        for pod in [pod for pod in tracked.workload.pods if objects.node_of(pod) == node]:
+            tracked.touch()
+            tracked.workload.remove(pod, grace_seconds)
+
+
+def create_queues(state: State, layout: Layout) -> None:
+    scheduler, pool = state.scheduler, state.pool
+    for plan in layout.queues:
+        options = plan.traits | {
+            "parent": state.queues.get(plan.parent),
+            "is_parent": plan not in layout.leaves,
+            "levels": (Topology.block, Topology.rack) if layout.racks else (),
+            "flavors": tuple({ZONE: zone} if zone else pool.common_labels for zone in plan.flavors),
+            "resources": {"cpu": "1M"} if isinstance(state.component, Admission) else {},
+        }
+        if options.pop("is_tolerant", False):
+            options["tolerations"] = (TOLERATION | {"operator": "Equal"},)
+        queue = state.queues[plan.name] = scheduler.queue(plan.quota, plan.limit, create=False, **options)
+        scheduler.create_queue(queue, without=layout.late)
+        if layout.late:
+            state.repairs[queue.name] = functools.partial(scheduler.create_queue, queue)
+
+
+def _change_queue(state: State, step: OnQueue) -> bool:
+    if (queue := state.queues.get(step.name)) is None or (step.action == "create") != (queue.name in state.repairs):
+        return False
+    if any(ancestor.name in state.repairs for ancestor in queue.lineage[1:]) or step.name in state.extended:
+        return False
+    state.was_disturbed = True
+    match step.action:
+        case "create":
+            state.heal()
+        case "delete":
+            return _delete(state, step.name, queue)
+        case "add_flavor":
+            return _add_a_flavor(state, step.name, queue)
+        case "promote" if queue.parent and not queue.parent.is_parentless and not state.repairs:
+            _promote(state, step.name, queue, queue.parent)
+        case "set_limit" if step.number >= queue.quota:
+            if step.number < queue.limit:
+                _allow_more(state, queue, "work that was admitted earlier may still be bound")
+            state.queues[step.name] = state.scheduler.edit_queue(queue, limit=step.number)
+        case "set_quota" if queue.reserved <= step.number <= queue.limit and not queue.parent:
+            state.queues[step.name] = state.scheduler.edit_queue(queue, quota=step.number)
+        case _:
+            return False
+    return True
+
+
+def _allow_more(state: State, queue: Queue, reason: str) -> None:
+    state.excuse("queue-limit", reason, queue.name)
+    state.unbounded.add(queue.name)
+
+
+def _promote(state: State, symbol: str, queue: Queue, parent: Queue) -> None:
+    """Moves a queue out of its parent, together with its quota."""
+    state.excuse("queue-limit", "a child queue has left it", parent.name)
+    state.queues[symbol] = state.scheduler.edit_queue(queue, parent=None)
+    smaller = state.scheduler.edit_queue(parent, quota=parent.quota - queue.quota)
+    for key, other in state.queues.items():
+        if parent in other.lineage:
+            state.queues[key] = smaller if other == parent else replace(other, parent=smaller)
+
+
+def _delete(state: State, symbol: str, queue: Queue) -> bool:
+    """If a finalizer holds the queue, its work is deleted too. The next rest creates the queue again."""
+    scheduler = state.scheduler
+    own = [obj for obj in state.scope.created if objects.name(obj) == queue.name]
+    if scheduler.delete_queue(queue):
+        scheduler.create_queue(queue)
+        return False
+    state.settle()
+    for tracked in [tracked for tracked in state.live if tracked.queue == symbol] if state.present(own) else ():
+        state.delete(tracked)
+    state.await_absence(lambda: state.present(own))
+    state.repairs[queue.name] = functools.partial(scheduler.create_queue, queue)
+    return True
+
+
+def _add_a_flavor(state: State, symbol: str, queue: Queue) -> bool:
+    """The flavor's topology is created at the next rest."""
+    if not queue.levels or queue.parent:
+        return False
+    topology = state.scheduler.add_flavor_without_topology(queue)
+    _allow_more(state, queue, "it has an extra flavor")
+    state.extended.add(symbol)
+    state.repairs[objects.title(topology)] = functools.partial(state.scheduler.create, topology)
+    return True
+
+
+def _disturb(state: State, step: OnComponent) -> bool:
+    run, cluster = state.run, state.cluster
+    if step.action == "restart":
+        run.component.restart()
+    elif step.action == "upgrade":
+        run.component.upgrade()
+    elif step.action == "reconfigure":
+        return _reconfigure(state, step.number)
+    elif step.action == "kill":
+        with cluster.performing(Restart(run.name)):
+            run.installation.restart(grace_seconds=0)
+        state.timer_ends_at = time.monotonic() + cluster.limits.react / 2
+    elif pods := run.component.servers:
+        run.component.disturb(pods[step.number % len(pods)], step.action.partition("_")[0])
+        state.recovered_at = time.monotonic() + _RECOVERY_WINDOWS * cluster.limits.hold
+    else:
+        return False
+    return True
+
+
+def _reconfigure(state: State, number: int) -> bool:
+    """The new configuration lasts until the episode ends. Not every chart restarts its pods for it."""
+    run, chart = state.run, state.run.installation.chart
+    if not chart.alternatives or not run.installation.is_as_tested:
+        return False
+    run.component.afterwards(lambda: run.installation.configure(TUNED))
+    run.installation.configuration = chart.alternatives[number % len(chart.alternatives)]
+    run.component.upgrade({})
+    run.component.restart()
+    state.was_disturbed = True
+    return True
+
+
+def _change_shared_objects(state: State, step: OnCluster) -> bool:
+    scheduler, cluster = state.scheduler, state.cluster
+    if step.action == "relabel_namespace":
+        scheduler.label_namespace()
+        return True
+    if step.action == "create_queue_cycle":
+        lost = Work(gpus=0, queue=scheduler.cyclic_queue(), gang=scheduler.prefers_groups, name="lost")
+        scheduler.submit(lost, may_be_rejected=True)
+        return True
+    if not cluster.can(Ability.RECREATE):
+        return False
+    for priority_class in cluster.api.items(PRIORITY_CLASS, labelSelector=f"{RUN}={cluster.run_id}"):
+        with cluster.performing(Recreate(objects.title(priority_class))):
+            cluster.api.delete(priority_class)
+            cluster.api.create(as_written(priority_class))
+    state.was_disturbed = True
+    state.settle()
+    return True
