@@ -27,7 +27,9 @@ def errors(tmp_path, capsys):
         (tmp_path / "node.txt").write_text(text)
         code = main(["diagnose", "--json", str(tmp_path / "node.txt")])
         codes = [
-            each["code"] for each in json.loads(capsys.readouterr().out)["findings"] if each["severity"] == "error"
+            finding["code"]
+            for finding in json.loads(capsys.readouterr().out)["findings"]
+            if finding["severity"] == "error"
         ]
         assert code == bool(codes)
         return codes
@@ -65,7 +67,7 @@ def test_both_commands_find_the_same_faults(errors, path, value, code):
     smi = nvidia_smi.read(NODE.new("a"), xml)
     expected = [code] if code else []
 
-    assert len(smi.card_faults() + smi.fabric_faults()) == len(expected)
+    assert len(smi.card_errors() + smi.fabric_errors()) == len(expected)
     assert errors(xml) == errors(text) == expected
 
 

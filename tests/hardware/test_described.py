@@ -32,7 +32,7 @@ def p5(name="a", gpus=8, efa=32, healthy="True", labels=None):
 def test_diagnose_judges_a_lone_node(tmp_path, change, code):
     (file := tmp_path / "node.json").write_text(json.dumps(p5(**change)))
 
-    errors = [each.code for each in findings_for(read_paths([file])) if each.severity == "error"]
+    errors = [finding.code for finding in findings_for(read_paths([file])) if finding.severity == "error"]
 
     assert errors == [code] * bool(code)
 

@@ -22,7 +22,10 @@ def smi(*texts, kind="p5.48xlarge"):
 @pytest.mark.parametrize(
     ("usual", "faulty", "fault"),
     [
-        *(("action>None", f"action>{each}", each) for each in ("Reboot", "Drain P2P", "Drain and Reset", "Novel")),
+        *(
+            ("action>None", f"action>{action}", action)
+            for action in ("Reboot", "Drain P2P", "Drain and Reset", "Novel")
+        ),
         *(
             ("</volatile>", f"</volatile><{tag}>Yes</{tag}>", tag)
             for tag in ("channel_repair_pending", "tpc_repair_pending", "unrepairable_memory")
@@ -37,8 +40,8 @@ def smi(*texts, kind="p5.48xlarge"):
 )
 def test_a_faulty_card_is_named(usual, faulty, fault):
     good, bad = (
-        each.card_faults() + each.fabric_faults() + each.link_faults()
-        for each in smi(SMI, SMI.replace(usual, faulty, 1))
+        node.card_errors() + node.fabric_errors() + node.link_errors()
+        for node in smi(SMI, SMI.replace(usual, faulty, 1))
     )
 
     assert good == []
@@ -48,18 +51,18 @@ def test_a_faulty_card_is_named(usual, faulty, fault):
 def test_links_are_compared_with_peers_where_the_type_is_unknown():
     down = SMI.replace("26.562 GB/s", "<inactive>")
 
-    assert smi(down, SMI, kind="new")[0].link_faults() == ["has 0 of 18 NVLinks up on every GPU"]
+    assert smi(down, SMI, kind="new")[0].link_errors() == ["has 0 of 18 NVLinks up on every GPU"]
     with pytest.raises(CannotRun):
-        smi(down, kind="new")[0].link_faults()
+        smi(down, kind="new")[0].link_errors()
     with pytest.raises(Unreadable):
-        smi(SMI[SMI.index("GPU 1: ") :])[0].link_faults()
+        smi(SMI[SMI.index("GPU 1: ") :])[0].link_errors()
 
 
 def test_the_rarer_version_is_blamed_and_both_where_they_tie():
     other = SMI.replace("96.00.BC", "96.00.99")
 
-    assert [bool(each.unusual_firmware()) for each in smi(SMI, other, SMI)] == [False, True, False]
-    assert [bool(each.unusual_firmware()) for each in smi(SMI, other)] == [True, True]
+    assert [bool(node.unusual_firmware()) for node in smi(SMI, other, SMI)] == [False, True, False]
+    assert [bool(node.unusual_firmware()) for node in smi(SMI, other)] == [True, True]
     assert "has cards with the VBIOS" in smi(SMI.replace("96.00.BC", "96.00.99", 1))[0].unusual_firmware()[0]
 
 

@@ -16,16 +16,14 @@ from gpu_conformance.model.operations import Operation, Submit
 from gpu_conformance.model.violations import Observation, Violation
 from gpu_conformance.rules import invariants
 from gpu_conformance.rules.charges import Charges, workload_of
-from gpu_conformance.rules.churn import Churn
 from gpu_conformance.rules.claims import Claims
-from gpu_conformance.rules.domains import Domains
-from gpu_conformance.rules.gangs import GangTracker
+from gpu_conformance.rules.gangs import Domains, GangTracker
 
 
 def judge(history: History, devices: Devices) -> list[Violation]:
     """Applies every rule to a saved history. A check's own failed wait or `assert` is repeated as it was recorded.
 
-    So is an invariant that was broken after `MAX_EVENTS`, because the events that led to it were not saved.
+    An invariant that was broken after `MAX_EVENTS` is repeated too, because its events were not saved.
     """
     checker, found = Checker(devices), list[Violation]()
     for number, event in enumerate(history):
@@ -33,7 +31,7 @@ def judge(history: History, devices: Devices) -> list[Violation]:
             found += event.what.violations()
         elif not isinstance(event.what, Violation):
             found += checker.feed(event)
-        elif isinstance(history[number - 1].what, Observation):  # the observation has just given it again
+        elif isinstance(history[number - 1].what, Observation):  # the observation has just reported it
             continue
         elif event.what.rule not in invariants.INVARIANTS or (number >= MAX_EVENTS and event.what not in found):
             found.append(event.what)
@@ -52,9 +50,9 @@ class Checker:
         self._workloads: dict[str, Submit] = {}
         self._charges = Charges(devices, self._nodes, self._of_workload)
         self._gangs, self._claims = GangTracker(), Claims(self._pods)
-        self._domains, self._churn = Domains(), Churn()
+        self._domains, self._churn = Domains(), invariants.Churn()
         self._undo: dict[str, Callable[[], None]] = {}
-        """For each operation that is under way, by its title: what takes its effect back if it is refused."""
+        """How to undo each pending operation if it is refused, by its title."""
         self._disruptions = 0
         self._excused: set[tuple[str, str]] = set()
 
@@ -66,9 +64,8 @@ class Checker:
             case Start() as start:
                 self._gang_seconds = start.gang_seconds
                 if start.resource:
-                    self._devices = self._charges.devices = self._devices.including(
-                        named(start.resource, start.resource)
-                    )
+                    scheme = named(start.resource, start.resource)
+                    self._devices = self._charges.devices = self._devices.including(scheme)
             case ClaimSeen() as seen:
                 found += self._claims.claim_changed(seen)
             case NodeSeen() as seen:
@@ -79,7 +76,7 @@ class Checker:
                 self._ended(operation, is_refused=event.outcome == "refused")
             case Operation() as operation if not event.outcome:  # one whose outcome is unknown may still take effect
                 self._began(operation)
-        return [each for each in found if not self._is_excused(each)]
+        return [violation for violation in found if not self._is_excused(violation)]
 
     def is_due(self, at: float) -> bool:
         """Whether time alone has broken a rule by then."""
@@ -92,7 +89,7 @@ class Checker:
         """Whether this change binds the pod to a node that, as last seen, has no room for it."""
         if not self._is_binding(self._pods.get(objects.uid(pod)), pod):
             return False
-        return any(each.rule == "node-capacity" for each in self._overcommitted(pod))
+        return any(violation.rule == "node-capacity" for violation in self._overcommitted(pod))
 
     def _is_excused(self, violation: Violation) -> bool:
         return any((violation.rule, subject) in self._excused for subject in ("", *violation.subjects))
@@ -112,7 +109,7 @@ class Checker:
             case operations.AtRest():
                 self._churn.reset()
             case operations.AllowPods(name, pods):
-                self._churn.allow(name, pods)
+                self._churn.allowed[name] += pods
             case operations.Scale(name, pods):
                 self._undo[title] = self._resize(name, pods)
             case operations.Update(name, work):
@@ -123,33 +120,34 @@ class Checker:
                 self._undo[title] = partial(self._keep, name)
             case operations.ForceDelete(name):
                 self._gangs.excuse(name, "deleted")
-                self._churn.allow(name, len(self._of_workload[name]))
+                self._churn.allowed[name] += len(self._of_workload[name])
             case operations.Suspend(name):
                 self._gangs.excuse(name, "losing")
-                self._churn.allow(name, len(self._of_workload[name]))
+                self._churn.allowed[name] += len(self._of_workload[name])
                 self._charges.shrink(name, 0)
                 self._undo[title] = partial(self._keep, name)
             case operations.Resume(name):
                 self._charges.shrink(name, None)
             case operations.DeletePod(_, name):
-                self._lose_a_pod(name)
+                self._pod_lost(name)
                 self._undo[title] = partial(self._gangs.withdraw_excuse, name)
             case operations.EndPod(_, name, exit_code) if exit_code:
-                self._lose_a_pod(name)
-            case operations.Patch(subject, change) if _evicts(change):
+                self._pod_lost(name)
+            case operations.Patch(subject, change) if _adds_evicting_taint(change):
                 for pod in self._on_node[subject.removeprefix("Node ")].values():
-                    self._lose_a_pod(workload_of(pod))
+                    self._pod_lost(workload_of(pod))
             case operations.Relabel(name, _, True):  # until the answer, either queue may be charged
-                self._undo[title] = partial(self._charges.assign, name, self._charges.queue_of(name))
+                self._undo[title] = partial(self._charges.assign, name, self._charges.queues.get(name))
                 self._charges.assign(name, None)
             case operations.CleanUp():
                 for name in self._workloads:
                     self._gangs.excuse(name, "deleted")
             case operations.CreateQueue(queue):
-                self._charges.tally.limit(queue)
-            case operations.EditQueue(queue):  # until the component has taken it in, either limit may apply
-                self._undo[title] = self._charges.tally.saved(queue.name)
-                self._charges.tally.limit(queue, only_raise=True)
+                self._charges.set_limits(queue)
+            case operations.EditQueue(queue):  # until the component has seen it, either limit may apply
+                limits = self._charges.limits
+                self._undo[title] = partial(limits.update, {queue.name: limits.get(queue.name, {})})
+                self._charges.set_limits(queue, only_raise=True)
             case operations.Disruption() | operations.AllowRestarts():
                 self._disruptions += 1
 
@@ -164,25 +162,24 @@ class Checker:
                 if undo:
                     undo()
             case operations.EditQueue(queue):
-                self._charges.tally.limit(queue)
+                self._charges.set_limits(queue)
             case operations.DeleteQueue(name):
-                self._charges.tally.forget(name)
+                self._charges.limits.pop(name, None)
             case operations.Relabel(name, queue, True):
                 self._charges.assign(name, queue)
 
-    def _lose_a_pod(self, name: str) -> None:
+    def _pod_lost(self, name: str) -> None:
         if submit := self._workloads.get(name):
             self._gangs.excuse(name, "losing")
             self._churn.lose_a_pod(name, submit.work)
 
     def _resize(self, name: str, pods: int) -> Callable[[], None]:
-        """Returns a function that gives the workload its former size."""
         submit = self._workloads[name]
         self._workloads[name] = replace(submit, work=replace(submit.work, pods=pods))
         self._churn.resize(name, pods)
         if pods > submit.work.pods:
             self._gangs.grow(name, submit.work.least)
-        self._charges.shrink(name, pods if pods < submit.work.pods or self._charges.is_shrinking(name) else None)
+        self._charges.shrink(name, pods if pods < submit.work.pods or name in self._charges.shrinking else None)
 
         def undo() -> None:
             self._workloads[name] = submit
@@ -203,16 +200,16 @@ class Checker:
 
     def _pod_changed(self, at: float, seen: PodSeen) -> list[Violation]:
         pod, old = seen.pod, self._pods.get(objects.uid(seen.pod))
-        self._file(pod, is_gone=seen.is_gone)
-        is_news = not seen.is_gone and not seen.was_there
+        self._index(pod, is_gone=seen.is_gone)
+        is_change = not seen.is_gone and not seen.was_there
         if seen.owner != "case":
-            is_watched = seen.owner == "component" and is_news and not self._disruptions
+            is_watched = seen.owner == "component" and is_change and not self._disruptions
             return invariants.restarted(old, pod) if old and is_watched else []
         name = workload_of(pod)
         self._charges.pod_changed(pod)
         if (submit := self._workloads.get(name)) and submit.work.gang:
             self._gangs.update(at, name, submit.work.least, self._of_workload[name].values())
-        if not is_news:
+        if not is_change:
             return []
         found = invariants.misplaced(pod, self._devices.holdings(pod), old)
         if old is None and submit:
@@ -225,7 +222,7 @@ class Checker:
                 found += self._domains.pod_bound(submit, pod, self._nodes, self._of_workload[name])
         return found
 
-    def _file(self, pod: Obj, *, is_gone: bool) -> None:
+    def _index(self, pod: Obj, *, is_gone: bool) -> None:
         uid = objects.uid(pod)
         for index in (self._pods, self._on_node[objects.node_of(pod)], self._of_workload[workload_of(pod)]):
             index.pop(uid, None)
@@ -240,15 +237,11 @@ class Checker:
         node = self._nodes[objects.node_of(pod)]
         pods = self._on_node[objects.name(node)] | {objects.uid(pod): pod}
         held = invariants.held_on(node, pods.values(), self._devices)
-        asked = [each.resource for each in self._devices.holdings(pod, node) if each.count]
-        found = [fault for resource in asked for fault in invariants.overcommitted_node(node, held, resource)]
-        return (
-            found
-            + invariants.overcommitted_cards(node, held)
-            + invariants.overcommitted_compute(node, pods.values(), pod)
-        )
+        asked = [holding.resource for holding in self._devices.holdings(pod, node) if holding.count]
+        found = [error for resource in asked for error in invariants.overcommitted_node(node, held, resource)]
+        found += invariants.overcommitted_cards(node, held)
+        return found + invariants.overcommitted_compute(node, pods.values(), pod)
 
 
-def _evicts(change: Obj) -> bool:
-    """Whether a patch gives a node a taint that removes its pods."""
+def _adds_evicting_taint(change: Obj) -> bool:
     return any(taint.get("effect") == "NoExecute" for taint in objects.maps(change.get("spec"), "taints"))

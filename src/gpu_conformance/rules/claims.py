@@ -1,4 +1,4 @@
-"""The rules of DRA, by the identity of each device."""
+"""The rules of DRA: a device is in one claim, and a claim gets what it asks for on its pod's node."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -14,13 +14,10 @@ class Claims:
     """Claims and pods have separate watches, so a rule about both is applied when either changes."""
 
     def __init__(self, pods: Mapping[str, Obj]) -> None:
-        self._pods = pods
-        """By uid."""
+        self._pods = pods  # by uid
         self._claims: dict[str, Obj] = {}
-        self._holders: dict[str, str] = {}
-        """The name of each device's claim."""
-        self._reserved: dict[str, set[str]] = {}
-        """The uids of each pod's claims."""
+        self._holders: dict[str, str] = {}  # the claim's name, by device
+        self._reserved: dict[str, set[str]] = {}  # the claims' uids, by the pod's uid
 
     def claim_changed(self, seen: ClaimSeen) -> list[Violation]:
         claim, name, uid = seen.claim, objects.name(seen.claim), objects.uid(seen.claim)
@@ -41,27 +38,27 @@ class Claims:
 
     def pod_bound(self, pod: Obj) -> list[Violation]:
         own = [self._claims.get(uid, {}) for uid in self._reserved.get(objects.uid(pod), ())]
-        return [fault for claim in own if objects.uid(pod) in dra.consumers(claim) for fault in _elsewhere(claim, pod)]
+        return [error for claim in own if objects.uid(pod) in dra.consumers(claim) for error in _elsewhere(claim, pod)]
 
 
 def _devices(claim: Obj) -> list[str]:
-    return [f"{each['pool']}/{each['device']}" for each in dra.allocated(claim)]
+    return [f"{result['pool']}/{result['device']}" for result in dra.allocated(claim)]
 
 
 def _miscounted(claim: Obj) -> Iterator[Violation]:
-    given = Counter(each["request"] for each in dra.allocated(claim))
+    given = Counter(result["request"] for result in dra.allocated(claim))
     for request in objects.dig(claim, "spec", "devices", "requests", default=()) if given else ():
-        choices = {f"{request['name']}/{each['name']}": each for each in request.get("firstAvailable", ())}
+        choices = {f"{request['name']}/{option['name']}": option for option in request.get("firstAvailable", ())}
         choices = choices or {request["name"]: request["exactly"]}
-        if not any(given[key] and given[key] == each.get("count", given[key]) for key, each in choices.items()):
-            message = f"claim {objects.name(claim)} does not get the number that it asks for, but {dict(given)}"
+        if not any(given[key] and given[key] == choice.get("count", given[key]) for key, choice in choices.items()):
+            message = f"claim {objects.name(claim)} got {dict(given)}, which is not the number that it asks for"
             yield Violation("claim-count", (objects.name(claim),), message)
 
 
 def _elsewhere(claim: Obj, pod: Obj) -> list[Violation]:
     """NVIDIA's driver names each pool after its node."""
     node = objects.node_of(pod)
-    if not node or all(each["pool"] == node for each in dra.allocated(claim)):
+    if not node or all(result["pool"] == node for result in dra.allocated(claim)):
         return []
     message = f"pod {objects.name(pod)} is on {node}, and its claim has {', '.join(_devices(claim))}"
     return [Violation("claim-node", (objects.name(pod),), message)]

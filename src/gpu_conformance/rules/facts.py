@@ -11,7 +11,6 @@ PODS_SHOWN = 8
 
 
 def work_facts(work: Work) -> Facts:
-    """The fields of `Work` that are set, and that give its size and kind."""
     names = ("kind", "pods", "gpus", "gang", "devices", "share", "memory", "cores")
     return as_facts({name: value for name in names if (value := getattr(work, name)) not in (None, "")})
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.history import FORMAT, Content, Event, History, Start
-from gpu_conformance.text import decode, read_at_most
+from gpu_conformance.text import read_at_most
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -36,7 +36,7 @@ def read(path: Path) -> list[Event]:
     """The components must be loaded first, because they may define observations of their own."""
     data = read_at_most(path, MAX_BYTES, too_large=f"a history may have at most {MAX_BYTES >> 20} MiB")
     history, types = list[Event](), _event_types()
-    for number, text in enumerate(decode(data).split("\n"), start=1):
+    for number, text in enumerate(data.decode("utf-8-sig", "replace").split("\n"), start=1):
         if not text.strip():
             continue
         try:
@@ -55,7 +55,7 @@ def read(path: Path) -> list[Event]:
 
 
 def why_incomplete(history: History) -> str:
-    """Returns the empty string if a saved history is known to be whole."""
+    """Returns the empty string if a saved history is known to be complete."""
     start = history[0].what
     assert isinstance(start, Start)
     if not start.events:

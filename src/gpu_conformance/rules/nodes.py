@@ -20,12 +20,12 @@ class Printed:
     text: str
     dcgm_level: int = 0
 
-    def cuda_faults(self) -> list[str]:
-        if "Test PASSED" not in self.text and "Failed to" not in self.text and "not found" not in self.text:
+    def cuda_errors(self) -> list[str]:
+        if not any(marker in self.text for marker in ("Test PASSED", "Failed to", "not found")):
             raise Unreadable("vectorAdd", self.text)
         return [] if "Test PASSED" in self.text else [f"cannot run CUDA; it printed: {ending(self.text)}"]
 
-    def dcgm_faults(self) -> list[str]:
+    def dcgm_errors(self) -> list[str]:
         return dcgm.failures(self.text, self.dcgm_level)
 
 
@@ -37,7 +37,7 @@ class Exporter:
     known: frozenset[str] | None
     at_least: int = 0
 
-    def faults(self) -> list[str]:
+    def errors(self) -> list[str]:
         if len(self.exported) < self.at_least or self.known not in (None, self.exported):
             return [f"has metrics for {sorted(self.exported) or 'no card'}, which are not its cards"]
         return []
@@ -51,20 +51,18 @@ def _not_one_card(cards: list[str]) -> list[str]:
 
 
 Reading = Smi | Described | Printed | Bandwidth | Exporter | list[str]
-Test = Callable[[Any], list[str]]
-"""Returns a node's faults, each worded to follow the node's name."""
-
+Test = Callable[[Any], list[str]]  # returns a node's errors, worded to follow the node's name
 TESTS: dict[str, Test] = {
     "one-card-visible": _not_one_card,
     "nvidia-smi-agrees": Smi.disagreements,
     "same-driver": Smi.unusual_driver,
     "same-firmware": Smi.unusual_firmware,
-    "healthy-cards": Smi.card_faults,
-    "nvlinks-up": Smi.link_faults,
-    "healthy-fabric": Smi.fabric_faults,
-    "cuda-runs": Printed.cuda_faults,
-    "dcgm-passes": Printed.dcgm_faults,
-    "exports-its-cards": Exporter.faults,
+    "healthy-cards": Smi.card_errors,
+    "nvlinks-up": Smi.link_errors,
+    "healthy-fabric": Smi.fabric_errors,
+    "cuda-runs": Printed.cuda_errors,
+    "dcgm-passes": Printed.dcgm_errors,
+    "exports-its-cards": Exporter.errors,
     "exports-every-card": Exporter.missing_cards,
     "enough-bandwidth": Bandwidth.shortfall,
     "as-many-gpus-as-peers": Described.fewer_gpus_than_its_peers,
@@ -95,14 +93,14 @@ class NodesSeen(Observation):
 def result_of(passed: NodeResult, test: Test, reading: object, next_step: str) -> NodeResult:
     """Returns `passed`, or a copy that says why the node did not pass."""
     try:
-        faults = test(reading)
+        errors = test(reading)
     except NotShown as reason:
         return replace(passed, status="skipped", message=str(reason), coverage="not compared")
     except CannotRun as reason:
         return replace(passed, status="skipped", message=str(reason))
     except (Broken, NotRun) as error:
         return with_error(passed, error, next_step)
-    return with_error(passed, Broken("; ".join(faults)), next_step) if faults else passed
+    return with_error(passed, Broken("; ".join(errors)), next_step) if errors else passed
 
 
 def with_error(result: NodeResult, error: Exception, next_step: str) -> NodeResult:

@@ -8,9 +8,8 @@ from gpu_conformance.model.violations import Observation, Violation, unmet
 @dataclass(frozen=True)
 class OtherObjectsSeen(Observation):
     component: str
-    before: dict[str, str]
+    before: dict[str, str]  # a fingerprint of each object, by kind and name
     after: dict[str, str]
-    """Both hold a fingerprint for each object, under its kind and name."""
 
     def violations(self) -> list[Violation]:
         changed = [

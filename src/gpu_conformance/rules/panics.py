@@ -13,13 +13,6 @@ class LogSeen(Observation):
     """The lines that mention a panic, and that no earlier case has seen."""
 
     def violations(self) -> list[Violation]:
-        return [
-            Violation(
-                "panic",
-                (self.component, self.pod),
-                f"Invariant broken: {self.component} panicked.\n{self.pod}: {line}",
-                {"log": line},
-            )
-            for line in self.lines
-            if "Observed a panic" in line
-        ]
+        panics = [line for line in self.lines if "Observed a panic" in line]
+        intro = f"Invariant broken: {self.component} panicked.\n{self.pod}"
+        return [Violation("panic", (self.component, self.pod), f"{intro}: {line}", {"log": line}) for line in panics]

@@ -9,8 +9,7 @@ from gpu_conformance.model.violations import Observation, Violation
 from gpu_conformance.rules.usage import TOLERANCE
 
 ERRORS_SHOWN = 10
-Errors = Iterator[tuple[str, str]]
-"""Each error comes with its subject: the file, line, kind and name of an object."""
+Errors = Iterator[tuple[str, str]]  # the subject (an object's file, line, kind and name) and the message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,20 +40,17 @@ class SiteObjectsSeen(SiteSeen):
     def errors(self) -> Errors:
         yield from ((subject, f"it is rejected: {reason}") for subject, reason in self.rejected.items())
         yield from ((subject, f"it takes no work: {reason}") for subject, reason in self.inactive.items() if reason)
-        for subject, gpus in self.usage.items():
-            if gpus:
-                yield subject, f"it runs nothing, and is charged {gpus:g} GPUs"
+        charged = {subject: gpus for subject, gpus in self.usage.items() if gpus}
+        yield from ((subject, f"it runs nothing, and is charged {gpus:g} GPUs") for subject, gpus in charged.items())
 
 
 @dataclass(frozen=True)
 class QueueSeen:
     subject: str
-    placed: int
-    """How many test pods of one GPU it has placed."""
+    placed: int  # test pods of one GPU each
     guaranteed: int = 0
     limit: float | None = None
-    is_probe: bool = False
-    """It was given a single pod that needs no GPU."""
+    is_probe: bool = False  # it was given a single pod that needs no GPU
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +104,7 @@ class SiteChargeSeen(SiteSeen):
     pods: int
     held: float
     charged: dict[str, float]
-    """The usage of each queue that the job's pods are in. The empty name stands for no queue."""
+    """The usage of each queue that the job's pods are in. The empty name means no queue."""
     how_to_join: str
 
     def errors(self) -> Errors:

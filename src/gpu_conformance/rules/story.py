@@ -1,4 +1,4 @@
-"""A history as a reader sees it: lines of text, and the timeline of who held which GPUs."""
+"""Turns a history into lines of text, and into a timeline of which pod held which GPUs."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,17 +15,17 @@ LINE_CHARS = 300
 
 
 def lines(events: Iterable[Event]) -> list[str]:
-    """Operations, violations, and each change in the state of a pod that is not the component's."""
-    told, last = [], dict[str, str]()
+    """Lists the operations, the violations, and each change of a pod that is not the component's."""
+    found, last = [], dict[str, str]()
     for event in events:
         if mark := _mark(event):
-            told.append(f"{event.at:6.2f} s  {mark.kind}: {mark.text}")
+            found.append(f"{event.at:6.2f} s  {mark.kind}: {mark.text}")
         elif isinstance(seen := event.what, PodSeen) and seen.owner != "component":
             line = f"pod {objects.name(seen.pod)} is gone" if seen.is_gone else describe.pod_line(seen.pod)
             if last.get(objects.uid(seen.pod)) != line and not seen.was_there:
-                told.append(f"{event.at:6.2f} s  {line[:LINE_CHARS]}")
+                found.append(f"{event.at:6.2f} s  {line[:LINE_CHARS]}")
             last[objects.uid(seen.pod)] = line
-    return told
+    return found
 
 
 def timeline(history: History, devices: Devices) -> Timeline:
@@ -37,10 +37,10 @@ def timeline(history: History, devices: Devices) -> Timeline:
             case NodeSeen(node):
                 nodes[objects.name(node)] = node
             case PodSeen(pod, _, is_gone):
-                hold, home = holds.get(uid := objects.uid(pod)), objects.node_of(pod)
+                hold, node_name = holds.get(uid := objects.uid(pod)), objects.node_of(pod)
                 if hold is None and not is_gone and objects.occupies_node(pod):
-                    if gpus := sum(each.gpus for each in devices.known_holdings(pod, nodes.get(home))):
-                        holds[uid] = Hold(objects.name(pod), home, gpus, event.at)
+                    if gpus := sum(holding.gpus for holding in devices.known_holdings(pod, nodes.get(node_name))):
+                        holds[uid] = Hold(objects.name(pod), node_name, gpus, event.at)
                 elif hold and hold.end is None and (is_gone or objects.is_finished(pod)):
                     holds[uid] = replace(hold, end=event.at)
                 elif hold and hold.end is None and hold.terminating is None and objects.is_deleting(pod):

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from gpu_conformance.model.violations import Observation, Violation, as_facts
 
 RULE = "reported-usage"
-TOLERANCE = 0.011
-"""In GPUs. Shares may be rounded to hundredths."""
+TOLERANCE = 0.011  # GPUs; shares may be rounded to hundredths
 
 
 @dataclass(frozen=True)
 class PodUsage:
-    queues: tuple[str, ...]
-    """The pod's queue and its ancestors."""
+    queues: tuple[str, ...]  # the pod's queue and its ancestors
     gpus: float
     must_count: bool
     may_count: bool

@@ -1,12 +1,11 @@
-"""What a GPU node and the programs on it say of its hardware, and what is wrong with that. No I/O.
+"""Parses what a GPU node and its programs report about the hardware, and finds errors in it. It does no I/O.
 
-A fault is worded to follow the node's name. A rule that cannot judge a node raises `CannotRun`.
+An error is worded to follow the node's name. A rule that cannot judge a node raises `CannotRun`.
 """
 
 from gpu_conformance.errors import HarnessError
 
-SHOWN = 1500
-"""Of a program's output."""
+SHOWN = 1500  # characters of a program's output
 
 
 class Broken(Exception):
@@ -14,12 +13,10 @@ class Broken(Exception):
 
 
 class NotRun(HarnessError):
-    """A program gave no result for the node, so it shows nothing either way."""
+    """A program gave no result for the node, so the node neither passes nor fails."""
 
 
 class Unreadable(NotRun):
-    """A program's output is cut short or unknown."""
-
     def __init__(self, program: str, printed: str) -> None:
         super().__init__(f"the output of {program} is cut short or unknown: {ending(printed)}")
 

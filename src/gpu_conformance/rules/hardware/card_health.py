@@ -35,34 +35,31 @@ _SLOWDOWNS = {
 class CardFault:
     kind: _Kind
     meaning: str
-    reading: str
-    """The field and its value."""
+    reading: str  # the field and its value
 
 
 def section_under(section: str, heading: str) -> str:
-    """The section that a heading opens. Older drivers list the same kinds of ECC error as volatile and as aggregate."""
+    """Returns the section that a heading opens. Older drivers list each ECC error as volatile and as aggregate."""
     return f"{section.partition('/')[0]}/{heading}" if heading in ("single_bit", "double_bit") else heading
 
 
 def fault_in(section: str, key: str, value: str) -> CardFault | None:
     """ECC errors count only since the last reset. Older ones are repaired, or show as a pending or failed repair."""
-    said, reading = value.strip("[]").lower(), f"{key} {value}"
+    text, reading = value.strip("[]").lower(), f"{key} {value}"
     key = "remapped_row_pending" if (section, key) == ("remapped_rows", "pending") else key
-    is_uncorrected = (section == "volatile" and "uncorrectable" in key) or (section, key) == (
-        "volatile/double_bit",
-        "total",
-    )
-    if said in _LOST:
+    is_double_bit = (section, key) == ("volatile/double_bit", "total")
+    is_uncorrected = is_double_bit or (section == "volatile" and "uncorrectable" in key)
+    if text in _LOST:
         return CardFault("error", f"fields read {value}", f"fields that read {value}")
-    if said == "gpu requires reset":
+    if text == "gpu requires reset":
         return CardFault("reset", "a reset is required", f"fields that read {value}")
-    if is_uncorrected and re.fullmatch(r"[1-9]\d*", said):
+    if is_uncorrected and re.fullmatch(r"[1-9]\d*", text):
         return CardFault("error", "uncorrectable ECC errors", reading)
-    if key in _BAD_IF_SET and not "no".startswith(said) and said not in ABSENT and "deprecated" not in said:
+    if key in _BAD_IF_SET and not "no".startswith(text) and text not in ABSENT and "deprecated" not in text:
         return CardFault(*_BAD_IF_SET[key], reading)
-    if key == "gpu_recovery_action" and said not in ("none", *ABSENT):
+    if key == "gpu_recovery_action" and text not in ("none", *ABSENT):
         return CardFault("reset", f"the recovery action is {value}", reading)
-    if said == "active" and (title := _SLOWDOWNS.get(re.sub(r"^clocks_(event|throttle)_reason_", "", key))):
+    if text == "active" and (title := _SLOWDOWNS.get(re.sub(r"^clocks_(event|throttle)_reason_", "", key))):
         return CardFault("slowdown", title, reading)
     return None
 

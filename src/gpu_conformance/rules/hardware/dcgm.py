@@ -1,4 +1,4 @@
-"""What `dcgmi diag -j` says, in DCGM 3 and 4."""
+"""Parses the output of `dcgmi diag -j`, from DCGM 3 and 4."""
 
 import json
 import re
@@ -9,8 +9,7 @@ from gpu_conformance.rules.hardware import NotRun, Unreadable
 
 _TOP_KEYS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
 _STATUSES = {"pass", "fail", "warn", "skip", "skipped", "not run"}
-_FIRST_LEVEL = "Deployment"
-"""The category of the tests of level 1, which look at the software and stress nothing."""
+_FIRST_LEVEL = "Deployment"  # the category of level 1, whose tests check the software and stress nothing
 _SECOND_LEVEL = re.compile(r"(?i).*(memory|pcie)")
 
 
@@ -19,7 +18,7 @@ def command(level: int) -> str:
 
 
 def failures(printed: str, level: int = 1) -> list[str]:
-    """A warning is none. A diagnosis in which nothing passed or failed, or that broke off, is unreadable."""
+    """A warning is not a failure. A run that was aborted, or in which nothing passed or failed, is unreadable."""
     try:
         document, _ = json.JSONDecoder().raw_decode(printed[printed.index("{") :])
     except (ValueError, RecursionError):
@@ -27,27 +26,24 @@ def failures(printed: str, level: int = 1) -> list[str]:
     body = next(filter(None, map(document.get, _TOP_KEYS)), None)
     tests = [test for category in objects.maps(body, "test_categories") for test in objects.maps(category, "tests")]
     results = [
-        (objects.text(test, "name"), objects.text(each, "status").lower(), each)
+        (objects.text(test, "name"), objects.text(entry, "status").lower(), entry)
         for test in tests
-        for each in [*objects.maps(test, "results"), *filter(None, [test.get("test_summary")])]
+        for entry in [*objects.maps(test, "results"), *filter(None, [test.get("test_summary")])]
     ]
     failed: dict[str, list[str]] = {}
     for name, status, result in results:
         if status == "fail":
             warnings = objects.dig(result, "warnings", default=[])
-            said = (
-                [objects.text(each, "warning") or str(each) for each in warnings]
-                if isinstance(warnings, list)
-                else [warnings]
-            )
-            failed.setdefault(name, []).extend(map(str, said))
+            if isinstance(warnings, list):
+                warnings = [objects.text(warning, "warning") or str(warning) for warning in warnings]
+            failed.setdefault(name, []).extend(warnings if isinstance(warnings, list) else [str(warnings)])
     statuses = {status for _, status, _ in results}
-    has_broken_off = objects.dig(body, "runtime_error") or document.get("runtime_error")
-    if not failed and (has_broken_off or "pass" not in statuses or statuses - _STATUSES):
-        raise Unreadable("dcgmi diag", str(has_broken_off or printed))
+    runtime_error = objects.dig(body, "runtime_error") or document.get("runtime_error")
+    if not failed and (runtime_error or "pass" not in statuses or statuses - _STATUSES):
+        raise Unreadable("dcgmi diag", str(runtime_error or printed))
     if not failed and level > 1:
         _require_stress(body, level)
-    return [f"fails DCGM's test {name}" + f": {' '.join(said[:2])}" * bool(said) for name, said in failed.items()]
+    return [f"fails DCGM's test {name}" + (f": {' '.join(why[:2])}" if why else "") for name, why in failed.items()]
 
 
 def _require_stress(body: Obj | None, level: int) -> None:

@@ -1,4 +1,4 @@
-"""What nccl-tests' `all_reduce_perf` says."""
+"""Builds the commands for `all_reduce_perf` of nccl-tests, and parses its output."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from gpu_conformance.errors import NotShown
 from gpu_conformance.rules.hardware import Broken, Unreadable
 
-OF_THE_BEST = 0.8
-"""What a node must reach of the best figure among its peers."""
+OF_THE_BEST = 0.8  # a node must reach this fraction of its best peer's bandwidth
 KEYS, SSH_PORT = "/ssh", 22
 SERVER = (
     f"mkdir -p /root/.ssh && cp {KEYS}/public /root/.ssh/authorized_keys && ssh-keygen -A && exec /usr/sbin/sshd -De"
@@ -32,7 +31,7 @@ def with_a_peer(gpus: int, address: str) -> str:
 
 
 def bus_bandwidth(printed: str) -> float:
-    """In GB/s, out of place, for the largest message. The average says little, as small messages are slow."""
+    """Returns the out-of-place GB/s of the largest message. The average says little, as small messages are slow."""
     if error := _ERROR.search(printed):
         raise Broken(f"fails NCCL's all-reduce: {error[0].strip()}")
     rows = _ROW.findall(printed)
@@ -44,15 +43,13 @@ def bus_bandwidth(printed: str) -> float:
 @dataclass(frozen=True)
 class Bandwidth:
     gigabytes: float
-    least: float | None
-    """By the settings."""
-    best: float | None
-    """Among its peers. None where it has none."""
+    least: float | None  # from the settings
+    best: float | None  # among the node's peers, if it has any
     partner: str = ""
     doubt: str = ""
 
     def shortfall(self) -> list[str]:
-        reached = f"reaches {self.gigabytes:g} GB/s" + f" with {self.partner}" * bool(self.partner)
+        reached = f"reaches {self.gigabytes:g} GB/s" + (f" with {self.partner}" if self.partner else "")
         if self.least is not None and self.gigabytes < self.least:
             return [f"{reached}; the settings ask for {self.least:g}{self.doubt}"]
         if self.best is not None and self.gigabytes < OF_THE_BEST * self.best:

@@ -1,4 +1,4 @@
-"""What a Node object says of its hardware, beside its instance type and the nodes that are like it."""
+"""Compares the hardware in a Node object with its instance type, and with other nodes of its kind."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -25,7 +25,7 @@ def instance_type(node: Obj) -> str:
 
 def failed_conditions(node: Obj, kinds: Collection[str] = EKS_CONDITIONS) -> list[str]:
     found = (objects.condition(node, kind) for kind in kinds)
-    return [objects.condition_text(each) for each in found if each and each.get("status") != "True"]
+    return [objects.condition_text(condition) for condition in found if condition and condition.get("status") != "True"]
 
 
 def unfinished_mig(node: Obj) -> str:
@@ -39,31 +39,29 @@ def is_leaving(node: Obj) -> bool:
 
 
 def why_unfit(node: Obj) -> str:
-    """Why no test pod should go there."""
+    """Returns why no test pod should go to the node, or the empty string."""
     is_tainted = any(taint["key"].startswith("node.kubernetes.io/") for taint in objects.untolerated(node, []))
     is_closed = is_tainted or objects.dig(node, "spec", "unschedulable") or is_leaving(node)
     if is_closed or not objects.is_true(node, "Ready"):
         return "it is not ready, cordoned or being removed"
-    return next((f"it has {each}" for each in (*failed_conditions(node), unfinished_mig(node)) if each), "")
+    return next((f"it has {reason}" for reason in (*failed_conditions(node), unfinished_mig(node)) if reason), "")
 
 
 @dataclass(frozen=True)
 class Peers:
-    """The best of some like nodes. That is the measure, because most of them can be short at once."""
+    """The best values among nodes of one kind. The majority is no measure, as most nodes can lack a device at once."""
 
     kind: str
     gpus: int
     efa: int
     topology: frozenset[str]
-    count: int
-    """How many of them count whole cards."""
+    count: int  # the nodes that advertise whole cards
 
 
 @dataclass(frozen=True)
 class Described:
     node: Obj
-    gpus: int | None
-    """None where its resource does not count whole NVIDIA cards."""
+    gpus: int | None  # None if its resource does not count whole NVIDIA cards
     peers: Peers
     wanted_efa: int | None
 
@@ -72,32 +70,31 @@ class Described:
             raise CannotRun("no node of its kind advertises whole cards")
         if self.peers.count < 2:
             raise CannotRun("no other node of its kind has whole cards to compare with")
-        fault = f"has {self.gpus} GPUs, and other {self.peers.kind} nodes have {self.peers.gpus}"
-        return [fault] * (self._whole_cards() < self.peers.gpus)
+        error = f"has {self.gpus} GPUs, and other {self.peers.kind} nodes have {self.peers.gpus}"
+        return [error] if self._whole_cards() < self.peers.gpus else []
 
     def other_gpus_than_its_type(self) -> list[str]:
         if not (expected := gpus_of(kind := instance_type(self.node))):
             raise CannotRun("it is of no known EC2 instance type")
-        return [f"has {self.gpus} GPUs; a {kind} has {expected}"] * (self._whole_cards() != expected)
+        return [f"has {self.gpus} GPUs; a {kind} has {expected}"] if self._whole_cards() != expected else []
 
     def failed_conditions(self) -> list[str]:
         failed = failed_conditions(self.node, ("Ready", *EKS_CONDITIONS))
         if not failed and not objects.condition(self.node, EKS_CONDITIONS[0]):
             raise CannotRun(f"it has no condition {EKS_CONDITIONS[0]}, which needs EKS's node monitoring agent")
-        return [f"has {each}" for each in failed]
+        return [f"has {condition}" for condition in failed]
 
     def missing_efa(self) -> list[str]:
         has, kind = objects.allocatable(self.node, EFA), instance_type(self.node)
         if self.wanted_efa is not None:
-            return [f"has {has} EFA devices; hardware.efa asks for {self.wanted_efa}"] * (has < self.wanted_efa)
+            error = f"has {has} EFA devices; hardware.efa asks for {self.wanted_efa}"
+            return [error] if has < self.wanted_efa else []
         if has < self.peers.efa:
             return [f"has {has} EFA devices, and other {self.peers.kind} nodes have {self.peers.efa}"]
         if has < (present := objects.capacity(self.node, EFA)):
             return [f"has {present} EFA devices, of which {has} are healthy"]
-        if has < MOST_EFA.get(kind, 0):
-            raise CannotRun(
-                f"like its peers, it has {has} of a {kind}'s {MOST_EFA[kind]} EFA devices; set hardware.efa"
-            )
+        if has < (most := MOST_EFA.get(kind, 0)):
+            raise CannotRun(f"like its peers, it has {has} of a {kind}'s {most} EFA devices; set hardware.efa")
         if not has:
             raise CannotRun("no node of its kind has EFA")
         return []
@@ -106,7 +103,7 @@ class Described:
         if not self.peers.topology:
             raise CannotRun(f"no node of its kind has a label {' or '.join(_TOPOLOGY)}")
         missing = ", ".join(sorted(self.peers.topology - _topology(self.node)))
-        return [f"lacks {missing}, which other {self.peers.kind} nodes have"] * bool(missing)
+        return [f"lacks {missing}, which other {self.peers.kind} nodes have"] if missing else []
 
     def unfinished_mig(self) -> list[str]:
         if MIG_STATE not in objects.labels(self.node):
@@ -120,26 +117,22 @@ class Described:
 
 
 def described(nodes: Collection[Obj], split: Collection[str], efa: Mapping[str, int]) -> dict[str, Described]:
-    """By name. `split` names nodes that are known to hand out something other than whole cards."""
+    """Describes each node, by name. `split` names the nodes that are known not to advertise whole cards."""
     kinds, found = defaultdict(list), {}
     for node in nodes:
         labels = objects.labels(node)
         kind = " ".join(filter(None, map(labels.get, (_NODE_GROUP, INSTANCE_TYPE))))
         kinds[kind or labels.get(whole.PRODUCT_LABEL, "GPU")].append(node)
-    for kind, like in kinds.items():
+    for kind, group in kinds.items():
         counts = [
             whole.WHOLE.offer(node).gpus if whole.is_unsplit(node) and objects.name(node) not in split else None
-            for node in like
+            for node in group
         ]
-        most_efa = max(objects.allocatable(node, EFA) for node in like)
-        peers = Peers(
-            kind,
-            max(filter(None, counts), default=0),
-            most_efa,
-            frozenset().union(*map(_topology, like)),
-            sum(count is not None for count in counts),
-        )
-        for node, count in zip(like, counts, strict=True):
+        most_efa = max(objects.allocatable(node, EFA) for node in group)
+        whole_counts = [count for count in counts if count is not None]
+        topology = frozenset().union(*map(_topology, group))
+        peers = Peers(kind, max(whole_counts, default=0), most_efa, topology, len(whole_counts))
+        for node, count in zip(group, counts, strict=True):
             found[objects.name(node)] = Described(node, count, peers, efa.get(instance_type(node)))
     return found
 

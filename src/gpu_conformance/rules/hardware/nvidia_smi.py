@@ -1,8 +1,8 @@
-"""What `nvidia-smi` says of a node's cards."""
+"""Parses the output of `nvidia-smi`, and finds errors in a node's cards."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from xml.etree import ElementTree
@@ -16,7 +16,7 @@ from gpu_conformance.rules.hardware import Broken, Unreadable, card_health, endi
 from gpu_conformance.rules.hardware.nodes import instance_type
 
 COMMAND = "nvidia-smi nvlink -s; nvidia-smi -q -x"
-"""In this order, so that a whole XML document shows that nothing is cut off."""
+"""The XML comes last, so that a complete document shows that no output was cut off."""
 _ERROR = re.compile(
     r"Failed to initialize NVML|NVIDIA-SMI has failed|No devices were found|Unable to determine the device handle"
     r"|nvidia-smi: (command )?not found"
@@ -28,20 +28,14 @@ _FIRMWARE = {"VBIOS": "vbios_version", "GSP firmware": "gsp_firmware_version"}
 class Smi:
     node: Obj
     xml: str
-    links: tuple[int, ...]
-    """How many NVLinks of each card are up. Empty where they are not listed."""
+    links: tuple[int, ...]  # how many NVLinks of each card are up; empty if they are not listed
     usual: Mapping[str, Counter[str]] = field(default_factory=dict)
-    """For the driver and each firmware: how many like nodes have each version."""
-    most_links: int = 0
-    """Of any card of a like node."""
+    """How many nodes of this kind have each version of the driver, and of each firmware."""
+    most_links: int = 0  # on any card of a node of this kind
 
     @cached_property
     def answer(self) -> ElementTree.Element:
         return ElementTree.fromstring(self.xml)
-
-    @property
-    def name(self) -> str:
-        return objects.name(self.node)
 
     @property
     def cards(self) -> list[ElementTree.Element]:
@@ -49,12 +43,11 @@ class Smi:
 
     @property
     def kind(self) -> str:
-        """The node's instance type, or else its cards' product."""
         return instance_type(self.node) or self.answer.findtext("gpu/product_name", "").replace(" ", "-")
 
     @property
     def readings(self) -> dict[str, str]:
-        """All that like nodes are compared by."""
+        """The values by which nodes of one kind are compared."""
         return {"kind": self.kind, "NVLinks": str(max(self.links, default=0))} | self.versions
 
     @property
@@ -68,10 +61,10 @@ class Smi:
     @property
     def versions(self) -> dict[str, str]:
         firmware = {title: {card.findtext(tag, "N/A") for card in self.cards} for title, tag in _FIRMWARE.items()}
-        return {"driver": self.driver} | {title: " and ".join(sorted(each)) for title, each in firmware.items()}
+        return {"driver": self.driver} | {title: " and ".join(sorted(values)) for title, values in firmware.items()}
 
     def disagreements(self) -> list[str]:
-        """With the node's capacity and labels. A missing label is none."""
+        """Compares the cards with the node's capacity and labels. A missing label is not a mismatch."""
         cards, labels = self.cards, objects.labels(self.node)
         seen = {
             whole.COUNT_LABEL: {str(len(cards))},
@@ -79,44 +72,37 @@ class Smi:
             whole.MEMORY_LABEL: {card.findtext("fb_memory_usage/total", "").removesuffix(" MiB") for card in cards},
             whole.DRIVER_LABEL: {self.driver},
         }
-        faults = [
+        errors = [
             f"has {key}={labels[key]}, and nvidia-smi says {', '.join(sorted(values))}"
             for key, values in seen.items()
             if key in labels and values != {labels[key]}
         ]
         if (capacity := objects.capacity(self.node, whole.NVIDIA)) != len(cards):
-            faults.append(f"has a capacity of {capacity}, and nvidia-smi shows {len(cards)} GPUs")
-        return faults
+            errors.append(f"has a capacity of {capacity}, and nvidia-smi shows {len(cards)} GPUs")
+        return errors
 
-    def card_faults(self) -> list[str]:
-        """Uncorrected errors since the last reset, whatever waits for a reset or a repair, and slowdowns."""
-        return self._by_card({card.get("id", ""): list(_card_faults(card)) for card in self.cards})
+    def card_errors(self) -> list[str]:
+        return self._by_card(map(_card_errors, self.cards))
 
-    def fabric_faults(self) -> list[str]:
-        return self._by_card({card.get("id", ""): list(_fabric_faults(card)) for card in self.cards})
+    def fabric_errors(self) -> list[str]:
+        return self._by_card(map(_fabric_errors, self.cards))
 
-    def link_faults(self) -> list[str]:
+    def link_errors(self) -> list[str]:
         if not (expected := NVLINKS.get(self.kind, self.most_links)):
             raise CannotRun("no node of its kind has NVLink")
         if len(self.links) != len(self.cards):
             raise Unreadable("nvidia-smi nvlink -s", f"it lists {len(self.links)} of {len(self.cards)} GPUs")
-        counts = zip(self.cards, self.links, strict=True)
-        return self._by_card(
-            {card.get("id", ""): [f"{up} of {expected} NVLinks up"] * (up < expected) for card, up in counts}
-        )
+        return self._by_card([f"{up} of {expected} NVLinks up"] if up < expected else [] for up in self.links)
 
     def unusual_driver(self) -> list[str]:
         return self._unusual("driver")
 
     def unusual_firmware(self) -> list[str]:
-        """The GSP's comes with the driver, so it counts only where that is the usual one."""
+        """The GSP firmware comes with the driver, so it is compared only if the node has the usual driver."""
         vbios = self._unusual("VBIOS")
         has_usual_driver = not _others_as_common(self.driver, self.usual.get("driver", Counter()))
-        return vbios + (
-            self._unusual("GSP firmware")
-            if has_usual_driver and self.usual.get("GSP firmware", Counter()).total() > 1
-            else []
-        )
+        has_peers = self.usual.get("GSP firmware", Counter()).total() > 1
+        return vbios + self._unusual("GSP firmware") if has_usual_driver and has_peers else vbios
 
     def _unusual(self, title: str) -> list[str]:
         """Where two versions are equally common, neither can be trusted."""
@@ -130,19 +116,20 @@ class Smi:
             for count, version in _others_as_common(own, counts)[-1:]
         ]
 
-    def _by_card(self, faults: Mapping[str, list[str]]) -> list[str]:
+    def _by_card(self, per_card: Iterable[Iterable[str]]) -> list[str]:
+        errors = {card.get("id", ""): found for card, found in zip(self.cards, per_card, strict=True)}
         cards = defaultdict(list)
-        for card, found in faults.items():
-            for fault in dict.fromkeys(found):
-                cards[fault].append(card)
+        for card, found in errors.items():
+            for error in dict.fromkeys(found):
+                cards[error].append(card)
         return [
-            f"has {fault} on {'every GPU' if len(where) == len(faults) else 'GPU ' + ', '.join(where)}"
-            for fault, where in cards.items()
+            f"has {error} on {'every GPU' if len(where) == len(errors) else 'GPU ' + ', '.join(where)}"
+            for error, where in cards.items()
         ]
 
 
 def read(node: Obj, printed: str) -> Smi:
-    """The output of `COMMAND`."""
+    """Parses the output of `COMMAND`."""
     before, opening, rest = printed.partition("<nvidia_smi_log>")
     document, closing, _ = rest.partition("</nvidia_smi_log>")
     try:
@@ -166,14 +153,14 @@ def read(node: Obj, printed: str) -> Smi:
 
 
 def visible_cards(printed: str, *, counts_variable: bool) -> list[str]:
-    """The output of `SHOW_CARDS`. Fake GPUs have no runtime that hands out those in NVIDIA_VISIBLE_DEVICES."""
+    """Parses the output of `SHOW_CARDS`. Fake GPUs have no runtime that mounts the NVIDIA_VISIBLE_DEVICES."""
     lines = dict(re.findall(r"^(cards|variable):(.*)$", printed, re.M))
-    named = lines.get("cards", "").strip() or lines.get("variable", "") * counts_variable
+    named = lines.get("cards", "").strip() or (lines.get("variable", "") if counts_variable else "")
     return [card for card in re.findall(r"[^\s,]+", named) if card not in ("void", "none")]
 
 
 def labelled_readings(node: Obj) -> dict[str, str]:
-    """What is known of a node that was never probed."""
+    """Returns what the labels say about a node that was never probed."""
     labels = objects.labels(node)
     kind = instance_type(node) or labels.get(whole.PRODUCT_LABEL, "")
     return {"kind": kind} | ({"driver": labels[whole.DRIVER_LABEL]} if whole.DRIVER_LABEL in labels else {})
@@ -182,7 +169,7 @@ def labelled_readings(node: Obj) -> dict[str, str]:
 def with_peers(
     found: Mapping[str, Smi], others: Mapping[str, Mapping[str, str]] | None = None
 ) -> tuple[dict[str, Smi], list[str]]:
-    """`others` has the readings of nodes that were not probed now. Also returns those of them that stand out."""
+    """Also returns the outliers among `others`, which holds the readings of nodes that were not probed now."""
     usual: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     links = Counter[str]()
     others = others or {}
@@ -192,30 +179,29 @@ def with_peers(
         for title in readings.keys() & {"driver", *_FIRMWARE}:
             usual[readings["kind"]][title][readings[title]] += 1
 
-    def stands_out(readings: Mapping[str, str]) -> bool:
+    def is_outlier(readings: Mapping[str, str]) -> bool:
         counts = usual[readings["kind"]]
-        is_outnumbered = any(
-            counts[title][readings[title]] < max(counts[title].values()) for title in counts if title in readings
-        )
-        return is_outnumbered or readings.get("NVLinks", str(links[readings["kind"]])) != str(links[readings["kind"]])
+        titles, most_links = counts.keys() & readings.keys(), str(links[readings["kind"]])
+        is_outnumbered = any(counts[title][readings[title]] < max(counts[title].values()) for title in titles)
+        return is_outnumbered or readings.get("NVLinks", most_links) != most_links
 
     compared = {name: replace(smi, usual=usual[smi.kind], most_links=links[smi.kind]) for name, smi in found.items()}
-    return compared, [name for name, readings in others.items() if stands_out(readings)]
+    return compared, [name for name, readings in others.items() if is_outlier(readings)]
 
 
 def _others_as_common(own: str, counts: Counter[str]) -> list[tuple[int, str]]:
     return sorted((count, version) for version, count in counts.items() if version != own and count >= counts[own])
 
 
-def _card_faults(part: ElementTree.Element, section: str = "") -> Iterator[str]:
+def _card_errors(part: ElementTree.Element, section: str = "") -> Iterator[str]:
     for child in part:
         if len(child):
-            yield from _card_faults(child, card_health.section_under(section, child.tag))
+            yield from _card_errors(child, card_health.section_under(section, child.tag))
         elif fault := card_health.fault_in(section, child.tag, (child.text or "").strip()):
             yield fault.reading
 
 
-def _fabric_faults(card: ElementTree.Element) -> Iterator[str]:
+def _fabric_errors(card: ElementTree.Element) -> Iterator[str]:
     state, status = card.findtext("fabric/state", "N/A"), card.findtext("fabric/status", "N/A")
     if card_health.is_fabric_incomplete(state, status):
         yield f"a fabric that is {state!r} (status {status})"
