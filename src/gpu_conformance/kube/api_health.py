@@ -11,14 +11,13 @@ from gpu_conformance.kube.api import ApiError, Unreachable
 from gpu_conformance.kube.cache import Cache
 
 PERIOD_SECONDS = 1.0
-SLOW_SECONDS = 3.0
-"""An answer that takes less is only that of a busy machine."""
+SLOW_SECONDS = 3.0  # a faster answer only means that the machine is busy
 
 
 class ApiHealth:
     """Asks each second whether the API server and etcd are ready, until the cache is closed.
 
-    `restarts` gives a server's name for each time that it has ended unasked.
+    `restarts` returns a server's name for each time that it has exited unexpectedly.
     """
 
     def __init__(self, cache: Cache, restarts: Callable[[], list[str]] = list) -> None:
@@ -33,13 +32,13 @@ class ApiHealth:
         threading.Thread(target=self._listen, name="api_health", daemon=True).start()
 
     def abort(self) -> None:
-        """Raises while the cluster has been silent for so long that no wait means anything."""
+        """Raises if the cluster has been silent for so long that no wait means anything."""
         if self._silence > self._cache.limits.react / 2 and not self._cache.closed.is_set():
             raise Unreachable("the API server or etcd has stopped answering")
 
     @contextlib.contextmanager
     def planned_outage(self) -> Iterator[None]:
-        """For a block that restarts the API server on purpose, and ends once that is ready."""
+        """Wraps a block that restarts the API server on purpose, and that ends once it is ready."""
         self._is_planned = True
         try:
             yield
@@ -53,17 +52,16 @@ class ApiHealth:
         return self._silence <= SLOW_SECONDS
 
     def outage_since_now(self) -> Callable[[], str]:
-        """Gives a function that says how the cluster has failed since, so that no component can be blamed."""
+        """Returns a function that describes any outage since now. No component is to blame for an outage."""
         start, restarts = time.monotonic(), self.restarts()
 
         def outage() -> str:
             # After a long silence, components lose their leases and restart.
+            react = self._cache.limits.react
             silent = sum(
-                end - begin
-                for begin, end in self._silences
-                if end + (self._cache.limits.react if end - begin > self._cache.limits.react / 2 else 0) > start
+                end - begin for begin, end in self._silences if end + (react if end - begin > react / 2 else 0) > start
             )
-            if self._silence > SLOW_SECONDS or silent > self._cache.limits.react / 3:
+            if self._silence > SLOW_SECONDS or silent > react / 3:
                 return f"the API server or etcd did not answer for {silent + self._silence:.0f} s"
             new = self.restarts()[len(restarts) :]
             return f"{new[0]} restarted" if new else ""
@@ -74,7 +72,6 @@ class ApiHealth:
         return self._restarts()[len(self._earlier_restarts) :]
 
     def incidents(self) -> list[str]:
-        """For the report."""
         lasted = [end - begin for begin, end in self._silences if end - begin > self._cache.limits.react / 3]
         silences = [f"the API server or etcd did not answer for {seconds:.0f} s" for seconds in lasted]
         return silences + [f"{server} restarted during the run" for server in self.restarts()]

@@ -40,16 +40,13 @@ class Cluster:
     kubeconfig: Path
     abilities: frozenset[Ability]
     run_id: str
-    pools: dict[str, tuple[str, ...]]
-    """The names of the GPU nodes, by pool."""
-    image: str
-    """For test pods. It needs a shell."""
+    pools: dict[str, tuple[str, ...]]  # the names of the GPU nodes, by pool
+    image: str  # for test pods; it needs a shell
     tolerations: tuple[Obj, ...]
     usable: frozenset[str] | None = None
-    """On a cluster that is shared with others, or between workers: the only nodes that test pods may use."""
+    """The only nodes that test pods may use, if the cluster is shared with other people or between workers."""
     cuda_image: str = ""
-    pull_secret: str = field(default="", repr=False)
-    """A Docker config file in base64, for the test pods' images."""
+    pull_secret: str = field(default="", repr=False)  # a Docker config file in base64, for the test pods' images
     schemes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """On someone else's cluster: the scheme and the resource of each node that does not hand out whole NVIDIA cards."""
     pod_options: PodOptions = field(default_factory=PodOptions)
@@ -82,7 +79,7 @@ class Cluster:
         self.record(operation, "refused" if attempt.refusal else "done", attempt.refusal)
 
     def condition(self, expectation: str, holds: Callable[[], object]) -> Condition:
-        """A condition of the check's own. The function may read anything, so it is polled."""
+        """Makes a condition of any function. The function may read anything, so it is polled."""
         return polled(expectation, self.cache, holds)
 
     def can(self, ability: Ability) -> bool:
@@ -95,11 +92,10 @@ class Cluster:
         return any(node in members for members in self.pools.values())
 
     def gpu_nodes(self, pool: str | None = None) -> list[Obj]:
-        """The nodes that have GPUs, whether or not they advertise them."""
+        """Returns the nodes that have GPUs, whether or not they advertise them."""
         names = [name for key, members in self.pools.items() if pool in (None, key) for name in members]
         return [node for name in names if (node := self.cache.get(NODE, name))]
 
 
 def namespace_prefix(run_id: str) -> str:
-    """How the namespaces of a run's test pods begin."""
     return f"gpu-conformance-{run_id}-"

@@ -17,14 +17,14 @@ class NoMetrics(Exception):
 
 
 class PortClosed(NoMetrics):
-    """On someone else's cluster: the API server's requests do not arrive, as behind a security group."""
+    """The API server's requests do not reach the pod, as behind a security group on a shared cluster."""
 
     def __init__(self, port: int) -> None:
         super().__init__(f"the API server cannot reach pods on port {port}; open it in the nodes' security group")
 
 
 def scrape(cluster: Cluster, pods: list[Obj], labels: dict[str, str], port: int) -> str:
-    """From the first ready pod with these labels."""
+    """Returns the metrics of the first ready pod with these labels."""
     ready = (pod for pod in pods if objects.is_true(pod, "Ready") and not objects.is_deleting(pod))
     if not (pod := next((pod for pod in ready if labels.items() <= objects.labels(pod).items()), None)):
         raise NoMetrics("no such pod is ready")

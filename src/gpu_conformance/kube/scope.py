@@ -1,4 +1,4 @@
-"""Ownership: what one case creates carries the run's label, and goes when the case ends."""
+"""Whatever a case creates carries the run's label, and is deleted when the case ends."""
 
 import contextlib
 import itertools
@@ -19,12 +19,12 @@ COMPONENT = "gpu-conformance.io/component"
 POD_SECURITY_LEVEL = "pod-security.kubernetes.io/enforce"
 PULL_SECRET = "test-images"
 _MAKES_PODS = {"template", "tasks", "replicatedJobs", "leaderWorkerTemplate", "headGroupSpec", "mpiReplicaSpecs"}
-"""A job has one of these fields."""
+"""Every kind of job has one of these fields in its spec."""
 _numbers = itertools.count(1)
 
 
 def end_pod(api: Api, pod: Obj, *, force: bool = False) -> None:
-    """Deletes a test pod as soon as its kubelet can be trusted to have let go of it.
+    """Deletes a test pod as soon as its kubelet can be trusted to have released it.
 
     A kubelet that has begun to wait out a grace period ignores a shorter one (kubernetes/kubernetes#113606). So a pod
     that ignores SIGTERM is removed by force. That frees its GPUs, and its idle container ends with the first period.
@@ -35,13 +35,13 @@ def end_pod(api: Api, pod: Obj, *, force: bool = False) -> None:
 
 
 def is_rejection(error: ApiError) -> bool:
-    """A verdict on the object, or a failure of the component's webhook; not a missing permission."""
+    """Whether the object was refused, or the component's webhook failed. A missing permission is neither."""
     by_admission = any(words in error.message for words in ("admission webhook", "calling webhook", "exceeded quota"))
     return by_admission or error.status in (400, 422)
 
 
 def rejection_of(request: Callable[[], object]) -> str:
-    """The empty string where the request succeeds."""
+    """Returns why the request was rejected, or the empty string if it succeeds."""
     try:
         request()
     except ApiError as error:
@@ -60,20 +60,14 @@ class Scope:
         self.prefix = f"gc-{cluster.run_id}-{next(_numbers)}"
         self.labels = {**cluster.pod_options.labels, RUN: cluster.run_id, CASE: self.prefix}
         self.created: list[Obj] = []
-        self.companions: list[Obj] = []
-        """Made by the component, and to be deleted with the pods."""
-        self._namespace_labels = {
-            **cluster.pod_options.labels,
-            RUN: cluster.run_id,
-            COMPONENT: component,
-            POD_SECURITY_LEVEL: "restricted",
-            **namespace_labels,
-        }
+        self.companions: list[Obj] = []  # made by the component, and deleted with the pods
+        own_labels = {RUN: cluster.run_id, COMPONENT: component, POD_SECURITY_LEVEL: "restricted"}
+        self._namespace_labels = {**cluster.pod_options.labels, **own_labels, **namespace_labels}
         self._counter = itertools.count(1)
         self._has_namespace = False
 
     def name(self, stem: str) -> str:
-        """A name that no other case or run uses."""
+        """Returns a name that no other case or run uses."""
         return f"{self.prefix}-{stem}{next(self._counter)}"
 
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
@@ -95,7 +89,7 @@ class Scope:
 
     def clear(self, *, force: bool = False, before_the_rest: Callable[[], object] = tuple) -> None:
         """Deletes the work first, and then, newest first, the queues and whatever else it used."""
-        api, cache = self.cluster.api, self.cluster.cache
+        api, cache, limits = self.cluster.api, self.cluster.cache, self.cluster.cache.limits
         for obj in [obj for obj in self.created if _MAKES_PODS & set(obj.get("spec", ()))]:
             self.delete(obj)
         for pod in [obj for obj in self.created if obj["kind"] == POD.name]:
@@ -103,15 +97,13 @@ class Scope:
         self.created = [obj for obj in self.created if obj["kind"] != POD.name]
 
         def pods_left() -> list[str]:
-            # Asks the server, because the cache may not yet have heard of a pod that was just made.
+            # Asks the server, because the cache may not yet have seen a pod that was just made.
             pods = api.items(POD, self.namespace, labelSelector=f"{CASE}={self.prefix}")
             for companion in self.companions if pods else ():
                 api.delete(companion)
             for pod in pods:
                 end_pod(api, pod, force=force)
-            return [
-                f"{objects.title(pod)} remains, with finalizers {pod['metadata'].get('finalizers')}" for pod in pods
-            ]
+            return [f"{objects.title(p)} remains, with finalizers {p['metadata'].get('finalizers')}" for p in pods]
 
         def pods_seen() -> list[str]:
             return list(map(objects.title, self.pods()))
@@ -126,18 +118,16 @@ class Scope:
 
         try:
             if self._has_namespace and pods_left():
-                with contextlib.suppress(Violated):  # the watch hears of the usual end sooner than polling would
+                with contextlib.suppress(Violated):  # the watch sees the usual end sooner than polling would
                     self._remove_once_ended()
-                    eventually(no_errors("the case's pods end", cache, pods_seen), cache.limits.hold * 3)
-                eventually(no_errors("the case's pods are gone", cache, pods_left, polls=True), cache.limits.clean_up)
+                    eventually(no_errors("the case's pods end", cache, pods_seen), limits.hold * 3)
+                eventually(no_errors("the case's pods are gone", cache, pods_left, polls=True), limits.clean_up)
             before_the_rest()
         finally:
-            eventually(
-                no_errors("the case's objects are deleted", cache, others_left, polls=True), cache.limits.clean_up
-            )
+            eventually(no_errors("the case's objects are deleted", cache, others_left, polls=True), limits.clean_up)
 
     def _remove_once_ended(self) -> None:
-        """A real kubelet takes a further second or two over a pod that has ended, which no scheduler hears of."""
+        """A real kubelet keeps a pod that has ended for another second or two, which matters to no scheduler."""
         cluster = self.cluster
 
         def running() -> list[str]:
@@ -154,15 +144,13 @@ class Scope:
         if found and is_own and not self._namespace_labels.items() <= objects.labels(found).items():
             api.patch(found, {"metadata": {"labels": self._namespace_labels}})  # the configuration has changed
         if not found:
-            # The service account too, because pods are refused until the controller manager gets round to it.
-            account = SERVICE_ACCOUNT.new("default", self.namespace, labels={RUN: self.cluster.run_id})
+            # The service account too, because pods are refused until the controller manager has created it.
+            labels = {RUN: self.cluster.run_id}
+            account = SERVICE_ACCOUNT.new("default", self.namespace, labels=labels)
             basics = [NAMESPACE.new(self.namespace, labels=self._namespace_labels), account]
-            if self.cluster.pull_secret:
-                content = {
-                    "type": "kubernetes.io/dockerconfigjson",
-                    "data": {".dockerconfigjson": self.cluster.pull_secret},
-                }
-                basics.append(SECRET.new(PULL_SECRET, self.namespace, labels={RUN: self.cluster.run_id}, **content))
+            if config := self.cluster.pull_secret:
+                content = {"type": "kubernetes.io/dockerconfigjson", "data": {".dockerconfigjson": config}}
+                basics.append(SECRET.new(PULL_SECRET, self.namespace, labels=labels, **content))
             for obj in basics:
                 try:
                     api.create(obj)

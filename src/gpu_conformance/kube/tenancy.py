@@ -10,16 +10,11 @@ from gpu_conformance.model.work import Priority
 class Tenancy:
     """A cluster that the run has to itself. `targets/existing/tenancy.py` has the subclass for a shared one."""
 
-    may_force_delete = True
-    """Whether test pods may be deleted before their kubelet has stopped them."""
-    may_claim_quota = True
-    """Whether test queues may own GPUs. Such a queue could reclaim them from other people's work."""
-    is_only_user = True
-    """Whether all that a component does, logs and counts is caused by this run."""
-    sample_size: int | None = None
-    """How many nodes a read-only check may send a request to. None means all."""
-    metrics_seconds: float | None = None
-    """How long a pod's metrics port may stay silent before it counts as blocked. None means no such limit."""
+    may_force_delete = True  # whether test pods may be deleted before their kubelet has stopped them
+    may_claim_quota = True  # whether test queues may own GPUs, which they could reclaim from other people
+    is_only_user = True  # whether this run causes all that a component does, logs and counts
+    sample_size: int | None = None  # how many nodes a read-only check may send a request to; None means all
+    metrics_seconds: float | None = None  # how long a metrics port may stay silent before it counts as blocked
 
     def priority(self, wanted: Priority | None) -> Priority | None:
         return wanted

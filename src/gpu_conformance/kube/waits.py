@@ -24,11 +24,9 @@ class Seen:
     holds: bool
     state: str = ""
     final: bool = False
-    part: "Condition | None" = None
-    """Where several conditions must all hold, this is the one that does not."""
+    part: "Condition | None" = None  # the part that does not hold, if several conditions must
     facts: Facts = field(default_factory=dict)
-    observation: Observation | None = None
-    """What a rule was applied to, if the condition is a rule."""
+    observation: Observation | None = None  # what the rule was applied to, if the condition is a rule
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Condition:
     subjects: tuple[str, ...] = ()
 
     def named(self, rule: str, *subjects: str) -> "Condition":
-        """The rule and the subjects of its violation."""
+        """Returns a copy whose violation has this rule and these subjects."""
         return replace(self, rule=rule, subjects=subjects)
 
     def failure(self, seen: Seen, message: str) -> Violated:
@@ -53,8 +51,12 @@ class Condition:
             violation = replace(violation, rule=first.rule, subjects=first.subjects)
         return Violated(violation, observation=seen.observation)
 
+    def locked(self) -> contextlib.AbstractContextManager[object]:
+        """Keeps the cache from changing during a look. A polled condition may be slow, so it takes no lock."""
+        return contextlib.nullcontext() if self.polls else self.cache.changed
+
     def __bool__(self) -> bool:
-        with contextlib.nullcontext() if self.polls else self.cache.changed:
+        with self.locked():
             return self.look().holds
 
     def __and__(self, other: "Condition") -> "Condition":
@@ -70,9 +72,8 @@ class Condition:
         def look() -> Seen:
             first, second = self.look(), other.look()
             state = "\n".join(dict.fromkeys([first.state, second.state]))
-            return Seen(
-                first.holds or second.holds, state, first.final and second.final, facts=first.facts | second.facts
-            )
+            final = first.final and second.final
+            return Seen(first.holds or second.holds, state, final, facts=first.facts | second.facts)
 
         return self._with(other, "or", look)
 
@@ -92,11 +93,11 @@ class Condition:
         return both.named(rule, *dict.fromkeys(self.subjects + other.subjects))
 
 
-def no_errors(expectation: str, cache: Cache, faults: Callable[[], Sequence[str]], *, polls: bool = False) -> Condition:
+def no_errors(expectation: str, cache: Cache, errors: Callable[[], Sequence[str]], *, polls: bool = False) -> Condition:
     """Holds while a function finds nothing wrong."""
 
     def look() -> Seen:
-        found = faults()
+        found = errors()
         return Seen(not found, "\n".join(found), facts=merged_facts(found))
 
     return Condition(expectation, cache, look, polls)
@@ -129,7 +130,7 @@ class Observer:
     abort: Callable[[], None] = field(default=lambda: None)
     cache: Cache | None = None
     matching_known_defect: Callable[[Violation], str] = field(default=lambda _: "")
-    """Names the known defect, if any, by which a wait is bound to end in this violation."""
+    """Returns the known defect, if any, that explains why a wait will end in this violation."""
 
 
 _NOBODY = Observer()
@@ -171,7 +172,7 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
     def look() -> Seen:
         nonlocal revision, state, since, defect
         _observer.get().abort()
-        with contextlib.nullcontext() if condition.polls else cache.changed:
+        with condition.locked():
             revision, seen = cache.revision, condition.look()
         if seen.state != state:
             state, since = seen.state, time.monotonic()
@@ -208,7 +209,7 @@ def consistently(
     seconds: float | None = None,
     until: Condition | None = None,
 ) -> None:
-    """Fails if the condition is broken now, or after any event in the window. `seconds` or `until` replaces that."""
+    """Fails if the condition is broken now, or after any event in the window. `seconds` or `until` sets its end."""
     condition = _as_condition(condition)
     window = condition.cache.limits.hold * windows if seconds is None else seconds
     cache, start = condition.cache, time.monotonic()
@@ -226,16 +227,16 @@ def consistently(
         except Exception as error:  # raised below, in the waiting thread
             outcomes.append(error)
 
-    def look_now() -> None:
-        with contextlib.nullcontext() if condition.polls else cache.changed:
+    def judge_locked() -> None:
+        with condition.locked():
             judge()
 
     with step(f"consistently {condition.expectation}"):
         if until is not None:
             with contextlib.nullcontext() if condition.polls else cache.listening(judge):
-                look_now()
+                judge_locked()
                 eventually(replace(until, look=has_ended, polls=until.polls or condition.polls), seconds)
-                look_now()
+                judge_locked()
         elif condition.polls:
             while not outcomes and time.monotonic() - start < window:
                 judge()

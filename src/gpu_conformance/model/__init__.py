@@ -1,1 +1,1 @@
-"""Plain values that every other layer speaks in. Nothing here reads a cluster."""
+"""Plain values that every other layer uses. Nothing here reads a cluster."""

@@ -14,17 +14,14 @@ from gpu_conformance.model.violations import Facts, Violation
 from gpu_conformance.versions import number
 
 Pattern = Mapping[str, str | int | float | bool]
-"""Says what facts must be: equal to a number or a truth value, or matched by a regular expression."""
+"""What facts must be: equal to a number or a boolean, or matched by a regular expression."""
 
 
 def matches(pattern: Pattern, facts: Facts) -> bool:
-    return all(
-        name in facts
-        and (
-            re.search(wanted, facts[name], re.M) if isinstance(wanted, str) else str(wanted) in facts[name].split("\n")
-        )
-        for name, wanted in pattern.items()
-    )
+    def holds(wanted: object, fact: str) -> object:
+        return re.search(wanted, fact, re.M) if isinstance(wanted, str) else str(wanted) in fact.split("\n")
+
+    return all(name in facts and holds(wanted, facts[name]) for name, wanted in pattern.items())
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,7 @@ class Sign:
     """A violation that a defect causes. In a file, each key other than `rule`, `subject` and `steps` names a fact."""
 
     rule: str
-    subject: str = ""
-    """A glob that one of the violation's subjects matches."""
+    subject: str = ""  # a glob that one of the violation's subjects must match
     facts: Pattern = field(default_factory=dict, hash=False)
     steps: tuple[Pattern, ...] = field(default=(), hash=False)
     """For the explorer: a step or a queue of the episode must match one of these."""
@@ -51,40 +47,32 @@ def _sign(rule: str, subject: str = "", steps: Sequence[Pattern] = (), **facts: 
 class Defect:
     id: str
     component: str
-    versions: tuple[str, ...]
-    """The releases on which it was seen, oldest first."""
+    versions: tuple[str, ...]  # the releases on which it was seen, oldest first
     checks: tuple[str, ...]
     cause: str
-    signs: tuple[Sign, ...]
-    """Any other failure of those checks is not excused."""
+    signs: tuple[Sign, ...]  # any other failure of those checks is not excused
     reproduce: str
     form: str = ""
-    """Only the cases with this in their suffix have it, such as `memory` or a configuration."""
+    """It affects only the cases with this in their suffix, such as `memory` or a configuration."""
     race: bool = False
-    """It comes and goes. Any other defect fails the run when its case passes on one of `versions`."""
+    """It is intermittent. Any other defect fails the run when its case passes on one of `versions`."""
     everywhere: bool = False
-    """The audit meets it after many cases. They record it and keep their own result, and only `checks` fail for it."""
+    """The audit finds it after many cases. They record it and keep their own result, and only `checks` fail for it."""
     in_any_case: bool = False
     """A race that can strike whenever a pod is scheduled. Its signs then excuse any case, and not only `checks`."""
-    findings: tuple[str, ...] = ()
-    """The codes under which a diagnosis shows it."""
+    findings: tuple[str, ...] = ()  # the codes under which `diagnose` reports it
     link: str = ""
-    fixed_in: str = ""
-    """The first release known to be free of it."""
+    fixed_in: str = ""  # the first release known to be free of it
     evidence: str = ""
     """A regular expression that a finding's evidence matches: the finding alone may have other causes."""
     explored: tuple[Sign, ...] = ()
-    """How the explorer meets it. Once it has, it leaves out the steps that match."""
-    found_by_explorer: bool = False
-    """No check had it before."""
-    severity: str = ""
-    """A key of `SEVERITIES`."""
-    affects: str = ""
-    """What a cluster must have or do to meet it, such as `MPIJobs under Kueue`."""
+    """The signs by which the explorer recognises it. After a match, the explorer leaves out the matching steps."""
+    found_by_explorer: bool = False  # no check had found it before
+    severity: str = ""  # a key of `SEVERITIES`
+    affects: str = ""  # what a cluster must have or do to be affected, such as `MPIJobs under Kueue`
     workaround: str = ""
 
     def holds_for(self, version: str) -> bool:
-        """From its first bad release up to the one that fixes it."""
         is_fixed = bool(self.fixed_in) and number(version) >= number(self.fixed_in)
         return number(version) >= number(self.versions[0]) and not is_fixed
 
@@ -105,7 +93,7 @@ class Defect:
 
 
 def read(file: Path, component: str) -> tuple[Defect, ...]:
-    """A YAML list with the fields of `Defect`."""
+    """Reads a YAML list whose entries have the fields of `Defect`."""
     found = []
     for entry in yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader):
         entry |= {"signs": [_sign(**sign) for sign in entry["signs"]], "component": component}

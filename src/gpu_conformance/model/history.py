@@ -9,22 +9,18 @@ from gpu_conformance.model.violations import Observation, Violation
 
 FORMAT = 2
 MAX_EVENTS = 20_000
-"""A longer history is judged whole while its case runs, and saved only up to here."""
+"""The rules see all events while a case runs, but only this many are saved."""
 Outcome = Literal["", "done", "refused", "unknown"]
 
 
 @dataclass(frozen=True)
 class Start:
     component: str
-    nodes: dict[str, int]
-    """The GPUs of each node of the pool."""
-    gang_seconds: float
-    """How long a gang may stay part-bound."""
+    nodes: dict[str, int]  # the GPUs of each node of the pool
+    gang_seconds: float  # how long a gang may stay part-bound
     format: int = FORMAT
-    resource: str = ""
-    """The name of the case's cards, where it comes from the settings."""
-    events: int = 0
-    """How many events the whole history has. Set when it is saved, so that a shorter file is known to be cut."""
+    resource: str = ""  # the resource name of the case's cards, if the settings give one
+    events: int = 0  # the full length, set on saving, so that a truncated file is noticed
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,7 @@ class PodSeen:
     pod: dict[str, Any]
     owner: Literal["case", "component", "other"]
     is_gone: bool = False
-    was_there: bool = False
-    """It is not a change, but the state in which the pod was first met."""
+    was_there: bool = False  # not a change, but the state in which the pod was first seen
 
 
 @dataclass(frozen=True)
@@ -58,13 +53,11 @@ Content = Start | Operation | NodeSeen | PodSeen | ClaimSeen | Observation | Tic
 
 @dataclass(frozen=True)
 class Event:
-    at: float
-    """Seconds from the start of the case."""
+    at: float  # seconds from the start of the case
     what: Content
     outcome: Outcome = ""
     """An operation has two events: one with no outcome when it begins, and one when it ends."""
-    reason: str = ""
-    """Why the operation was refused, or why its outcome is unknown."""
+    reason: str = ""  # why the operation was refused, or why its outcome is unknown
 
 
 History = Sequence[Event]

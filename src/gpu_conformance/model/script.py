@@ -5,20 +5,16 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 SCRIPT = "gpu-conformance.io/script"
-EXIT_CODE = "gpu-conformance.io/exit-code"
-"""The annotation by which a check ends a running pod."""
-EXIT_FILE = "/conformance/exit-code"
-"""Where a real kubelet shows that annotation to the pod."""
+EXIT_CODE = "gpu-conformance.io/exit-code"  # the annotation by which a check ends a running pod
+EXIT_FILE = "/conformance/exit-code"  # where a real kubelet shows that annotation to the pod
 PROBE, PEER = "gpu-conformance.io/probe", "gpu-conformance.io/peer"
 """The annotations that say which probe a pod is, and with which other node it runs."""
-STOPPED = 143
-"""The exit code after SIGTERM. With 0, a Job would take an evicted pod for a success."""
+STOPPED = 143  # the exit code after SIGTERM; with 0, a Job would take an evicted pod for a success
 
 
 @dataclass(frozen=True)
 class Script:
-    exit_code: int | None = None
-    """None for a pod that runs until it is stopped."""
+    exit_code: int | None = None  # None for a pod that runs until it is stopped
     ignores_sigterm: bool = False
 
     @classmethod

@@ -6,21 +6,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class QueueDemand:
-    """What one queue has and wants, in GPUs."""
-
-    quota: float
+    quota: float  # GPUs
     weight: float
     demand: float
 
 
 def divide(gpus: float, claims: Sequence[QueueDemand]) -> list[float]:
-    """Quotas first. The rest goes by weight, up to each demand, and to a weight of 0 only if nobody else wants it."""
-    shares = [min(each.quota, each.demand) for each in claims]
+    """Fills quotas first, and divides the rest by weight. A weight of 0 gets only what no other queue wants."""
+    shares = [min(claim.quota, claim.demand) for claim in claims]
     while (rest := gpus - sum(shares)) > 1e-9:
-        weights = {at: each.weight for at, each in enumerate(claims) if shares[at] < each.demand}
+        weights = {at: claim.weight for at, claim in enumerate(claims) if shares[at] < claim.demand}
         if not weights:
             break
         weights = weights if any(weights.values()) else dict.fromkeys(weights, 1)
         for at, weight in weights.items():
             shares[at] = min(claims[at].demand, shares[at] + rest * weight / sum(weights.values()))
-    return [round(each, 6) for each in shares]
+    return [round(share, 6) for share in shares]

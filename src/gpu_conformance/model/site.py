@@ -6,13 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-DEFAULT_NAMESPACE = "default"
-
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
-    place: str
-    """Its file and line."""
+    place: str  # file and line
     obj: dict[str, Any] = field(repr=False)
 
     @property
@@ -29,8 +26,7 @@ class Manifest:
 
     @property
     def namespace(self) -> str:
-        """Where it goes if its kind has namespaces."""
-        return str(self.obj["metadata"].get("namespace") or DEFAULT_NAMESPACE)
+        return str(self.obj["metadata"].get("namespace") or "default")
 
     def __str__(self) -> str:
         given = self.obj["metadata"].get("namespace")
@@ -54,17 +50,13 @@ class SiteQueue:
     limit: float | None = None
     entry: str = ""
     """The name by which work asks for it. A parent, and a queue that is stopped on purpose, have none."""
-    namespace: str = ""
-    """Where that work must be, if that matters."""
+    namespace: str = ""  # where that work must be, if that matters
     reclaims: bool = False
-    yields: bool = True
-    """Whether what it has borrowed can be taken from it at once."""
-    tree: str = ""
-    """Only the queues of one tree lend to each other."""
+    yields: bool = True  # whether its borrowed GPUs can be reclaimed at once
+    tree: str = ""  # only the queues of one tree lend to each other
 
     @property
     def guarantee(self) -> int:
-        """In whole GPUs."""
         return sum(math.floor(share.gpus) for share in self.shares)
 
     def __str__(self) -> str:
@@ -73,10 +65,8 @@ class SiteQueue:
 
 @dataclass(frozen=True, eq=False)
 class SiteJob:
-    name: str
-    """As in the name of its case."""
-    manifests: tuple[Manifest, ...]
-    """Several where they form one group, and then the group's own object comes first."""
+    name: str  # appears in the name of its case
+    manifests: tuple[Manifest, ...]  # several if they form a group, with the group's own object first
     expected: Literal["run", "wait", "reject"] = "run"
 
     def __str__(self) -> str:
@@ -85,14 +75,12 @@ class SiteJob:
 
 @dataclass(frozen=True)
 class Site:
-    """One component's part."""
+    """The part of the user's files that belongs to one component."""
 
-    objects: tuple[Manifest, ...]
-    """All but the jobs."""
+    objects: tuple[Manifest, ...]  # all but the jobs
     queues: tuple[SiteQueue, ...]
     jobs: tuple[SiteJob, ...]
-    gpus: int
-    """Of the pool."""
+    gpus: int  # in the pool
 
     @cached_property
     def by_name(self) -> dict[str, SiteQueue]:
@@ -108,30 +96,30 @@ class Site:
 
     @property
     def limited(self) -> list[SiteQueue]:
-        """Those that the pool is large enough to take past their limit."""
-        return [each for each in self.queues if each.limit is not None and each.limit < self.gpus and self.under(each)]
+        """The queues whose limit the pool is large enough to exceed."""
+        small = [queue for queue in self.queues if queue.limit is not None and queue.limit < self.gpus]
+        return [queue for queue in small if self.under(queue)]
 
     @property
     def lenders(self) -> list[SiteQueue]:
         return [queue for queue in self.guaranteed if queue.reclaims and self.borrowers(queue)]
 
     def borrowers(self, lender: SiteQueue) -> list[SiteQueue]:
-        others = [each for each in self.leaves if each is not lender and each.tree == lender.tree and each.yields]
-        return [each for each in others if each.limit is None or each.limit > each.guarantee]
+        others = [leaf for leaf in self.leaves if leaf is not lender and leaf.tree == lender.tree and leaf.yields]
+        return [other for other in others if other.limit is None or other.limit > other.guarantee]
 
     def lineage(self, queue: SiteQueue) -> list[SiteQueue]:
-        """Itself and its ancestors."""
         found = [queue]
         while (parent := self.by_name.get(found[-1].parent)) and parent not in found:
             found.append(parent)
         return found
 
     def under(self, queue: SiteQueue) -> list[SiteQueue]:
-        """The queues through which it takes work."""
+        """Returns the leaf queues through which this queue takes work."""
         return [leaf for leaf in self.leaves if queue in self.lineage(leaf)]
 
     def parts(self, fixture: str) -> list[str]:
-        """One name for each case that a check with this fixture makes."""
+        """Returns one name for each case that a check with this fixture makes."""
         if fixture == "site_job":
             return [job.name for job in self.jobs]
         if fixture in ("guaranteed_queue", "limited_queue"):

@@ -12,10 +12,8 @@ Facts = dict[str, str]
 
 @dataclass(frozen=True)
 class Violation:
-    rule: str
-    """A rule such as `queue-limit`, a check's condition such as `is_running`, or `assert`."""
-    subjects: tuple[str, ...]
-    """The names of the workloads, pods, nodes or queues concerned."""
+    rule: str  # a rule such as `queue-limit`, a check's condition such as `is_running`, or `assert`
+    subjects: tuple[str, ...]  # the names of the workloads, pods, nodes or queues concerned
     message: str
     facts: Facts = field(default_factory=dict, hash=False)
 
@@ -62,7 +60,6 @@ def merged_facts(sources: Iterable[object]) -> Facts:
 
 
 def require(observation: Observation) -> None:
-    """Raises the observation's first violation, if it has one."""
     for violation in observation.violations():
         raise Violated(violation, observation=observation)
 

@@ -7,27 +7,24 @@ from typing import Any
 
 from gpu_conformance.errors import BadInput
 
-WORK = "gpu-conformance.io/work"
-"""The label that names a pod's workload."""
-COMMON_POOL = "whole"
-"""The nodes whose GPUs any scheduler may hand out."""
+WORK = "gpu-conformance.io/work"  # the label that names a pod's workload
+COMMON_POOL = "whole"  # the nodes whose GPUs any scheduler may hand out
 
 SHOW_CARDS = 'echo variable: $NVIDIA_VISIBLE_DEVICES; echo cards: `nvidia-smi -L | grep -o "GPU-[0-9a-f-]*"`'
-"""The `command` for `Workload.devices`."""
+"""The `Work.command` whose output `Workload.devices` reads."""
 
 
 class Priority(enum.IntEnum):
     HARMLESS = -100
-    """For all work on a shared cluster. It preempts nothing, and Cluster Autoscaler buys no node for it."""
+    """All work on a shared cluster has this. It preempts nothing, and Cluster Autoscaler adds no node for it."""
     LOW = 20
     HIGH = 80
-    PROTECTED = 110
-    """Some schedulers never preempt work of priority 100 or more."""
+    PROTECTED = 110  # some schedulers never preempt work of priority 100 or more
 
 
 @dataclass(frozen=True)
 class Queue:
-    """`quota` GPUs are its own; it may borrow up to `limit`."""
+    """A queue owns `quota` GPUs, and may borrow up to `limit`."""
 
     name: str
     quota: float
@@ -35,22 +32,16 @@ class Queue:
     parent: "Queue | None" = None
     is_parent: bool = False
     """For Kueue, a queue whose parent lacks this is a further LocalQueue of that ClusterQueue."""
-    is_parentless: bool = False
-    """At the very top, not even under the case's own root."""
-    is_unlimited: bool = False
-    """Its limit is only meant to be out of the way."""
-    reserved: float = 0
-    """The part of its quota that it never lends."""
+    is_parentless: bool = False  # not even under the case's own root queue
+    is_unlimited: bool = False  # its limit is only meant to be out of reach
+    reserved: float = 0  # the part of its quota that it never lends
     priority: int | None = None
     weight: int | None = None
     shard: str = ""
     topology: bool = False
-    levels: tuple[str, ...] = ()
-    """The node labels of the topology's levels above the node, widest first."""
-    flavors: tuple[Mapping[str, str], ...] = ()
-    """The node labels of each flavor, in order. Each has the whole quota."""
-    tolerations: tuple[dict[str, Any], ...] = field(default=(), hash=False)
-    """Those that its flavors add to admitted work."""
+    levels: tuple[str, ...] = ()  # the node labels of the topology's levels above the node, widest first
+    flavors: tuple[Mapping[str, str], ...] = ()  # each flavor's node labels, in order; each has the whole quota
+    tolerations: tuple[dict[str, Any], ...] = field(default=(), hash=False)  # its flavors add these to admitted work
     resources: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Its limits of `cpu` and `memory`. Kueue admits no work that asks for one that is not named."""
 
@@ -63,12 +54,9 @@ class Queue:
 class DeviceRequest:
     """How work asks for its cards under DRA, beyond their number."""
 
-    products: tuple[str, ...] = ()
-    """The product name that they must have. Of several, the first that is available is taken."""
-    takes_all: bool = False
-    """All that one node has. `Work.gpus` says how many that is."""
-    is_common: bool = False
-    """The work's pods share one claim, where each would have its own from a template."""
+    products: tuple[str, ...] = ()  # acceptable product names; the first that is available is taken
+    takes_all: bool = False  # all the cards of one node; `Work.gpus` says how many that is
+    is_common: bool = False  # the pods share one claim, instead of each getting its own from a template
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,70 +68,47 @@ class Work:
     gang: bool = False
     kind: str = "pod"
     """One of the job kinds. `native` is the component's own job kind where it has one, and otherwise a Job."""
-    leader_gpus: int | None = None
-    """Those of its first pod, where that differs from the others."""
-    minimum: int | None = None
-    """How many pods a gang needs; by default, all."""
-    completions: int | None = None
-    """How many pods must succeed, `pods` at a time."""
-    in_stages: bool = False
-    """The leader and the workers start one after the other, in the order of their kind."""
-    suspended: bool = False
-    """It is created so, and waits for `Workload.resume`."""
-    devices: str = ""
-    """The scheme by which it asks, or a MIG profile such as `mig-3g.40gb`; by default, that of the case."""
+    leader_gpus: int | None = None  # the GPUs of its first pod, if that differs from the others
+    minimum: int | None = None  # how many pods a gang needs; by default, all
+    completions: int | None = None  # how many pods must succeed, `pods` at a time
+    in_stages: bool = False  # the leader and the workers start one after the other, in the order of their kind
+    suspended: bool = False  # created suspended, until `Workload.resume`
+    devices: str = ""  # a device scheme, or a MIG profile such as `mig-3g.40gb`; by default, the case's
     request: DeviceRequest | None = None
     share: float | str | None = None
-    memory: int | str | None = None
-    """In MiB."""
-    cores: int | None = None
-    """In percent of a card."""
+    memory: int | str | None = None  # MiB
+    cores: int | None = None  # percent of a card
     more_containers: tuple[int, ...] = ()
     init_gpus: int = 0
     sidecar_gpus: int = 0
     queue: Queue | None = None
     priority: Priority | None = None
-    nodes: tuple[str, ...] = ()
-    """The nodes of the pool that it may use; by default, all."""
-    pin_to_pool: bool = True
-    """Whether each pod lists those nodes. Without that, `selector` alone must keep it in the pool."""
+    nodes: tuple[str, ...] = ()  # the nodes of the pool that it may use; by default, all
+    pin_to_pool: bool = True  # whether each pod lists those nodes; if not, `selector` must keep it in the pool
     selector: Mapping[str, str] = field(default_factory=dict)
     tolerations: tuple[dict[str, Any], ...] = ()
     one_per_node: bool = False
-    same_domain: str = ""
-    """A node label whose value must be the same for all pods."""
-    preferred_domain: str = ""
-    """One whose value should be."""
-    subgroups: int = 1
-    """Into how many equal parts it falls, each of which needs only its own `same_domain`."""
-    elastic: bool = False
-    """For a Job: asks to be resized without being admitted again."""
-    claims: tuple[str, ...] = ()
-    """One volume claim for each pod."""
-    exit_code: int | None = None
-    """Ends at once with this code; by default, runs until it is deleted."""
-    ends_on_request: bool = False
-    """`Workload.end` can make each pod succeed or fail."""
-    stays_terminating: bool = False
-    """Stays Terminating when it is deleted, until `Workload.force_delete`."""
-    command: str = ""
-    """On a real kubelet, a shell command that each container runs first."""
+    same_domain: str = ""  # a node label whose value must be the same for all pods
+    preferred_domain: str = ""  # a node label whose value should be the same for all pods
+    subgroups: int = 1  # the number of equal parts, each of which needs only its own `same_domain`
+    elastic: bool = False  # a Job asks to be resized without being admitted again
+    claims: tuple[str, ...] = ()  # one volume claim for each pod
+    exit_code: int | None = None  # ends at once with this code; by default, runs until it is deleted
+    ends_on_request: bool = False  # `Workload.end` can make each pod succeed or fail
+    stays_terminating: bool = False  # stays Terminating after deletion, until `Workload.force_delete`
+    command: str = ""  # on a real kubelet, a shell command that each container runs first
     image: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
-    resources: Mapping[str, str] = field(default_factory=dict)
-    """What the first container asks for beside its GPUs."""
-    pod_resources: Mapping[str, str] = field(default_factory=dict)
-    """What the pod asks for as a whole."""
-    overhead: Mapping[str, str] = field(default_factory=dict)
-    """What its RuntimeClass adds."""
-    annotations: Mapping[str, str] = field(default_factory=dict)
-    """For the job and its pods."""
+    resources: Mapping[str, str] = field(default_factory=dict)  # the first container's other requests
+    pod_resources: Mapping[str, str] = field(default_factory=dict)  # the pod-level requests
+    overhead: Mapping[str, str] = field(default_factory=dict)  # added by its RuntimeClass
+    annotations: Mapping[str, str] = field(default_factory=dict)  # for the job and its pods
     name: str = "w"
 
     def __post_init__(self) -> None:
         """A share or an amount of memory may be nonsense, because refusing that is a component's job."""
         counts = {"gpus": self.gpus, "pods": self.pods, "init_gpus": self.init_gpus, "sidecar_gpus": self.sidecar_gpus}
-        counts |= {f"more_containers[{index}]": each for index, each in enumerate(self.more_containers)}
+        counts |= {f"more_containers[{index}]": gpus for index, gpus in enumerate(self.more_containers)}
         optional = ("exit_code", "leader_gpus", "minimum", "completions")
         counts |= {name: count for name in optional if (count := getattr(self, name)) is not None}
         for name, count in counts.items():
@@ -193,8 +158,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "queue": (Queue,),
     "priority": (Priority,),
     "nodes": (tuple, list, set),
-    "claims": (tuple, list),
-    "tolerations": (tuple, list),
+    **dict.fromkeys(("claims", "tolerations"), (tuple, list)),
     **dict.fromkeys(("selector", "resources", "pod_resources", "overhead", "annotations", "env"), (Mapping,)),
     "subgroups": (int,),
 }
@@ -206,16 +170,12 @@ class CaseContext:
 
     prefix: str
     namespace: str
-    node_labels: Mapping[str, str]
-    """Labels that every node of the pool has."""
-    resource: str
-    """The extended resource by which its pods ask for cards."""
-    card_memory: int = 0
-    """In MiB."""
+    node_labels: Mapping[str, str]  # labels that every node of the pool has
+    resource: str  # the extended resource by which its pods ask for cards
+    card_memory: int = 0  # MiB
     may_claim_quota: bool = True
-    """False beside other people's queues. Test queues then have only a limit, so that they reclaim nothing."""
-    other_resources: tuple[str, ...] = ()
-    """Those of other devices that its work may ask for. No queue limits them."""
+    """False on a shared cluster. Test queues then have only a limit, so that they reclaim nothing."""
+    other_resources: tuple[str, ...] = ()  # other devices that its work may ask for; no queue limits them
 
 
 @dataclass(frozen=True)
