@@ -218,7 +218,6 @@ class OnCluster:
         return _title(self.action)
 
 
-Submit = SubmitStep  # the `test_finding.py` files of earlier releases import this name
 Step = SubmitStep | OnWork | OnNode | OnQueue | OnComponent | OnCluster
 WAITS = SETTLE, REST = OnCluster("settle"), OnCluster("rest")
 """The steps between two waits overlap, because no other step waits for the scheduler."""
