@@ -8,7 +8,7 @@ import pytest
 
 from gpu_conformance import Feature, Work
 from gpu_conformance.adapter import Chart, Gangs, Queues, Scheduling
-from gpu_conformance.adapter.registry import PROTOCOLS, adapters, breach, charts
+from gpu_conformance.adapter.registry import PROTOCOLS, adapter_error, adapters, charts
 from gpu_conformance.checks import catalogue
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import kind_of
@@ -41,7 +41,7 @@ def test_a_protocol_that_is_implemented_is_listed_as_a_feature(adapter):
     assert implemented <= listed
 
 
-@pytest.mark.parametrize("adapter", [each for each in adapters().values() if issubclass(each, Queues)])
+@pytest.mark.parametrize("adapter", [adapter for adapter in adapters().values() if issubclass(adapter, Queues)])
 def test_a_queue_is_counted_in_the_cases_resource_and_is_of_kinds_that_are_cleaned_up(adapter):
     context = CaseContext("gc", "team", {}, "example.com/card")
     parent = Queue("parent", 4, 4, is_parent=True)
@@ -49,7 +49,7 @@ def test_a_queue_is_counted_in_the_cases_resource_and_is_of_kinds_that_are_clean
     for queue in (parent, Queue("child", 1, 2, parent=parent)):
         manifests = adapter().queue_manifests(queue, context)
         assert queue.name in map(objects.name, manifests)
-        assert {kind_of(each) for each in manifests if not objects.namespace(each)} <= set(adapter.queue_kinds)
+        assert {kind_of(obj) for obj in manifests if not objects.namespace(obj)} <= set(adapter.queue_kinds)
         assert "nvidia" not in repr(manifests)
         assert manifests != adapter().queue_manifests(replace(queue, limit=9), context)
 
@@ -64,10 +64,10 @@ class Half(Chart, Scheduling):
     ("adapter", "problem"),
     [
         (Half, ""),
-        (Work, "no subclass of Chart or Scheduling"),
+        (Work, "not a subclass of Chart or Scheduling"),
         (
             type("A", (Half,), {"features": Half.features | {Feature.QUOTA}}),
-            "lists QUOTA, and is no subclass of Queues",
+            "lists QUOTA, and is not a subclass of Queues",
         ),
         (type("B", (Half, Gangs), {}), "it lacks gang_manifests"),
         (type("C", (Half, Queues), {}), "it lacks queue_errors, queue_kinds, queue_manifests, reported_usage"),
@@ -76,15 +76,15 @@ class Half(Chart, Scheduling):
     ],
 )
 def test_a_class_that_breaks_a_protocol_is_named(adapter, problem):
-    found = breach("half", adapter)
+    found = adapter_error("half", adapter)
 
     assert problem in found and bool(found) == bool(problem)
 
 
 def test_the_example_is_short():
-    files = [each for each in EXAMPLE.rglob("*") if each.suffix in (".py", ".toml", ".yaml")]
+    files = [file for file in EXAMPLE.rglob("*") if file.suffix in (".py", ".toml", ".yaml")]
 
-    assert 0 < sum(len(each.read_text().splitlines()) for each in files) < 150
+    assert 0 < sum(len(file.read_text().splitlines()) for file in files) < 150
 
 
 def test_a_package_that_cannot_be_loaded_is_named(user):

@@ -1,7 +1,7 @@
 """Objects that the real Volcano v1.15.1 and HAMi v2.10.0 wrote, on the embedded target with fake GPUs.
 
 Volcano and HAMi cannot be compiled from their Go modules, so a machine with no registry cannot run them.
-These tests stand in there. They read each recording as it is, and then twins in which one fact has been falsified.
+These tests cover them instead. They read each recording as it is, and then copies in which one fact is falsified.
 
 The files in recorded/ are cut down to the fields that matter, with shorter names. The others are the snapshots that the
 diagnosis is tested on.
@@ -27,14 +27,14 @@ class Recording:
         self.objects, self.metrics = saved["objects"], saved["metrics"]
 
     def items(self, kind, namespace=None):
-        found = [each for each in self.objects if (each["apiVersion"], each["kind"]) == (kind.api_version, kind.name)]
-        return [each for each in found if namespace in (None, objects.namespace(each))]
+        found = [obj for obj in self.objects if (obj["apiVersion"], obj["kind"]) == (kind.api_version, kind.name)]
+        return [obj for obj in found if namespace in (None, objects.namespace(obj))]
 
     def get(self, kind, name, namespace=""):
-        return next((each for each in self.items(kind, namespace) if objects.name(each) == name), None)
+        return next((obj for obj in self.items(kind, namespace) if objects.name(obj) == name), None)
 
     def pod(self, name):
-        (pod,) = (each for each in self.items(POD) if objects.name(each) == name)
+        (pod,) = (pod for pod in self.items(POD) if objects.name(pod) == name)
         return pod
 
     def node_of(self, pod):

@@ -35,6 +35,8 @@ def test_what_each_queue_is_due_of_eight_gpus(name, claims, due):
 def test_nothing_that_is_wanted_stays_idle_and_nobody_gets_more_than_they_want(claims):
     shares, due = divide(16, claims), adapters()["kai"]().fair_shares(16, claims)
 
-    assert sum(shares) == pytest.approx(min(16, sum(each.demand for each in claims)), abs=1e-4)
-    assert all(min(each.quota, each.demand) <= share <= each.demand for each, share in zip(claims, shares, strict=True))
+    assert sum(shares) == pytest.approx(min(16, sum(claim.demand for claim in claims)), abs=1e-4)
+    assert all(
+        min(claim.quota, claim.demand) <= share <= claim.demand for claim, share in zip(claims, shares, strict=True)
+    )
     assert sum(map(min, due)) <= round(sum(shares)) <= sum(map(max, due))

@@ -35,7 +35,10 @@ def usage_errors(cluster):
 
 
 def overcommitted(node, *pods):
-    return [each.message for each in invariants.overcommitted_cards(node, invariants.held_on(node, pods, devices()))]
+    return [
+        violation.message
+        for violation in invariants.overcommitted_cards(node, invariants.held_on(node, pods, devices()))
+    ]
 
 
 def forge(pod, key, old, new):
@@ -195,7 +198,9 @@ def test_a_card_of_another_node_is_a_misstatement(recording):
     pod = cluster.pod("h0")
     forge(pod, ALLOCATED, next(iter(amounts(pod))), "GPU-elsewhere")
 
-    assert "names GPU-elsewhere, which is no card of node" in "".join(Hami().metadata_errors(cluster, SUBMISSION, pod))
+    assert "names GPU-elsewhere, which is not a card of node" in "".join(
+        Hami().metadata_errors(cluster, SUBMISSION, pod)
+    )
 
 
 def test_the_register_of_older_releases_is_read_too():
@@ -212,7 +217,7 @@ def test_a_running_pod_whose_bind_is_said_to_be_under_way_is_a_status_error(reco
 
     forge(pods[0], BIND_PHASE, "success", "allocating")
 
-    assert ["says allocating" in each for each in Hami().status_errors(cluster, SUBMISSION, pods)] == [True]
+    assert ["says allocating" in error for error in Hami().status_errors(cluster, SUBMISSION, pods)] == [True]
 
 
 @pytest.mark.parametrize(("is_starting", "cards"), [(True, ["GPU-a"]), (False, [])])

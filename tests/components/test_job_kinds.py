@@ -31,7 +31,7 @@ def render(name, **work):
 def test_the_leader_has_its_own_size(name, kind):
     made = render(name, kind=kind, leader_gpus=1, gpus=2)
 
-    assert [objects.pod_request(each, NVIDIA) for each in given.templates(made)][:2] == [1, 2]
+    assert [objects.pod_request(template, NVIDIA) for template in given.templates(made)][:2] == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_level_is_one_of_volcanos_tiers(level, tier):
 def test_volcanos_hyper_nodes_come_after_their_members():
     made = adapters()["volcano"]().domain_manifests(CONTEXT, {"n1": ("x", "a"), "n2": ("x", "b"), "n3": ("x", "b")})
 
-    members = [[each["selector"]["exactMatch"]["name"] for each in node["spec"]["members"]] for node in made]
+    members = [[member["selector"]["exactMatch"]["name"] for member in node["spec"]["members"]] for node in made]
     assert list(map(objects.name, made)) == ["gc-x-a", "gc-x-b", "gc-x"]
     assert members == [["n1"], ["n2", "n3"], ["gc-x-a", "gc-x-b"]]
 
@@ -90,4 +90,4 @@ def test_which_schedulers_a_controller_is_set_up_for(name, setting, suited):
     controller = controllers()[name]()
     controller.config = Config({"gangScheduler": setting})
 
-    assert {each for each in SCHEDULERS if controller.suits(adapters()[each]())} == suited
+    assert {name for name in SCHEDULERS if controller.suits(adapters()[name]())} == suited

@@ -12,7 +12,8 @@ import yaml
 from gpu_conformance.adapter.queues import Usage
 from gpu_conformance.adapter.registry import devices
 from gpu_conformance.components.volcano import devices as vgpu
-from gpu_conformance.components.volcano.adapter import GROUP, POD_GROUP, QUEUE, Volcano
+from gpu_conformance.components.volcano.adapter import Volcano
+from gpu_conformance.components.volcano.kinds import GROUP, POD_GROUP, QUEUE
 from gpu_conformance.devices.scheme import Share
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube import objects

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance.components.gpu_operator.policy import node_faults
+from gpu_conformance.components.gpu_operator.policy import node_errors
 from gpu_conformance.devices.selectable import offered_and_described
 from gpu_conformance.kube.kinds import NODE
 
@@ -32,4 +32,4 @@ def test_a_lost_device_shows_under_every_scheme(resource, offered, capacity, lab
 
 @pytest.mark.parametrize(("resource", "is_silent"), [(GPU, False), (INSTANCE, False), ("amd.com/gpu", True)])
 def test_only_nvidias_resources_show_that_its_device_plugin_works(resource, is_silent):
-    assert (("node n advertises no GPUs", False) in node_faults(node(resource, 8), None, [], [])) == is_silent
+    assert (("node n advertises no GPUs", False) in node_errors(node(resource, 8), None, [], [])) == is_silent

@@ -1,4 +1,4 @@
-"""What the suite asks of a component. The names here are what a package needs in order to add one."""
+"""The names that a package needs in order to add a component."""
 
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.config import Config

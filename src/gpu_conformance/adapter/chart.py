@@ -1,9 +1,8 @@
-"""A component that is installed from a Helm chart, and one that rolls out operands."""
+"""Components that are installed from a Helm chart."""
 
 import abc
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import ClassVar, Protocol
 
 import yaml
@@ -22,7 +21,8 @@ TUNED, CHART = "tuned", "chart"
 _LOCAL = "local"
 
 
-def _read(file: Path) -> Obj:
+def _read_values(name: str) -> Obj:
+    file = MANIFESTS / "values" / f"{name}.yaml"
     return dict(yaml.safe_load(file.read_text())) if file.exists() else {}
 
 
@@ -34,18 +34,18 @@ class Chart(Component):
     after: ClassVar[tuple[str, ...]] = ()
     """Components whose charts must be installed first."""
     suites_by_configuration: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """By configuration: the folders of `suites/` that run in it whole, beside the smoke checks."""
+    """The subjects, such as `quota`, whose checks all run in a configuration, in addition to the smoke checks."""
     public_values: ClassVar[str] = ""
     """A regular expression for the dotted paths of Helm values that hold no secret, such as a scheduler's policy."""
     other_namespaces: ClassVar[tuple[str, ...]] = ()
     api_groups: ClassVar[tuple[str, ...]] = ()
-    """Those of its CRDs."""
+    """The API groups of its CRDs."""
     image_keys: ClassVar[tuple[str, ...]] = ()
     """The dotted paths of the Helm values that name its images. A published chart may rename those."""
     image_pattern: ClassVar[str] = ""
     """A regular expression for the end of its images' names, from which a diagnosis reads its version."""
     pod_pattern: ClassVar[str] = ""
-    """One for the start of its pods' names."""
+    """A regular expression for the start of its pods' names."""
 
     @abc.abstractmethod
     def packaging(self, version: str) -> Packaging: ...
@@ -55,20 +55,19 @@ class Chart(Component):
         """Whether a Deployment with an image of this name shows that the component is installed."""
 
     def read_config(self, api: Api, core: Obj) -> Config:
-        """Of the installation that has this core Deployment."""
         return Config()
 
     def values_for(self, config: Config) -> Obj:
-        """Helm values that give this configuration, for a capture of an installation that Helm has no record of."""
+        """Returns Helm values that give this configuration, to capture an installation that Helm has no record of."""
         return {}
 
     def make_portable(self, values: Obj) -> list[str]:
-        """Changes in captured values what would fail on a local cluster, and says what."""
+        """Changes the captured values that would fail on a local cluster, and returns a note for each change."""
         return []
 
     def values(self, release: Release) -> Obj:
-        """The Helm values that a local cluster needs in every configuration, such as those for the images."""
-        return _read(MANIFESTS / "values" / self.name / f"{_LOCAL}.yaml")
+        """Returns the Helm values that a local cluster needs in every configuration, such as those for the images."""
+        return _read_values(f"{self.name}/{_LOCAL}")
 
     @classmethod
     @functools.cache
@@ -78,32 +77,28 @@ class Chart(Component):
 
     @classmethod
     def values_of(cls, configuration: str) -> Obj:
-        return _read(
-            MANIFESTS
-            / "values"
-            / (f"{cls.name}.yaml" if configuration == TUNED else f"{cls.name}/{configuration}.yaml")
-        )
+        return _read_values(cls.name if configuration == TUNED else f"{cls.name}/{configuration}")
 
     def simulated_images(self, version: str) -> list[str]:
-        """Further names under which its pods ask for the fake GPU image."""
+        """Returns the other names under which its pods ask for the fake GPU image."""
         return []
 
     def host_paths(self, version: str) -> dict[str, str]:
-        """What its pods mount from a node and some kernels lack, each with the reason."""
+        """Returns the paths that its pods mount from a node and that some kernels lack, each with the reason."""
         return {}
 
     def before_install(self, cluster: Cluster, release: Release) -> None:
-        """Does what its documentation leaves to the user."""
+        """Runs the manual steps that its documentation requires before the Helm install."""
 
     def after_install(self, cluster: Cluster, release: Release) -> None:
-        """The same, once Helm has returned."""
+        """Runs the manual steps that follow the Helm install."""
 
     def after_reconfiguring(self, cluster: Cluster) -> None:
-        """The same, once its Deployments have restarted with other values."""
+        """Runs the manual steps that follow a restart of its Deployments with other values."""
 
 
 class CaseControl(Protocol):
-    """What a component's own fixture gets of the running case."""
+    """The part of the running case that a component's own fixture may use."""
 
     cluster: Cluster
 
@@ -113,16 +108,16 @@ class CaseControl(Protocol):
 
 
 class Operands(Chart):
-    """The nodes of its pool get their GPUs from it, so other components' cases depend on it."""
+    """A component that gives the nodes of its pool their GPUs, so that other components' cases depend on it."""
 
     @abc.abstractmethod
     def withheld_gpus(self, cluster: Cluster) -> list[str]:
-        """Why each node that it has left without GPUs has none."""
+        """Returns the reason for each node that it has left without GPUs."""
 
     @abc.abstractmethod
     def own_status_errors(self, cache: Cache) -> list[str]:
-        """Where its status disagrees with its operands' pods, or with itself."""
+        """Returns the ways in which its status disagrees with its operands' pods, or with itself."""
 
     @abc.abstractmethod
     def operator(self, case: CaseControl) -> object:
-        """The fixture `operator`."""
+        """Returns the fixture `operator`."""

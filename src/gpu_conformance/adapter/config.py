@@ -1,9 +1,10 @@
-"""What an installed component's own configuration says."""
+"""Reads the configuration of an installed component."""
 
 import contextlib
 import re
 from dataclasses import dataclass, field
 
+import durationpy
 import yaml
 
 from gpu_conformance.kube import objects
@@ -11,31 +12,28 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import CONFIG_MAP, Obj
 from gpu_conformance.model.features import Feature
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-
 
 @dataclass(frozen=True)
 class Config:
     settings: Obj = field(default_factory=dict)
-    """As they were read from the cluster."""
     features: frozenset[str] = frozenset()
-    """The optional ones that are on, by the component's own names."""
+    """The optional features that are on, under the component's own names."""
     turned_off: dict[Feature, str] = field(default_factory=dict)
-    """Each reason names the setting that turns it on."""
+    """The features that are off, each with a reason that names the setting to change."""
     harm_to_others: str = ""
-    """Why it gets no test work on a shared cluster, as when that could hurt other people's."""
+    """The reason to give it no test work on a shared cluster, such as that other users' pods could be evicted."""
     cycle_seconds: float = 0
-    """How often it looks at waiting work; 0 where events wake it."""
+    """The time between its scheduling cycles, or 0 if events trigger them."""
     gang_grace_seconds: float = 0
-    """How long it lets a gang run below its minimum."""
+    """The time for which it lets a gang run below its minimum."""
     moves_running_pods: bool = False
     """Whether it documents evictions that have nothing to do with priority or quota."""
     namespace_labels: dict[str, str] = field(default_factory=dict)
-    """What a namespace needs for its work to be managed."""
+    """The labels that a namespace needs for its work to be managed."""
 
 
 def mounted_config(api: Api, deployment: Obj, *keys: str) -> Obj:
-    """The YAML document with one of these top-level keys, among the ConfigMaps that a Deployment mounts."""
+    """Returns the YAML document with one of these top-level keys, among the ConfigMaps that a Deployment mounts."""
     for volume in deployment["spec"]["template"]["spec"].get("volumes", ()):
         name = objects.dig(volume, "configMap", "name")
         found = api.get(CONFIG_MAP, name, objects.namespace(deployment)) if name else None
@@ -47,18 +45,20 @@ def mounted_config(api: Api, deployment: Obj, *keys: str) -> Obj:
 
 
 def flags(deployment: Obj) -> dict[str, str]:
-    """Those of its containers that have the form `--name=value`."""
+    """Returns the containers' flags that have the form `--name=value`."""
     containers = deployment["spec"]["template"]["spec"]["containers"]
-    words = [word for each in containers for word in [*each.get("command", ()), *each.get("args", ())]]
+    words = [word for container in containers for key in ("command", "args") for word in container.get(key, ())]
     return {found[1]: found[2] for word in words if (found := re.fullmatch(r"--?([\w-]+)=(.*)", word, re.S))}
 
 
 def seconds(duration: str) -> float:
-    """Of a Go duration, such as `1m30s`."""
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"(\d*\.?\d+)(ms|s|m|h)", duration))
+    """Parses a Go duration such as `1m30s`, ignoring its sign. Returns 0 if it is empty or invalid."""
+    with contextlib.suppress(durationpy.DurationError):
+        return abs(durationpy.from_str(duration).total_seconds())
+    return 0
 
 
 def labels_matching(selector: Obj) -> dict[str, str]:
-    """The fewest labels that have all that a label selector asks for."""
-    wanted = [each for each in selector.get("matchExpressions") or () if each["operator"] in ("In", "Exists")]
-    return {each["key"]: (each.get("values") or ["true"])[0] for each in wanted} | (selector.get("matchLabels") or {})
+    """Returns the fewest labels that provide everything that a label selector requires."""
+    wanted = [term for term in selector.get("matchExpressions") or () if term["operator"] in ("In", "Exists")]
+    return {term["key"]: (term.get("values") or ["true"])[0] for term in wanted} | (selector.get("matchLabels") or {})

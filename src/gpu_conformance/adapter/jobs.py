@@ -1,4 +1,4 @@
-"""A controller that makes the pods of a kind of job. It is installed when the first case needs it."""
+"""A controller that creates the pods of one kind of job. It is installed when the first case needs it."""
 
 from typing import ClassVar
 
@@ -17,25 +17,28 @@ class JobController(Chart):
     """The value of `Work.kind`."""
     job_type: ClassVar[Kind]
     gang_setting: ClassVar[str] = ""
-    """By which it makes a scheduler's PodGroups. Without one, that is left to the job's author."""
+    """The setting that makes it create a scheduler's PodGroups. Without one, the job's author must create them."""
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        return image == self.name
 
     def gang_scheduler_in(self, api: Api, core: Obj) -> str:
         return ""
 
     def gang_values(self, scheduler_name: str) -> Obj:
-        """The Helm values that set `gang_setting`."""
+        """Returns the Helm values that set `gang_setting`."""
         return {}
 
     def needs_own_image(self, core: Obj) -> str:
-        """Why its pods never start on a real kubelet with the test image."""
+        """Returns why its pods never start on a real kubelet with the test image, or the empty string."""
         return ""
 
     def read_config(self, api: Api, core: Obj) -> Config:
         scheduler = self.gang_scheduler_in(api, core)
-        return Config({"gangScheduler": scheduler}, frozenset([f"gang scheduler {scheduler}"] * bool(scheduler)))
+        return Config({"gangScheduler": scheduler}, frozenset([f"gang scheduler {scheduler}"] if scheduler else []))
 
     def wanted_by(self, scheduler: Scheduling) -> str:
-        """The value of `gang_setting` that the scheduler needs."""
+        """Returns the value of `gang_setting` that the scheduler needs."""
         needs_groups = self.gang_setting and isinstance(scheduler, Gangs) and scheduler.needs_pod_groups
         return scheduler.scheduler_name if needs_groups else ""
 

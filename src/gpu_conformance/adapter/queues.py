@@ -1,4 +1,4 @@
-"""A component that keeps its own account of the GPUs in use, and one that has queues."""
+"""Components that report the GPUs in use, and components that have queues."""
 
 import abc
 import math
@@ -21,26 +21,26 @@ from gpu_conformance.rules.usage import PodUsage, QueueUsageSeen
 
 @dataclass(frozen=True)
 class Usage:
-    """A case's queues and pods, to compare a component's own account with."""
+    """A case's queues and pods, to compare with the usage that a component reports."""
 
     context: CaseContext
     queues: tuple[Queue, ...]
     pods: tuple[tuple[Obj, Queue | None, float], ...]
-    """Each with its queue, and the GPUs that it holds once it is bound."""
+    """Each pod comes with its queue and the GPUs that it holds once it is bound."""
 
 
 class ReportsUsage(Scheduling):
     polls_usage: ClassVar[bool] = False
-    """Whether its account is outside the watched objects, as metrics are."""
+    """Whether the usage must be polled because no watched object has it, as with metrics."""
 
     @abc.abstractmethod
     def observe_usage(self, cluster: Cluster, usage: Usage) -> list[Observation]:
-        """Reads the component's own account, for the rule `reported-usage`."""
+        """Reads the usage that the component reports, for the rule `reported-usage`."""
 
 
 class Queues(ReportsUsage):
     queue_kinds: ClassVar[tuple[Kind, ...]]
-    """Those that `queue_manifests` makes outside the case's namespace, in the order in which they can be deleted."""
+    """The kinds that `queue_manifests` creates outside the case's namespace, in the order of their deletion."""
     caps_at_the_share: ClassVar[bool] = False
     """Whether a queue starts nothing beyond its fair share, even on a GPU that then stays idle."""
     parents_take_no_work: ClassVar[bool] = False
@@ -48,23 +48,23 @@ class Queues(ReportsUsage):
 
     @abc.abstractmethod
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
-        """The queue and what it needs, the queue's own objects named after it."""
+        """Returns the queue and the objects that it needs. The queue's own objects must have its name."""
 
     @abc.abstractmethod
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:
-        """Why the queue does not take work yet."""
+        """Returns the reasons why the queue does not take work yet."""
 
     @abc.abstractmethod
     def reported_usage(self, cache: Cache, queue: Queue, context: CaseContext) -> float | None:
-        """The GPUs that it charges to the queue; None for a queue that has no status."""
+        """Returns the GPUs that it charges to the queue, or None for a queue that has no status."""
 
     def queue_naming(self, submission: Submission, queue: Queue | None) -> Obj:
-        """The patch by which a job names another queue, or none."""
+        """Returns the patch that moves a job to another queue, or out of its queue."""
         raise CannotRun(f"{self.name} does not say how a job names its queue")
 
     def fair_shares(self, gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
-        """How many pods of one GPU each of these sibling queues may have at rest. By default, either rounding."""
-        return [range(math.floor(each), math.ceil(each) + 1) for each in divide(gpus, claims)]
+        """Returns the one-GPU pods that each sibling queue may end up with. By default, shares round either way."""
+        return [range(math.floor(share), math.ceil(share) + 1) for share in divide(gpus, claims)]
 
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return False
@@ -86,14 +86,14 @@ class Queues(ReportsUsage):
 
 class Domains(Queues):
     def domain_manifests(self, context: CaseContext, paths: Mapping[str, tuple[str, ...]]) -> list[Obj]:
-        """For a component that does not read the nodes' labels. Each node has its domains, the widest first."""
+        """Returns topology objects, if it does not read node labels. `paths` has each node's domains, widest first."""
         return []
 
 
 class Shards(Queues):
     @abc.abstractmethod
     def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:
-        """Starts its scheduler. Returns the labels that put a node into it."""
+        """Starts the shard's scheduler, and returns the labels that put a node into the shard."""
 
 
 class Admission(Queues):
@@ -102,7 +102,7 @@ class Admission(Queues):
 
     @abc.abstractmethod
     def flavors_of(self, cache: Cache, submission: Submission) -> list[str]:
-        """The GPU flavors that the work was admitted to."""
+        """Returns the GPU flavors that the work was admitted to."""
 
     @abc.abstractmethod
     def join_group(self, submission: Submission, group: str, size: int) -> None:
@@ -116,11 +116,11 @@ class Admission(Queues):
         """Raises NotEnabled unless it manages this kind of job or, with `is_on=False`, leaves it alone."""
 
     def labelled_job(self, submission: Submission) -> Obj:
-        """The job as its user would write it, whether or not the component manages its kind."""
+        """Returns the job as its user would write it, whether or not the component manages its kind."""
         return self.manifests(submission)[-1]
 
     def values_without(self, kind: Kind) -> Obj:
-        """The Helm values with which it leaves this kind of job alone."""
+        """Returns the Helm values with which it leaves this kind of job alone."""
         raise CannotRun(f"{self.name} has no integrations to turn off")
 
     def add_admission_check(self, scope: Scope, queue: Queue) -> object:

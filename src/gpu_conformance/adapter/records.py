@@ -23,7 +23,7 @@ from gpu_conformance.model.work import Submission
 
 @dataclass(frozen=True)
 class Installed:
-    """What an adapter knows about one installation."""
+    """An adapter's state for one installation, as a history stores it."""
 
     name: str
     version: str
@@ -42,10 +42,13 @@ class Installed:
 
 
 class _Reads:
-    """Answers as the watch cache does. It keeps what it reads from `source`, or with none answers from what it kept."""
+    """Replaces the watch cache. It records what it reads from `source`, or replays that if there is no source."""
 
     def __init__(self, kept: dict[str, list[Obj]], source: Cache | None = None) -> None:
         self._kept, self._source = kept, source
+
+    def as_cache(self) -> Cache:
+        return cast(Cache, self)
 
     def items(self, kind: Kind, namespace: str | None = None) -> list[Obj]:
         return self._read(f"{kind.plural}.{kind.group} in {namespace}", lambda cache: cache.items(kind, namespace))
@@ -72,11 +75,11 @@ class RecordsSeen(Observation):
     def read_from(self, cache: Cache) -> Self:
         """Returns a copy that holds the objects which the rule needs."""
         reads: dict[str, list[Obj]] = {}
-        self._apply(cast(Cache, _Reads(reads, cache)))
+        self._apply(_Reads(reads, cache).as_cache())
         return replace(self, reads=reads)
 
     def violations(self) -> list[Violation]:
-        return self._apply(cast(Cache, _Reads(self.reads)))
+        return self._apply(_Reads(self.reads).as_cache())
 
     @abc.abstractmethod
     def _apply(self, cache: Cache) -> list[Violation]: ...
@@ -84,8 +87,6 @@ class RecordsSeen(Observation):
 
 @dataclass(frozen=True, kw_only=True)
 class OwnStatusSeen(RecordsSeen):
-    """The status of a component that rolls out operands."""
-
     def _apply(self, cache: Cache) -> list[Violation]:
         errors = cast(Operands, self.installed.adapter()).own_status_errors(cache)
         return _as_violations("status", self.installed.name, errors)
@@ -97,7 +98,7 @@ class StatusSeen(RecordsSeen):
     pods: list[Obj]
 
     def _apply(self, cache: Cache) -> list[Violation]:
-        if not self.pods or any(map(objects.is_deleting, self.pods)):  # the work is not at rest
+        if not self.pods or any(map(objects.is_deleting, self.pods)):  # the pods are still changing
             return []
         errors = cast(Scheduling, self.installed.adapter()).status_errors(cache, self.submission, self.pods)
         return _as_violations("status", self.submission.name, errors)
@@ -110,7 +111,7 @@ class MetadataSeen(RecordsSeen):
     templates: list[Obj]
     """The pod templates that were submitted. Each pod is compared with the one that it is closest to."""
     nodes: dict[str, str]
-    """The node that each GPU node's name, and each card's UUID, points to."""
+    """Maps the name of each GPU node, and the UUID of each card, to the node."""
 
     def _apply(self, cache: Cache) -> list[Violation]:
         component = cast(Scheduling, self.installed.adapter())

@@ -1,4 +1,4 @@
-"""Finds the components by entry point, and holds each to the protocols of its features."""
+"""Finds the components by entry point, and checks that each has the base classes that its features need."""
 
 import functools
 import inspect
@@ -28,10 +28,9 @@ PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) |
     Feature.TOPOLOGY: TopologyAdmission,
     Feature.CARD_METRICS: ReportsUsage,
     Feature.WEBHOOK: Webhook,
-    Feature.RECLAIM: Queues,
     Feature.SITE: Sites,
     Feature.SHARDS: Shards,
-    **dict.fromkeys((Feature.QUEUE_WEIGHTS, Feature.NESTED_WEIGHTS), Queues),
+    **dict.fromkeys((Feature.RECLAIM, Feature.QUEUE_WEIGHTS, Feature.NESTED_WEIGHTS), Queues),
     **dict.fromkeys((Feature.GANG, Feature.GANG_MINIMUM, Feature.JOB_KINDS), Gangs),
     Feature.NAMESPACE_QUOTA: NamespaceQuotas,
     **dict.fromkeys((Feature.QUOTA, Feature.QUEUE_TREES, Feature.QUEUE_PRIORITY, Feature.RESERVED_QUOTA), Queues),
@@ -47,7 +46,7 @@ def adapters() -> dict[str, type[Component]]:
     for entry in entry_points(group=GROUP):
         try:
             adapter = entry.load()
-            problem = "another package has that name" if entry.name in found else breach(entry.name, adapter)
+            problem = "another package has that name" if entry.name in found else adapter_error(entry.name, adapter)
         except Exception as error:
             problem = f"{type(error).__name__}: {error}"
         if problem:
@@ -56,75 +55,73 @@ def adapters() -> dict[str, type[Component]]:
     return dict(sorted(found.items(), key=lambda item: (item[1].rank, item[0])))
 
 
-def breach(name: str, adapter: type) -> str:
-    """What keeps a class from being the component of this name, or the empty string."""
+def adapter_error(name: str, adapter: type) -> str:
+    """Returns why the class cannot be the component of this name, or the empty string."""
     if not issubclass(adapter, Component):
-        return "it is no subclass of Chart or Scheduling"
+        return "it is not a subclass of Chart or Scheduling"
     declared = {key for base in adapter.__mro__ for key in inspect.get_annotations(base)}
     if missing := sorted({key for key in declared if not hasattr(adapter, key)} | adapter.__abstractmethods__):
         return f"it lacks {', '.join(missing)}"
     if adapter.name != name or not re.fullmatch(r"[a-z][a-z0-9-]{0,28}[a-z0-9]", name):
         return f"its name, {adapter.name!r}, must be that of its entry point, and a DNS label of 30 characters at most"
-    if Feature.DEFAULT_SCHEDULER not in adapter.features and not (
-        adapter.features & {Feature.CHART, Feature.JOBS} and adapter.versions
-    ):
+    is_installable = adapter.features & {Feature.CHART, Feature.JOBS} and adapter.versions
+    if Feature.DEFAULT_SCHEDULER not in adapter.features and not is_installable:
         return "it needs the feature CHART, and `versions`"
     for feature in sorted(adapter.features, key=lambda feature: feature.name):
         if not issubclass(adapter, PROTOCOLS[feature]):
-            return f"it lists {feature.name}, and is no subclass of {PROTOCOLS[feature].__name__}"
+            return f"it lists {feature.name}, and is not a subclass of {PROTOCOLS[feature].__name__}"
     return ""
 
 
 @functools.cache
 def charts() -> dict[str, type[Chart]]:
-    return {name: each for name, each in adapters().items() if issubclass(each, Chart)}
+    return {name: cls for name, cls in adapters().items() if issubclass(cls, Chart)}
 
 
 @functools.cache
 def controllers() -> dict[str, type[JobController]]:
-    return {name: each for name, each in adapters().items() if issubclass(each, JobController)}
+    return {name: cls for name, cls in adapters().items() if issubclass(cls, JobController)}
 
 
 def configurations() -> list[str]:
-    return list(dict.fromkeys(name for each in charts().values() for name in each.configurations()))
+    return list(dict.fromkeys(name for chart in charts().values() for name in chart.configurations()))
 
 
 @functools.cache
 def devices() -> Devices:
-    """With the schemes of every component, in the stack or not: their pods may be on the nodes."""
-    sharing = [each.sharing for each in adapters().values() if issubclass(each, Sharing)]
-    return Devices([*sharing, *(each.devices for each in adapters().values())])
+    """Includes components that are not in the stack, because their pods may be on the nodes."""
+    sharing = [cls.sharing for cls in adapters().values() if issubclass(cls, Sharing)]
+    return Devices([*sharing, *(cls.devices for cls in adapters().values())])
 
 
 @functools.cache
 def node_agents() -> NodeAgents:
-    return NodeAgents([each.node_agent for each in adapters().values() if each.node_agent])
+    return NodeAgents([cls.node_agent for cls in adapters().values() if cls.node_agent])
 
 
 def opt_out_labels(but: str = "") -> dict[str, str]:
-    """What keeps the webhooks of all other components away."""
-    return {
-        key: value for each in adapters().values() if each.name != but for key, value in each.opt_out_labels.items()
-    }
+    """Returns the labels that keep the webhooks of all other components away."""
+    others = [adapter for adapter in adapters().values() if adapter.name != but]
+    return {key: value for adapter in others for key, value in adapter.opt_out_labels.items()}
 
 
 @functools.cache
 def public_annotations() -> str:
-    """A regular expression for the paths of the annotations that Kubernetes, a component or the suite defines."""
+    """Returns a regular expression for the paths of annotations that Kubernetes, a component or the suite defines."""
     of_the_platform = r"(?!kubectl\.|kubernetes\.io/(change-cause|description))([\w-]+\.)*(kubernetes|k8s)\.io/"
-    of_components = filter(None, (each.annotation_pattern for each in adapters().values()))
+    of_components = filter(None, (cls.annotation_pattern for cls in adapters().values()))
     return rf"(^|\.)annotations\.({'|'.join([of_the_platform, 'gpu-conformance[.]io/|nvidia[.]com/', *of_components])})"
 
 
 def is_foreign_policy(rejection: str) -> bool:
     """Whether an object was refused by a webhook, a policy or a quota that belongs to no component."""
     named = re.search(r"""(?:webhook "|ValidatingAdmissionPolicy '|exceeded quota: (?!gc-))([^"',]+)""", rejection)
-    patterns = [each.webhook_pattern for each in adapters().values() if each.webhook_pattern]
-    return named is not None and not any(re.search(each, named[1]) for each in patterns)
+    patterns = [cls.webhook_pattern for cls in adapters().values() if cls.webhook_pattern]
+    return named is not None and not any(re.search(pattern, named[1]) for pattern in patterns)
 
 
 def known_defects() -> list[Defect]:
-    return [defect for each in adapters().values() for defect in each.defects()]
+    return [defect for adapter in adapters().values() for defect in adapter.defects()]
 
 
 def explored_defects(component: str, version: str) -> list[Defect]:
@@ -134,10 +131,11 @@ def explored_defects(component: str, version: str) -> list[Defect]:
 
 
 def listed_defects(check: str, component: str, version: str, form: str = "") -> list[Defect]:
-    of_release = [each for each in adapters()[component].defects() if each.holds_for(version)]
-    return [each for each in of_release if check in each.checks and (not each.form or f"-{each.form}-" in f"-{form}-")]
+    defects = [defect for defect in adapters()[component].defects() if defect.holds_for(version)]
+    of_check = [defect for defect in defects if check in defect.checks]
+    return [defect for defect in of_check if not defect.form or f"-{defect.form}-" in f"-{form}-"]
 
 
 def object_disclosure() -> Disclosure:
-    """Says which values of a Kubernetes object are private."""
+    """Returns the rules that say which values of a Kubernetes object are private."""
     return Disclosure(adapters(), public_annotations(), is_typed=True)

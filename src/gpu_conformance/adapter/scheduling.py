@@ -16,6 +16,13 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import CaseContext, Submission
 
+BATCH_FEATURES = frozenset(
+    {Feature.CHART, Feature.SCHEDULING, Feature.MIXED_NODES, Feature.PREEMPTION, Feature.WEBHOOK, Feature.SITE}
+    | {Feature.GANG, Feature.JOB_KINDS, Feature.DOMAINS}
+    | {Feature.QUOTA, Feature.RECLAIM, Feature.QUEUE_TREES, Feature.QUEUE_WEIGHTS}
+)
+"""The features that KAI, Kueue and Volcano all have."""
+
 
 class Scheduling(Component):
     """The defaults are right for a kube-scheduler."""
@@ -23,81 +30,76 @@ class Scheduling(Component):
     scheduler_name: ClassVar[str]
 
     def configure_pod(self, submission: Submission) -> None:
-        """Adds to the pod template what hands it to this component."""
+        """Changes the pod template so that this component handles its pods."""
         submission.template["spec"]["schedulerName"] = self.scheduler_name
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
-        """The features that it does not support with these devices, each with the reason. SCHEDULING is all of them."""
+        """Returns the features that it lacks with these devices, each with the reason. SCHEDULING means all."""
         return {}
 
     def manifests(self, submission: Submission) -> list[Obj]:
-        """Of work that is not a gang."""
+        """Returns the objects for work that is not a gang."""
         return known.manifests(submission)
 
     def suspension(self, cache: Cache, submission: Submission, job: Obj, on: bool) -> list[tuple[Obj, Obj]]:
-        """The objects by which a user suspends or resumes the job, each with its patch."""
+        """Returns the objects through which a user suspends or resumes the job, each with its patch."""
         if not (path := known.kind_of(submission.work).suspension):
             raise BadInput(f"a {submission.work.kind} cannot be suspended")
-        return [
-            (job, functools.reduce(lambda inner, key: {key: inner}, reversed(("spec", *path[:-1])), {path[-1]: on}))
-        ]
+        patch: Obj = {path[-1]: on}
+        return [(job, functools.reduce(lambda inner, parent: {parent: inner}, reversed(("spec", *path[:-1])), patch))]
 
     def placement(self, cache: Cache, pod: Obj) -> str:
-        """The node that it has chosen for the pod, bound yet or not; the empty string while it has chosen none."""
+        """Returns the node that it has chosen for the pod, bound yet or not, or the empty string."""
         return objects.node_of(pod)
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
-        """Why the work, or a pod of it, waits; the empty string while the component has not said so."""
+        """Returns the component's reason why the work or one of its pods waits, or the empty string."""
         for pod in pods:
             scheduled = objects.condition(pod, "PodScheduled")
             # The DRA allocator reports a claim for more than 32 devices as an error.
-            is_no = scheduled.get("reason") == "Unschedulable" or "exceeds the claim limit" in scheduled.get(
-                "message", ""
-            )
-            if is_no and not self.placement(cache, pod):
+            is_too_large = "exceeds the claim limit" in scheduled.get("message", "")
+            if (scheduled.get("reason") == "Unschedulable" or is_too_large) and not self.placement(cache, pod):
                 return objects.condition_text(scheduled)
         return ""
 
     def metadata_errors(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
-        """What is missing or untrue in what the component wrote about a running pod."""
+        """Returns what is missing or wrong in what the component wrote about a running pod."""
         return [
             *differences("schedulerName", pod["spec"].get("schedulerName"), self.scheduler_name),
             *differences("condition PodScheduled", objects.condition(pod, "PodScheduled").get("status"), "True"),
         ]
 
     def status_errors(self, cache: Cache, submission: Submission, pods: list[Obj]) -> list[str]:
-        """Where the status and conditions that it keeps about the work disagree with the pods."""
-        return [
-            f"{objects.title(pod)} says {claim}, and is unbound"
-            for pod in pods
-            for claim, is_made in (
-                ("Running", objects.phase(pod) == "Running"),
-                ("PodScheduled=True", objects.is_true(pod, "PodScheduled")),
-            )
-            if is_made and not objects.node_of(pod)
-        ]
+        """Returns the ways in which its status and conditions for the work disagree with the pods."""
+        errors = []
+        for pod in [pod for pod in pods if not objects.node_of(pod)]:
+            if objects.phase(pod) == "Running":
+                errors.append(f"{objects.title(pod)} says Running, and is unbound")
+            if objects.is_true(pod, "PodScheduled"):
+                errors.append(f"{objects.title(pod)} says PodScheduled=True, and is unbound")
+        return errors
 
     def records(self, cache: Cache, submission: Submission) -> list[Obj]:
-        """The objects that the component has made about this work."""
-        found = [each for kind in self.kinds if kind.namespaced for each in cache.items(kind, submission.namespace)]
-        return [each for each in found if f"{submission.name}-" in f"{objects.name(each)}-"]
+        """Returns the objects that the component has created for this work."""
+        found = [obj for kind in self.kinds if kind.namespaced for obj in cache.items(kind, submission.namespace)]
+        return [obj for obj in found if f"{submission.name}-" in f"{objects.name(obj)}-"]
 
     def cycles(self, cluster: Cluster) -> int | None:
-        """How many scheduling cycles it has finished; None where it publishes no such count."""
+        """Returns the number of scheduling cycles that it has finished, or None if it publishes no such count."""
         return None
 
     def is_outdated(self, cache: Cache, submission: Submission, rejection: str) -> bool:
-        """Whether a webhook has rejected the work over something that is no longer so."""
+        """Whether a webhook rejected the work because of a state that has changed since."""
         return False
 
     def trigger_requeue(self, scope: Scope) -> None:
-        """Called when GPUs have been freed, for a scheduler that can miss that."""
+        """Makes the scheduler retry waiting pods after GPUs are freed, if it can miss that event."""
 
     def await_release(self, scope: Scope) -> None:
-        """Called when a case's pods have gone, to wait until the scheduler has heard of that."""
+        """Waits until the scheduler has noticed that a case's pods are gone."""
 
     def warm_up(self, scope: Scope, submission: Submission) -> None:
-        """Waits out whatever is still settling after the install, once a probe pod has run."""
+        """Waits for whatever is still starting after the install. It is called once a probe pod has run."""
 
 
 class Gangs(Scheduling):
@@ -113,13 +115,13 @@ class Gangs(Scheduling):
         """Raises CannotRun for a job kind that it cannot make a gang."""
 
     def companions(self, submission: Submission) -> list[Obj]:
-        """Objects that the component makes for this work, and that its user must delete with it."""
+        """Returns the objects that the component creates for this work, and that its user must delete with it."""
         return []
 
 
 class Sharing(Scheduling):
     sharing: ClassVar[Scheme]
-    """How pods ask it for parts of a card."""
+    """The way in which pods ask it for parts of a card."""
 
 
 class NamespaceQuotas(Sharing):
@@ -131,4 +133,4 @@ class NamespaceQuotas(Sharing):
 class Webhook(Scheduling):
     @abc.abstractmethod
     def invalid_object(self, context: CaseContext) -> Obj:
-        """An object that passes its schema and that the component's webhook must refuse."""
+        """Returns an object that passes its schema and that the component's webhook must refuse."""

@@ -1,1 +1,1 @@
-"""A folder for each component, with all that is known about it. Nothing imports them but their entry points."""
+"""Each component has a folder here, which is imported only through its entry point."""

@@ -4,16 +4,9 @@ from typing import ClassVar
 
 from gpu_conformance.adapter.chart import CaseControl, Operands
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.components.gpu_operator import agent, diagnose_operands, diagnose_policy, diagnose_validator
+from gpu_conformance.components.gpu_operator import agent, diagnosis
 from gpu_conformance.components.gpu_operator.operator import Operator, replace_pods
-from gpu_conformance.components.gpu_operator.policy import (
-    NEW_DRIVER,
-    OLD_DRIVER,
-    POLICY,
-    node_faults,
-    policy_of,
-    policy_text,
-)
+from gpu_conformance.components.gpu_operator.policy import DRIVER_VERSIONS, POLICY, node_errors, policy_of, policy_text
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION
 from gpu_conformance.kube import describe, objects
@@ -28,6 +21,7 @@ from gpu_conformance.sources import node_image
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 from gpu_conformance.versions import is_before, number
 
+_PROGRAM = "/usr/bin/gpu-operator"
 _CRDS = ("nvidia.com_clusterpolicies.yaml", "nvidia.com_nvidiadrivers.yaml", "nfd-api-crds.yaml")
 _GPU_CLUSTER_FILES = {
     "/usr/bin/cleanup-gpuclusters": "cleanup-gpuclusters",
@@ -37,10 +31,8 @@ _MEMORY_HOTPLUG = "/sys/devices/system/memory/auto_online_blocks"
 
 
 class GpuOperator(Operands):
-    name = "gpu-operator"
-    versions = ("v26.7.0", "v26.3.2", "v25.3.2")
+    name, rank, versions = "gpu-operator", 10, ("v26.7.0", "v26.3.2", "v25.3.2")
     image_keys = ("operator.repository", "operator.image")
-    rank = 10
     features = frozenset({Feature.CHART, Feature.OPERANDS})
     namespace = "gpu-operator"
     simulated = (
@@ -57,18 +49,17 @@ class GpuOperator(Operands):
     api_groups = ("nvidia.com", "nfd.k8s-sigs.io")
     harmless_change: ClassVar[Obj] = {"operator": {"logging": {"level": "debug"}}}
     image_pattern = "gpu-operator"
-    pod_pattern = f"gpu-operator-|{diagnose_operands.OPERAND.pattern}|.*(?:{diagnose_operands.NFD_WORKER.pattern})"
-    diagnosis_rules = (diagnose_operands.observe, diagnose_validator.observe, diagnose_policy.observe)
+    pod_pattern = f"gpu-operator-|{diagnosis.OPERAND.pattern}|.*(?:{diagnosis.NFD_WORKER.pattern})"
+    diagnosis_rules = (diagnosis.observe_operands, diagnosis.observe_validator, diagnosis.observe_policy)
 
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == "gpu-operator"
 
     def read_config(self, api: Api, core: Obj) -> Config:
-        spec: Obj = next((each["spec"] for each in api.items(POLICY)), {})
-        switches = {name: each["enabled"] for name, each in spec.items() if objects.dig(each, "enabled") is not None}
-        return Config(
-            {name: {"enabled": on} for name, on in switches.items()}, frozenset(filter(switches.get, switches))
-        )
+        spec: Obj = next((policy["spec"] for policy in api.items(POLICY)), {})
+        switches = {name: on for name, section in spec.items() if (on := objects.dig(section, "enabled")) is not None}
+        settings = {name: {"enabled": on} for name, on in switches.items()}
+        return Config(settings, frozenset(filter(switches.get, switches)))
 
     def values_for(self, config: Config) -> Obj:
         return config.settings
@@ -77,16 +68,12 @@ class GpuOperator(Operands):
         return super().owns(pod) or (objects.namespace(pod) == self.namespace and bool(agent.part_of(pod)))
 
     def packaging(self, version: str) -> Packaging:
-        files = {"/usr/bin/gpu-operator": "gpu-operator", "/usr/bin/manage-crds": "manage-crds"}
+        files = {_PROGRAM: "gpu-operator", "/usr/bin/manage-crds": "manage-crds"}
         files |= {"/opt/gpu-operator": "assets", "/opt/gpu-operator/manifests": "manifests"}
         files |= {f"/opt/gpu-operator/{crd}": crd for crd in _CRDS} | _GPU_CLUSTER_FILES
         for_hooks = ("manage-crds", *_CRDS, *_GPU_CLUSTER_FILES.values())
-        image = ImageLayout(
-            "nvcr.io/nvidia/gpu-operator",
-            files,
-            entrypoint=("/usr/bin/gpu-operator",),
-            optional=for_hooks if number(version) < (26, 7) else (),
-        )
+        optional = for_hooks if number(version) < (26, 7) else ()
+        image = ImageLayout("nvcr.io/nvidia/gpu-operator", files, entrypoint=(_PROGRAM,), optional=optional)
         chart = "deployments/gpu-operator"
         sources = {"assets": "assets", "manifests": "manifests"} | {crd: f"{chart}/crds/{crd}" for crd in _CRDS[:2]}
         revisions = {"v25.3.2": "v1.8.3-0.20250724212111-616690d88d86"}
@@ -105,7 +92,7 @@ class GpuOperator(Operands):
 
     def simulated_images(self, version: str) -> list[str]:
         repository = node_image.REFERENCE.rpartition(":")[0]
-        return [f"{repository}:{tag}-{OS_ID}{OS_VERSION}" for tag in (OLD_DRIVER, NEW_DRIVER)]
+        return [f"{repository}:{tag}-{OS_ID}{OS_VERSION}" for tag in DRIVER_VERSIONS]
 
     def host_paths(self, version: str) -> dict[str, str]:
         lacking = "a kernel without CONFIG_MEMORY_HOTPLUG lacks it, and v26.7.0 no longer needs it"
@@ -114,12 +101,12 @@ class GpuOperator(Operands):
     def withheld_gpus(self, cluster: Cluster) -> list[str]:
         bare = [node for node in cluster.gpu_nodes(self.pool) if not objects.allocatable(node, NVIDIA)]
         # With every operand in place, a node that offers nothing has no healthy card.
-        faults = [text for node in bare for text, _ in self._faults(cluster.cache, node)[:1]]
-        return [text for text in faults if not text.endswith("advertises no GPUs")]
+        errors = [text for node in bare for text, _ in self._errors(cluster.cache, node)[:1]]
+        return [text for text in errors if not text.endswith("advertises no GPUs")]
 
-    def _faults(self, cache: Cache, node: Obj) -> list[tuple[str, bool]]:
+    def _errors(self, cache: Cache, node: Obj) -> list[tuple[str, bool]]:
         pods = list(filter(self.owns, cache.lookup(POD, objects.node_of, objects.name(node))))
-        return node_faults(node, policy_of(cache), pods, cache.items(DAEMON_SET, self.namespace))
+        return node_errors(node, policy_of(cache), pods, cache.items(DAEMON_SET, self.namespace))
 
     def own_status_errors(self, cache: Cache) -> list[str]:
         policy = policy_of(cache)
@@ -135,21 +122,20 @@ class GpuOperator(Operands):
         return Operator(case, self)
 
     def controllers(self, cache: Cache) -> list[Obj]:
-        """Its DaemonSets are judged node by node, in `is_settled`."""
-        return [each for each in super().controllers(cache) if each["kind"] == DEPLOYMENT.name]
+        """Leaves out the DaemonSets, which `is_settled` checks node by node."""
+        return [obj for obj in super().controllers(cache) if obj["kind"] == DEPLOYMENT.name]
 
     def is_settled(self, cluster: Cluster) -> Condition:
         cache = cluster.cache
 
         def look() -> Seen:
             policy = policy_of(cache)
-            faults = [each for node in cluster.gpu_nodes() for each in self._faults(cache, node)]
+            errors = [error for node in cluster.gpu_nodes() for error in self._errors(cache, node)]
             says_ready = objects.dig(policy, "status", "state") == "ready" and not objects.is_true(policy, "Error")
-            # A failing validator keeps the policy from ever being ready. A taint does not, so hear it say so.
-            has_spoken = says_ready or any("-validation" in text for text, _ in faults)
-            final = bool(faults) and all(lasting for _, lasting in faults) and has_spoken
-            return Seen(
-                says_ready and not faults, "\n".join([policy_text(policy), *(text for text, _ in faults)]), final
-            )
+            # A failing validator keeps the policy from ever being ready. A taint does not, so wait for `ready`.
+            is_reported = says_ready or any("-validation" in text for text, _ in errors)
+            final = bool(errors) and all(lasting for _, lasting in errors) and is_reported
+            state = "\n".join([policy_text(policy), *(text for text, _ in errors)])
+            return Seen(says_ready and not errors, state, final)
 
         return Condition("every GPU node has its operands and advertises its GPUs", cache, look)

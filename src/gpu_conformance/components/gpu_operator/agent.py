@@ -27,7 +27,7 @@ def part_of(pod: Obj) -> str | None:
     labels = objects.labels(pod)
     if labels.get("app.kubernetes.io/name") == "node-feature-discovery" and labels.get("role") == "worker":
         return NFD_WORKER
-    if labels.get("app.kubernetes.io/component") == "nvidia-driver":  # that of an NVIDIADriver is named after it
+    if labels.get("app.kubernetes.io/component") == "nvidia-driver":  # an NVIDIADriver's pod has another `app`
         return DRIVER
     return next((labels[key] for key in ("app", "app.kubernetes.io/component") if labels.get(key) in _PARTS), None)
 
@@ -50,12 +50,11 @@ class OperandsAgent(NodeAgent):
             f"{_NFD}system-os_release.VERSION_ID": OS_VERSION if hardware.has_os_labels else None,
             f"{_NFD}kernel-version.full": "5.15.0-generic",
         }
-        return (by_nfd if NFD_WORKER in parts else {}) | (
-            layouts.labels(hardware) if FEATURE_DISCOVERY in parts else {}
-        )
+        by_discovery = layouts.labels(hardware) if FEATURE_DISCOVERY in parts else {}
+        return (by_nfd if NFD_WORKER in parts else {}) | by_discovery
 
     def files(self, hardware: Hardware) -> dict[Path, str]:
-        """For the fake `nvidia-validator`."""
+        """Returns the file that tells the fake `nvidia-validator` to fail."""
         return {HARDWARE_FILE.with_name(".failing"): _validation_error(hardware) if hardware.failing_step else ""}
 
     def held_at(self, pod: Obj, hardware: Hardware, neighbours: list[Obj]) -> Held | None:

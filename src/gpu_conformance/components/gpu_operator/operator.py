@@ -26,7 +26,7 @@ class Operator:
     DRIVER, DEVICE_PLUGIN, VALIDATOR = agent.DRIVER, agent.DEVICE_PLUGIN, agent.VALIDATOR
     FEATURE_DISCOVERY, NEW_DRIVER = agent.FEATURE_DISCOVERY, NEW_DRIVER
     SWITCHES = tuple((part, section) for part, (section, _) in OPERANDS.items() if part != agent.VALIDATOR)
-    """Each operand that can be turned off, with its section of the ClusterPolicy."""
+    """The operands that can be turned off, each with its section of the ClusterPolicy."""
     REQUEUE_WINDOWS = 16
     """The operator reconciles every 5 s while the ClusterPolicy is not ready."""
     REST_WINDOWS = 6
@@ -99,11 +99,8 @@ class Operator:
             self._case.afterwards(functools.partial(self._api.patch, node, original))
 
         def labelled() -> list[str]:
-            return [
-                objects.title(node)
-                for node in cluster.gpu_nodes()
-                if any("os_release" in key for key in objects.labels(node))
-            ]
+            nodes = cluster.gpu_nodes()
+            return [objects.title(node) for node in nodes if any("os_release" in key for key in objects.labels(node))]
 
         eventually(no_errors("the OS labels are gone", self._cache, labelled))
         self.set({"migManager": {"imagePullPolicy": "Never"}})  # has no effect but to trigger a reconciliation
@@ -111,9 +108,8 @@ class Operator:
     def runs(self, part: str, on: Collection[str]) -> Condition:
         def holds() -> bool:
             pods = self._pods(part)
-            return sorted(map(objects.node_of, pods)) == sorted(on) and all(
-                objects.is_true(pod, "Ready") for pod in pods
-            )
+            are_ready = all(objects.is_true(pod, "Ready") for pod in pods)
+            return are_ready and sorted(map(objects.node_of, pods)) == sorted(on)
 
         return self._expect(f"{part} runs on {', '.join(on) or 'no node'}", holds, part)
 
@@ -127,51 +123,47 @@ class Operator:
     def all_request(self, resource: str, amount: str) -> Condition:
         """Holds if every container of every operand, init containers included, requests this amount."""
 
-        def faults(pod: Obj) -> list[str]:
-            asked = {
-                container["name"]: objects.dig(container, "resources", "requests", resource)
-                for container in objects.containers(pod)
-            }
-            return [
-                Problem(f"container {name} requests {given or 'none'}", container=name, requests=given or "none")
-                for name, given in asked.items()
-                if given != amount
-            ]
+        def errors(pod: Obj) -> list[str]:
+            found: list[str] = []
+            for container in objects.containers(pod):
+                name, given = container["name"], objects.dig(container, "resources", "requests", resource) or "none"
+                if given != amount:
+                    found.append(Problem(f"container {name} requests {given}", container=name, requests=given))
+            return found
 
-        return self._every_operand(f"requests {amount} of {resource} in each container", faults).named("all_request")
+        return self._every_operand(f"requests {amount} of {resource} in each container", errors).named("all_request")
 
     def all_tolerate(self, key: str) -> Condition:
-        def faults(pod: Obj) -> list[str]:
+        def errors(pod: Obj) -> list[str]:
             tolerated = [toleration.get("key") for toleration in pod["spec"].get("tolerations", ())]
             return [] if key in tolerated else ["it does not"]
 
-        return self._every_operand(f"tolerates {key}", faults).named("all_tolerate")
+        return self._every_operand(f"tolerates {key}", errors).named("all_tolerate")
 
-    def _every_operand(self, what: str, faults: Callable[[Obj], list[str]]) -> Condition:
-        def all_faults() -> list[str]:
+    def _every_operand(self, what: str, errors: Callable[[Obj], list[str]]) -> Condition:
+        def all_errors() -> list[str]:
             pods = {part: self._pods(part) for part in OPERANDS}
             found: list[str] = [
-                Problem(f"{part}: {fault}", **merged_facts([fault]))
+                Problem(f"{part}: {error}", **merged_facts([error]))
                 for part, own in pods.items()
                 for pod in own
-                for fault in faults(pod)
+                for error in errors(pod)
             ]
             return [*dict.fromkeys(found), *(f"{part} has no pod" for part, own in pods.items() if not own)]
 
-        return no_errors(f"every operand {what}", self._cache, all_faults)
+        return no_errors(f"every operand {what}", self._cache, all_errors)
 
     @property
     def offers_new_driver(self) -> Condition:
-        return self._expect(
-            "the driver's DaemonSet has the new version", lambda: _is_new(self._templates().get(agent.DRIVER, {}))
-        )
+        what = "the driver's DaemonSet has the new version"
+        return self._expect(what, lambda: _is_new(self._templates().get(agent.DRIVER, {})))
 
     @property
     def is_rolled_out(self) -> Condition:
-        def faults() -> list[str]:
-            return [fault for daemon_set in self._daemon_sets() if (fault := describe.rollout_error(daemon_set))]
+        def errors() -> list[str]:
+            return [error for daemon_set in self._daemon_sets() if (error := describe.rollout_error(daemon_set))]
 
-        return no_errors("every operand's pods are ready", self._cache, faults)
+        return no_errors("every operand's pods are ready", self._cache, errors)
 
     @property
     def says_ready(self) -> Condition:
@@ -188,33 +180,29 @@ class Operator:
     @property
     def has_started_an_upgrade(self) -> Condition:
         def look() -> Seen:
-            states = {
-                objects.labels(node).get(_UPGRADE_STATE) for node in self._cluster.gpu_nodes(self._component.pool)
-            }
+            states = {objects.labels(node).get(_UPGRADE_STATE) for node in self._pool_nodes()}
             panics = self._case.new_panics()
             started = bool(states - {None, "upgrade-done", "upgrade-required"})
             panic = "".join(panics[:1])
             state = f"the nodes' upgrade states are {states}\n{panic}"
             return Seen(started and not panic, state, bool(panic), facts={"log": panic})
 
-        return Condition("the upgrade of a node has started", self._cache, look, polls=True).named(
-            "has_started_an_upgrade"
-        )
+        has_started = Condition("the upgrade of a node has started", self._cache, look, polls=True)
+        return has_started.named("has_started_an_upgrade")
 
     @property
     def has_finished_the_upgrade(self) -> Condition:
-        def faults() -> list[str]:
+        def errors() -> list[str]:
             found = []
-            for node in self._cluster.gpu_nodes(self._component.pool):
+            for node in self._pool_nodes():
                 if (state := objects.labels(node).get(_UPGRADE_STATE)) != "upgrade-done":
                     found.append(f"{objects.title(node)} has the upgrade state {state}")
                 elif objects.dig(node, "spec", "unschedulable"):
                     found.append(f"{objects.title(node)} is still cordoned")
             return found
 
-        return no_errors("the upgrade of every node has finished", self._cache, faults).named(
-            "has_finished_the_upgrade"
-        )
+        has_finished = no_errors("the upgrade of every node has finished", self._cache, errors)
+        return has_finished.named("has_finished_the_upgrade")
 
     def _expect(self, what: str, holds: Callable[[], bool], part: str = agent.DRIVER) -> Condition:
         def look() -> Seen:
@@ -231,6 +219,9 @@ class Operator:
     def _pods(self, part: str) -> list[Obj]:
         return [pod for pod in self._component.pods(self._cache) if agent.part_of(pod) == part]
 
+    def _pool_nodes(self) -> list[Obj]:
+        return self._cluster.gpu_nodes(self._component.pool)
+
     def _daemon_sets(self) -> list[Obj]:
         return self._cache.items(DAEMON_SET, self._component.namespace)
 
@@ -241,11 +232,11 @@ class Operator:
     def _has_original_templates(self) -> Condition:
         """The operator changes one DaemonSet after another, and meanwhile its status may still say `ready`."""
 
-        def faults() -> list[str]:
+        def errors() -> list[str]:
             now = self._templates()
             return [f"{name} differs" for name, first in self._original_templates.items() if now.get(name) != first]
 
-        return no_errors("the operands' DaemonSets are as the case found them", self._cache, faults)
+        return no_errors("the operands' DaemonSets are as the case found them", self._cache, errors)
 
     def _restore(self) -> None:
         now = self._api.patch(self._policy, {})
@@ -258,12 +249,11 @@ class Operator:
             self.expect(self._has_original_templates)
             if had_new_driver:
                 # An upgrade that was cut short leaves its node cordoned.
-                for node in self._cluster.gpu_nodes(self._component.pool):
+                for node in self._pool_nodes():
                     self._api.patch(node, {"spec": {"unschedulable": None}})
                 replace_pods(self._cluster, self._component, self._pods(agent.DRIVER))
-        replace_pods(
-            self._cluster, self._component, [pod for pod in self._pods(agent.VALIDATOR) if describe.restarts(pod)]
-        )
+        restarted = [pod for pod in self._pods(agent.VALIDATOR) if describe.restarts(pod)]
+        replace_pods(self._cluster, self._component, restarted)
         self.expect(self.is_rolled_out & self._is_settled)
         self._case.new_panics()
 

@@ -12,22 +12,10 @@ from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config, flags
 from gpu_conformance.adapter.queues import ReportsUsage, Usage
 from gpu_conformance.adapter.scheduling import NamespaceQuotas
+from gpu_conformance.components.hami import devices as hami
 from gpu_conformance.components.hami import diagnosis
 from gpu_conformance.components.hami.agent import HamiAgent
-from gpu_conformance.components.hami.devices import (
-    ALLOCATED,
-    ASSIGNED_NODE,
-    BIND_PHASE,
-    HANDSHAKE,
-    MEMORY,
-    MIG_INSTANCES,
-    REGISTER,
-    SHARES,
-    TO_ALLOCATE,
-    amounts,
-    cards_of,
-    grants,
-)
+from gpu_conformance.components.hami.devices import ALLOCATED, BIND_PHASE, REGISTER, SHARES, TO_ALLOCATE
 from gpu_conformance.components.hami.usage import MEMORY_LIMIT, GaugesSeen
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import Api
@@ -50,7 +38,7 @@ _TLS_SECRET = "hami-scheduler-tls"
 _SCHEDULER = {"app.kubernetes.io/component": "hami-scheduler"}
 _METRICS_PORT = 9395
 _POLICIES = {"node-scheduler-policy": "nodeSchedulerPolicy", "gpu-scheduler-policy": "gpuSchedulerPolicy"}
-"""Its flags, and their Helm values."""
+"""Maps the scheduler's flags to their Helm values."""
 
 
 class Hami(Chart, ReportsUsage, NamespaceQuotas):
@@ -60,18 +48,8 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
     image_keys = ("scheduler.extender.image.repository",)
     annotation_pattern = r"hami\.(io|sh)/"
     features = frozenset(
-        {
-            Feature.CHART,
-            Feature.SCHEDULING,
-            Feature.PLACEMENT,
-            Feature.SHARING,
-            Feature.MIG_ON_DEMAND,
-            Feature.FRACTIONS,
-            Feature.NAMESPACE_QUOTA,
-            Feature.CORE_SHARING,
-            Feature.MIXED_SHARING,
-            Feature.CARD_METRICS,
-        }
+        {Feature.CHART, Feature.SCHEDULING, Feature.PLACEMENT, Feature.NAMESPACE_QUOTA, Feature.CARD_METRICS}
+        | {Feature.SHARING, Feature.FRACTIONS, Feature.CORE_SHARING, Feature.MIXED_SHARING, Feature.MIG_ON_DEMAND}
     )
     namespace = "hami-system"
     scheduler_name = "hami-scheduler"
@@ -92,9 +70,9 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         return Config({flag: value for flag, value in flags(core).items() if flag in _POLICIES})
 
     def config_on_shared_cluster(self, cluster: Cluster) -> Config:
-        reason = "before v2.9.0, HAMi's gauges have other names" * is_before(self.version, "v2.9.0")
+        reason = "before v2.9.0, HAMi's gauges have other names" if is_before(self.version, "v2.9.0") else ""
         try:
-            scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
+            self._metrics(cluster)
         except NoMetrics as error:  # any other cause is for READY-001 to report
             reason = str(error) if isinstance(error, PortClosed) else reason
         off = dict.fromkeys((Feature.CARD_METRICS, Feature.NAMESPACE_QUOTA), reason)
@@ -114,7 +92,7 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         return merged(super().values(release), {"global": {"imageTag": release.version}, "scheduler": hook})
 
     def before_install(self, cluster: Cluster, release: Release) -> None:
-        # Without the image of the chart's certificate hook, its work falls to us.
+        # Without the image of the chart's certificate hook, the suite must create the certificate.
         from gpu_conformance.certificates import issue
 
         if _CERTIFICATE_HOOK not in release.lacking or cluster.api.get(SECRET, _TLS_SECRET, self.namespace):
@@ -130,72 +108,64 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         configuration = cluster.api.get(MUTATING_WEBHOOKS, "hami-webhook")
         if configuration and _CERTIFICATE_HOOK in release.lacking:
             authority = objects.dig(cluster.api.get(SECRET, _TLS_SECRET, self.namespace), "data", "ca")
-            webhooks = [
-                {"name": each["name"], "clientConfig": {"caBundle": authority}} for each in configuration["webhooks"]
-            ]
+            trust = {"clientConfig": {"caBundle": authority}}
+            webhooks = [{"name": webhook["name"], **trust} for webhook in configuration["webhooks"]]
             cluster.api.patch(configuration, {"webhooks": webhooks}, strategic=True)
 
     def is_settled(self, cluster: Cluster) -> Condition:
         return self.knows_nodes(cluster)
 
     def knows_nodes(self, cluster: Cluster) -> Condition:
-        def faults() -> list[str]:
-            nodes = cluster.gpu_nodes(self.pool)
-            silent = [
-                f"node {objects.name(node)} has no {REGISTER}"
-                for node in nodes
-                if REGISTER not in objects.annotations(node)
-            ]
-            # The gauges say nothing of health. Our fake node's last report stands until the scheduler has read it.
-            unread = [node for node in nodes if objects.annotations(node).get(HANDSHAKE, "").startswith("Reported")]
+        def errors() -> list[str]:
+            nodes = {objects.name(node): objects.annotations(node) for node in cluster.gpu_nodes(self.pool)}
+            # The gauges do not show health. A fake node's handshake says Reported until the scheduler has read it.
+            unread = [name for name, notes in nodes.items() if notes.get(hami.HANDSHAKE, "").startswith("Reported")]
             if unread and cluster.can(Ability.OWN_CLUSTER):
                 _nudge(cluster)
-                return [f"the scheduler has not read the cards of node {objects.name(node)}" for node in unread]
-            return silent or [
+                return [f"the scheduler has not read the cards of node {name}" for name in unread]
+            return [f"node {name} has no {REGISTER}" for name, notes in nodes.items() if REGISTER not in notes] or [
                 violation.message
                 for seen in self.observe_usage(cluster)
                 for violation in seen.violations()
                 if violation.facts.get("gauge", MEMORY_LIMIT).startswith(MEMORY_LIMIT)  # no gauge: no metrics at all
             ]
 
-        return no_errors("hami has registered every card", cluster.cache, faults, polls=True)
+        return no_errors("hami has registered every card", cluster.cache, errors, polls=True)
 
     def configure_pod(self, submission: Submission) -> None:
-        # No scheduler name, because setting it is the webhook's job; unless the pod asks for nothing of HAMi's.
+        # The webhook must set the scheduler name, unless the pod asks for no resources.
         if not objects.resources_of(submission.template):
             super().configure_pod(submission)
 
     def metadata_errors(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
-        faults = super().metadata_errors(cache, submission, pod)
+        errors = super().metadata_errors(cache, submission, pod)
         node, notes = cache.get(NODE, objects.node_of(pod)), objects.annotations(pod)
         if not objects.pod_request(pod, SHARES.resource) or node is None:
-            return faults + differences(ALLOCATED, notes.get(ALLOCATED), None)
-        containers, sizes = objects.containers(pod), {card.uuid: card.size for card in cards_of(node)}
-        instances = json.loads(notes.get(MIG_INSTANCES, "[]"))
-        counts = [len(entry if instances else {card for card, _ in entry}) for entry in grants(pod)]
-        faults += [
-            *differences(ASSIGNED_NODE, notes.get(ASSIGNED_NODE), objects.name(node)),
+            return errors + differences(ALLOCATED, notes.get(ALLOCATED), None)
+        containers, sizes = objects.containers(pod), {card.uuid: card.size for card in hami.cards_of(node)}
+        instances = json.loads(notes.get(hami.MIG_INSTANCES, "[]"))
+        counts = [len(entry if instances else {card for card, _ in entry}) for entry in hami.grants(pod)]
+        counts += [0] * (len(containers) - len(counts))  # the list ends with the last container that has a card
+        requested = [int(objects.container_request(container, SHARES.resource)) for container in containers]
+        errors += [
+            *differences(hami.ASSIGNED_NODE, notes.get(hami.ASSIGNED_NODE), objects.name(node)),
             *differences(BIND_PHASE, notes.get(BIND_PHASE), "success"),
             *differences(f"what is left of {TO_ALLOCATE}", notes.get(TO_ALLOCATE, "").strip(";"), ""),
-            *differences(
-                "the count of distinct cards by container",
-                counts + [0] * (len(containers) - len(counts)),  # the list ends with the last that has a card
-                [int(objects.container_request(each, SHARES.resource)) for each in containers],
-            ),
+            *differences("the count of distinct cards by container", counts, requested),
         ]
-        for container, entry in zip(containers, grants(pod), strict=False):
+        for container, entry in zip(containers, hami.grants(pod), strict=False):
             memory, percent, cores = (objects.container_request(container, key) for key in SHARES.more_resources)
             for card, given in entry:
                 if card not in sizes:
-                    faults.append(f"{ALLOCATED} names {card}, which is no card of node {objects.name(node)}")
+                    errors.append(f"{ALLOCATED} names {card}, which is not a card of node {objects.name(node)}")
                     continue
                 asked = memory or sizes[card].memory * (percent or 100) // 100
-                if instances:  # they come in a few sizes
-                    faults += [f"its instance of {card} has only {given.memory:g} MiB"] * (given.memory < asked)
-                    continue
-                faults += differences(f"its MiB of {card}", given.memory, int(asked))
-                faults += differences(f"its cores of {card}", given.cores, int(cores))
-        return faults
+                if not instances:
+                    errors += differences(f"its MiB of {card}", given.memory, int(asked))
+                    errors += differences(f"its cores of {card}", given.cores, int(cores))
+                elif given.memory < asked:  # MIG instances come in a few sizes, so a larger one is correct
+                    errors.append(f"its instance of {card} has only {given.memory:g} MiB")
+        return errors
 
     def status_errors(self, cache: Cache, submission: Submission, pods: list[Obj]) -> list[str]:
         phases = [(pod, objects.annotations(pod).get(BIND_PHASE)) for pod in pods]
@@ -207,11 +177,11 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         ]
 
     def limit_namespace(self, scope: Scope, memory: int) -> None:
-        cluster, hard = scope.cluster, {f"limits.{MEMORY}": str(memory)}
+        cluster, hard = scope.cluster, {f"limits.{hami.MEMORY}": str(memory)}
         scope.create(RESOURCE_QUOTA.new(scope.prefix, scope.namespace, spec={"hard": hard}))
 
         def unknown() -> list[str]:
-            lines = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT).splitlines()
+            lines = self._metrics(cluster).splitlines()
             is_known = any(f'limit="{memory}"' in line and f'"{scope.namespace}"' in line for line in lines)
             return [] if is_known else ["its metrics show no such limit"]
 
@@ -227,13 +197,12 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
                     scope.cluster.api.patch(pod, touch)
 
     def await_release(self, scope: Scope) -> None:
-        # For the same reason, the next pod must not come before the extender has heard that these have gone.
-        # One that it never forgets is a leak, which the refill finds.
+        # As in `trigger_requeue`, the next pod must not arrive before the extender knows that these are gone.
+        # A pod that it never forgets is a leak, which the refill finds.
         cluster = scope.cluster
 
         def counted() -> list[str]:
-            metrics = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
-            return [line for line in metrics.splitlines() if f'"{scope.prefix}-' in line]
+            return [line for line in self._metrics(cluster).splitlines() if f'"{scope.prefix}-' in line]
 
         if not self.has(Feature.CARD_METRICS):
             return
@@ -244,14 +213,17 @@ class Hami(Chart, ReportsUsage, NamespaceQuotas):
         if not self.has(Feature.CARD_METRICS):
             return []
         try:
-            metrics = scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
+            metrics = self._metrics(cluster)
         except NoMetrics as reason:
             return [GaugesSeen("", [], [], str(reason))]
-        pods = [pod for pod in cluster.cache.items(POD) if amounts(pod)]
+        pods = [pod for pod in cluster.cache.items(POD) if hami.amounts(pod)]
         seen = GaugesSeen(metrics, cluster.gpu_nodes(self.pool), pods)
         if seen.violations():
             _nudge(cluster)
         return [seen]
+
+    def _metrics(self, cluster: Cluster) -> str:
+        return scrape(cluster, self.pods(cluster.cache), _SCHEDULER, _METRICS_PORT)
 
 
 def _nudge(cluster: Cluster) -> None:

@@ -28,16 +28,9 @@ class HamiAgent(NodeAgent):
         return {f"{card.uuid}-{share}": card.healthy for card in hardware.cards for share in range(SHARERS)}
 
     def description(self, hardware: Hardware) -> dict[str, str]:
-        same = {
-            "count": SHARERS,
-            "devmem": hardware.memory,
-            "devcore": 100,
-            "type": hardware.product,
-            "mode": "hami-core",
-        } | (_mig_mode(hardware) if hardware.splits_by_mig else {})
-        cards = [
-            {"id": card.uuid, "index": at, **same, "health": card.healthy} for at, card in enumerate(hardware.cards)
-        ]
+        same: Obj = {"count": SHARERS, "devmem": hardware.memory, "devcore": 100, "type": hardware.product}
+        same |= _mig_mode(hardware) if hardware.splits_by_mig else {"mode": "hami-core"}
+        cards = [{"id": card.uuid, "index": i, **same, "health": card.healthy} for i, card in enumerate(hardware.cards)]
         return {REGISTER: json.dumps(cards)}
 
     def annotations(self, node: Obj, hardware: Hardware, parts: set[str]) -> Changes:
@@ -48,19 +41,35 @@ class HamiAgent(NodeAgent):
         return described | {HANDSHAKE: f"Reported {time.ctime()}"}  # makes the scheduler read the cards again
 
     def allocate(self, api: Api, node: str, devices: list[str]) -> list[str]:
-        return _allocate(api, node)
+        """Returns the cards of the locked pod's next container. The last call releases the node's lock."""
+        found = api.get(NODE, node)
+        holder = objects.annotations(found).get(LOCK, "").split(",")[1:] if found else []
+        pod = api.get(POD, holder[1], holder[0]) if len(holder) == 2 else _unlocked_pod(api, node)
+        if found is None or pod is None:
+            raise AllocationFailed(f"no binding pod found on node {node}")
+        entries = objects.annotations(pod).get(TO_ALLOCATE, "").split(";")
+        cards = next(filter(None, entries), "")
+        if not cards:
+            raise AllocationFailed(f"{objects.title(pod)} has no devices left to allocate")
+        entries[entries.index(cards)] = ""
+        done = not any(entries)
+        notes = {TO_ALLOCATE: ";".join(entries)} | ({BIND_PHASE: "success"} if done else {})
+        api.patch(pod, {"metadata": {"annotations": notes}})
+        if done:
+            api.patch(found, {"metadata": {"annotations": {LOCK: None}}})
+        return [device.split(",")[0] for device in cards.split(":") if device]
 
 
 def _mig_mode(hardware: Hardware) -> dict[str, object]:
     profiles = [
         {
-            "name": each.name,
-            "memoryMB": each.memory,
-            "core": 100 * each.compute // mig.COMPUTE_SLICES,
-            "sliceCount": each.compute,
-            "placements": [{"start": start, "size": each.size} for start in each.starts],
+            "name": profile.name,
+            "memoryMB": profile.memory,
+            "core": 100 * profile.compute // mig.COMPUTE_SLICES,
+            "sliceCount": profile.compute,
+            "placements": [{"start": start, "size": profile.size} for start in profile.starts],
         }
-        for each in mig.usual_profiles(model_of(hardware))
+        for profile in mig.usual_profiles(model_of(hardware))
     ]
     return {"mode": "mig", "count": mig.COMPUTE_SLICES, "migProfiles": profiles}
 
@@ -69,23 +78,3 @@ def _unlocked_pod(api: Api, node: str) -> Obj | None:
     """The scheduler takes no lock for a pod whose only GPUs are those of init containers."""
     starting = api.items(POD, fieldSelector=f"spec.nodeName={node},status.phase=Pending")
     return next((pod for pod in starting if objects.annotations(pod).get(BIND_PHASE) == "allocating"), None)
-
-
-def _allocate(api: Api, node_name: str) -> list[str]:
-    """One Allocate call: the cards of the locked pod's next container. The last call releases the node's lock."""
-    node = api.get(NODE, node_name)
-    holder = objects.annotations(node).get(LOCK, "").split(",")[1:] if node else []
-    pod = api.get(POD, holder[1], holder[0]) if len(holder) == 2 else _unlocked_pod(api, node_name)
-    if node is None or pod is None:
-        raise AllocationFailed(f"no binding pod found on node {node_name}")
-    entries = objects.annotations(pod).get(TO_ALLOCATE, "").split(";")
-    devices = next(filter(None, entries), "")
-    if not devices:
-        raise AllocationFailed(f"{objects.title(pod)} has no devices left to allocate")
-    entries[entries.index(devices)] = ""
-    done = not any(entries)
-    notes = {TO_ALLOCATE: ";".join(entries)} | ({BIND_PHASE: "success"} if done else {})
-    api.patch(pod, {"metadata": {"annotations": notes}})
-    if done:
-        api.patch(node, {"metadata": {"annotations": {LOCK: None}}})
-    return [device.split(",")[0] for device in devices.split(":") if device]

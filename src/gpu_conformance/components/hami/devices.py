@@ -25,7 +25,7 @@ _OLD_FIELDS = ("id", "count", "devmem", "devcore", "type", "numa", "health")
 
 
 def cards_of(node: Obj | None) -> tuple[Card, ...]:
-    """From JSON, or from the commas of older releases. None of them where the annotation cannot be read."""
+    """Reads the annotation as JSON, or as older releases' comma-separated list. Returns no cards if it is invalid."""
     text = objects.dig(node, "metadata", "annotations", REGISTER, default="")
     try:
         if text.startswith("["):
@@ -46,7 +46,7 @@ def cards_of(node: Obj | None) -> tuple[Card, ...]:
 
 
 def grants(pod: Obj) -> list[list[tuple[str, Amount]]]:
-    """What each container was given. From v2.9.0, init containers come first; before that, they are left out."""
+    """Returns each container's cards. From v2.9.0, init containers come first; before that, they are left out."""
     notes = objects.annotations(pod)
     text = notes.get(ALLOCATED) or notes.get(_OLD_ALLOCATED)
     return [
@@ -60,15 +60,14 @@ def grants(pod: Obj) -> list[list[tuple[str, Amount]]]:
 
 
 def amounts(pod: Obj, *, is_starting: bool = False) -> dict[str, Amount]:
-    """By card, of the containers that run side by side. While it starts, its init containers count one at a time."""
+    """Sums the concurrent containers' amounts by card. While the pod starts, init containers count one at a time."""
     init, entries = objects.dig(pod, "spec", "initContainers", default=[]), grants(pod)
     is_listed = len(entries) >= len(init) + len(objects.dig(pod, "spec", "containers", default=()))
     # The list ends with the last container that has a card.
-    asking = [bool(objects.container_request(each, NVIDIA)) for each in objects.containers(pod)]
+    asking = [bool(objects.container_request(container, NVIDIA)) for container in objects.containers(pod)]
     is_listed |= any(asking[: len(init)]) and sum(map(bool, entries)) == sum(asking)
-    brief = {
-        index for index, each in enumerate(init[: len(entries)]) if is_listed and each.get("restartPolicy") != "Always"
-    }
+    listed = init[: len(entries)] if is_listed else []
+    brief = {index for index, container in enumerate(listed) if container.get("restartPolicy") != "Always"}
     held: dict[str, Amount] = defaultdict(Amount)
     for card, amount in (grant for index, entry in enumerate(entries) if index not in brief for grant in entry):
         held[card] += amount
@@ -89,7 +88,7 @@ class Shares(CardScheme):
     def ask(self, template: Obj, work: Work, card_memory: int) -> None:
         percent = round(work.share * 100) if isinstance(work.share, float | int) else work.share
         asked = {MEMORY_PERCENT: percent, MEMORY: work.memory, CORES: work.cores}
-        self.ask_for_cards(template, work).update({key: str(each) for key, each in asked.items() if each is not None})
+        self.ask_for_cards(template, work).update({key: str(size) for key, size in asked.items() if size is not None})
 
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
         is_marked = not objects.annotations(pod).keys().isdisjoint((ALLOCATED, _OLD_ALLOCATED, ASSIGNED_NODE))

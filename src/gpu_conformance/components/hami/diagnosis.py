@@ -24,9 +24,7 @@ def _fetch_metrics(api: Api, snapshot: Snapshot) -> None:
     for pod in pods:
         if objects.labels(pod).get("app.kubernetes.io/component") == "hami-scheduler" and not snapshot.metrics:
             containers = dig(pod, "spec", "containers", default=())
-            flags = [
-                flag for container in containers for flag in (*container.get("command", ()), *container.get("args", ()))
-            ]
+            flags = [flag for container in containers for key in ("command", "args") for flag in container.get(key, ())]
             ports = [flag.rpartition(":")[2] for flag in flags if flag.startswith("--metrics-bind-address=")]
             port = next(filter(str.isdigit, ports), "9395")
             text = read_from_pod(api, snapshot, "HAMi's metrics", f"{path_of(pod)}:{port}/proxy/metrics")

@@ -16,9 +16,6 @@ class JobSet(JobController):
     job_kind, job_type = "jobset", controlled.JOB_SET
     api_groups = ("jobset.x-k8s.io",)
 
-    def is_core(self, deployment: Obj, image: str) -> bool:
-        return image == _IMAGE.name
-
     def packaging(self, version: str) -> Packaging:
         module = GoModule("sigs.k8s.io/jobset", "charts/jobset", main=".")
         return Packaging("oci://registry.k8s.io/jobset/charts/jobset", version.removeprefix("v"), (_IMAGE,), module)

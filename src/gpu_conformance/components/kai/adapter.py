@@ -1,29 +1,21 @@
 """KAI Scheduler."""
 
 import contextlib
+import math
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import ClassVar
 
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
-from gpu_conformance.adapter.config import Config
+from gpu_conformance.adapter.config import Config, seconds
 from gpu_conformance.adapter.queues import Domains, Shards
-from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
-from gpu_conformance.components.kai import configuration, diagnosis, groups, queues
+from gpu_conformance.adapter.scheduling import BATCH_FEATURES, Gangs, Sharing, Webhook
+from gpu_conformance.components.kai import diagnosis
 from gpu_conformance.components.kai.agent import ReservationAgent
 from gpu_conformance.components.kai.devices import FRACTION, FRACTIONS, GPU_GROUP, RESERVATION, gpu_groups
-from gpu_conformance.components.kai.kinds import (
-    BIND_REQUEST,
-    CONFIG,
-    GROUP,
-    POD_GROUP,
-    QUEUE,
-    QUEUE_LABEL,
-    SHARD,
-    group_of,
-)
+from gpu_conformance.components.kai.kinds import BIND_REQUEST, CONFIG, POD_GROUP, QUEUE, QUEUE_LABEL, SHARD
+from gpu_conformance.components.kai.manifests import group_with_pods, queue_objects, topology_annotations
 from gpu_conformance.components.kai.site import KaiSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
@@ -40,7 +32,7 @@ from gpu_conformance.kube.kinds import NODE, POD, RUNTIME_CLASS, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Feature
-from gpu_conformance.model.shares import QueueDemand
+from gpu_conformance.model.shares import QueueDemand, divide
 from gpu_conformance.model.violations import Problem, Violated
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 from gpu_conformance.rules.usage import TOLERANCE
@@ -48,6 +40,8 @@ from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, 
 from gpu_conformance.versions import is_before, number
 
 _PROGRAMS = ("operator", "scheduler", "binder", "podgrouper", "podgroupcontroller", "queuecontroller", "admission")
+_ACTIONS = {"consolidation": None, "preempt": Feature.PREEMPTION, "reclaim": Feature.RECLAIM}
+_SETTLED = {"Deployed": "True", "Available": "True", "DependenciesFulfilled": "True", "Reconciling": "False"}
 _STALE = "kai.scheduler/stale-podgroup-timestamp"
 _FIRST_MOVED: dict[tuple[int, ...], str] = {(0, 9): "v0.9.16", (0, 12): "v0.12.18"}
 
@@ -59,37 +53,14 @@ def _registry(version: str) -> str:
 
 
 class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
-    name = "kai"
-    rank = 30
-    versions = ("v0.19.0", "v0.16.9", "v0.15.2", "v0.12.14")
+    name, rank, versions = "kai", 30, ("v0.19.0", "v0.16.9", "v0.15.2", "v0.12.14")
     annotation_pattern = r"(kai\.scheduler|run\.ai|runai)/|gpu-(fraction|memory)|pod-group-name|received-resource-type"
     public_values = r"^scheduler\.(plugins|actions)\b"
-    features = frozenset(
-        {
-            Feature.CHART,
-            Feature.SCHEDULING,
-            Feature.PLACEMENT,
-            Feature.MIXED_NODES,
-            Feature.VOLUMES,
-            Feature.PREEMPTION,
-            Feature.GANG,
-            Feature.GANG_MINIMUM,
-            Feature.JOB_KINDS,
-            Feature.DOMAINS,
-            Feature.QUEUE_WEIGHTS,
-            Feature.NESTED_WEIGHTS,
-            Feature.QUOTA,
-            Feature.RECLAIM,
-            Feature.SITE,
-            Feature.QUEUE_TREES,
-            Feature.QUEUE_PRIORITY,
-            Feature.SHARDS,
-            Feature.SHARING,
-            Feature.MIG_BY_SIZE,
-            Feature.FRACTIONS,
-            Feature.MIXED_SHARING,
-            Feature.WEBHOOK,
-        }
+    features = (
+        BATCH_FEATURES
+        | {Feature.PLACEMENT, Feature.VOLUMES, Feature.GANG_MINIMUM}
+        | {Feature.NESTED_WEIGHTS, Feature.QUEUE_PRIORITY, Feature.SHARDS}
+        | {Feature.SHARING, Feature.FRACTIONS, Feature.MIXED_SHARING, Feature.MIG_BY_SIZE}
     )
     namespace, other_namespaces = "kai-scheduler", (RESERVATION,)
     scheduler_name = "kai-scheduler"
@@ -106,17 +77,48 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     webhook_pattern = r"run\.ai|\bkai\b"
     pod_pattern = "kai-(?:operator|scheduler)"
     diagnosis_rules = (diagnosis.observe,)
-    pod_groups = diagnosis.Groups()
+    pod_groups = diagnosis.KaiGroups()
 
     def is_core(self, deployment: Obj, image: str) -> bool:
-        owners = [owner["kind"] for owner in objects.owners(deployment)]
-        return SHARD.name in owners
+        return any(owner["kind"] == SHARD.name for owner in objects.owners(deployment))
 
     def read_config(self, api: Api, core: Obj) -> Config:
-        return configuration.read(api)
+        """Reads KAI's Config, and its shard for nodes that have no shard label."""
+        config: Obj = next((obj["spec"] for obj in api.items(CONFIG)), {})
+        shards = [shard["spec"] for shard in api.items(SHARD)]
+        shard: Obj = next((spec for spec in shards if not spec.get("partitionLabelValue")), {})
+        shares = bool(objects.dig(config, "admission", "gpuSharing"))
+        features, off = {"gpuSharing"} if shares else set(), {}
+        if not shares:
+            reason = "KAI's GPU sharing is off; set global.gpuSharing: true"
+            off = {Feature.SHARING: reason, Feature.MIXED_SHARING: reason}
+        for action, feature in _ACTIONS.items():
+            is_on = objects.dig(shard, "actions", action, "enabled", default=True)
+            features |= {f"action {action}"} if is_on else set()
+            if feature and not is_on:
+                off[feature] = f"KAI's action {action} is off; set scheduler.actions.{action}.enabled: true"
+            elif feature and seconds(least := _minimum_run_time(shard, action)):
+                off[feature] = f"KAI evicts no work younger than {least}; remove its minimum run time for {action}"
+        if Feature.RECLAIM in off:
+            off |= dict.fromkeys((Feature.QUEUE_WEIGHTS, Feature.NESTED_WEIGHTS), off[Feature.RECLAIM])
+        labels = objects.dig(config, "global", "namespaceLabelSelector", default={})
+        shard_label = objects.text(config, "global", "nodePoolLabelKey") or "kai.scheduler/node-pool"
+        return Config(
+            {"gpuSharing": shares, "namespaceLabelSelector": labels, "nodePoolLabelKey": shard_label, "shard": shard},
+            frozenset(features),
+            off,
+            cycle_seconds=seconds(objects.dig(shard, "args", "schedule-period", default="1s")),
+            gang_grace_seconds=seconds(objects.dig(shard, "args", "default-staleness-grace-period", default="60s")),
+            moves_running_pods="action consolidation" in features,
+            namespace_labels=labels,
+        )
 
     def values_for(self, config: Config) -> Obj:
-        return configuration.values_for(config)
+        shard = config.settings["shard"]
+        scheduler = {key: shard[key] for key in ("args", "plugins", "actions") if key in shard}
+        scheduler["placementStrategy"] = objects.dig(shard, "placementStrategy", "gpu", default="binpack")
+        common = {key: config.settings[key] for key in ("gpuSharing", "namespaceLabelSelector")}
+        return {"global": common, "scheduler": scheduler}
 
     def packaging(self, version: str) -> Packaging:
         registry, app = _registry(version), "/workspace/app"
@@ -128,9 +130,8 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         return Packaging(f"oci://{registry}/kai-scheduler", version, tuple(images), module)
 
     def values(self, release: Release) -> Obj:
-        return merged(
-            super().values(release), {"global": {"registry": _registry(release.version), "tag": release.version}}
-        )
+        images = {"registry": _registry(release.version), "tag": release.version}
+        return merged(super().values(release), {"global": images})
 
     def simulated_images(self, version: str) -> list[str]:
         return [f"{_registry(version)}/resourcereservation:{version}"]
@@ -140,22 +141,16 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         cluster.api.apply(RUNTIME_CLASS.new("nvidia", handler="runc"))
 
     def unsettled(self, cache: Cache) -> list[str]:
-        faults = []
+        errors = []
         for kind in (CONFIG, SHARD):
-            faults += [] if cache.items(kind) else [f"there is no {kind.name}"]
+            errors += [] if cache.items(kind) else [f"there is no {kind.name}"]
             for found in cache.items(kind):
-                wanted = {
-                    "Deployed": "True",
-                    "Available": "True",
-                    "DependenciesFulfilled": "True",
-                    "Reconciling": "False",
-                }
-                for name, status in wanted.items():
+                for name, status in _SETTLED.items():
                     seen = objects.condition(found, name) or {"type": name, "status": "missing"}
                     if seen["status"] != status or seen.get("observedGeneration") != found["metadata"]["generation"]:
                         message = f"{objects.title(found)} has {objects.condition_text(seen)}"
-                        faults.append(Problem(message, status=f"{kind.name} {name}={seen['status']}"))
-        return faults
+                        errors.append(Problem(message, status=f"{kind.name} {name}={seen['status']}"))
+        return errors
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:
         if scheme.layout not in (RENAMED.layout, NAMED):
@@ -169,17 +164,17 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
 
     def manifests(self, submission: Submission) -> list[Obj]:
         if submission.work.subgroups > 1:
-            raise CannotRun("KAI takes subgroups only in a PodGroup, so for a gang of pods")
+            raise CannotRun("KAI takes subgroups only in a PodGroup, so the work must be a gang of pods")
         made = super().manifests(submission)
-        for each in made:
-            each["metadata"]["annotations"] |= groups.topology_annotations(submission)
+        for job in made:
+            job["metadata"]["annotations"] |= topology_annotations(submission)
         return made
 
     def gang_manifests(self, submission: Submission) -> list[Obj]:
-        """Its pod grouper makes a gang of each job that has a controller of its own."""
+        """KAI's pod grouper makes a gang of each job that has a controller of its own."""
         work, kind = submission.work, known.kind_of(submission.work)
         if work.kind == "pod" or (work.kind == "native" and work.subgroups > 1):  # a Job has no subgroups
-            return groups.with_pods(submission, self._shard_labels(submission.queue))
+            return group_with_pods(submission, self._shard_labels(submission.queue))
         if kind.is_replicated and not kind.controller:
             raise CannotRun(f"KAI cannot make a {work.kind} a gang")
         (job,) = self.manifests(submission)
@@ -194,88 +189,71 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         """The scheduler's decision is a BindRequest. Just after making one, it may still call the pod unschedulable."""
         if node := objects.node_of(pod):
             return node
-        request = cache.get(BIND_REQUEST, objects.name(pod), objects.namespace(pod))
-        owners = [owner["uid"] for owner in objects.owners(request)]
-        stands = objects.uid(pod) in owners and objects.dig(request, "status", "phase") != "Failed"
-        return objects.dig(request, "spec", "selectedNode") if stands else ""
+        request = _bind_request(cache, pod)
+        return objects.dig(request, "spec", "selectedNode") if request and objects.phase(request) != "Failed" else ""
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         for pod in pods:
-            reasons = [each for said in _conditions(group_of(cache, pod)) for each in said.get("reasons") or ()]
+            conditions = _conditions(self.group_of(cache, pod))
+            reasons = [reason for condition in conditions for reason in condition.get("reasons") or ()]
             if reasons and not self.placement(cache, pod):  # they stay after binding: KAI-STALE-CONDITION
-                return "; ".join(f"{each['reason']}: {' '.join(each.get('message', '').split())}" for each in reasons)
+                return "; ".join(f"{said['reason']}: {' '.join(said.get('message', '').split())}" for said in reasons)
         return super().refusal(cache, submission, pods)
 
     def metadata_errors(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
         notes, node, work = objects.annotations(pod), objects.node_of(pod), submission.work
-        group = group_of(cache, pod)
+        groups, shared_cards = gpu_groups(pod), work.gpus if work.is_shared else 0
         request = cache.get(BIND_REQUEST, objects.name(pod), submission.namespace)
-        faults = [
+        errors = [
             *super().metadata_errors(cache, submission, pod),
-            *differences(
-                f"the queue of the PodGroup in {GROUP}", objects.dig(group, "spec", "queue"), submission.queue_name
-            ),
             *differences("its BindRequest's node", objects.dig(request, "spec", "selectedNode"), node),
             *differences("its BindRequest's phase", objects.dig(request, "status", "phase"), "Succeeded"),
-            *differences(
-                f"the number of its {GPU_GROUP} labels", len(gpu_groups(pod)), work.gpus if work.is_shared else 0
-            ),
+            *differences(f"the number of its {GPU_GROUP} labels", len(groups), shared_cards),
         ]
         if work.gpus:
             kind = "Fraction" if work.is_shared else "Regular"
-            faults += differences("received-resource-type", notes.get("received-resource-type"), kind)
+            errors += differences("received-resource-type", notes.get("received-resource-type"), kind)
         if work.is_shared:
             granted, asked = objects.dig(request, "spec", "receivedGPU"), FRACTIONS.part(pod, cache.get(NODE, node))
-            faults += differences("its BindRequest's number of cards", objects.dig(granted, "count"), work.gpus)
+            errors += differences("its BindRequest's number of cards", objects.dig(granted, "count"), work.gpus)
             if not abs(float(portion := objects.dig(granted, "portion", default=0)) - asked) <= TOLERANCE:
-                faults.append(f"its BindRequest grants {portion} of each card, and it asked for {asked:.3g}")
-        for shared in gpu_groups(pod):
-            holders = [objects.node_of(each) for each in cache.items(POD, RESERVATION) if shared in gpu_groups(each)]
-            faults += differences(f"the list of nodes that reserve {shared}", holders, [node])
-        return faults
+                errors.append(f"its BindRequest grants {portion} of each card, and it asked for {asked:.3g}")
+        for shared in groups:
+            holders = [objects.node_of(other) for other in cache.items(POD, RESERVATION) if shared in gpu_groups(other)]
+            errors += differences(f"the list of nodes that reserve {shared}", holders, [node])
+        return errors
 
     def status_errors(self, cache: Cache, submission: Submission, pods: list[Obj]) -> list[str]:
-        errors, members = super().status_errors(cache, submission, pods), defaultdict(list)
+        errors = super().status_errors(cache, submission, pods)
         for pod in pods:
-            members[objects.annotations(pod).get(GROUP, "")].append(pod)
-            request = cache.get(BIND_REQUEST, objects.name(pod), submission.namespace)
-            is_own = objects.uid(pod) in [owner["uid"] for owner in objects.owners(request)]
-            if request and is_own and objects.phase(request) == "Succeeded" and not objects.node_of(pod):
+            request = _bind_request(cache, pod)
+            if request and objects.phase(request) == "Succeeded" and not objects.node_of(pod):
                 message = f"{objects.title(request)} says Succeeded, and its pod is unbound"
                 errors.append(Problem(message, status="BindRequest phase=Succeeded"))
-        for name, own in members.items():
-            group = cache.get(POD_GROUP, name, submission.namespace) or {}
-            running = sum(objects.phase(pod) == "Running" for pod in own)
-            if objects.dig(group, "status", "phase") == "Running" and not any(map(objects.node_of, own)):
+        for own in self.pods_by_group(pods):
+            group, is_unbound = self.group_of(cache, own[0]) or {}, not any(map(objects.node_of, own))
+            if objects.phase(group) == "Running" and is_unbound:
                 errors.append(f"{objects.title(group)} says Running, and its pods are unbound")
-            if running == len(own) and (said := [each for each in _conditions(group) if each.get("status") == "True"]):
-                condition = f"{said[-1].get('type')}=True"
-                errors.append(
-                    Problem(f"{objects.title(group)} says {condition}, and all its pods run", status=condition)
-                )
+            said = [f"{found.get('type')}=True" for found in _conditions(group) if found.get("status") == "True"]
+            if said and all(objects.phase(pod) == "Running" for pod in own):
+                errors.append(Problem(f"{objects.title(group)} says {said[-1]}, and all its pods run", status=said[-1]))
             has_claims = not submission.work.request and any(objects.dig(pod, "spec", "resourceClaims") for pod in own)
             requested = objects.dig(group, "status", "resourcesStatus", "requested", DRA.resource, default=0)
-            if (
-                has_claims
-                and _conditions(group)
-                and not any(map(objects.node_of, own))
-                and objects.quantity(requested) <= 0
-            ):
+            if has_claims and _conditions(group) and is_unbound and objects.quantity(requested) <= 0:
                 message = f"{objects.title(group)} requests none of the devices that its waiting pods claim"
                 errors.append(Problem(message, status="requested=0"))
         return errors
 
     def await_release(self, scope: Scope) -> None:
         # It marks a gang as stale while its pods leave, and unmarks it after the last. If the PodGroup has gone by
-        # then, it sends that patch again for ever, and so uses up its own limit of requests.
+        # then, it sends that patch again forever, and so uses up its own limit of requests.
         cache = scope.cluster.cache
-        gangs = [
-            each for each in scope.created if each["kind"] == POD_GROUP.name and each["spec"].get("minMember", 2) > 1
-        ]
+        groups = [obj for obj in scope.created if obj["kind"] == POD_GROUP.name]
+        gangs = [group for group in groups if group["spec"].get("minMember", 2) > 1]
 
         def marked() -> list[str]:
-            now = [cache.get(POD_GROUP, objects.name(each), scope.namespace) for each in gangs]
-            return [objects.title(each) for each in now if each and _STALE in objects.annotations(each)]
+            now = [cache.get(POD_GROUP, objects.name(gang), scope.namespace) for gang in gangs]
+            return [objects.title(group) for group in now if group and _STALE in objects.annotations(group)]
 
         if gangs:
             time.sleep(cache.limits.hold / 4)
@@ -283,19 +261,29 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
                 eventually(no_errors("KAI has unmarked the empty gangs", cache, marked), cache.limits.hold * 3)
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
-        return queues.manifests(queue, context, self._shard_labels(queue))
+        return queue_objects(queue, context, self._shard_labels(queue))
 
     def fair_shares(self, gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
-        return queues.fair_shares(gpus, claims)
+        """Rounds the shares down, and gives the GPUs that are left to the largest remainders. Ties go either way."""
+        shares = divide(gpus, claims)
+        remainders = [round(share % 1, 6) for share in shares]
+        left = round(sum(remainders))
+
+        def due(share: float, remainder: float) -> range:
+            is_sure = remainder and sum(other >= remainder for other in remainders) <= left
+            may = remainder and sum(other > remainder for other in remainders) < left
+            return range(math.floor(share) + bool(is_sure), math.floor(share) + bool(may) + 1)
+
+        return list(map(due, shares, remainders))
 
     def add_shard(self, scope: Scope, name: str) -> dict[str, str | None]:
         cluster = scope.cluster
         scope.create(SHARD.new(name, spec=self.config.settings["shard"] | {"partitionLabelValue": name}))
 
-        def faults() -> list[str]:
+        def errors() -> list[str]:
             return self.unsettled(cluster.cache) if cluster.cache.get(SHARD, name) else ["it is not there yet"]
 
-        eventually(no_errors(f"shard {name} is ready", cluster.cache, faults), cluster.limits.timer)
+        eventually(no_errors(f"shard {name} is ready", cluster.cache, errors), cluster.limits.timer)
         return {self.config.settings["nodePoolLabelKey"]: name}
 
     def _shard_labels(self, queue: Queue | None) -> dict[str, str]:
@@ -307,11 +295,8 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
     def invalid_object(self, context: CaseContext) -> Obj:
         container: Obj = {"name": "main", "image": "none", "resources": {"limits": {NVIDIA: "1"}}}
         container["securityContext"] = podspec.CONTAINER_SECURITY
-        spec = {
-            "schedulerName": self.scheduler_name,
-            "containers": [container],
-            "securityContext": podspec.POD_SECURITY,
-        }
+        spec: Obj = {"schedulerName": self.scheduler_name, "containers": [container]}
+        spec["securityContext"] = podspec.POD_SECURITY
         return POD.new(context.prefix, context.namespace, annotations={FRACTION: "0.5"}, spec=spec)
 
     def reported_usage(self, cache: Cache, queue: Queue, context: CaseContext) -> float:
@@ -321,3 +306,14 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
 
 def _conditions(group: Obj | None) -> list[Obj]:
     return list(objects.dig(group, "status", "schedulingConditions", default=()))
+
+
+def _minimum_run_time(shard: Obj, action: str) -> str:
+    by_plugin = objects.dig(shard, "plugins", "minruntime", "arguments", f"default{action.capitalize()}MinRuntime")
+    return str(by_plugin or objects.dig(shard, "minRuntime", f"{action}MinRuntime", default=""))
+
+
+def _bind_request(cache: Cache, pod: Obj) -> Obj | None:
+    """Returns the pod's BindRequest, unless that belongs to an earlier pod of the same name."""
+    request = cache.get(BIND_REQUEST, objects.name(pod), objects.namespace(pod))
+    return request if objects.uid(pod) in [owner["uid"] for owner in objects.owners(request)] else None

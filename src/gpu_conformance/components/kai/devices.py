@@ -1,4 +1,4 @@
-"""KAI's fractions. A sharer asks in annotations, and a reservation pod holds the whole card for it."""
+"""KAI's GPU fractions. A pod asks for one in annotations, and a reservation pod holds the whole card for it."""
 
 import contextlib
 import math
@@ -19,7 +19,7 @@ _UNLABELLED_MIB = 100
 
 
 def gpu_groups(pod: Obj) -> list[str]:
-    """The shared cards of a pod, under KAI's names for them."""
+    """Returns the shared cards of a pod, under KAI's names for them."""
     return [value for key, value in objects.labels(pod).items() if key.partition("/")[0] == GPU_GROUP]
 
 
@@ -41,7 +41,7 @@ class Fractions(Scheme):
         if work.is_shared:
             del limits[self.resource]
             asked = {FRACTION: work.share, MEMORY: work.memory, DEVICES: work.gpus if work.gpus > 1 else None}
-            template["metadata"]["annotations"] |= {key: str(each) for key, each in asked.items() if each is not None}
+            template["metadata"]["annotations"] |= {key: str(size) for key, size in asked.items() if size is not None}
 
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
         if is_reservation(pod) and (whole := WHOLE.holding(pod, node)):
@@ -52,12 +52,11 @@ class Fractions(Scheme):
         part, count = self.part(pod, node), objects.pod_request(pod, self.resource)
         gpus = part * (len(gpu_groups(pod)) or _number(notes.get(DEVICES, "1")))
         shares = dict.fromkeys(gpu_groups(pod), Share(part))
-        return Holding(
-            self.resource, count, (math.isfinite(gpus) and gpus) or count, shares, is_estimate=MEMORY in notes
-        )
+        held = gpus if gpus and math.isfinite(gpus) else count
+        return Holding(self.resource, count, held, shares, is_estimate=MEMORY in notes)
 
     def part(self, pod: Obj, node: Obj | None) -> float:
-        """Of each card. An amount of memory is a part only of a known node's cards."""
+        """Returns the pod's fraction of each card. A request for memory counts only once the node is known."""
         notes = objects.annotations(pod)
         if FRACTION in notes or node is None:
             return _number(notes.get(FRACTION, "0"))

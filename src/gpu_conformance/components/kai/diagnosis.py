@@ -1,8 +1,9 @@
-"""How `diagnose` reads KAI's objects. Its Config and shards must become ready, and its queues must form a tree."""
+"""Diagnoses KAI: its Config and shards must become ready, and its queues must form a tree."""
 
 from collections.abc import Iterator
 
-from gpu_conformance.adapter.groups import PodGroups
+from gpu_conformance.adapter.component import PodGroups
+from gpu_conformance.components.kai.kinds import GROUP, QUEUE_LABEL
 from gpu_conformance.diagnose.extension import Extension
 from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.rules.queues import lineage
@@ -17,7 +18,7 @@ _UNSETTLED = {"Deployed": "False", "Available": "False", "DependenciesFulfilled"
 _NON_PREEMPTIBLE = 100
 _CONFIG, _SHARD = "Config.kai.scheduler", "SchedulingShard.kai.scheduler"
 _QUEUE, _GROUP = "Queue.scheduling.run.ai", "PodGroup.scheduling.run.ai"
-
+_CONDITION = {"message": message, "reasons": [{"reason": word, "message": message}]}
 EXTENSION = Extension(
     annotations=r"kai\.scheduler/|(gpu-fraction|gpu-memory|gpu-fraction-num-devices|pod-group-name)$",
     shapes={
@@ -27,19 +28,14 @@ EXTENSION = Extension(
             "spec": {"parentQueue": word, "resources": {"gpu": numbers("quota limit")}},
             "status": {"allocated": AMOUNTS},
         },
-        _GROUP: {
-            "spec": {"queue": word, "minMember": number},
-            "status": {
-                "schedulingConditions": [{"message": message, "reasons": [{"reason": word, "message": message}]}]
-            },
-        },
+        _GROUP: {"spec": {"queue": word, "minMember": number}, "status": {"schedulingConditions": [_CONDITION]}},
     },
 )
 
 
-class Groups(PodGroups):
+class KaiGroups(PodGroups):
     group_type, queue_type = _GROUP, _QUEUE
-    group_annotation, queue_label = "pod-group-name", "kai.scheduler/queue"
+    group_annotation, queue_label = GROUP, QUEUE_LABEL
     parent_field = "parentQueue"
     has_strict_tree = True
 
@@ -83,7 +79,7 @@ def _unsettled(view: View, obj: Obj) -> Iterator[Symptom]:
 
 
 def _cycles(view: View) -> Iterator[Symptom]:
-    groups = Groups()
+    groups = KaiGroups()
     for queue in view.all(groups.queue_type):
         line = lineage(view, groups, objects.name(queue))
         if groups.parent_of(line[-1]) == objects.name(queue):

@@ -1,9 +1,6 @@
 """KAI's API."""
 
-from gpu_conformance.components.kai import diagnosis
-from gpu_conformance.kube import objects
-from gpu_conformance.kube.cache import Cache
-from gpu_conformance.kube.kinds import Obj, define
+from gpu_conformance.kube.kinds import define
 
 CONFIG = define("kai.scheduler/v1", "Config", "configs", namespaced=False)
 SHARD = define("kai.scheduler/v1", "SchedulingShard", "schedulingshards", namespaced=False)
@@ -11,9 +8,5 @@ QUEUE = define("scheduling.run.ai/v2", "Queue", "queues", namespaced=False)
 POD_GROUP = define("scheduling.run.ai/v2alpha2", "PodGroup", "podgroups")
 TOPOLOGY = define("kai.scheduler/v1alpha1", "Topology", "topologies", namespaced=False)
 BIND_REQUEST = define("scheduling.run.ai/v1alpha2", "BindRequest", "bindrequests")
-QUEUE_LABEL = diagnosis.Groups.queue_label
-GROUP = diagnosis.Groups.group_annotation
-
-
-def group_of(cache: Cache, pod: Obj) -> Obj | None:
-    return cache.get(POD_GROUP, objects.annotations(pod).get(GROUP, ""), objects.namespace(pod))
+QUEUE_LABEL = "kai.scheduler/queue"
+GROUP = "pod-group-name"

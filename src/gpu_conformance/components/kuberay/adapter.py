@@ -22,7 +22,7 @@ class KubeRay(JobController):
     gang_setting = "--batch-scheduler"
 
     def is_core(self, deployment: Obj, image: str) -> bool:
-        """Its image is called `operator`, as KAI's is."""
+        """The image's name is not enough, because KAI also has an image called `operator`."""
         return "kuberay" in _container(deployment)["image"] and image in (_IMAGE.name, "kuberay-operator")
 
     def packaging(self, version: str) -> Packaging:
@@ -37,17 +37,15 @@ class KubeRay(JobController):
         return flags(core).get("batch-scheduler", "")
 
     def gang_values(self, scheduler_name: str) -> Obj:
-        """The first is for its chart. The others are for its module's manifests, whose role lacks PodGroups."""
+        """`batchScheduler` is for its chart. The rest is for its Go module's manifests, whose role lacks PodGroups."""
         by_manifests = {"moreArgs": [f"{self.gang_setting}={scheduler_name}"], "moreRules": [_POD_GROUPS]}
         return {"batchScheduler": {"name": scheduler_name}, **by_manifests}
 
     def needs_own_image(self, core: Obj) -> str:
-        env = {each["name"]: each.get("value") for each in _container(core).get("env") or ()}
-        if all(env.get(name) == "false" for name in _INJECTIONS):
-            return ""
-        return (
-            f"KubeRay makes pods wait for Ray, which the test image lacks, unless {' and '.join(_INJECTIONS)} are false"
-        )
+        env = {entry["name"]: entry.get("value") for entry in _container(core).get("env") or ()}
+        reason = "KubeRay makes pods wait for Ray, which the test image lacks"
+        is_off = all(env.get(name) == "false" for name in _INJECTIONS)
+        return "" if is_off else f"{reason}, unless {' and '.join(_INJECTIONS)} are false"
 
 
 def _container(deployment: Obj) -> Obj:

@@ -8,19 +8,11 @@ from gpu_conformance.sources.tools import KUBERNETES
 
 
 class Kubernetes(Scheduling):
-    name = "kubernetes"
-    versions = (f"v{KUBERNETES}", "v1.33.4")
-    rank = 0
+    name, rank, versions = "kubernetes", 0, (f"v{KUBERNETES}", "v1.33.4")
     scheduler_name = "default-scheduler"
     features = frozenset(
-        {
-            Feature.DEFAULT_SCHEDULER,
-            Feature.SCHEDULING,
-            Feature.PLACEMENT,
-            Feature.MIXED_NODES,
-            Feature.VOLUMES,
-            Feature.PREEMPTION,
-        }
+        {Feature.DEFAULT_SCHEDULER, Feature.SCHEDULING, Feature.PREEMPTION}
+        | {Feature.PLACEMENT, Feature.MIXED_NODES, Feature.VOLUMES}
     )
 
     def lacks_with(self, scheme: Scheme) -> dict[Feature, str]:

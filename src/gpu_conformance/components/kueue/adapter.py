@@ -10,29 +10,11 @@ from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
 from gpu_conformance.adapter.config import Config
 from gpu_conformance.adapter.queues import Domains, TopologyAdmission
-from gpu_conformance.adapter.scheduling import Gangs, Webhook
-from gpu_conformance.components.kueue import (
-    configuration,
-    diagnose_admission,
-    diagnose_admitted,
-    diagnose_setup,
-    diagnose_usage,
-    queues,
-)
+from gpu_conformance.adapter.scheduling import BATCH_FEATURES, Gangs, Webhook
+from gpu_conformance.components.kueue import configuration, diagnose_workloads, diagnosis, queues
+from gpu_conformance.components.kueue import kinds as kueue
 from gpu_conformance.components.kueue.admission_check import AdmissionCheck
-from gpu_conformance.components.kueue.gates import ON_BY_DEFAULT
-from gpu_conformance.components.kueue.jobs import PREFIX, assignments
-from gpu_conformance.components.kueue.kinds import (
-    CLUSTER_QUEUE,
-    COHORT,
-    FLAVOR,
-    LOCAL_QUEUE,
-    QUEUE_LABEL,
-    TOPOLOGY,
-    WORKLOAD,
-    stands_for,
-    workloads_of,
-)
+from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, PREFIX, QUEUE_LABEL, WORKLOAD
 from gpu_conformance.components.kueue.site import KueueSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
@@ -58,49 +40,23 @@ _IMAGE = "registry.k8s.io/kueue/kueue"
 
 
 class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
-    name = "kueue"
-    rank = 20
-    versions = ("v0.19.2", "v0.17.8", "v0.17.0")
+    name, rank, versions = "kueue", 20, ("v0.19.2", "v0.17.8", "v0.17.0")
     image_keys = ("controllerManager.manager.image.repository",)
     annotation_pattern = r"(\w+\.)?kueue\.x-k8s\.io/"
     public_values = r"^managerConfig\.controllerManagerConfigYaml\b"
-    features = frozenset(
-        {
-            Feature.CHART,
-            Feature.SCHEDULING,
-            Feature.MIXED_NODES,
-            Feature.PREEMPTION,
-            Feature.GANG,
-            Feature.QUOTA,
-            Feature.RECLAIM,
-            Feature.SITE,
-            Feature.QUEUE_TREES,
-            Feature.RESERVED_QUOTA,
-            Feature.ADMISSION,
-            Feature.TOPOLOGY,
-            Feature.DOMAINS,
-            Feature.JOB_KINDS,
-            Feature.QUEUE_WEIGHTS,
-            Feature.NESTED_WEIGHTS,
-            Feature.WEBHOOK,
-        }
-    )
+    features = BATCH_FEATURES | {Feature.ADMISSION, Feature.TOPOLOGY, Feature.RESERVED_QUOTA, Feature.NESTED_WEIGHTS}
     namespace = "kueue-system"
     scheduler_name = "default-scheduler"
     parents_take_no_work = finds_kinds_slowly = True
     suites_by_configuration: ClassVar[dict[str, tuple[str, ...]]] = {"fair-sharing": ("fairness",)}
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     alternatives = ("partial-admission", "elastic-jobs")
-    kinds, queue_kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR), (CLUSTER_QUEUE, COHORT, FLAVOR, TOPOLOGY)
+    kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR)
+    queue_kinds = (CLUSTER_QUEUE, kueue.COHORT, FLAVOR, kueue.TOPOLOGY)
     api_groups = (PREFIX.rstrip("/"),)
     webhook_pattern = r"\.kb\.io$"
     image_pattern, pod_pattern = "kueue", _MANAGER
-    diagnosis_rules = (
-        diagnose_setup.observe,
-        diagnose_admission.observe,
-        diagnose_admitted.observe,
-        diagnose_usage.observe,
-    )
+    diagnosis_rules = (diagnosis.observe_jobs, *diagnose_workloads.RULES)
 
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == "kueue"
@@ -128,12 +84,9 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         return notes
 
     def packaging(self, version: str) -> Packaging:
-        return Packaging(
-            "oci://registry.k8s.io/kueue/charts/kueue",
-            version.removeprefix("v"),
-            (ImageLayout(_IMAGE, {"/manager": "kueue"}, entrypoint=("/manager",)),),
-            GoModule("sigs.k8s.io/kueue", "charts/kueue"),
-        )
+        image = ImageLayout(_IMAGE, {"/manager": "kueue"}, entrypoint=("/manager",))
+        module = GoModule("sigs.k8s.io/kueue", "charts/kueue")
+        return Packaging("oci://registry.k8s.io/kueue/charts/kueue", version.removeprefix("v"), (image,), module)
 
     def values(self, release: Release) -> Obj:
         image = {"repository": _IMAGE, "tag": release.version}
@@ -146,7 +99,7 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         cache, job = scope.cluster.cache, scope.create(builtin.job(submission)[0])
 
         def workloads() -> list[str]:
-            return [objects.title(each) for each in workloads_of(cache, scope.namespace, submission.name)]
+            return [objects.title(workload) for workload in kueue.workloads_of(cache, scope.namespace, submission.name)]
 
         eventually(no_errors("a Job gets a Workload", cache, lambda: [] if workloads() else ["it has none"]))
         scope.delete(job)
@@ -174,13 +127,11 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         return {"metadata": {"labels": {QUEUE_LABEL: queue.name if queue else None}}}
 
     def suspension(self, cache: Cache, submission: Submission, job: Obj, on: bool) -> list[tuple[Obj, Obj]]:
-        """The job's own field is Kueue's to set."""
-        return [
-            (each, {"spec": {"active": not on}}) for each in workloads_of(cache, submission.namespace, submission.name)
-        ]
+        """Deactivates the Workloads, because Kueue controls the job's own field `suspend`."""
+        return [(workload, {"spec": {"active": not on}}) for workload in _workloads(cache, submission)]
 
     def manifests(self, submission: Submission) -> list[Obj]:
-        """Where it does not manage pods, each is a Job of its own, so that it is still admitted by itself."""
+        """If Kueue does not manage pods, each pod becomes a Job, so that it is still admitted by itself."""
         work = submission.work
         if work.kind == "pod" and not work.claims and not self._manages(POD):
             single = replace(submission, work=replace(work, pods=1))
@@ -189,14 +140,14 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         if work.suspended:
             raise CannotRun("Kueue resumes a job that is created suspended, as soon as it has quota")
         made = [self.labelled_job(submission)] if known.kind_of(work).controller else super().manifests(submission)
-        for each in made[:1]:
-            self.require_integration(kind_of(each))
+        for obj in made[:1]:
+            self.require_integration(kind_of(obj))
         if work.elastic:
             made[0]["metadata"]["annotations"] |= {f"{PREFIX}elastic-job": "true"}
         return made
 
     def gang_manifests(self, submission: Submission) -> list[Obj]:
-        """It admits a Job or a StatefulSet as one anyway."""
+        """Kueue always admits a Job or a StatefulSet as a whole."""
         if submission.work.kind == "deployment":
             raise CannotRun("Kueue admits the pods of a Deployment one by one, so it cannot be a gang")
         if submission.work.kind == "pod" and not self._manages(POD):
@@ -217,47 +168,44 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         return [WORKLOAD.new(group, submission.namespace)] if group else []
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
-        for workload in workloads_of(cache, submission.namespace, submission.name):
+        for workload in _workloads(cache, submission):
             if (reserved := objects.condition(workload, "QuotaReserved")).get("status") == "False":
                 return objects.condition_text(reserved)
             if not reserved and (twin := _refused_twin(cache, workload)):
                 reason = objects.condition_text(objects.condition(twin, "QuotaReserved"))
-                return f"{reason} (said of the identical {objects.title(twin)})"
+                return f"{reason} (reported for the identical {objects.title(twin)})"
         return super().refusal(cache, submission, pods)
 
     def metadata_errors(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
-        workloads = workloads_of(cache, submission.namespace, submission.name)
-        own = [each for each in workloads if stands_for(each, pod)]
+        workloads = _workloads(cache, submission)
+        own = [workload for workload in workloads if kueue.owns_pod(workload, pod)]
         if len(own or workloads) != 1:
-            return [f"{len(own or workloads)} Workloads stand for it, not one"]
+            return [f"{len(own or workloads)} Workloads belong to it, not one"]
         workload, labels = (own or workloads)[0], objects.labels(pod)
         admission = objects.dig(workload, "status", "admission", default={})
-        assigned = {each["name"]: each for each in admission.get("podSetAssignments", ())}
+        assigned = {pod_set["name"]: pod_set for pod_set in admission.get("podSetAssignments", ())}
         assignment = assigned.get(labels.get(f"{PREFIX}podset", ""))
         if assignment is None:
             return [f"its label {PREFIX}podset names none of the admitted pod sets {list(assigned)}"]
         resource, claimed = submission.context.resource, DRA.holding(pod, None)
         asked = claimed.gpus if claimed else objects.pod_request(pod, resource)
         charged = objects.quantity(objects.dig(assignment, "resourceUsage", resource, default=0))
-        return [
-            *differences(
-                "its Workload's condition Admitted", objects.condition(workload, "Admitted").get("status"), "True"
-            ),
+        admitted = objects.condition(workload, "Admitted").get("status")
+        errors = [
+            *differences("its Workload's condition Admitted", admitted, "True"),
             *differences("its Workload's ClusterQueue", admission.get("clusterQueue"), submission.queue_name),
             *differences("its Workload's GPU usage", charged, asked * assignment["count"]),
             *differences("spec.schedulingGates", pod["spec"].get("schedulingGates"), None),
-            *(
-                fault
-                for key in (f"{PREFIX}local-queue-name", f"{PREFIX}cluster-queue-name")
-                if self._has_gate("AssignQueueLabelsForPods")
-                for fault in differences(f"label {key}", labels.get(key), submission.queue_name)
-            ),
         ]
+        if self._has_gate("AssignQueueLabelsForPods"):
+            for key in (f"{PREFIX}local-queue-name", f"{PREFIX}cluster-queue-name"):
+                errors += differences(f"label {key}", labels.get(key), submission.queue_name)
+        return errors
 
     def status_errors(self, cache: Cache, submission: Submission, pods: list[Obj]) -> list[str]:
         errors = super().status_errors(cache, submission, pods)
-        for workload in workloads_of(cache, submission.namespace, submission.name):
-            own = [pod for pod in pods if stands_for(workload, pod)]
+        for workload in _workloads(cache, submission):
+            own = [pod for pod in pods if kueue.owns_pod(workload, pod)]
             holding, says = sum(map(objects.occupies_node, own)), functools.partial(objects.is_true, workload)
             is_gated = any(objects.dig(pod, "spec", "schedulingGates") for pod in own)
             claims = {
@@ -269,31 +217,25 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         return errors
 
     def is_admitted(self, cache: Cache, submission: Submission) -> bool:
-        return any(
-            objects.is_true(each, "Admitted") for each in workloads_of(cache, submission.namespace, submission.name)
-        )
+        return any(objects.is_true(workload, "Admitted") for workload in _workloads(cache, submission))
 
     def flavors_of(self, cache: Cache, submission: Submission) -> list[str]:
-        return [
-            assignment["flavors"][submission.context.resource]
-            for workload in workloads_of(cache, submission.namespace, submission.name)
-            for assignment in assignments(workload)
-        ]
+        assignments = [found for workload in _workloads(cache, submission) for found in kueue.assignments(workload)]
+        return [assignment["flavors"][submission.context.resource] for assignment in assignments]
 
     def has_elastic_jobs(self) -> bool:
         return self._has_gate("ElasticJobsViaWorkloadSlices")
 
     def _has_gate(self, gate: str) -> bool:
-        by_default = not is_before(self.version, ON_BY_DEFAULT[gate])
+        by_default = not is_before(self.version, configuration.ON_BY_DEFAULT[gate])
         return bool(objects.dig(self.config.settings, "featureGates", gate, default=by_default))
 
     def require_integration(self, kind: Kind, *, is_on: bool = True) -> None:
         if self._manages(kind) != is_on:
             name = configuration.integration_of(kind)
             off = f"Kueue does not manage a {kind.name}; add {name} to integrations.frameworks"
-            raise NotEnabled(
-                off if is_on else f"it needs an integration that is off; {name} is in integrations.frameworks"
-            )
+            on = f"it needs an integration that is off; {name} is in integrations.frameworks"
+            raise NotEnabled(off if is_on else on)
 
     def values_without(self, kind: Kind) -> Obj:
         kept = sorted(configuration.integrations(self.config.settings) - {configuration.integration_of(kind)})
@@ -314,7 +256,7 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         change = {"spec": {"resourceGroups": groups}}
         with scope.cluster.performing(Patch(f"ClusterQueue {queue.name}", change)):
             api.patch(CLUSTER_QUEUE.new(queue.name), change)
-        return TOPOLOGY.new(name, spec={"levels": [{"nodeLabel": HOSTNAME}]})
+        return kueue.TOPOLOGY.new(name, spec={"levels": [{"nodeLabel": HOSTNAME}]})
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
         return queues.manifests(queue, context, admits_by_usage="admissionFairSharing" in self.config.features)
@@ -322,32 +264,29 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
     def queue_errors(self, cache: Cache, queue: Queue, context: CaseContext) -> list[str]:
         if queue.is_parent:
             return []
-        faults = []
-        for kind, namespace in [(CLUSTER_QUEUE, ""), (LOCAL_QUEUE, context.namespace)][queues.is_only_local(queue) :]:
-            found = cache.get(kind, queue.name, namespace)
+        errors = []
+        for kind in (LOCAL_QUEUE,) if queues.is_only_local(queue) else (CLUSTER_QUEUE, LOCAL_QUEUE):
+            found = cache.get(kind, queue.name, context.namespace if kind.namespaced else "")
             if not objects.is_true(found, "Active"):
-                faults.append(f"{kind.name} {queue.name}: {objects.condition_text(objects.condition(found, 'Active'))}")
-        return faults
+                errors.append(f"{kind.name} {queue.name}: {objects.condition_text(objects.condition(found, 'Active'))}")
+        return errors
 
     def invalid_object(self, context: CaseContext) -> Obj:
         quotas = [{"name": context.prefix, "resources": [{"name": context.resource, "nominalQuota": -1}]}]
-        return CLUSTER_QUEUE.new(
-            context.prefix, spec={"resourceGroups": [{"coveredResources": [context.resource], "flavors": quotas}]}
-        )
+        group = {"coveredResources": [context.resource], "flavors": quotas}
+        return CLUSTER_QUEUE.new(context.prefix, spec={"resourceGroups": [group]})
 
     def reported_usage(self, cache: Cache, queue: Queue, context: CaseContext) -> float | None:
         if queue.is_parent or (found := cache.get(CLUSTER_QUEUE, queue.name)) is None:
             return None
-        flavors = objects.dig(found, "status", "flavorsReservation", default=())
-        return sum(
-            objects.quantity(each["total"])
-            for flavor in flavors
-            for each in flavor["resources"]
-            if each["name"] == context.resource
-        )
+        return sum(kueue.reservations(found, context.resource))
 
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return f"{PREFIX}podset" in objects.labels(pod)
+
+
+def _workloads(cache: Cache, submission: Submission) -> list[Obj]:
+    return kueue.workloads_of(cache, submission.namespace, submission.name)
 
 
 def _refused_twin(cache: Cache, workload: Obj) -> Obj | None:
@@ -356,27 +295,21 @@ def _refused_twin(cache: Cache, workload: Obj) -> Obj | None:
     Then only the queue's count of pending work shows that Kueue has seen it.
     """
     name, namespace = objects.dig(workload, "spec", "queueName"), objects.namespace(workload)
-    pending = [
-        each
-        for each in cache.items(WORKLOAD, namespace)
-        if objects.dig(each, "spec", "queueName") == name
-        and not any(objects.is_true(each, state) for state in ("QuotaReserved", "Finished"))
-    ]
+    queued = [other for other in cache.items(WORKLOAD, namespace) if objects.dig(other, "spec", "queueName") == name]
+    pending = [other for other in queued if not objects.is_true(other, "QuotaReserved")]
+    pending = [other for other in pending if not objects.is_true(other, "Finished")]
     if objects.dig(cache.get(LOCAL_QUEUE, name, namespace), "status", "pendingWorkloads") != len(pending):
         return None
-    twins = [each for each in pending if objects.condition(each, "QuotaReserved") and _shape(each) == _shape(workload)]
-    return twins[0] if twins else None
+    refused = [other for other in pending if objects.condition(other, "QuotaReserved")]
+    return next((other for other in refused if _shape(other) == _shape(workload)), None)
 
 
 def _shape(workload: Obj) -> list[object]:
-    """What decides whether a Workload fits."""
+    """Returns the fields that decide whether a Workload fits."""
     shape = [workload["spec"].get("priority")]
     for pod_set in workload["spec"]["podSets"]:
-        spec = pod_set["template"]["spec"]
-        shape += [pod_set["count"], pod_set.get("topologyRequest")]
-        shape += [
-            {name: objects.pod_request(pod_set["template"], name) for name in objects.resources_of(pod_set["template"])}
-        ]
-        shape += [spec.get(key) for key in ("nodeSelector", "affinity", "tolerations")]
-        shape += [DRA.holding(pod_set["template"], None)]
+        template = pod_set["template"]
+        requests = {name: objects.pod_request(template, name) for name in objects.resources_of(template)}
+        shape += [pod_set["count"], pod_set.get("topologyRequest"), requests, DRA.holding(template, None)]
+        shape += [template["spec"].get(key) for key in ("nodeSelector", "affinity", "tolerations")]
     return shape

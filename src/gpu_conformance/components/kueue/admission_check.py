@@ -1,4 +1,4 @@
-"""An AdmissionCheck whose controller is the check, in the place of one that provisions nodes or asks for approval."""
+"""An AdmissionCheck for which the test acts as the controller that would provision nodes or ask for approval."""
 
 from datetime import UTC, datetime
 from typing import Literal, Protocol
@@ -28,12 +28,13 @@ class AdmissionCheck:
             eventually(self._is_active(queue, objects.dig(patched, "metadata", "generation")))
 
     def is_awaited_by(self, work: Named) -> Condition:
-        """The work has its quota, and has not been admitted."""
+        """Holds while the work has its quota and is not admitted."""
 
         def look() -> Seen:
             found = self._workload(work)
             says = {name: objects.is_true(found, name) for name in ("QuotaReserved", "Admitted")}
-            state = self._entry(found).get("state")
+            checks = objects.dig(found, "status", "admissionChecks", default=())
+            state = next((check.get("state") for check in checks if check["name"] == self._name), None)
             return Seen([*says.values(), state] == [True, False, "Pending"], f"{says}, and the check is {state}")
 
         waits = Condition(f"{work} has its quota, and waits for the admission check", self._cluster.cache, look)
@@ -47,19 +48,15 @@ class AdmissionCheck:
             self._cluster.api.patch(self._workload(work), change, "status")
 
     def _is_active(self, queue: Queue, generation: int) -> Condition:
-        def faults() -> list[str]:
+        def errors() -> list[str]:
             active = objects.condition(self._cluster.cache.get(CLUSTER_QUEUE, queue.name), "Active")
             is_ready = (active.get("status"), active.get("observedGeneration")) == ("True", generation)
             return [] if is_ready else [objects.condition_text(active)]
 
-        return no_errors(f"queue {queue.name} is active with its admission check", self._cluster.cache, faults)
+        return no_errors(f"queue {queue.name} is active with its admission check", self._cluster.cache, errors)
 
     def _workload(self, work: Named) -> Obj:
         return next(iter(workloads_of(self._cluster.cache, self._scope.namespace, work.name)), {})
-
-    def _entry(self, workload: Obj) -> Obj:
-        entries = objects.dig(workload, "status", "admissionChecks", default=())
-        return next((each for each in entries if each["name"] == self._name), {})
 
 
 def _now() -> dict[str, str]:

@@ -1,7 +1,6 @@
-"""What Kueue's configuration turns on."""
+"""Reads Kueue's configuration and feature gates."""
 
 from gpu_conformance.adapter.config import Config, labels_matching, mounted_config
-from gpu_conformance.components.kueue.gates import flagged_gates
 from gpu_conformance.devices.dra import DRIVER
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
@@ -18,6 +17,13 @@ _OPTIONS = (
     "objectRetentionPolicies",
     "waitForPodsReady",
 )
+ON_BY_DEFAULT = {
+    "TopologyAwareScheduling": "v0.14.0",
+    "PartialAdmission": "v0.5.0",
+    "ElasticJobsViaWorkloadSlices": "v0.18.0",
+    "AssignQueueLabelsForPods": "v0.17.0",
+}
+"""The first release in which each feature gate is on by default."""
 
 
 def integration_of(kind: Kind) -> str:
@@ -25,7 +31,7 @@ def integration_of(kind: Kind) -> str:
 
 
 def integrations(settings: Obj) -> set[str]:
-    """That of Deployments turns on that of pods, but only for their own: any other pod would stay gated for ever."""
+    """The Deployment integration implies `pod` only for its own pods. Any other pod would stay gated forever."""
     return set(objects.dig(settings, "integrations", "frameworks") or ["batch/job"])
 
 
@@ -34,7 +40,7 @@ def read(api: Api, manager: Obj) -> Config:
     if gates := (settings.get("featureGates") or {}) | flagged_gates([manager]):
         settings["featureGates"] = gates
     kinds, selector = integrations(settings), settings.get("managedJobsNamespaceSelector") or {}
-    features = {f"integration {each}" for each in kinds} | {f"gate {gate}" for gate, on in gates.items() if on}
+    features = {f"integration {kind}" for kind in kinds} | {f"gate {gate}" for gate, on in gates.items() if on}
     features |= {name for name in _OPTIONS if _is_on(settings.get(name))}
     features |= {f"resources.{name}" for name, given in (settings.get("resources") or {}).items() if given}
     labels = labels_matching(selector)
@@ -63,9 +69,9 @@ def harm(settings: Obj) -> str:
 
 
 def exemption(settings: Obj, labels: dict[str, str]) -> dict[str, str]:
-    """What takes a namespace with these labels out of `manageJobsWithoutQueueName`."""
+    """Returns the labels that exempt a namespace with these labels from `manageJobsWithoutQueueName`."""
     selector = settings.get("managedJobsNamespaceSelector") or {}
-    terms = [each for each in selector.get("matchExpressions") or () if each["key"] != NAMESPACE_NAME]
+    terms = [term for term in selector.get("matchExpressions") or () if term["key"] != NAMESPACE_NAME]
     if not settings.get("manageJobsWithoutQueueName") or labels_matching(selector).keys() - labels.keys():
         return {}
     for term in terms:
@@ -78,11 +84,8 @@ def exemption(settings: Obj, labels: dict[str, str]) -> dict[str, str]:
 
 
 def make_portable(settings: Obj, local_namespace: str, own_namespace: str) -> list[str]:
-    notes = [
-        f"{key}, which is about that cluster"
-        for key in ("internalCertManagement", "namespace")
-        if settings.pop(key, None)
-    ]
+    removed = [key for key in ("internalCertManagement", "namespace") if settings.pop(key, None)]
+    notes = [f"{key}, which is about that cluster" for key in removed]
     if own_namespace != local_namespace and (selector := settings.get("managedJobsNamespaceSelector")):
         spared = {"key": NAMESPACE_NAME, "operator": "NotIn", "values": [local_namespace]}
         selector["matchExpressions"] = [*(selector.get("matchExpressions") or ()), spared]
@@ -91,17 +94,25 @@ def make_portable(settings: Obj, local_namespace: str, own_namespace: str) -> li
 
 
 def _is_on(section: object) -> bool:
-    """In v1beta1 a section has a switch. Since then, it is on where it is given."""
+    """In v1beta1 a section has the field `enable`. In later versions, a section is on if it is present."""
     return bool(section.get("enable", True)) if isinstance(section, dict) else bool(section)
 
 
 def why_no_dra(settings: Obj, version: str) -> str:
-    """The suite's queues have their quota under the name of the class."""
+    """Returns why Kueue cannot count claims. The suite's queues name their quota after the DeviceClass."""
     is_early = is_before(version, "v0.18.0")
     gate = "DynamicResourceAllocation" if is_early else "KueueDRAIntegration"
     if not objects.dig(settings, "featureGates", gate, default=not is_early):
         return f"Kueue does not count claims; turn on the feature gate {gate}"
     mappings = objects.dig(settings, "resources", "deviceClassMappings", default=())
-    if not any(each["name"] == DRIVER and DRIVER in each["deviceClassNames"] for each in mappings):
+    if not any(mapping["name"] == DRIVER and DRIVER in mapping["deviceClassNames"] for mapping in mappings):
         return f"Kueue has no quota for the class {DRIVER}; map it to that name in resources.deviceClassMappings"
     return ""
+
+
+def flagged_gates(managers: list[Obj]) -> dict[str, bool]:
+    specs = [objects.dig(obj, "spec", "template", "spec", default=obj.get("spec", {})) for obj in managers]
+    containers = [container for spec in specs for container in spec.get("containers", ())]
+    flags = [flag.partition("=") for container in containers for flag in container.get("args", ())]
+    pairs = [pair.partition("=") for name, _, given in flags if name == "--feature-gates" for pair in given.split(",")]
+    return {gate: on.lower() == "true" for gate, _, on in pairs}

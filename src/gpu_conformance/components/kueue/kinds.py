@@ -1,11 +1,11 @@
 """Kueue's API."""
 
-from gpu_conformance.components.kueue.jobs import PREFIX
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj, define
 from gpu_conformance.model.work import WORK
 
+PREFIX = "kueue.x-k8s.io/"
 _API = f"{PREFIX}v1beta2"
 QUEUE_LABEL = f"{PREFIX}queue-name"
 WORKLOAD = define(_API, "Workload", "workloads")
@@ -19,7 +19,7 @@ TOPOLOGY = define(_API, "Topology", "topologies", namespaced=False)
 
 
 def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
-    """The Workloads that stand for a job, or for its pods. An elastic job's earlier slices no longer do."""
+    """Returns the Workloads of a job or of its pods, without the replaced slices of an elastic job."""
     return [
         workload
         for workload in cache.items(WORKLOAD, namespace)
@@ -28,10 +28,22 @@ def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
     ]
 
 
-def stands_for(workload: Obj, pod: Obj) -> bool:
-    """Between a JobSet or an MPIJob and some of its pods, there are Jobs."""
+def owns_pod(workload: Obj, pod: Obj) -> bool:
+    """A JobSet or an MPIJob owns some of its pods through Jobs, so those pods are matched by label."""
     own, job = {objects.uid(pod), *(owner["uid"] for owner in objects.owners(pod))}, objects.labels(pod).get(WORK)
     return any(
         owner["uid"] in own or (owner["kind"] in ("JobSet", "MPIJob") and owner["name"] == job)
         for owner in objects.owners(workload)
     )
+
+
+def assignments(workload: Obj) -> list[Obj]:
+    found: list[Obj] = objects.dig(workload, "status", "admission", "podSetAssignments", default=[])
+    return found
+
+
+def reservations(queue: Obj, resource: str) -> list[float]:
+    """Returns how much of the resource a ClusterQueue has reserved in each flavor."""
+    flavors = objects.dig(queue, "status", "flavorsReservation", default=())
+    entries = [entry for flavor in flavors for entry in flavor.get("resources", ())]
+    return [objects.quantity(entry.get("total", 0)) for entry in entries if entry.get("name") == resource]

@@ -1,7 +1,6 @@
 """Kueue's objects for a queue, and how work asks for a place in its topology."""
 
-from gpu_conformance.components.kueue.jobs import PREFIX
-from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, TOPOLOGY
+from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, PREFIX, TOPOLOGY
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.keys import HOSTNAME
@@ -28,8 +27,8 @@ def manifests(queue: Queue, context: CaseContext, *, admits_by_usage: bool = Fal
     others = [name for name in context.other_resources if name not in queue.resources]
     resources: list[Obj] = [quota, *({"name": name, "nominalQuota": _PLENTY.get(name, 1000)} for name in others)]
     resources += [{"name": name, "nominalQuota": limit, "borrowingLimit": 0} for name, limit in queue.resources.items()]
-    quotas = [{"name": objects.name(each), "resources": resources} for each in flavors if each["kind"] == FLAVOR.name]
-    groups = [{"coveredResources": [each["name"] for each in resources], "flavors": quotas}]
+    quotas = [{"name": objects.name(obj), "resources": resources} for obj in flavors if obj["kind"] == FLAVOR.name]
+    groups = [{"coveredResources": [entry["name"] for entry in resources], "flavors": quotas}]
     common: Obj = {"resourceGroups": groups, **weighted}
     if queue.is_parent:
         return [*flavors, COHORT.new(queue.name, spec=common | {"parentName": parent})]
@@ -44,7 +43,7 @@ def manifests(queue: Queue, context: CaseContext, *, admits_by_usage: bool = Fal
 
 
 def topology_request(work: Work) -> dict[str, str]:
-    """Annotations for a pod template. A leader and its workers are two pod sets, to be placed as a group."""
+    """Returns annotations for a pod template. A leader and its workers are two pod sets, placed as a group."""
     if work.subgroups > 1:
         asked = {"slice-required-topology": work.same_domain, "slice-size": str(work.pods // work.subgroups)}
     else:
@@ -65,8 +64,5 @@ def _flavors(queue: Queue, context: CaseContext) -> list[Obj]:
         spec["topologyName"] = context.prefix
     if not queue.flavors:
         return [*topology, FLAVOR.new(f"{context.prefix}-{'topology' if has_topology else 'plain'}", spec=spec)]
-    each = enumerate(queue.flavors)
-    return [
-        *topology,
-        *(FLAVOR.new(f"{queue.name}-{i}", spec=spec | {"nodeLabels": dict(labels)}) for i, labels in each),
-    ]
+    specs = [spec | {"nodeLabels": dict(labels)} for labels in queue.flavors]
+    return [*topology, *(FLAVOR.new(f"{queue.name}-{index}", spec=own) for index, own in enumerate(specs))]

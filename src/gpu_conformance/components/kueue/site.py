@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gpu_conformance.adapter.config import labels_matching
-from gpu_conformance.adapter.sites import Sites
+from gpu_conformance.adapter.sites import Sites, metadata_value
 from gpu_conformance.components.kueue import kinds
-from gpu_conformance.components.kueue.jobs import PREFIX
+from gpu_conformance.components.kueue.kinds import PREFIX
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
@@ -34,54 +34,48 @@ class KueueSites(Sites):
     )
 
     def site_queues(self, manifests: Sequence[Manifest]) -> list[SiteQueue]:
-        flavors = {each.name: dig(each.obj, "spec", "nodeLabels") for each in _of(kinds.FLAVOR, manifests)}
-        entries = {
-            text(each.obj, "spec", "clusterQueue"): each for each in reversed(_open(kinds.LOCAL_QUEUE, manifests))
-        }
+        flavors = {flavor.name: dig(flavor.obj, "spec", "nodeLabels") for flavor in _of(kinds.FLAVOR, manifests)}
+        local_queues = _open(kinds.LOCAL_QUEUE, manifests)
+        entries = {text(local.obj, "spec", "clusterQueue"): local for local in reversed(local_queues)}
         working, queues = _open(kinds.CLUSTER_QUEUE, manifests), []
-        for each in _of(kinds.CLUSTER_QUEUE, manifests):
-            cohort = text(each.obj, "spec", "cohortName") or text(each.obj, "spec", "cohort")
-            queue = _queue(each, each.name, cohort, flavors)
-            if each in working and (entry := entries.get(each.name)):
-                reclaims = dig(each.obj, "spec", "preemption", "reclaimWithinCohort") == "Any"
+        for manifest in _of(kinds.CLUSTER_QUEUE, manifests):
+            cohort = text(manifest.obj, "spec", "cohortName") or text(manifest.obj, "spec", "cohort")
+            queue = _queue(manifest, manifest.name, cohort, flavors)
+            if manifest in working and (entry := entries.get(manifest.name)):
+                reclaims = dig(manifest.obj, "spec", "preemption", "reclaimWithinCohort") == "Any"
                 queue = replace(queue, entry=entry.name, namespace=entry.namespace, reclaims=reclaims)
             queues.append(queue)
         cohorts = [
-            _queue(each, _cohort(each.name), text(each.obj, "spec", "parentName"), flavors)
-            for each in _of(kinds.COHORT, manifests)
+            _queue(manifest, _cohort(manifest.name), text(manifest.obj, "spec", "parentName"), flavors)
+            for manifest in _of(kinds.COHORT, manifests)
         ]
         return _in_trees(queues, cohorts)
 
     def missing_local_queues(self, manifests: Sequence[Manifest]) -> list[Manifest]:
         """A ClusterQueue whose LocalQueues are kept elsewhere gets one, in a namespace that it selects."""
-        served, made = {text(each.obj, "spec", "clusterQueue") for each in _of(kinds.LOCAL_QUEUE, manifests)}, []
-        for index, queue in enumerate(
-            each for each in _open(kinds.CLUSTER_QUEUE, manifests) if each.name not in served
-        ):
+        served, made = {text(local.obj, "spec", "clusterQueue") for local in _of(kinds.LOCAL_QUEUE, manifests)}, []
+        unserved = [queue for queue in _open(kinds.CLUSTER_QUEUE, manifests) if queue.name not in served]
+        for index, queue in enumerate(unserved):
             try:
                 labels = labels_matching(dig(queue.obj, "spec", "namespaceSelector", default={}))
             except (AttributeError, KeyError, TypeError):  # the API server will refuse it
                 continue
             place, namespace = f"{queue.place} (made for it)", labels.pop(NAMESPACE_NAME, f"{_ENTRANCE}-{index}")
-            if not any((each.kind, each.name) == (NAMESPACE.name, namespace) for each in manifests):
+            if not any((item.kind, item.name) == (NAMESPACE.name, namespace) for item in manifests):
                 made.append(Manifest(place, NAMESPACE.new(namespace, labels=labels)))
             local = kinds.LOCAL_QUEUE.new(f"{_ENTRANCE}-{index}", namespace, spec={"clusterQueue": queue.name})
             made.append(Manifest(place, local))
         return made
 
-    def claims(self, job: Obj) -> bool:
-        return bool(self.named_queue(job))
-
     def named_queue(self, job: Obj) -> str:
-        names = (text(each, "metadata", "labels", f"{PREFIX}queue-name") for each in (job, *given.templates(job)))
-        return next(filter(None, names), "")
+        return metadata_value(job, "labels", kinds.QUEUE_LABEL)
 
     def group_name(self, template: Obj) -> str:
         return text(template, "metadata", "labels", f"{PREFIX}pod-group-name")
 
     def charged_queue(self, cache: Cache, submission: Submission, pod: Obj) -> str:
         for workload in cache.items(kinds.WORKLOAD, submission.namespace):
-            if kinds.stands_for(workload, pod):
+            if kinds.owns_pod(workload, pod):
                 return text(workload, "status", "admission", "clusterQueue")
         return ""
 
@@ -110,11 +104,11 @@ class KueueSites(Sites):
 
 
 def _of(kind: Kind, manifests: Sequence[Manifest]) -> list[Manifest]:
-    return [each for each in manifests if (each.group, each.kind) == (_GROUP, kind.name)]
+    return [item for item in manifests if (item.group, item.kind) == (_GROUP, kind.name)]
 
 
 def _open(kind: Kind, manifests: Sequence[Manifest]) -> list[Manifest]:
-    return [each for each in _of(kind, manifests) if not _is_stopped(each.obj)]
+    return [item for item in _of(kind, manifests) if not _is_stopped(item.obj)]
 
 
 def _is_stopped(queue: Obj | None) -> bool:
@@ -122,13 +116,13 @@ def _is_stopped(queue: Obj | None) -> bool:
 
 
 def _cohort(name: str) -> str:
-    """A ClusterQueue may have the same name."""
+    """Adds a prefix, because a ClusterQueue may have the same name as a cohort."""
     return name and f"cohort.{name}"
 
 
 def _gpu_quotas(obj: Obj) -> Iterator[tuple[str, Obj]]:
-    for flavor in (each for group in maps(obj, "spec", "resourceGroups") for each in maps(group, "flavors")):
-        yield from ((text(flavor, "name"), each) for each in maps(flavor, "resources") if each.get("name") == NVIDIA)
+    for flavor in (flavor for group in maps(obj, "spec", "resourceGroups") for flavor in maps(group, "flavors")):
+        yield from ((text(flavor, "name"), quota) for quota in maps(flavor, "resources") if quota.get("name") == NVIDIA)
 
 
 def _queue(manifest: Manifest, name: str, parent: str, flavors: dict[str, object]) -> SiteQueue:
@@ -143,22 +137,22 @@ def _queue(manifest: Manifest, name: str, parent: str, flavors: dict[str, object
 
 def _in_trees(queues: list[SiteQueue], cohorts: list[SiteQueue]) -> list[SiteQueue]:
     """A cohort needs no object, and its quota comes on top of that of its members."""
-    above = {each.name: each for each in cohorts}
-    for each in [*queues, *cohorts]:
-        if each.parent:
-            above.setdefault(each.parent, SiteQueue(each.parent, each.manifest))
+    above = {cohort.name: cohort for cohort in cohorts}
+    for queue in [*queues, *cohorts]:
+        if queue.parent:
+            above.setdefault(queue.parent, SiteQueue(queue.parent, queue.manifest))
     below: dict[str, list[Share]] = defaultdict(list)
     tops = {}
-    for each in [*queues, *above.values()]:
-        lineage = [each.name if each.name in above else f"queue.{each.name}"]
-        while (parent := above[lineage[-1]].parent if len(lineage) > 1 else each.parent) and parent not in lineage:
+    for queue in [*queues, *above.values()]:
+        lineage = [queue.name if queue.name in above else f"queue.{queue.name}"]
+        while (parent := above[lineage[-1]].parent if len(lineage) > 1 else queue.parent) and parent not in lineage:
             lineage.append(parent)
-            below[parent] += each.shares
-        tops[each] = lineage[-1]
+            below[parent] += queue.shares
+        tops[queue] = lineage[-1]
 
     def whole(cohort: SiteQueue) -> SiteQueue:
         more = sum(share.gpus for share in below[cohort.name])
         limit = cohort.limit + more if cohort.parent and cohort.limit is not None else None
         return replace(cohort, shares=(*cohort.shares, *below[cohort.name]), limit=limit, tree=tops[cohort])
 
-    return [*map(whole, above.values()), *(replace(each, tree=tops[each]) for each in queues)]
+    return [*map(whole, above.values()), *(replace(queue, tree=tops[queue]) for queue in queues)]

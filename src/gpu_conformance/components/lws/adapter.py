@@ -20,9 +20,6 @@ class LeaderWorkerSet(JobController):
     api_groups = ("leaderworkerset.x-k8s.io", "disaggregatedset.x-k8s.io")
     gang_setting = "gangSchedulingManagement.schedulerProvider"
 
-    def is_core(self, deployment: Obj, image: str) -> bool:
-        return image == _IMAGE.name
-
     def packaging(self, version: str) -> Packaging:
         module = GoModule("sigs.k8s.io/lws", "charts/lws", main="cmd")
         return Packaging("oci://registry.k8s.io/lws/charts/lws", version.removeprefix("v"), (_IMAGE,), module)

@@ -22,9 +22,6 @@ class MpiOperator(JobController):
     api_groups = ("kubeflow.org",)
     gang_setting = "--gang-scheduling"
 
-    def is_core(self, deployment: Obj, image: str) -> bool:
-        return image == _IMAGE.name
-
     def packaging(self, version: str) -> Packaging:
         return Packaging(_MODULE, images=(_IMAGE,), module=_MODULE)
 

@@ -1,7 +1,6 @@
 """Volcano."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
@@ -10,14 +9,14 @@ import yaml
 
 from gpu_conformance.adapter.chart import Chart
 from gpu_conformance.adapter.component import differences
-from gpu_conformance.adapter.config import Config
+from gpu_conformance.adapter.config import Config, flags, mounted_config, seconds
 from gpu_conformance.adapter.queues import Domains
-from gpu_conformance.adapter.scheduling import Gangs, Sharing, Webhook
-from gpu_conformance.components.volcano import configuration, jobs, topology
+from gpu_conformance.adapter.scheduling import BATCH_FEATURES, Gangs, Sharing, Webhook
 from gpu_conformance.components.volcano import devices as vgpu
+from gpu_conformance.components.volcano import manifests
 from gpu_conformance.components.volcano.agent import VgpuAgent, device_config
-from gpu_conformance.components.volcano.diagnosis import Groups
-from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEUE, QUEUE_NAME, group_of
+from gpu_conformance.components.volcano.diagnosis import VolcanoGroups
+from gpu_conformance.components.volcano.kinds import JOB, POD_GROUP, QUEUE, QUEUE_NAME
 from gpu_conformance.components.volcano.site import VolcanoSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
@@ -37,6 +36,8 @@ from gpu_conformance.versions import is_before
 
 _SCHEDULER = {"app": "volcano-scheduler"}
 _METRICS_PORT = 8080
+_WHERE = "in custom.scheduler_config_override"
+_BY_WEIGHT = "Volcano reclaims by weight, so work in one more queue could get other queues' pods evicted"
 _NEW_QUEUE = re.compile(r"unable to find (job )?queue|queue `\S+` status is ``")
 _CYCLES = re.compile(r"^volcano_e2e_scheduling_latency_milliseconds_count (\S+)$", re.M)
 
@@ -47,35 +48,14 @@ def _state_of(cache: Cache, queue: str) -> str | None:
 
 
 class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
-    name = "volcano"
-    rank = 40
-    versions = ("v1.15.1", "v1.14.1", "v1.12.1")
+    name, rank, versions = "volcano", 40, ("v1.15.1", "v1.14.1", "v1.12.1")
     annotation_pattern = r"([\w-]+\.)?volcano\.sh/"
     public_values = r"^custom\.scheduler_config_override\b"
-    features = frozenset(
-        {
-            Feature.CHART,
-            Feature.SCHEDULING,
-            Feature.PLACEMENT,
-            Feature.MIXED_NODES,
-            Feature.VOLUMES,
-            Feature.PREEMPTION,
-            Feature.GANG,
-            Feature.GANG_MINIMUM,
-            Feature.JOB_KINDS,
-            Feature.DOMAINS,
-            Feature.QUOTA,
-            Feature.RECLAIM,
-            Feature.SITE,
-            Feature.QUEUE_TREES,
-            Feature.QUEUE_PRIORITY,
-            Feature.QUEUE_WEIGHTS,
-            Feature.RESERVED_QUOTA,
-            Feature.SHARING,
-            Feature.MIG_ON_DEMAND,
-            Feature.CORE_SHARING,
-            Feature.WEBHOOK,
-        }
+    features = (
+        BATCH_FEATURES
+        | {Feature.PLACEMENT, Feature.VOLUMES, Feature.GANG_MINIMUM}
+        | {Feature.QUEUE_PRIORITY, Feature.RESERVED_QUOTA}
+        | {Feature.SHARING, Feature.CORE_SHARING, Feature.MIG_ON_DEMAND}
     )
     namespace = "volcano-system"
     scheduler_name = "volcano"
@@ -91,20 +71,47 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     webhook_pattern = "volcano"
     image_pattern = "vc-(?:scheduler|controller-manager|webhook-manager)"
     pod_pattern = "volcano-(?:scheduler|controllers|admission)-(?!init)"
-    pod_groups = Groups()
+    pod_groups = VolcanoGroups()
     needs_pod_groups = caps_at_the_share = True
 
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == "vc-scheduler" or _SCHEDULER.items() <= objects.labels(deployment).items()
 
     def read_config(self, api: Api, core: Obj) -> Config:
-        return configuration.read(api, core)
+        settings = mounted_config(api, core, "actions")
+        actions = {action.strip() for action in settings.get("actions", "").split(",")}
+        tiers = settings.get("tiers") or ()
+        plugins = {plugin["name"]: plugin for tier in tiers for plugin in tier.get("plugins") or ()}
+        options = {
+            "hierarchy": objects.dig(plugins, "capacity", "enableHierarchy"),
+            "vGPU": objects.dig(plugins, "deviceshare", "arguments", "deviceshare.VGPUEnable"),
+        }
+        can_reclaim = "reclaim" in actions and "capacity" in plugins
+        needs = {
+            Feature.GANG: ("gang" in plugins, "the plugin gang"),
+            Feature.QUOTA: ("capacity" in plugins or "proportion" in plugins, "the plugin capacity or proportion"),
+            Feature.QUEUE_TREES: (options["hierarchy"], "the plugin capacity with enableHierarchy"),
+            Feature.QUEUE_WEIGHTS: ("proportion" in plugins, "the plugin proportion"),
+            Feature.RECLAIM: (can_reclaim, "the action reclaim and the plugin capacity"),
+            Feature.DOMAINS: ("network-topology-aware" in plugins, "the plugin network-topology-aware"),
+            Feature.PREEMPTION: ("preempt" in actions, "the action preempt"),
+            Feature.SHARING: (options["vGPU"], "the plugin deviceshare with deviceshare.VGPUEnable"),
+        }
+        features = [*(f"action {action}" for action in actions), *(f"plugin {name}" for name in plugins)]
+        period = flags(core).get("schedule-period", "1s")
+        return Config(
+            {"scheduler": settings, "schedule-period": period},
+            frozenset([*features, *(name for name, on in options.items() if on)]),
+            {feature: f"Volcano needs {what}, {_WHERE}" for feature, (has, what) in needs.items() if not has},
+            _BY_WEIGHT if "reclaim" in actions and "proportion" in plugins else "",
+            seconds(period),
+        )
 
     def config_on_shared_cluster(self, cluster: Cluster) -> Config:
         if "plugin proportion" not in self.config.features or self.config.harm_to_others:
             return self.config
-        groups = [each for each in cluster.api.items(POD_GROUP) if objects.phase(each) != "Completed"]
-        if all(objects.namespace(each).startswith("gpu-conformance-") for each in groups):
+        groups = [group for group in cluster.api.items(POD_GROUP) if objects.phase(group) != "Completed"]
+        if all(objects.namespace(group).startswith("gpu-conformance-") for group in groups):
             return self.config
         reason = "Volcano's plugin proportion divides the cluster by weight, and other queues have work"
         return replace(self.config, harm_to_others=f"{reason}: ours would shrink their share, and might get no node")
@@ -116,19 +123,13 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     def packaging(self, version: str) -> Packaging:
         def image(program: str, *scripts: str) -> ImageLayout:
             files = {f"/{name}": name for name in (program, *scripts)}
-            return ImageLayout(
-                f"docker.io/volcanosh/{program}", files, entrypoint=(f"/{program}",), as_root=True, shell=bool(scripts)
-            )
+            repository = f"docker.io/volcanosh/{program}"
+            return ImageLayout(repository, files, entrypoint=(f"/{program}",), as_root=True, shell=bool(scripts))
 
-        images = (
-            image("vc-scheduler"),
-            image("vc-controller-manager"),
-            image("vc-webhook-manager", "gen-admission-secret.sh"),
-        )
-        files = {"gen-admission-secret.sh": "installer/dockerfile/webhook-manager/gen-admission-secret.sh"}
-        module = GoModule(
-            "volcano.sh/volcano", "installer/helm/chart/volcano", files, fallback="v1.14.1", program_prefix="vc-"
-        )
+        script, chart = "gen-admission-secret.sh", "installer/helm/chart/volcano"
+        images = (image("vc-scheduler"), image("vc-controller-manager"), image("vc-webhook-manager", script))
+        files = {script: f"installer/dockerfile/webhook-manager/{script}"}
+        module = GoModule("volcano.sh/volcano", chart, files, fallback="v1.14.1", program_prefix="vc-")
         return Packaging("https://volcano-sh.github.io/helm-charts/volcano", version.removeprefix("v"), images, module)
 
     def values(self, release: Release) -> Obj:
@@ -148,75 +149,61 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
     def configure_pod(self, submission: Submission) -> None:
         super().configure_pod(submission)
         submission.template["metadata"]["annotations"][QUEUE_NAME] = submission.queue_name
-        submission.template["metadata"]["annotations"] |= topology.annotations(submission)
+        submission.template["metadata"]["annotations"] |= manifests.topology_annotations(submission)
         if "resourceClaims" in (spec := submission.template["spec"]):
-            # As real work does. A pod with nothing but claims takes another path, which DRA-014 and DRA-015 test.
+            # Real work asks for CPU too. A pod with only claims takes another path, which DRA-014 and DRA-015 test.
             spec["containers"][0]["resources"]["limits"].setdefault("cpu", "10m")
 
     def manifests(self, submission: Submission) -> list[Obj]:
-        return jobs.manifests(submission)
+        return manifests.job_objects(submission)
 
     gang_manifests = manifests
 
     def queue_naming(self, submission: Submission, queue: Queue | None) -> Obj:
-        return jobs.queue_naming(submission, queue.name if queue else None)
+        return manifests.queue_naming(submission, queue.name if queue else None)
 
     def domain_manifests(self, context: CaseContext, paths: Mapping[str, tuple[str, ...]]) -> list[Obj]:
-        return topology.hyper_nodes(context.prefix, paths)
+        return manifests.hyper_nodes(context.prefix, paths)
 
     def fair_shares(self, gpus: float, claims: Sequence[QueueDemand]) -> list[range]:
         """`proportion` has no quotas. A queue that came first may keep the GPU that rounds its share up."""
-        return super().fair_shares(gpus, [replace(each, quota=0) for each in claims])
+        return super().fair_shares(gpus, [replace(claim, quota=0) for claim in claims])
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         if reason := super().refusal(cache, submission, pods):
             return reason
         # A group that is not enqueued has either no pods yet, or pods that nobody has looked at.
         own = self.records(cache, submission)
-        for group in [*own, *(group_of(cache, pod) for pod in pods)]:
+        for group in [*own, *(self.group_of(cache, pod) for pod in pods)]:
             if group and objects.phase(group) == "Pending" and objects.is_true(group, "Unschedulable"):
                 return objects.condition_text(objects.condition(group, "Unschedulable"))
         # v1.12 says why it does not enqueue a group only in an event.
-        for group in [each for each in own if not pods and objects.phase(each) == "Pending"]:
+        for group in [group for group in own if not pods and objects.phase(group) == "Pending"]:
             about = f"involvedObject.uid={objects.uid(group)},reason=Unschedulable"
             if events := cache.api.items(EVENT, submission.namespace, fieldSelector=about):
                 return f"Unschedulable: {events[-1].get('message', '')}"
         return ""
 
     def metadata_errors(self, cache: Cache, submission: Submission, pod: Obj) -> list[str]:
-        group = group_of(cache, pod)
-        faults = [
-            *super().metadata_errors(cache, submission, pod),
-            *differences(
-                f"the queue of the PodGroup in {GROUP}", objects.dig(group, "spec", "queue"), submission.queue_name
-            ),
-            *differences("its PodGroup's phase", objects.dig(group, "status", "phase"), "Running"),
-        ]
+        errors, notes = super().metadata_errors(cache, submission, pod), objects.annotations(pod)
+        phase = objects.dig(self.group_of(cache, pod), "status", "phase")
+        errors += differences("its PodGroup's phase", phase, "Running")
         if node := cache.get(NODE, objects.node_of(pod)):
-            faults += _vgpu_errors(pod, node)
+            errors += _vgpu_errors(pod, node)
         if submission.work.kind == "native":
             index = objects.name(pod).rpartition("-")[2]
-            true = {
-                "job-name": submission.name,
-                "queue-name": submission.queue_name,
-                "task-spec": "worker",
-                "task-index": index,
-            }
-            for key, value in true.items():
-                faults += differences(
-                    f"annotation volcano.sh/{key}", objects.annotations(pod).get(f"volcano.sh/{key}"), value
-                )
-        return faults
+            expected = {"job-name": submission.name, "queue-name": submission.queue_name}
+            for key, value in (expected | {"task-spec": "worker", "task-index": index}).items():
+                errors += differences(f"annotation volcano.sh/{key}", notes.get(f"volcano.sh/{key}"), value)
+        return errors
 
     def records(self, cache: Cache, submission: Submission) -> list[Obj]:
-        return [each for each in super().records(cache, submission) if each["kind"] == POD_GROUP.name]
+        return [obj for obj in super().records(cache, submission) if obj["kind"] == POD_GROUP.name]
 
     def status_errors(self, cache: Cache, submission: Submission, pods: list[Obj]) -> list[str]:
-        errors, members = super().status_errors(cache, submission, pods), defaultdict(list)
-        for pod in pods:
-            members[objects.annotations(pod).get(GROUP, "")].append(pod)
-        for own in members.values():
-            if group := group_of(cache, own[0]):
+        errors = super().status_errors(cache, submission, pods)
+        for own in self.pods_by_group(pods):
+            if group := self.group_of(cache, own[0]):
                 errors += _group_status_errors(group, own)
         return errors
 
@@ -229,8 +216,8 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
 
     def queue_manifests(self, queue: Queue, context: CaseContext) -> list[Obj]:
         def amount(gpus: float) -> Obj:
-            resource, each = _unit(context)
-            return {resource: f"{gpus:g}" if each == 1 else str(int(gpus * each))}
+            resource, per_card = _unit(context)
+            return {resource: f"{gpus:g}" if per_card == 1 else str(int(gpus * per_card))}
 
         spec: Obj = {
             "parent": queue.parent.name if queue.parent else "root",
@@ -255,16 +242,16 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
         return JOB.new(context.prefix, context.namespace, spec=spec)
 
     def reported_usage(self, cache: Cache, queue: Queue, context: CaseContext) -> float:
-        resource, each = _unit(context)
+        resource, per_card = _unit(context)
         allocated = objects.dig(cache.get(QUEUE, queue.name), "status", "allocated", default={})
-        return objects.quantity(allocated.get(resource, 0)) / each
+        return objects.quantity(allocated.get(resource, 0)) / per_card
 
     def is_charged_while_unbound(self, pod: Obj) -> bool:
         return any("persistentVolumeClaim" in volume for volume in pod["spec"].get("volumes", ()))
 
 
 def _unit(context: CaseContext) -> tuple[str, int]:
-    """The resource in which a queue counts, and how much of it a card is."""
+    """Returns the resource in which a queue counts, and how much of it one card is."""
     if context.resource == DRA.resource:
         return f"deviceclass/{context.resource}", 1
     return (vgpu.MEMORY, context.card_memory) if context.resource == vgpu.NUMBER else (context.resource, 1)
@@ -293,11 +280,8 @@ def _vgpu_errors(pod: Obj, node: Obj) -> list[str]:
         return differences(vgpu.ASSIGNED, objects.annotations(pod).get(vgpu.ASSIGNED), None)
     own = {card.uuid for card in vgpu.cards_of(node)}
     given = {card: (amount.memory, amount.cores) for card, amount in vgpu.grants(pod) if card in own}
+    asked = [(int(memory), int(cores))] * int(number)
     return [
         *differences(vgpu.ASSIGNED_NODE, objects.annotations(pod).get(vgpu.ASSIGNED_NODE), objects.name(node)),
-        *differences(
-            f"the MiB and cores of its node's cards in {vgpu.ASSIGNED}",
-            list(given.values()),
-            [(int(memory), int(cores))] * int(number),
-        ),
+        *differences(f"the MiB and cores of its node's cards in {vgpu.ASSIGNED}", list(given.values()), asked),
     ]

@@ -19,7 +19,7 @@ SHARERS = 10
 
 
 def device_config() -> Obj:
-    """The ConfigMap that comes with the plugin. The scheduler reads it once. Each geometry has one profile."""
+    """Returns the plugin's ConfigMap, which the scheduler reads once. Each geometry has one profile."""
 
     def geometry(profile: mig.Profile) -> Obj:
         count = min(len(profile.starts), mig.COMPUTE_SLICES // profile.compute)
@@ -43,18 +43,17 @@ class VgpuAgent(NodeAgent):
     def description(self, hardware: Hardware) -> dict[str, str]:
         product, mode = (f"NVIDIA-{model_of(hardware)}", "mig") if hardware.splits_by_mig else ("NVIDIA", "hami-core")
         common = f"{SHARERS},{hardware.memory},{product}"
-        return {
-            REGISTER: "".join(f"{card.uuid},{common},{str(card.healthy).lower()},{mode}:" for card in hardware.cards)
-        }
+        cards = [f"{card.uuid},{common},{str(card.healthy).lower()},{mode}:" for card in hardware.cards]
+        return {REGISTER: "".join(cards)}
 
     def annotations(self, node: Obj, hardware: Hardware, parts: set[str]) -> Changes:
         if hardware.plugin != self.plugin:
             return {REGISTER: None}
-        has_spoken = objects.annotations(node).get(HANDSHAKE, "").startswith(("Reported", "Requesting"))
-        return self.description(hardware) | ({} if has_spoken else {HANDSHAKE: f"Reported {time.ctime()}"})
+        has_handshake = objects.annotations(node).get(HANDSHAKE, "").startswith(("Reported", "Requesting"))
+        return self.description(hardware) | ({} if has_handshake else {HANDSHAKE: f"Reported {time.ctime()}"})
 
     def answer(self, api: Api, pod: Obj, cards: Callable[[], list[str]]) -> None:
-        """Until this is said, the scheduler takes the pod's cards back whenever it only considers evicting it."""
+        """Until the phase is `success`, the scheduler frees the pod's cards whenever it considers evicting the pod."""
         if objects.annotations(pod).get(BIND_PHASE) == "allocating" and not objects.is_finished(pod):
             api.patch(pod, {"metadata": {"annotations": {BIND_PHASE: "success"}}})
 

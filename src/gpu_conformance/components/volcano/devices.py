@@ -15,9 +15,8 @@ ASSIGNED_NODE = "volcano.sh/vgpu-node"
 
 
 def cards_of(node: Obj | None) -> tuple[Card, ...]:
-    entries = [
-        each.split(",") for each in objects.dig(node, "metadata", "annotations", REGISTER, default="").split(":")
-    ]
+    text = objects.dig(node, "metadata", "annotations", REGISTER, default="")
+    entries = [entry.split(",") for entry in text.split(":")]
     return tuple(
         Card(uuid, product, Amount(int(memory), 100, int(sharers)), healthy == "true")
         for uuid, sharers, memory, product, healthy, *_ in filter(any, entries)
@@ -25,8 +24,8 @@ def cards_of(node: Obj | None) -> tuple[Card, ...]:
 
 
 def grants(pod: Obj) -> list[tuple[str, Amount]]:
-    """The cards of all its containers, each with what was given of it."""
-    entries = [each.split(",") for each in objects.annotations(pod).get(ASSIGNED, "").replace(";", ":").split(":")]
+    """Returns the cards of all the pod's containers, each with the amount that was granted."""
+    entries = [entry.split(",") for entry in objects.annotations(pod).get(ASSIGNED, "").replace(";", ":").split(":")]
     given = [(card.partition("[")[0], memory, cores) for card, _, memory, cores in filter(any, entries)]  # `[` is MIG's
     return [(card, Amount(int(memory), int(cores), 1)) for card, memory, cores in given]
 
@@ -39,7 +38,7 @@ class Vgpu(Scheme):
         return Offer.of_cards(cards, is_advertised=True) if (cards := cards_of(node)) else Offer()
 
     def ask(self, template: Obj, work: Work, card_memory: int) -> None:
-        """A whole card is one with all its memory."""
+        """A pod asks for a whole card by asking for all of its memory."""
         if work.share is not None and work.memory is not None:
             raise CannotRun("Volcano asks for a share as memory, so Work cannot have both")
         limits = self.ask_for_cards(template, work)
@@ -48,7 +47,7 @@ class Vgpu(Scheme):
                 container["resources"]["limits"][MEMORY] = str(card_memory)
         if work.share is not None:
             limits[MEMORY] = work.share if isinstance(work.share, str) else str(int(work.share * card_memory))
-        limits |= {key: str(each) for key, each in ((MEMORY, work.memory), (CORES, work.cores)) if each is not None}
+        limits |= {key: str(size) for key, size in ((MEMORY, work.memory), (CORES, work.cores)) if size is not None}
 
     def holding(self, pod: Obj, node: Obj | None) -> Holding | None:
         if ASSIGNED_NODE not in objects.annotations(pod) and not objects.pod_request(pod, NUMBER):

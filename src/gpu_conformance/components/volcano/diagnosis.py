@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from gpu_conformance.adapter.groups import PodGroups
+from gpu_conformance.adapter.component import PodGroups
+from gpu_conformance.components.volcano.kinds import GROUP
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose.extension import Extension
 from gpu_conformance.diagnose.scalars import number, word
@@ -15,18 +16,15 @@ _QUEUE, _GROUP = "Queue.scheduling.volcano.sh", "PodGroup.scheduling.volcano.sh"
 EXTENSION = Extension(
     annotations=r"scheduling\.(k8s\.io|volcano\.sh)/",
     shapes={
-        _QUEUE: {
-            "spec": {"parent": word, "capability": AMOUNTS},
-            "status": {"state": word, "allocated": AMOUNTS},
-        },
+        _QUEUE: {"spec": {"parent": word, "capability": AMOUNTS}, "status": {"state": word, "allocated": AMOUNTS}},
         _GROUP: {"spec": {"queue": word, "minMember": number, "minResources": AMOUNTS}} | STATUS,
     },
 )
 
 
-class Groups(PodGroups):
+class VolcanoGroups(PodGroups):
     group_type, queue_type = _GROUP, _QUEUE
-    group_annotation = "scheduling.k8s.io/group-name"
+    group_annotation = GROUP
     parent_field = "parent"
 
     def bounds(self, queue: Obj, pods: list[Obj]) -> Iterator[tuple[str, float]]:

@@ -1,7 +1,9 @@
-"""How each kind of job gets a PodGroup of Volcano's."""
+"""Builds Volcano's Jobs, PodGroups and HyperNodes."""
 
-from gpu_conformance.components.volcano import topology
-from gpu_conformance.components.volcano.kinds import GROUP, JOB, POD_GROUP, QUEUE_NAME
+from collections import defaultdict
+from collections.abc import Mapping
+
+from gpu_conformance.components.volcano.kinds import GROUP, HYPER_NODE, JOB, POD_GROUP, QUEUE_NAME
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import known
 from gpu_conformance.jobkinds.kind import leader_and_worker
@@ -13,7 +15,7 @@ _BY_THEIR_CONTROLLER = ("lws", "ray", "mpi")
 _PART = "gpu-conformance.io/part"
 
 
-def manifests(submission: Submission) -> list[Obj]:
+def job_objects(submission: Submission) -> list[Obj]:
     work = submission.work
     if work.subgroups > 1 and not (work.gang and work.kind in ("pod", "native")):
         raise CannotRun("Volcano takes subgroups in a PodGroup or in a Job of its own")
@@ -36,7 +38,7 @@ def queue_naming(submission: Submission, queue: str | None) -> Obj:
 
 def _hints(submission: Submission) -> Obj:
     """KubeRay reads labels. The MPI operator takes its pods' priority."""
-    asked, kind = topology.request(submission), submission.work.kind
+    asked, kind = _network_topology(submission), submission.work.kind
     if kind != "ray" and asked:
         raise CannotRun(f"the controller of a {kind} cannot give Volcano's PodGroup a topology")
     labels = {
@@ -75,5 +77,40 @@ def _with_group(submission: Submission) -> list[Obj]:
 
 
 def _common(submission: Submission) -> Obj:
-    placed = {"networkTopology": asked} if (asked := topology.request(submission)) else {}
+    placed = {"networkTopology": asked} if (asked := _network_topology(submission)) else {}
     return {"queue": submission.queue_name, "priorityClassName": submission.priority_class, **placed}
+
+
+def hyper_nodes(prefix: str, paths: Mapping[str, tuple[str, ...]]) -> list[Obj]:
+    """Tier 1 holds nodes. The lower tiers come first."""
+    members: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
+    for node, path in paths.items():
+        names = [node, *("-".join([prefix, *path[:depth]]) for depth in range(len(path), 0, -1))]
+        for tier in range(1, len(names)):
+            members[tier, names[tier]][names[tier - 1]] = None
+
+    def member(tier: int, name: str) -> Obj:
+        return {"type": "Node" if tier == 1 else HYPER_NODE.name, "selector": {"exactMatch": {"name": name}}}
+
+    return [
+        HYPER_NODE.new(name, spec={"tier": tier, "members": [member(tier, child) for child in inside]})
+        for (tier, name), inside in sorted(members.items())
+    ]
+
+
+def _network_topology(submission: Submission) -> Obj:
+    """Returns the field `networkTopology`, which is empty if the work asks for no domain."""
+    work, levels = submission.work, submission.queue.levels if submission.queue else ()
+    if not (level := work.same_domain or work.preferred_domain):
+        return {}
+    if level not in levels or (work.same_domain and work.preferred_domain):
+        raise CannotRun("Volcano takes either a required or a preferred domain, of a level that the queue has")
+    return {"mode": "hard" if work.same_domain else "soft", "highestTierAllowed": len(levels) - levels.index(level)}
+
+
+def topology_annotations(submission: Submission) -> dict[str, str]:
+    """Returns the annotations for pods whose PodGroup Volcano creates itself."""
+    if not (asked := _network_topology(submission)) or submission.work.subgroups > 1:
+        return {}
+    key = "volcano.sh/network-topology"
+    return {f"{key}-mode": asked["mode"], f"{key}-highest-tier": str(asked["highestTierAllowed"])}
