@@ -1,4 +1,5 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: HAMI-CORES-ALTERED
   versions: [v2.10.0]
@@ -20,7 +21,7 @@
 - id: HAMI-OVERFLOW
   versions: [v2.10.0]
   checks: [INVALID-002]
-  cause: The number of GPUs is cut to 32 bits, so 2^62 becomes none and 2^32 + 1 becomes one, and the pod is bound.
+  cause: The number of GPUs is cut to 32 bits, so 2^62 becomes 0 and 2^32 + 1 becomes 1, and the pod is bound.
   severity: leaks-or-over-commits
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
@@ -33,7 +34,7 @@
 - id: HAMI-HUGE-MEMORY
   versions: [v2.10.0]
   checks: [INVALID-005]
-  cause: A memory request beyond 32 bits is taken for no GPU request at all, so the pod is bound with no card and fails.
+  cause: A memory request beyond 32 bits is treated as no GPU request at all, so the pod is bound with no card and fails.
   severity: loses-work
   affects: GPU memory that is given in bytes by mistake
   workaround: Cap `nvidia.com/gpumem` with a LimitRange.
@@ -61,7 +62,7 @@
 - id: HAMI-RESTART-TERMINATING
   versions: [v2.10.0]
   checks: [RECOVER-001]
-  cause: A pod that is already Terminating when the scheduler starts is left out of its books, so its card is given again.
+  cause: A pod that is already Terminating when the scheduler starts is left out of its accounting, so its card is given again.
   severity: leaks-or-over-commits
   affects: a restart of the scheduler while pods are ending
   workaround: Restart it only while no GPU pod is Terminating.
@@ -175,7 +176,7 @@
     - {rule: starved, reason: Insufficient nvidia.com/gpu(mem|cores), steps: [{action: ^(restart|kill|upgrade|reconfigure)$}]}
     - {rule: turned-away, reason: no binding pod found, steps: [{action: ^(restart|kill|upgrade|reconfigure)$}]}
   found_by_explorer: true
-  reproduce: Delete the scheduler's pod, and at once the pod of a Deployment with a GPU.
+  reproduce: Delete the scheduler's pod, and at once delete the pod of a Deployment with a GPU.
   link: https://github.com/Project-HAMi/HAMi/issues/653
   race: true
 

@@ -1,10 +1,11 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: KAI-RECONCILING
   versions: [v0.12.14]
   fixed_in: v0.15.2
   checks: [READY-001, LIFE-001, LIFE-002]
-  cause: The operator leaves Reconciling=True on its Config and SchedulingShard for good, so Helm's wait never ends.
+  cause: The operator leaves Reconciling=True on its Config and SchedulingShard permanently, so Helm's wait never ends.
   severity: misreports
   affects: "`helm --wait` or a GitOps health check"
   workaround: Install without `--wait`, and wait for its Deployments instead.
@@ -46,7 +47,7 @@
   versions: [v0.12.14]
   fixed_in: v0.15.2
   checks: [INVALID-002]
-  cause: A request is kept in hundredths in 64 bits. A request of 2^62 overflows to nothing, and the pod is bound.
+  cause: A request is kept in hundredths in 64 bits. A request of 2^62 overflows to 0, and the pod is bound.
   severity: leaks-or-over-commits
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
@@ -134,7 +135,7 @@
   versions: [v0.12.14, v0.15.2]
   fixed_in: v0.16.9
   checks: [INVALID-004]
-  cause: The webhook admits a fraction of NaN, and the pod then waits for ever.
+  cause: The webhook admits a fraction of NaN, and the pod then waits forever.
   severity: misreports
   affects: generated `gpu-fraction` annotations
   workaround: Check the annotation with an admission policy.
@@ -148,7 +149,7 @@
   fixed_in: v0.16.9
   checks: [SHARE-011, SHARE-014]
   form: memory
-  cause: Reclaim takes every card to have 100 MiB, so a request by memory looks far larger than its queue's quota.
+  cause: Reclaim assumes that every card has 100 MiB, so a request by memory looks far larger than its queue's quota.
   severity: stops-scheduling
   affects: requests by GPU memory that must reclaim
   workaround: Ask for `gpu-fraction` instead of `gpu-memory`.
@@ -162,7 +163,7 @@
   checks: [SHARE-001, SHARE-002, SHARE-003, SHARE-004]
   cause: >-
     When the binder retries a failed binding, it can reuse the reservation pod that it has just deleted. It later deletes
-    the running sharer, as a pod without a reservation.
+    the running pod that shares the card, as a pod without a reservation.
   severity: loses-work
   affects: shared GPUs on a busy cluster
   workaround: Run sharing pods under a controller that replaces them.
@@ -221,7 +222,7 @@
   checks: [SHARE-013]
   cause: >-
     Cards for sharing are counted from the label `nvidia.com/gpu.count`, not from what the node offers. The reservation
-    pod for the card too many is rejected by the kubelet, and the pod is neither bound nor refused.
+    pod for the extra card is rejected by the kubelet, and the pod is neither bound nor refused.
   severity: stops-scheduling
   affects: shared GPUs on a node with a failed card
   workaround: Cordon a node that offers fewer cards than its label counts.
@@ -402,7 +403,7 @@
   versions: [v0.16.9, v0.19.0]
   checks: [JOB-010]
   form: jobset
-  cause: A JobSet's Job needs as many pods as its parallelism, so a last completion that is fewer never starts.
+  cause: A JobSet's Job needs as many pods as its parallelism, so the last completions never start if fewer pods remain.
   severity: stops-scheduling
   affects: JobSets with more completions than parallel pods
   workaround: Make `completions` a multiple of `parallelism`.
@@ -443,9 +444,9 @@
 - id: KAI-TIGHT-RACK
   versions: [v0.15.2, v0.16.9, v0.19.0]
   checks: [DOMAIN-002]
-  cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
+  cause: Pods are placed one by one without backtracking, so a leader can take a place that its larger workers need.
   severity: stops-scheduling
-  affects: gangs of unlike pods that barely fit a rack
+  affects: gangs of differently sized pods that barely fit a rack
   workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
     - {rule: is_running, reason: not enough resources in x\.a}
@@ -534,11 +535,11 @@
 - id: KAI-LATER-CHOICE
   versions: [v0.19.0]
   checks: [DRA-009]
-  cause: It is built with the allocator that has KUBERNETES-LATER-CHOICE.
+  cause: It is built with the Kubernetes allocator that has the defect KUBERNETES-LATER-CHOICE.
   severity: stops-scheduling
   affects: "a later choice with `allocationMode: All`"
   workaround: Give each later choice an exact count.
   signs:
     - {rule: is_running, reason: cannot allocate all DRA claims}
-  reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
+  reproduce: On a node of two devices, claim all of a product that no node has, with all of the node's devices as the second choice.
   link: https://github.com/kubernetes/kubernetes/pull/137347

@@ -1,4 +1,5 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: KUBERNETES-LATER-CHOICE
   versions: [v1.34.3]
@@ -9,7 +10,7 @@
   workaround: Give each later choice an exact count.
   signs:
     - {rule: is_running, reason: cannot allocate all claims}
-  reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
+  reproduce: On a node of two devices, claim all of a product that no node has, with all of the node's devices as the second choice.
   link: https://github.com/kubernetes/kubernetes/pull/137347
 
 - id: KUBERNETES-DEVICES-SET-ASIDE
@@ -17,7 +18,7 @@
   checks: [VOLUME-002, VOLUME-003, VOLUME-005]
   form: dra
   cause: >-
-    Devices that were set aside for a pod that never binds are freed with no event that the DRA plugin hears, so a pod
+    Devices that were set aside for a pod that never binds are freed with no event that reaches the DRA plugin, so a pod
     that was refused meanwhile is not tried again.
   severity: stops-scheduling
   affects: pods with both claims and volumes that are provisioned on demand

@@ -1,10 +1,11 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: KUEUE-LATE-TOPOLOGY
   versions: [v0.17.0]
   fixed_in: v0.17.8
   checks: [TOPO-003]
-  cause: Work that ends while one of its queue's flavors lacks its Topology is never taken off the node's usage.
+  cause: Work that ends while one of its queue's flavors lacks its Topology is never subtracted from the node's usage.
   severity: leaks-or-over-commits
   affects: topology-aware flavors
   workaround: Create a Topology before the flavor that names it.
@@ -17,7 +18,7 @@
   versions: [v0.17.0]
   fixed_in: v0.17.8
   checks: [ADMIT-008]
-  cause: A job's node selector is compared with the label keys of all flavors, not only those of the flavor in hand.
+  cause: A job's node selector is compared with the label keys of all flavors, not only those of the flavor being considered.
   severity: stops-scheduling
   affects: flavors with different label keys
   workaround: Give all flavors of a queue the same label keys.
@@ -94,7 +95,7 @@
   versions: [v0.17.0, v0.17.8]
   fixed_in: v0.19.2
   checks: [TOPO-005]
-  cause: Each topology-aware flavor counts only its own work, so a node under two flavors is promised twice.
+  cause: Each topology-aware flavor counts only its own work, so a node under two flavors is allocated twice.
   severity: leaks-or-over-commits
   affects: nodes under two topology-aware flavors
   workaround: Let each node match only one flavor.
@@ -120,7 +121,7 @@
 - id: KUEUE-TERMINATING-POD
   versions: [v0.17.0, v0.17.8, v0.19.2]
   checks: [TOPO-007]
-  cause: Topology-aware admission takes a node for empty once its Workload is gone, although the pod is still Terminating.
+  cause: Topology-aware admission treats a node as empty once its Workload is gone, although the pod is still Terminating.
   severity: leaks-or-over-commits
   affects: topology-aware pods that are slow to end
   workaround: Keep `terminationGracePeriodSeconds` short.
@@ -176,7 +177,7 @@
   checks: [DOMAIN-002]
   cause: A leader is given a node without regard to what that leaves its workers, so a group that fits is never admitted.
   severity: stops-scheduling
-  affects: pod set groups of unlike pods that barely fit a rack
+  affects: pod set groups of differently sized pods that barely fit a rack
   workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
     - {rule: is_running, states: ^$}
@@ -189,7 +190,7 @@
   fixed_in: v0.17.8
   checks: [DOMAIN-001]
   form: ray
-  cause: A leader and a worker that do not fit their rack are taken to fit. Admission then fails, and no condition says why.
+  cause: A leader and a worker that do not fit their rack are assumed to fit. Admission then fails, and no condition says why.
   severity: misreports
   affects: pod set groups that do not fit a rack
   workaround: Read Kueue's log when a Workload waits with no condition.
@@ -202,7 +203,7 @@
   fixed_in: v0.19.2
   checks: [JOB-016]
   form: ray
-  cause: The queue label of a running RayCluster can be removed. Kueue then never stops it, and its preemptor waits for ever.
+  cause: The queue label of a running RayCluster can be removed. Kueue then never stops it, and its preemptor waits forever.
   severity: leaks-or-over-commits
   affects: users who may edit a running RayCluster
   workaround: Forbid the removal of its queue label with an admission policy.
@@ -216,7 +217,7 @@
   fixed_in: v0.19.2
   checks: [FAIR-007]
   form: admission-fair-sharing
-  cause: A LocalQueue's usage is divided by its weight. With both 0 that is no number, and the queue is admitted first.
+  cause: A LocalQueue's usage is divided by its weight. If both are 0, the result is NaN, and the queue is admitted first.
   severity: leaks-or-over-commits
   affects: LocalQueues of weight 0 under admission fair sharing
   workaround: Use a small weight instead of 0.

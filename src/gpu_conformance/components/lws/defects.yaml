@@ -1,4 +1,5 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: LWS-NO-PRIORITY
   versions: [v0.10.0]
@@ -10,4 +11,4 @@
   workaround: Set `priorityClassName` on its PodGroups yourself.
   signs:
     - {rule: is_running, reason: Insufficient nvidia.com/gpu}
-  reproduce: With Volcano as its scheduler provider, submit a LeaderWorkerSet of high priority to a node full of lower work.
+  reproduce: With Volcano as its scheduler provider, submit a LeaderWorkerSet of high priority to a node full of lower-priority work.

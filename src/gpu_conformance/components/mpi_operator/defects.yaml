@@ -1,4 +1,5 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: MPI-STAGES-WHEN-RESUMED
   versions: [v0.8.2]
@@ -29,7 +30,7 @@
   versions: [v0.8.2]
   checks: [JOB-005, JOB-013]
   form: kueue-mpi
-  cause: Kueue suspends a job to preempt or resize it, so by MPI-NEVER-RESUMES its workers then run with no launcher.
+  cause: Kueue suspends a job to preempt or resize it, so because of MPI-NEVER-RESUMES its workers then run with no launcher.
   severity: loses-work
   affects: MPIJobs under Kueue
   workaround: Do not let Kueue preempt MPIJobs, or let the operator's ClusterRole update `jobs/status`.

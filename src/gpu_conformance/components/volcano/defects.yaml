@@ -1,4 +1,5 @@
 # Failures that have been traced to this component. The fields are those of `Defect`, in model/defects.py.
+# In a sign, every key other than `rule`, `subject` and `steps` is a fact that the violation must have.
 
 - id: VOLCANO-FROZEN
   versions: [v1.12.1]
@@ -86,7 +87,7 @@
   versions: [v1.12.1]
   fixed_in: v1.14.1
   checks: [RECLAIM-006]
-  cause: A queue that deserves zero GPUs is taken to deserve any number, so nothing is reclaimed from it.
+  cause: A queue that deserves zero GPUs is treated as deserving any number, so nothing is reclaimed from it.
   severity: stops-scheduling
   affects: queues that deserve no GPUs
   workaround: Give such a queue a `capability` that leaves the others their share.
@@ -115,7 +116,7 @@
     [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, MIG-006, RECOVER-002, RECOVER-011, SHARE-001,
      SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-013,
      SHARE-014]
-  cause: A share is added to its card more than once, and taken off once. So a card may not fill, or not come free.
+  cause: A share is added to its card more than once, and subtracted once. So a card may not fill, or never become free.
   severity: leaks-or-over-commits
   affects: vGPU shares
   workaround: Restart the scheduler when a card with room takes no pod.
@@ -151,7 +152,7 @@
 - id: VOLCANO-OVERFLOW
   versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [INVALID-002]
-  cause: Requests are kept in thousandths in 64 bits. A request of 2^62 overflows to nothing, and the pod is bound.
+  cause: Requests are kept in thousandths in 64 bits. A request of 2^62 overflows to 0, and the pod is bound.
   severity: leaks-or-over-commits
   affects: users who may ask for any number of GPUs
   workaround: Cap the GPUs of a container with a LimitRange.
@@ -203,7 +204,7 @@
 - id: VOLCANO-VGPU-HANDOVER
   versions: [v1.15.1]
   checks: [SHARE-001, SHARE-003]
-  cause: The same as VOLCANO-VGPU-TERMINATING, when a cycle falls within the moment that a pod takes to end.
+  cause: A scheduling cycle that runs while a pod is ending no longer counts the pod against its card, as in VOLCANO-VGPU-TERMINATING.
   severity: leaks-or-over-commits
   affects: vGPU pods that wait for a full card
   workaround: Let a new pod retry its first allocation of GPU memory.
@@ -261,7 +262,7 @@
 - id: VOLCANO-CLAIMS-BACKFILLED
   versions: [v1.15.1]
   checks: [DRA-014, DRA-015]
-  cause: A pod that asks for nothing but claims counts as best-effort, and `backfill` heeds neither gangs nor queues.
+  cause: A pod that asks for nothing but claims counts as best-effort, and `backfill` respects neither gangs nor queues.
   severity: leaks-or-over-commits
   affects: pods that ask for nothing but claims
   workaround: Give each such pod a CPU request.
@@ -276,13 +277,13 @@
 - id: VOLCANO-LATER-CHOICE
   versions: [v1.15.1]
   checks: [DRA-009]
-  cause: It is built with the allocator that has KUBERNETES-LATER-CHOICE.
+  cause: It is built with the Kubernetes allocator that has the defect KUBERNETES-LATER-CHOICE.
   severity: stops-scheduling
   affects: "a later choice with `allocationMode: All`"
   workaround: Give each later choice an exact count.
   signs:
     - {rule: is_running, reason: cannot allocate all claims}
-  reproduce: On a node of two devices, claim all of a product that no node has, or else all of theirs.
+  reproduce: On a node of two devices, claim all of a product that no node has, with all of the node's devices as the second choice.
   link: https://github.com/kubernetes/kubernetes/pull/137347
 
 - id: VOLCANO-CLAIMS-STUCK
@@ -305,7 +306,7 @@
   versions: [v1.15.1]
   checks: [PREEMPT-001, PREEMPT-003, PREEMPT-004, RECLAIM-002, RECLAIM-004, RECLAIM-005, RECLAIM-006, RECLAIM-008]
   form: dra
-  cause: No pod is evicted for the devices of its claim, although Volcano's guide to DRA quota speaks of reclaim.
+  cause: No pod is evicted for the devices of its claim, although Volcano's guide to DRA quota mentions reclaim.
   severity: stops-scheduling
   affects: preemption or reclaim for DRA claims
   workaround: Set each queue's `capability` to its share, so that none borrows.
@@ -317,7 +318,7 @@
 - id: VOLCANO-CLAIMS-NOT-RECLAIMED
   versions: [v1.15.1]
   checks: [DRA-011]
-  cause: By VOLCANO-CLAIMS-NOT-EVICTED, a queue takes no devices back, whatever else waits in it.
+  cause: Because of VOLCANO-CLAIMS-NOT-EVICTED, a queue takes no devices back, whatever else waits in it.
   severity: stops-scheduling
   affects: queues that lend DRA devices
   workaround: Set each queue's `capability` to its share, so that none borrows.
@@ -328,7 +329,7 @@
 - id: VOLCANO-ONE-INSTANCE
   versions: [v1.12.1, v1.14.1, v1.15.1]
   checks: [MIG-007]
-  cause: In MIG mode, as in the other, a container cannot ask for more devices than its node has cards. This may be intended.
+  cause: In MIG mode, as in `hami-core` mode, a container cannot ask for more devices than its node has cards. This may be intended.
   severity: stops-scheduling
   affects: several MIG instances of one card in a container
   workaround: Ask for one larger instance.
@@ -355,9 +356,9 @@
   versions: [v1.14.1, v1.15.1]
   checks: [DOMAIN-002]
   form: jobset
-  cause: Pods are placed one by one with no going back, so a leader can take a place that its larger workers need.
+  cause: Pods are placed one by one without backtracking, so a leader can take a place that its larger workers need.
   severity: stops-scheduling
-  affects: gangs of unlike pods that barely fit a rack
+  affects: gangs of differently sized pods that barely fit a rack
   workaround: Give the leader the size of a worker, or use the mode `soft`.
   signs:
     - {rule: is_running, reason: can possibly be assigned}
