@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gpu_conformance.adapter.registry import known_defects
 from gpu_conformance.model.results import NOT_INSTALLED, ComponentInfo, KnownDefect, Waiver
 from gpu_conformance.profiles import PROFILES
-from gpu_conformance.report import ctrf, page, step_summary
+from gpu_conformance.report import ctrf, markdown, page
 from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.terminal import summary
 
@@ -49,7 +49,7 @@ def test_every_output_gives_the_action_before_the_table(make_run, known, tmp_pat
 
     for text in (
         summary(run, 100, False),
-        step_summary.render(run),
+        markdown.render(run),
         page.for_run(run, tmp_path).partition("<body>")[2],
     ):
         assert text.index("Upgrade kai to v0.19.0") < text.index("sharing")

@@ -5,7 +5,7 @@ import pytest
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import ComponentInfo, KnownDefect, Mark, Timeline, Waiver
-from gpu_conformance.report import ctrf, files, junit, step_summary, terminal
+from gpu_conformance.report import ctrf, files, junit, markdown, terminal
 
 NAMES = ["index.html", "junit.xml", "report.json", "summary.md"]
 
@@ -83,7 +83,7 @@ def test_junit_is_not_red_for_what_the_run_excused(make_run, make_case):
 def test_text_from_the_cluster_stays_text_in_the_markdown(make_run, make_case):
     run = make_run(make_case(status="failed", profile="core", component="a|b", message="@all <img> `x`\n# more"))
 
-    text = step_summary.render(run)
+    text = markdown.render(run)
 
     assert "- `` ALLOC-001-a|b: @all <img> `x` ``\n" in text
     assert "| `a\\|b v1.0.0` |" in text

@@ -13,19 +13,14 @@ from gpu_conformance.kube.keys import HOSTNAME, INSTANCE_TYPE
 from gpu_conformance.kube.kinds import Obj
 
 MAX_GPUS = 64
-_USUAL_LABELS = (
-    PRODUCT_LABEL,
-    MEMORY_LABEL,
-    INSTANCE_TYPE,
-    "topology.kubernetes.io/zone",
-    "topology.kubernetes.io/region",
-)
+_TOPOLOGY_LABELS = ("topology.kubernetes.io/zone", "topology.kubernetes.io/region")
+_USUAL_LABELS = (PRODUCT_LABEL, MEMORY_LABEL, INSTANCE_TYPE, *_TOPOLOGY_LABELS)
 _PLATFORM_LABEL = re.compile(
     r"([\w.-]+\.)?(kubernetes\.io|k8s\.io|nvidia\.com|k8s\.aws|amazonaws\.com|karpenter\.sh|eksctl\.io|aws\.com)/.*"
 )
 """These labels differ from node to node, so they are kept only if a queue or a job names them."""
 _TEMPORARY_TAINTS = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOf", "karpenter.sh/")
-_BUILT_IN = re.compile(r"cpu|memory|pods|nvidia\.com/gpu")
+_BUILT_IN = ("cpu", "memory", "pods", NVIDIA)
 
 
 def shapes(nodes: Sequence[Obj], named: Collection[str], max_nodes: int) -> tuple[list[Obj], float, list[str]]:
@@ -64,9 +59,7 @@ def _shape(node: Obj, named: Collection[str]) -> Obj:
         "gpus": min(objects.allocatable(node, NVIDIA), MAX_GPUS),
         "cpu": offered.get("cpu"),
         "memory": f"{math.floor(objects.allocatable(node, 'memory') / 2**30)}Gi",
-        "resources": {
-            key: amount for key, amount in sorted(offered.items()) if not _BUILT_IN.fullmatch(key) and key in named
-        },
+        "resources": {key: offered[key] for key in sorted(offered) if key in named and key not in _BUILT_IN},
         "labels": {key: value for key, value in sorted(objects.labels(node).items()) if is_kept(key)},
         "taints": taints,
     }

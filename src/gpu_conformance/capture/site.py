@@ -60,9 +60,7 @@ def scale(part: Any, fields: Sequence[str], share: float, *, is_amount: bool = F
     if isinstance(part, dict):
         return {key: scale(item, fields, share, is_amount=is_amount or key in fields) for key, item in part.items()}
     amount = objects.amount(part) if is_amount else None
-    if amount is None or amount <= 0:
-        return part
-    return math.floor(amount * share)
+    return math.floor(amount * share) if amount and amount > 0 else part
 
 
 def _is_the_users(obj: Obj) -> bool:

@@ -27,7 +27,11 @@ def values_of(api: Api, component: Chart, core: Obj) -> tuple[Obj, list[str]]:
     disclosure, notes = disclosure_for(component), []
     if release := _release(api, component, core):
         values = dict(release.get("config") or {})
-        disclosure = replace(disclosure, words={*disclosure.words, *_words_of(release["chart"])})
+        # The Helm release stores the chart, and the words in its default values and templates are no secrets.
+        templates = [base64.b64decode(file.get("data") or "") for file in objects.maps(release["chart"], "templates")]
+        defaults = json.dumps(release["chart"].get("values")).replace("\\n", " ")
+        words = WORD.findall(" ".join([defaults, *(template.decode(errors="replace") for template in templates)]))
+        disclosure = replace(disclosure, words={*disclosure.words, *words})
     else:
         values = component.values_for(component.config)
         notes.append("its Helm release cannot be read, so its values are derived from its running configuration")
@@ -52,13 +56,6 @@ def _release(api: Api, component: Chart, core: Obj) -> Obj | None:
         if release["name"] == named or chart.fullmatch(objects.text(release, "chart", "metadata", "name")):
             return release
     return None
-
-
-def _words_of(chart: Obj) -> list[str]:
-    """Returns the words in the chart's default values and templates, which the Helm release stores."""
-    templates = [base64.b64decode(file.get("data") or "") for file in objects.maps(chart, "templates")]
-    defaults = json.dumps(chart.get("values")).replace("\\n", " ")
-    return WORD.findall(" ".join([defaults, *(template.decode(errors="replace") for template in templates)]))
 
 
 def _drop_cluster_specific(values: Any, path: str = "") -> Iterator[str]:

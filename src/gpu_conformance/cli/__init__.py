@@ -1,1 +1,1 @@
-"""The `gpu-conformance` command: one module for each subcommand."""
+"""The `gpu-conformance` command and its subcommands."""

@@ -1,6 +1,5 @@
 """`gpu-conformance compare OLD NEW`."""
 
-import argparse
 import os
 import shutil
 import sys
@@ -16,7 +15,15 @@ from gpu_conformance.report.scrub import scrubbed
 
 
 def main(argv: Sequence[str]) -> int:
-    options = _parser().parse_args(argv)
+    description = "Sorts the cases of two runs into regressed, fixed, still failing, no longer run, and new."
+    epilog = "Exits 0 if the new run is complete and no worse, 1 if it is not, and 2 for bad input."
+    parser = new_parser("compare", description, epilog)
+    parser.add_argument("old", metavar="OLD", type=Path, help="the baseline's report.json, or its report folder")
+    parser.add_argument("new", metavar="NEW", type=Path, help="the candidate's report.json, or its report folder")
+    parser.add_argument("--json", action="store_true", help="print the five lists as JSON instead of the table")
+    parser.add_argument("--markdown", metavar="FILE", type=Path, help="also write Markdown for a pull request")
+    parser.add_argument("--html", metavar="FILE", type=Path, help="also write one page with the evidence")
+    options = parser.parse_args(argv)
     old, new = _report(options.old), _report(options.new)
     comparison = compare(scrubbed(ctrf.read(old)), scrubbed(ctrf.read(new)))
     _refuse_clashes([old, new], [path for path in (options.markdown, options.html) if path])
@@ -36,20 +43,6 @@ def main(argv: Sequence[str]) -> int:
         encoding = sys.stdout.encoding or "utf-8"
         print(table.encode(encoding, "replace").decode(encoding))
     return comparison.verdict.exit_code
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = new_parser(
-        "compare",
-        "Sorts the cases of two runs into regressed, fixed, still failing, no longer run, and new.",
-        "Exits 0 if the new run is complete and no worse, 1 if it is not, and 2 for bad input.",
-    )
-    parser.add_argument("old", metavar="OLD", type=Path, help="the baseline's report.json, or its report folder")
-    parser.add_argument("new", metavar="NEW", type=Path, help="the candidate's report.json, or its report folder")
-    parser.add_argument("--json", action="store_true", help="print the five lists as JSON instead of the table")
-    parser.add_argument("--markdown", metavar="FILE", type=Path, help="also write Markdown for a pull request")
-    parser.add_argument("--html", metavar="FILE", type=Path, help="also write one page with the evidence")
-    return parser
 
 
 def _report(path: Path) -> Path:

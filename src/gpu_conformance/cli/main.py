@@ -1,8 +1,8 @@
 """Runs the subcommand, and turns its errors into a message and an exit code."""
 
 import argparse
-import importlib
 import os
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,21 +10,21 @@ from collections.abc import Sequence
 from gpu_conformance.errors import ConformanceError
 from gpu_conformance.text import nearest, printable, redacted
 
-# Each module has `main(argv) -> int`, and is imported only when it is asked for.
+# Each function takes the arguments and returns the exit code. Its module is imported only when it is asked for.
 COMMANDS = {
-    "run": ("run", "run the checks; also takes pytest's options"),
-    "list": ("catalogue", "print the catalogue of checks"),
-    "up": ("up", "start a local cluster and keep it, for quick reruns and for kubectl"),
-    "down": ("down", "remove the clusters that up started"),
-    "qualify": ("qualify", "test two stacks and the upgrade between them, and decide go or no go"),
-    "explore": ("explore", "search for bugs with random operations, and shrink each to a few steps"),
-    "replay": ("replay", "run a finding of explore again"),
-    "capture": ("capture", "write the values, nodes and queues of a live cluster as a settings folder"),
-    "clean": ("clean", "remove what killed runs left on a cluster"),
-    "pull": ("pull", "download charts, images and tools, so that a run needs no network"),
-    "diagnose": ("diagnose", "say why GPUs are missing or a job is not running"),
-    "compare": ("compare", "compare the reports of two runs"),
-    "judge": ("judge", "apply the rules to the saved history of a case"),
+    "run": ("run:main", "run the checks; also takes pytest's options"),
+    "list": ("catalogue:main", "print the catalogue of checks"),
+    "up": ("clusters:up", "start a local cluster and keep it, for quick reruns and for kubectl"),
+    "down": ("clusters:down", "remove the clusters that up started"),
+    "qualify": ("qualify:main", "test two stacks and the upgrade between them, and decide go or no go"),
+    "explore": ("run:explore", "search for bugs with random operations, and shrink each to a few steps"),
+    "replay": ("replay:main", "run a finding of explore again"),
+    "capture": ("capture:main", "write the values, nodes and queues of a live cluster as a settings folder"),
+    "clean": ("clusters:clean", "remove what killed runs left on a cluster"),
+    "pull": ("clusters:pull", "download charts, images and tools, so that a run needs no network"),
+    "diagnose": ("diagnose:main", "say why GPUs are missing or a job is not running"),
+    "compare": ("compare:main", "compare the reports of two runs"),
+    "judge": ("judge:main", "apply the rules to the saved history of a case"),
 }
 
 
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if command not in COMMANDS:
         parser.error(f"unknown command {command!r}; {nearest(command, COMMANDS)}")
     try:
-        code = int(importlib.import_module(f"gpu_conformance.cli.{COMMANDS[command][0]}").main(arguments[1:]))
+        code = int(pkgutil.resolve_name(f"gpu_conformance.cli.{COMMANDS[command][0]}")(arguments[1:]))
         sys.stdout.flush()
     except BrokenPipeError:  # as in `list | head`. Exit code 1 would mean that a check failed
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

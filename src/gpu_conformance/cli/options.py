@@ -11,7 +11,6 @@ def new_parser(command: str, description: str, epilog: str | None = None) -> arg
 
 
 def local_parser(command: str, description: str, targets: tuple[str, ...] = LOCAL_TARGETS) -> argparse.ArgumentParser:
-    """Returns a parser for a command that works with a local cluster."""
     parser = new_parser(command, description)
     parser.add_argument("--target", choices=targets, default="auto", help="the kind of cluster (default: auto)")
     parser.add_argument("--stack", metavar="NAME[=VERSION],...", help="the components (default: all)")

@@ -18,7 +18,7 @@ from gpu_conformance.qualify import exploration, outputs
 from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
 from gpu_conformance.qualify.runs import Side
 from gpu_conformance.qualify.sides import Changes, regression_checks, site_differences, stacks
-from gpu_conformance.report import step_summary, waivers
+from gpu_conformance.report import markdown, waivers
 from gpu_conformance.report.comparison import compare, lost_features
 from gpu_conformance.report.folder import QUALIFICATION_FILES, ReportFolder
 from gpu_conformance.settings import STOCK
@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
         try:
             decision, notes = _qualify(options, selection)
         except ConformanceError as error:
-            step_summary.publish(outputs.write_undecided(folder, str(error)))
+            markdown.publish(outputs.write_undecided(folder, str(error)))
             raise
         outputs.write(decision, notes, folder)
         ReportFolder(folder).discard_previous()
@@ -94,9 +94,8 @@ def _upgrade(baseline: Side, candidate: Side, changes: Changes, folder: Path) ->
     notes = []
     if changes.upgrades_kubernetes and baseline.target == "embedded":
         # A control plane cannot be downgraded, so each case needs a cluster of its own.
-        selections |= {
-            f"upgrade-kubernetes-{name}": f"[UPGRADE-004-{name}]" for name in [STOCK, *changes.on_both_sides]
-        }
+        for name in [STOCK, *changes.on_both_sides]:
+            selections[f"upgrade-kubernetes-{name}"] = f"[UPGRADE-004-{name}]"
     elif len(set(changes.kubernetes)) > 1:
         cause = "use `--target embedded` for that" if changes.upgrades_kubernetes else "the candidate is not newer"
         notes.append(f"the control plane was not upgraded in place; {cause}")
@@ -108,12 +107,9 @@ def _upgrade(baseline: Side, candidate: Side, changes: Changes, folder: Path) ->
 
 
 def _is_known_race_of(baseline: Run, failure: Case) -> bool:
-    listed = [
-        defect
-        for defect in known_defects()
-        if defect.component in baseline.components and defect.holds_for(baseline.components[defect.component].version)
-    ]
-    return any(defect.race and failure.known_defect and defect.id == failure.known_defect.id for defect in listed)
+    versions, known = {name: info.version for name, info in baseline.components.items()}, failure.known_defect
+    races = [defect for defect in known_defects() if defect.race and known and defect.id == known.id]
+    return any(race.component in versions and race.holds_for(versions[race.component]) for race in races)
 
 
 def _with_waivers(run: Run, given: Sequence[Waiver]) -> Run:

@@ -1,4 +1,4 @@
-"""`gpu-conformance run`: the same run as `pytest` in a checkout, from any folder."""
+"""`gpu-conformance run` and `explore`: the same runs as `pytest` in a checkout, from any folder."""
 
 import argparse
 import functools
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from gpu_conformance.cli.options import local_parser
 from gpu_conformance.layout import DATA
 from gpu_conformance.plugin.options import add_options, replaces_its_input
 from gpu_conformance.profiles import PROFILES
@@ -64,3 +65,23 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("-n", metavar="WORKERS", help="0 for none (default: to suit the machine)")
     parser.add_argument("--collect-only", "--co", action="store_true", help="list the cases, and start nothing")
     return parser
+
+
+def explore(argv: list[str]) -> int:
+    parser = local_parser("explore", "Runs episodes of random operations, and shrinks each failure to a few steps.")
+    parser.allow_abbrev, parser.epilog = False, "Other options, such as -k and -n, go to pytest."
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="the first seed (default: 1)")
+    parser.add_argument("--minutes", type=float, metavar="M", help="keep starting episodes (default: run three seeds)")
+    parser.add_argument("--steps", type=int, default=30, metavar="N", help="steps in each episode (default: 30)")
+    parser.add_argument("--configuration", metavar="NAME,...", help="the configurations of the components")
+    parser.add_argument("--devices", metavar="NAME,...", help="the device schemes")
+    parser.add_argument(
+        "--report-dir", type=Path, metavar="DIR", help="for the report and findings/ (default: reports)"
+    )
+    options, rest = parser.parse_known_args(argv)
+    arguments = ["-m", "explore"]
+    for name, value in vars(options).items():
+        if value is not None:
+            prefix = "explore-" if name in ("seed", "minutes", "steps") else ""
+            arguments.append(f"--{prefix}{name.replace('_', '-')}={value}")
+    return main([*arguments, *rest])

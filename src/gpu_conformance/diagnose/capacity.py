@@ -44,11 +44,6 @@ def holding(pod: Obj) -> Holding | None:
     return next((held for held in registry.devices().known_holdings(pod) if held.resource == NVIDIA), None)
 
 
-def is_fraction(pod: Obj) -> bool:
-    """Whether the pod uses a part of a GPU without requesting the GPU resource."""
-    return bool((held := holding(pod)) and not held.count)
-
-
 def gpu_share(pod: Obj) -> float:
     """Returns the pod's whole GPUs, or the sum of its fractions. A share given as memory counts as 0."""
     return held.gpus if (held := holding(pod)) else 0
@@ -57,9 +52,7 @@ def gpu_share(pod: Obj) -> float:
 @functools.cache
 def _card_schemes() -> dict[str, CardScheme]:
     schedulers = [adapter for adapter in registry.adapters().values() if issubclass(adapter, Scheduling)]
-    return {
-        adapter.scheduler_name: adapter.devices for adapter in schedulers if isinstance(adapter.devices, CardScheme)
-    }
+    return {known.scheduler_name: known.devices for known in schedulers if isinstance(known.devices, CardScheme)}
 
 
 def card_scheme(pod: Obj) -> CardScheme | None:
@@ -105,7 +98,6 @@ class Capacity:
         return self._used[node]
 
     def gpus_labelled(self, selector: dict[str, str]) -> int:
-        """Returns the number of GPUs on the nodes that match the selector."""
         nodes = self._sets.labelled(selector)
         return int(sum(total * (alike & nodes).bit_count() for (total, *_), alike in self._supply(None, {}).items()))
 
@@ -139,18 +131,15 @@ class Capacity:
         with_room = 0
         for pods in range(1, min(most, _MOST_PODS_ON_A_NODE) + 1):
             for resource, amount in wanted.items():
-                if short := nodes & ~self._free_of(resource).at_least(pods * amount):
+                if resource not in self._free:
+                    self._free[resource] = Threshold(self._left(node, resource) for node in self._nodes)
+                if short := nodes & ~self._free[resource].at_least(pods * amount):
                     room.short_of.add(resource)
                     nodes &= ~short
             if not nodes:
                 break
             room.now, with_room = room.now + nodes.bit_count(), with_room | nodes
         return with_room
-
-    def _free_of(self, resource: str) -> Threshold:
-        if resource not in self._free:
-            self._free[resource] = Threshold(self._left(node, resource) for node in self._nodes)
-        return self._free[resource]
 
     def _left(self, node: Obj, resource: str) -> float:
         offered, name = dig(node, "status", "allocatable", resource), objects.name(node)

@@ -1,5 +1,6 @@
 """The dependency chain from the GPU to the pod. A failure explains the later failures on the same nodes."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,11 +44,13 @@ _CHAIN = (
 
 def causes(view: View, groups: Sequence[list[Symptom]], are_errors: Sequence[bool]) -> list[int | None]:
     """Returns, for each group, the index of the earliest error that explains the whole group."""
-    links = [_link(group[0]) for group in groups]
     nodes = [{_node(view, seen) for seen in group} for group in groups]
     is_one_node = len(view.all(types.NODE)) <= 1 and len(set[str]().union(*nodes) - {""}) <= 1
     has_no_gpus = not any(map(advertised, view.all(types.NODE)))
-    in_chain = sorted((link, index) for index, link in enumerate(links) if link is not None)
+    links: dict[int, int] = {}
+    for (link, step), (index, group) in itertools.product(enumerate(_CHAIN), enumerate(groups)):
+        if group[0].code in step.codes and step.subject in group[0].subject:
+            links.setdefault(index, link)
 
     def explains(cause: int, effect: int) -> bool:
         if groups[effect][0].code in ("no-eligible-node", "gpus-in-use"):
@@ -58,17 +61,12 @@ def causes(view: View, groups: Sequence[list[Symptom]], are_errors: Sequence[boo
 
     found: list[int | None] = [None] * len(groups)
     roots: list[tuple[int, int]] = []
-    for link, index in in_chain:
+    for index, link in links.items():
         if not _CHAIN[link].is_root:
             found[index] = next((root for earlier, root in roots if earlier < link and explains(root, index)), None)
         if found[index] is None and are_errors[index]:
             roots.append((link, index))
     return found
-
-
-def _link(seen: Symptom) -> int | None:
-    links = (index for index, link in enumerate(_CHAIN) if seen.code in link.codes and link.subject in seen.subject)
-    return next(links, None)
 
 
 def _node(view: View, seen: Symptom) -> str:

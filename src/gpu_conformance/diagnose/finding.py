@@ -52,7 +52,6 @@ class Finding:
 
 
 def some(names: Iterable[str], limit: int = 3) -> str:
-    """Returns a short list, such as `a, b, c and 197 more`."""
     names = list(names)
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 

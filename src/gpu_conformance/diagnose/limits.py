@@ -1,7 +1,5 @@
 """Limits on the input. Each is higher than a bundle from 1,000 nodes needs."""
 
-from gpu_conformance.errors import BadInput
-
 MIB = 1 << 20
 FILE_BYTES = 512 * MIB
 TOTAL_BYTES = 16 * 1024 * MIB
@@ -13,7 +11,3 @@ ALIAS_BYTES = 16 * MIB
 # Text compresses about 100 times at most. An archive far beyond that is refused long before it reaches TOTAL_BYTES.
 EXPANSION = 500
 EXPANSION_FREE_BYTES = 256 * MIB
-
-
-class TooLarge(BadInput):
-    """The input exceeds a limit."""

@@ -43,9 +43,17 @@ def take(api: Api, namespace: str = "") -> Snapshot:
     snapshot = Snapshot()
     versions = _served_versions(api)
     wanted = [name for name in all_shapes() if name not in _NOT_LISTED and name.partition(".")[2] in versions]
+
+    def list_type(name: str) -> tuple[Snapshot, list[Obj]]:
+        part, nodes = _list(api, name, versions[name.partition(".")[2]], "")
+        if namespace and not part.listed and part.gaps:
+            own = _list(api, name, versions[name.partition(".")[2]], namespace)[0]
+            part.objects, part.listed = own.objects, own.listed
+        return part, nodes
+
     with ThreadPoolExecutor(4) as pool:
-        parts = list(pool.map(lambda name: _list(api, name, versions[name.partition(".")[2]], namespace), wanted))
-    for part in (part for part, _ in parts):
+        parts = list(pool.map(list_type, wanted))
+    for part, _ in parts:
         snapshot.objects += part.objects
         snapshot.listed |= part.listed
         snapshot.gaps += part.gaps
@@ -72,9 +80,8 @@ def take_confirmed(api: Api, pause: Callable[[float], None] = time.sleep, namesp
 def _served_versions(api: Api) -> dict[str, list[str]]:
     """Returns the versions of each API group, with the preferred version first."""
     groups = api.call("GET", "/apis").get("groups", ())
-    return {"": ["v1"]} | {
-        group["name"]: [version["groupVersion"] for version in group["versions"]] for group in groups
-    }
+    served = {group["name"]: [version["groupVersion"] for version in group["versions"]] for group in groups}
+    return {"": ["v1"]} | served
 
 
 def _server_time(api: Api) -> float:
@@ -85,22 +92,16 @@ def _server_time(api: Api) -> float:
     return parsedate_to_datetime(date).timestamp() if date else time.time()
 
 
-def _list(api: Api, type_name: str, versions: list[str], fallback: str) -> tuple[Snapshot, list[Obj]]:
+def _list(api: Api, type_name: str, versions: list[str], namespace: str) -> tuple[Snapshot, list[Obj]]:
     """Returns the objects of one type. Nodes are also returned unfiltered."""
-    part, nodes = _list_in(api, type_name, versions, "")
-    if fallback and not part.listed and part.gaps:
-        own = _list_in(api, type_name, versions, fallback)[0]
-        part.objects, part.listed = own.objects, own.listed
-    return part, nodes
-
-
-def _list_in(api: Api, type_name: str, versions: list[str], namespace: str) -> tuple[Snapshot, list[Obj]]:
+    selectors = filter(None, (extension.label_selectors.get(type_name) for extension in extensions()))
+    queries = _EVENT_QUERIES if type_name == types.EVENT else [{"labelSelector": text} for text in selectors] or [{}]
     part = Snapshot()
     damage: list[str] = []
     for version in versions:
         kind = Kind(version, type_name.partition(".")[0], types.plural(type_name))
         try:
-            items = [item for query in _queries(type_name) for item in api.listing(kind, namespace or None, **query)[0]]
+            items = [item for query in queries for item in api.listing(kind, namespace or None, **query)[0]]
         except ApiError as error:
             if error.status == 401:
                 raise
@@ -115,17 +116,10 @@ def _list_in(api: Api, type_name: str, versions: list[str], namespace: str) -> t
     return part, []
 
 
-def _queries(type_name: str) -> list[dict[str, str]]:
-    if type_name == types.EVENT:
-        return _EVENT_QUERIES
-    selectors = filter(None, (extension.label_selectors.get(type_name) for extension in extensions()))
-    return [{"labelSelector": selector} for selector in selectors] or [{}]
-
-
 def _add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
     """Running nvidia-smi would need an exec, so on real nodes this reads logs, and only if something is wrong."""
     view = View(snapshot)
-    found = [(node, read_machines(text, text, "", [])) for node, text in _fake_smi(raw_nodes)]
+    found = [(node, reports) for node, text in _fake_smi(raw_nodes) for reports in read_machines(text, text, "", [])]
     candidates = ((node, list(_containers_to_read(view, node))) for node in view.all(types.NODE))
     for node, containers in itertools.islice(filter(operator.itemgetter(1), candidates), LOGGED_NODES):
         for pod, container, is_previous in containers[:LOGS_ON_A_NODE]:
@@ -134,14 +128,10 @@ def _add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
             source = f"the log of {objects.title(pod)}"
             text = printable(read_from_pod(api, snapshot, source, f"{path_of(pod)}/log", **query))
             sightings = read_failures(text, source) or (read_ending(text, source) if is_previous else [])
-            logged = [NodeReport("", sightings=sightings)] if sightings else []
-            found.append((objects.name(node), [*read_machines(text, text, "", []), logged]))
-    readings = [
-        UnnamedReport(report, "", node, prefer_origin=True)
-        for node, forms in found
-        for form in forms
-        for report in form
-    ]
+            found += [(objects.name(node), reports) for reports in read_machines(text, text, "", [])]
+            if sightings:
+                found.append((objects.name(node), [NodeReport("", sightings=sightings)]))
+    readings = [UnnamedReport(report, "", node, prefer_origin=True) for node, reports in found for report in reports]
     add_readings(snapshot, readings)
 
 
@@ -168,8 +158,5 @@ def _containers_to_read(view: View, node: Obj) -> Iterator[tuple[Obj, str, bool]
         elif is_unvalidated and name.startswith("nvidia-driver-daemonset"):
             yield pod, "nvidia-driver-ctr", False
         elif state.is_failing or (lacks_gpus and not state.step and ("device-plugin" in name or "toolkit" in name)):
-            yield (
-                pod,
-                next((container.get("name", "") for container in dig(pod, "spec", "containers", default=())), ""),
-                False,
-            )
+            containers = dig(pod, "spec", "containers") or [{}]
+            yield pod, containers[0].get("name", ""), False

@@ -24,8 +24,6 @@ _CORDONED = {"spec": {"taints": [{"key": "node.kubernetes.io/unschedulable", "ef
 
 
 class Threshold:
-    """Finds the nodes that have at least a given amount."""
-
     def __init__(self, amounts: Iterable[float]) -> None:
         having = sets_by(amounts)
         self._amounts = sorted(having)
@@ -51,7 +49,6 @@ class NodeSets:
         return reduce(operator.and_, (self._values(key).get(value, 0) for key, value in selector.items()), self.all)
 
     def unselected(self, spec: Obj) -> dict[str, int]:
-        """Maps each of the pod's selectors, and its affinity, to the nodes that do not match it."""
         selector, terms = spec.get("nodeSelector", {}), affinity_terms(spec)
         excluded = {f"selector {key}={value}": ~self.labelled({key: value}) for key, value in selector.items()}
         excluded["required node affinity"] = ~_union(map(self._matching_term, terms)) if terms else 0
@@ -108,7 +105,6 @@ def affinity_terms(spec: Obj) -> list[Obj]:
 
 
 def unmet_selector(node: Obj, spec: Obj) -> str:
-    """Returns the pod's first selector or affinity that the node does not match, or the empty string."""
     return next((reason for reason, nodes in NodeSets([node]).unselected(spec).items() if nodes & 1), "")
 
 

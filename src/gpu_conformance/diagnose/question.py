@@ -19,14 +19,8 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import dig
 from gpu_conformance.text import nearest
 
-_SHORT = {
-    "po": "pod",
-    "deploy": "deployment",
-    "sts": "statefulset",
-    "ds": "daemonset",
-    "vcjob": "job",
-    "wl": "workload",
-}
+_SHORT = {"po": "pod", "deploy": "deployment", "sts": "statefulset", "ds": "daemonset"}
+_SHORT_OF_CRDS = {"vcjob": "job", "wl": "workload"}
 _FOR_ALL_WORK = ("component-down", "webhook-no-endpoints", "queue-cycle")
 _NEEDS_NODES = ("no-eligible-node", "gpus-in-use", "gang-does-not-fit", "gang-too-large", "request-impossible")
 _LINES = 8
@@ -77,7 +71,7 @@ def _family(view: View, target: str, namespace: str) -> list[Obj]:
     """Returns the object and all that it owns. An owner that is not in the snapshot is found by its children."""
     word, _, name = target.partition("/")
     word = word.partition(".")[0].lower()
-    word = _SHORT.get(word, word)
+    word = (_SHORT | _SHORT_OF_CRDS).get(word, word)
     inside = [obj for obj in view.snapshot.objects if objects.namespace(obj) == namespace and obj["kind"] != "Event"]
     children: dict[tuple[str, str], list[Obj]] = defaultdict(list)
     for obj in inside:

@@ -33,8 +33,7 @@ def save(snapshot: Snapshot, path: Path) -> None:
 def refuse_other_format(text: str, source: str) -> None:
     """Checks only the start, so that a truncated snapshot of another format is not read in part or as a log."""
     head = text[:400]
-    found = re.search(r'"format":\s*([^,}\s]{1,20})', head) if re.search(rf'"kind":\s*"{KIND}"', head) else None
-    if found:
+    if re.search(rf'"kind":\s*"{KIND}"', head) and (found := re.search(r'"format":\s*([^,}\s]{1,20})', head)):
         require_format(found[1], source)
 
 

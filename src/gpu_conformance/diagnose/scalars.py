@@ -3,7 +3,7 @@
 import math
 from datetime import UTC, datetime
 
-from gpu_conformance.kube.objects import quantity
+from gpu_conformance.kube import objects
 from gpu_conformance.text import redacted
 
 MESSAGE_CHARS = 1000
@@ -20,13 +20,9 @@ def message(value: object) -> str:
 
 
 def number(value: object) -> float:
-    try:
-        parsed = float(word(value))
-    except ValueError:
-        parsed = math.nan
-    if not abs(parsed) < 1e30:
+    if math.isnan(parsed := number_or(value, math.nan)):
         raise ValueError("is not a number")
-    return int(parsed) if parsed.is_integer() else parsed
+    return parsed
 
 
 def flag(value: object) -> bool:
@@ -36,20 +32,18 @@ def flag(value: object) -> bool:
 
 
 def amount(value: object) -> str:
-    try:
-        valid = abs(quantity(word(value))) < 1e30
-    except (ValueError, ArithmeticError):
-        valid = False
-    if not valid:
+    parsed = None if isinstance(value, dict | list) else objects.amount(word(value))
+    if parsed is None or abs(parsed) >= 1e30:
         raise ValueError("is not a quantity")
     return word(value)
 
 
 def number_or(value: object, default: float) -> float:
     try:
-        return number(value)
+        parsed = float(word(value))
     except ValueError:
         return default
+    return (int(parsed) if parsed.is_integer() else parsed) if abs(parsed) < 1e30 else default
 
 
 def moment(value: object) -> float | None:

@@ -22,17 +22,13 @@ def _annotations(given: dict[str, Any]) -> dict[str, str]:
 
 
 def _arguments(given: list[Any]) -> list[str]:
-    return [
-        word(argument)
-        for argument in given
-        if word(argument).startswith(("--feature-gates=", "--metrics-bind-address="))
-    ]
+    return [text for text in map(word, given) if text.startswith(("--feature-gates=", "--metrics-bind-address="))]
 
 
 def _claims(given: Any) -> list[dict[str, str]]:
     """An old snapshot has only a boolean here, which says whether the pod has claims."""
     keys = ("name", "resourceClaimName", "resourceClaimTemplateName")
-    claims = [{}] * given if isinstance(given, bool) else given
+    claims = [{}] if given is True else [] if given is False else given
     return [{key: word(claim.get(key)) for key in keys} for claim in claims]
 
 
@@ -49,11 +45,10 @@ AMOUNTS = {"*": amount}
 TAINT = words("key operator value effect")
 CONDITIONS = [words("type status reason lastTransitionTime lastHeartbeatTime") | {"message": message}]
 _TERM = [words("key operator") | {"values": [word]}]
-_CONTAINER = words("name image restartPolicy") | {
-    "resources": {"limits": AMOUNTS, "requests": AMOUNTS},
-    "args": _arguments,
-    "command": _arguments,
-}
+_NODE_TERM = {"matchExpressions": _TERM, "matchFields": _TERM}
+_NODE_AFFINITY = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [_NODE_TERM]}}
+_RESOURCES = {"limits": AMOUNTS, "requests": AMOUNTS}
+_CONTAINER = words("name image restartPolicy") | {"resources": _RESOURCES, "args": _arguments, "command": _arguments}
 _POD_SPEC = words("nodeName schedulerName") | {
     "priority": number,
     "containers": [_CONTAINER],
@@ -63,26 +58,25 @@ _POD_SPEC = words("nodeName schedulerName") | {
     "schedulingGates": [words("name")],
     "topologySpreadConstraints": bool,
     "resourceClaims": _claims,
-    "affinity": {
-        "podAffinity": bool,
-        "podAntiAffinity": bool,
-        "nodeAffinity": {
-            "requiredDuringSchedulingIgnoredDuringExecution": {
-                "nodeSelectorTerms": [{"matchExpressions": _TERM, "matchFields": _TERM}]
-            }
-        },
-    },
+    "affinity": {"podAffinity": bool, "podAntiAffinity": bool, "nodeAffinity": _NODE_AFFINITY},
     "volumes": [words("name") | {"persistentVolumeClaim": words("claimName"), "ephemeral": bool}],
 }
 TEMPLATE = {"metadata": {"annotations": _annotations}, "spec": _POD_SPEC}
 _STATE = {"*": words("reason startedAt") | {"exitCode": number, "message": message}}
 _CONTAINER_STATUS = [{"name": word, "ready": flag, "restartCount": number, "state": _STATE, "lastState": _STATE}]
+_POD_STATUS = {
+    "message": message,
+    "conditions": CONDITIONS,
+    "containerStatuses": _CONTAINER_STATUS,
+    "initContainerStatuses": _CONTAINER_STATUS,
+    "resourceClaimStatuses": [words("name resourceClaimName")],
+}
 _WEBHOOKS = {"webhooks": [words("name failurePolicy") | {"clientConfig": {"service": words("name namespace")}}]}
 STATUS = {"status": words("state phase") | {"conditions": CONDITIONS}}
 _SELECTORS = {"selectors": [{"cel": {"expression": message}}]}
 _DEVICES_ASKED = words("deviceClassName allocationMode") | {"count": number} | _SELECTORS
 _DEVICE_REQUEST = _DEVICES_ASKED | {"exactly": _DEVICES_ASKED, "firstAvailable": [_DEVICES_ASKED]}
-_ATTRIBUTES = {"attributes": {"*": words("string")}}
+_DEVICE = {"name": word, "attributes": {"*": words("string")}}
 _METADATA = words("name namespace uid creationTimestamp deletionTimestamp") | {
     "labels": STRINGS,
     "annotations": _annotations,
@@ -95,17 +89,7 @@ _CORE_SHAPES: dict[str, dict[str, Any]] = {
         "spec": {"taints": [TAINT], "unschedulable": flag},
         "status": {"capacity": AMOUNTS, "allocatable": AMOUNTS, "conditions": CONDITIONS},
     },
-    types.POD: {
-        "spec": _POD_SPEC,
-        "status": words("phase reason startTime nominatedNodeName")
-        | {
-            "message": message,
-            "conditions": CONDITIONS,
-            "containerStatuses": _CONTAINER_STATUS,
-            "initContainerStatuses": _CONTAINER_STATUS,
-            "resourceClaimStatuses": [words("name resourceClaimName")],
-        },
-    },
+    types.POD: {"spec": _POD_SPEC, "status": words("phase reason startTime nominatedNodeName") | _POD_STATUS},
     types.EVENT: words("type reason lastTimestamp eventTime")
     | {"message": message, "involvedObject": words("kind namespace name uid")},
     types.CLAIM: {"spec": words("storageClassName volumeName")} | STATUS,
@@ -124,9 +108,7 @@ _CORE_SHAPES: dict[str, dict[str, Any]] = {
     types.MUTATING_WEBHOOKS: _WEBHOOKS,
     types.VALIDATING_WEBHOOKS: _WEBHOOKS,
     types.DEVICE_CLASS: {"spec": _SELECTORS},
-    types.RESOURCE_SLICE: {
-        "spec": words("driver nodeName") | {"pool": words("name"), "devices": [words("name") | _ATTRIBUTES]}
-    },
+    types.RESOURCE_SLICE: {"spec": words("driver nodeName") | {"pool": words("name"), "devices": [_DEVICE]}},
     types.RESOURCE_CLAIM: {
         "spec": {"devices": {"requests": [_DEVICE_REQUEST]}},
         "status": {"allocation": {"devices": {"results": [words("driver pool device")]}}},

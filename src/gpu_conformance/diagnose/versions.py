@@ -25,10 +25,8 @@ def _images() -> dict[str, tuple[re.Pattern[str], re.Pattern[str]]]:
 @functools.cache
 def owner_by_namespace(namespace: str) -> str:
     """Identifies a component by its namespace, if its images and pods have generic names such as `scheduler`."""
-    found = (
-        name for name, chart in registry.charts().items() if chart.namespace == namespace and "/" in chart.image_pattern
-    )
-    return next(found, "")
+    charts = registry.charts().items()
+    return next((name for name, chart in charts if chart.namespace == namespace and "/" in chart.image_pattern), "")
 
 
 def component_of(obj: Obj) -> tuple[str, str]:

@@ -64,8 +64,7 @@ class View:
 
     def age(self, stamp: str | None) -> float | None:
         """Returns the age in seconds. For files it is a lower bound, measured to the newest timestamp in them."""
-        then = moment(stamp)
-        return None if then is None else self._now - then
+        return None if (then := moment(stamp)) is None else self._now - then
 
     def severity_by_age(self, stamp: str | None, seconds: float, severity: Severity | None = None) -> Severity | None:
         """Returns `info` for a state younger than `seconds`. Files have no save time, so their states count as old."""
@@ -92,19 +91,15 @@ class View:
     @cached_property
     def events_by_subject(self) -> dict[tuple[str, ...], list[Obj]]:
         events = defaultdict(list)
-        for event in sorted(self.all(types.EVENT), key=_event_time):
+        every = self.all(types.EVENT)
+        for event in sorted(every, key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or ""):
             about = event.get("involvedObject", {})
             events[tuple(about.get(key, "") for key in ("kind", "namespace", "name"))].append(event)
         return events
 
 
-def _event_time(event: Obj) -> str:
-    return event.get("lastTimestamp") or event.get("eventTime") or ""
-
-
 def created(obj: Obj) -> str | None:
-    stamp: str | None = dig(obj, "metadata", "creationTimestamp")
-    return stamp
+    return objects.text(obj, "metadata", "creationTimestamp") or None
 
 
 def unresolved_messages(events: list[Obj], reached: Iterable[str] = ()) -> list[str]:

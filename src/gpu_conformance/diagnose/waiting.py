@@ -69,9 +69,8 @@ def waiting_work(view: View) -> list[Waiting]:
         elif is_unplaced(pod) and holding(pod):
             named = (name for name, scheduler in schedulers.items() if objects.labels(pod).get(scheduler.queue_label))
             work.append(Waiting(objects.title(pod), [pod], None, 1, next(named, "")))
-    for name, group in [
-        (name, group) for name, scheduler in schedulers.items() for group in view.all(scheduler.group_type)
-    ]:
+    groups = [(name, group) for name, scheduler in schedulers.items() for group in view.all(scheduler.group_type)]
+    for name, group in groups:
         pods = members[id(group)]
         unplaced = [pod for pod in pods if is_unplaced(pod) and holding(pod)]
         minimum = int(dig(group, "spec", "minMember", default=1))
@@ -86,9 +85,7 @@ def waiting_work(view: View) -> list[Waiting]:
 
 def scheduler_says(view: View, work: Waiting) -> str:
     """Returns the scheduler's last message about the work, as a suffix for a line of evidence."""
-    said = [condition.get("message") for condition in dig(work.group, "status", "schedulingConditions", default=())][
-        -1:
-    ]
+    said = [entry.get("message") for entry in dig(work.group, "status", "schedulingConditions", default=())[-1:]]
     for pod in work.pods[:1]:
         # A separate binder reports its own failures, on PodBound.
         said += [objects.condition(pod, kind).get("message") for kind in ("PodBound", "PodScheduled")]

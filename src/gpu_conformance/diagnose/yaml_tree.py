@@ -31,8 +31,8 @@ class _Tree:
     def value(self, event: Any, depth: int) -> Any:
         if depth > limits.DOCUMENT_DEPTH:
             raise ValueError(f"is nested deeper than the limit of {limits.DOCUMENT_DEPTH} levels")
-        before, self.values = self.values, self.values + 1
-        characters_before = self.characters
+        before, characters_before = self.values, self.characters
+        self.values += 1
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             self.characters += len(event.value)

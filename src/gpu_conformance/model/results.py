@@ -33,19 +33,8 @@ Conformance = Literal["conformant", "not-conformant", "partial", "not-tested"]
 Measure = Literal["", "alone", "together", "taken back", "at most"]
 ProfileVerdict = Conformance | Literal["not-enabled"]
 
-Coverage = Literal[
-    "",
-    "probed",
-    "probed earlier",
-    "busy",
-    "unfit",
-    "gone",
-    "split",
-    "too large",
-    "not selected",
-    "not reached",
-    "not compared",
-]
+_Unprobed = Literal["busy", "unfit", "gone", "split", "too large", "not selected", "not reached", "not compared"]
+Coverage = Literal["", "probed", "probed earlier", _Unprobed]
 """Whether a probe ran on a node, or why not. It is empty for a check that starts no probe."""
 
 NOT_SELECTED = "none of its cases was selected"
@@ -73,8 +62,6 @@ class Hold:
 
 @dataclass(frozen=True)
 class Mark:
-    """An event on the timeline of a case."""
-
     at: float
     kind: Literal["step", "fault", "violation"]
     text: str
@@ -105,8 +92,6 @@ class KnownDefect:
 
 @dataclass(frozen=True)
 class Waiver:
-    """The user's decision to accept a failure."""
-
     case: str
     """A name or a glob."""
     reason: str
@@ -134,8 +119,6 @@ class QueueResult:
 
 @dataclass(frozen=True)
 class NodeResult:
-    """What a case found on one node."""
-
     node: str
     status: Status
     message: str = ""
@@ -165,8 +148,6 @@ class NodeInfo:
 
 @dataclass(frozen=True)
 class ClusterInfo:
-    """An existing cluster."""
-
     name: str
     server: str
     version: str
@@ -350,9 +331,8 @@ class Run:
 
 
 def _profile_verdict(cases: Sequence[Case], unrun: int) -> ProfileVerdict:
-    verdict = _verdict(cases, unrun)
     is_off = any(case.not_enabled for case in cases) and not any(case.is_judged for case in cases)
-    return "not-enabled" if is_off else verdict
+    return "not-enabled" if is_off else _verdict(cases, unrun)
 
 
 def _verdict(cases: Sequence[Case], unrun: int) -> Conformance:

@@ -47,7 +47,5 @@ def decide(plan: Iterable[str], evidence: Iterable[Item]) -> Verdict:
     items += [Item(subject, "not shown", NO_RESULT) for subject in dict.fromkeys(plan) if subject not in known]
     if not items:
         items.append(Item(THE_RUN, "not shown", "nothing was planned"))
-    return Verdict(
-        tuple(item for item in items if item.status == "failed"),
-        tuple(item for item in items if item.status == "not shown"),
-    )
+    failures = tuple(item for item in items if item.status == "failed")
+    return Verdict(failures, tuple(item for item in items if item.status == "not shown"))

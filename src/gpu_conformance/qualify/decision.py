@@ -7,9 +7,8 @@ from pathlib import PurePosixPath
 
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.model.verdict import Item, Verdict, decide
-from gpu_conformance.report.actions import known_defects_of
 from gpu_conformance.report.comparison import Change, Comparison, compare, lost_features, untested_changes
-from gpu_conformance.report.outcome import verdict_of
+from gpu_conformance.report.outcome import known_defects_of, verdict_of
 from gpu_conformance.report.overview import cause_of, first_line, first_of
 
 RERUNS = 2
@@ -24,13 +23,6 @@ def differences(comparison: Comparison) -> list[Change]:
         if change.old and change.new and change.old.status != change.new.status
         if not any(side.status == "skipped" and not side.required for side in (change.old, change.new))
     ]
-
-
-def _details(failure: Case, folder: str) -> str:
-    """Returns the cause, if it is known, and the path of the evidence. `folder` is that of the failure's run."""
-    files = list(failure.evidence.values())
-    place = PurePosixPath(folder, files[0]).parent if files else f"{folder}/index.html"
-    return f"Cause: {failure.known_defect.cause} Evidence: {place}" if failure.known_defect else f"Evidence: {place}"
 
 
 @dataclass(frozen=True)
@@ -62,10 +54,8 @@ class Decision:
         """The known defects that the candidate fixes, worst first, and then the other fixed cases."""
         before = [change.old for change in self.comparison.of("fixed") if change.old]
         defects = known_defects_of(before)
-        lines = [
-            f"{defect.id} ({first_of([case.name for case in cases])}): {defect.cause}"
-            for defect, cases in defects.items()
-        ]
+        names = {defect: first_of([case.name for case in cases]) for defect, cases in defects.items()}
+        lines = [f"{defect.id} ({names[defect]}): {defect.cause}" for defect in defects]
         return lines + [f"{case.name}: {cause_of(case)}" for case in before if case.known_defect not in defects]
 
     @property
@@ -91,19 +81,12 @@ class Decision:
         return f"go, on only {ran} of {ran + unrun} MUST cases" if unrun and self.verdict.has_passed else self.word
 
 
-@dataclass(frozen=True)
 class _Tries:
     """The tries of one case on one side that passed or failed."""
 
-    cases: Sequence[Case]
-
-    @classmethod
-    def of(cls, name: str, runs: Sequence[Run]) -> "_Tries":
-        return cls([case for run in runs for case in run.cases if case.name == name and case.is_judged])
-
-    @property
-    def failures(self) -> list[Case]:
-        return [case for case in self.cases if case.status == "failed"]
+    def __init__(self, name: str, runs: Sequence[Run]) -> None:
+        self.cases = [case for run in runs for case in run.cases if case.name == name and case.is_judged]
+        self.failures = [case for case in self.cases if case.status == "failed"]
 
     @property
     def rate(self) -> float:
@@ -136,8 +119,8 @@ def decision_on(
     """
     races, evidence, old_cases, new_cases = [], list[Item](), {}, {}
     for name in [change.case.name for change in differences(compare(old, new))]:
-        before = _Tries.of(name, [old, *(run for run, _ in reruns)])
-        after = _Tries.of(name, [new, *(run for _, run in reruns)])
+        before = _Tries(name, [old, *(run for run, _ in reruns)])
+        after = _Tries(name, [new, *(run for _, run in reruns)])
         if not before.cases or not after.cases:
             continue
         rates = f"failed {after} tries, and {before} on the baseline"
@@ -150,26 +133,25 @@ def decision_on(
             races.append(f"{name} is flaky, and no worse than before: it {rates}")
             old_cases[name], new_cases[name] = before.failures[0] if after.rate == 1 else before.best, after.best
             if len(after.cases) <= len(reruns):
-                evidence.append(
-                    Item(name, "not shown", f"has only {len(after.cases)} results in {len(reruns) + 1} tries")
-                )
+                reason = f"has only {len(after.cases)} results in {len(reruns) + 1} tries"
+                evidence.append(Item(name, "not shown", reason))
     comparison = compare(_with_cases(old, old_cases), _with_cases(new, new_cases))
-    evidence += [
-        *comparison.evidence(),
-        *_set_up_items(old, new, waivers),
-        *_baseline_items(old),
-        *_coverage_items(new, changed, regression_checks),
-    ]
+    evidence += [*comparison.evidence(), *_set_up_items(old, new, waivers)]
+    # The baseline's harness errors count, but not the cases that its files or release blocked: those may run now.
+    blocked = {case.name for case in old.cases if case.required} | {named.subject for named in old.plan.named}
+    evidence += [item for item in not_shown_in(old, "baseline run") if item.subject not in blocked]
+    evidence += _coverage_items(new, changed, regression_checks)
     # A rerun that passed must not hide that the first try broke.
-    evidence += [item for item in _not_shown(new, "candidate") if item.subject in new_cases]
+    evidence += [item for item in not_shown_in(new, "candidate run") if item.subject in new_cases]
     evidence += [item for upgrade in upgrades.values() for item in _upgrade_items(upgrade)]
     runs = {"candidate": new} | {f"candidate-rerun-{at}": run for at, (_, run) in enumerate(reruns, 1)} | dict(upgrades)
-    details = {
-        case.name: _details(case, folder)
-        for folder, run in reversed(runs.items())
-        for case in run.cases
-        if case.status == "failed"
-    }
+    details = {}
+    for folder, run in reversed(runs.items()):
+        for case in [case for case in run.cases if case.status == "failed"]:
+            files = list(case.evidence.values())
+            place = PurePosixPath(folder, files[0]).parent if files else f"{folder}/index.html"
+            cause = f"Cause: {case.known_defect.cause} " if case.known_defect else ""
+            details[case.name] = f"{cause}Evidence: {place}"
     return Decision(comparison, tuple(races), tuple(evidence), details)
 
 
@@ -177,11 +159,9 @@ def _with_cases(run: Run, cases: dict[str, Case]) -> Run:
     return replace(run, cases=tuple(cases.get(case.name, case) for case in run.cases))
 
 
-def _not_shown(run: Run, side: str) -> list[Item]:
-    return [
-        replace(item, reason=f"was not shown in the {side} run: {first_line(item.reason)}")
-        for item in verdict_of(run).not_shown
-    ]
+def not_shown_in(run: Run, where: str) -> list[Item]:
+    items = verdict_of(run).not_shown
+    return [replace(item, reason=f"was not shown in the {where}: {first_line(item.reason)}") for item in items]
 
 
 def _set_up_items(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Item]:
@@ -196,19 +176,13 @@ def _set_up_items(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Ite
             yield Item(change, "not shown", "was not tested, because a local cluster needs a different value")
 
 
-def _baseline_items(old: Run) -> list[Item]:
-    """Reports harness errors, but not cases that the baseline's files or release blocked: those may run now."""
-    kept_from_running = {case.name for case in old.cases if case.required} | {named.subject for named in old.plan.named}
-    return [item for item in _not_shown(old, "baseline") if item.subject not in kept_from_running]
-
-
 def _upgrade_items(upgrade: Run) -> Iterator[Item]:
     for case in upgrade.cases:
         if case.status != "passed" and not case.is_waived:
             reason = f"is {case.status} in the upgrade run: {cause_of(case)}"
             yield Item(case.name, "failed" if case.status == "failed" else "not shown", reason)
     listed = {subject for case in upgrade.cases for subject in (case.name, case.component)}
-    yield from (item for item in _not_shown(upgrade, "upgrade") if item.subject not in listed)
+    yield from (item for item in not_shown_in(upgrade, "upgrade run") if item.subject not in listed)
 
 
 def _coverage_items(new: Run, changed: Collection[str], regression_checks: Collection[str]) -> Iterator[Item]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from gpu_conformance.model.results import Run
 from gpu_conformance.model.verdict import THE_RUN, Item, Verdict, decide
 from gpu_conformance.qualify.decision import Decision
-from gpu_conformance.report import changelist, markdown, page, step_summary
+from gpu_conformance.report import changelist, markdown, page
 from gpu_conformance.report.comparison import compare
 from gpu_conformance.report.folder import replace_file
 from gpu_conformance.report.scrub import scrubbed
@@ -41,12 +41,11 @@ def write(decision: Decision, notes: Sequence[str], folder: Path) -> None:
     text = changelist.as_markdown(comparison, lead)
     replace_file(folder / "comparison.json", changelist.as_json(comparison))
     replace_file(folder / "comparison.md", text)
-    replace_file(
-        folder / "index.html", page.for_comparison(comparison, folder / "baseline", folder / "candidate", lead)
-    )
+    html = page.for_comparison(comparison, folder / "baseline", folder / "candidate", lead)
+    replace_file(folder / "index.html", html)
     content = _as_json(decision.word, decision.verdict, reasons=reasons, fixes=fixes, notes=notes)
     replace_file(folder / "decision.json", content)
-    step_summary.publish(text)
+    markdown.publish(text)
     print(changelist.as_decision(comparison, lead, shutil.get_terminal_size((120, 24)).columns))
     print(f"\nPage: {folder / 'index.html'}")
 

@@ -15,7 +15,7 @@ from gpu_conformance import signals
 from gpu_conformance.errors import BadInput, HarnessError
 from gpu_conformance.model.results import Run
 from gpu_conformance.progress import say
-from gpu_conformance.report import ctrf, step_summary
+from gpu_conformance.report import ctrf, markdown
 from gpu_conformance.report.overview import first_line
 
 _CASE_LIST = "GPU_CONFORMANCE_CASE_LIST"
@@ -38,7 +38,7 @@ class Side:
         say(f"running {self.stack}, for {folder}")
         start = time.time()
         command = self._command([f"--report-dir={folder}", *arguments])
-        env = os.environ | {step_summary.VARIABLE: "", signals.PARENT: str(os.getpid())}
+        env = os.environ | {markdown.STEP_SUMMARY: "", signals.PARENT: str(os.getpid())}
         with subprocess.Popen(command, stdout=sys.stderr, env=env) as process:
             try:
                 process.wait()

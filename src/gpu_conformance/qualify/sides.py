@@ -42,18 +42,12 @@ class Changes:
         for request in (before, after):
             target.pull(request.settings)
         old_digests, new_digests = (
-            {
-                name: (release.digest, side.values[name].digest)
-                for name, release in (side.releases | side.controllers).items()
-            }
+            {name: (own.digest, side.values[name].digest) for name, own in (side.releases | side.controllers).items()}
             for side in (old, new)
         )
         first, second = (request.settings.kubernetes or tools.DEFAULT_KUBERNETES for request in (before, after))
-        return cls(
-            [name for name in old.releases if name in new.releases],
-            [name for name, digests in new_digests.items() if old_digests.get(name) != digests],
-            (first, second),
-        )
+        changed = [name for name, digests in new_digests.items() if old_digests.get(name) != digests]
+        return cls([name for name in old.releases if name in new.releases], changed, (first, second))
 
     @property
     def upgraded(self) -> list[str]:
@@ -69,14 +63,13 @@ class Changes:
         uncounted = {check.id for check in catalogue() if not check.counts(target.abilities) and not check.site}
         prefixes = tuple(f"{check}-" for check in uncounted - regression_checks())
         counted = [name for name in cases if not name.startswith(prefixes)]
+        refusal = 'this selection can never give "go"'
         if not counted:
             cause = "none of its cases counts towards a verdict" if cases else "it has no case"
-            raise BadInput(f'this selection can never give "go": {cause}')
+            raise BadInput(f"{refusal}: {cause}")
         for component in self.components:
             if not any(re.match(rf"[^-]+-\d+-{re.escape(component)}(-|$)", name) for name in counted):
-                raise BadInput(
-                    f'this selection can never give "go": {component} changes, and it has no case of {component}'
-                )
+                raise BadInput(f"{refusal}: {component} changes, and it has no case of {component}")
 
 
 def stacks(
@@ -116,9 +109,6 @@ def _flat(request: Request) -> dict[str, str]:
             is_typed = manifest.group in component.site_groups or manifest.kind in _KINDS_WITHOUT_SECRETS
             shown = Disclosure(adapters(), public_annotations(), is_typed).masked(manifest.obj)
             title = str(manifest).removeprefix(f"{manifest.place}: ")
-            found |= {
-                f"{title} {key}": value
-                for key, value in flattened(shown)
-                if key.startswith(("spec", "value", "metadata.labels"))
-            }
+            kept = ("spec", "value", "metadata.labels")
+            found |= {f"{title} {key}": value for key, value in flattened(shown) if key.startswith(kept)}
     return found

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from gpu_conformance.model.results import Run
 from gpu_conformance.report import markdown
 from gpu_conformance.report.comparison import KINDS, Change, Comparison, Kind
-from gpu_conformance.report.console import SCREEN_LINES, Screen, fitted
 from gpu_conformance.report.overview import first_line, plural
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.summary import NOT_SHOWN, Section, not_shown_lines
+from gpu_conformance.report.terminal import SCREEN_LINES, Screen, fitted
 
 TITLES: dict[Kind, str] = {kind: kind.replace("_", " ").capitalize() for kind in KINDS}
 _MAX_LINES = 25
@@ -20,8 +20,8 @@ _COMPONENT_HEADINGS = ("Component", "Old version", "Old verdict", "New version",
 _CASE_HEADINGS = ("Case", "Level", "Status", "Seen")
 _MEASUREMENT_HEADINGS = ("Case", "Measure", "Old", "New", "Change")
 # GitHub refuses a comment of more than 65,536 characters. Five lists of this size fit, with the measurements.
-_MARKDOWN_LIST_CHARACTERS = 11_000
-_MARKDOWN_MEASUREMENT_CHARACTERS = 4_000
+_LIST_SIZE, _MEASUREMENTS_SIZE = 11_000, 4_000
+Row = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def as_markdown(comparison: Comparison, decision: DecisionSummary | None = None)
             rows = [_case_row(change) for change in changes]
             blocks += [f"### {TITLES[kind]} ({len(changes)})", _markdown_table(_CASE_HEADINGS, rows)]
     if measured := _measurement_rows(comparison):
-        table = _markdown_table(_MEASUREMENT_HEADINGS, measured, _MARKDOWN_MEASUREMENT_CHARACTERS, "--html")
+        table = _markdown_table(_MEASUREMENT_HEADINGS, measured, _MEASUREMENTS_SIZE, "--html")
         blocks += ["### Measurements", table]
     return "\n\n".join(blocks) + "\n"
 
@@ -137,13 +137,11 @@ def _tally(comparison: Comparison) -> str:
 
 
 def _component_rows(comparison: Comparison) -> list[tuple[str, ...]]:
+    def side(run: Run, name: str) -> tuple[str, str]:
+        return (run.components[name].version or "-", run.verdict(name)) if name in run.components else ("-", "absent")
+
     old, new = comparison.old, comparison.new
-    return [scrubbed((name, *_side(old, name), *_side(new, name))) for name in old.components | new.components]
-
-
-def _side(run: Run, component: str) -> tuple[str, str]:
-    info = run.components.get(component)
-    return (info.version or "-", run.verdict(component)) if info else ("-", "absent")
+    return [scrubbed((name, *side(old, name), *side(new, name))) for name in old.components | new.components]
 
 
 def _case_row(change: Change) -> tuple[str, ...]:
@@ -160,19 +158,14 @@ def _measurement_rows(comparison: Comparison) -> list[tuple[str, ...]]:
     return sorted(map(scrubbed, rows), key=lambda row: row[0])
 
 
-def _markdown_table(
-    headings: Sequence[str],
-    rows: Sequence[Sequence[str]],
-    characters: int = _MARKDOWN_LIST_CHARACTERS,
-    option_for_all: str = "--json",
-) -> str:
+def _markdown_table(headings: Row, rows: Sequence[Row], characters: int = _LIST_SIZE, option: str = "--json") -> str:
     lines = [markdown.row(headings), markdown.row("---" for _ in headings)]
     size = 0
     for shown, row in enumerate(rows):
         line = markdown.row(map(markdown.code, row))
         size += len(line)
         if size > characters:
-            lines += ["", f"And {len(rows) - shown} more; `{option_for_all}` lists them all."]
+            lines += ["", f"And {len(rows) - shown} more; `{option}` lists them all."]
             break
         lines.append(line)
     return "\n".join(lines)

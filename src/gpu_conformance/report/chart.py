@@ -80,7 +80,8 @@ class _Scale:
 
 
 def draw(timeline: Timeline) -> Chart:
-    seconds = _length(timeline)
+    moments = [mark.at for mark in timeline.marks] + [max(hold.start, hold.end or 0) for hold in timeline.holds]
+    seconds = max(0.1, timeline.seconds, *moments)
     holds = _holds_to_draw(timeline)
     by_node = defaultdict(list)
     for hold in holds:
@@ -91,7 +92,11 @@ def draw(timeline: Timeline) -> Chart:
     colours = {workload: number % _COLOURS for number, workload in enumerate(workloads)}
     sizes = {node: min(max(timeline.nodes.get(node, 0), 0), 10**9) for node in shown}
     slots = {node: pack(by_node[node]) for node in shown}
-    scale = _Scale(seconds, _gpu_height(sizes, slots), colours)
+    # All nodes have one height per GPU. It is larger if a fraction of a GPU needs room for its label.
+    every = [slot for own in slots.values() for slot in own]
+    smallest = min((slot.high - slot.low for slot in every), default=1)
+    tallest = max([1, *sizes.values(), *(slot.high for slot in every)])
+    scale = _Scale(seconds, min(_GPU_HEIGHT / min(smallest * 1.5, 1), _BAND_HEIGHT / tallest), colours)
     bands: list[Band] = []
     y: float = TOP
     for node in shown:
@@ -104,11 +109,6 @@ def draw(timeline: Timeline) -> Chart:
         "event": len(timeline.marks) - len(pins),
     }
     return Chart(bands, pins, _ticks(seconds), y, [plural(number, noun) for noun, number in missing.items() if number])
-
-
-def _length(timeline: Timeline) -> float:
-    moments = [mark.at for mark in timeline.marks] + [max(hold.start, hold.end or 0) for hold in timeline.holds]
-    return max(0.1, timeline.seconds, *moments)
 
 
 def _holds_to_draw(timeline: Timeline) -> list[Hold]:
@@ -125,29 +125,14 @@ def _x(at: float, seconds: float) -> float:
     return LEFT + (RIGHT - LEFT) * min(max(at / seconds, 0), 1)
 
 
-def _gpu_height(sizes: dict[str, int], slots: dict[str, list[Slot]]) -> float:
-    """Returns one height for all nodes. It is larger if a fraction of a GPU needs room for its label."""
-    every = [slot for own in slots.values() for slot in own]
-    smallest = min((slot.high - slot.low for slot in every), default=1)
-    tallest = max([1, *sizes.values(), *(slot.high for slot in every)])
-    return min(_GPU_HEIGHT / min(smallest * 1.5, 1), _BAND_HEIGHT / tallest)
-
-
 def _band(node: str, gpus: int, slots: list[Slot], y: float, scale: _Scale) -> Band:
     unit = scale.gpu_height
     host = node if len(node) <= 20 else node.partition(".")[0]
-    spans = overfull(slots, gpus)
-    return Band(
-        node=node,
-        label=host if len(host) <= 20 else f"\u2026{host[-19:]}",
-        gpus=gpus,
-        y=y,
-        capacity_height=gpus * unit,
-        height=max(28, gpus * unit, *(slot.high * unit for slot in slots)),
-        rules=[y + unit * number for number in range(1, gpus)] if unit >= 5 else [],
-        bars=[_bar(slot, y, scale) for slot in slots],
-        overfull=[(_x(start, scale.seconds), _x(end, scale.seconds)) for start, end in spans],
-    )
+    label = host if len(host) <= 20 else f"\u2026{host[-19:]}"
+    height = max(28, gpus * unit, *(slot.high * unit for slot in slots))
+    rules = [y + unit * number for number in range(1, gpus)] if unit >= 5 else []
+    spans = [(_x(start, scale.seconds), _x(end, scale.seconds)) for start, end in overfull(slots, gpus)]
+    return Band(node, label, gpus, y, gpus * unit, height, rules, [_bar(slot, y, scale) for slot in slots], spans)
 
 
 def _bar(slot: Slot, y: float, scale: _Scale) -> Bar:
@@ -189,7 +174,7 @@ def pack(holds: Sequence[Hold]) -> list[Slot]:
     placed: list[tuple[int, int, Hold]] = []
     for hold in sorted(holds, key=lambda hold: hold.start):
         taken = sorted((low, high) for low, high, other in placed if _end(other) > hold.start)
-        wanted, floor = _size(hold), 0
+        wanted, floor = int(min(max(hold.gpus, 0), 1e9) * _PARTS + 1e-6), 0
         for low, high in taken:
             if (piece := min(wanted, low - floor)) > 0:
                 placed.append((floor, floor + piece, hold))
@@ -214,10 +199,6 @@ def overfull(slots: Sequence[Slot], gpus: int) -> list[tuple[float, float]]:
         if held > gpus * _PARTS:
             spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, end))
     return spans
-
-
-def _size(hold: Hold) -> int:
-    return int(min(max(hold.gpus, 0), 1e9) * _PARTS + 1e-6)
 
 
 def _end(hold: Hold) -> float:

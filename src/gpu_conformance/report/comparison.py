@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from gpu_conformance.model.results import Case, Configuration, Level, Run
 from gpu_conformance.model.verdict import Item, Verdict, decide
@@ -14,7 +14,7 @@ from gpu_conformance.report.overview import cause_of, first_line, plural
 from gpu_conformance.text import HIDDEN, is_secret_name
 
 Kind = Literal["regressed", "fixed", "still_failing", "no_longer_run", "new"]
-KINDS: tuple[Kind, ...] = ("regressed", "fixed", "still_failing", "no_longer_run", "new")
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,6 @@ class Change:
 
     @property
     def explained_by(self) -> Case | None:
-        """The side whose message explains the change."""
         return self.old if self.kind == "fixed" else self.new
 
     @property
@@ -116,8 +115,9 @@ def compare(old: Run, new: Run) -> Comparison:
         was, now = before.get(key), after.get(key)
         is_withdrawn = not now and case.profile == SITE and case.component in whole_sites
         changes.append(Change(_kind(was, now), case, was, now, is_withdrawn))
-    warnings, set_up = _warnings(old, new, changes), changed_settings(old, new)
-    return Comparison(old, new, tuple(changes), tuple(warnings), tuple(set_up))
+    pairs = _pairs(old, new)
+    set_up = [f"{name} {line}" for name, one, other in pairs for line in changed_values(one.settings, other.settings)]
+    return Comparison(old, new, tuple(changes), tuple(_warnings(old, new, changes)), tuple(set_up))
 
 
 def _index(run: Run) -> dict[tuple[str, str, str], Case]:
@@ -127,20 +127,12 @@ def _index(run: Run) -> dict[tuple[str, str, str], Case]:
 
 
 def _kind(old: Case | None, new: Case | None) -> Kind | None:
-    match old and old.status, new and new.status:
-        case "passed", "passed":
-            return None
-        case "passed", "failed":
-            return "regressed"
-        case "failed", "passed":
-            return "fixed"
-        case "failed", "failed":
-            return "still_failing"
-        case "passed" | "failed", _:
-            return "no_longer_run"
-        case (None, _) | (_, "passed" | "failed"):
-            return "new"
-    return None
+    was, now = (case.status if case and case.is_judged else None for case in (old, new))
+    if was == "passed" and now:
+        return "regressed" if now == "failed" else None
+    if was == "failed" and now:
+        return "still_failing" if now == "failed" else "fixed"
+    return "no_longer_run" if was else "new" if now or not old else None
 
 
 def _warnings(old: Run, new: Run, changes: list[Change]) -> list[str]:
@@ -178,29 +170,14 @@ def _shown(settings: Mapping[str, str], key: str) -> str:
 
 def untested_changes(old: Run, new: Run) -> list[str]:
     """Returns the user's values that differ between the runs but that the suite replaced on both sides."""
-    return [
-        f"{name} {line}"
-        for name, one, other in _pairs(old, new)
-        for line in changed_values(one.replaced, other.replaced)
-    ]
-
-
-def changed_settings(old: Run, new: Run) -> list[str]:
-    return [
-        f"{name} {line}"
-        for name, one, other in _pairs(old, new)
-        for line in changed_values(one.settings, other.settings)
-    ]
+    pairs = _pairs(old, new)
+    return [f"{name} {line}" for name, was, now in pairs for line in changed_values(was.replaced, now.replaced)]
 
 
 def lost_features(old: Run, new: Run) -> list[str]:
     """Returns `COMPONENT FEATURE` for each feature that only the old run had enabled."""
-    return [
-        f"{name} {feature}"
-        for name, before, after in _pairs(old, new)
-        for feature in before.features
-        if feature not in after.features
-    ]
+    pairs = _pairs(old, new)
+    return [f"{name} {feature}" for name, was, now in pairs for feature in was.features if feature not in now.features]
 
 
 def _pairs(old: Run, new: Run) -> Iterator[tuple[str, Configuration, Configuration]]:

@@ -14,16 +14,17 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError, ValidationI
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, Many, Run, Status
-from gpu_conformance.report import jsonfile
-from gpu_conformance.report.actions import actions_of
-from gpu_conformance.report.outcome import verdict_of
+from gpu_conformance.report.outcome import actions_of, verdict_of
 from gpu_conformance.report.signoff import SignOff, sign_off_of
+from gpu_conformance.text import decode, read_at_most
 
 FORMAT = 1
 TOOL = "gpu-conformance"
 _CASE, _RUN = TypeAdapter(Case), TypeAdapter(Run)
 _WRITTEN_WITH_DEFAULTS = {"known_defect", "waiver", "timeline", "queues"}
 """A case that has one of these gets all its fields. Elsewhere in a case, fields at their default are left out."""
+MAX_BYTES = 64 * 2**20
+MAX_COLLECTIONS = 1_000_000
 
 
 class _Attachment(BaseModel):
@@ -59,6 +60,7 @@ class _Results(BaseModel, allow_inf_nan=False):
 
 def render(run: Run) -> str:
     counts, verdict = Counter[str](case.status for case in run.cases), verdict_of(run)
+    actions = actions_of(run, verdict)
     summary = {
         "tests": len(run.cases),
         **{status: counts[status] for status in ("passed", "failed", "skipped", "pending", "other")},
@@ -70,10 +72,7 @@ def render(run: Run) -> str:
         "passed": verdict.has_passed,
         "result": verdict.result,
         "not_shown": [{"subject": item.subject, "reason": item.reason} for item in verdict.not_shown],
-        "actions": [
-            {"severity": action.severity, "text": action.text, "cases": action.cases}
-            for action in actions_of(run, verdict)
-        ],
+        "actions": [{"severity": action.severity, "text": action.text, "cases": action.cases} for action in actions],
         **_RUN.dump_python(run, mode="json", exclude={"cases", "cluster"}),
     }
     for name, component in extra["components"].items():
@@ -104,9 +103,8 @@ def case_to_json(case: Case) -> dict[str, Any]:
         "suite": [case.component, case.subject] if case.subject else [case.component],
     }
     if case.evidence:
-        test["attachments"] = [
-            {"name": title, "contentType": "text/plain", "path": file} for title, file in case.evidence.items()
-        ]
+        files = case.evidence.items()
+        test["attachments"] = [{"name": title, "contentType": "text/plain", "path": file} for title, file in files]
     return test | {"extra": extra}
 
 
@@ -116,7 +114,7 @@ def case_from_json(test: dict[str, Any]) -> Case:
 
 def read(path: Path) -> Run:
     """Returns the run in a report.json, ignoring unknown fields. Raises BadInput for any other file."""
-    results = _results_of(path, jsonfile.load(path))
+    results = _results_of(path, _load_json(path))
     try:
         return _Results.model_validate(results).run
     except ValidationError as error:
@@ -137,3 +135,27 @@ def _results_of(path: Path, document: object) -> object:
         case {"results": {"tool": {"name": str(tool)}}} if tool != TOOL:
             raise BadInput(f"{path}: not a {TOOL} report: it was written by {tool[:60]!r}")
     raise BadInput(f"{path}: not a {TOOL} report: it has no results.extra.format")
+
+
+def _load_json(path: Path) -> object:
+    too_large = f"too large for a report (over {MAX_BYTES // 2**20} MiB)"
+    data = read_at_most(path, MAX_BYTES, too_large=too_large, unreadable="cannot be read: ")
+    if data.count(b"{") + data.count(b"[") > MAX_COLLECTIONS:
+        raise BadInput(f"{path}: too large for a report (over {MAX_COLLECTIONS:,} objects and lists)")
+    text = decode(data).rstrip()
+    if not text:
+        raise BadInput(f"{path}: the file is empty")
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise BadInput(f"{path}: nested too deeply to be a report") from None
+    except json.JSONDecodeError as error:
+        rest, problem = text[error.pos :], f"broken JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+        ends_inside_a_token = error.msg != "Extra data" and not any(sign in rest for sign in "\n,}]")
+        if not text.lstrip().startswith("{"):
+            problem = "not a gpu-conformance report: it is not JSON in UTF-8; give the report.json of a run"
+        elif ends_inside_a_token or error.msg.startswith("Unterminated string"):
+            problem = f"the report is cut short at line {error.lineno}; copy it again, or repeat the run"
+        raise BadInput(f"{path}: {problem}") from None
+    except ValueError:
+        raise BadInput(f"{path}: holds a number that is too long") from None

@@ -45,12 +45,8 @@ def _read(folder: Path, file: str, limit: int) -> tuple[str, str]:
             tail = stream.read(limit - len(head))
     except (OSError, ValueError, RuntimeError):
         return "", "not shown: the file cannot be read"
-    text = _join_ends(head.decode(errors="replace"), tail.decode(errors="replace"))
-    return text, f"the start and the end of {size:,} bytes"
-
-
-def _join_ends(head: str, tail: str) -> str:
-    """Drops the lines that were cut in two, because half a secret is not recognised as a secret."""
-    head = scrubbed(head.rpartition("\n" if "\n" in head else " ")[0])
-    tail = scrubbed(tail.partition("\n")[2]).rpartition("PRIVATE KEY-----")[2]
-    return f"{head}\n[...]\n{tail}"
+    # The lines that were cut in two are dropped, because half a secret is not recognised as a secret.
+    start, end = head.decode(errors="replace"), tail.decode(errors="replace")
+    start = scrubbed(start.rpartition("\n" if "\n" in start else " ")[0])
+    end = scrubbed(end.partition("\n")[2]).rpartition("PRIVATE KEY-----")[2]
+    return f"{start}\n[...]\n{end}", f"the start and the end of {size:,} bytes"

@@ -5,8 +5,7 @@ import uuid
 from pathlib import Path
 
 from gpu_conformance.model.results import Run
-from gpu_conformance.model.verdict import Verdict
-from gpu_conformance.report import ctrf, junit, page, step_summary, summary
+from gpu_conformance.report import ctrf, junit, markdown, page, summary
 from gpu_conformance.report.folder import ALLURE_VERDICT, replace_file
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.scrub import scrubbed
@@ -18,24 +17,16 @@ def write(run: Run, folder: Path) -> None:
     run = scrubbed(run)
     replace_file(folder / "report.json", ctrf.render(run))
     replace_file(folder / "junit.xml", junit.render(run))
-    replace_file(folder / "summary.md", step_summary.render(run))
+    replace_file(folder / "summary.md", markdown.render(run))
     if run.cluster:
         replace_file(folder / CSV_FILE, SignOff(run).as_csv())
     replace_file(folder / "index.html", page.for_run(run, folder))
     verdict = verdict_of(run)
     has_failure = any(case.status == "failed" and case.fails_run for case in run.cases)
     if run.plan.cases and not verdict.has_passed and not has_failure:
-        replace_file(folder / ALLURE_VERDICT, _for_allure(run, verdict))
+        # Allure knows only the cases that ran. Without this result, it would show an interrupted run in green.
+        result = {"name": "GPU conformance: the whole run", "uuid": str(uuid.uuid4()), "status": "broken"}
+        details = {"message": summary.headline(run, verdict)}
+        replace_file(folder / ALLURE_VERDICT, json.dumps({**result, "statusDetails": details}))
     else:
         (folder / ALLURE_VERDICT).unlink(missing_ok=True)
-
-
-def _for_allure(run: Run, verdict: Verdict) -> str:
-    """Allure knows only the cases that ran. Without this result, it would show an interrupted run in green."""
-    result = {
-        "name": "GPU conformance: the whole run",
-        "uuid": str(uuid.uuid4()),
-        "status": "broken",
-        "statusDetails": {"message": summary.headline(run, verdict)},
-    }
-    return json.dumps(result)

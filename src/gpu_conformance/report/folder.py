@@ -19,7 +19,6 @@ RUN_FILES = ("report.json", "junit.xml", "summary.md", "index.html", CSV_FILE, A
 PREVIOUS = "previous-report"
 """Holds the last result until the command that replaces it has a result of its own."""
 _PREVIOUS_LIST = ".gpu-conformance-previous"
-"""Lists the files in `PREVIOUS`."""
 _QUALIFICATION_RUNS = re.compile(r"(baseline|candidate)(-rerun-\d+)?|upgrade(-kubernetes-.+)?|explore|explore/baseline")
 QUALIFICATION_FILES = ("decision.json", "comparison.json", "comparison.md", "index.html")
 _LIST = ".gpu-conformance-files"
@@ -92,13 +91,15 @@ class ReportFolder:
         return BadInput(f"--report-dir {self.path}: {cause}; name another folder")
 
     def _files_of_last_result(self) -> list[str]:
-        """Returns the files that the last run or qualification wrote."""
         names = [name for name in _SIGNATURES if (self.path / name).is_file() and not self._is_foreign(name)]
         if "decision.json" in names:
             folders = [folder.name for folder in self.path.glob("*/")] + ["explore/baseline"]
             for run in filter(_QUALIFICATION_RUNS.fullmatch, folders):
                 names += [f"{run}/{name}" for name in ReportFolder(self.path / run)._files_of_last_result()]
-        return [name for name in dict.fromkeys([*names, *self._listed_files()]) if (self.path / name).is_file()]
+        listing = self.path / _LIST
+        listed = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
+        names += [name for name in listed if name.startswith((f"{EVIDENCE}/", f"{ALLURE}/")) and _stays_inside(name)]
+        return [name for name in dict.fromkeys([*names, _LIST]) if (self.path / name).is_file()]
 
     def _set_aside(self, names: Collection[str]) -> None:
         """Moves the files to `PREVIOUS`. A report with no cases is deleted, so that it does not replace a real one."""
@@ -129,12 +130,6 @@ class ReportFolder:
             return os.path.lexists(path)
         return not re.search(_SIGNATURES[name], self._start_of(name))
 
-    def _listed_files(self) -> list[str]:
-        listing = self.path / _LIST
-        names = listing.read_text(encoding="utf-8", errors="replace").splitlines() if listing.exists() else []
-        inside = [name for name in names if name.startswith((f"{EVIDENCE}/", f"{ALLURE}/")) and _stays_inside(name)]
-        return [*inside, _LIST]
-
     def _remove(self, names: Collection[str]) -> None:
         for name in names:
             (self.path / name).unlink(missing_ok=True)
@@ -149,7 +144,6 @@ def _stays_inside(name: str) -> bool:
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turns an OSError into a message that names the file."""
     try:
         yield
     except OSError as error:

@@ -1,10 +1,9 @@
 """junit.xml: one test suite for each component."""
 
-from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gpu_conformance.model.results import Case, Run
-from gpu_conformance.model.verdict import THE_RUN, Item
+from gpu_conformance.model.verdict import THE_RUN
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import ComponentResult, component_results, first_line
 from gpu_conformance.report.scrub import scrubbed
@@ -18,7 +17,13 @@ def render(run: Run) -> str:
     root.extend([_suite(run, result) for result in component_results(run)])
     cases = {case.name for case in run.cases}
     if others := [item for item in verdict_of(run).not_passed if item.subject not in cases]:
-        root.append(_suite_for_run(others))
+        # Without this suite, an interrupted run would look green to a CI system that reads only this file.
+        suite = SubElement(root, "testsuite", name="run", time="0")
+        for number, item in enumerate(others, 1):
+            name = f"problem-{number}" if item.subject == THE_RUN else item.subject
+            element = SubElement(suite, "testcase", classname="run", name=name, time="0")
+            tag = "failure" if item.status == "failed" else "error"
+            SubElement(element, tag, message=first_line(item.reason)).text = item.reason
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
@@ -30,13 +35,8 @@ def render(run: Run) -> str:
 
 def _suite(run: Run, result: ComponentResult) -> Element:
     suite = Element("testsuite", name=result.name, time=f"{sum(case.seconds for case in result.cases):.3f}")
-    facts = {
-        "target": run.target,
-        "gpus": run.gpus,
-        "version": result.info.version,
-        "source": result.info.source,
-        "verdict": result.verdict,
-    }
+    facts = {"target": run.target, "gpus": run.gpus}
+    facts |= {"version": result.info.version, "source": result.info.source, "verdict": result.verdict}
     properties = SubElement(suite, "properties")
     for name, value in facts.items():
         SubElement(properties, "property", name=name, value=value)
@@ -62,24 +62,7 @@ def _excuse(case: Case) -> str:
 
 
 def _details(case: Case) -> str:
-    parts = [
-        case.requirement,
-        case.message,
-        _excuse(case),
-        *case.diagnosis,
-        case.trace,
-        "\n".join(f"{title}: {file}" for title, file in case.evidence.items()),
-        f"Rerun: {case.rerun}" if case.rerun else "",
-    ]
-    return "\n\n".join(part for part in parts if part)
-
-
-def _suite_for_run(items: Sequence[Item]) -> Element:
-    """Without this suite, an interrupted run would look green to a CI system that reads only this file."""
-    suite = Element("testsuite", name="run", time="0")
-    for number, item in enumerate(items, 1):
-        name = f"problem-{number}" if item.subject == THE_RUN else item.subject
-        element = SubElement(suite, "testcase", classname="run", name=name, time="0")
-        tag = "failure" if item.status == "failed" else "error"
-        SubElement(element, tag, message=first_line(item.reason)).text = item.reason
-    return suite
+    evidence = "\n".join(f"{title}: {file}" for title, file in case.evidence.items())
+    rerun = f"Rerun: {case.rerun}" if case.rerun else ""
+    parts = [case.requirement, case.message, _excuse(case), *case.diagnosis, case.trace, evidence, rerun]
+    return "\n\n".join(filter(None, parts))

@@ -52,8 +52,6 @@ class Reading:
 
 @dataclass(frozen=True)
 class Plot:
-    """One measure of one check, for every component."""
-
     check: str
     measure: Measure
     readings: tuple[Reading, ...]
@@ -66,7 +64,6 @@ class Plot:
 
 
 def size(case: Case) -> str:
-    """Returns a text such as `1,000 nodes, 10,000 pods`."""
     return ", ".join(f"{case.measurements[name]:,.0f} {name}" for name in SIZE if name in case.measurements)
 
 

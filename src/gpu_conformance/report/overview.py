@@ -58,7 +58,6 @@ def component_results(run: Run) -> list[ComponentResult]:
 
 
 def by_reason(run: Run, status: Status) -> dict[str, list[Case]]:
-    """Returns the cases with that status, grouped by their message."""
     groups = defaultdict(list)
     for case in run.cases:
         if case.status == status:
@@ -83,7 +82,6 @@ def cause_of(case: Case) -> str:
 
 
 def first_of(names: Sequence[str], count: int = 1) -> str:
-    """Returns a text such as `a, b and 3 more`."""
     return ", ".join(names[:count]) + (f" and {len(names) - count} more" if len(names) > count else "")
 
 

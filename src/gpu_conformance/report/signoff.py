@@ -22,7 +22,6 @@ _PROBED = ("probed", "probed earlier")
 class Row:
     node: NodeInfo
     results: dict[str, NodeResult]
-    """The node's results by check ID."""
 
     @cached_property
     def coverage(self) -> str:
@@ -156,9 +155,7 @@ class SignOff:
         for row in self.rows:
             if not row.has_passed and not row.problems:
                 nodes[row.state].append(row.node.name)
-        lines = [
-            f"{plural(len(names), 'node')} {state}: {first_of(names, _MAX_NAMES)}" for state, names in nodes.items()
-        ]
+        lines = [f"{plural(len(own), 'node')} {state}: {first_of(own, _MAX_NAMES)}" for state, own in nodes.items()]
         for case in [case for case in self._run.cases if case.id in self.cluster.checks]:
             skips = [result for result in case.by_node if result.status == "skipped"]
             reasons = Counter(skip.message for skip in skips if skip.coverage in ("", "probed")).most_common(3)
@@ -175,9 +172,8 @@ class SignOff:
     def as_csv(self) -> str:
         checks, output = [case.id for case in self.cases], io.StringIO()
         writer = csv.writer(output)
-        writer.writerow(
-            ["node", "result", "coverage", "instance type", "zone", "driver", *checks, "evidence", "next step"]
-        )
+        headings = ["node", "result", "coverage", "instance type", "zone", "driver"]
+        writer.writerow([*headings, *checks, "evidence", "next step"])
         for row in self.rows:
             node, statuses = row.node, [row.results[check].status if check in row.results else "" for check in checks]
             evidence = "\n".join(f"{ids}: {result.message}" for ids, result in row.problems) or row.reason

@@ -8,13 +8,18 @@ from typing import Literal
 from gpu_conformance.model.results import NOT_INSTALLED, NOT_SELECTED, Case, ProfileVerdict, Run
 from gpu_conformance.model.verdict import THE_RUN, Item, Verdict
 from gpu_conformance.profiles import PROFILES, SITE
-from gpu_conformance.report.actions import for_known_defects, known_defects_of
-from gpu_conformance.report.outcome import subjects_by_reason
+from gpu_conformance.report.outcome import for_known_defects, known_defects_of, subjects_by_reason
 from gpu_conformance.report.overview import by_reason, cause_of, component_results, first_line, first_of, plural
 from gpu_conformance.report.signoff import sign_off_of
 
 Tone = Literal["good", "bad", "known", "quiet"]
 NOT_SHOWN, WHAT_TO_DO = "Not shown", "What to do"
+_LEGEND = {
+    "partial": "not every MUST case ran",
+    "pass*": "a known or waived failure does not affect the verdict",
+    "-": "no such checks",
+    "pass+": "passed, but counts towards no verdict",
+}
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,7 @@ class Table:
     @property
     def legend(self) -> list[str]:
         texts = {cell.text for row in self.rows.values() for cell in row}
-        meanings = {
-            "partial": "not every MUST case ran",
-            "pass*": "a known or waived failure does not affect the verdict",
-            "-": "no such checks",
-            "pass+": "passed, but counts towards no verdict",
-        }
-        return [f"{text}: {meaning}" for text, meaning in meanings.items() if text in texts]
+        return [f"{text}: {meaning}" for text, meaning in _LEGEND.items() if text in texts]
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,8 @@ def _cell(run: Run, component: str, profile: str, verdict: ProfileVerdict | None
     cases = [case for case in run.cases if (case.component, case.profile) == (component, profile) and case.is_judged]
     any_counts = any(case.counts for case in cases)
     # A failed regression check is shown, although it does not count. A job controller's defect is not the scheduler's.
-    failed = [case for case in cases if case.status == "failed" and not (any_counts and _is_controller_defect(case))]
+    own = [case for case in cases if not case.known_defect or case.known_defect.component in ("", component)]
+    failed = [case for case in (own if any_counts else cases) if case.status == "failed"]
     kinds, names = set(map(_kind, failed)), tuple(case.name for case in failed)
     if kinds - {"known defect", "waived"}:
         return Cell(f"{len(failed)} failed", "bad", verdict, names)
@@ -130,10 +130,6 @@ def _cell(run: Run, component: str, profile: str, verdict: ProfileVerdict | None
     return Cell(verdict.replace("-", " "), "quiet", verdict)
 
 
-def _is_controller_defect(case: Case) -> bool:
-    return case.known_defect is not None and case.known_defect.component not in ("", case.component)
-
-
 def sections(run: Run, verdict: Verdict) -> list[Section]:
     """Returns the lists of the summary, starting with those that fail the run. Each item is one line."""
     bad_nodes, not_tested, listed = [], [], {case.name for case in run.cases if case.status == "other"}
@@ -144,7 +140,7 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
     not_shown = not_shown_lines(item for item in verdict.not_shown if item.subject not in listed)
     run = replace(run, cases=tuple(case for case in run.cases if not (case.status == "skipped" and case.required)))
     failed = [case for case in run.cases if case.status == "failed"]
-    new = [case for case in failed if case.is_new_failure]
+    new = [(case.profile, f"{case.name}: {cause_of(case)}") for case in failed if case.is_new_failure]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
     broken = [f"{_names(cases)}: {first_line(reason)}" for reason, cases in by_reason(run, "other").items()]
     waived = [f"{case.name}: {case.waiver.reason}" for case in failed if case.waiver]
@@ -153,8 +149,8 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
     upgrades = tuple(index for index, action in enumerate(actions) if action.is_upgrade)
     everything = [
         Section("Bad nodes", bad_nodes, "bad"),
-        Section("New failures", [_failure(case) for case in new if case.profile != SITE], "bad"),
-        Section("Failures of your site", [_failure(case) for case in new if case.profile == SITE], "bad"),
+        Section("New failures", [line for profile, line in new if profile != SITE], "bad"),
+        Section("Failures of your site", [line for profile, line in new if profile == SITE], "bad"),
         Section("The harness or the cluster broke", broken, "bad"),
         Section(NOT_SHOWN, not_shown, "bad"),
         Section(WHAT_TO_DO, [f"[{action.label}] {action.text}" for action in actions], "known", upgrades),
@@ -166,10 +162,6 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
         Section("Known defects", defects, "quiet"),
     ]
     return [section for section in everything if section.items]
-
-
-def _failure(case: Case) -> str:
-    return f"{case.name}: {cause_of(case)}"
 
 
 def notes(run: Run) -> list[str]:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.diagnose import types
-from gpu_conformance.diagnose.readers.outline import OutlineLine, outline
+from gpu_conformance.diagnose import limits, types
 from gpu_conformance.diagnose.readers.tables import Subject, kind_of, read_events
 from gpu_conformance.diagnose.shapes import all_shapes
 from gpu_conformance.kube.kinds import NODE, Obj
 
+_FIELD = re.compile(r"([\w./ -]{1,253}):(?:[ \t]+(.*))?")
+_TITLE = re.compile(r"[A-Z][\w -]{0,40}:(?:[ \t]|$)")
 _START = re.compile(r"^(?=Name:[ \t]+\S+[ \t]*$)", re.M)
 _SECTIONS = re.compile(
     r"^(?:Name|Events|Capacity|Allocatable|Labels|Taints|(?:Init )?Containers|Desired Number of .*):"
@@ -27,9 +29,58 @@ _TITLES_OF_KIND = {
     "Deployment": ("StrategyType",),
     "Pod": ("Containers", "Init Containers", "Node", "QoS Class"),
 }
+_DAEMON_SET_STATUS = {
+    "desiredNumberScheduled": "Desired Number of Nodes Scheduled",
+    "numberReady": "Number of Nodes Scheduled with Available Pods",
+}
 _REGISTERS = re.compile(r"\s([\w.]{1,60}/node-[\w-]{1,40}-register):")
 _LABEL = re.compile(r"^[ \t]{0,40}([a-z0-9.-]{1,253}/[\w.-]{1,63})=([\w.-]{0,63})[ \t]*$", re.M)
 _TOLERATION = re.compile(r"(?P<key>[^=:\s]*)(?:=(?P<value>[^:\s]*))?(?::(?P<effect>\w+))?")
+
+
+@dataclass
+class OutlineLine:
+    """A line, and the lines that are indented under it. A line with no colon has only a `value`."""
+
+    title: str = ""
+    value: str = ""
+    line: str = ""
+    children: list["OutlineLine"] = field(default_factory=list)
+
+    def __getitem__(self, title: str) -> "OutlineLine":
+        return next((child for child in self.children if child.title == title), OutlineLine())
+
+    def __bool__(self) -> bool:
+        return bool(self.line or self.children)
+
+    def lines(self) -> list[str]:
+        """Returns the items of a list that begins on the line of its title."""
+        return [line for line in (self.value, *(child.line for child in self.children)) if line]
+
+    def pairs(self) -> dict[str, str]:
+        return {child.title: child.value for child in self.children if child.title and child.value}
+
+    def labels(self) -> dict[str, str]:
+        return {key: value for key, sign, value in (line.partition("=") for line in self.lines()) if sign}
+
+
+def outline(text: str) -> OutlineLine:
+    root = OutlineLine()
+    path = [(-1, root)]
+    for raw in text.splitlines():
+        line, indent = raw.strip(), len(raw) - len(raw.lstrip())
+        if not line.strip("."):
+            continue
+        if not indent and not _TITLE.match(line) and path[-1][1].title == "Message":
+            path[-1][1].value += f" {line}"[: max(4000 - len(path[-1][1].value), 0)]  # kubectl does not indent these
+            continue
+        while indent <= path[-1][0] or len(path) > limits.DOCUMENT_DEPTH:
+            path.pop()
+        found = _FIELD.fullmatch(line)
+        title, value = (found[1], found[2] or "") if found else ("", line)
+        path[-1][1].children.append(entry := OutlineLine(title, "" if value == "<none>" else value, line))
+        path.append((indent, entry))
+    return root
 
 
 def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj], str]:
@@ -41,11 +92,9 @@ def read_described(text: str, command: str, damage: list[str]) -> tuple[list[Obj
     found, rest = [], []
     for part in filter(str.strip, _parts(text)):
         tree = outline(part)
-        kind = tree["Kind"].value or next(
-            (k for k, signs in _TITLES_OF_KIND.items() if any(tree[s] for s in signs)), asked.kind
-        )
-        name = tree["Name"].value or asked.name
-        about = Subject(kind, tree["Namespace"].value or asked.namespace, name)
+        kinds = (kind for kind, titles in _TITLES_OF_KIND.items() if any(tree[title] for title in titles))
+        kind = tree["Kind"].value or next(kinds, asked.kind)
+        about = Subject(kind, tree["Namespace"].value or asked.namespace, tree["Name"].value or asked.name)
         events, others = read_events(part, about)
         described = list(_objects(tree, part, about, damage))
         found += [*described, *events]
@@ -79,7 +128,9 @@ def _objects(tree: OutlineLine, text: str, about: Subject, damage: list[str]) ->
         if tree["Containers"] or tree["Init Containers"]:
             yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata} | _pod(tree)
     elif about.kind == "DaemonSet":
-        yield {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata} | _daemon_set(tree)
+        # There is no pod template, because most releases of kubectl leave its tolerations out.
+        status = {key: tree[title].value for key, title in _DAEMON_SET_STATUS.items() if tree[title]}
+        yield {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata, "status": status}
     elif about.kind in ("Node", "") and (node := _node(tree, text, about.name, damage)):
         yield node
 
@@ -122,17 +173,11 @@ def _node(tree: OutlineLine, text: str, name: str, damage: list[str]) -> Obj | N
         damage.append(f"the description of node {name} lacks {' and '.join(lacking)}")
     rows = [line.split() for line in tree["Conditions"].lines()]
     conditions = [{"type": row[0], "status": row[1]} for row in rows if row[1:2] in (["True"], ["False"], ["Unknown"])]
-    return NODE.new(
-        name,
-        labels=labels,
-        # Long values are cut short here, so only the fact that the node registers its cards is kept.
-        annotations=dict.fromkeys(_REGISTERS.findall(text), ""),
-        spec={
-            "taints": [_taint(line) for line in tree["Taints"].lines()],
-            "unschedulable": tree["Unschedulable"].value == "true",
-        },
-        status=amounts | {"conditions": conditions},
-    )
+    # Long values are cut short here, so only the fact that the node registers its cards is kept.
+    annotations = dict.fromkeys(_REGISTERS.findall(text), "")
+    spec = {"taints": list(map(_taint, tree["Taints"].lines())), "unschedulable": tree["Unschedulable"].value == "true"}
+    status = amounts | {"conditions": conditions}
+    return NODE.new(name, labels=labels, annotations=annotations, spec=spec, status=status)
 
 
 def _amounts(entry: OutlineLine) -> dict[str, str]:
@@ -155,24 +200,11 @@ def _pod(tree: OutlineLine) -> Obj:
     spec["tolerations"] = [_toleration(line) for line in tree["Tolerations"].lines()]
     spec["schedulingGates"] = [{"name": line} for line in tree["SchedulingGates"].lines()]
     rows = [child.line.split() for child in tree["Conditions"].children]
-    status: Obj = {
-        "phase": tree["Status"].value,
-        "reason": tree["Reason"].value,
-        "message": tree["Message"].value,
-        "conditions": [{"type": row[0], "status": row[1]} for row in rows if row[1:] in (["True"], ["False"])],
-    }
+    status: Obj = {"phase": tree["Status"].value, "reason": tree["Reason"].value, "message": tree["Message"].value}
+    status["conditions"] = [{"type": row[0], "status": row[1]} for row in rows if row[1:] in (["True"], ["False"])]
     for role, entries in named.items():
         status[f"{role[:-1]}Statuses"] = [_status(entry) for entry in entries if entry["State"]]
     return {"spec": spec, "status": status}
-
-
-def _daemon_set(tree: OutlineLine) -> Obj:
-    """Returns no pod template, because most releases of kubectl leave its tolerations out."""
-    titles = {
-        "desiredNumberScheduled": "Desired Number of Nodes Scheduled",
-        "numberReady": "Number of Nodes Scheduled with Available Pods",
-    }
-    return {"status": {key: tree[title].value for key, title in titles.items() if tree[title]}}
 
 
 def _container(entry: OutlineLine) -> Obj:

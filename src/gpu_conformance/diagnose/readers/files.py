@@ -1,36 +1,43 @@
 """Reads paths into a snapshot. Every reader sees every block, so the content matters and the file name does not."""
 
 import re
+import textwrap
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gpu_conformance.diagnose import saved
 from gpu_conformance.diagnose.finding import some
-from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects
+from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects, json_documents, yaml_documents
 from gpu_conformance.diagnose.readers.described import read_described
-from gpu_conformance.diagnose.readers.documents import json_documents, yaml_documents
 from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
 from gpu_conformance.diagnose.readers.logs import read_ending, read_failures
 from gpu_conformance.diagnose.readers.machines import UnnamedReport, add_readings, read_machines
-from gpu_conformance.diagnose.readers.paste import Block, blocks
 from gpu_conformance.diagnose.readers.sources import Source, Walker
-from gpu_conformance.diagnose.readers.tables import read_daemon_table, read_pod_table, without_pod_table
+from gpu_conformance.diagnose.readers.tables import POD_ROW, read_daemon_table, read_pod_table
 from gpu_conformance.diagnose.snapshot import Gap, LogMatch, NodeReport, Snapshot
 from gpu_conformance.errors import BadInput
-from gpu_conformance.text import decode
+from gpu_conformance.text import decode, printable
 
-_OUTSIDE_OBJECTS = re.compile(r'^(?![\s{}"-]|\[\s?\{|message:).+', re.M)
-_OTHER_OUTPUT = (
-    "READY ",
-    "NVIDIA-SMI",
-    "NVSMI LOG",
-    "<nvidia_smi_log>",
-    "Fabric\n",
-    "\nRoles:",
-    "\nName: ",
-    "LAST SEEN",
-    "Events:",
+_PROGRAMS = (
+    r"(?:sudo|kubectl|k|oc|helm|nvidia-smi|dmesg|journalctl|cat|tail|grep|lspci|ls|ssh|curl|chroot|systemctl"
+    r"|ibdev2netdev|ibstat|ibv_devices|nv-fabricmanager)(?:\.exe)?"
 )
+_BOUNDARY = re.compile(
+    r"^(?:"
+    r" {0,3}(?:```|~~~).*"
+    r"|==== START logs for container \S+ of pod (?P<logs>\S+) ====|==== END logs for .*"
+    r"|(?:\([\w.-]{1,40}\) )?\[?[\w.-]{1,40}@(?P<host>[\w.-]{1,253})(?:[: ][^\n$#%]{0,200})?[$#%](?: (?P<typed>.*))?"
+    r"|(?:PS [^\n>]{1,200}>|[A-Z]:\\[^\n>]{0,200}>|\$(?= |$)|\u276f|\u279c) ?(?P<plain>.*)"
+    rf"|(?:[\w.~/:-]{{0,80}} ?[#%>$+] )(?P<known>{_PROGRAMS}(?: (?!output ).*)?)"
+    r"|(?P<bare>(?:(?:microk8s[. ]|sudo )?kubectl (?:get|describe|exec|logs|-)|nvidia-smi(?= -|$)).*)"
+    r")$",
+    re.M,
+)
+_REMOTE = re.compile(r"\b(?:ssh (?:\S+@)?([\w][\w.-]*)|(?:exec|logs)\b.{0,200}?\b(nvidia-[a-z0-9.-]+-[a-z0-9]{5})\b)")
+_OUTSIDE_OBJECTS = re.compile(r'^(?![\s{}"-]|\[\s?\{|message:).+', re.M)
+_KUBECTL_OUTPUT = ("READY ", "\nRoles:", "\nName: ", "LAST SEEN", "Events:")
+_SMI_OUTPUT = ("NVIDIA-SMI", "NVSMI LOG", "<nvidia_smi_log>", "Fabric\n")
 _LOGGED_POD = re.compile(
     r"\blogs\b(?: +(?:-[nc] +\S+|--(?:namespace|container|tail) +\S+|-\S+))* +(?:pod/)?(\w[\w./-]*)"
 )
@@ -39,6 +46,38 @@ _WHAT_TO_PASTE = (
     "Paste `kubectl describe` of the pod or the node, `kubectl get events`, `kubectl get pods -A`, "
     "the log of a failing pod, `dmesg` or `nvidia-smi -q`"
 )
+
+
+@dataclass(frozen=True)
+class Block:
+    """`origin` is the host in the prompt, or the host or pod that the command reached."""
+
+    text: str
+    command: str = ""
+    origin: str = ""
+
+
+def blocks(data: bytes) -> list[Block]:
+    """Cuts pasted text into the outputs of single commands, without quoting, prompts, fences and colour codes."""
+    text = printable(decode(data)).replace("\xa0", " ").replace("\ufeff", "")
+    is_quoted = text.startswith(">") and not re.search(r"^[^>\n]", text, re.M)
+    text = _flush_left(re.sub(r"(?m)^> ?", "", text) if is_quoted else text)
+    found, start, command, origin = [], 0, "", ""
+    for boundary in _BOUNDARY.finditer(text):
+        found.append(Block(_flush_left(text[start : boundary.start()]), command, origin))
+        start = boundary.end()
+        if boundary.lastgroup:
+            command = boundary["typed"] or boundary["plain"] or boundary["known"] or boundary["bare"] or ""
+            remote = _REMOTE.search(command)
+            origin = (remote and (remote[1] or remote[2])) or boundary["host"] or boundary["logs"] or ""
+            command = "logs" if boundary["logs"] else command
+    found.append(Block(_flush_left(text[start:]), command, origin))
+    return [block for block in found if block.text or block.command]
+
+
+def _flush_left(text: str) -> str:
+    text = text.strip("\n")
+    return textwrap.dedent(text).strip("\n") if text[:1].isspace() else text
 
 
 def read_paths(paths: Iterable[Path]) -> Snapshot:
@@ -83,14 +122,14 @@ def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin:
     if snapshot.size() > known or "\nRoles:" in text:
         # A log line quoted in an object belongs to that object, not to a node named after the file.
         log = "\n".join(_OUTSIDE_OBJECTS.findall(text))
-        text = text if any(sign in text for sign in _OTHER_OUTPUT) else log
+        text = text if any(sign in text for sign in _KUBECTL_OUTPUT + _SMI_OUTPUT) else log
     described, rest = ([], text) if block.command == "logs" else read_described(text, block.command, damage)
     add_objects(snapshot, [*described, *read_daemon_table(text)], damage)
     snapshot.pod_rows += (rows := read_pod_table(text, damage))
     snapshot.metrics += read_hami_metrics(text, damage)
     forms = read_machines(text, log, block.command, damage)
     rest = rest if log is block.text else "\n".join(_OUTSIDE_OBJECTS.findall(rest))
-    sightings = _log_matches(without_pod_table(rest) if rows else rest, source, block, snapshot.size() == known)
+    sightings = _log_matches(POD_ROW.sub("", rest) if rows else rest, source, block, snapshot.size() == known)
     forms += [[NodeReport("", sightings=sightings)]] if sightings else []
     snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
     return [

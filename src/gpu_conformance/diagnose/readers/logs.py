@@ -32,7 +32,7 @@ _MLX5_ADDRESS = re.compile(rf"mlx5_core ({PCI})|^({PCI}) .{{0,80}}(?:Mellanox|ml
 _MLX5_NAME = re.compile(r"\bmlx5_\d{1,3}\b")
 _LISTS_MLX5 = re.compile(r"mlx5|mellanox|15b3|infiniband|ibdev2netdev|ibv_devices|ibstat", re.I)
 _CLUES = (
-    *("NVRM", "abric ", "NVIDIA", "DRIVER_VERSION", "mlx5", "Mellanox", "15b3:"),
+    *("NVRM", "abric ", "NVIDIA", "DRIVER_VERSION", "mlx5", "Mellanox", "15b3:", "Successfully configured"),
     *("error code", "rror validating", "not yet initialized", "cudaError", "interface version"),
 )
 
@@ -116,7 +116,7 @@ def read_node_log(text: str, command: str = "") -> NodeReport | None:
 def _lines_with_clues(text: str) -> Iterator[str]:
     """A bundle holds gigabytes of logs, and `find` scans them far faster than a regular expression does."""
     lines = set()
-    for clue in (*_CLUES, "Successfully configured"):
+    for clue in _CLUES:
         end = 0
         while (at := text.find(clue, end)) >= 0:
             start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at) % (len(text) + 1)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.readers.logs import read_node_log
 from gpu_conformance.diagnose.readers.nvidia_smi import read_smi_query, read_smi_table, read_smi_xml
-from gpu_conformance.diagnose.snapshot import Gpu, NodeReport, Snapshot
+from gpu_conformance.diagnose.snapshot import NodeReport, Snapshot
 from gpu_conformance.kube import objects
 
 _SUFFIX = re.compile(r"(\.(txt|log|xml|out|md|gz|bz2|xz|previous))+$", re.I)
@@ -79,17 +79,11 @@ def _join(machine: NodeReport, more: NodeReport) -> None:
         machine.mlx5 = sorted({*(machine.mlx5 or ()), *more.mlx5})
     by_address = {gpu.address: gpu for gpu in machine.gpus if gpu.address}
     for gpu in more.gpus:
-        if gpu.address in by_address:
-            _join_gpu(by_address[gpu.address], gpu)
-        else:
+        if not (known := by_address.get(gpu.address)):
             machine.gpus.append(gpu)
-
-
-def _join_gpu(gpu: Gpu, more: Gpu) -> None:
-    gpu.product = more.product if "..." in gpu.product or not gpu.product else gpu.product
-    gpu.fabric_state = more.fabric_state or gpu.fabric_state
-    gpu.fabric_status = more.fabric_status or gpu.fabric_status
-    gpu.fabric_health = more.fabric_health or gpu.fabric_health
-    gpu.resets = sorted({*gpu.resets, *more.resets})
-    gpu.slowdowns = sorted({*gpu.slowdowns, *more.slowdowns})
-    gpu.errors = sorted({*gpu.errors, *more.errors})
+            continue
+        known.product = gpu.product if "..." in known.product or not known.product else known.product
+        for name in ("fabric_state", "fabric_status", "fabric_health"):
+            setattr(known, name, getattr(gpu, name) or getattr(known, name))
+        for name in ("resets", "slowdowns", "errors"):
+            setattr(known, name, sorted({*getattr(known, name), *getattr(gpu, name)}))

@@ -43,7 +43,9 @@ def _query_report(text: str, damage: list[str]) -> NodeReport:
             lengths.append(0)
         elif not rest:
             section = card_health.section_under(section, key) if key else section
-            if key in ("fabric", "gpu_fabric", "remapped_rows") and _starts_a_gpu(machine, key):
+            # A pasted block has no `GPU <address>` line above it, so each repeat of the block is the next GPU.
+            is_next = not machine.gpus or (key != "remapped_rows" and machine.gpus[-1].fabric_state)
+            if key in ("fabric", "gpu_fabric", "remapped_rows") and is_next:
                 machine.gpus.append(Gpu())
                 lengths.append(0)
         else:
@@ -51,9 +53,8 @@ def _query_report(text: str, damage: list[str]) -> NodeReport:
         if lengths and key and "processes" not in (section, key):
             lengths[-1] += 1
     if machine.gpu_count is not None and len(machine.gpus) < machine.gpu_count:
-        damage.append(
-            f"nvidia-smi counts {machine.gpu_count} GPUs, and the text holds {len(machine.gpus)}: it is cut short"
-        )
+        found = len(machine.gpus)
+        damage.append(f"nvidia-smi counts {machine.gpu_count} GPUs, and the text holds {found}: it is cut short")
     elif _ends_early(text, machine, lengths):
         damage.append("nvidia-smi's output is cut short within its last GPU")
     for gpu in machine.gpus:
@@ -66,11 +67,6 @@ def _query_report(text: str, damage: list[str]) -> NodeReport:
             gpu.fabric_health = ""
     machine.gpus = [gpu for gpu in machine.gpus if gpu != Gpu()]
     return machine
-
-
-def _starts_a_gpu(machine: NodeReport, heading: str) -> bool:
-    """A pasted block has no `GPU <address>` line above it, so each repeat of the block is the next GPU."""
-    return not machine.gpus or (heading != "remapped_rows" and bool(machine.gpus[-1].fabric_state))
 
 
 def _ends_early(text: str, machine: NodeReport, lengths: list[int]) -> bool:
@@ -133,7 +129,7 @@ def pci_address(text: str) -> str:
 
 
 def _record(machine: NodeReport, section: str, key: str, value: str) -> None:
-    """The text and XML forms share this, by the names of their fields in snake case."""
+    """`key` is a field of the text or XML form in snake case, and `section` is the heading right above it."""
     if key == "attached_gpus" and re.fullmatch(r"[0-9]{1,4}", value):
         machine.gpu_count = int(value)
     elif key == "driver_version" and not machine.gpus:
@@ -143,7 +139,6 @@ def _record(machine: NodeReport, section: str, key: str, value: str) -> None:
 
 
 def _record_gpu_field(gpu: Gpu, section: str, key: str, value: str) -> None:
-    """`section` is the heading right above the field."""
     fault = card_health.fault_in(section, key, value)
     if section in ("fabric", "gpu_fabric") and key in ("state", "status"):
         setattr(gpu, f"fabric_{key}", message(value))

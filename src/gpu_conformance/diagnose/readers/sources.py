@@ -11,29 +11,19 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from gpu_conformance.diagnose import limits
-from gpu_conformance.diagnose.limits import MIB, TooLarge
+from gpu_conformance.diagnose.limits import MIB
 from gpu_conformance.diagnose.snapshot import Gap
+from gpu_conformance.errors import BadInput
 
-_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\x00": lzma.open}
 # zipfile raises RuntimeError for an encrypted member, and its subclass NotImplementedError for an unknown method.
-_DAMAGE = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-)
+_ARCHIVE_ERRORS = (RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (OSError, EOFError, ValueError, *_ARCHIVE_ERRORS)
 
 
 @dataclass(frozen=True)
@@ -74,7 +64,7 @@ class Walker:
         if str(path) == "-":
             yield from self._guarded("stdin", lambda: sys.stdin.buffer, 0, named=True)
         elif not path.is_dir():
-            yield from self._file(path, named=True)
+            yield from self._guarded(str(path), partial(path.open, "rb"), 0, named=True)
         else:
             for folder, subfolders, names in os.walk(path, onerror=lambda error: self._gap(error.filename, error)):
                 subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
@@ -83,10 +73,7 @@ class Walker:
                     if file.is_symlink() or not file.is_file():
                         self.gaps.append(Gap(str(file), "it is a link or a special file", harmless=True))
                     else:
-                        yield from self._file(file, named=False)
-
-    def _file(self, path: Path, named: bool) -> Iterator[Source]:
-        return self._guarded(str(path), lambda: path.open("rb"), 0, named)
+                        yield from self._guarded(str(file), partial(file.open, "rb"), 0)
 
     def _guarded(self, path: str, opener: Callable[[], Any], depth: int, named: bool = False) -> Iterator[Source]:
         self._count_file()
@@ -100,11 +87,11 @@ class Walker:
 
     def _stream(self, path: str, stream: IO[bytes], depth: int, named: bool, size: int = 0) -> Iterator[Source]:
         head = stream.read(512)
-        unpack = next((opener for magic, opener in _COMPRESSIONS.items() if head.startswith(magic)), None)
+        unpack = next((opener for magic, opener in _UNPACKERS.items() if head.startswith(magic)), None)
         is_zip, is_tar = head.startswith((b"PK\x03\x04", b"PK\x05\x06")), head[257:262] == b"ustar"
         # A level takes two steps of depth, an odd one for compression and an even one for the archive within.
         if (unpack or is_zip or is_tar) and depth >= 2 * limits.ARCHIVE_DEPTH:
-            raise TooLarge(f"{path}: archives are nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
+            raise BadInput(f"{path}: archives are nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
         if unpack:
             unpacked = _Rejoined(b"", unpack(io.BufferedReader(_Rejoined(head, stream))), self._count_unpacked)
             yield from self._stream(path, io.BufferedReader(unpacked), (depth + 1) | 1, named)
@@ -133,7 +120,7 @@ class Walker:
                 _check_size(f"{path}/{member.filename}", member.file_size)
                 self._count_unpacked(member.file_size)
             for member in members:
-                yield from self._guarded(f"{path}/{member.filename}", lambda: archive.open(member), depth)  # noqa: B023
+                yield from self._guarded(f"{path}/{member.filename}", partial(archive.open, member), depth)
 
     def _rest(self, path: str, head: bytes, stream: IO[bytes]) -> bytes:
         data, rest = io.BytesIO(), _Rejoined(head, stream)
@@ -143,7 +130,7 @@ class Walker:
                 self._bytes += len(chunk)
                 _check_size(path, data.tell())
                 if self._bytes > limits.TOTAL_BYTES:
-                    raise TooLarge(f"the input is larger than the limit of {limits.TOTAL_BYTES // MIB:,} MiB in all")
+                    raise BadInput(f"the input is larger than the limit of {limits.TOTAL_BYTES // MIB:,} MiB in all")
         except _DAMAGE as error:
             self._gap(path, error)
         return data.getvalue()
@@ -151,12 +138,12 @@ class Walker:
     def _count_file(self) -> None:
         self._files += 1
         if self._files > limits.FILES:
-            raise TooLarge(f"the input has more files than the limit of {limits.FILES:,}")
+            raise BadInput(f"the input has more files than the limit of {limits.FILES:,}")
 
     def _count_unpacked(self, count: int) -> None:
         self._unpacked += count
         if self._unpacked > max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION * self._on_disk):
-            raise TooLarge(f"an archive unpacks to more than the limit of {limits.EXPANSION} times its size")
+            raise BadInput(f"an archive unpacks to more than the limit of {limits.EXPANSION} times its size")
 
     def _gap(self, path: str, error: Exception) -> None:
         self.gaps.append(Gap(path, getattr(error, "strerror", None) or f"the archive is damaged or locked: {error}"))
@@ -164,4 +151,4 @@ class Walker:
 
 def _check_size(path: str, size: int) -> None:
     if size > limits.FILE_BYTES:
-        raise TooLarge(f"{path} is larger than the limit of {limits.FILE_BYTES // MIB} MiB for one file")
+        raise BadInput(f"{path} is larger than the limit of {limits.FILE_BYTES // MIB} MiB for one file")

@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from gpu_conformance.diagnose.snapshot import PodRow
 from gpu_conformance.kube.kinds import DAEMON_SET, EVENT, Obj
 
-_ROW = re.compile(
+POD_ROW = re.compile(
     r"^[ \t]{0,16}(?:(?P<namespace>[a-z0-9-]{1,63})[ \t]+)?(?:pod/)?(?P<name>[a-z0-9][a-z0-9.-]{0,252})[ \t]+"
     r"\d{1,3}/\d{1,3}[ \t]+(?P<status>[A-Z][\w:/]{2,60})"
     r"(?:[ \t]+\d{1,9}(?: \([^)\n]{1,30}\))?[ \t]+(?P<age>(?:\d{1,5}[smhdy]){1,3}|<\w+>)"
@@ -36,9 +36,11 @@ _KINDS = ("Pod", "Node", "DaemonSet", "ReplicaSet", "StatefulSet", "PodGroup", "
 
 
 def read_pod_table(text: str, damage: list[str]) -> list[PodRow]:
-    matches = list(_ROW.finditer(text))
+    matches = list(POD_ROW.finditer(text))
     rows = [row for row in matches if row["age"]]
-    unread = sum(not _is_whole(line) for table in _HEADER.findall(text) for line in table.splitlines() if line.strip())
+    lines = [line for table in _HEADER.findall(text) for line in table.splitlines() if line.strip()]
+    lines = [line for line in lines if line.split()[0] not in ("NAME", "NAMESPACE")]
+    unread = sum(not (row and row["age"]) for row in map(POD_ROW.match, lines))
     if unread := max(unread, len(matches) - len(rows) if rows else 0):
         damage.append(f"{unread} of the pod table's lines could not be read")
     return [
@@ -47,20 +49,11 @@ def read_pod_table(text: str, damage: list[str]) -> list[PodRow]:
     ]
 
 
-def _is_whole(line: str) -> bool:
-    row = _ROW.match(line)
-    return bool(row and row["age"]) or line.split()[0] in ("NAME", "NAMESPACE")
-
-
 def read_daemon_table(text: str) -> list[Obj]:
     return [
         DAEMON_SET.new(name, namespace, status={"desiredNumberScheduled": desired, "numberReady": ready})
         for namespace, name, desired, ready in _DAEMON_ROW.findall(text)
     ]
-
-
-def without_pod_table(text: str) -> str:
-    return _ROW.sub("", text)
 
 
 def _seconds(age: str) -> float | None:
@@ -87,10 +80,8 @@ def read_events(text: str, about: Subject) -> tuple[list[Obj], str]:
     """Returns the events, oldest first, and the rest of the text."""
     if "Normal" not in text and "Warning" not in text:
         return [], text
-    rows = [
-        (row, Subject(kind_of(row["kind"]), row["namespace"] or about.namespace, row["name"]))
-        for row in _LISTED.finditer(text)
-    ]
+    listed = _LISTED.finditer(text)
+    rows = [(row, Subject(kind_of(row["kind"]), row["namespace"] or about.namespace, row["name"])) for row in listed]
     text = _LISTED.sub("", text)
     rows += [(row, about) for row in _DESCRIBED.finditer(text)]
     ages = {row: _seconds(row["age"].partition(" ")[0]) for row, _ in rows}
@@ -103,11 +94,6 @@ def _event(row: re.Match[str], about: Subject) -> Obj:
     said = row["message"].strip()
     if row.re is _DESCRIBED:  # the column From
         said = re.sub(r"^[\w./,-]{1,80}(?: [\w.-]{1,253})?(?: {2,}|\t+)", "", said)
-    return EVENT.new(
-        hashlib.sha256(f"{about} {row[0]}".encode()).hexdigest()[:16],
-        about.namespace,
-        type=row["type"],
-        reason=row["reason"],
-        message=said,
-        involvedObject={"kind": about.kind, "namespace": about.namespace, "name": about.name},
-    )
+    name = hashlib.sha256(f"{about} {row[0]}".encode()).hexdigest()[:16]
+    fields = {"type": row["type"], "reason": row["reason"], "message": said, "involvedObject": asdict(about)}
+    return EVENT.new(name, about.namespace, **fields)

@@ -1,26 +1,22 @@
 """Runs every rule over a snapshot. No rule does I/O."""
 
 import dataclasses
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from gpu_conformance.adapter import registry
-from gpu_conformance.diagnose import chain
+from gpu_conformance.devices.reader import A_CLAIM
+from gpu_conformance.devices.selectable import RESOURCES
+from gpu_conformance.diagnose import chain, types
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.finding import Finding, Severity, Symptom, some
-from gpu_conformance.diagnose.rules import (
-    evidence,
-    hardware,
-    known_defects,
-    messages,
-    other_devices,
-    peers,
-    pending,
-    stack,
-    usage,
-)
+from gpu_conformance.diagnose.gpu_nodes import gpu_evidence
+from gpu_conformance.diagnose.rules import hardware, messages, pending, queues, stack
 from gpu_conformance.diagnose.snapshot import Snapshot
+from gpu_conformance.diagnose.versions import versions
 from gpu_conformance.diagnose.view import View
+from gpu_conformance.kube import objects
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.text import printable, redacted
 
@@ -31,18 +27,18 @@ _RULES = (
     hardware.in_node_reports,
     messages.in_logs,
     hardware.in_node_objects,
-    peers.observe,
+    hardware.against_peers,
     stack.failing_pods,
     stack.unavailable_deployments,
     stack.unserved_webhooks,
     messages.in_statuses,
     messages.in_fragments,
-    pending.observe,
-    other_devices.observe,
-    usage.observe,
-    evidence.observe,
+    pending.for_gpus,
+    pending.for_other_devices,
+    queues.wrong_usage,
 )
 _RANK = {code: rank for rank, code in enumerate(CODES)}
+_INPUT_CODES = ("input-skipped", "input-incomplete", "device-not-covered", "too-little-evidence")
 
 
 def findings_for(snapshot: Snapshot, known: Iterable[Defect] | None = None) -> list[Finding]:
@@ -58,29 +54,23 @@ def gathered(view: View, found: Iterable[Symptom]) -> list[Finding]:
     order = sorted(groups, key=lambda key: (key[1] == "info", _RANK[key[0]], key[1], key[2]))
     causes = chain.causes(view, [groups[key] for key in order], [key[1] == "error" for key in order])
     places = sorted((index if cause is None else cause, cause is not None, index) for index, cause in enumerate(causes))
-    return [
-        _finding(order[index][1], groups[order[index]], order[root][0] if follows else "")
-        for root, follows, index in places
-    ]
+    caused_by = ["" if cause is None else order[cause][0] for cause in causes]
+    return [_finding(order[index][1], groups[order[index]], caused_by[index]) for *_, index in places]
 
 
 def observations(view: View, known: Iterable[Defect] = ()) -> list[Symptom]:
     component_rules = [rule for adapter in registry.adapters().values() for rule in adapter.diagnosis_rules]
-    found = _most_informative([seen for rule in (*_RULES, *component_rules) for seen in rule(view)])
+    found = _most_informative([seen for rule in (*_RULES, _missing_input, *component_rules) for seen in rule(view)])
     if view.snapshot.seen_before is not None:
         before = set(view.snapshot.seen_before)
-        found = [
-            dataclasses.replace(seen, severity="info")
-            if CODES[seen.code].lags and seen.identity not in before
-            else seen
-            for seen in found
-        ]
-    return [*found, *known_defects.observe(view, found, known)]
+        new = {seen for seen in found if CODES[seen.code].lags and seen.identity not in before}
+        found = [dataclasses.replace(seen, severity="info") if seen in new else seen for seen in found]
+    return [*found, *_known_defects(view, found, known)]
 
 
 def _most_informative(found: list[Symptom]) -> list[Symptom]:
     """Drops a vague observation if its subject has a better one. Sparse input is only a note if it gave a finding."""
-    answers = [seen for seen in found if seen.code not in evidence.CODES]
+    answers = [seen for seen in found if seen.code not in _INPUT_CODES]
     explained = {seen.subject for seen in answers if seen.summary or not seen.vague}
     return [
         dataclasses.replace(seen, severity="info") if answers and seen.code == "too-little-evidence" else seen
@@ -107,3 +97,38 @@ def safe_line(text: str) -> str:
     """Returns one redacted line, so that text from a cluster cannot pose as another finding."""
     line = " ".join(redacted(printable(text[: 4 * LINE_CHARS])).split())
     return line if len(line) <= LINE_CHARS else line[: LINE_CHARS - 3] + "..."
+
+
+def _missing_input(view: View) -> Iterator[Symptom]:
+    """Reports what the input lacks, so that an empty diagnosis is not mistaken for a healthy cluster."""
+    for gap in view.snapshot.gaps:
+        yield Symptom("input-skipped" if gap.harmless else "input-incomplete", gap.source, gap.reason)
+    for pod in [pod for pod in view.all(types.POD) if not objects.is_finished(pod)]:
+        devices = registry.devices()
+        others = [held.resource for held in devices.known_holdings(pod) if held.resource not in RESOURCES]
+        for asked in [*(resource for resource in devices.unknown(pod) if resource != A_CLAIM), *others]:
+            severity: Severity = "info" if objects.node_of(pod) else "warning"
+            yield Symptom("device-not-covered", objects.title(pod), f"it asks for {asked}", asked, severity)
+    nodes = view.all(types.NODE)
+    if any(machine.gpu_count and machine.gpus for machine in view.machines.values()):
+        return
+    if not any(gpu_evidence(view, node) and objects.dig(node, "status", "allocatable") for node in nodes):
+        seen = f"none of the {len(nodes)} nodes shows a GPU" if nodes else "there are no Node objects"
+        yield Symptom("too-little-evidence", "the input", f"{seen}, and there is no complete nvidia-smi output")
+    elif not view.all(types.POD) and not view.snapshot.pod_rows and not view.knows_all(types.POD):
+        yield Symptom("too-little-evidence", "the input", "there are GPU nodes, and no pods or nvidia-smi output")
+
+
+def _known_defects(view: View, found: list[Symptom], known: Iterable[Defect]) -> Iterator[Symptom]:
+    """Reports a known defect if its version is running and a finding matches it."""
+    running = versions(view)
+    # A state that was lowered to a note may be transient, so it is not evidence of a defect.
+    persistent = [seen for seen in found if seen.severity != "info" or CODES[seen.code].severity == "info"]
+    for defect in known:
+        own = [seen for seen in persistent if seen.component in ("", defect.component)]
+        shown = {seen.code for seen in own if re.search(defect.evidence, seen.evidence)}
+        matching = [code for code in defect.findings if code in shown]
+        if matching and defect.holds_for(version := running.get(defect.component, "")):
+            evidence = f"{defect.id} shows as {some(matching)}: {defect.cause} {defect.link}"
+            step = f"The defect is known {defect.releases}. Check that the cause fits, then try another release."
+            yield Symptom("known-defect", f"{defect.component} {version}", evidence, defect.id, next_step=step)

@@ -12,8 +12,7 @@ from gpu_conformance.diagnose.finding import Symptom
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence
 from gpu_conformance.diagnose.rules.queues import closed_state
 from gpu_conformance.diagnose.rules.stack import StackPod, is_of_stack, not_running, pod_state
-from gpu_conformance.diagnose.signatures import Signature
-from gpu_conformance.diagnose.snapshot import LogMatch, NodeReport, PodRow
+from gpu_conformance.diagnose.snapshot import LogMatch, NodeReport
 from gpu_conformance.diagnose.view import STARTING_SECONDS, View, created, unresolved_messages
 from gpu_conformance.diagnose.waiting import group_of, group_schedulers, is_unplaced, waiting_work
 from gpu_conformance.kube import objects
@@ -39,24 +38,19 @@ def _logged(view: View, machine: NodeReport, sighting: LogMatch) -> Iterator[Sym
     node, signature = view.get(types.NODE, machine.name), signatures.table().get(sighting.signature)
     name = machine.name if node or machine.gpus else ""
     subject = f"Node {machine.name}" if name or not sighting.source else sighting.source
+    is_working = node and advertised(node) and advertised(node) == advertised(node, "capacity")
     if not signature and sighting.line:
         yield Symptom("unknown-error", subject, sighting.line, node=name)
-    elif signature and not _has_passed(view, machine, sighting, signature):
-        seen = signature.observed(subject, sighting.line, sighting.details, name)
-        is_harmless = node and signature.code == "plugin-failed" and not gpu_evidence(view, node)
-        yield dataclasses.replace(seen, severity="info") if is_harmless else seen
-
-
-def _has_passed(view: View, machine: NodeReport, sighting: LogMatch, signature: Signature) -> bool:
-    node = view.get(types.NODE, machine.name)
-    is_working = node and advertised(node) and advertised(node) == advertised(node, "capacity")
-    return bool(
+    elif signature and not (
         sighting.has_passed
         or (signature.cleared_by in _SHOWN_BY_OBJECTS and view.knows_all(types.POD))
         # The driver's own container fails this way until it has loaded the driver.
         or (signature.cleared_by == "nvidia-smi" and machine.gpu_count)
         or (is_working and "previous" in sighting.source)
-    )
+    ):
+        seen = signature.observed(subject, sighting.line, sighting.details, name)
+        is_harmless = node and signature.code == "plugin-failed" and not gpu_evidence(view, node)
+        yield dataclasses.replace(seen, severity="info") if is_harmless else seen
 
 
 def in_statuses(view: View) -> Iterator[Symptom]:
@@ -121,19 +115,15 @@ def in_fragments(view: View) -> Iterator[Symptom]:
     described = {objects.name(pod) for pod in view.all(types.POD)}
     for row in view.snapshot.pod_rows:
         if row.name not in described and row.status not in _HEALTHY:
-            yield from _row(row)
+            pod = StackPod(row)
+            if seen := signatures.explain(pod.title, f"its status is {row.status}", row.node):
+                yield seen
+            elif not (is_of_stack(row.name, row.namespace) and pod.has_own_rule):
+                is_young = not pod.is_failing and row.age_seconds is not None and row.age_seconds < STARTING_SECONDS
+                yield not_running(pod, "", "info" if is_young else None)
     if not view.knows_all(types.POD):
         yield from _without_object(view)
         yield from _without_pods(view)
-
-
-def _row(row: PodRow) -> Iterator[Symptom]:
-    pod = StackPod(row)
-    if seen := signatures.explain(pod.title, f"its status is {row.status}", row.node):
-        yield seen
-    elif not (is_of_stack(row.name, row.namespace) and pod.has_own_rule):
-        is_young = not pod.is_failing and row.age_seconds is not None and row.age_seconds < STARTING_SECONDS
-        yield not_running(pod, "", "info" if is_young else None)
 
 
 def _without_object(view: View) -> Iterator[Symptom]:
@@ -151,7 +141,6 @@ def _without_object(view: View) -> Iterator[Symptom]:
 
 
 def _without_pods(view: View) -> Iterator[Symptom]:
-    """Checks the groups and queues that were pasted without their waiting pods."""
     judged = {id(work.group) for work in waiting_work(view)}
     for groups in group_schedulers().values():
         judged |= {id(group_of(view, pod, groups)) for pod in view.all(types.POD)}

@@ -65,13 +65,11 @@ def failing_pods(view: View) -> Iterator[Symptom]:
             evidence = f"its status is {row.status}" + (f" on node {row.node}" if row.node else "") + pod.details
             step = f"Run `kubectl logs {pod.arguments} --all-containers`, and give the output to this command."
             owner = re.sub(r"(-[a-z0-9]{8,10})?-\w{5}$", "", row.name)
-            yield Symptom(
-                "component-down", pod.title, evidence, owner, next_step=step, summary=effect(owner), node=row.node
-            )
+            summary = effect(owner)
+            yield Symptom("component-down", pod.title, evidence, owner, next_step=step, summary=summary, node=row.node)
 
 
 def not_running(pod: StackPod, said: str, severity: Severity | None) -> Symptom:
-    """Returns the observation for a pod that is not running for an unknown reason."""
     row = pod.row
     evidence = f"its status is {row.status}{pod.details}" + (f"; {said}" if said else "")
     has_log = pod.step or any(word in row.status for word in ("Error", "Crash", "Failed", "OOM"))
@@ -81,7 +79,6 @@ def not_running(pod: StackPod, said: str, severity: Severity | None) -> Symptom:
 
 
 def effect(name: str) -> str:
-    """Returns the consequence of this part of the stack being down, or the empty string."""
     return next((text for part, text in _EFFECTS.items() if part in name), "")
 
 
@@ -125,7 +122,6 @@ def pod_state(view: View, pod: Obj) -> StackPod:
 
 
 def _failure_reason(status: Obj) -> tuple[str, str]:
-    """Returns the reason that a container is failing, if it is, and its message."""
     ended = dig(status, "state", "terminated", default={})
     last = ended or dig(status, "lastState", "terminated", default={})
     waiting = dig(status, "state", "waiting", default={})
@@ -151,17 +147,12 @@ def unavailable_deployments(view: View) -> Iterator[Symptom]:
 def unserved_webhooks(view: View) -> Iterator[Symptom]:
     served: dict[tuple[str, str], bool] = defaultdict(bool)
     for endpoint_slice in view.all(types.ENDPOINT_SLICE):
-        service = (
-            objects.namespace(endpoint_slice),
-            objects.labels(endpoint_slice).get("kubernetes.io/service-name", ""),
-        )
-        served[service] |= any(
-            dig(end, "conditions", "ready", default=True) for end in endpoint_slice.get("endpoints", ())
-        )
+        service = objects.labels(endpoint_slice).get("kubernetes.io/service-name", "")
+        ready = [dig(end, "conditions", "ready", default=True) for end in endpoint_slice.get("endpoints", ())]
+        served[objects.namespace(endpoint_slice), service] |= any(ready)
     for endpoints in view.all(types.ENDPOINTS):
-        served[objects.namespace(endpoints), objects.name(endpoints)] |= any(
-            subset.get("addresses") for subset in endpoints.get("subsets", ())
-        )
+        addresses = [subset.get("addresses") for subset in endpoints.get("subsets", ())]
+        served[objects.namespace(endpoints), objects.name(endpoints)] |= any(addresses)
     for configuration in view.all(types.MUTATING_WEBHOOKS) + view.all(types.VALIDATING_WEBHOOKS):
         for webhook in configuration.get("webhooks", ()):
             reference = dig(webhook, "clientConfig", "service", default={})

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -60,9 +60,8 @@ class Signature:
 
     def observed(self, subject: str, line: str, details: dict[str, str], node: str = "") -> Symptom:
         cause = re.sub(r"\{(\w+)\}", lambda field: details.get(field[1], "?"), self.cause)
-        return Symptom(
-            self.code, subject, line, cause, self.severity, self.next, summary=cause, node=node, vague=self.vague
-        )
+        seen = Symptom(self.code, subject, line, cause, self.severity, self.next)
+        return replace(seen, summary=cause, node=node, vague=self.vague)
 
 
 @functools.cache
