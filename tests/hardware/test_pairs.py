@@ -8,7 +8,7 @@ from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakenode import probes
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.model.results import NodeResult
-from gpu_conformance.traffic.nodes.pairs import single_out
+from gpu_conformance.traffic.nodes.probes import single_out
 
 FAST = probes.output("nccl", *[Hardware.of_profile("a", "h100", 8)] * 2)
 
@@ -24,14 +24,14 @@ def results(nodes, slow, least=None, busy=""):
 
 @pytest.mark.parametrize("nodes", ["abcdef", "abcdefg"])
 def test_up_to_two_slow_nodes_are_singled_out(nodes):
-    for slow in [each for count in range(3) for each in itertools.combinations(nodes, count)]:
-        assert {name for name, each in results(nodes, slow).items() if each.shortfall()} == set(slow)
+    for slow in [slow for count in range(3) for slow in itertools.combinations(nodes, count)]:
+        assert {name for name, result in results(nodes, slow).items() if result.shortfall()} == set(slow)
 
 
 def test_a_lone_pair_needs_a_setting_and_cannot_tell_which():
     with pytest.raises(CannotRun):
         results("ab", "a")["a"].shortfall()
-    assert all("which of the two" in each.shortfall()[0] for each in results("ab", "a", least=300).values())
+    assert all("which of the two" in result.shortfall()[0] for result in results("ab", "a", least=300).values())
 
 
 def test_the_partner_of_a_busy_node_gets_another():

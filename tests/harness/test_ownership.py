@@ -17,15 +17,15 @@ OWN = [
 
 @pytest.fixture
 def api(bare_cluster):
-    for each in (NAMESPACE.new(KUEUE.namespace), *OWN):
-        bare_cluster.api.apply(each)
+    for obj in (NAMESPACE.new(KUEUE.namespace), *OWN):
+        bare_cluster.api.apply(obj)
     return bare_cluster.api
 
 
 def test_its_own_objects_may_go_and_the_bystanders_are_removed(bare_cluster, api):
     with others_untouched(bare_cluster, KUEUE):
-        for each in OWN:
-            api.delete(each)
+        for obj in OWN:
+            api.delete(obj)
 
     assert api.get(SECRET, "bystander", "default") is None
 
@@ -44,7 +44,7 @@ def test_its_own_objects_may_go_and_the_bystanders_are_removed(bare_cluster, api
 )
 def test_anothers_object_may_not(bare_cluster, api, subject, change, words):
     with pytest.raises(Violated, match=words) as failure, others_untouched(bare_cluster, KUEUE):
-        subject = subject or next(each for each in api.items(CRD, labelSelector=BYSTANDER) if not is_deleting(each))
+        subject = subject or next(obj for obj in api.items(CRD, labelSelector=BYSTANDER) if not is_deleting(obj))
         api.patch(subject, change) if change else api.delete(subject)
 
     assert failure.value.violation.rule == "ownership"

@@ -79,5 +79,5 @@ def test_what_a_check_does_is_recorded_as_values(recorded):
     replicas.delete()
 
     done = [event.what for event in recorder.history if isinstance(event.what, Operation) and event.outcome == "done"]
-    assert [type(each).__name__ for each in done] == ["Patch", "Submit", "Scale", "Delete"]
+    assert [type(operation).__name__ for operation in done] == ["Patch", "Submit", "Scale", "Delete"]
     assert done[1].work == Work(kind="deployment")

@@ -7,7 +7,7 @@ import pytest
 
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import POD
-from gpu_conformance.traffic.pool import TOUCHED
+from gpu_conformance.traffic.fake_nodes import TOUCHED
 
 
 @pytest.mark.check("OWN-1", components="kubernetes")

@@ -14,9 +14,7 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.rules.charges import workload_of
-from gpu_conformance.traffic import bulk
-from gpu_conformance.traffic.backlog import Backlog
-from gpu_conformance.traffic.fleet import stand_in_nodes
+from gpu_conformance.traffic.backlog import Backlog, count_down, stand_in_nodes
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 
@@ -49,7 +47,7 @@ def test_backlog_that_cannot_run_fails_and_leaves_nothing(scheduler, monkeypatch
     with pytest.raises(Violated, match=r"(?s)0 of 10 pods have run.*unbound"), stand_in_nodes(scheduler, 4) as fleet:
         backlog = Backlog(scheduler, dataclasses.replace(fleet, selector={"no-such": "label"}))
         with backlog.submitted(10), monkeypatch.context() as patch:
-            bulk.count_down("the cache has them", backlog._cache, lambda: 10 - len(backlog._alive), str)
+            count_down("the cache has them", backlog._cache, lambda: 10 - len(backlog._alive), str)
             patch.setattr(backlog._cache, "limits", Limits(timer=0.2))
             backlog.drain()
 

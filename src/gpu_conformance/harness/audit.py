@@ -1,6 +1,7 @@
-"""The rules that are checked after a check's body, with its pods still there."""
+"""The rules that are checked after a check's body: the audit while its pods exist, and the refill afterwards."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.records import Installed, OwnStatusSeen
@@ -9,11 +10,15 @@ from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
-from gpu_conformance.kube.waits import eventually, no_errors, no_violations, step
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors, no_violations, step
+from gpu_conformance.model.features import Ability
 from gpu_conformance.model.violations import Observation, Violated, Violation
+from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.rules.panics import LogSeen
+from gpu_conformance.rules.refill import RefillSeen
+from gpu_conformance.traffic.queues import usage_agrees
 from gpu_conformance.traffic.scheduler import Scheduler
-from gpu_conformance.traffic.usage import usage_agrees
+from gpu_conformance.traffic.workload import Workload
 
 LOG_LINES = 2000
 
@@ -36,11 +41,10 @@ def audit(installation: Installation, scheduler: Scheduler | None, recorder: Rec
 
 def _is_known_in_every_case(installation: Installation, violation: Violation) -> bool:
     version, defects = installation.info.version, installation.component.defects()
-    return any(each.is_met_everywhere_in(version) and each.explains(violation) for each in defects)
+    return any(defect.is_met_everywhere_in(version) and defect.explains(violation) for defect in defects)
 
 
 def compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, seconds: float) -> None:
-    """At rest, a component's status and conditions must agree with the pods."""
     cache, component = installation.cluster.cache, installation.component
     known: list[Observation] = []
 
@@ -71,7 +75,7 @@ def new_panics(installation: Installation) -> list[str]:
 
 
 def _new_logs(installation: Installation) -> list[LogSeen]:
-    """On a shared cluster there are none, because other people's work may cause a panic."""
+    """Returns nothing on a shared cluster, where other people's work may cause a panic."""
     cluster, found = installation.cluster, []
     pods = installation.component.pods(cluster.cache) if cluster.tenancy.is_only_user else []
     for pod in filter(recovers_panics, pods):
@@ -79,7 +83,7 @@ def _new_logs(installation: Installation) -> list[LogSeen]:
             try:
                 log = cluster.api.log(pod, container["name"], tailLines=LOG_LINES)
             except ApiError as error:
-                if error.status not in (400, 404):  # otherwise it is only just starting, or already gone
+                if error.status not in (400, 404):  # those mean that it is just starting, or already gone
                     raise
                 continue
             name = objects.name(pod)
@@ -88,3 +92,35 @@ def _new_logs(installation: Installation) -> list[LogSeen]:
                 installation.seen_panics.update(f"{name}: {line}" for line in lines)
                 found.append(LogSeen(installation.component.name, name, tuple(lines)))
     return found
+
+
+def refill(scheduler: Scheduler, seconds: float) -> None:
+    submitter, cluster, name = scheduler.submitter, scheduler.scope.cluster, scheduler.component.name
+
+    def prepare(work: Work) -> Submission:
+        submission = submitter.prepare(work)
+        if cluster.can(Ability.REAL_KUBELET) and cluster.tenancy.may_force_delete:
+            # The kubelet gives the pod its cards, and then waits for this Secret. That saves starting and stopping it.
+            spec = submission.template["spec"]
+            spec["volumes"] = [{"name": "absent", "secret": {"secretName": "absent"}}]
+            spec["containers"][0]["volumeMounts"] = [{"name": "absent", "mountPath": "/absent"}]
+        return submission
+
+    def look(filler: Workload) -> Seen:
+        seen = RefillSeen(name, str(filler), tuple(filler.pods), filler.refusal)
+        if not (found := seen.violations()):
+            return Seen(True)
+        has_ended = any(map(objects.is_finished, filler.pods))
+        return Seen(False, found[0].message, has_ended, facts=found[0].facts, observation=seen)
+
+    try:
+        submissions = [*map(prepare, scheduler.pool.filling(Work(name="refill", gang=scheduler.prefers_groups)))]
+        for filler in [*map(submitter.send, submissions)]:
+            expectation = f"{filler} is bound, and admitted by its node"
+            eventually(Condition(expectation, cluster.cache, partial(look, filler)), seconds)
+    except Violated as failure:
+        message = f"Invariant broken: the pool does not fill again after the case.\n{failure}"
+        violation = Violation("refill", (name,), message, failure.violation.facts)
+        raise Violated(violation, observation=failure.observation) from None
+    finally:
+        submitter.clear(force=cluster.tenancy.may_force_delete)

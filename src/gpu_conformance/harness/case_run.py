@@ -15,9 +15,7 @@ from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError
 from gpu_conformance.harness import audit, needs
 from gpu_conformance.harness.component import ComponentUnderTest
-from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.recorder import Recorder
-from gpu_conformance.harness.refill import refill
 from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.harness.unstarted import Unstarted
 from gpu_conformance.model.features import Ability
@@ -28,6 +26,7 @@ from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.settings import STOCK, HardwareSettings
 from gpu_conformance.traffic.nodes.probes import ProbeCache, Probes
 from gpu_conformance.traffic.nodes.waves import ProbeScope
+from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.site.applied import AppliedSite
 from gpu_conformance.traffic.site.run import SiteRun
 
@@ -36,20 +35,20 @@ class CaseRun:
     def __init__(
         self, check: Check, name: str, environment: Environment, *, form: str = "", devices: Scheme | None = None
     ) -> None:
-        needs.require_needs(check, name, environment)
-        if devices:
-            needs.require_support(check, name, environment, devices)
+        needs.require_needs(check, name, environment, devices)
         self.check, self.name, self.environment, self._form = check, name, environment, form
         self.installation = environment.installations[name]
         self.adapter = self.installation.component
         cluster = environment.cluster_for(check, name)
         resource = devices.resource if devices and devices.layout == NAMED else ""
-        self.recorder = Recorder(cluster, self.adapter, self._nodes_in_use, resource)
+        uses_pool = check.submits and not check.probes
+        self.recorder = Recorder(cluster, self.adapter, lambda: self.pool.nodes if uses_pool else [], resource)
         self.cluster = replace(cluster, record=self.recorder.record)
+        self._can_restart = cluster.can(Ability.RESTART) and self.installation.release is not None
         self.by_node: list[NodeResult] = []
         self.site: SiteRun | None = None
         self.unstarted = Unstarted(cluster, lambda: self.namespaces)
-        self.controllers = CaseControllers(environment, cluster, self.adapter)
+        self.controllers = needs.CaseControllers(environment, cluster, self.adapter)
         if not check.runs_if_install_fails:
             self._require_working_components()
         for controller in sorted(check.controllers_of(name, form)):
@@ -57,7 +56,8 @@ class CaseRun:
         self.schedulers = Schedulers(environment, check, name, self.cluster, devices)
         self.schedulers.asks_by_memory = form == BY_MEMORY
         self.schedulers.controllers = self.controllers.installations.keys()
-        self.pool, self.scheduler = self.schedulers.pool, self.schedulers.get
+        self.pool: Pool = self.schedulers.pool
+        self.scheduler = self.schedulers.get
         self.component = ComponentUnderTest(environment, name, self.cluster, self.schedulers)
 
     def probes(self, settings: HardwareSettings) -> Probes:
@@ -79,12 +79,11 @@ class CaseRun:
 
     @property
     def namespaces(self) -> list[str]:
-        """Those of the case's work."""
         own = STOCK if isinstance(self.adapter, JobController) else self.name
         return self.site.namespaces if self.site else [self.cluster.namespace_prefix + own]
 
     def enter_site(self, site: Site, part: str = "") -> SiteRun:
-        """Applies the user's objects, unless the case before has left them."""
+        """Applies the user's objects, unless the previous case has left them in place."""
         self.component.require_provided_gpus()
         assert isinstance(self.adapter, Sites)
         if not self.environment.site:
@@ -101,16 +100,15 @@ class CaseRun:
         return self.adapter.operator(self.component)
 
     def matching_known_defect(self, violation: Violation) -> str:
-        """The known defect by which this violation is bound to stay: one seen on this very release, and no race."""
+        """Returns the known defect that makes this violation permanent: one seen in this release, and not a race."""
         own_form = self.schedulers.scheme.name if self.schedulers.scheme else self._form
         if not self.cluster.tenancy.is_only_user:
             return ""
-        for each in [self.installation, *self.controllers.installations.values()]:
-            name, version = each.component.name, each.info.version
-            listed = listed_defects(
-                self.check.id, name, version, own_form if name == self.name else f"{self.name}-{own_form}"
-            )
-            for defect in listed if each.is_as_tested and self.installation.is_as_tested else ():
+        for installation in [self.installation, *self.controllers.installations.values()]:
+            name, version = installation.component.name, installation.info.version
+            form = own_form if name == self.name else f"{self.name}-{own_form}"
+            is_as_tested = installation.is_as_tested and self.installation.is_as_tested
+            for defect in listed_defects(self.check.id, name, version, form) if is_as_tested else ():
                 if not defect.race and version in defect.versions and defect.explains(violation):
                     return defect.id
         return ""
@@ -127,14 +125,13 @@ class CaseRun:
                 self.undo(self.schedulers.scheme if schedulers else None)  # a leak would be one of those devices
                 if self.site:
                     self.site.expect(self.site.is_idle)
-                if schedulers.pop(self.name, None) and not (
-                    self.installation.health_error or self.recorder.interference
-                ):
+                is_disturbed = self.installation.health_error or self.recorder.interference
+                if schedulers.pop(self.name, None) and not is_disturbed:
                     # After a failure, the refill only has to show whether the component needs a restart.
                     seconds = self.cluster.limits.react / (3 if has_failed and self._can_restart else 1)
-                    # `undo` clears it, should the cluster fail meanwhile.
+                    # It is registered so that `undo` clears it if the cluster fails meanwhile.
                     schedulers["refill"] = self.installation.scheduler(self.pool, self.cluster)
-                    refill(schedulers["refill"], seconds)
+                    audit.refill(schedulers["refill"], seconds)
             except Violated:
                 self.pool.restore()
                 self._restart_broken_component()
@@ -167,13 +164,6 @@ class CaseRun:
                 needs.require_working(self.environment.installations[name], self.cluster, submits=self.check.submits)
             except Violated:
                 raise Blocked(f"{name} does not work") from None
-
-    def _nodes_in_use(self) -> list[str]:
-        return self.pool.nodes if self.check.submits and not self.check.probes else []
-
-    @property
-    def _can_restart(self) -> bool:
-        return self.cluster.can(Ability.RESTART) and self.installation.release is not None
 
     def _restart_broken_component(self) -> None:
         """Keeps a stuck component from failing the next case too."""

@@ -32,12 +32,10 @@ class ComponentUnderTest:
         self.installation = environment.installations[name]
         self.adapter = self.installation.component
         self.scheduler = schedulers.get
-        self.measurements: dict[str, float] = {}
-        """Figures for the report."""
+        self.measurements: dict[str, float] = {}  # for the report
         self.undo_steps: list[Callable[[], object]] = []
         self._submits = schedulers.check.submits
-        self._has_other_values = False
-        """Whether `upgrade` has changed more than the chart's harmless value."""
+        self._has_other_values = False  # `upgrade` has changed more than the chart's harmless value
 
     def require_installed(self) -> None:
         if failure := self.installation.helm_failure:
@@ -63,18 +61,17 @@ class ComponentUnderTest:
     @property
     def is_gone(self) -> Condition:
         def left() -> list[str]:
-            return [f"{objects.title(each)} remains" for each in self.adapter.controllers(self.cluster.cache)]
+            return [f"{objects.title(obj)} remains" for obj in self.adapter.controllers(self.cluster.cache)]
 
         gone = no_errors(f"{self.name}'s Deployments and DaemonSets are gone", self.cluster.cache, left)
         return gone.named("is_gone", self.name)
 
     @property
     def slow_seconds(self) -> float:
-        """For a wait that includes one of the component's own timers."""
+        """The time limit for a wait that includes one of the component's own timers."""
         return self.cluster.limits.timer
 
     def afterwards(self, undo: Callable[[], object]) -> None:
-        """Runs once the case's objects are gone, however it ends."""
         self.undo_steps.append(undo)
 
     def restart(self, meanwhile: Callable[[], object] = tuple) -> None:
@@ -84,15 +81,14 @@ class ComponentUnderTest:
 
     @property
     def servers(self) -> list[Obj]:
-        """The pods of its Deployments, in the order of their names."""
         return sorted(self.installation.servers, key=objects.name)
 
     def disturb(self, pod: Obj, how: str) -> None:
-        """For a second, from now on: `pause` it, `cut` its watches, `delay` its requests or `refuse` them."""
+        """Disturbs the pod for a second: `pause` it, `cut` its watches, or `delay` or `refuse` its requests."""
         if not self.cluster.can(Ability.DISTURB_PODS):
             raise CannotRun("only on the embedded target can a pod's programs be disturbed")
-        # A program may rightly exit when it cannot reach the API server at its start. That restart would be our doing.
-        starts = [objects.text(each, "state", "running", "startedAt") for each in describe.container_statuses(pod)]
+        # A program may rightly exit when it cannot reach the API server at its start. So it is given time to start.
+        starts = [objects.text(item, "state", "running", "startedAt") for item in describe.container_statuses(pod)]
         started = datetime.fromisoformat(max([pod["metadata"]["creationTimestamp"], *starts]))
         time.sleep(max(0.0, started.timestamp() + self.cluster.limits.react - time.time()))
         change = {"metadata": {"annotations": {DISTURBANCE: f"{how} {time.time_ns()}"}}}
@@ -100,7 +96,7 @@ class ComponentUnderTest:
             self.cluster.api.patch(pod, change)
 
     def upgrade(self, values: Obj | None = None) -> None:
-        """`helm upgrade` with these values on top, or with a harmless change. The end of the case undoes it."""
+        """Runs `helm upgrade` with these extra values, or with a harmless change. The end of the case undoes it."""
         self._has_other_values |= bool(values)
         values = self.installation.chart.harmless_change if values is None else values
         if values and self._undo_upgrade not in self.undo_steps:
@@ -113,10 +109,9 @@ class ComponentUnderTest:
             self.installation.await_webhooks(self.slow_seconds)
 
     def move_to(self, release: Release, values: Values) -> None:
-        """`helm upgrade` to another release. When the case ends, the first one is installed afresh."""
         moved = replace(self.installation, release=release, values=values, configurations={})
         self.environment.load([moved])
-        self.afterwards(self._reinstall)
+        self.afterwards(self._reinstall)  # with the first release
         # The user's values stay out of the history.
         with self._through_helm(operations.Upgrade(self.name, release.version, {})):
             moved.install()
@@ -138,11 +133,7 @@ class ComponentUnderTest:
 
     @contextlib.contextmanager
     def uninstalled(self) -> Iterator[None]:
-        """Installs the component again when the block ends, however it ends."""
-        try:
-            eventually(self._deletions_are_done, self.cluster.limits.clean_up)
-        except Violated as failure:
-            raise HarnessError(f"what an earlier case left is in the way. {failure}") from None
+        self._await_deletions()
         with self._through_helm(operations.Reinstall(self.name)):
             try:
                 self.installation.uninstall()
@@ -160,10 +151,9 @@ class ComponentUnderTest:
             yield
 
     def _undo_upgrade(self) -> None:
-        """Not every chart restarts its pods for other values."""
         with self.cluster.performing(operations.Upgrade(self.name, self.installation.info.version, {})):
             self.installation.install()
-            if self._has_other_values:
+            if self._has_other_values:  # not every chart restarts its pods when values change
                 self.installation.restart()
             self.installation.await_webhooks(self.slow_seconds)
             self.installation.await_gpus()
@@ -173,13 +163,16 @@ class ComponentUnderTest:
         with self.uninstalled():
             pass
 
-    @property
-    def _deletions_are_done(self) -> Condition:
+    def _await_deletions(self) -> None:
         """An earlier case's queue that still has the component's finalizer would keep its CRD from going."""
         api = self.cluster.api
 
         def left() -> list[str]:
-            found = leftovers.labelled(api) + [each for kind in self.adapter.kinds for each in api.items(kind)]
-            return [objects.title(each) for each in found if objects.is_deleting(each)]
+            found = leftovers.labelled(api) + [obj for kind in self.adapter.kinds for obj in api.items(kind)]
+            return [objects.title(obj) for obj in found if objects.is_deleting(obj)]
 
-        return no_errors("what earlier cases deleted has gone", self.cluster.cache, left, polls=True)
+        gone = no_errors("what earlier cases deleted has gone", self.cluster.cache, left, polls=True)
+        try:
+            eventually(gone, self.cluster.limits.clean_up)
+        except Violated as failure:
+            raise HarnessError(f"objects from an earlier case are still being deleted. {failure}") from None

@@ -1,6 +1,7 @@
 """What a failed case leaves for the reader: objects, events, logs and a diagnosis."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import yaml
@@ -24,42 +25,41 @@ LOGS_AT_MOST = 12
 
 
 def gather(run: CaseRun) -> dict[str, str]:
-    """Texts by file name. What cannot be read says so, and does not hide the rest."""
+    """Returns the texts by file name. A file that cannot be read says so, and does not hide the rest."""
     api, cache, component = run.cluster.api, run.cluster.cache, run.adapter
-    namespaces, others = run.namespaces, [each.component for each in run.controllers.installations.values()]
-    job_types = [each.job_type for each in others if isinstance(each, JobController)]
+    others = [installation.component for installation in run.controllers.installations.values()]
+    job_types = [other.job_type for other in others if isinstance(other, JobController)]
+    namespaces, tenancy = run.namespaces, run.cluster.tenancy
 
     def own_objects() -> str:
-        found = [
-            obj
-            for kind in (POD, JOB, CLAIM, *component.kinds, *job_types)
-            for namespace in (namespaces if kind.namespaced else [""])
-            for obj in api.items(kind, namespace)
-        ]
-        return yaml.safe_dump_all(
-            scrubbed([registry.object_disclosure().masked(obj) for obj in [*found, *_nodes(run)]])
-        )
-
-    def component_pods() -> str:
-        return "\n".join(describe.pod_line(pod) for pod in component.pods(cache))
+        found: list[Obj] = []
+        for kind in (POD, JOB, CLAIM, *component.kinds, *job_types):
+            found += [obj for space in (namespaces if kind.namespaced else [""]) for obj in api.items(kind, space)]
+        failed = {result.node for result in run.by_node if result.status in ("failed", "other")}
+        found += tenancy.nodes_in_evidence(run.cluster.gpu_nodes(component.pool), failed or run.cluster.usable or ())
+        return yaml.safe_dump_all(scrubbed([registry.object_disclosure().masked(obj) for obj in found]))
 
     def events() -> str:
-        found = [each for space in filter(None, (*namespaces, component.namespace)) for each in api.items(EVENT, space)]
+        found = [obj for space in filter(None, (*namespaces, component.namespace)) for obj in api.items(EVENT, space)]
         return "\n".join(sorted(map(_event_line, found))[-200:])
+
+    def log(pod: Obj, container: str, previous: bool) -> str:
+        return tenancy.masked_log(api.log(pod, container, tailLines=LOG_LINES, previous=str(previous).lower()), pod)
 
     readers: dict[str, Callable[[], str]] = {
         "history.txt": lambda: "".join(f"{line}\n" for line in story.lines(list(run.recorder.history))),
         "objects.yaml": own_objects,
         "events.txt": events,
-        "component-pods.txt": component_pods,
+        "component-pods.txt": lambda: "\n".join(map(describe.pod_line, component.pods(cache))),
     }
-    pods = [pod for each in dict.fromkeys([*others, component]) for pod in each.pods(cache)]
+    pods = [pod for owner in dict.fromkeys([*others, component]) for pod in owner.pods(cache)]
     pods = [pod for pod in pods if recovers_panics(pod) or not objects.is_true(pod, "Ready")]
-    containers = [(pod, each) for pod in pods for each in describe.container_statuses(pod)]
+    containers = [(pod, container) for pod in pods for container in describe.container_statuses(pod)]
     for pod, container in containers[:LOGS_AT_MOST]:
-        for previous in [False, True] if container.get("restartCount") or describe.has_crashed(pod) else [False]:
-            file = f"{objects.name(pod)}-{container['name']}{'-previous' if previous else ''}.log"
-            readers[file] = _log_reader(run, pod, container["name"], previous)
+        stem = f"{objects.name(pod)}-{container['name']}"
+        readers[f"{stem}.log"] = partial(log, pod, container["name"], previous=False)
+        if container.get("restartCount") or describe.has_crashed(pod):
+            readers[f"{stem}-previous.log"] = partial(log, pod, container["name"], previous=True)
     texts = {}
     for file, read in readers.items():
         try:
@@ -67,12 +67,6 @@ def gather(run: CaseRun) -> dict[str, str]:
         except HarnessError as error:
             texts[file] = f"This could not be read: {error}"
     return {file: text for file, text in texts.items() if text}
-
-
-def _nodes(run: CaseRun) -> list[Obj]:
-    failed = {result.node for result in run.by_node if result.status in ("failed", "other")}
-    concerned = failed or run.cluster.usable or ()
-    return run.cluster.tenancy.nodes_in_evidence(run.cluster.gpu_nodes(run.adapter.pool), concerned)
 
 
 def saved_history(run: CaseRun) -> str:
@@ -109,7 +103,7 @@ def saved_history(run: CaseRun) -> str:
 
 
 def diagnosis(run: CaseRun) -> tuple[str, ...]:
-    """With no hint of a known defect: the failure's own message is better evidence for or against one."""
+    """Leaves out hints of known defects, because the failure's own message is better evidence about those."""
     from gpu_conformance import diagnose
     from gpu_conformance.diagnose import live
 
@@ -119,20 +113,12 @@ def diagnosis(run: CaseRun) -> tuple[str, ...]:
         findings = diagnose.findings_for(live.take(run.cluster.api), known=())
     except HarnessError as error:
         return (f"no diagnosis: {error}",)
-    # A node that the check has reshaped is no cause.
-    findings = [each for each in findings if (each.code, each.severity) != ("gpu-missing", "info")]
+    # A node that the check has reshaped is not a cause.
+    findings = [item for item in findings if (item.code, item.severity) != ("gpu-missing", "info")]
     return tuple(
-        f"{each.code} on {each.subject}: {'; '.join(each.evidence[:3])}. Next: {each.next_step}"
-        for each in findings[:5]
+        f"{item.code} on {item.subject}: {'; '.join(item.evidence[:3])}. Next: {item.next_step}"
+        for item in findings[:5]
     )
-
-
-def _log_reader(run: CaseRun, pod: Obj, container: str, previous: bool) -> Callable[[], str]:
-    def read() -> str:
-        log = run.cluster.api.log(pod, container, tailLines=LOG_LINES, previous=str(previous).lower())
-        return run.cluster.tenancy.masked_log(log, pod)
-
-    return read
 
 
 def _event_line(event: Obj) -> str:

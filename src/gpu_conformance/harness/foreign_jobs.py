@@ -1,4 +1,4 @@
-"""Kinds of job from other projects, as an admission controller meets them: late, unasked for, or in an old version."""
+"""The fixture `foreign_jobs`: other projects' job kinds that are installed late, not integrated, or outdated."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -41,16 +41,15 @@ class ForeignJob:
     def _expect(self, what: str, holds: Callable[[bool, int, bool], bool]) -> Condition:
         cluster, component, submission = self.scheduler.scope.cluster, self.scheduler.component, self.submission
 
-        def faults() -> list[str]:
+        def errors() -> list[str]:
             job = cluster.api.get(self.kind, submission.name, submission.namespace)
             suspended = bool(objects.dig(job, "spec", "suspend") or objects.dig(job, "spec", "runPolicy", "suspend"))
             admitted = isinstance(component, Admission) and component.is_admitted(cluster.cache, submission)
             records = len(component.records(cluster.cache, submission))
-            return (
-                [] if holds(admitted, records, suspended) else [f"it has {records} Workloads; suspended: {suspended}"]
-            )
+            error = f"it has {records} Workloads; suspended: {suspended}"
+            return [] if holds(admitted, records, suspended) else [error]
 
-        condition = no_errors(f"{self.kind.name} {submission.name} {what}", cluster.cache, faults, polls=True)
+        condition = no_errors(f"{self.kind.name} {submission.name} {what}", cluster.cache, errors, polls=True)
         return condition.named(what.replace(" ", "_"), submission.name)
 
 
@@ -82,21 +81,18 @@ class ForeignJobs:
             controllers.install(self._run.environment, [controller], restart_schedulers=False)
 
     def submit(self, name: str) -> ForeignJob:
-        """One pod's worth, in a queue of one GPU."""
         (kind, job_kind), self._queue = KINDS[name], self._scheduler.queue(quota=1)
         submission = self._scheduler.submitter.prepare(Work(kind=job_kind, queue=self._queue))
         if name == OLD:
             replicas = {"tfReplicaSpecs": {"Worker": {"replicas": 1, "template": submission.template}}}
-            job = kind.new(
-                submission.name, submission.namespace, labels=objects.labels(submission.template), spec=replicas
-            )
+            labels = objects.labels(submission.template)
+            job = kind.new(submission.name, submission.namespace, labels=labels, spec=replicas)
         else:
             job = self._component.labelled_job(submission)
         self._scheduler.submitter.send(replace(submission, queue=None) if name in self._ignored else submission, [job])
         return ForeignJob(self._scheduler, kind, submission)
 
     def fill_the_queue(self) -> None:
-        """An ordinary Job gets the queue's one GPU."""
         self._scheduler.run(Work(kind="job", queue=self._queue))
 
     def _leave_crd(self, kind: Kind) -> None:
@@ -108,6 +104,5 @@ class ForeignJobs:
         if (present := api.get(CRD, name)) and LEFT_OVER not in objects.labels(present):
             raise CannotRun(f"it would replace the real CRD {name}")
         api.apply(CRD.new(name, labels={LEFT_OVER: "true"}, spec=spec | {"versions": [served]}))
-        eventually(
-            self._cluster.condition(f"CRD {name} is served", lambda: objects.is_true(api.get(CRD, name), "Established"))
-        )
+        expectation = f"CRD {name} is served"
+        eventually(self._cluster.condition(expectation, lambda: objects.is_true(api.get(CRD, name), "Established")))

@@ -45,14 +45,12 @@ def _bystanders(component: Chart) -> list[Obj]:
         "versions": [{"name": "v1", "served": False, "storage": True, "schema": schema}],
     }
     labels, places = {BYSTANDER: "true"}, (component.namespace, "default")
-    return [
-        CRD.new(f"{plural}.gpu-conformance.io", labels=labels, spec=spec),
-        *(kind.new("bystander", place, labels=labels) for kind in (SECRET, CONFIG_MAP) for place in places),
-    ]
+    namespaced = [kind.new("bystander", place, labels=labels) for kind in (SECRET, CONFIG_MAP) for place in places]
+    return [CRD.new(f"{plural}.gpu-conformance.io", labels=labels, spec=spec), *namespaced]
 
 
 def _inventory(cluster: Cluster, component: Chart, salt: bytes, still: set[str] | None = None) -> dict[str, str]:
-    """A fingerprint of each object that is not the component's, or that `still` names whatever it says by now."""
+    """Fingerprints each object that is not the component's or, with `still`, each object that it names."""
     found = [*cluster.api.metadata(CRD), *(obj for kind in _KINDS for obj in cluster.api.items(kind))]
     found += [node for node in cluster.nodes() if objects.labels(node)]  # a nudge's node has none
     return {
@@ -68,17 +66,15 @@ def _is_others(obj: Obj, component: Chart) -> bool:
     if BYSTANDER in objects.labels(obj):
         return True
     place = objects.name(obj) if obj["kind"] == kinds.NAMESPACE.name else objects.namespace(obj)
-    groups = [each["apiVersion"].partition("/")[0] for each in objects.owners(obj)]
+    groups = [owner["apiVersion"].partition("/")[0] for owner in objects.owners(obj)]
     groups += [objects.name(obj)] if obj["kind"] == CRD.name else []
-    return not (
-        place in (component.namespace, *component.other_namespaces)
-        or objects.annotations(obj).get("meta.helm.sh/release-name") == component.name
-        or any(f".{group}".endswith(f".{own}") for group in groups for own in component.api_groups)
-    )
+    has_own_group = any(f".{group}".endswith(f".{own}") for group in groups for own in component.api_groups)
+    is_released = objects.annotations(obj).get("meta.helm.sh/release-name") == component.name
+    return not (has_own_group or is_released or place in (component.namespace, *component.other_namespaces))
 
 
 def _fingerprint(obj: Obj, salt: bytes) -> str:
-    """Components label nodes, and the controller manager fills in an aggregated role."""
+    """Ignores the content of nodes, which components label, and of aggregated roles, which Kubernetes fills in."""
     content: list[object] = [objects.uid(obj), objects.is_deleting(obj)]
     if obj["kind"] != NODE.name and "aggregationRule" not in obj:
         body = {key: value for key, value in obj.items() if key not in ("metadata", "status")}

@@ -1,4 +1,4 @@
-"""Writes the history of a running case, and hands each event to the checker."""
+"""Writes the history of a running case, and applies the rules to each event."""
 
 import contextlib
 import time
@@ -31,16 +31,12 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Recorder:
-    """It follows the pool's nodes and their pods, the case's pods, and the component's."""
+    """Follows the pool's nodes and their pods, the case's pods, and the component's pods."""
 
     def __init__(
-        self,
-        cluster: Cluster,
-        component: Component,
-        counted_on: Callable[[], Collection[str]] = tuple,
-        resource: str = "",
+        self, cluster: Cluster, component: Component, in_use: Callable[[], Collection[str]] = tuple, resource: str = ""
     ) -> None:
-        self._cluster, self._cache, self._component, self._counted_on = cluster, cluster.cache, component, counted_on
+        self._cluster, self._cache, self._component, self._in_use = cluster, cluster.cache, component, in_use
         self._checker, self._start = Checker(registry.devices()), time.monotonic()
         self._devices = registry.devices().including(named(resource, resource)) if resource else registry.devices()
         self._nodes: dict[str, Obj] = {}
@@ -48,11 +44,10 @@ class Recorder:
         self._broken: Exception | None = None
         self.history: list[Event] = []
         self.refusal_count = 0
-        self.event_count = 0
-        """With the events that `history` had no room for."""
+        self.event_count = 0  # includes the events that `history` had no room for
         self.violations: list[Violation] = []
         self.interference = ""
-        """Set once GPUs that the case counted on go to someone else, or away: then no outcome means anything."""
+        """Why the outcome means nothing: GPUs that the case counted on have gone, or were taken by other work."""
         self._cache.watch(POD)
         nodes = cluster.gpu_nodes(component.pool)
         sizes = {objects.name(node): component.devices.offer(node).gpus for node in nodes}
@@ -79,9 +74,8 @@ class Recorder:
                 for name in self._pool:
                     self._follow(name)
                 spaces = [self._cluster.namespace_prefix + name for name in registry.adapters()]
-                for pod in [
-                    pod for space in (self._component.namespace, *spaces) for pod in self._cache.items(POD, space)
-                ]:
+                spaces.insert(0, self._component.namespace)
+                for pod in [pod for space in spaces for pod in self._cache.items(POD, space)]:
                     if self._owner(pod) != "other" and objects.node_of(pod) not in self._nodes:
                         self._add(PodSeen(_pod(pod), self._owner(pod), was_there=True))
                 held.enter_context(self._cache.listening(self._hear))
@@ -93,9 +87,8 @@ class Recorder:
 
         def judge(_: Change) -> None:
             if not self._broken and not (seen := condition.look()).holds:
-                self._break(
-                    condition.failure(seen, f"it is not so that {condition.expectation}: {seen.state}").violation
-                )
+                message = f"it is not true that {condition.expectation}: {seen.state}"
+                self._break(condition.failure(seen, message).violation)
 
         with self._cache.listening(judge):
             yield
@@ -114,24 +107,22 @@ class Recorder:
 
     def part_bound_gangs(self) -> list[str]:
         with self._cache.changed:
-            return [each.message for each in self._checker.part_bound_gangs()]
+            return [gang.message for gang in self._checker.part_bound_gangs()]
 
     def timeline(self) -> Timeline:
         return story.timeline([*self.history, Event(self._now(), Tick())], self._devices)
 
     def _hear(self, change: Change) -> None:
-        with self._guarded(change.obj):
-            self.interference = self._cluster.tenancy.interference(change, self._counted_on()) or self.interference
-        if change.kind == POD:
-            with self._guarded(change.obj):
-                self._pod_changed(change.obj, is_gone=change.new is None)
-        elif change.kind == RESOURCE_CLAIM and objects.namespace(change.obj).startswith(self._cluster.namespace_prefix):
-            with self._guarded(change.obj):
-                content = {key: change.obj.get(key) for key in ("spec", "status")}
-                self._add(ClaimSeen(_kept(change.obj) | content, change.new is None))
-        elif change.kind == NODE and objects.name(change.obj) in self._nodes:
-            with self._guarded(change.obj):
-                self._node_changed(change.obj, is_gone=change.new is None)
+        obj, is_gone = change.obj, change.new is None
+        with self._guarded(obj):
+            self.interference = self._cluster.tenancy.interference(change, self._in_use()) or self.interference
+        with self._guarded(obj):
+            if change.kind == POD:
+                self._pod_changed(obj, is_gone=is_gone)
+            elif change.kind == RESOURCE_CLAIM and objects.namespace(obj).startswith(self._cluster.namespace_prefix):
+                self._add(ClaimSeen(_kept(obj) | {key: obj.get(key) for key in ("spec", "status")}, is_gone))
+            elif change.kind == NODE and objects.name(obj) in self._nodes:
+                self._node_changed(obj, is_gone=is_gone)
 
     @contextlib.contextmanager
     def _guarded(self, obj: Obj) -> Iterator[None]:
@@ -194,19 +185,19 @@ class Recorder:
 
 
 def _kept(obj: Obj) -> Obj:
-    """What the rules read. It leaves out commands and environments, which may hold other people's secrets."""
-    metadata = {key: obj["metadata"][key] for key in _METADATA if key in obj["metadata"]}
+    """Keeps only what the rules read. Commands and environments may hold other people's secrets."""
+    metadata = _only(obj["metadata"], *_METADATA)
     if _LAST_APPLIED in objects.annotations(obj):
         metadata["annotations"] = {key: text for key, text in objects.annotations(obj).items() if key != _LAST_APPLIED}
     return {"kind": obj["kind"], "metadata": metadata}
 
 
 def _pod(pod: Obj) -> Obj:
-    spec = {
-        key: pod["spec"][key] for key in ("nodeName", "resourceClaims", "resources", "overhead") if key in pod["spec"]
-    }
+    spec = _only(pod["spec"], "nodeName", "resourceClaims", "resources", "overhead")
     for role in {"initContainers", "containers"} & pod["spec"].keys():
-        fields = ("name", "resources", "restartPolicy")
-        spec[role] = [{key: each[key] for key in fields if key in each} for each in pod["spec"][role]]
-    status = pod.get("status") or {}
-    return _kept(pod) | {"spec": spec, "status": {key: status[key] for key in _STATUS if key in status}}
+        spec[role] = [_only(container, "name", "resources", "restartPolicy") for container in pod["spec"][role]]
+    return _kept(pod) | {"spec": spec, "status": _only(pod.get("status") or {}, *_STATUS)}
+
+
+def _only(obj: Obj, *keys: str) -> Obj:
+    return {key: obj[key] for key in keys if key in obj}

@@ -29,16 +29,12 @@ class Schedulers:
         self.controllers: Collection[str] = ()
         # Real nodes cannot be given another scheme, so the case gets those that have it.
         as_found = not cluster.can(Ability.FAKE_NODES) and bool(devices or check.runs_on_all_device_schemes(name))
-        self.scheme = None if as_found else devices
-        """The scheme that the case's fake nodes are switched to."""
+        self.scheme = None if as_found else devices  # what the case's fake nodes are switched to
         visible = cluster if check.submits else replace(cluster, usable=None)
         self.pool = Pool(visible, self._adapter, self._trigger_requeue, (devices or WHOLE) if as_found else None)
 
     def get(self, name: str | None = None) -> Scheduler:
-        """Returns the scheduler of the component under test, or of one in `with_components`.
-
-        A job controller is tested on the stock scheduler.
-        """
+        # A job controller is tested on the stock scheduler.
         name = name or (STOCK if isinstance(self._adapter, JobController) else self._name)
         if name not in self.made:
             self.require_nodes()

@@ -1,4 +1,4 @@
-"""A case's pods that are bound where they fit, and that their node cannot start. No scheduler is to blame for those."""
+"""Finds the case's pods that were bound correctly but that their node cannot start. No scheduler is to blame."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ class Unstarted:
         self._next_look, self._seen = 0.0, set[str]()
 
     def abort(self) -> None:
-        """Ends a wait, once the same pod has failed to start at two looks."""
+        """Ends a wait once the same pod is failing to start at two checks in a row."""
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + self._cluster.limits.start_failure
@@ -28,7 +28,7 @@ class Unstarted:
             raise _error(pod := failing[min(lasting)], starts.failure(pod))
 
     def error(self) -> HarnessError | None:
-        """For a case that has failed."""
+        """Returns the start failure that explains a failed case, if there is one."""
         stuck = [pod for pod in self._pods() if objects.phase(pod) == "Pending" or starts.failure(pod)]
         causes = ((pod, starts.failure_with_events(self._cluster.api, pod)) for pod in stuck[:_ASKED_AT_MOST])
         return next((_error(pod, cause) for pod, cause in causes if cause), None)

@@ -1,9 +1,9 @@
-"""Objects that the API server's admission applies to pods. It learns of a new one a moment after its creation."""
+"""Creates the objects that pods depend on. The API server's admission learns of a new one only after a moment."""
 
 from collections.abc import Callable, Mapping
 
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.api import ApiError
+from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Obj
 from gpu_conformance.kube.requests import requests
 from gpu_conformance.kube.scope import RUN, Scope
@@ -11,10 +11,18 @@ from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.work import Priority
 
 
+def create_if_absent(api: Api, obj: Obj) -> Obj | None:
+    try:
+        return api.create(obj)
+    except ApiError as error:
+        if error.status != 409:
+            raise
+        return None
+
+
 def priority_class(scope: Scope, priority: Priority, template: Obj) -> str:
-    """Made once for the run."""
     api, run = scope.cluster.api, scope.cluster.run_id
-    name = f"gc-{run}-{priority.name.lower()}"
+    name = f"gc-{run}-{priority.name.lower()}"  # created once for the whole run
     if not api.get(PRIORITY_CLASS, name):
         policy = "Never" if priority == Priority.HARMLESS else "PreemptLowerPriority"
         made = api.create(PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority), preemptionPolicy=policy))

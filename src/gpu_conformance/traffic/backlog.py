@@ -1,44 +1,146 @@
-"""More work than a fleet can hold, spread over several queues, and the figures of how it is scheduled."""
+"""The scale check's load: many stand-in nodes, more work than they can hold, and how fast it is scheduled."""
 
 import contextlib
 import itertools
 import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
+from gpu_conformance.adapter import registry
+from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, POOL
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
-from gpu_conformance.kube.cache import Change
-from gpu_conformance.kube.kinds import POD, Obj
+from gpu_conformance.kube.cache import Cache, Change
+from gpu_conformance.kube.keys import HOSTNAME
+from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.scope import is_rejection
 from gpu_conformance.kube.waits import Condition, Seen, eventually, step
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import unmet
-from gpu_conformance.model.work import Queue, Work
+from gpu_conformance.model.work import COMMON_POOL, Queue, Work
 from gpu_conformance.progress import say
 from gpu_conformance.rules.charges import workload_of
-from gpu_conformance.traffic.bulk import Countdown, count_down, for_each
-from gpu_conformance.traffic.fleet import Fleet, stand_in_nodes
+from gpu_conformance.traffic.queues import usage_agrees
 from gpu_conformance.traffic.scheduler import Scheduler
-from gpu_conformance.traffic.usage import usage_agrees
 from gpu_conformance.traffic.workload import Workload
 
+T = TypeVar("T")
+THREADS = 8
+FLEET = "gpu-conformance.io/fleet"
+CARDS = 8
+_INHERITED = ("kubernetes.io/os", "kubernetes.io/arch", POOL)
 QUEUES = 4
-MIX = (
-    *[Work()] * 8,
-    Work(pods=4, gang=True),
-    Work(gpus=4),
-    Work(pods=2, gang=True),
-    *[Work(gpus=2)] * 2,
-    *[Work()] * 3,
-)
-"""Twenty pods that ask for 25 GPUs. A gang's pods take one each, so that a gang within its quota also fits."""
+_GANGS_AND_LARGE = [Work(pods=4, gang=True), Work(gpus=4), Work(pods=2, gang=True), Work(gpus=2), Work(gpus=2)]
+MIX = [Work()] * 8 + _GANGS_AND_LARGE + [Work()] * 3
+"""These twenty pods ask for 25 GPUs. A gang's pods take one each, so that a gang within its quota also fits."""
+
+
+def for_each(action: Callable[[T], object], items: Iterable[T]) -> None:
+    """Runs the action in parallel, in about the given order. The first error cancels the items not yet started."""
+    threads = ThreadPoolExecutor(THREADS)
+    try:
+        list(threads.map(action, items))
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+@dataclass
+class Countdown:
+    left: Callable[[], float]
+    _least: float = math.inf
+    _since: float = field(default_factory=time.monotonic)
+
+    def seconds_stuck(self) -> float:
+        if (left := self.left()) < self._least:
+            self._least, self._since = left, time.monotonic()
+        return time.monotonic() - self._since
+
+
+def count_down(expectation: str, cache: Cache, left: Callable[[], float], state: Callable[[], str]) -> None:
+    """Waits until nothing is left. It limits only the time without progress, so it suits any size and machine."""
+    countdown = Countdown(left)
+
+    def look() -> Seen:
+        with cache.changed:
+            if not left():
+                return Seen(True)
+            if countdown.seconds_stuck() < cache.limits.timer:
+                return Seen(False)
+            return Seen(False, f"no progress for {cache.limits.timer:g} s\n{state()}", final=True)
+
+    # It polls, because checking after each of thousands of events would cost more than the events do.
+    eventually(Condition(expectation, cache, look, polls=True), math.inf)
+
+
+@dataclass(frozen=True)
+class Fleet:
+    nodes: tuple[str, ...]
+    selector: dict[str, str]
+
+    @property
+    def gpus(self) -> int:
+        return CARDS * len(self.nodes)
+
+
+@contextlib.contextmanager
+def stand_in_nodes(scheduler: Scheduler, count: int) -> Iterator[Fleet]:
+    """Makes new nodes of eight GPUs the scheduler's pool, and removes them when the block ends."""
+    cluster, component, pool = scheduler.scope.cluster, scheduler.component, scheduler.pool
+    prefix, usual, members = scheduler.scope.prefix, pool.nodes, cluster.pools[component.pool]
+    fleet = Fleet(tuple(f"{prefix}-node{number}" for number in range(count)), {FLEET: prefix})
+    waiting = set(fleet.nodes)
+
+    def not_ready() -> int:
+        for name in list(waiting):
+            if (node := cluster.cache.get(NODE, name)) and pool.scheme.offer(node).gpus == CARDS:
+                waiting.remove(name)
+        return len(waiting)
+
+    try:
+        with step(f"add {count} nodes"):
+            for_each(lambda name: cluster.api.create(_node(name, fleet, scheduler)), fleet.nodes)
+            count_down("the new nodes offer their GPUs", cluster.cache, not_ready, lambda: f"{min(waiting)} does not")
+            cluster.pools[component.pool] = members + fleet.nodes
+            eventually(component.knows_nodes(cluster), cluster.limits.timer)
+        pool.nodes = list(fleet.nodes)
+        yield fleet
+    finally:
+        cluster.pools[component.pool], pool.nodes = members, usual
+        _remove(fleet, scheduler)
+
+
+def _node(name: str, fleet: Fleet, scheduler: Scheduler) -> Obj:
+    """Copies the pool's first node, but without operands, which would outnumber the pods under test."""
+    first = scheduler.pool.nodes[0]
+    model, hardware = scheduler.pool.node(first), scheduler.pool.hardware(first)
+    plugin = NODE_IMAGE if scheduler.component.pool == COMMON_POOL else hardware.plugin
+    hardware = replace(hardware, node=name, plugin=plugin).with_cards(CARDS)
+    inherited = {key: value for key, value in objects.labels(model).items() if key in _INHERITED}
+    labels = inherited | fleet.selector | {HOSTNAME: name, **registry.node_agents().first_labels(hardware)}
+    spec = {"taints": objects.dig(model, "spec", "taints", default=[])}
+    return NODE.new(name, labels=labels, annotations={HARDWARE: hardware.to_json()}, spec=spec)
+
+
+def _remove(fleet: Fleet, scheduler: Scheduler) -> None:
+    api, cache = scheduler.scope.cluster.api, scheduler.scope.cluster.cache
+
+    def left() -> int:
+        return sum(cache.get(NODE, name) is not None for name in fleet.nodes)
+
+    with step(f"remove {len(fleet.nodes)} nodes"):
+        for_each(lambda name: api.delete(NODE.new(name)), fleet.nodes)
+        count_down("the added nodes are gone", cache, left, lambda: f"{left()} remain")
+        # The controller manager would take a minute to notice that the DaemonSets' pods have no node.
+        orphans = [pod for name in fleet.nodes for pod in cache.lookup(POD, objects.node_of, name)]
+        for_each(lambda pod: api.delete(pod, grace_seconds=0), orphans)
 
 
 def planned(pods: int, queues: Sequence[Queue | None], *, gangs: bool) -> Iterator[Work]:
-    """Exactly this many pods. The queues take turns, each with one whole mix."""
+    """Yields work with exactly this many pods. The queues take turns, each with one whole mix."""
     for queue, work in itertools.cycle(itertools.product(queues, MIX)):
         if pods <= 0:
             return
@@ -48,12 +150,11 @@ def planned(pods: int, queues: Sequence[Queue | None], *, gangs: bool) -> Iterat
 
 
 def percentile(values: Sequence[float], percent: int) -> float:
-    """By nearest rank."""
-    return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1]  # the nearest rank
 
 
 class Backlog:
-    """Times are taken here: from just before a pod's request is sent, to the event that shows it bound."""
+    """Times each pod from just before its request is sent until the event that shows it bound."""
 
     def __init__(self, scheduler: Scheduler, fleet: Fleet) -> None:
         self._scheduler, self._fleet, self._component = scheduler, fleet, scheduler.component
@@ -64,8 +165,7 @@ class Backlog:
         self._has_run: set[str] = set()
         self._held: dict[str, float] = {}
         self._alive: set[str] = set()
-        self._done: list[Workload] = []
-        """They have run whole, and are not yet deleted."""
+        self._done: list[Workload] = []  # all their pods have run, and they are not yet deleted
         self._gpus_done = self._gpus_to_run = 0
         self._in_use = self._seconds_to_submit = 0.0
 
@@ -73,12 +173,12 @@ class Backlog:
     def submitted(self, pods: int) -> Iterator[None]:
         """Sends the work as fast as the API server takes it. What is left when the block ends is deleted."""
         queues = self._working_queues()
-        with self._cache.listening(self._hear):
+        with self._cache.listening(self._on_change):
             try:
                 with step(f"submit {pods} pods"):
                     plan = planned(pods, queues, gangs=Feature.GANG in self._component.features)
                     workloads, start = [*map(self._prepare, plan)], time.monotonic()
-                    self._gpus_to_run = sum(each.work.pods * each.work.gpus for each in workloads)
+                    self._gpus_to_run = sum(workload.work.pods * workload.work.gpus for workload in workloads)
                     for_each(self._send, workloads)
                     self._seconds_to_submit = time.monotonic() - start
                 yield
@@ -105,7 +205,7 @@ class Backlog:
         return replace(usage_agrees(self._scheduler.admin, self._scheduler.workloads), polls=True)
 
     def figures(self) -> dict[str, float]:
-        """Of the pods bound so far. Take them before any GPU is freed, so that they time only the scheduler."""
+        """Measures the pods bound so far. Call it before any GPU is freed, so that it times only the scheduler."""
         with self._cache.changed:
             waits = [at - self._sent[name] for name, at in self._bound.items()]
             figures = {
@@ -123,7 +223,6 @@ class Backlog:
         return figures
 
     def drain(self) -> None:
-        """Deletes each workload once it has run whole, until all have."""
         while self._present:
             count_down("the freed GPUs go to waiting work", self._cache, self._until_next_wave, self._state)
             with self._cache.changed:
@@ -132,15 +231,13 @@ class Backlog:
             self._component.trigger_requeue(self._scheduler.scope)
 
     def _until_next_wave(self) -> int:
-        """A wave frees a tenth of the fleet, which is less than one queue can hold, or else all that is left.
-
-        A deleted pod that goes is progress too: Kueue lets go of a whole wave before it admits much more.
-        """
+        """A wave frees a tenth of the fleet, which is less than one queue can hold, or else all that is left."""
         missing = min(self._gpus_to_run, math.ceil(self._fleet.gpus / 10) - self._gpus_done)
+        # A deleted pod that goes counts as progress: Kueue releases a whole wave before it admits much more.
         return missing + len(self._alive) if missing > 0 else 0
 
     def _working_queues(self) -> list[Queue | None]:
-        """Equal parts of the fleet. A pod on the newest node shows that the scheduler knows it, and each queue."""
+        """Splits the fleet equally. A pod on the newest node shows that the scheduler knows the node and the queue."""
         scheduler, queues = self._scheduler, list[Queue | None]([None])
         if Feature.QUOTA in self._component.features:
             queues = [scheduler.queue(self._fleet.gpus // QUEUES) for _ in range(QUEUES)]
@@ -158,7 +255,7 @@ class Backlog:
         return workload
 
     def _send(self, workload: Workload) -> None:
-        """Past the scope, which would keep a copy of each pod and delete them one at a time."""
+        """Bypasses the scope, which would keep a copy of each pod and delete them one at a time."""
         self._present[workload.name] = workload
         submit = operations.Submit(workload.name, workload.work, workload.submission.queue)
         self._scheduler.scope.cluster.record(submit, "", "")
@@ -172,7 +269,8 @@ class Backlog:
                 if not is_rejection(error):
                     raise
                 raise unmet("accepted", workload.name, f"{workload} is accepted", error.message) from None
-            workload.objects.append(_reference(made))
+            metadata = {key: made["metadata"][key] for key in ("name", "namespace", "uid")}  # enough to delete it
+            workload.objects.append({"apiVersion": made["apiVersion"], "kind": made["kind"], "metadata": metadata})
 
     def _delete(self, workloads: list[Workload]) -> None:
         def delete(workload: Workload) -> None:
@@ -185,7 +283,7 @@ class Backlog:
         with step(f"delete {len(workloads)} workloads"):
             for_each(delete, workloads)
 
-    def _hear(self, change: Change) -> None:
+    def _on_change(self, change: Change) -> None:
         pod = change.obj
         if change.kind != POD or (name := objects.name(pod)) not in self._sent:
             return
@@ -194,30 +292,26 @@ class Backlog:
             self._bound.setdefault(name, time.monotonic())
         if objects.phase(pod) == "Running" and name not in self._has_run:
             self._has_run.add(name)
-            self._note_if_done(self._present.get(workload_of(pod)))
+            workload = self._present.get(workload_of(pod))
+            if workload and all(f"{workload.name}-{index}" in self._has_run for index in range(workload.work.pods)):
+                self._done.append(workload)
+                self._gpus_done += workload.work.pods * workload.work.gpus
+                self._gpus_to_run -= workload.work.pods * workload.work.gpus
         if not (change.new and objects.occupies_node(pod)):
             self._in_use -= self._held.pop(name, 0)
         elif name not in self._held:
             self._held[name] = objects.pod_request(pod, self._scheduler.pool.scheme.resource)
             self._in_use += self._held[name]
 
-    def _note_if_done(self, workload: Workload | None) -> None:
-        if workload and all(f"{workload.name}-{index}" in self._has_run for index in range(workload.work.pods)):
-            self._done.append(workload)
-            self._gpus_done += workload.work.pods * workload.work.gpus
-            self._gpus_to_run -= workload.work.pods * workload.work.gpus
-
     def _state(self) -> str:
         with self._cache.changed:
             pods = [self._cache.get(POD, name, self._scheduler.scope.namespace) for name in sorted(self._alive)]
             stuck = [pod for pod in pods if pod and (objects.phase(pod) != "Running" or objects.is_deleting(pod))]
             lost = sorted(self._sent.keys() - self._alive - self._has_run)
-            lines = [
-                f"{len(self._has_run)} of {len(self._sent)} pods have run, {len(self._alive)} exist, "
-                f"and {self._in_use:g} of {self._fleet.gpus} GPUs are in use",
-                *map(describe.pod_line, stuck[:8]),
-                *(f"pod {name} went without having run" for name in lost[:8]),
-            ]
+            counts = f"{len(self._has_run)} of {len(self._sent)} pods have run, {len(self._alive)} exist"
+            lines = [f"{counts}, and {self._in_use:g} of {self._fleet.gpus} GPUs are in use"]
+            lines += map(describe.pod_line, stuck[:8])
+            lines += [f"pod {name} was deleted before it ran" for name in lost[:8]]
             if stuck and (first := self._present.get(workload_of(stuck[0]))) and first.refusal:
                 lines.append(f"{self._component.name} says: {first.refusal}")
         return "\n".join(lines)
@@ -227,9 +321,3 @@ class Backlog:
 def on_new_nodes(scheduler: Scheduler, nodes: int, pods: int) -> Iterator[Backlog]:
     with stand_in_nodes(scheduler, nodes) as fleet, (backlog := Backlog(scheduler, fleet)).submitted(pods):
         yield backlog
-
-
-def _reference(obj: Obj) -> Obj:
-    """Enough to delete it."""
-    metadata = {key: obj["metadata"][key] for key in ("name", "namespace", "uid")}
-    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}

@@ -1,4 +1,4 @@
-"""A field of `Work` or `Queue` that a component cannot express skips the case. It is never dropped."""
+"""Skips the case if a component cannot express a field of `Work` or `Queue`, so that none is silently dropped."""
 
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.errors import CannotRun, NotEnabled
@@ -7,11 +7,11 @@ from gpu_conformance.model.work import Queue, Work
 
 
 def require_for_work(component: Component, work: Work) -> None:
-    """Its device scheme judges the requests, and the component itself which job kinds can be a gang."""
+    """The device scheme checks the GPU requests, and the component checks which job kinds can be a gang."""
     _require(component, Feature.GANG, "Work(gang=True)", work.gang and work.pods > 1)
     _require(component, Feature.QUOTA, "Work(queue=...)", work.queue and not work.queue.is_unlimited)
     _require(component, Feature.GANG_MINIMUM, "Work(minimum=...)", work.minimum)
-    _require(component, _of_domains(component), "Work(same_domain=...)", work.same_domain)
+    _require(component, _domain_feature(component), "Work(same_domain=...)", work.same_domain)
     _require(component, Feature.DOMAINS, "Work(preferred_domain=...)", work.preferred_domain)
     _require(component, Feature.DOMAINS, "Work(subgroups=...)", work.subgroups > 1)
     _require(component, Feature.ADMISSION, "Work(elastic=True)", work.elastic)
@@ -25,12 +25,12 @@ def require_for_queue(component: Component, queue: Queue) -> None:
     _require(component, Feature.SHARDS, "a queue of a shard", queue.shard)
     _require(component, Feature.RESERVED_QUOTA, "a queue with a reserved part", queue.reserved)
     _require(component, Feature.TOPOLOGY, "a queue with a topology", queue.topology)
-    _require(component, _of_domains(component), "a queue with levels", queue.levels)
+    _require(component, _domain_feature(component), "a queue with levels", queue.levels)
     _require(component, Feature.NESTED_WEIGHTS, "a queue with a weight of 0", queue.weight == 0)
     _require(component, Feature.ADMISSION, "a queue with flavors", queue.flavors or queue.tolerations)
 
 
-def _of_domains(component: Component) -> Feature:
+def _domain_feature(component: Component) -> Feature:
     return Feature.TOPOLOGY if Feature.TOPOLOGY in component.features else Feature.DOMAINS
 
 

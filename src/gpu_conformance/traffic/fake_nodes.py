@@ -15,9 +15,10 @@ from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
 from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import HARDWARE, Hardware, hardware_of
 from gpu_conformance.kube import features, objects
+from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
-from gpu_conformance.kube.waits import eventually, no_errors
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
@@ -25,13 +26,20 @@ TAINT = "gpu-conformance.io/fault"
 TOUCHED = "gpu-conformance.io/touched"
 
 
+def await_cached(cache: Cache, obj: Obj | None, cached: Callable[[], Obj | None]) -> None:
+    """Waits until `cached` returns this version of the object, or a later one."""
+
+    def look() -> Seen:
+        seen, wanted = (int(objects.dig(item, "metadata", "resourceVersion", default=0)) for item in (cached(), obj))
+        return Seen(seen >= wanted, "the watch is behind")
+
+    eventually(Condition("the watch shows the change", cache, look))
+
+
 class FakeNodes:
-    def __init__(
-        self, cluster: Cluster, component: Component, scheme: Scheme, on_new_hardware: Callable[[], None]
-    ) -> None:
-        self._cluster, self._component, self._on_new_hardware = cluster, component, on_new_hardware
+    def __init__(self, cluster: Cluster, component: Component, scheme: Scheme, on_change: Callable[[], Any]) -> None:
+        self._cluster, self._component, self._on_change = cluster, component, on_change
         self.scheme = self._usual_scheme = scheme
-        """How the pool's nodes offer their devices now."""
         self._before: dict[str, Obj] = {}
         self._labels: set[str] = set()
         self._recreated: set[str] = set()
@@ -50,7 +58,7 @@ class FakeNodes:
         self.scheme = scheme
 
     def restore(self, *, wait: bool = True, keep_scheme: Scheme | None = None) -> None:
-        """With `keep_scheme`, the nodes keep that scheme, and must be restored once more."""
+        """Undoes all changes. With `keep_scheme`, the nodes keep that scheme and must be restored again later."""
         self.scheme = keep_scheme or self._usual_scheme
         self._touch_pods_of_recreated_nodes()
         wanted = {}
@@ -67,7 +75,6 @@ class FakeNodes:
             self._before, self._known_at = {}, 0.0
 
     def alter(self, name: str, *, cards: int | None = None, unhealthy: int | None = None, **hardware: Any) -> None:
-        """Changes one node: loses or returns cards, makes some unhealthy, or sets any field of `Hardware`."""
         altered = replace(self.hardware(name), **hardware)
         if altered.allocation_fails and self.scheme is dra.DRA:
             raise CannotRun("a kubelet keeps trying a claim that it cannot prepare, so the pod does not fail")
@@ -75,7 +82,6 @@ class FakeNodes:
         self.change({name: altered if unhealthy is None else layouts.with_unhealthy(altered, unhealthy)})
 
     def offer_as(self, name: str, devices: str, count: int) -> None:
-        """Gives one node another scheme than the pool's, with this many devices."""
         first = hardware_of(self._before.get(name) or self.node(name)) or self.hardware(name)
         self.change({name: self._with_scheme(find(devices, SELECTABLE, "offer_as"), first.with_cards(count))})
 
@@ -95,10 +101,10 @@ class FakeNodes:
         self._patch(name, {"metadata": {"labels": labels}})
 
     def taint(self, name: str, effect: str | None) -> Obj:
-        """Sets the case's one taint, or with None lifts it. Returns its toleration."""
-        taints = [each for each in objects.dig(self.node(name), "spec", "taints", default=()) if each["key"] != TAINT]
-        taints += [{"key": TAINT, "effect": effect}] if effect else []
-        self._patch(name, {"spec": {"taints": taints}})
+        """Sets the case's one taint, or removes it if `effect` is None. Returns its toleration."""
+        taints = objects.dig(self.node(name), "spec", "taints", default=())
+        others = [taint for taint in taints if taint["key"] != TAINT]
+        self._patch(name, {"spec": {"taints": [*others, {"key": TAINT, "effect": effect}] if effect else others}})
         return {"key": TAINT, "operator": "Exists"}
 
     def cordon(self, name: str, cordoned: bool = True) -> None:
@@ -109,7 +115,7 @@ class FakeNodes:
         """Deletes a stand-in node. When the block ends it registers again, without the components' annotations."""
         if not self._cluster.can(Ability.RECREATE) or self.scheme is dra.DRA:
             raise CannotRun("only a stand-in node of the embedded target registers again, and not under DRA")
-        node, cache = self.node(name), self._cluster.cache
+        node = self.node(name)
         notes = {key: text for key, text in objects.annotations(node).items() if key.startswith("gpu-conformance.io/")}
         own = {key: amount for key, amount in node["status"]["allocatable"].items() if "/" not in key}
         status = node["status"] | {"capacity": own, "allocatable": own}  # device plugins follow later
@@ -120,16 +126,9 @@ class FakeNodes:
                 time.sleep(self._cluster.limits.hold / 2)
                 yield
             finally:
-                made = self._cluster.api.create(
-                    NODE.new(name, labels=objects.labels(node), annotations=notes, spec=node["spec"], status=status)
-                )
-
-            def unknown() -> list[str]:
-                return (
-                    [] if objects.uid(cache.get(NODE, name) or node) == objects.uid(made) else ["the watch is behind"]
-                )
-
-            eventually(no_errors(f"node {name} is back", cache, unknown))
+                copy = NODE.new(name, labels=objects.labels(node), annotations=notes, spec=node["spec"], status=status)
+                made = self._cluster.api.create(copy)
+            await_cached(self._cluster.cache, made, lambda: self._cluster.cache.get(NODE, name))
         self.change({name: self.hardware(name)})
 
     def hardware(self, name: str) -> Hardware:
@@ -138,7 +137,7 @@ class FakeNodes:
         return hardware
 
     def await_schedulers(self) -> None:
-        """A scheduler has its own watch of the nodes, which may lag behind ours, and gives no sign of how far it is."""
+        """Sleeps, because a scheduler's own watch of the nodes may lag behind ours, and does not show its progress."""
         time.sleep(max(0.0, self._known_at - time.monotonic()))
 
     def _touch_pods_of_recreated_nodes(self) -> None:
@@ -153,7 +152,7 @@ class FakeNodes:
         if scheme is dra.DRA and not self._has_slices:
             features.require(self._cluster.api, features.CLAIMS)
             self._cluster.api.apply(dra.CLASS_OF_CARDS)
-            self._cluster.cache.watch(dra.RESOURCE_CLAIM)  # for the checker
+            self._cluster.cache.watch(dra.RESOURCE_CLAIM)  # the rules read the claims
             self._has_slices = True
         plugin, resource = scheme.fake_plugin or hardware.plugin, scheme.resource if scheme.layout == NAMED else ""
         changed = replace(hardware, plugin=plugin, layout=scheme.layout, resource=resource)
@@ -163,9 +162,9 @@ class FakeNodes:
         missing = registry.node_agents().unpublished(self.node(name), hardware)
         if self._has_slices:
             both = (dra.published(self._cluster.cache, name), slices.devices(hardware))
-            shown, wanted = ([(each["name"], each["attributes"]) for each in devices] for devices in both)
+            shown, wanted = ([(card["name"], card["attributes"]) for card in cards] for cards in both)
             missing += [] if shown == wanted else ["its ResourceSlice is out of date"]
-        return [f"{name}: {each}" for each in missing]
+        return [f"{name}: {error}" for error in missing]
 
     def _patch(self, name: str, change: Obj, operation: Operation | None = None) -> None:
         if not self._cluster.can(Ability.FAKE_NODES):
@@ -173,12 +172,7 @@ class FakeNodes:
         self._before.setdefault(name, self.node(name))
         with self._cluster.performing(operation or Patch(f"Node {name}", change)):
             patched = self._cluster.api.patch(self.node(name), change, "status" if "status" in change else "")
-            version = int(objects.dig(patched, "metadata", "resourceVersion"))
-
-            def stale() -> list[str]:
-                return ["the watch is behind"] if int(self.node(name)["metadata"]["resourceVersion"]) < version else []
-
-            eventually(no_errors(f"the change of {name} shows", self._cluster.cache, stale))
+            await_cached(self._cluster.cache, patched, lambda: self.node(name))
         self._known_at = time.monotonic() + self._cluster.limits.hold / 2
 
     def change(self, wanted: dict[str, Hardware], *, wait: bool = True) -> None:
@@ -188,10 +182,10 @@ class FakeNodes:
             self._patch(name, {"metadata": {"annotations": {HARDWARE: text}}}, operation)
 
         def unpublished() -> list[str]:
-            return [each for name, hardware in wanted.items() for each in self._unpublished(name, hardware)]
+            return [error for name, hardware in wanted.items() for error in self._unpublished(name, hardware)]
 
         if wanted and wait:
             eventually(no_errors("the nodes show their new hardware", self._cluster.cache, unpublished))
             self._known_at = time.monotonic() + self._cluster.limits.hold / 2
             eventually(self._component.knows_nodes(self._cluster), self._cluster.limits.usage)
-            self._on_new_hardware()
+            self._on_change()

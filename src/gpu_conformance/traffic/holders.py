@@ -24,7 +24,7 @@ _STAY = {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.i
 
 
 class Holders:
-    """They have the usual priority, because Cluster Autoscaler disregards pods with that of the other test pods."""
+    """The pods have the default priority, because Cluster Autoscaler ignores pods with the test pods' low one."""
 
     def __init__(self, cluster: Cluster, namespace_labels: Mapping[str, str]) -> None:
         self._cluster, self._made_at = cluster, 0.0
@@ -32,9 +32,12 @@ class Holders:
         self._pods: dict[str, Obj] = {}
 
     def start(self, nodes: Sequence[str]) -> dict[str, str]:
-        """Gives the cause for each node that cannot start one. Raises where the cluster refuses test pods."""
+        """Returns the cause for each node that cannot start a pod. Raises if the cluster refuses test pods."""
         try:
-            self._try_a_gpu_pod()
+            template = podspec.template(Work(), self._cluster, {}, ["none"])
+            WHOLE.ask(template, Work(), 0)
+            self._scope.create(self._pod(template), dry_run=True)
+            admission.priority_class(self._scope, Priority.HARMLESS, template)
             self._replace(nodes)
         except ApiError as error:
             raise Unavailable(
@@ -46,8 +49,8 @@ class Holders:
         def unsettled() -> list[str]:
             waiting, now = self._waiting(), time.monotonic()
             failing_since.update({node: now for node, pod in waiting.items() if starts.failure(pod)} | failing_since)
-            hopeful = [node for node, pod in waiting.items() if not objects.is_finished(pod)]
-            return [node for node in hopeful if now - failing_since.get(node, now) <= limits.start_failure]
+            unfinished = [node for node, pod in waiting.items() if not objects.is_finished(pod)]
+            return [node for node in unfinished if now - failing_since.get(node, now) <= limits.start_failure]
 
         with contextlib.suppress(Violated):
             eventually(no_errors("a test pod starts", self._cluster.cache, unsettled, polls=True), limits.timer / 2)
@@ -59,7 +62,7 @@ class Holders:
             self._scope.delete(self._pods.pop(node))
 
     def renew(self) -> None:
-        """Each ends by itself, in case the run is killed."""
+        """Replaces the pods in time. They have a deadline, in case the run is killed."""
         if time.monotonic() - self._made_at > LIFETIME_SECONDS / 3:
             self._replace(list(self._pods))
 
@@ -73,12 +76,6 @@ class Holders:
                 self._pods[name] = self._scope.create(self._pod(template))
         for pod in old.values():
             self._scope.delete(pod)
-
-    def _try_a_gpu_pod(self) -> None:
-        template = podspec.template(Work(), self._cluster, {}, ["none"])
-        WHOLE.ask(template, Work(), 0)
-        self._scope.create(self._pod(template), dry_run=True)
-        admission.priority_class(self._scope, Priority.HARMLESS, template)
 
     def _pod(self, template: Obj) -> Obj:
         notes = template["metadata"]["annotations"]

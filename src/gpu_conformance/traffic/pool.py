@@ -24,18 +24,14 @@ from gpu_conformance.traffic.fake_nodes import FakeNodes
 
 
 class Pool:
-    """The nodes of the component's pool that advertise GPUs. Whatever a case does to them is undone when it ends."""
+    """The fixture `pool`: the component's nodes that advertise GPUs. The end of the case undoes all changes."""
 
     def __init__(
-        self,
-        cluster: Cluster,
-        component: Component,
-        on_new_hardware: Callable[[], None] = lambda: None,
-        only: Scheme | None = None,
+        self, cluster: Cluster, component: Component, on_change: Callable[[], Any] = tuple, only: Scheme | None = None
     ) -> None:
-        """With `only`, the pool has just the nodes that were found to have that scheme."""
+        """`only` limits the pool to the nodes that were found to have that scheme."""
         self._cluster, self._component = cluster, component
-        fake = self.fake = FakeNodes(cluster, component, only or component.devices, on_new_hardware)
+        fake = self.fake = FakeNodes(cluster, component, only or component.devices, on_change)
         self.node, self.hardware, self.alter, self.absent = fake.node, fake.hardware, fake.alter, fake.absent
         self.label, self.taint, self.cordon, self.limit_pods = fake.label, fake.taint, fake.cordon, fake.limit_pods
         self.partition, self.offer_as = fake.partition, fake.offer_as
@@ -54,7 +50,7 @@ class Pool:
         return self.fake.scheme
 
     def hostname(self, name: str) -> str:
-        return objects.labels(self.node(name))[HOSTNAME]
+        return self.labels(name)[HOSTNAME]
 
     def size(self, name: str) -> int:
         return self.scheme.offer_in(self._cluster.cache, self.node(name)).gpus
@@ -67,7 +63,7 @@ class Pool:
         return objects.allocatable(self.node(name), "pods") - sum(map(objects.occupies_node, here))
 
     def free(self, name: str, resource: str) -> int:
-        """Of `cpu`, in whole cores, or of `memory`, in bytes."""
+        """Returns the unrequested `cpu` in whole cores, or `memory` in bytes."""
         here = filter(objects.occupies_node, self._cluster.cache.lookup(POD, objects.node_of, name))
         offered = objects.quantity(self.node(name)["status"]["allocatable"][resource])
         return int(offered - sum(requests(pod).get(resource, 0) for pod in here))
@@ -78,14 +74,12 @@ class Pool:
 
     @property
     def gpus_in_cluster(self) -> int:
-        """As the nodes advertise them, in every pool."""
         if self.scheme is dra.DRA:
             return sum(self.size(objects.name(node)) for node in self._cluster.nodes())
         return sum(objects.allocatable(node, self.scheme.resource) for node in self._cluster.nodes())
 
     @property
     def largest(self) -> int:
-        """The GPUs of the largest node."""
         return max(map(self.size, self.nodes))
 
     @property
@@ -94,49 +88,42 @@ class Pool:
 
     @property
     def card_memory(self) -> int:
-        """In MiB, on the first node."""
-        return self.scheme.offer(self.node(self.nodes[0])).memory
+        return self.scheme.offer(self.node(self.nodes[0])).memory  # in MiB
 
     @property
     def common_labels(self) -> dict[str, str]:
-        each = [objects.labels(self.node(name)) for name in self.nodes]
+        labels = [self.labels(name) for name in self.nodes]
         keys = (POOL, "kubernetes.io/os")
-        return {key: each[0][key] for key in keys if len({labels.get(key) for labels in each} - {None}) == 1}
+        return {key: labels[0][key] for key in keys if len({own.get(key) for own in labels} - {None}) == 1}
 
     @property
     def is_advertised(self) -> Condition:
         """Every GPU node of the pool offers its GPUs: the healthy ones of a fake node, and all that a real one has."""
 
-        def faults() -> list[str]:
-            found = []
+        def errors() -> Iterator[str]:
             for node in self._cluster.gpu_nodes(self._component.pool):
-                offered, true = self._offered_and_present(node)
-                if offered != true or not offered:
+                offered, present = self._offered_and_present(node)
+                if offered != present or not offered:
+                    total = f" of its {present}" if hardware_of(node) or present else ""
+                    error = f"node {objects.name(node)} offers {offered}{total} GPUs"
                     taints = ", ".join(map(objects.taint_text, objects.untolerated(node, self._cluster.tolerations)))
-                    has = f" of its {true}" if hardware_of(node) or true else ""
-                    found.append(
-                        f"node {objects.name(node)} offers {offered}{has} GPUs"
-                        + (f"; it has the taint {taints}" if taints else "")
-                    )
-            return found
+                    yield f"{error}; it has the taint {taints}" if taints else error
 
-        return no_errors("every GPU node offers its GPUs", self._cluster.cache, faults).named("is_advertised")
+        condition = no_errors("every GPU node offers its GPUs", self._cluster.cache, lambda: list(errors()))
+        return condition.named("is_advertised")
 
     def require(self, *, nodes: int = 1, gpus: int = 1, alike: bool = False) -> None:
-        """Does not run the case unless the pool has this many nodes, each with this many GPUs."""
         if len(self.nodes) < nodes or self.smallest < gpus or (alike and self.smallest != self.largest):
             sizes = ", ".join(str(self.size(name)) for name in self.nodes) or "no"
-            raise CannotRun(
-                f"it needs {nodes} {'like ' * alike}nodes of {gpus} or more GPUs; the pool has nodes of {sizes}"
-            )
+            wanted = "equal nodes" if alike else "nodes"
+            raise CannotRun(f"it needs {nodes} {wanted} of {gpus} or more GPUs; the pool has nodes of {sizes}")
 
     def require_given_size(self) -> None:
-        """Does not run the case where the nodes lack the CPU, memory or other resources that the settings give them."""
+        """Skips the case if the nodes lack the CPU, memory or other resources that the settings give them."""
         if self._cluster.can(Ability.REAL_KUBELET) and any(self.hardware(name).resources for name in self.nodes):
             raise CannotRun("a real kubelet offers its own CPU and memory, and not the pool's; use stand-in nodes")
 
     def use(self, count: int) -> list[str]:
-        """Narrows the pool to its first nodes."""
         self.require(nodes=count)
         self.nodes = self.nodes[:count]
         return self.nodes
@@ -157,7 +144,6 @@ class Pool:
                 yield replace(work, gpus=gpus, nodes=(node,))
 
     def restore(self, *, wait: bool = True, keep_scheme: Scheme | None = None) -> None:
-        """Gives the pool all its nodes again, as they were before the case."""
         self.nodes = list(self._all)
         self.fake.restore(wait=wait, keep_scheme=keep_scheme)
 

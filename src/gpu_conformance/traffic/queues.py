@@ -1,29 +1,32 @@
-"""The queues of one case."""
+"""The queues of one case, and the GPU usage that the component reports for them."""
 
-import functools
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from gpu_conformance.adapter.queues import Admission, Queues, Shards, TopologyAdmission
+from gpu_conformance.adapter import registry
+from gpu_conformance.adapter.queues import Admission, Queues, ReportsUsage, Shards, TopologyAdmission, Usage
 from gpu_conformance.adapter.scheduling import NamespaceQuotas, Scheduling
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import NAMESPACE, Obj
+from gpu_conformance.kube.kinds import NAMESPACE, NODE, Obj
 from gpu_conformance.kube.scope import Scope, rejection_of
-from gpu_conformance.kube.waits import Condition, eventually, no_errors
+from gpu_conformance.kube.waits import Condition, eventually, no_errors, no_violations
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
-from gpu_conformance.model.violations import Problem
+from gpu_conformance.model.violations import Observation, Problem
 from gpu_conformance.model.work import CaseContext, Queue
+from gpu_conformance.rules.charges import workload_of
+from gpu_conformance.rules.usage import RULE
 from gpu_conformance.traffic.expressible import require_for_queue
 from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.workload import Workload
 
 
 class QueueAdmin:
-    """Creates, changes and deletes a case's queues, as an administrator would."""
-
     def __init__(self, component: Scheduling, scope: Scope, pool: Pool) -> None:
         self.component, self.scope, self.pool = component, scope, pool
         self.queues: dict[str, Queue] = {}
@@ -42,7 +45,7 @@ class QueueAdmin:
         return CaseContext(scope.prefix, scope.namespace, self._node_labels, *devices, may_claim_quota, others)
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
-        """A queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
+        """Creates a queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
         queue = Queue(self.scope.name("q"), quota, quota if limit is None else limit, **options)
         require_for_queue(self.component, queue)
         if create:
@@ -50,14 +53,11 @@ class QueueAdmin:
         return queue
 
     def default_queue(self, *resources: str) -> Queue | None:
-        """Owns the whole pool. Its limit is out of the way, so that it is the nodes that refuse, where they can.
-
-        Its first use may name `cpu` and `memory`, for work that asks for them.
-        """
+        """Returns a queue that owns the pool. The first call may name `cpu` and `memory`, if work asks for them."""
         if Feature.QUOTA in self.component.features and not self._default_queue:
             if isinstance(self.component, Admission):  # it does not look at the nodes, so only its quota can refuse
                 self._default_queue = self.queue(self.pool.gpus, resources=dict.fromkeys(resources, "1P"))
-            else:
+            else:  # a high limit, so that it is the nodes that refuse
                 self._default_queue = self.queue(self.pool.gpus, 4 * self.pool.gpus, is_unlimited=True)
         return self._default_queue
 
@@ -87,26 +87,23 @@ class QueueAdmin:
         """Returns the component's reason if it refuses."""
         named = [obj for obj in self.scope.created if objects.name(obj) == queue.name]
         with self._cluster.performing(operations.DeleteQueue(queue.name)) as attempt:
-            attempt.refusal = "".join(
-                rejection_of(functools.partial(self.scope.delete, obj)) for obj in reversed(named)
-            )
+            refusals = [rejection_of(partial(self.scope.delete, obj)) for obj in reversed(named)]
+            attempt.refusal = "".join(refusals)
         if not attempt.refusal:
             del self.queues[queue.name]
         return attempt.refusal
 
     def cyclic_queue(self) -> Queue:
-        """Tries to make a queue its own ancestor. A component may refuse that."""
         loop = self.queue(1, create=False, is_parent=self._queues.parents_take_no_work)
         loop = replace(loop, parent=loop)
         queue = self.queue(1, create=False, parent=loop) if loop.is_parent else loop
-        for each in dict.fromkeys([loop, queue]):
-            with self._cluster.performing(operations.CreateQueue(each)):
-                for manifest in self._missing(each):
-                    rejection_of(functools.partial(self.scope.create, manifest))
+        for member in dict.fromkeys([loop, queue]):
+            with self._cluster.performing(operations.CreateQueue(member)):
+                for manifest in self._missing(member):
+                    rejection_of(partial(self.scope.create, manifest))  # a component may refuse the cycle
         return queue
 
     def label_namespace(self) -> None:
-        """Gives the work's namespace a label that means nothing, with a new value."""
         change = {"metadata": {"labels": {"gpu-conformance.io/round": self.scope.name("round")}}}
         with self._cluster.performing(operations.Patch(f"Namespace {self.scope.namespace}", change)):
             self._cluster.api.patch(NAMESPACE.new(self.scope.namespace), change)
@@ -123,7 +120,6 @@ class QueueAdmin:
         return self.component.add_admission_check(self.scope, queue)
 
     def add_shard(self, *nodes: str) -> str:
-        """Gives these nodes a scheduler of their own. Returns its name, for `queue(shard=...)`."""
         if not isinstance(self.component, Shards):
             raise CannotRun(f"{self.component.name} has no shards")
         name = self.scope.name("s")
@@ -133,24 +129,20 @@ class QueueAdmin:
         return name
 
     def limit_namespace(self, *, memory: int) -> None:
-        """In MiB of GPU memory, by a ResourceQuota."""
         if not isinstance(self.component, NamespaceQuotas):
             raise CannotRun(f"{self.component.name} reads no ResourceQuota")
-        self.component.limit_namespace(self.scope, memory)
+        self.component.limit_namespace(self.scope, memory)  # a ResourceQuota on GPU memory, in MiB
 
     def queue_is_ready(self, queue: Queue) -> Condition:
-        errors = functools.partial(self._queues.queue_errors, self._cache, queue, self.context)
+        errors = partial(self._queues.queue_errors, self._cache, queue, self.context)
         return no_errors(f"queue {queue.name} is ready", self._cache, errors).named("queue_is_ready", queue.name)
 
     def create(self, manifest: Obj) -> Obj:
-        """Creates a valid object. A webhook gets a moment to learn of what the object refers to."""
+        """Creates a valid object. It retries, because a webhook may not yet know what the object refers to."""
 
         def refusals() -> list[str]:
-            return (
-                [Problem(reason, reason=reason)]
-                if (reason := rejection_of(lambda: self.scope.create(manifest)))
-                else []
-            )
+            reason = rejection_of(lambda: self.scope.create(manifest))
+            return [Problem(reason, reason=reason)] if reason else []
 
         is_accepted = no_errors(f"{objects.title(manifest)} is accepted", self._cache, refusals, polls=True)
         eventually(is_accepted.named("accepted", objects.name(manifest)))
@@ -165,4 +157,28 @@ class QueueAdmin:
     def _missing(self, queue: Queue) -> list[Obj]:
         made = {(obj["apiVersion"], objects.title(obj)) for obj in self.scope.created}
         manifests = self._queues.queue_manifests(queue, self.context)
-        return [each for each in manifests if (each["apiVersion"], objects.title(each)) not in made]
+        return [obj for obj in manifests if (obj["apiVersion"], objects.title(obj)) not in made]
+
+
+def usage_agrees(admin: QueueAdmin, workloads: Sequence[Workload]) -> Condition:
+    """Applies the rule `reported-usage`. It always holds for a component that reports no usage."""
+    component, cluster, pool = admin.component, admin.scope.cluster, admin.pool
+
+    def gpus(pod: Obj) -> float:
+        node = cluster.cache.get(NODE, objects.node_of(pod) or pool.nodes[0])
+        holdings = registry.devices().including(pool.scheme).holdings(pod, node)
+        return sum(holding.gpus for holding in holdings if holding.resource == pool.scheme.resource)
+
+    def observe() -> list[Observation]:
+        if not isinstance(component, ReportsUsage):
+            return []
+        submissions = [workload.submission for workload in workloads]
+        # A queue may have been given another parent since the work was submitted.
+        queues = {item.name: admin.queues.get(item.queue_name, item.queue) for item in submissions}
+        with cluster.cache.changed:
+            pods = tuple((pod, queues.get(workload_of(pod)), gpus(pod)) for pod in admin.scope.pods())
+        return component.observe_usage(cluster, Usage(admin.context, tuple(admin.queues.values()), pods))
+
+    expectation = f"the usage that {component.name} reports agrees with the pods"
+    polls = isinstance(component, ReportsUsage) and component.polls_usage
+    return no_violations(expectation, cluster.cache, observe, polls=polls).named(RULE)

@@ -18,13 +18,12 @@ from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import WORK, Submission, Work
 from gpu_conformance.traffic import admission
 from gpu_conformance.traffic.pool import Pool
-from gpu_conformance.traffic.queues import QueueAdmin
+from gpu_conformance.traffic.queues import QueueAdmin, usage_agrees
 from gpu_conformance.traffic.submitter import FOREIGN_SCHEDULER, Submitter
-from gpu_conformance.traffic.usage import usage_agrees
 from gpu_conformance.traffic.workload import Workload
 
 CYCLES = 4
-"""The one under way, two whole ones, and one in which their bindings, which are sent apart, reach the API server."""
+"""A refusal must outlast the current cycle, two whole ones, and one in which their bindings reach the API server."""
 
 
 class Scheduler:
@@ -49,7 +48,7 @@ class Scheduler:
     def submit(
         self, work: Work, *, may_be_rejected: bool = False, placed_by: "Scheduler | None" = None, hold_back: int = 0
     ) -> Workload:
-        """With `may_be_rejected`, a webhook's or the API server's refusal counts as a refusal, not as a failure.
+        """Submits the work. With `may_be_rejected`, a rejection counts as a refusal, and does not fail the case.
 
         `placed_by` hands the pods to a second component too. `hold_back` keeps the last pods for `submit_rest`.
         """
@@ -62,11 +61,9 @@ class Scheduler:
         return self.submitter.send(submission, manifests[:first], may_be_rejected=may_be_rejected)
 
     def submit_without_queue(self, work: Work) -> Workload:
-        """As someone would who has never heard of the component."""
         name = self.scope.name(work.name)
-        submission = Submission(
-            name, self.admin.context, work, None, self.submitter.template(work, {WORK: name}, self.pool.nodes)
-        )
+        template = self.submitter.template(work, {WORK: name}, self.pool.nodes)
+        submission = Submission(name, self.admin.context, work, None, template)
         return self.submitter.send(submission, known.manifests(submission))
 
     def submit_rest(self, workload: Workload) -> None:
@@ -74,7 +71,6 @@ class Scheduler:
             workload.objects += map(self.scope.create, self._held_back.pop(workload.name))
 
     def submit_group(self, *members: Work) -> list[Workload]:
-        """Pods of different shapes that must be admitted together."""
         if not isinstance(component := self.component, Admission):
             raise CannotRun(f"{component.name} admits no groups")
         group, submissions = self.scope.name("group"), [*map(self.submitter.prepare, members)]
@@ -83,41 +79,36 @@ class Scheduler:
         return [*map(self.submitter.send, submissions)]
 
     def run(self, work: Work) -> Workload:
-        """Submits the work and waits until it runs."""
         workload = self.submit(work)
         eventually(workload.is_running)
         workload.should_be_running = True
         return workload
 
     def expect_refused(self, work: Work) -> Workload:
-        """Submits the work, and shows that the component has seen it, refuses it, and gives it nothing."""
         workload = self.submit(work)
         try:
             eventually(workload.is_refused)
             consistently(workload.is_unassigned, until=self._further_cycles())
         except Violated as failure:  # there may have been room, because earlier work has gone
-            lost = [each for each in self.workloads if each.should_be_running and len(each.running) < each.work.pods]
-            more = "".join(f"\n{each} was running, and has lost a pod that the check did not delete" for each in lost)
+            lost = [item for item in self.workloads if item.should_be_running and len(item.running) < item.work.pods]
+            more = "".join(f"\n{item} was running, and has lost a pod that the check did not delete" for item in lost)
             facts = failure.violation.facts | {"lost_pods": str(len(lost))}
             violation = replace(failure.violation, message=failure.violation.message + more, facts=facts)
             raise (Violated(violation, f"{failure}{more}") if lost else failure) from None
         return workload
 
     def fill(self, nodes: Sequence[str] | None = None, *, leave: int = 0, **work: Any) -> list[Workload]:
-        """Runs one pod on each node that takes all its GPUs but `leave`."""
         fillers = [*map(self.submit, self.pool.filling(Work(**work), nodes, leave))]
         for filler in fillers:
             eventually(filler.is_running)
         return fillers
 
     def update(self, workload: Workload, work: Work) -> None:
-        """Gives a replicated job a new pod template and size."""
         kind, job = known.kind_of(workload.work), workload.objects[-1]
         if not kind.updated or not kind.resized:
             raise BadInput(f"a {workload.work.kind} cannot be updated")
-        self.submitter.manifests(
-            submission := self.submitter.prepare(work, workload.name)
-        )  # which completes its template
+        submission = self.submitter.prepare(work, workload.name)
+        self.submitter.manifests(submission)  # this completes the template
         change = kind.updated(submission) | kind.resized(submission, job)
         with self._cluster.performing(operations.Update(workload.name, work)):
             self._cluster.api.patch(job, {"spec": change})
@@ -135,40 +126,35 @@ class Scheduler:
         return workload
 
     def default_requests(self, **resources: str) -> None:
-        """From now on, a LimitRange gives these to each container that does not ask for them."""
         admission.limit_range(self.scope, resources, self.submitter.template(Work(gpus=0), {}, self.pool.nodes))
 
     def catch_up(self) -> None:
-        """Shows that the component has looked at the work so far, by running a later pod that needs no GPU.
-
-        Use it where there is no refusal to wait for, as when work is promised the GPUs of a Terminating pod.
-        """
+        """Runs a pod with no GPU, to show that the component has seen earlier work that it has not refused."""
         self.run(Work(gpus=0, name="marker"))
 
     def dry_run(self, work: Work, beside: "Scheduler") -> Obj:
-        """The work's first pod, as the webhooks would leave it in the namespace of another component's work."""
+        """Returns the work's first pod, as the webhooks would change it in the namespace of `beside`."""
         submission = replace(self.submitter.prepare(work), context=beside.admin.context)
         return beside.scope.create(builtin.pods(submission)[0], dry_run=True)
 
     def rejection_of_invalid_object(self) -> str:
-        """What is said to an object that passes its schema and breaks the component's rules."""
+        """Returns the webhook's answer to an object that passes its schema but breaks the component's rules."""
         if not isinstance(component := self.component, Webhook):
             raise CannotRun(f"{component.name} has no validating webhook")
         return rejection_of(lambda: self.scope.create(component.invalid_object(self.admin.context), dry_run=True))
 
     @property
     def name(self) -> str:
-        """The `schedulerName` of its pods."""
         return self.component.scheduler_name
 
     @property
     def prefers_groups(self) -> bool:
-        """Whether a pod reaches it sooner as a gang of one."""
+        """Whether the scheduler handles a pod sooner as a gang of one."""
         return isinstance(self.component, Gangs) and self.component.groups_are_quicker
 
     @property
     def gang_grace_seconds(self) -> float:
-        """By when it would have evicted a gang that it takes for incomplete."""
+        """The time by which the scheduler would have evicted a gang that it considers incomplete."""
         return self.component.config.gang_grace_seconds + 3 * self._cluster.limits.hold
 
     @property
@@ -177,13 +163,12 @@ class Scheduler:
 
     @property
     def reports_true_usage(self) -> Condition:
-        """The GPU usage that the component reports is what the pods hold. Skips the case if it reports none."""
         if not isinstance(self.component, ReportsUsage):
             raise CannotRun(f"{self.component.name} does not report its GPU usage")
         return usage_agrees(self.admin, self.workloads)
 
     def _further_cycles(self) -> Condition | None:
-        """On someone else's cluster the window stays: of several replicas, only the leader counts cycles."""
+        """Returns None on a shared cluster, where a scheduler may have replicas and only the leader counts cycles."""
         if not self._cluster.tenancy.is_only_user or (start := self.component.cycles(self._cluster)) is None:
             return None
 

@@ -17,7 +17,7 @@ _HEAVY = 1000
 
 
 class Shares:
-    """Shape the pool first, then make all the queues, and then their demand."""
+    """The fixture `shares`. Shape the pool first, then create all the queues, and then their demand."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         if not isinstance(component := scheduler.component, Queues):
@@ -36,19 +36,17 @@ class Shares:
         return self._queues[-1]
 
     def demand(self, queue: Queue, gpus: int) -> None:
-        """Pods of one GPU, replaced when evicted. Each is a job: Volcano reclaims only up to a job's minimum."""
+        """Submits a Deployment of one pod for each GPU, because Volcano reclaims only up to a job's minimum."""
         if not self._demand:
             self._confine()
         work = Work(kind="deployment", queue=queue, priority=Priority.LOW)
         self._demand[queue.name] = [self._scheduler.submit(work) for _ in range(gpus)]
 
     def running(self, *queues: Queue) -> set[str]:
-        """The names of their pods; by default, of all the queues'."""
-        demands = [each for queue in queues or self._queues for each in self._demand.get(queue.name, ())]
-        return {objects.name(pod) for each in demands for pod in each.running}
+        demands = [workload for queue in queues or self._queues for workload in self._demand.get(queue.name, ())]
+        return {objects.name(pod) for workload in demands for pod in workload.running}
 
     def keep_their_pods(self, *queues: Queue) -> Condition:
-        """The very pods that run now still run."""
         now = self.running(*queues)
 
         def evicted() -> list[str]:
@@ -58,43 +56,38 @@ class Shares:
 
     @property
     def are_fair(self) -> Condition:
-        def faults() -> list[str]:
-            return list(self._faults(self._top, self._pool.gpus))
-
-        fair = no_errors("each queue has its fair share", self._cache, faults)
-        return fair.named("fair-share", *(each.name for each in self._queues))
+        pool, expectation = self._pool, "each queue has its fair share"
+        fair = no_errors(expectation, self._cache, lambda: list(self._errors(self._top, pool.gpus)))
+        return fair.named("fair-share", *(queue.name for queue in self._queues))
 
     def _confine(self) -> None:
-        """Leaves just the pool's GPUs to be divided: an idle queue lends them, or one claims all others."""
+        """Leaves only the pool's GPUs to be shared: an idle queue lends them, or a heavy queue claims all others."""
         scheduler, pool = self._scheduler, self._pool
         if self._top:
-            scheduler.queue(pool.gpus - sum(each.quota for each in self._children(self._top)), parent=self._top)
+            scheduler.queue(pool.gpus - sum(child.quota for child in self._children(self._top)), parent=self._top)
         elif others := pool.gpus_in_cluster - pool.gpus:
             queue = scheduler.queue(0, others, weight=_HEAVY)
             scheduler.expect_refused(Work(gpus=others, queue=queue, selector={"no-such": "node"}, name="rest"))
 
-    def _faults(self, parent: Queue | None, gpus: int) -> Iterator[str]:
+    def _errors(self, parent: Queue | None, gpus: int) -> Iterator[str]:
         """A parent's children divide what it really has, so that rounding does not add up over the levels."""
         queues = self._children(parent)
-        claims = [QueueDemand(each.quota, each.weight or 0, self._sum(each, running=False)) for each in queues]
+        claims = [QueueDemand(queue.quota, queue.weight or 0, self._sum(queue, running=False)) for queue in queues]
         due = self._component.fair_shares(gpus, claims)
-        held = [self._sum(each, running=True) for each in queues]
+        held = [self._sum(queue, running=True) for queue in queues]
         for queue, claim, share, has in zip(queues, claims, due, held, strict=True):
             if has not in share:
-                owed = " or ".join(map(str, share))
-                message = (
-                    f"{queue.name} (weight {queue.weight}) wants {claim.demand:g} GPUs, is due {owed} and has {has}"
-                )
+                owed, name = " or ".join(map(str, share)), f"{queue.name} (weight {queue.weight})"
+                message = f"{name} wants {claim.demand:g} GPUs, is due {owed} and has {has}"
                 yield Problem(message, share=f"due={','.join(map(str, share))} held={has}")
             elif queue.is_parent:
-                yield from self._faults(queue, has)
+                yield from self._errors(queue, has)
         if (idle := min(gpus, sum(map(max, due))) - sum(held)) > 0 and not self._component.caps_at_the_share:
             yield f"{idle} of the {gpus} GPUs stay idle"
 
     def _children(self, parent: Queue | None) -> list[Queue]:
-        return [each for each in self._queues if each.parent == parent]
+        return [queue for queue in self._queues if queue.parent == parent]
 
     def _sum(self, queue: Queue, *, running: bool) -> int:
         own = self.running(queue) if running else self._demand.get(queue.name, ())
-        below = sum(self._sum(each, running=running) for each in self._children(queue))
-        return below + len(own)
+        return len(own) + sum(self._sum(child, running=running) for child in self._children(queue))

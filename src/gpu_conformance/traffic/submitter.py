@@ -29,21 +29,16 @@ class Submitter:
         self.component, self.scope, self.pool, self._admin = admin.component, admin.scope, admin.pool, admin
         self._cluster, self._cache = self.scope.cluster, self.scope.cluster.cache
         self.workloads: list[Workload] = []
-        self.asks_by_memory = False
-        """Whether a `share` is requested as that much of a card's memory."""
-        self.controllers: Collection[str] | None = None
-        """The job controllers that the case may use. None allows all."""
+        self.asks_by_memory = False  # requests a `share` as that much of a card's memory
+        self.controllers: Collection[str] | None = None  # the job controllers that the case may use; None allows all
 
     def prepare(self, work: Work, name: str = "") -> Submission:
-        """The work with this component's pod template, not yet sent."""
+        """Builds this component's pod template for the work, and sends nothing."""
         require_for_work(self.component, work)
         if self._cluster.pod_options.resources and (work.resources or work.pod_resources or work.overhead):
             raise OutOfReach("it sizes its own pods, and pods.cpu or pods.memory sizes them all")
-        if (
-            (needed := known.kind_of(work).controller)
-            and self.controllers is not None
-            and needed not in self.controllers
-        ):
+        needed = known.kind_of(work).controller
+        if needed and self.controllers is not None and needed not in self.controllers:
             raise CannotRun(f"a {work.kind} needs {needed}; the check should name kinds={work.kind!r}")
         if self.asks_by_memory and isinstance(work.share, float):
             work = replace(work, share=None, memory=int(round(work.share * self.pool.card_memory, 6)))
@@ -65,7 +60,6 @@ class Submitter:
     def send(
         self, submission: Submission, manifests: list[Obj] | None = None, *, may_be_rejected: bool = False
     ) -> Workload:
-        """Submits what `prepare` gave."""
         manifests = self.manifests(submission) if manifests is None else manifests
         workload = Workload(self.component, self.scope, submission)
         self.workloads.append(workload)
@@ -76,22 +70,16 @@ class Submitter:
             for manifest in self.scheme_of(submission.work).prerequisites(submission):
                 self.scope.create(manifest)
             for manifest in manifests:
-                self._offer(workload, manifest)
-                if may_be_rejected and workload.rejection and "calling webhook" not in workload.rejection:
-                    break
-                if workload.rejection:
-                    raise unmet(
-                        "accepted",
-                        workload.name,
-                        f"{workload} is accepted",
-                        workload.rejection,
-                        reason=workload.rejection,
-                    )
+                self._create(workload, manifest)
+                if reason := workload.rejection:
+                    if may_be_rejected and "calling webhook" not in reason:
+                        break
+                    raise unmet("accepted", workload.name, f"{workload} is accepted", reason, reason=reason)
         self.scope.companions += workload.companions
         return workload
 
     def clear(self, *, force: bool = False) -> None:
-        """Deletes the case's objects, and any record that the component has orphaned: it would keep its queue."""
+        """Deletes the case's objects, and the component's orphaned records, which keep their queues in use."""
         self.scope.clear(force=force, before_the_rest=lambda: self.component.await_release(self.scope))
         for kind in [kind for kind in self.component.kinds if kind.namespaced]:
             for record in self._cache.items(kind, self.scope.namespace):
@@ -112,8 +100,8 @@ class Submitter:
             raise CannotRun("Work(request=...) needs the devices dra")
         return scheme
 
-    def _offer(self, workload: Workload, manifest: Obj) -> None:
-        """A webhook that has not yet heard of a new queue has given no verdict on the work, so it is asked again."""
+    def _create(self, workload: Workload, manifest: Obj) -> None:
+        """Creates the object, and retries while a webhook rejects it because it has not yet seen a new queue."""
 
         def outdated() -> list[str]:
             reason = workload.rejection = rejection_of(lambda: workload.objects.append(self.scope.create(manifest)))
@@ -121,4 +109,4 @@ class Submitter:
             return [reason] if reason and self.component.is_outdated(self._cache, workload.submission, reason) else []
 
         if outdated():
-            eventually(no_errors("the webhook has heard of the queue", self._cache, outdated, polls=True))
+            eventually(no_errors("the webhook knows the queue", self._cache, outdated, polls=True))

@@ -13,18 +13,17 @@ from gpu_conformance.traffic.workload import Workload
 
 
 class Topology:
-    block, rack = "gpu-conformance.io/block", "gpu-conformance.io/rack"
-    """Node labels, for `same_domain` and `preferred_domain`."""
+    block, rack = "gpu-conformance.io/block", "gpu-conformance.io/rack"  # node labels
 
     def __init__(self, scheduler: Scheduler) -> None:
         if not isinstance(component := scheduler.component, Domains):
-            raise CannotRun(f"{component.name} knows no racks; the check should name needs=Feature.DOMAINS")
+            raise CannotRun(f"{component.name} does not support racks; the check should name needs=Feature.DOMAINS")
         self._scheduler, self._component, self._pool = scheduler, component, scheduler.pool
         self._paths: dict[str, tuple[str, ...]] = {}
         self._made: dict[str, Obj] = {}
 
     def arrange(self, *racks: str | None) -> Queue:
-        """One for each node, as `RACK` or `BLOCK/RACK`. Returns a roomy queue for work that heeds them."""
+        """Puts each node into a `RACK` or `BLOCK/RACK`. Returns a topology-aware queue with ample quota."""
         self._assign(dict(zip(self._pool.use(len(racks)), racks, strict=True)))
         return self._scheduler.queue(4 * self._pool.gpus, is_unlimited=True, levels=(self.block, self.rack))
 
@@ -32,7 +31,6 @@ class Topology:
         self._assign({node: rack})
 
     def racks_of(self, workload: Workload) -> dict[str, int]:
-        """How many of its running pods each rack has."""
         return dict(sorted(Counter(self._pool.labels(node).get(self.rack, "none") for node in workload.nodes).items()))
 
     def _assign(self, racks: dict[str, str | None]) -> None:
@@ -41,10 +39,10 @@ class Topology:
         # The labels come first. The rules read those, and a component that reads its own objects may act at once.
         for node, path in changed.items():
             self._pool.label(node, dict(zip((self.block, self.rack), path or (None, None), strict=True)))
-        self._describe(self._component.domain_manifests(self._scheduler.admin.context, self._paths))
+        self._apply(self._component.domain_manifests(self._scheduler.admin.context, self._paths))
 
-    def _describe(self, manifests: list[Obj]) -> None:
-        scope, wanted = self._scheduler.scope, {objects.name(each): each for each in manifests}
+    def _apply(self, manifests: list[Obj]) -> None:
+        scope, wanted = self._scheduler.scope, {objects.name(obj): obj for obj in manifests}
         for name, manifest in wanted.items():
             if name not in self._made:
                 self._made[name] = self._scheduler.create(manifest)

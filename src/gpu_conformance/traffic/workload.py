@@ -1,8 +1,9 @@
 """Work that was submitted: what can be expected of it, and what can be done to it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from gpu_conformance.adapter.queues import Admission, Queues
 from gpu_conformance.adapter.records import Installed, MetadataSeen, StatusSeen
@@ -12,8 +13,8 @@ from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.jobkinds.kind import template_of
 from gpu_conformance.jobkinds.known import kind_of
-from gpu_conformance.kube import kinds, objects
-from gpu_conformance.kube.kinds import NODE, Obj
+from gpu_conformance.kube import describe, kinds, objects
+from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.scope import Scope, end_pod, rejection_of
 from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors, no_violations
 from gpu_conformance.model import operations
@@ -21,22 +22,66 @@ from gpu_conformance.model.features import Ability
 from gpu_conformance.model.script import EXIT_CODE
 from gpu_conformance.model.violations import Facts, as_facts
 from gpu_conformance.model.work import Queue, Submission
-from gpu_conformance.rules.facts import work_facts
+from gpu_conformance.rules.charges import workload_of
+from gpu_conformance.rules.facts import PODS_SHOWN, pod_facts, work_facts
 from gpu_conformance.rules.hardware import nvidia_smi
-from gpu_conformance.traffic.pods import WorkloadPods
+
+
+class WorkloadPods:
+    """The pods of one workload, as the watch cache has them now."""
+
+    def __init__(self, component: Scheduling, scope: Scope, workload: str) -> None:
+        self._component, self._workload = component, workload
+        self._cache, self._namespace = scope.cluster.cache, scope.namespace
+
+    @property
+    def all(self) -> list[Obj]:
+        pods = self._cache.lookup(POD, workload_of, self._workload)
+        return sorted((pod for pod in pods if objects.namespace(pod) == self._namespace), key=objects.name)
+
+    @property
+    def running(self) -> list[Obj]:
+        return [pod for pod in self.all if objects.phase(pod) == "Running" and not objects.is_deleting(pod)]
+
+    @property
+    def bound(self) -> list[Obj]:
+        """The pods that hold room on a node, including Terminating ones."""
+        return [pod for pod in self.all if objects.occupies_node(pod)]
+
+    @property
+    def placed(self) -> list[Obj]:
+        return [pod for pod in self.bound if not objects.is_deleting(pod)]
+
+    @property
+    def promised(self) -> dict[str, str]:
+        """Maps each unbound pod to the node that the scheduler has chosen for it."""
+        unbound = [pod for pod in self.all if not objects.node_of(pod)]
+        return {objects.name(pod): node for pod in unbound if (node := self._component.placement(self._cache, pod))}
+
+    @property
+    def assigned(self) -> int:
+        return sum(bool(self._component.placement(self._cache, pod)) for pod in self.all)
+
+    def describe(self, refusal: str) -> tuple[str, Facts]:
+        pods, promised, scheduler = self.all, self.promised, self._component.name
+        lines = [describe.pod_line(pod) for pod in pods[:PODS_SHOWN]] or ["it has no pods"]
+        if len(pods) > PODS_SHOWN:
+            lines.append(f"and {len(pods) - PODS_SHOWN} more pods")
+        for pod, node in list(promised.items())[:PODS_SHOWN]:
+            lines.append(f"{scheduler} has chosen node {node} for pod {pod}, and has not bound it")
+        if refusal and not any(refusal in line for line in lines):
+            lines.append(f"{scheduler} says: {refusal}")
+        counts = {"promised": str(len(promised)), "assigned": str(self.assigned)}
+        return "\n".join(lines), pod_facts(pods, refusal) | counts
 
 
 class Workload:
-    """Its conditions read the cluster each time that they are looked at."""
-
     def __init__(self, component: Scheduling, scope: Scope, submission: Submission) -> None:
         self.submission, self.name, self.work = submission, submission.name, submission.work
         self.view = WorkloadPods(component, scope, self.name)
         self.objects: list[Obj] = []
-        self.rejection = ""
-        """Why the API server did not accept it."""
-        self.should_be_running = False
-        """It was seen running, and the check has not changed it since."""
+        self.rejection = ""  # why the API server did not accept it
+        self.should_be_running = False  # it was seen running, and the check has not changed it since
         self._component, self._scope = component, scope
         self._cluster, self._cache = scope.cluster, scope.cluster.cache
 
@@ -53,21 +98,16 @@ class Workload:
 
     @property
     def nodes(self) -> list[str]:
-        """Where its running pods are."""
         return [objects.node_of(pod) for pod in self.running]
 
     @property
     def cards(self) -> list[str]:
-        """Those that its scheduler has chosen for the running pods, where it chooses cards."""
-        nodes = [self._cache.get(NODE, objects.node_of(pod)) for pod in self.running]
-        held = [
-            each for pod, node in zip(self.running, nodes, strict=True) for each in devices().known_holdings(pod, node)
-        ]
-        return [card for each in held for card in each.shares]
+        """The cards that the scheduler has chosen for the running pods, if it chooses cards."""
+        placed = [(pod, self._cache.get(NODE, objects.node_of(pod))) for pod in self.running]
+        return [card for pod, node in placed for held in devices().known_holdings(pod, node) for card in held.shares]
 
     @property
     def refusal(self) -> str:
-        """The component's own reason for not running it, or the empty string."""
         return self.rejection or self._component.refusal(self._cache, self.submission, self.pods)
 
     @property
@@ -76,27 +116,20 @@ class Workload:
 
     @property
     def flavors(self) -> list[str]:
-        """Those that it was admitted to."""
-        return (
-            self._component.flavors_of(self._cache, self.submission) if isinstance(self._component, Admission) else []
-        )
+        component = self._component
+        return component.flavors_of(self._cache, self.submission) if isinstance(component, Admission) else []
 
     @property
     def is_running(self) -> Condition:
         return self._expect("is_running", "runs", lambda: len(self.running) == self.work.pods, self._can_never_run)
 
     def runs(self, count: int) -> Condition:
-        """Exactly this many of its pods are bound, and they run."""
         what = f"has exactly {count} pods running"
         return self._expect("runs", what, lambda: len(self.running) == len(self.view.bound) == count, wanted=count)
 
     def has_pods(self, count: int) -> Condition:
-        """Exactly this many exist, bound or not, and have not finished."""
-
-        def holds() -> bool:
-            return sum(not objects.is_finished(pod) for pod in self.pods) == count
-
-        return self._expect("has_pods", f"has exactly {count} pods", holds)
+        what = f"has exactly {count} pods"
+        return self._expect("has_pods", what, lambda: sum(not objects.is_finished(pod) for pod in self.pods) == count)
 
     @property
     def is_refused(self) -> Condition:
@@ -108,10 +141,9 @@ class Workload:
 
     @property
     def is_rejected(self) -> Condition:
-        """The API server or a webhook would not take it. Work that is accepted and then waits is not rejected."""
-        return self._expect(
-            "is_rejected", "is rejected when it is submitted", lambda: bool(self.rejection), lambda: True
-        )
+        """The API server or a webhook did not accept it. Work that is accepted and then waits is not rejected."""
+        what = "is rejected when it is submitted"
+        return self._expect("is_rejected", what, lambda: bool(self.rejection), lambda: True)
 
     @property
     def holds_no_gpus(self) -> Condition:
@@ -119,7 +151,6 @@ class Workload:
 
     @property
     def is_unassigned(self) -> Condition:
-        """It holds no GPUs, and no pod of it is on its way to a node."""
         what = "holds no GPUs and is promised none"
         return self._expect("is_unassigned", what, lambda: not self.view.bound and not self.view.promised)
 
@@ -151,7 +182,6 @@ class Workload:
         return self._expect("is_terminating", "is Terminating", holds)
 
     def stays_as_it_is(self) -> Condition:
-        """The very pods that run now still run."""
         now = {objects.uid(pod) for pod in self.running}
         what = "keeps its running pods"
         return self._expect("stays_as_it_is", what, lambda: bool(now) and now <= set(map(objects.uid, self.running)))
@@ -160,7 +190,7 @@ class Workload:
     def has_left_no_trace(self) -> Condition:
         def traces() -> list[str]:
             own, records = set(map(objects.uid, self.objects)), self._component.records(self._cache, self.submission)
-            return [f"{objects.title(each)} remains" for each in records if objects.uid(each) not in own]
+            return [f"{objects.title(record)} remains" for record in records if objects.uid(record) not in own]
 
         expectation = f"{self._component.name} has no record of {self}"
         return no_errors(expectation, self._cache, traces).named("has_left_no_trace", self.name)
@@ -175,9 +205,8 @@ class Workload:
         """What the component wrote on and about its running pods matches where they are."""
         expectation = f"{self._component.name} describes {self} truly"
         is_correct = no_violations(expectation, self._cache, lambda: [self.observe_metadata()])
-        return Condition(expectation, self._cache, lambda: is_correct.look() if self.running else self._seen({})).named(
-            "has_correct_metadata", self.name
-        )
+        condition = replace(is_correct, look=lambda: is_correct.look() if self.running else self._seen({}))
+        return condition.named("has_correct_metadata", self.name)
 
     def observe_status(self) -> StatusSeen:
         seen = StatusSeen(installed=Installed.of(self._component), submission=self.submission, pods=self.pods)
@@ -188,19 +217,13 @@ class Workload:
         for node in self._cluster.gpu_nodes():
             cards = hardware.cards if (hardware := hardware_of(node)) else ()
             nodes |= dict.fromkeys([objects.name(node), *(card.uuid for card in cards)], objects.name(node))
-        return MetadataSeen(
-            installed=Installed.of(self._component),
-            submission=self.submission,
-            running=self.running,
-            templates=[template_of(self.submission, is_leader=is_leader) for is_leader in (False, True)],
-            nodes=nodes,
-        ).read_from(self._cache)
+        templates = [template_of(self.submission, is_leader=is_leader) for is_leader in (False, True)]
+        installed, submission, pods = Installed.of(self._component), self.submission, self.running
+        seen = MetadataSeen(installed=installed, submission=submission, running=pods, templates=templates, nodes=nodes)
+        return seen.read_from(self._cache)
 
     def delete(self, *, trigger_requeue: bool = True, wait: bool = True) -> None:
-        """Deletes it, and waits until it is gone or, if it stays so, Terminating.
-
-        `trigger_requeue=False` leaves out the help that some schedulers need to look at waiting pods again.
-        """
+        """`trigger_requeue=False` skips the nudge that some schedulers need to look at waiting pods again."""
         self.should_be_running = False
         with self._cluster.performing(operations.Delete(self.name)):
             for obj in reversed(self.objects):
@@ -214,20 +237,15 @@ class Workload:
             self._component.trigger_requeue(self._scope)
 
     def orphan(self) -> None:
-        """Deletes its job with `--cascade=orphan`, and then its pods."""
         api, job, self.should_be_running = self._cluster.api, self.objects[-1], False
         with self._cluster.performing(operations.Orphan(self.name)):
             api.delete(job, cascade="Orphan")
-            has_gone = self._cluster.condition(
-                f"{objects.title(job)} has gone",
-                lambda: not api.get(kinds.kind_of(job), self.name, self._scope.namespace),
-            )
-            eventually(has_gone)
+            read = partial(api.get, kinds.kind_of(job), self.name, self._scope.namespace)
+            eventually(self._cluster.condition(f"{objects.title(job)} has gone", lambda: not read()))
             for pod in self.pods:
                 api.delete(pod)
 
     def force_delete(self) -> None:
-        """Ends the pods that stay Terminating."""
         with self._cluster.performing(operations.ForceDelete(self.name)):
             for pod in self.pods:
                 end_pod(self._cluster.api, pod)
@@ -237,11 +255,8 @@ class Workload:
     def lose_a_pod(self, wait: bool = True) -> str:
         """Deletes one running pod, and returns its name. With `wait`, it returns only once the pod has gone."""
         self.remove(pod := self.running[0])
-        uid = objects.uid(pod)
         if wait:
-            eventually(
-                self._expect("lose_a_pod", "has lost a pod", lambda: uid not in map(objects.uid, self.view.bound))
-            )
+            eventually(self._has_lost(pod, "lose_a_pod"))
         return objects.name(pod)
 
     def remove(self, pod: Obj, grace_seconds: int | None = None) -> None:
@@ -250,14 +265,13 @@ class Workload:
             self._cluster.api.delete(pod, grace_seconds)
 
     def end(self, pod: Obj, exit_code: int = 0) -> None:
-        """Makes one running pod succeed or fail, and waits until it has."""
         if not self.work.ends_on_request:
             raise BadInput("only a pod of Work(ends_on_request=True) can be made to end")
-        self.should_be_running, uid = False, objects.uid(pod)
+        self.should_be_running = False
         with self._cluster.performing(operations.EndPod(objects.name(pod), self.name, exit_code)):
             self._cluster.api.patch(pod, {"metadata": {"annotations": {EXIT_CODE: str(exit_code)}}})
-            has_ended = self._expect("end", "has a pod less", lambda: uid not in map(objects.uid, self.view.bound))
-            eventually(has_ended, self._cluster.limits.timer)  # a real kubelet may show the annotation a minute late
+            # A real kubelet may show the annotation a minute late.
+            eventually(self._has_lost(pod, "end"), self._cluster.limits.timer)
 
     def scale(self, pods: int) -> None:
         if not (resized := kind_of(self.work).resized):
@@ -287,28 +301,26 @@ class Workload:
         return attempt.refusal
 
     def retired(self) -> "Workload":
-        """The same work with no pods, for when its name goes to other work."""
+        """Returns the same work with no pods, for when other work takes its name."""
         return Workload(self._component, self._scope, replace(self.submission, name=f"former-{self.name}"))
 
     def log(self, pod: Obj, container: str = "main") -> str:
         return self._cluster.api.log(pod, container)
 
     def devices(self) -> dict[str, list[str]]:
-        """With the command `SHOW_CARDS`, on a real kubelet: the cards of each container, by `pod/container`."""
+        """Returns the cards of each `pod/container`. It needs the command `SHOW_CARDS` and a real kubelet."""
         seen: dict[str, list[str]] = {}
         counts_variable = not self._cluster.can(Ability.REAL_GPUS) and not self.work.env
 
-        def silent() -> list[str]:
-            missing = []
+        def missing() -> Iterator[str]:
             for pod in self.running:
                 for container in pod["spec"]["containers"]:
-                    key = f"{objects.name(pod)}/{container['name']}"
-                    log = self.log(pod, container["name"])
+                    key, log = f"{objects.name(pod)}/{container['name']}", self.log(pod, container["name"])
                     seen[key] = nvidia_smi.visible_cards(log, counts_variable=counts_variable)
-                    missing += [] if re.search(r"^cards:.*\n", log, re.M) else [f"{key} has not printed its cards"]
-            return missing
+                    if not re.search(r"^cards:.*\n", log, re.M):
+                        yield f"{key} has not printed its cards"
 
-        eventually(no_errors(f"{self} prints its devices", self._cache, silent, polls=True))
+        eventually(no_errors(f"{self} prints its devices", self._cache, lambda: list(missing()), polls=True))
         return seen
 
     def _set_suspended(self, operation: operations.Operation, *, on: bool) -> None:
@@ -316,6 +328,9 @@ class Workload:
         with self._cluster.performing(operation):
             for obj, change in self._component.suspension(self._cache, self.submission, self.objects[-1], on):
                 self._cluster.api.patch(obj, change)
+
+    def _has_lost(self, pod: Obj, rule: str) -> Condition:
+        return self._expect(rule, "has lost a pod", lambda: objects.uid(pod) not in map(objects.uid, self.view.bound))
 
     def _is_all_assigned(self) -> bool:
         return not kind_of(self.work).surges and self.view.assigned >= self.work.pods

@@ -1,1 +1,1 @@
-"""Checks that judge each GPU node by itself."""
+"""Reads each GPU node, for the checks that give a result per node."""

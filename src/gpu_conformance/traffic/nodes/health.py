@@ -1,6 +1,8 @@
-"""What can be told of every GPU node with no pod. This is the fixture `health`."""
+"""The fixture `health`, which reads every GPU node without running a pod."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from gpu_conformance.devices import whole
@@ -15,7 +17,7 @@ from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.rules.hardware import Broken
 from gpu_conformance.rules.hardware.nodes import Described, described
 from gpu_conformance.rules.hardware.nvidia_smi import Smi
-from gpu_conformance.rules.nodes import Exporter
+from gpu_conformance.rules.nodes import Exporter, with_error
 from gpu_conformance.settings import HardwareSettings
 from gpu_conformance.traffic.nodes.readings import Readings, Record
 
@@ -28,17 +30,14 @@ _TRIES_AT_A_PORT = 2
 class Health:
     def __init__(self, cluster: Cluster, settings: HardwareSettings, record: Record) -> None:
         self._cluster, self._settings, self._record = cluster, settings, record
-        self._homes: dict[str, str] = {}
-        """The node on which each card has metrics."""
+        self._node_of_card: dict[str, str] = {}  # the node whose exporter reports each card
         self._timeouts = 0
 
     def nodes(self) -> Readings[Described]:
-        cluster, nodes = self._cluster, self._cluster.gpu_nodes()
-        split = {
-            *cluster.schemes,
-            *(name for pool, names in cluster.pools.items() if pool != COMMON_POOL for name in names),
-        }
-        return Readings(described(nodes, split, self._settings.efa), self._record)
+        own_pools = (names for pool, names in self._cluster.pools.items() if pool != COMMON_POOL)
+        split = set(self._cluster.schemes).union(*own_pools)
+        values = described(self._cluster.gpu_nodes(), split, self._settings.efa)
+        return Readings(values, self._record, {name: NodeResult(name, "passed") for name in values})
 
     def exporters(self) -> Readings[Exporter]:
         """Also reads the nodes that are split by MIG or time slices."""
@@ -47,37 +46,47 @@ class Health:
         sample = self._cluster.tenancy.sample_size or len(nodes) or 1
         asked = set(list(nodes)[:: max(1, len(nodes) // sample)][:sample])
 
-        def read(name: str, _: object) -> Exporter:
+        def read(name: str) -> Exporter:
             if name not in asked and any(objects.is_true(pod, "Ready") for pod in self._exporters.get(name, ())):
                 raise CannotRun(f"its exporter is ready; only {sample} are asked here, and GPU-007 asks the others")
             node, hardware = nodes[name], hardware_of(nodes[name])
             known = frozenset(card.uuid for card in hardware.cards) if hardware else None
             at_least = max(1, whole.WHOLE.offer(node).gpus) if whole.is_unsplit(node) else 1
-            return Exporter(frozenset(self.exported_cards(name)), known, at_least)
+            return Exporter(self._exported_cards(name), known, at_least)
 
         others = [name for node in self._cluster.gpu_nodes() if (name := objects.name(node)) not in nodes]
-        skipped = (NodeResult(name, "skipped", "another device plugin than NVIDIA's serves it") for name in others)
-        unread = Readings[list[str]]({name: [] for name in nodes}, self._record, tuple(skipped))
-        return unread.extended(read, then=READ_THE_EXPORTER)
+        skipped = [NodeResult(name, "skipped", "another device plugin than NVIDIA's serves it") for name in others]
+        return self._read_all(read, {name: NodeResult(name, "passed") for name in nodes}, skipped)
 
     def exporters_beside(self, smi: Readings[Smi]) -> Readings[Exporter]:
-        """Pairs each exporter's cards with those that nvidia-smi shows on its node."""
 
-        def read(name: str, reading: Smi) -> Exporter:
-            return Exporter(frozenset(self.exported_cards(name)), frozenset(reading.uuids))
+        def read(name: str) -> Exporter:
+            return Exporter(self._exported_cards(name), frozenset(smi.values[name].uuids))
 
-        return smi.extended(read, then=READ_THE_EXPORTER)
+        return self._read_all(read, smi.passes, list(smi.settled))
 
     def require_exporters(self) -> None:
         if not self._exporters:
             raise OutOfReach("DCGM exporter is not installed")
 
-    def exported_cards(self, node: str) -> set[str]:
-        """The UUIDs for which the node's exporter has metrics."""
+    def _read_all(
+        self, read: Callable[[str], Exporter], passes: Mapping[str, NodeResult], settled: list[NodeResult]
+    ) -> Readings[Exporter]:
+        values = {}
+        for name, passed in passes.items():
+            try:
+                values[name] = read(name)
+            except CannotRun as reason:
+                settled.append(replace(passed, status="skipped", message=str(reason)))
+            except Broken as error:
+                settled.append(with_error(passed, error, READ_THE_EXPORTER))
+        return Readings(values, self._record, passes, tuple(settled))
+
+    def _exported_cards(self, node: str) -> frozenset[str]:
         from prometheus_client.parser import text_string_to_metric_families
 
         try:
-            if self._timeouts >= _TRIES_AT_A_PORT and not self._homes:
+            if self._timeouts >= _TRIES_AT_A_PORT and not self._node_of_card:
                 raise PortClosed(_EXPORTER_PORT)
             text = scrape(self._cluster, self._exporters.get(node, []), {}, _EXPORTER_PORT)
         except PortClosed as reason:
@@ -85,10 +94,10 @@ class Health:
             raise CannotRun(str(reason)) from None
         except NoMetrics as reason:
             raise Broken(f"has no DCGM exporter that answers: {reason}") from None
-        samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
-        cards = {each.labels["UUID"] for each in samples if "UUID" in each.labels}
-        if elsewhere := sorted(card for card in cards if self._homes.setdefault(card, node) != node):
-            raise Broken(f"has metrics for {elsewhere[0]}, and so has {self._homes[elsewhere[0]]}")
+        samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+        cards = frozenset(sample.labels["UUID"] for sample in samples if "UUID" in sample.labels)
+        if elsewhere := sorted(card for card in cards if self._node_of_card.setdefault(card, node) != node):
+            raise Broken(f"has metrics for {elsewhere[0]}, and so has {self._node_of_card[elsewhere[0]]}")
         return cards
 
     @cached_property

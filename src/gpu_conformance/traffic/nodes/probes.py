@@ -1,4 +1,4 @@
-"""What programs say on each idle GPU node. This is the fixture `probes`."""
+"""The fixture `probes`, which runs programs on each idle GPU node."""
 
 import itertools
 import re
@@ -21,16 +21,17 @@ from gpu_conformance.rules.hardware.nodes import EFA, instance_type
 from gpu_conformance.rules.hardware.nvidia_smi import Smi
 from gpu_conformance.rules.nodes import Printed, Reading, with_error
 from gpu_conformance.settings import BandwidthSettings, HardwareSettings
-from gpu_conformance.traffic.nodes.pairs import READ_THE_LOGS, single_out
-from gpu_conformance.traffic.nodes.probe_pod import Probe
 from gpu_conformance.traffic.nodes.readings import Readings, Record
-from gpu_conformance.traffic.nodes.waves import ProbeScope, Waves
+from gpu_conformance.traffic.nodes.waves import Group, Outcome, Probe, ProbeScope, Waves
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Reading)
 _Found = tuple[dict[str, T], tuple[NodeResult, ...]]
 _WITHIN, _BETWEEN = "GB/s within the node", "GB/s in a pair"
 _FIGURE = re.compile(r"\d+(\.\d+)?")
+_PairResult = float | Exception | NodeResult
+_AMBIGUOUS = "; there was no good pair to show which of the two is the cause"
+READ_THE_LOGS = "Look for Xid lines in the node's `dmesg`, and check Fabric Manager and EFA."
 _CHECK_THE_DRIVER = "Check the node's driver and container toolkit, and pods.runtime_class."
 
 
@@ -47,96 +48,93 @@ class Probes:
         cluster: Cluster,
         nodes: Sequence[str],
         settings: HardwareSettings,
-        reach: ProbeScope,
-        memory: ProbeCache,
+        scope: ProbeScope,
+        cache: ProbeCache,
         record: Record,
     ) -> None:
-        self._cluster, self._settings, self._reach = cluster, settings, reach
-        self._memory, self._record = memory, record
+        self._cluster, self._settings, self._scope = cluster, settings, scope
+        self._cache, self._record = cache, record
         self._names, self._nodes = nodes, {objects.name(node): node for node in cluster.gpu_nodes()}
         self._timer = cluster.limits.timer
 
     def nvidia_smi(self) -> Readings[Smi]:
-        """From a pod that has all the node's GPUs."""
-        if self._memory.nvidia_smi is None:
+        if self._cache.nvidia_smi is None:
             probe = Probe("nvidia-smi", "test", lambda *_: nvidia_smi.COMMAND, 2 * self._timer)
             try:
-                found, settled = self._each(probe, lambda name, text: nvidia_smi.read(self._nodes[name], text))
+                found, settled = self._probe_all(probe, lambda name, text: nvidia_smi.read(self._nodes[name], text))
                 others = {name: self._known_readings(name) for name in self._nodes if name not in found}
                 compared, unusual = nvidia_smi.with_peers(found, others)
-                self._memory.nvidia_smi = compared, self._outdating(settled, unusual)
+                self._cache.nvidia_smi = compared, self._revoke_passes(settled, unusual)
             except HarnessError as error:
-                self._memory.nvidia_smi = error
-        if isinstance(known := self._memory.nvidia_smi, HarnessError):
+                self._cache.nvidia_smi = error
+        if isinstance(known := self._cache.nvidia_smi, HarnessError):
             raise known
         return self._readings(*known, {name: smi.readings for name, smi in known[0].items()})
 
     def cards_of_one_gpu(self) -> Readings[list[str]]:
-        """Those that a container sees which asks for one."""
         probe = Probe("one-gpu", "test", lambda *_: SHOW_CARDS, 2 * self._timer, gpus=1)
         is_fake = not self._cluster.can(Ability.REAL_GPUS)
-        return self._readings(
-            *self._each(probe, lambda _, text: nvidia_smi.visible_cards(text, counts_variable=is_fake))
-        )
+        found = self._probe_all(probe, lambda _, text: nvidia_smi.visible_cards(text, counts_variable=is_fake))
+        return self._readings(*found)
 
     def cuda(self) -> Readings[Printed]:
         probe = Probe("cuda", "cuda", lambda *_: "/cuda-samples/vectorAdd", 4 * self._timer, gpus=1)
-        return self._readings(*self._each(probe, lambda _, text: Printed(text)))
+        return self._readings(*self._probe_all(probe, lambda _, text: Printed(text)))
 
     def dcgm(self) -> Readings[Printed]:
         if not (level := self._settings.dcgm_level):
             raise NotEnabled("it takes whole nodes for minutes; set hardware.dcgm_level")
-        probe = Probe(
-            "dcgm", "dcgm", lambda *_: dcgm.command(level), (40 if level == 3 else 13) * self._timer, is_heavy=True
-        )
-        return self._readings(*self._each(probe, lambda _, text: Printed(text, level)))
+        seconds = (40 if level == 3 else 13) * self._timer
+        probe = Probe("dcgm", "dcgm", lambda *_: dcgm.command(level), seconds, is_heavy=True)
+        return self._readings(*self._probe_all(probe, lambda _, text: Printed(text, level)))
 
     def all_reduce_within_nodes(self) -> Readings[Bandwidth]:
         probe = self._nccl(lambda gpus, _: nccl.within_a_node(gpus))
         single = [name for name, node in self._nodes.items() if WHOLE.offer(node).gpus == 1]
-        figures, settled = self._each(probe, lambda _, text: nccl.bus_bandwidth(text), but=single)
+        figures, settled = self._probe_all(probe, lambda _, text: nccl.bus_bandwidth(text), but=single)
         earlier = self._earlier_figures(_WITHIN)
         values: dict[str, Bandwidth] = {}
-        for like in self._alike(figures | earlier):
-            best = max((figures | earlier)[name] for name in like) if len(like) > 1 else None
-            values |= {name: Bandwidth(figures[name], self._least(name).node, best) for name in like if name in figures}
-            settled = self._outdating(settled, _slow(earlier, like, best))
+        for peers in self._similar(figures | earlier):
+            best = max((figures | earlier)[name] for name in peers) if len(peers) > 1 else None
+            for name in [name for name in peers if name in figures]:
+                values[name] = Bandwidth(figures[name], self._least(name).node, best)
+            settled = self._revoke_passes(settled, _slow(earlier, peers, best))
         skipped = [NodeResult(name, "skipped", "it has one GPU") for name in single]
         return self._readings(values, (*settled, *skipped), _as_readings(_WITHIN, values))
 
     def all_reduce_between_pairs(self) -> Readings[Bandwidth]:
-        """Of nodes on which nvidia-smi works. Each node of a bad pair is tried again, with one of a good pair."""
-        waves = Waves(self._cluster, self._reach, self._nccl(nccl.with_a_peer))
+        """Pairs the nodes on which nvidia-smi works. Each node of a bad pair is retried with one of a good pair."""
+        waves = Waves(self._cluster, self._scope, self._nccl(nccl.with_a_peer))
         working, earlier = self.nvidia_smi(), self._earlier_figures(_BETWEEN)
         values: dict[str, Bandwidth] = {}
         settled = working.settled
-        for like in self._alike(self._nodes, ZONE):
-            due = [name for name in like if name in working.values]
-            best_earlier = max((earlier.get(name, 0) for name in like), default=0)
-            spare = (name for name in like if name in self._reach.passed_earlier and not waves.obstacle((name,)))
+        for peers in self._similar(self._nodes, ZONE):
+            due = [name for name in peers if name in working.values]
+            best_earlier = max((earlier.get(name, 0) for name in peers), default=0)
+            spare = (name for name in peers if name in self._scope.passed_earlier and not waves.obstacle((name,)))
             partners = list(itertools.islice(spare, 1 if len(due) == 1 else 0))
-            results = single_out([*due, *partners], waves.run, self._least(like[0]).pair, best_earlier)
+            results = single_out([*due, *partners], waves.run, self._least(peers[0]).pair, best_earlier)
             for name in due:
                 if isinstance(result := results[name], Bandwidth):
                     values[name] = result
                 else:
-                    has_no_partner = len(due) + len(partners) < 2 <= len(like)
+                    has_no_partner = len(due) + len(partners) < 2 <= len(peers)
                     settled += (replace(result, coverage="not compared") if has_no_partner else result,)
             best = max((values[name].gigabytes for name in due if name in values), default=None)
-            settled = self._outdating(settled, _slow(earlier, like, best))
+            settled = self._revoke_passes(settled, _slow(earlier, peers, best))
         return self._readings(values, settled, _as_readings(_BETWEEN, values))
 
     def _known_readings(self, name: str) -> dict[str, str]:
         readings = nvidia_smi.labelled_readings(self._nodes[name])
-        if earlier := self._reach.passed_earlier.get(name):
+        if earlier := self._scope.passed_earlier.get(name):
             readings |= ({"driver": earlier.driver} if earlier.driver else {}) | earlier.readings
         return readings
 
     def _earlier_figures(self, title: str) -> dict[str, float]:
-        figures = {name: result.readings.get(title, "") for name, result in self._reach.passed_earlier.items()}
+        figures = {name: result.readings.get(title, "") for name, result in self._scope.passed_earlier.items()}
         return {name: float(text) for name, text in figures.items() if name in self._nodes and _FIGURE.fullmatch(text)}
 
-    def _outdating(self, settled: tuple[NodeResult, ...], unusual: Collection[str]) -> tuple[NodeResult, ...]:
+    def _revoke_passes(self, settled: tuple[NodeResult, ...], unusual: Collection[str]) -> tuple[NodeResult, ...]:
         """A node that passed among a few peers may stand out among all. Its pass then no longer counts."""
         message = "it passed earlier, but its readings differ from those of the nodes probed since; probe it again"
         return tuple(
@@ -154,7 +152,7 @@ class Probes:
     def _least(self, name: str) -> BandwidthSettings:
         return self._settings.min_bandwidth.get(instance_type(self._nodes[name]), BandwidthSettings())
 
-    def _alike(self, names: Mapping[str, object], *labels: str) -> list[list[str]]:
+    def _similar(self, names: Mapping[str, object], *labels: str) -> list[list[str]]:
         groups = defaultdict(list)
         for name in names:
             node = self._nodes[name]
@@ -162,44 +160,77 @@ class Probes:
             groups[*shape, *map(objects.labels(node).get, labels)].append(name)
         return list(groups.values())
 
-    def _each(self, probe: Probe, read: Callable[[str, str], T], but: Sequence[str] = ()) -> _Found[T]:
-        names, passed = sorted({*self._names} - {*but}), self._reach.passed_earlier
+    def _probe_all(self, probe: Probe, read: Callable[[str, str], T], but: Sequence[str] = ()) -> _Found[T]:
+        names, passed = sorted({*self._names} - {*but}), self._scope.passed_earlier
         values, settled = {}, [replace(passed[name], readings={}) for name in names if name in passed]
         groups = [(name,) for name in names if name not in passed]
-        for (name,), outcome in Waves(self._cluster, self._reach, probe).run(groups).items():
+        for (name,), outcome in Waves(self._cluster, self._scope, probe).run(groups).items():
             try:
                 if isinstance(outcome, str):
                     values[name] = read(name, outcome)
                 else:
                     settled.append(outcome)
-            except (Broken, Unreadable) as trouble:
-                settled.append(
-                    with_error(_probed(name), trouble, READ_THE_LOGS if probe.is_heavy else _CHECK_THE_DRIVER)
-                )
+            except (Broken, Unreadable) as error:
+                next_step = READ_THE_LOGS if probe.is_heavy else _CHECK_THE_DRIVER
+                settled.append(with_error(NodeResult(name, "passed", coverage="probed"), error, next_step))
         return values, tuple(settled)
 
     def _readings(
-        self,
-        values: Mapping[str, R],
-        settled: Sequence[NodeResult],
-        kept: Mapping[str, dict[str, str]] | None = None,
+        self, values: Mapping[str, R], settled: Sequence[NodeResult], kept: Mapping[str, dict[str, str]] | None = None
     ) -> Readings[R]:
-        """`kept` has what the report stores of each node, for `--remaining`."""
-
-        def base(name: str) -> NodeResult:
-            readings = (kept or {}).get(name, {})
-            return replace(_probed(name), driver=readings.get("driver", ""), readings=readings)
-
-        return Readings(values, self._record, tuple(settled), base)
+        """`kept` is what the report stores about each node, for `--remaining`."""
+        passes = {}
+        for name in values:
+            own = kept.get(name, {}) if kept else {}
+            passes[name] = NodeResult(name, "passed", coverage="probed", driver=own.get("driver", ""), readings=own)
+        return Readings(values, self._record, passes, tuple(settled))
 
 
 def _as_readings(title: str, values: Mapping[str, Bandwidth]) -> dict[str, dict[str, str]]:
     return {name: {title: f"{bandwidth.gigabytes:.2f}"} for name, bandwidth in values.items()}
 
 
-def _slow(earlier: Mapping[str, float], like: Collection[str], best: float | None) -> set[str]:
-    return {name for name in like if name in earlier and earlier[name] < nccl.OF_THE_BEST * (best or 0)}
+def _slow(earlier: Mapping[str, float], peers: Collection[str], best: float | None) -> set[str]:
+    return {name for name in peers if name in earlier and earlier[name] < nccl.OF_THE_BEST * (best or 0)}
 
 
-def _probed(name: str) -> NodeResult:
-    return NodeResult(name, "passed", coverage="probed")
+def single_out(
+    nodes: Sequence[str],
+    run: Callable[[list[Group]], Mapping[Group, Outcome]],
+    least: float | None,
+    best_earlier: float = 0,
+) -> dict[str, Bandwidth | NodeResult]:
+    """Pairs each node with the next. Then retries each node that was in no good pair with a node that was."""
+    if len(nodes) < 2:
+        return {name: NodeResult(name, "skipped", "no similar node in its zone is free for a pair") for name in nodes}
+    first = _figures(run(list(itertools.zip_longest(nodes[::2], nodes[1::2], fillvalue=nodes[0]))))
+    numbers = [figure for figure in first.values() if isinstance(figure, float)]
+    best = max([*numbers, best_earlier]) if len(numbers) > 1 or best_earlier else None
+    bar = max(least or 0, nccl.OF_THE_BEST * (best or 0))
+    good = {pair: figure for pair, figure in first.items() if isinstance(figure, float) and figure >= bar}
+    partners = list(dict.fromkeys(itertools.chain(*good)))
+    second = _figures(run(list(zip(sorted({*nodes} - {*partners}), itertools.cycle(partners)))))
+
+    def result(name: str, pair: Group, figure: _PairResult) -> Bandwidth | NodeResult:
+        partner, doubt = pair[pair[0] == name], "" if partners else _AMBIGUOUS
+        if isinstance(figure, float):
+            return Bandwidth(figure, least, best, partner, doubt)
+        if isinstance(figure, Exception):
+            found = with_error(NodeResult(name, "passed", coverage="probed"), figure, READ_THE_LOGS)
+            return replace(found, message=f"{found.message} (with {partner}{doubt})")
+        if figure.node == name:
+            return figure
+        return NodeResult(name, "skipped", f"its partner was {figure.coverage}", coverage="not reached")
+
+    found = {name: result(name, pair, figure) for pair, figure in [*first.items(), *good.items()] for name in pair}
+    return found | {pair[0]: result(pair[0], pair, figure) for pair, figure in second.items()}
+
+
+def _figures(outcomes: Mapping[Group, Outcome]) -> dict[Group, _PairResult]:
+    found: dict[Group, _PairResult] = {}
+    for pair, outcome in outcomes.items():
+        try:
+            found[pair] = nccl.bus_bandwidth(outcome) if isinstance(outcome, str) else outcome
+        except (Broken, Unreadable) as error:
+            found[pair] = error
+    return found

@@ -9,7 +9,7 @@ from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.rules import nodes
-from gpu_conformance.rules.nodes import NODES_SHOWN, TESTS, Exporter, NodesSeen, Reading
+from gpu_conformance.rules.nodes import NODES_SHOWN, TESTS, NodesSeen, Reading
 
 T = TypeVar("T", bound=Reading)
 Record = Callable[[list[NodeResult]], None]
@@ -19,12 +19,10 @@ Record = Callable[[list[NodeResult]], None]
 class Readings(Generic[T]):
     values: Mapping[str, T]
     record: Record
+    passes: Mapping[str, NodeResult]
+    """The result, if it passes, of each node that gave any reading."""
     settled: tuple[NodeResult, ...] = ()
-    """The results of the nodes that gave no reading."""
-    base: Callable[[str], NodeResult] = lambda node: NodeResult(node, "passed")
-    """Gives a node's result if it passes."""
-    was_read: bool = False
-    """Whether a node gave a first reading, although none gave the second."""
+    """The results of the nodes that are not in `values`."""
 
     def expect(self, test: str, *, then: str) -> None:
         """Applies one of `rules.nodes.TESTS` to each node. `then` says what to do about a node that fails."""
@@ -37,9 +35,9 @@ class Readings(Generic[T]):
             failure.observation = NodesSeen(test, readings, then, probes)
             raise
 
-    def expect_no(self, faults: Callable[[T], list[str]], *, then: str) -> None:
+    def expect_no(self, errors: Callable[[T], list[str]], *, then: str) -> None:
         """Applies a check's own function to each node."""
-        results = [nodes.result_of(self.base(node), faults, value, then) for node, value in self.values.items()]
+        results = [nodes.result_of(self.passes[node], errors, value, then) for node, value in self.values.items()]
         results += self.settled
         self.record(results)
         for violation in nodes.violations_of(results):
@@ -48,18 +46,5 @@ class Readings(Generic[T]):
             raise HarnessError(nodes.summary(unread))
         if not any(result.status == "passed" for result in results):
             reasons = Counter(result.message for result in results).most_common(1)
-            message = ": ".join(["no node could be judged", *(reason for reason, _ in reasons)])
-            raise OutOfReach(message) if self.values or self.was_read else CannotRun(message)
-
-    def extended(self, read: Callable[[str, T], Exporter], *, then: str) -> "Readings[Exporter]":
-        """Reads each node's exporter too. A node where that fails gets its result at once."""
-        values, settled = {}, list(self.settled)
-        for node, value in self.values.items():
-
-            def attempt(reading: T, node: str = node) -> list[str]:
-                values[node] = read(node, reading)
-                return []
-
-            if (result := nodes.result_of(self.base(node), attempt, value, then)).status != "passed":
-                settled.append(result)
-        return Readings(values, self.record, tuple(settled), self.base, bool(self.values))
+            message = ": ".join(["no node could be checked", *(reason for reason, _ in reasons)])
+            raise OutOfReach(message) if self.passes else CannotRun(message)

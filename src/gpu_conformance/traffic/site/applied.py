@@ -1,4 +1,4 @@
-"""A site's objects in the cluster, and the nodes as the user's are. `remove` puts back what was there."""
+"""Applies a site's objects, and shapes the nodes like the user's. `remove` restores what was there."""
 
 import contextlib
 import time
@@ -15,10 +15,10 @@ from gpu_conformance.kube.kinds import NAMESPACE, RUNTIME_CLASS, SERVICE_ACCOUNT
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.kube.waits import POLL_SECONDS, eventually, no_errors, step
 from gpu_conformance.model.site import Manifest, Site
+from gpu_conformance.traffic.admission import create_if_absent
 
 T = TypeVar("T")
-_STRICT = "Strict"
-"""As kubectl: a field that the kind does not have is an error, and is not dropped."""
+_STRICT = "Strict"  # as with kubectl, an unknown field is an error
 
 
 class NotServed(Exception):
@@ -26,7 +26,7 @@ class NotServed(Exception):
 
 
 def refusal_of(request: Callable[[T], object], subject: T) -> str:
-    """What the API server has against one of the user's objects. We may do anything, so a 403 is about the object."""
+    """Returns why the API server rejects a user's object. We are cluster admin, so even a 403 is about the object."""
     try:
         request(subject)
     except ApiError as error:
@@ -50,27 +50,28 @@ class AppliedSite:
         self._node_specs: list[tuple[Obj, Obj]] = []
 
     def apply(self) -> None:
-        """In any order: what a webhook refuses for lack of another object is offered again."""
+        """Retries what a webhook refuses, so that the order of the objects does not matter."""
         with step("apply the site"):
             self._shape_nodes()
-            left, since = sorted(self.plan.objects, key=lambda each: each.kind != NAMESPACE.name), time.monotonic()
+            left, since = sorted(self.plan.objects, key=lambda item: item.kind != NAMESPACE.name), time.monotonic()
             while left and time.monotonic() - since < 3 * self._cluster.limits.hold:
-                self.rejected = {each: reason for each in left if (reason := refusal_of(self._send, each))}
+                self.rejected = {item: reason for item in left if (reason := refusal_of(self._send, item))}
                 since = time.monotonic() if len(self.rejected) < len(left) else since
                 left = list(self.rejected)
                 time.sleep(POLL_SECONDS)
-            for manifest in [each for job in self.plan.jobs for each in job.manifests]:
+            for manifest in [item for job in self.plan.jobs for item in job.manifests]:
                 refusal_of(self._stand_in_for, manifest)
 
     def addressed(self, manifest: Manifest) -> Obj:
-        """With a namespace that exists, if its kind has them, and otherwise with none."""
+        """Returns the object with a namespace that exists, or with none if its kind is cluster-scoped."""
         metadata = {key: value for key, value in manifest.obj["metadata"].items() if key != "namespace"}
         if self._kind(manifest).namespaced:
             metadata["namespace"] = manifest.namespace
             self._ensure_namespace(manifest.namespace)
         return manifest.obj | {"metadata": metadata}
 
-    def validate(self, obj: Obj) -> None:
+    def validate(self, manifest: Manifest) -> None:
+        obj = self.addressed(manifest)
         self._api.call("POST", kind_of(obj).path(objects.namespace(obj)), obj, dryRun="All", fieldValidation=_STRICT)
 
     def remove(self) -> None:
@@ -93,7 +94,7 @@ class AppliedSite:
             eventually(gone, self._cluster.limits.clean_up)
 
     def _shape_nodes(self) -> None:
-        """The pool has only the user's taints, and no other GPU node takes pods."""
+        """Gives the pool only the user's taints, and cordons the other GPU nodes."""
         for node in self._cluster.gpu_nodes():
             change: Obj = {"taints": own_taints(node)} if objects.name(node) in self._nodes else {"unschedulable": True}
             self._node_specs.append((node, {key: objects.dig(node, "spec", key) for key in change}))
@@ -110,7 +111,7 @@ class AppliedSite:
         self._created += [] if manifest.kind == NAMESPACE.name else [made]
 
     def _replace(self, obj: Obj, **query: str) -> None:
-        """A JSON patch, which needs no resource version. Labels are added to, because Helm has its own there."""
+        """Uses a JSON patch, which needs no resource version. Labels are merged, because Helm has its own there."""
         fields = [key for key in obj if key not in ("apiVersion", "kind", "metadata", "status")]
         if obj["kind"] != NAMESPACE.name:
             steps = [{"op": "add", "path": f"/{key}", "value": obj[key]} for key in fields]
@@ -118,40 +119,31 @@ class AppliedSite:
         self._api.patch(obj, {"metadata": {"labels": objects.labels(obj), "annotations": objects.annotations(obj)}})
 
     def _stand_in_for(self, job: Manifest) -> None:
-        """For what the job names, the user's cluster has, and no scheduler reads."""
+        """Creates stand-ins for the objects that the job names, the user's cluster has, and no scheduler reads."""
         self._ensure_namespace(job.namespace)
-        for spec in (each["spec"] for each in given.templates(job.obj)):
+        for spec in (template["spec"] for template in given.templates(job.obj)):
             if account := objects.text(spec, "serviceAccountName"):
-                self._ensure(SERVICE_ACCOUNT.new(account, job.namespace))
-            if runtime := objects.text(spec, "runtimeClassName"):
-                self._ensure(RUNTIME_CLASS.new(runtime, handler="runc"), is_ours_to_remove=True)
+                create_if_absent(self._api, SERVICE_ACCOUNT.new(account, job.namespace))
+            runtime = objects.text(spec, "runtimeClassName")
+            if runtime and (made := create_if_absent(self._api, RUNTIME_CLASS.new(runtime, handler="runc"))):
+                self._created.append(made)
 
     def _ensure_namespace(self, name: str) -> None:
         if name not in self._namespaces:
-            self._ensure(NAMESPACE.new(name, labels={RUN: self._cluster.run_id}))
-            self._ensure(SERVICE_ACCOUNT.new("default", name))
+            create_if_absent(self._api, NAMESPACE.new(name, labels={RUN: self._cluster.run_id}))
+            create_if_absent(self._api, SERVICE_ACCOUNT.new("default", name))
             self._namespaces.add(name)
-
-    def _ensure(self, obj: Obj, *, is_ours_to_remove: bool = False) -> None:
-        try:
-            made = self._api.create(obj)
-        except ApiError as error:
-            if error.status != 409:
-                raise
-        else:
-            self._created += [made] if is_ours_to_remove else []
 
     def _kind(self, manifest: Manifest) -> Kind:
         version = manifest.obj["apiVersion"]
         if not self._kinds.get(version):
             try:
-                self._kinds[version] = self._api.call("GET", f"/api{'s' if manifest.group else ''}/{version}")[
-                    "resources"
-                ]
+                path = f"/apis/{version}" if manifest.group else f"/api/{version}"
+                self._kinds[version] = self._api.call("GET", path)["resources"]
             except ApiError as error:
                 if error.status != 404:
                     raise
-        for each in self._kinds.get(version, ()):
-            if each["kind"] == manifest.kind and "/" not in each["name"]:
-                return define(version, manifest.kind, each["name"], namespaced=each["namespaced"])
+        for resource in self._kinds.get(version, ()):
+            if resource["kind"] == manifest.kind and "/" not in resource["name"]:
+                return define(version, manifest.kind, resource["name"], namespaced=resource["namespaced"])
         raise NotServed(f"the cluster serves no {manifest.kind} in {version}")

@@ -1,4 +1,4 @@
-"""Likely causes, for a failure that the real component has already shown. They decide nothing."""
+"""Likely causes of a failure that the real component has already shown. They do not affect the result."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,7 @@ from gpu_conformance.text import nearest
 
 
 def of_pod(pod: Obj, nodes: Sequence[Obj]) -> Iterator[str]:
-    """The first thing that keeps it off every node of the pool."""
+    """Yields the first thing that keeps the pod off every node of the pool."""
     selector = objects.dig(pod, "spec", "nodeSelector", default={})
     if not (nodes := [node for node in nodes if selector.items() <= objects.labels(node).items()]):
         yield f"no node of the pool has the labels {_labels(selector)}"
@@ -18,7 +18,7 @@ def of_pod(pod: Obj, nodes: Sequence[Obj]) -> Iterator[str]:
     if all(taints := [objects.untolerated(node, tolerations) for node in nodes]):
         yield f"it lacks a toleration for the nodes' taint {objects.taint_text(taints[0][0])}"
         return
-    for resource in sorted(objects.resources_of(pod) - {"cpu", "memory"}):  # their limits are no requests
+    for resource in sorted(objects.resources_of(pod) - {"cpu", "memory"}):  # their limits are not requests
         most = max(objects.allocatable(node, resource) for node in nodes)
         if (asked := objects.pod_request(pod, resource)) > most:
             yield f"a pod asks for {asked:g} of {resource}, and no node offers more than {most}"
@@ -30,14 +30,14 @@ def of_queue(queue: SiteQueue, site: Site) -> Iterator[str]:
         yield f"queue {top.name} is its own ancestor"
     elif top.parent:
         yield f"the site has no queue {top.parent}, the parent of {top.name}; {nearest(top.parent, site.by_name)}"
-    for each in site.lineage(queue):
-        if each.limit is not None and each.limit < queue.guarantee:
-            yield f"the limit of {each.name} is {each.limit:g} GPUs, and {queue.name} is guaranteed {queue.guarantee}"
+    for item in site.lineage(queue):
+        if item.limit is not None and item.limit < queue.guarantee:
+            yield f"the limit of {item.name} is {item.limit:g} GPUs, and {queue.name} is guaranteed {queue.guarantee}"
 
 
 def of_guarantees(queues: Sequence[SiteQueue], nodes: Sequence[Obj], resource: str) -> Iterator[str]:
     shares = [share for queue in queues for share in queue.shares]
-    for selector in {_labels(each): each for each in [{}, *(dict(share.selector) for share in shares)]}.values():
+    for selector in {_labels(item): item for item in [{}, *(dict(share.selector) for share in shares)]}.values():
         wanted = sum(int(share.gpus) for share in shares if selector.items() <= share.selector.items())
         own = [node for node in nodes if selector.items() <= objects.labels(node).items()]
         if wanted > (offered := sum(objects.allocatable(node, resource) for node in own)):
@@ -46,21 +46,16 @@ def of_guarantees(queues: Sequence[SiteQueue], nodes: Sequence[Obj], resource: s
             return
 
 
-def of_name(name: str, site: Site, namespace: str) -> Iterator[str]:
-    """Of the queue that a job names."""
-    is_placed = any(queue.namespace for queue in site.queues)
-    local = {
-        each.name
-        for each in site.objects
-        if each.namespace == namespace and each.kind.endswith("Queue") and each.name not in site.by_name
-    }
-    known = {queue.entry for queue in site.leaves if queue.namespace in ("", namespace)} | (
-        local if is_placed else set()
-    )
-    if name in site.by_name and not is_placed and name not in known:
+def of_queue_name(name: str, site: Site, namespace: str) -> Iterator[str]:
+    has_namespaces = any(queue.namespace for queue in site.queues)
+    known = {queue.entry for queue in site.leaves if queue.namespace in ("", namespace)}
+    if has_namespaces:
+        local = {item.name for item in site.objects if item.namespace == namespace and item.kind.endswith("Queue")}
+        known |= local - site.by_name.keys()
+    if name in site.by_name and not has_namespaces and name not in known:
         yield f"it names queue {name}, which is a parent and takes no work"
     elif name and name not in known:
-        where = f" in namespace {namespace}" if is_placed else ""
+        where = f" in namespace {namespace}" if has_namespaces else ""
         yield f"the site has no queue {name}{where}" + (f"; {nearest(name, known)}" if known else "")
 
 

@@ -9,7 +9,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import EVENT, NODE, Obj
 from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model import operations
-from gpu_conformance.model.site import Manifest, SiteJob
+from gpu_conformance.model.site import SiteJob
 from gpu_conformance.model.work import WORK, Queue, Submission, Work
 from gpu_conformance.rules.site import Expectation, SiteChargeSeen, SiteJobSeen, SiteSeen
 from gpu_conformance.traffic.scheduler import Scheduler
@@ -26,23 +26,24 @@ class SubmittedJob:
     def __init__(self, job: SiteJob, site: AppliedSite, scheduler: Scheduler) -> None:
         self.job, self._site, self._scheduler, self._component = job, site, scheduler, site.component
         self._cluster, self._cache = scheduler.scope.cluster, scheduler.scope.cluster.cache
-        self._members = [each for each in job.manifests if each.kind != "PodGroup"]
+        self._members = [item for item in job.manifests if item.kind != "PodGroup"]
         self._name, self._size, self._rejection = self._members[0].name, 0, ""
         self._workload: Workload | None = None
         self._queues: set[str] = set()
+        self._submit()
 
-    def submit(self) -> None:
-        """The API server and the webhooks judge it as it is written. What is then created runs nothing of it."""
-        for each in self._members:
-            if each.kind not in _CONTROLLED.get(each.group, ()) and each.group not in self._component.site_groups:
-                raise CannotRun(f"{each} cannot be tested: a local cluster has no controller for a {each.kind}")
-        for each in self.job.manifests:
-            if rejection := refusal_of(self._validate, each):
+    def _submit(self) -> None:
+        """Validates the job as it is written, and then creates a copy that runs none of its code."""
+        for item in self._members:
+            if item.kind not in _CONTROLLED.get(item.group, ()) and item.group not in self._component.site_groups:
+                raise CannotRun(f"{item} cannot be tested: a local cluster has no controller for a {item.kind}")
+        for item in self.job.manifests:
+            if rejection := refusal_of(self._site.validate, item):
                 self._rejection = rejection
                 return
-        scope, self._size = self._scheduler.scope, sum(given.size(each.obj) for each in self._members)
+        scope, self._size = self._scheduler.scope, sum(given.size(item.obj) for item in self._members)
         labels = scope.labels | {WORK: self._name}
-        made = [given.harmless(self._site.addressed(each), self._cluster.image, labels) for each in self.job.manifests]
+        made = [given.harmless(self._site.addressed(item), self._cluster.image, labels) for item in self.job.manifests]
         if not self._size:
             raise CannotRun(f"{self.job} cannot be tested: it asks for no pod")
         work = Work(pods=self._size, gpus=0, kind="pod" if self._members[0].kind == "Pod" else "job", name=self._name)
@@ -55,30 +56,25 @@ class SubmittedJob:
             self._scheduler.submitter.clear()
 
     @property
-    def workload(self) -> Workload:
-        assert self._workload
-        return self._workload
-
-    @property
     def is_placed_whole(self) -> Promise:
         return self._promise("is placed whole", lambda: self._observe("run"))
 
     @property
     def keeps_its_pods(self) -> Condition:
-        """The very ones that are placed now."""
         now = set(map(objects.uid, self._placed))
 
-        def faults() -> list[str]:
+        def errors() -> list[str]:
             return [f"it has lost {lost}"] if (lost := len(now - set(map(objects.uid, self._placed)))) else []
 
-        return no_errors(f"{self.job} keeps its pods", self._cache, faults).named("site", str(self.job))
+        return no_errors(f"{self.job} keeps its pods", self._cache, errors).named("site", str(self.job))
 
     @property
     def is_charged(self) -> Promise:
         """A queue is charged for the GPUs that its pods hold. Nothing else may run meanwhile."""
 
         def observe() -> SiteChargeSeen:
-            submission, gpus = self.workload.submission, registry.devices().gpus
+            assert self._workload
+            submission, gpus = self._workload.submission, registry.devices().gpus
             self._queues = {self._component.charged_queue(self._cache, submission, pod) for pod in self._placed}
             return self._charge(sum(gpus(pod, self._cache.get(NODE, objects.node_of(pod))) for pod in self._placed))
 
@@ -104,27 +100,17 @@ class SubmittedJob:
     def _placed(self) -> list[Obj]:
         return self._workload.view.placed if self._workload else []
 
-    def _validate(self, manifest: Manifest) -> None:
-        self._site.validate(self._site.addressed(manifest))
-
     def _observe(self, expected: Expectation) -> SiteJobSeen:
+        name, placed, refusal = str(self.job), len(self._placed), self._refusal()
         return SiteJobSeen(
-            subject=str(self.job),
-            expected=expected,
-            pods=self._size,
-            placed=len(self._placed),
-            rejection=self._rejection,
-            refusal=self._refusal(),
+            subject=name, expected=expected, pods=self._size, placed=placed, rejection=self._rejection, refusal=refusal
         )
 
     def _charge(self, held: float) -> SiteChargeSeen:
-        component, context = self._component, self._scheduler.admin.context
-        charged = {
-            name: component.reported_usage(self._cache, Queue(name, 0, 0), context) or 0 for name in self._queues
-        }
-        return SiteChargeSeen(
-            subject=str(self.job), pods=self._size, held=held, charged=charged, how_to_join=component.how_to_join
-        )
+        context, how = self._scheduler.admin.context, self._component.how_to_join
+        usage = self._component.reported_usage
+        charged = {name: usage(self._cache, Queue(name, 0, 0), context) or 0 for name in self._queues}
+        return SiteChargeSeen(subject=str(self.job), pods=self._size, held=held, charged=charged, how_to_join=how)
 
     def _refusal(self) -> str:
         return self._workload.refusal if self._workload and len(self._placed) < self._size else ""
@@ -132,20 +118,14 @@ class SubmittedJob:
     def _promise(
         self, what: str, observe: Callable[[], SiteSeen], is_stuck: Callable[[], bool] | None = None
     ) -> Promise:
-        return Promise(
-            what,
-            self._cache,
-            observe,
-            is_stuck=is_stuck or (lambda: bool(self._refusal())),
-            is_final=lambda: bool(self._rejection),
-            explain=lambda _: self._causes(),
-        )
+        is_stuck = is_stuck or (lambda: bool(self._refusal()))
+        return Promise(what, self._cache, observe, is_stuck, lambda: bool(self._rejection), lambda _: self._causes())
 
     def _causes(self) -> Iterator[str]:
         first, pool = self._members[0], self._scheduler.pool
         if self._placed and len(self._placed) >= self._size:
             return
-        yield from causes.of_name(self._component.named_queue(first.obj), self._site.plan, first.namespace)
+        yield from causes.of_queue_name(self._component.named_queue(first.obj), self._site.plan, first.namespace)
         if not self._workload or self._rejection:
             return
         waiting = [pod for pod in self._workload.pods if not objects.node_of(pod)]
@@ -153,12 +133,11 @@ class SubmittedJob:
         if refusal := self._refusal():
             yield f"{self._component.name} says: {refusal}"
             return
-        if objects.dig(first.obj, "spec", "suspend") and not self._component.records(
-            self._cache, self._workload.submission
-        ):
+        is_suspended = objects.dig(first.obj, "spec", "suspend")
+        if is_suspended and not self._component.records(self._cache, self._workload.submission):
             yield f"it is suspended, and {self._component.name} does not manage it: {self._component.how_to_join}"
         if self._placed and not waiting:
             yield "its other pods were not made, as after a partial admission"
         warnings = self._cluster.api.items(EVENT, first.namespace, fieldSelector="type=Warning")
-        own = [each for each in warnings if each["involvedObject"].get("name", "").startswith(self._name)]
-        yield from (f"{each.get('reason')}: {each.get('message')}" for each in own[-1:])
+        own = [event for event in warnings if event["involvedObject"].get("name", "").startswith(self._name)]
+        yield from (f"{event.get('reason')}: {event.get('message')}" for event in own[-1:])

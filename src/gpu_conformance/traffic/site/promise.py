@@ -16,11 +16,9 @@ class Promise:
     what: str
     cache: Cache
     observe: Callable[[], SiteSeen]
-    is_stuck: Callable[[], bool] = bool
-    """Whether the component has refused, so that a shorter wait is enough."""
+    is_stuck: Callable[[], bool] = bool  # the component has refused, so a shorter wait is enough
     is_final: Callable[[], bool] = bool
-    explain: Callable[[str], Iterable[str]] = lambda _: ()
-    """Gives the likely causes of a subject's error."""
+    explain: Callable[[str], Iterable[str]] = lambda _: ()  # gives the likely causes of a subject's error
 
     @property
     def condition(self) -> Condition:
@@ -35,7 +33,7 @@ class Promise:
             nonlocal since
             with self.cache.changed:
                 seen = condition.look()
-                if seen.state not in states:  # going round in a circle is no progress
+                if seen.state not in states:  # a repeated state is not progress
                     states.add(seen.state)
                     since = time.monotonic()
                 idle = time.monotonic() - since

@@ -1,4 +1,4 @@
-"""The user's site during one case. This is the fixture `site`."""
+"""The fixture `site`: the user's queues and jobs during one case."""
 
 import contextlib
 import math
@@ -15,7 +15,7 @@ from gpu_conformance.kube.waits import consistently
 from gpu_conformance.model.results import Measure, QueueResult
 from gpu_conformance.model.site import Share, SiteJob, SiteQueue
 from gpu_conformance.model.violations import Violated, require
-from gpu_conformance.model.work import Queue
+from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.rules.site import QueueSeen, SiteObjectsSeen, SiteQueuesSeen
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
@@ -23,10 +23,42 @@ from gpu_conformance.traffic.site import causes
 from gpu_conformance.traffic.site.applied import AppliedSite
 from gpu_conformance.traffic.site.job import SubmittedJob
 from gpu_conformance.traffic.site.promise import Promise
-from gpu_conformance.traffic.site.queue_probe import QueueProbe
+from gpu_conformance.traffic.workload import Workload
 
-REFUSED_BORROWERS = 3
-"""After so many, nothing more is taken to be on loan."""
+REFUSED_BORROWERS = 3  # after this many refusals, nothing is left to borrow
+
+
+class QueueProbe:
+    """Test pods of one GPU each in a queue, submitted separately. With no shares, it is one pod with no GPU."""
+
+    def __init__(self, scheduler: Scheduler, queue: SiteQueue, shares: Iterable[Share] | None) -> None:
+        self.queue, self.is_probe, self.scheduler = queue, shares is None, scheduler
+        entry = Queue(queue.entry, queue.guarantee, queue.guarantee, is_unlimited=True)
+        gpus = [Work(queue=entry, selector=share.selector) for share in shares or () for _ in range(int(share.gpus))]
+        works = [Work(gpus=0, queue=entry)] if self.is_probe else gpus
+        self.asked = len(works)
+        self._workloads = [scheduler.submit(work, may_be_rejected=True) for work in works]
+
+    @property
+    def placed(self) -> int:
+        return sum(bool(workload.view.placed) for workload in self._workloads)
+
+    @property
+    def refusal(self) -> str:
+        return next(filter(None, (workload.refusal for workload in self._waiting)), "")
+
+    @property
+    def is_answered(self) -> bool:
+        return all(workload.refusal for workload in self._waiting)
+
+    def withdraw_the_rest(self) -> None:
+        """Deletes the waiting pods, so that they take no GPU that is freed later."""
+        for obj in [obj for workload in self._waiting for obj in workload.objects]:
+            self.scheduler.scope.delete(obj)
+
+    @property
+    def _waiting(self) -> list[Workload]:
+        return [workload for workload in self._workloads if not workload.view.placed]
 
 
 class SiteRun:
@@ -48,7 +80,7 @@ class SiteRun:
 
     @property
     def namespaces(self) -> list[str]:
-        return sorted({each.scope.namespace for each in self._schedulers})
+        return sorted({scheduler.scope.namespace for scheduler in self._schedulers})
 
     def expect(self, promise: Promise) -> None:
         promise.require()
@@ -67,13 +99,11 @@ class SiteRun:
 
     @property
     def is_active(self) -> Promise:
-        """The status of each accepted object says that it takes work."""
 
         def observe() -> SiteObjectsSeen:
-            accepted = [manifest for manifest in self.plan.objects if manifest not in self._applied.rejected]
-            return SiteObjectsSeen(
-                inactive={str(item): self._component.inactive(self._cache, item) for item in accepted}
-            )
+            accepted = [item for item in self.plan.objects if item not in self._applied.rejected]
+            inactive = {str(item): self._component.inactive(self._cache, item) for item in accepted}
+            return SiteObjectsSeen(inactive=inactive)
 
         return Promise("is active", self._cache, observe, is_stuck=lambda: True)
 
@@ -96,11 +126,11 @@ class SiteRun:
         self._are_placed([self._claim(queue, None) for queue in self.plan.leaves]).require()
 
     def expect_guarantees(self, queues: Sequence[SiteQueue], measure: Measure = "") -> None:
-        """Each asks for its guarantee, all at once, and gets it. The page shows what each got as `measure`."""
+        """All the queues ask for their guarantees at once, and get them. The report labels the result `measure`."""
         claims = [self._claim(queue, queue.shares) for queue in queues]
         promise = self._are_placed(claims)
         try:
-            # Until its victims have gone, a component says no to work that it is reclaiming for.
+            # Until its victims have gone, a component refuses the work that it is reclaiming GPUs for.
             (replace(promise, is_stuck=bool) if measure == "taken back" else promise).require()
         finally:
             for claim in claims if measure else ():
@@ -109,7 +139,7 @@ class SiteRun:
     def lend(self, lender: SiteQueue) -> None:
         """The queue gives up all its GPUs, and the others borrow until no GPU is free, or they may have no more."""
         for claim in self._claims.pop(lender, ()):
-            claim.release()
+            claim.scheduler.submitter.clear(force=True)
         refused, top = 0, self.plan.lineage(lender)[-1]
         for borrower in self.plan.borrowers(lender):
             room = [self._pool.gpus - self._held(self.plan.leaves), self._room(borrower)]
@@ -119,7 +149,6 @@ class SiteRun:
                 refused += not self._take(borrower, int(min(room)))
 
     def expect_limit(self, queue: SiteQueue) -> None:
-        """Its work asks for one GPU more than its limit, and does not get that."""
         limit, leaves = math.floor(queue.limit or 0), self.plan.under(queue)
         for leaf in leaves:
             wanted = min(limit - self._held(leaves), self._room(leaf, up_to=queue)) + 1
@@ -132,16 +161,14 @@ class SiteRun:
             raise CannotRun(f"{queue} got no GPU at all, so its limit was not tested")
 
     def submit(self, job: SiteJob) -> SubmittedJob:
-        submitted = SubmittedJob(job, self._applied, self._scheduler(job.manifests[-1].namespace))
-        submitted.submit()
-        return submitted
+        return SubmittedJob(job, self._applied, self._scheduler(job.manifests[-1].namespace))
 
     def run_what_fits(self) -> list[SubmittedJob]:
-        """The jobs that run side by side."""
+        """Submits the jobs that should run, and returns those that run side by side."""
         jobs = []
-        for each in [job for job in self.plan.jobs if job.expected == "run"]:
+        for planned in [job for job in self.plan.jobs if job.expected == "run"]:
             with contextlib.suppress(CannotRun):
-                if (job := self.submit(each)).is_placed_whole.is_kept(patience=2 * self._cache.limits.hold):
+                if (job := self.submit(planned)).is_placed_whole.is_kept(patience=2 * self._cache.limits.hold):
                     jobs.append(job)
                 else:
                     job.delete()
@@ -162,11 +189,10 @@ class SiteRun:
 
     def _claim(self, queue: SiteQueue, shares: Iterable[Share] | None) -> QueueProbe:
         self._claims[queue].append(claim := QueueProbe(self._scheduler(queue.namespace), queue, shares))
-        claim.submit()
         return claim
 
     def _take(self, queue: SiteQueue, gpus: int) -> bool:
-        """As many as it is given. Returns whether that is all."""
+        """Takes as many of these GPUs as the queue is given. Returns whether it got all."""
         claim = self._claim(queue, [Share(gpus)])
         has_all = self._are_placed([claim]).is_kept(patience=self._cache.limits.hold)
         claim.withdraw_the_rest()
@@ -176,10 +202,10 @@ class SiteRun:
         return sum(claim.placed for queue in queues for claim in self._claims[queue])
 
     def _room(self, queue: SiteQueue, up_to: SiteQueue | None = None) -> float:
-        """Under its own limit and those of its ancestors."""
+        """Returns how many more GPUs fit under the queue's own limit and those of its ancestors."""
         lineage = self.plan.lineage(queue)
-        bounded = [each for each in lineage[: lineage.index(up_to) if up_to else None] if each.limit is not None]
-        return min(((each.limit or 0) - self._held(self.plan.under(each)) for each in bounded), default=math.inf)
+        bounded = [item for item in lineage[: lineage.index(up_to) if up_to else None] if item.limit is not None]
+        return min(((item.limit or 0) - self._held(self.plan.under(item)) for item in bounded), default=math.inf)
 
     def _note(self, queue: SiteQueue, measure: Measure, got: int) -> None:
         self.results.append(QueueResult(queue.name, queue.parent, queue.guarantee, queue.limit, measure, got))
@@ -192,13 +218,11 @@ class SiteRun:
             queues = (QueueSeen(str(claim.queue), claim.placed, claim.asked, None, claim.is_probe) for claim in claims)
             return SiteQueuesSeen(queues=tuple(queues))
 
-        return Promise(
-            "gets its pods placed",
-            self._cache,
-            observe,
-            is_stuck=lambda: all(claim.is_answered for claim in claims if claim.placed < claim.asked),
-            explain=lambda subject: self._causes(by_subject[subject], rivals),
-        )
+        def is_stuck() -> bool:
+            return all(claim.is_answered for claim in claims if claim.placed < claim.asked)
+
+        promise = Promise("gets its pods placed", self._cache, observe, is_stuck)
+        return replace(promise, explain=lambda subject: self._causes(by_subject[subject], rivals))
 
     def _causes(self, claim: QueueProbe, rivals: Sequence[SiteQueue]) -> Iterator[str]:
         queue, nodes = claim.queue, [*map(self._pool.node, self._pool.nodes)]
@@ -208,10 +232,8 @@ class SiteRun:
         yield from causes.of_queue(queue, self.plan)
         yield from causes.of_guarantees(rivals, nodes, self._pool.scheme.resource)
         yield from filter(None, [self._component.inactive(self._cache, queue.manifest)])
-        others = [each.name for each in self.plan.leaves if each is not queue and self._held([each]) > each.guarantee]
-        yield from [f"{', '.join(others[:5])} kept what was borrowed"] if others and not claim.is_probe else []
-        yield (
-            f"{self._component.name} says: {claim.refusal}"
-            if claim.refusal
-            else f"{self._component.name} gives no reason"
-        )
+        others = [leaf.name for leaf in self.plan.leaves if leaf is not queue and self._held([leaf]) > leaf.guarantee]
+        if others and not claim.is_probe:
+            yield f"{', '.join(others[:5])} kept what was borrowed"
+        name = self._component.name
+        yield f"{name} says: {claim.refusal}" if claim.refusal else f"{name} gives no reason"
