@@ -10,16 +10,10 @@ if TYPE_CHECKING:
 
 __all__ = ["SHOW_CARDS", "Ability", "DeviceRequest", "Feature", "Priority", "Work", "consistently", "eventually"]
 
-_HOMES = {
-    "Ability": "model.features",
-    "Feature": "model.features",
-    "consistently": "kube.waits",
-    "eventually": "kube.waits",
-}
-
 
 def __getattr__(name: str) -> object:
-    # Lazy, so that the command line starts without these modules.
+    # The imports are lazy, so that the command line starts without these modules.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'model.work')}"), name)
+    modules = (importlib.import_module(f"{__name__}.{path}") for path in ("model.features", "model.work", "kube.waits"))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

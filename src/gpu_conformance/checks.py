@@ -27,27 +27,8 @@ Need = Feature | Ability
 SUITES = DATA / "suites"
 BY_MEMORY = "memory"
 REGRESSIONS = "regressions"
-SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders", "site")
-
-
-_SPELLINGS = {
-    spelling.lower(): spelling
-    for spelling in (
-        "GPU",
-        "GPUs",
-        "CPU",
-        "CUDA",
-        "DCGM",
-        "DRA",
-        "ECC",
-        "EFA",
-        "MIG",
-        "NCCL",
-        "NVLink",
-        "NVLinks",
-        "Xid",
-    )
-}
+_SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders", "site")
+_ACRONYMS = ("GPU", "GPUs", "CPU", "CUDA", "DCGM", "DRA", "ECC", "EFA", "MIG", "NCCL", "NVLink", "NVLinks", "Xid")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,37 +41,33 @@ class Check:
     features: frozenset[Feature]
     abilities: frozenset[Ability]
     submits: bool
-    """Whether it creates work."""
+    """Whether the check creates workloads."""
     with_components: tuple[str, ...]
-    """Other components that must be in the stack."""
     hardware_only: bool
-    """It looks at the nodes alone, so with fake GPUs it observes only our own fakes."""
+    """The check looks only at the nodes, so with fake GPUs it observes only the suite's own fakes."""
     runs_if_install_fails: bool
-    """It runs even where the component did not come up, to say why."""
     supports: str
     is_benchmark: bool
     profile: str
     also_by_memory: bool
-    """Whether it has a second case, in which each share is asked for as memory."""
+    """Whether the check has a second case, which requests each share of a GPU as memory."""
     configurations: tuple[str, ...] = ()
-    """The only ones in which it runs, if it is about an optional feature."""
+    """If set, the check runs only in these configurations."""
     site: str = ""
-    """Which of `SITE_FIXTURES` it takes, if it is about the user's site."""
+    """The site fixture that the check takes, if it tests the user's site."""
     devices: str = ""
-    """The only scheme that it runs with, if it is written for one."""
+    """If set, the check runs only with this device scheme."""
     kinds: tuple[str, ...] = ()
-    """The job kinds, of each of which it has a case."""
+    """The check has one case for each of these job kinds."""
     controllers: tuple[str, ...] = ()
-    """The job controllers that all its cases need."""
     probes: bool = False
-    """Whether its pods go through all idle nodes, and not to the pool."""
+    """Whether its pods run on every idle node, and not only on the pool."""
     title: str = ""
-    """The name of its function, in words."""
     source: str = ""
     """The URL of the document that states the requirement."""
     prefers_real_nodes: bool = False
     group: str = CUSTOM
-    """Its folder under `suites/`: `conformance`, `components` or `regressions`."""
+    """The check's folder under `suites/`: `conformance`, `components` or `regressions`."""
 
     @property
     def is_built_in(self) -> bool:
@@ -98,13 +75,12 @@ class Check:
 
     @property
     def cases(self) -> list[tuple[str, str]]:
-        """Each one's component, and its form: a job kind, `BY_MEMORY`, or the empty string."""
-        return (
-            [] if self.site or self.configurations or self.profile == EXPLORE else self.forms
-        )  # `--profile all` alone has none of those
+        """The `forms` that `--profile all` runs with no other option."""
+        return [] if self.site or self.configurations or self.profile == EXPLORE else self.forms
 
     @property
     def forms(self) -> list[tuple[str, str]]:
+        """The component and the form of each case. A form is a job kind, `BY_MEMORY`, or the empty string."""
         if self.kinds:
             return [(name, kind) for name in self.components for kind in self.kinds]
         sharers = [name for name in self.components if self.also_by_memory and _has_fractions(adapters()[name])]
@@ -115,27 +91,25 @@ class Check:
         return frozenset({*self.controllers, component, of_kind} & registry.controllers().keys())
 
     def runs_on_all_device_schemes(self, component: str) -> bool:
-        """Whether it means anything with other devices than whole NVIDIA cards."""
+        """Whether the check is meaningful with devices other than whole NVIDIA GPUs."""
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
-        has_its_own = self.devices or any(self.profile == each.profile for each in SELECTABLE.values())
+        has_its_own = self.devices or any(self.profile == scheme.profile for scheme in SELECTABLE.values())
         has_its_own = bool(has_its_own or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS)
         is_general = self.submits and not has_its_own and not self.features & {Feature.SHARING, Feature.DOMAINS}
         return is_general and has_common_nodes and not looks_at_nvidia
 
     @property
     def runs_alone(self) -> bool:
-        """On a cluster that workers share: it looks at all the nodes, or could disturb another component's work.
-
-        Short of a restart or Helm, what a built-in check could evict or wedge belongs to the component under test. But
-        a change to any node wakes work that waits for a topology, so a neighbour could hide a missed wake-up.
-        """
+        """Whether the check looks at all nodes, or could disturb another worker's case on a shared cluster."""
+        # Without a restart or Helm, a built-in check affects only the component under test. But a change to any node
+        # wakes work that waits for a topology, so another case could hide a missed wake-up.
         is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
         return disturbs or not self.submits or self.probes or bool(self.site)
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
-        """Whether it counts towards the verdict, on a target with these abilities."""
+        """Whether the check counts towards the verdict, on a target with these abilities."""
         if self.group == REGRESSIONS or self.is_benchmark or self.profile == EXPLORE:
             return False
         return self.abilities <= abilities and not (self.hardware_only and Ability.REAL_GPUS not in abilities)
@@ -161,59 +135,47 @@ def declare(
     prefers_real_nodes: bool = False,
     **unknown: Any,
 ) -> Check:
-    """The arguments after `function` are those of the marker `check`."""
-    if not re.fullmatch(r"[A-Z][A-Z0-9]*(-[A-Z0-9]+)+", id) or level not in ("MUST", "SHOULD") or not function.__doc__:
-        raise BadInput(
-            f"{function.__name__}: a check needs an ID like GANG-002, the level MUST or SHOULD, and a docstring"
-        )
-    if unknown:
-        raise BadInput(f"{function.__name__}: the marker `check` has no argument {next(iter(unknown))!r}")
-    if profile and profile not in PROFILES:
-        raise BadInput(f"{function.__name__}: unknown profile {profile!r}; {nearest(profile, PROFILES)}")
-    wanted = set(needs) if isinstance(needs, Iterable) and not isinstance(needs, str) else {needs}
-    if strays := [need for need in wanted if not isinstance(need, Feature | Ability)]:
-        raise BadInput(f"{function.__name__}: `needs` takes members of Feature and Ability, not {strays[0]!r}")
-    features = {need for need in wanted if isinstance(need, Feature)}
-    fixtures = set(inspect.signature(function).parameters)
-    site = next((name for name in SITE_FIXTURES if name in fixtures and Feature.SITE in features), "")
+    """Builds a check from a test function and the arguments of its `check` marker."""
+    needs, configurations, kinds = _as_tuple(needs), _as_tuple(configurations), _as_tuple(kinds)
+    if error := _marker_error(function, id, level, profile, needs, configurations, unknown):
+        raise BadInput(f"{function.__name__}: {error}")
+    file, fixtures = Path(inspect.getfile(function)), set(inspect.signature(function).parameters)
+    is_built_in = SUITES in file.parents
+
+    # The fixtures and the device scheme imply more than the marker lists.
+    features = {need for need in needs if isinstance(need, Feature)}
+    abilities = {need for need in needs if isinstance(need, Ability)}
+    site = next((name for name in _SITE_FIXTURES if name in fixtures and Feature.SITE in features), "")
     probes = "probes" in fixtures and hardware_only
     submits = bool({"scheduler", "volumes"} & fixtures or site or probes)
-    features |= {Feature.SCHEDULING} if submits and Feature.JOBS not in features else set()
-    file = Path(inspect.getfile(function))
-    usual = [name for name in adapters() if Feature.JOBS in features or name not in registry.controllers()]
-    named, others = _names(usual if components is None else components), _names(with_components)
-    if "foreign_jobs" in fixtures and SUITES not in file.parents:  # it may install either
-        others += ("jobset", "mpi-operator")
-    job_kinds = (kinds,) if isinstance(kinds, str) else tuple(kinds)
-    of_kinds = {known.find(kind, function.__name__).controller for kind in job_kinds}
-    if Feature.JOBS in features and job_kinds:  # a controller has one kind, so these choose the components
-        named, job_kinds = tuple(name for name in named if name in of_kinds), ()
-    only = (configurations,) if isinstance(configurations, str) else tuple(configurations)
-    if strange := [name for name in only if name not in registry.configurations()]:
-        hint = nearest(strange[0], registry.configurations())
-        raise BadInput(f"{function.__name__}: unknown configuration {strange[0]!r}; {hint}")
-    if only:
-        named = tuple(name for name in named if name in charts() and set(only) & set(charts()[name].configurations()))
+    if submits and Feature.JOBS not in features:
+        features.add(Feature.SCHEDULING)
     if devices:
         profile = profile or find(devices, SELECTABLE, function.__name__).profile
-        named = tuple(name for name in named if adapters()[name].pool == COMMON_POOL)
-        wanted.add(Ability.FAKE_NODES)
-    is_built_in = SUITES in file.parents
+        abilities.add(Ability.FAKE_NODES)
+    others = _known_components(with_components)
+    if "foreign_jobs" in fixtures and not is_built_in:  # the fixture may install either controller
+        others += ("jobset", "mpi-operator")
+
+    tested = _tested_components(components, features, configurations, devices)
+    controllers_of_kinds = {known.find(kind, function.__name__).controller for kind in kinds}
+    if Feature.JOBS in features and kinds:  # a job controller has one kind, so the kinds choose the components
+        tested, kinds = [name for name in tested if name in controllers_of_kinds], ()
     return Check(
         id=id,
         level=level,
         title=_title_of(function.__name__),
-        requirement=" ".join(inspect.cleandoc(function.__doc__).partition("\n\n")[0].split()),
+        requirement=" ".join(inspect.cleandoc(function.__doc__ or "").partition("\n\n")[0].split()),
         source=source,
         group=file.parents[1].name if is_built_in else CUSTOM,
         subject=file.parent.name,
         profile=profile or (OF_SUBJECT[file.parent.name] if is_built_in else CUSTOM),
         supports=supports,
-        components=tuple(name for name in adapters() if name in named and features <= adapters()[name].features),
+        components=tuple(tested),
         with_components=tuple(name for name in others if name not in registry.controllers()),
         controllers=tuple(name for name in others if name in registry.controllers()),
         features=frozenset(features),
-        abilities=frozenset(need for need in wanted if isinstance(need, Ability)),
+        abilities=frozenset(abilities),
         submits=submits,
         probes=probes,
         site=site,
@@ -221,16 +183,43 @@ def declare(
         runs_if_install_fails=runs_if_install_fails,
         prefers_real_nodes=prefers_real_nodes,
         also_by_memory=also_by_memory,
-        configurations=only,
+        configurations=configurations,
         devices=devices,
-        kinds=job_kinds,
+        kinds=kinds,
         is_benchmark=any(mark.name == "scale" for mark in getattr(function, "pytestmark", ())),
     )
 
 
+def _marker_error(
+    function: Any, id: str, level: str, profile: str, needs: Iterable[Any], configurations: Iterable[str], unknown: Any
+) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z0-9]*(-[A-Z0-9]+)+", id) or level not in ("MUST", "SHOULD") or not function.__doc__:
+        return "a check needs an ID like GANG-002, the level MUST or SHOULD, and a docstring"
+    if unknown:
+        return f"the marker `check` has no argument {next(iter(unknown))!r}"
+    if profile and profile not in PROFILES:
+        return f"unknown profile {profile!r}; {nearest(profile, PROFILES)}"
+    if wrong := [need for need in needs if not isinstance(need, Need)]:
+        return f"`needs` takes members of Feature and Ability, not {wrong[0]!r}"
+    if wrong := [name for name in configurations if name not in registry.configurations()]:
+        return f"unknown configuration {wrong[0]!r}; {nearest(wrong[0], registry.configurations())}"
+    return ""
+
+
+def _tested_components(
+    named: str | Iterable[str] | None, features: set[Feature], configurations: tuple[str, ...], devices: str
+) -> list[str]:
+    usual = [name for name in adapters() if Feature.JOBS in features or name not in registry.controllers()]
+    named = _known_components(usual if named is None else named)
+    names = [name for name, adapter in adapters().items() if name in named and features <= adapter.features]
+    if wanted := set(configurations):
+        names = [name for name in names if name in charts() and wanted & set(charts()[name].configurations())]
+    return [name for name in names if not devices or adapters()[name].pool == COMMON_POOL]
+
+
 def _title_of(function: str) -> str:
-    words = function.removeprefix("test_").split("_")
-    title = " ".join(_SPELLINGS.get(word, word) for word in words)
+    spellings = {acronym.lower(): acronym for acronym in _ACRONYMS}
+    title = " ".join(spellings.get(word, word) for word in function.removeprefix("test_").split("_"))
     return title[:1].upper() + title[1:]
 
 
@@ -238,9 +227,12 @@ def _has_fractions(adapter: type[Component]) -> bool:
     return issubclass(adapter, Sharing) and adapter.sharing.has_fractions
 
 
-def _names(given: str | Iterable[str]) -> tuple[str, ...]:
-    names = (given,) if isinstance(given, str) else tuple(given)
-    for name in names:
+def _as_tuple(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def _known_components(given: str | Iterable[str]) -> tuple[str, ...]:
+    for name in (names := _as_tuple(given)):
         if name not in adapters():
             raise BadInput(f"a check names the unknown component {name!r}; {nearest(name, adapters())}")
     return names
@@ -248,7 +240,7 @@ def _names(given: str | Iterable[str]) -> tuple[str, ...]:
 
 @functools.cache
 def catalogue() -> tuple[Check, ...]:
-    """Every check that ships, whichever of them a run has selected."""
+    """Returns every built-in check, whether or not the run has selected it."""
     checks = []
     for path in sorted(SUITES.rglob("test_*.py")):
         spec = importlib.util.spec_from_file_location(f"gpu_conformance_catalogue_{path.stem}", path)

@@ -21,12 +21,12 @@ PROFILES = {
     "time-sliced": "Time slices and MPS",
     "other-vendors": "Cards under another name than `nvidia.com/gpu`",
     "options": "What an optional feature promises, under its `--configuration`",
-    EXPLORE: "Generated episodes, with `-m explore`. They stand outside the verdict",
+    EXPLORE: "Generated episodes, with `-m explore`. They do not count towards the verdict",
     SITE: "Your own queues and jobs, from `site` in the settings",
     CUSTOM: "Your own checks, unless they name another profile",
 }
 GATE = ("core", "gang", "quota", "preemption", SITE)
-"""What a run on a local target has, unless it selects cases."""
+"""The profiles of a run on a local target that selects no cases."""
 OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},
@@ -36,6 +36,6 @@ OF_SUBJECT = {
     "admission": "quota",
     "invalid": "invalid-input",
 }
-"""For a check in `suites/` that names no profile."""
+"""The default profile of a built-in check, by its folder."""
 OF_WHOLE_CARDS = ("jobs", "resources", "fair-sharing")
-"""Their checks are not run again on other devices."""
+"""The profiles whose checks are not run again with other devices."""

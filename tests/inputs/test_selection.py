@@ -14,7 +14,7 @@ GATE = {"core", "gang", "quota", "preemption"}
 
 def profiles(outcome):
     by_id = {check.id: check.profile for check in catalogue()}
-    return {by_id[each] for each in re.findall(r"\[([A-Z]+-\d+)-", outcome.output)}
+    return {by_id[id] for id in re.findall(r"\[([A-Z]+-\d+)-", outcome.output)}
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_the_images_stay_ours_and_our_tolerations_join_the_users(values):
     found = for_helm(values("driver: {version: '580.1'}\ndaemonsets: {tolerations: [{key: theirs}]}\n"), "gpu-operator")
 
     assert found["driver"]["version"] == OLD_DRIVER
-    assert [each["key"] for each in found["daemonsets"]["tolerations"]][:2] == ["theirs", "nvidia.com/gpu"]
+    assert [toleration["key"] for toleration in found["daemonsets"]["tolerations"]][:2] == ["theirs", "nvidia.com/gpu"]
 
 
 def test_a_feature_goes_into_a_configuration_that_is_given_as_text(values):

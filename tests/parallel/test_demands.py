@@ -1,7 +1,7 @@
 """Which cases may have stand-in nodes."""
 
 from gpu_conformance.checks import catalogue, declare
-from gpu_conformance.deployment.demands import Demand
+from gpu_conformance.deployment.workers import Demand
 from gpu_conformance.model.features import Ability
 
 
@@ -16,7 +16,7 @@ def demand(case):
 
 
 def test_core_and_all_that_needs_a_kubelet_get_real_nodes():
-    needy = [each for each in catalogue() if each.profile == "core" or Ability.REAL_KUBELET in each.abilities]
+    needy = [check for check in catalogue() if check.profile == "core" or Ability.REAL_KUBELET in check.abilities]
 
     assert all(Demand.of(check, name).real_nodes for check in needy for name in check.components)
     assert demand("USERS-001 kai").real_nodes

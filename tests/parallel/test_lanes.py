@@ -5,9 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.checks import catalogue, declare
-from gpu_conformance.deployment.demands import Demand
-from gpu_conformance.deployment.lanes import lanes, next_for_lane, next_on_one_cluster, next_with_same_controllers
-from gpu_conformance.deployment.worker import Worker
+from gpu_conformance.deployment.workers import (
+    Demand,
+    Worker,
+    lanes,
+    next_for_lane,
+    next_on_one_cluster,
+    next_with_same_controllers,
+)
 from gpu_conformance.model.features import Ability
 
 NAMES = st.frozensets(st.sampled_from(["kai", "kueue", "volcano", "hami"]), max_size=2)
@@ -19,8 +24,8 @@ def test_every_case_has_a_worker_and_nothing_unneeded_is_installed(demands, work
     found = lanes(demands, workers)
 
     assert len(found) == workers
-    assert all(any(each.components <= lane for lane in found) for each in demands)
-    assert frozenset().union(*found) == frozenset().union(*(each.components for each in demands))
+    assert all(any(demand.components <= lane for lane in found) for demand in demands)
+    assert frozenset().union(*found) == frozenset().union(*(demand.components for demand in demands))
 
 
 def test_spare_workers_go_to_the_component_with_most_to_do():

@@ -1,4 +1,4 @@
-"""What the suite assumes of a release. One that breaks an assumption was not tested, and has not failed."""
+"""What the suite assumes of a release. A release that breaks an assumption is untested, not failed."""
 
 import threading
 from collections.abc import Callable
@@ -22,7 +22,7 @@ class ImageSupply:
         self._settings, self._architecture, self._load = settings, architecture, load
         self._lock = threading.Lock()
         self._older_pods: set[str] = set()
-        """Those that existed when images were last loaded, and may have tried to pull before that."""
+        """The pods that existed when images were last loaded, and so may have tried to pull too early."""
 
     def __call__(self, installation: Installation) -> bool:
         cluster, release = installation.cluster, installation.release
@@ -38,13 +38,11 @@ class ImageSupply:
             say(f"{installation.component.name} also asks for {reference}")
         with self._lock:
             try:
-                installation.release = with_more_images(
-                    installation.chart, release, references, self._settings, self._architecture
-                )
+                chart = installation.chart
+                installation.release = with_more_images(chart, release, references, self._settings, self._architecture)
             except Unavailable as error:
-                seen = (
-                    f"{objects.title(waiting[0][0])} asks for {error}. Copy it to the `mirror`, or name it in `images`"
-                )
+                asker = objects.title(waiting[0][0])
+                seen = f"{asker} asks for {error}. Copy it to the `mirror`, or name it in `images`"
                 raise _broken(installation, "every image that its pods ask for can be downloaded", seen) from None
             if references:
                 self._load([installation])
@@ -61,24 +59,21 @@ class ImageSupply:
 
 
 def require_met(installation: Installation) -> None:
-    """For a release that has been installed."""
     for pod, image in _unpulled(installation):
         if _is_operand(installation, pod):
             seen = f"{objects.title(pod)} asks for {image}. Turn that operand off in `values`"
             raise _broken(installation, "each operand that is turned on is one that the suite simulates", seen)
     for kind in installation.component.kinds:
         definition = installation.cluster.api.get(CRD, f"{kind.plural}.{kind.group}")
-        served = [each["name"] for each in objects.maps(definition, "spec", "versions") if each["served"]]
+        served = [version["name"] for version in objects.maps(definition, "spec", "versions") if version["served"]]
         if served and kind.api_version.rpartition("/")[2] not in served:
             seen = f"its CRD serves only {', '.join(served)}"
             raise _broken(installation, f"it serves {kind.name} as {kind.api_version}", seen)
 
 
 def _broken(installation: Installation, assumption: str, seen: str) -> Unavailable:
-    release = installation.release.version if installation.release else installation.info.version
-    return Unavailable(
-        f"{installation.component.name} {release} was not tested. The suite assumes that {assumption}, but {seen}"
-    )
+    release = f"{installation.component.name} {(installation.release or installation.info).version}"
+    return Unavailable(f"{release} was not tested. The suite assumes that {assumption}, but {seen}")
 
 
 def _unpulled(installation: Installation) -> list[tuple[Obj, str]]:
@@ -88,6 +83,6 @@ def _unpulled(installation: Installation) -> list[tuple[Obj, str]]:
 
 
 def _is_operand(installation: Installation, pod: Obj) -> bool:
-    """The real program would need a real GPU."""
+    """An operand must be simulated, because the real program would need a real GPU."""
     is_on_every_node = any(owner["kind"] == "DaemonSet" for owner in objects.owners(pod))
     return isinstance(installation.component, Operands) and is_on_every_node

@@ -19,13 +19,13 @@ from gpu_conformance.targets.base import LocalTarget
 
 
 class ClusterFolder:
-    """Held from its creation or `claim` until `release` or `remove`."""
+    """The folder is locked from `create` or `claim` until `release` or `remove`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = FileLock(path.with_suffix(".lock"), thread_local=False)
         self.record: dict[str, Any] = {}
-        """`target` from the start; `kept` and what a later run needs to know once `up` has finished."""
+        """It has `target` from the start. Once `up` has finished, it also has `kept` and what a later run needs."""
 
     @classmethod
     def create(cls, target: str) -> "ClusterFolder":
@@ -90,11 +90,9 @@ def is_any_kept(target: str) -> bool:
 
 
 def sweep() -> None:
-    """Removes what killed runs left behind."""
     for folder in idle_folders():
-        if folder.record.get("kept") or (
-            folder.record.get("target") == "kind" and local_target("kind", check=False).obstacle()
-        ):
+        is_kind = folder.record.get("target") == "kind"
+        if folder.record.get("kept") or (is_kind and local_target("kind", check=False).obstacle()):
             folder.release()
             continue
         try:

@@ -1,4 +1,4 @@
-"""Installs the job controllers when a case first needs one, and sets each for the case's scheduler."""
+"""Installs the job controllers when a case first needs one, and configures them for the case's scheduler."""
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -20,15 +20,14 @@ from gpu_conformance.traffic.workload import Workload
 
 
 def require(environment: Environment, name: str, taker: Component | None = None) -> Installation:
-    """For this scheduler, or else the stock one. A controller that does not work is left with its `health_error`."""
+    """Sets a controller up for `taker`, or for the stock scheduler. If it fails, its `health_error` says why."""
     scheduler = taker if isinstance(taker, Scheduling) else environment.installations[STOCK].component
     assert isinstance(scheduler, Scheduling)
     if name in environment.on_demand:
         install(environment, [*environment.on_demand])
     if name not in environment.installations:
-        raise CannotRun(
-            f"{name} is not in the cluster" if name in environment.absent else f"it needs {name} in the stack"
-        )
+        is_absent = name in environment.absent
+        raise CannotRun(f"{name} is not in the cluster" if is_absent else f"it needs {name} in the stack")
     installation, controller = environment.installations[name], _controller(environment.installations[name])
     installation.read_config()  # another worker may have set it for another scheduler
     if installation.helm_failure or controller.suits(scheduler):
@@ -38,7 +37,7 @@ def require(environment: Environment, name: str, taker: Component | None = None)
         how = f"set {controller.gang_setting} to {wanted}" if wanted else f"it has {controller.gang_setting}"
         raise NotEnabled(f"{name} is not set up for {scheduler.name}; {how}")
     with step(f"set {name} up for {scheduler.name}"):
-        _apply(installation, controller.gang_values(wanted) if wanted else {}, was_there=True)
+        _apply(installation, was_there=True, values=controller.gang_values(wanted) if wanted else {})
         _probe(environment, installation)
     if not installation.health_error and not controller.suits(scheduler):
         raise NotEnabled(f"{name} is not set up for {scheduler.name}; its values override {controller.gang_setting}")
@@ -46,38 +45,36 @@ def require(environment: Environment, name: str, taker: Component | None = None)
 
 
 def install(environment: Environment, names: Collection[str], *, restart_schedulers: bool = True) -> None:
-    """All at once, because each new kind costs restarts."""
+    """Installs the controllers together, because each batch of new CRDs costs restarts."""
     environment.go_alone()
-    environment.installations |= {
-        name: environment.on_demand.pop(name) for name in names if name in environment.on_demand
-    }
-    wanted = [environment.installations[name] for name in names]
-    known = {objects.name(each) for each in environment.cluster.api.metadata(CRD)}
-    were_there = [_crd_name(_controller(each)) in known for each in wanted]
+    on_demand, installed = environment.on_demand, environment.installations
+    installed |= {name: on_demand.pop(name) for name in names if name in on_demand}
+    wanted = [installed[name] for name in names]
+    known = set(map(objects.name, environment.cluster.api.metadata(CRD)))
+    were_there = [_crd_name(installation) in known for installation in wanted]
     with step(f"install {', '.join(names)}"), ThreadPoolExecutor() as threads:
         environment.load(wanted)
-        list(threads.map(lambda each, was_there: _apply(each, {}, was_there=was_there), wanted, were_there))
+        list(threads.map(_apply, wanted, were_there))
         if not all(were_there):
             environment.target.notice_new_kinds()
-            for each in environment.installations.values() if restart_schedulers else ():
-                is_slow = isinstance(each.component, Gangs) and each.component.finds_kinds_slowly
-                if is_slow and each.component.is_up(each.cluster):
-                    each.restart()
-        list(threads.map(lambda each: _probe(environment, each), wanted))
+            for other in installed.values() if restart_schedulers else ():
+                is_slow = isinstance(other.component, Gangs) and other.component.finds_kinds_slowly
+                if is_slow and other.component.is_up(other.cluster):
+                    other.restart()
+        list(threads.map(lambda installation: _probe(environment, installation), wanted))
 
 
 def remove(environment: Environment, name: str) -> None:
-    """With its CRD, as if it had never been there."""
     installation = environment.installations[name]
-    environment.cluster.api.delete(CRD.new(_crd_name(_controller(installation))))
+    environment.cluster.api.delete(CRD.new(_crd_name(installation)))
     installation.uninstall()
 
 
-def _apply(installation: Installation, values: Obj, *, was_there: bool) -> None:
+def _apply(installation: Installation, was_there: bool, values: Obj | None = None) -> None:
     """Not every chart restarts its pods for a new configuration, and none does for a new build of the same version."""
     installation.helm_failure = installation.health_error = ""
     try:
-        installation.install(values)
+        installation.install(values or {})
         if was_there:
             installation.restart()
     except Violated as failure:
@@ -90,10 +87,8 @@ def _probe(environment: Environment, installation: Installation) -> None:
         return
     scheduler = environment.installations[STOCK].scheduler()
     submission = scheduler.submitter.prepare(Work(kind=_controller(installation).job_kind, gpus=0, name="probe"))
-    (job,), workload = (
-        scheduler.submitter.manifests(submission),
-        Workload(scheduler.component, scheduler.scope, submission),
-    )
+    (job,) = scheduler.submitter.manifests(submission)
+    workload = Workload(scheduler.component, scheduler.scope, submission)
     cluster = scheduler.scope.cluster
 
     def refusals() -> list[str]:
@@ -111,9 +106,10 @@ def _probe(environment: Environment, installation: Installation) -> None:
 
 def _controller(installation: Installation) -> JobController:
     if not isinstance(installation.component, JobController):
-        raise HarnessError(f"{installation.component.name} is no job controller")
+        raise HarnessError(f"{installation.component.name} is not a job controller")
     return installation.component
 
 
-def _crd_name(controller: JobController) -> str:
-    return f"{controller.job_type.plural}.{controller.job_type.group}"
+def _crd_name(installation: Installation) -> str:
+    kind = _controller(installation).job_type
+    return f"{kind.plural}.{kind.group}"

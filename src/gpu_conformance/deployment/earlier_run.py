@@ -21,7 +21,6 @@ from gpu_conformance.settings import STOCK, HardwareSettings, Settings
 @dataclass(frozen=True)
 class EarlierRun:
     results: dict[str, tuple[NodeResult, ...]] = field(default_factory=dict)
-    """Of its probes, by check."""
     passed: dict[str, NodeResult] = field(default_factory=dict)
     """The nodes that need no further probe, each with all its readings."""
 
@@ -45,7 +44,7 @@ def read(report: Path, cluster: ClusterInfo, waivers: Sequence[Waiver]) -> Earli
     """A node that was replaced under the same name has no earlier result."""
     run = _read(report)
     if not run.cluster or (run.cluster.name, run.cluster.server) != (cluster.name, cluster.server):
-        raise BadInput(f"--remaining {report}: it is no report of the cluster {cluster.name} at {cluster.server}")
+        raise BadInput(f"--remaining {report}: it is not a report of the cluster {cluster.name} at {cluster.server}")
     when = f"the run of {datetime.fromtimestamp(run.start, UTC):%Y-%m-%d %H:%M} UTC"
     present = {(node.name, node.uid): node for node in cluster.nodes}
     results, passed = defaultdict(list), {}
@@ -60,15 +59,9 @@ def read(report: Path, cluster: ClusterInfo, waivers: Sequence[Waiver]) -> Earli
         is_unchanged = run.cluster.hardware == cluster.hardware and node.driver in ("", row.node.driver)
         if is_unchanged and row.has_passed and Row(node, probed).has_passed:
             readings = {key: text for result in probed.values() for key, text in result.readings.items()}
-            passed[node.name] = NodeResult(
-                node.name,
-                "skipped",
-                f"it passed in {when}",
-                coverage="probed earlier",
-                driver=row.node.driver,
-                readings=readings,
-                waived=next(filter(None, (result.waived for result in probed.values())), ""),
-            )
+            waived = next(filter(None, (result.waived for result in probed.values())), "")
+            skipped = NodeResult(node.name, "skipped", f"it passed in {when}", coverage="probed earlier")
+            passed[node.name] = replace(skipped, driver=row.node.driver, readings=readings, waived=waived)
         for check, result in probed.items():
             if node.name in passed or result.status in ("failed", "other"):
                 results[check].append(result)

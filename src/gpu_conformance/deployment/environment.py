@@ -7,9 +7,8 @@ from typing import Literal
 
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.checks import Check
-from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.deployment.installation import Installation
-from gpu_conformance.deployment.worker import Worker
+from gpu_conformance.deployment.workers import Worker, needs_real_nodes
 from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.model.features import Ability
@@ -27,12 +26,11 @@ class Environment:
     installations: dict[str, Installation]
     api_health: ApiHealth
     close: Callable[[], None]
-    absent: dict[str, str] = field(default_factory=dict)
-    """Why each missing component of the stack is missing."""
+    absent: dict[str, str] = field(default_factory=dict)  # why each missing component of the stack is missing
     on_demand: dict[str, Installation] = field(default_factory=dict)
     """The job controllers that no case has needed yet."""
     stand_ins: Cluster | None = None
-    """The same cluster with stand-in nodes as its pool, if it has those beside its real ones."""
+    """A view of the cluster whose pool is the stand-in nodes, if it has those as well as real ones."""
     worker: Worker | None = None
     """This process, if it shares the cluster with other workers."""
     site: AppliedSite | None = None
@@ -40,9 +38,9 @@ class Environment:
     info: ClusterInfo | None = None
     probe_scope: ProbeScope | None = None
     probe_cache: ProbeCache = field(default_factory=ProbeCache)
-    """These three are for the sign-off of an existing cluster."""
+    """`info`, `probe_scope` and `probe_cache` serve the sign-off of an existing cluster."""
     problems: tuple[str, ...] = ()
-    """What was found before the first case, and fails the run."""
+    """Problems that were found before the first case, and that fail the run."""
 
     @property
     def gpus(self) -> Literal["fake", "real"]:
@@ -65,7 +63,7 @@ class Environment:
                 follower.cluster = self.cluster
 
     def load(self, wanted: list[Installation]) -> None:
-        """Loads their images. The fake GPU image gets all its names at once, or it would go to every node again."""
+        """Loads images. The fake GPU image gets all its names at once, or it would be copied to every node again."""
         charts = [(item.chart, item.release) for item in [*self.installations.values(), *wanted] if item.release]
         self.target.load(
             [image for installation in wanted if installation.release for image in installation.release.images],
@@ -74,7 +72,6 @@ class Environment:
         )
 
     def go_alone(self) -> None:
-        """Keeps the other workers out of the cluster until the case ends."""
         if self.worker:
             self.worker.go_alone()
 
@@ -87,5 +84,5 @@ class Environment:
         return self.cluster if self.stand_ins is None or needs_real_nodes(check, component) else self.stand_ins
 
     def components(self) -> dict[str, ComponentInfo]:
-        present = {name: each.described() for name, each in (self.installations | self.on_demand).items()}
+        present = {name: item.described() for name, item in (self.installations | self.on_demand).items()}
         return present | {name: ComponentInfo("", "none", absent=reason) for name, reason in self.absent.items()}

@@ -9,21 +9,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpu_conformance.adapter import registry
+from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.registry import adapters, controllers
 from gpu_conformance.checks import Check, catalogue
-from gpu_conformance.deployment import earlier_run, neighbours, reach
-from gpu_conformance.deployment.access import Access
-from gpu_conformance.deployment.claim import NodeReservation, claim
+from gpu_conformance.deployment import earlier_run
 from gpu_conformance.deployment.earlier_run import EarlierRun
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.fake_nodes import pools_of
 from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.deployment.node_choice import Access, NodeReservation, print_probe_plan, reserve, unprobed
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import WHOLE
-from gpu_conformance.errors import BadInput, ConformanceError, Unavailable
+from gpu_conformance.errors import BadInput, CannotRun, ConformanceError, Unavailable
 from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.kube import objects, starts
 from gpu_conformance.kube.api import Api
@@ -31,7 +31,7 @@ from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect_named, kubeconfig_path
 from gpu_conformance.kube.handle import Cluster, PodOptions, namespace_prefix
-from gpu_conformance.kube.kinds import NODE, POD, Obj
+from gpu_conformance.kube.kinds import JOB, NODE, POD, Kind, Obj
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NOT_INSTALLED, NodeResult
 from gpu_conformance.profiles import HARDWARE
@@ -47,11 +47,11 @@ from gpu_conformance.traffic.holders import Holders
 from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.versions import is_release_of
 
-_OF_DRA = ("deviceclasses", "resourceslices", "resourceclaims", "resourceclaimtemplates")
+_OF_DRA = ("deviceclasses", "resourceclaims", "resourceclaimtemplates")
 
 
 def images(settings: Settings) -> dict[str, str]:
-    """What the cluster's nodes pull. The mirror is for the defaults only."""
+    """Returns the images that the cluster's nodes pull. The mirror applies only to the default images."""
     given, hardware = settings.images, settings.hardware
     named = {"test": given.test, "cuda": given.cuda}
     named |= {"dcgm": given.dcgm} if hardware.dcgm_level else {}
@@ -63,7 +63,7 @@ def images(settings: Settings) -> dict[str, str]:
 
 
 def devices_found(request: Request, kubeconfig: Path | None, context: str | None) -> frozenset[str]:
-    """What `--devices` is by default. Trouble with the cluster is left for `attach` to report."""
+    """Returns the default of `--devices`. If the cluster does not answer, `attach` reports that later."""
     try:
         api = connect_named(kubeconfig, context)
         others = nodes.other_schemes(api, api.items(NODE), request.schemes.values())
@@ -77,38 +77,33 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     settings, run_id = request.settings, secrets.token_hex(3)
     pull_secret = _pull_secret(settings.images.pull_secret_file)
     api = connect_named(access.kubeconfig, access.context)
-    unneeded = [*(() if pull_secret or settings.hardware.nccl else ("secrets",))]
+    unneeded = [] if pull_secret or settings.hardware.nccl else ["secrets"]
     unneeded += () if DRA.name in request.devices else _OF_DRA
-    unneeded += [each.job_type.plural for each in controllers().values()]  # `_unusable_controllers` asks for these
+    unneeded += [kind.job_type.plural for kind in controllers().values()]  # `_unusable_controllers` asks for these
     _require_role(api, permissions.READ, unneeded, access)
     present = discovery.discover(api)
     absent = _absent(request, present)
     needed = {name for check, component, form in cases for name in check.controllers_of(component, form)}
     absent |= _unusable_controllers(api, request, present, needed)
-    found = {name: each for name, each in present.items() if name in {*request.stack.versions, *needed} - set(absent)}
+    found = {name: item for name, item in present.items() if name in {*request.stack.versions, *needed} - set(absent)}
     all_nodes = api.items(NODE)
     schemes = nodes.other_schemes(api, all_nodes, request.schemes.values())
     surveyed = _survey(api, all_nodes, schemes, settings, access)
     abilities = _abilities(all_nodes, access)
-    submitting = [
-        (check, name) for check, name, _ in cases if check.submits and name in found and check.abilities <= abilities
-    ]
+    runnable = [(check, name) for check, name, _ in cases if name in found and check.abilities <= abilities]
+    submitting = [(check, name) for check, name in runnable if check.submits]
     if submitting:
         _require_role(api, permissions.RUN, unneeded, access)
     names = {node.name for node in surveyed}
     checks = [check.id for check in catalogue() if check.profile == HARDWARE]
-    info = identify(api, found[STOCK].info.version, [each for each in all_nodes if objects.name(each) in names], checks)
-    info = replace(
-        info,
-        named_nodes=tuple(sorted(access.named_nodes)),
-        min_coverage=settings.hardware.min_coverage,
-        hardware=earlier_run.probe_settings(settings.hardware),
-    )
+    info = identify(api, found[STOCK].info.version, [node for node in all_nodes if objects.name(node) in names], checks)
+    hardware, named_nodes = earlier_run.probe_settings(settings.hardware), tuple(sorted(access.named_nodes))
+    info = replace(info, named_nodes=named_nodes, min_coverage=settings.hardware.min_coverage, hardware=hardware)
     earlier = earlier_run.read(access.remaining, info, request.waivers) if access.remaining else EarlierRun()
     info = replace(info, earlier=earlier.results)
     with contextlib.ExitStack() as undo:
         pools = {found[name].component.pool for _, name in submitting}
-        taken = claim(api, run_id, surveyed, pools, settings, access, undo) if submitting else NodeReservation()
+        taken = reserve(api, run_id, surveyed, pools, settings, access, undo) if submitting else NodeReservation()
         cache = Cache(api, settings.limits.on_a_real_cluster())
         devices = functools.reduce(Devices.including, request.schemes.values(), registry.devices())
         tenancy = SharedTenancy(cache, devices, namespace_prefix(run_id))
@@ -129,34 +124,48 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             tenancy=tenancy,
         )
         undo.callback(cluster.cache.close)
-        components = [each.component for each in present.values()]
-        labels, obstacle = neighbours.exemption(components, cluster, POD, {})
-        left_out = reach.left_out(surveyed, obstacle)
+        components = [item.component for item in present.values()]
+        labels, obstacle = _exemption(components, cluster, POD, {})
+        left_out = unprobed(surveyed, obstacle)
         if submitting:
             say(f"plan: test pods run {' and '.join(images(settings).values())}, at the lowest priority")
         if any(check.probes for check, _ in submitting):
-            reach.print_plan(surveyed, left_out | earlier.passed, settings.pool.gpu_budget, in_full=access.dry_run)
+            print_probe_plan(surveyed, left_out | earlier.passed, settings.pool.gpu_budget, in_full=access.dry_run)
         holders, unstarted = Holders(cluster, labels), dict[str, NodeResult]()
         tenancy.renew_reservation = holders.renew
         if taken.chosen and not obstacle and not access.dry_run:
             unstarted = _hold(holders, taken.chosen, surveyed)
         cluster = replace(cluster, usable=frozenset(node.name for node in taken.chosen if node.name not in unstarted))
-        installations = {name: Installation(each.component, cluster, each.info) for name, each in found.items()}
-        for each in installations.values():
-            neighbours.fit_in(each, components)
-        return Environment(
-            ExistingTarget(),
-            cluster,
-            installations,
-            ApiHealth(cluster.cache),
-            undo.pop_all().close,
-            absent,
-            info=info,
-            probe_scope=ProbeScope(
-                images(settings), settings.pool.gpu_budget, left_out | unstarted, earlier.passed, labels, taken.extend
-            ),
-            problems=tuple(f"{each.message}. {each.next_step}" for each in unstarted.values()),
-        )
+        installations = {name: Installation(item.component, cluster, item.info) for name, item in found.items()}
+        for installation in installations.values():
+            _adapt_to_neighbours(installation, components)
+        budget, api_health = settings.pool.gpu_budget, ApiHealth(cluster.cache)
+        scope = ProbeScope(images(settings), budget, left_out | unstarted, earlier.passed, labels, taken.extend)
+        problems = tuple(f"{result.message}. {result.next_step}" for result in unstarted.values())
+        environment = Environment(ExistingTarget(), cluster, installations, api_health, undo.pop_all().close, absent)
+        return replace(environment, info=info, probe_scope=scope, problems=problems)
+
+
+def _exemption(
+    components: list[Component], cluster: Cluster, kind: Kind, labels: Mapping[str, str]
+) -> tuple[dict[str, str], str]:
+    """Returns the labels that keep these components out of a test namespace, or else the reason that none can."""
+    given = {**cluster.pod_options.labels, **labels}
+    try:
+        return {key: value for component in components for key, value in component.exemption(given, kind).items()}, ""
+    except CannotRun as reason:
+        return {}, str(reason)
+
+
+def _adapt_to_neighbours(installation: Installation, components: list[Component]) -> None:
+    """Keeps the cluster's other components, whether tested or not, away from this component's cases."""
+    installation.read_config()
+    own, others = installation.component, [other for other in components if other is not installation.component]
+    own.config = own.config_on_shared_cluster(installation.cluster)
+    for kind in (POD, JOB):
+        labels, reason = _exemption(others, installation.cluster, kind, own.config.namespace_labels)
+        harm = own.config.harm_to_others or reason
+        own.config = replace(own.config, namespace_labels=own.config.namespace_labels | labels, harm_to_others=harm)
 
 
 def _require_role(api: Api, role: str, unneeded: Collection[str], access: Access) -> None:
@@ -186,10 +195,10 @@ def _survey(
 
 
 def _hold(holders: Holders, chosen: list[GpuNode], surveyed: list[GpuNode]) -> dict[str, NodeResult]:
-    """The failure of each node that cannot start a test pod. A spare node tells one bad node from a bad cluster."""
+    """Returns a failure for each node that cannot start a pod. A spare node shows whether the whole cluster is bad."""
     names = [node.name for node in chosen]
     spare = [node.name for node in surveyed if not node.unusable and node.name not in names]
-    tried = names + spare[: len(names) < 2]
+    tried = names + spare[:1] if len(names) < 2 else names
     with step("starting a first test pod"):
         causes = holders.start(tried)
     if len(causes) == len(tried):
@@ -209,23 +218,20 @@ def _absent(request: Request, found: dict[str, discovery.Found]) -> dict[str, st
             if request.stack.named:
                 raise Unavailable(f"{name} was not found in the cluster; install it, or leave it out of --stack")
             absent[name] = f"{name} {NOT_INSTALLED}"
-        elif version and not _is_as_named(name, version, found[name].info.version):
-            raise Unavailable(f"--stack names {name} {version}, and the cluster runs {found[name].info.version}")
-        else:
-            place = f" in namespace {found[name].component.namespace}" if found[name].component.namespace else ""
-            off = "".join(f"; {reason}" for reason in dict.fromkeys(found[name].component.config.turned_off.values()))
-            say(f"plan: {name} {found[name].info.version}{place}{off}")
+            continue
+        component, running = found[name].component, found[name].info.version
+        if version and not (is_release_of(version, running) if name == STOCK else version == running):
+            raise Unavailable(f"--stack names {name} {version}, and the cluster runs {running}")
+        place = f" in namespace {component.namespace}" if component.namespace else ""
+        off = "".join(f"; {reason}" for reason in dict.fromkeys(component.config.turned_off.values()))
+        say(f"plan: {name} {running}{place}{off}")
     return absent
-
-
-def _is_as_named(component: str, named: str, running: str) -> bool:
-    return is_release_of(named, running) if component == STOCK else named == running
 
 
 def _unusable_controllers(
     api: Api, request: Request, found: dict[str, discovery.Found], needed: Collection[str]
 ) -> dict[str, str]:
-    """Where one is missing, or the user may not submit its jobs, only its own cases are lost."""
+    """If a controller is missing, or the user may not submit its jobs, only its own cases are skipped."""
     reasons = {}
     for name, controller in controllers().items():
         if name not in found:

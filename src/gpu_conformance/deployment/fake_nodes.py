@@ -17,38 +17,34 @@ def pools_of(stack: Collection[str]) -> list[str]:
 
 
 def planned_nodes(settings: PoolSettings, stack: Collection[str]) -> list[tuple[str, FakeNode]]:
-    """Each node's pool and shape."""
     return [(pool, node) for pool in pools_of(stack) for node in settings.nodes_of(pool)]
 
 
 def equip(api: Api, names: Sequence[str], settings: PoolSettings, stack: Collection[str]) -> None:
     adapters = [registry.adapters()[name] for name in stack]
-    plugins = {each.pool: agent.plugin for each in adapters if (agent := each.node_agent) and agent.plugin_part}
+    plugins = {kind.pool: agent.plugin for kind in adapters if (agent := kind.node_agent) and agent.plugin_part}
     for name, (pool, shape) in zip(names, planned_nodes(settings, stack), strict=True):
         fit(api, name, shape, pool, plugins.get(pool, NODE_IMAGE))
 
 
 def fit(api: Api, name: str, shape: FakeNode, pool: str = COMMON_POOL, plugin: str = NODE_IMAGE) -> None:
     hardware = Hardware.of_profile(name, shape.profile, shape.gpus)
-    fabric = shape.fabric or hardware.fabric
-    hardware = replace(hardware, plugin=plugin, fabric=fabric, failing_validation=shape.failing_validation)
-    hardware = _like_the_users(hardware, shape)
-    labels = {**shape.labels, POOL: pool, **registry.node_agents().first_labels(hardware)}
-    notes, taints = {HARDWARE: hardware.to_json()}, [each.model_dump() for each in shape.taints]
-    if not any((each.key, each.effect) == (NVIDIA, "NoSchedule") for each in shape.taints):
-        # The usual taint of a GPU node keeps the stack's own pods on the system node.
-        taints.insert(0, {"key": NVIDIA, "value": pool, "effect": "NoSchedule"})
-        notes[ADDED_TAINT] = NVIDIA
-    api.patch(NODE.new(name), {"metadata": {"labels": labels, "annotations": notes}, "spec": {"taints": taints}})
-
-
-def _like_the_users(hardware: Hardware, shape: FakeNode) -> Hardware:
-    """The node's agents write the labels about its cards, and would replace those of the settings."""
-    resources = {key: each for key, each in (("cpu", shape.cpu), ("memory", shape.memory)) if each} | shape.resources
+    resources = {key: size for key, size in (("cpu", shape.cpu), ("memory", shape.memory)) if size} | shape.resources
     memory = shape.labels.get(MEMORY_LABEL, "")
-    return replace(
+    hardware = replace(
         hardware,
+        plugin=plugin,
+        fabric=shape.fabric or hardware.fabric,
+        failing_validation=shape.failing_validation,
+        # The node's agents write the labels about its GPUs, and would overwrite those from the settings.
         product=shape.labels.get(PRODUCT_LABEL) or hardware.product,
         memory=int(memory) if memory.isdigit() else hardware.memory,
         resources=tuple(resources.items()),
     )
+    labels = {**shape.labels, POOL: pool, **registry.node_agents().first_labels(hardware)}
+    notes, taints = {HARDWARE: hardware.to_json()}, [taint.model_dump() for taint in shape.taints]
+    if not any((taint.key, taint.effect) == (NVIDIA, "NoSchedule") for taint in shape.taints):
+        # The usual taint of a GPU node keeps the stack's own pods on the system node.
+        taints.insert(0, {"key": NVIDIA, "value": pool, "effect": "NoSchedule"})
+        notes[ADDED_TAINT] = NVIDIA
+    api.patch(NODE.new(name), {"metadata": {"labels": labels, "annotations": notes}, "spec": {"taints": taints}})

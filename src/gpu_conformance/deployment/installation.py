@@ -40,12 +40,10 @@ class Installation:
     values: Values = field(default_factory=Values)
     configuration: str = TUNED
     helm_failure: str = ""
-    """Why the chart did not converge."""
     helm_facts: Facts = field(default_factory=dict)
     health_error: str = ""
-    """Why the component does not work, when last tried."""
-    configurations: dict[str, Configuration] = field(default_factory=dict)
-    """Each that it has had, for the report."""
+    """Why the component did not work when it was last probed."""
+    configurations: dict[str, Configuration] = field(default_factory=dict)  # all that it has had, for the report
     seen_panics: set[str] = field(default_factory=set)
     supply_images: Callable[["Installation"], bool] = field(default=lambda _: False)
     """Gets the images that its pods ask for and the cluster lacks. Returns whether there were any."""
@@ -60,10 +58,6 @@ class Installation:
         return self.component
 
     @property
-    def _opt_out_labels(self) -> dict[str, str]:
-        return registry.opt_out_labels(but=self.component.name)
-
-    @property
     def is_as_tested(self) -> bool:
         """Whether it has the values with which its known defects were seen."""
         return not self.values.are_given and self.configuration == TUNED
@@ -75,7 +69,7 @@ class Installation:
         return OWN if self.values.files and self.configuration == TUNED else self.configuration
 
     def read_config(self) -> None:
-        """From the cluster, and not from the values: a chart has defaults, and may ignore a key."""
+        """Reads the configuration from the cluster, not from the values: a chart has defaults, and may ignore a key."""
         if not isinstance(component := self.component, Chart) or (not self.release and self.configurations):
             return
         if core := self._core():
@@ -88,19 +82,16 @@ class Installation:
         self.configurations[self.configuration_name] = described
 
     def _core(self) -> Obj | None:
-        """Where a release has renamed its image, that is the only Deployment which runs one of the release's."""
+        """Returns the main Deployment. If its image was renamed, that is the only one with an image of the release."""
         deployments, release = self.cluster.api.items(DEPLOYMENT, self.component.namespace), self.release
         if core := core_of(self.chart, deployments):
             return core[0]
-        own = [
-            deployment
-            for deployment in deployments
-            if release and release.has_image(deployment["spec"]["template"]["spec"]["containers"][0]["image"])
-        ]
+        images = [deployment["spec"]["template"]["spec"]["containers"][0]["image"] for deployment in deployments]
+        own = [found for found, image in zip(deployments, images, strict=True) if release and release.has_image(image)]
         return own[0] if len(own) == 1 else None
 
     def configure(self, configuration: str) -> None:
-        """Moves to another configuration. Not every chart restarts its pods for that."""
+        """Switches to another configuration. Not every chart restarts its pods for that."""
         self.configuration, self.helm_failure, self.health_error = configuration, "", ""
         try:
             self.install()
@@ -127,20 +118,14 @@ class Installation:
         return replace(info, notes=(*info.notes, f"{note}, so a new failure may come from the suite"))
 
     def install(self, *values: Obj) -> None:
-        """`helm upgrade --install --wait`. A failure names the objects that held it up."""
+        """Runs `helm upgrade --install --wait`. A failure names the objects that held it up."""
         component, release = self.chart, self._release()
         everything = merged(self.values.for_helm(component, release, self.configuration), *values)
         self.values.learn_secrets(component, release)
         component.before_install(self.cluster, release)
         try:
-            self._helm().install(
-                component.name,
-                component.namespace,
-                release.chart,
-                everything,
-                self.cluster.limits.install,
-                self._reason_to_give_up,
-            )
+            helm, timeout = self._helm(), self.cluster.limits.install
+            helm.install(component.name, component.namespace, release.chart, everything, timeout, self._fatal_error)
         except commands.CommandFailed as error:
             with self.cluster.cache.changed:
                 states = [component.is_up(self.cluster).look().state, *component.unsettled(self.cluster.cache)]
@@ -153,7 +138,8 @@ class Installation:
             self.read_config()
             # Its helper pods may come with a node and ask for a GPU, which another's webhook may refuse.
             for name in component.other_namespaces:
-                self.cluster.api.patch(NAMESPACE.new(name), {"metadata": {"labels": self._opt_out_labels}})
+                labels = registry.opt_out_labels(but=component.name)
+                self.cluster.api.patch(NAMESPACE.new(name), {"metadata": {"labels": labels}})
 
     def uninstall(self) -> None:
         try:
@@ -164,7 +150,7 @@ class Installation:
         def left() -> list[str]:
             pods = [pod for pod in self.component.pods(self.cluster.cache) if not objects.is_finished(pod)]
             going = pods or filter(objects.is_deleting, self.cluster.api.items(CRD))
-            return [f"{objects.title(each)} remains" for each in going]
+            return [f"{objects.title(obj)} remains" for obj in going]
 
         gone = no_errors(f"{self.component.name}'s pods and CRDs have gone", self.cluster.cache, left, polls=True)
         eventually(gone, self.cluster.limits.timer)
@@ -178,24 +164,21 @@ class Installation:
 
     @property
     def servers(self) -> list[Obj]:
-        """The pods of its Deployments."""
-        return [pod for pod in self.component.pods(self.cluster.cache) if _is_of_a_deployment(pod)]
+        pods = self.component.pods(self.cluster.cache)
+        return [pod for pod in pods if any(owner["kind"] == "ReplicaSet" for owner in objects.owners(pod))]
 
     def restart(self, grace_seconds: int = 5, meanwhile: Callable[[], object] = tuple) -> None:
-        """Deletes its servers, and waits for their successors."""
         cache, old = self.cluster.cache, self.servers
         for pod in old:
             self.cluster.api.delete(pod, grace_seconds=grace_seconds)
         meanwhile()
 
         def left() -> list[str]:
-            pods = self.servers
-            waiting = [
-                pod for pod in pods if objects.uid(pod) in map(objects.uid, old) or not objects.is_true(pod, "Ready")
-            ]
-            # Not the number of old pods: just after a Helm upgrade, they include those that it has replaced.
-            deployments = [each for each in self.component.controllers(cache) if each["kind"] == DEPLOYMENT.name]
-            wanted = sum(each["spec"].get("replicas", 1) for each in deployments)
+            pods, old_uids = self.servers, set(map(objects.uid, old))
+            waiting = [pod for pod in pods if objects.uid(pod) in old_uids or not objects.is_true(pod, "Ready")]
+            # The old pods cannot be counted instead: just after a Helm upgrade, they include those that it replaced.
+            deployments = [obj for obj in self.component.controllers(cache) if obj["kind"] == DEPLOYMENT.name]
+            wanted = sum(deployment["spec"].get("replicas", 1) for deployment in deployments)
             missing = [f"it has {len(pods)} of {wanted} pods"] if len(pods) < wanted else []
             return [*map(describe.pod_line, waiting), *missing]
 
@@ -203,10 +186,11 @@ class Installation:
         self.await_webhooks(self.cluster.limits.timer)
 
     def scheduler(self, pool: Pool | None = None, cluster: Cluster | None = None) -> Scheduler:
-        """With a scope of its own, which the caller clears. A case passes the cluster that records its operations."""
+        """Returns a scheduler whose scope the caller must clear. A case passes its recording `cluster`."""
         if not isinstance(component := self.component, Scheduling):
             raise HarnessError(f"{component.name} takes no work")
-        scope = Scope(cluster or self.cluster, component.name, self._opt_out_labels | component.config.namespace_labels)
+        labels = registry.opt_out_labels(but=component.name) | component.config.namespace_labels
+        scope = Scope(cluster or self.cluster, component.name, labels)
         return Scheduler(component, scope, pool or Pool(scope.cluster, component))
 
     def await_webhooks(self, seconds: float) -> None:
@@ -218,9 +202,8 @@ class Installation:
         scheduler = self.scheduler()
         queue, manifests = None, []
         if isinstance(self.component, Queues):
-            manifests = self.component.queue_manifests(
-                queue := scheduler.queue(1, create=False, is_unlimited=True), scheduler.admin.context
-            )
+            queue = scheduler.queue(1, create=False, is_unlimited=True)
+            manifests = self.component.queue_manifests(queue, scheduler.admin.context)
         manifests += scheduler.submitter.manifests(scheduler.submitter.prepare(Work(queue=queue)))
 
         def failures() -> list[str]:
@@ -238,12 +221,11 @@ class Installation:
                     found.append(f"a GPU pod is left to {answer['spec']['schedulerName']}")
             return found
 
-        eventually(
-            no_errors(f"{self.component.name}'s webhooks answer", self.cluster.cache, failures, polls=True), seconds
-        )
+        answering = no_errors(f"{self.component.name}'s webhooks answer", self.cluster.cache, failures, polls=True)
+        eventually(answering, seconds)
 
     def await_gpus(self) -> None:
-        """For a component that provides GPUs. After Helm has returned, it has yet to roll them out."""
+        """A component that provides GPUs rolls them out only after Helm has returned."""
         if isinstance(self.component, Operands):
             eventually(self.component.is_settled(self.cluster), self.cluster.limits.install)
 
@@ -264,9 +246,8 @@ class Installation:
         eventually(self.component.knows_nodes(self.cluster), seconds)
         scheduler = self.scheduler()
         try:
-            eventually(
-                scheduler.submit(Work(name="probe")).is_running, max(seconds - (time.monotonic() - start), seconds / 4)
-            )
+            pod = scheduler.submit(Work(name="probe"))
+            eventually(pod.is_running, max(seconds - (time.monotonic() - start), seconds / 4))
             self.read_config()
             if warm_up:
                 self.component.warm_up(scheduler.scope, scheduler.submitter.prepare(Work(kind="job", name="probe")))
@@ -285,19 +266,8 @@ class Installation:
     def _helm(self) -> Helm:
         return Helm(tools.client("helm"), self.cluster.kubeconfig)
 
-    def _reason_to_give_up(self) -> str | None:
+    def _fatal_error(self) -> str | None:
         self.supply_images(self)
-        pods = [
-            pod
-            for pod in self.component.pods(self.cluster.cache)
-            if describe.is_failing_permanently(pod) and not objects.is_deleting(pod)
-        ]
+        pods = [pod for pod in self.component.pods(self.cluster.cache) if not objects.is_deleting(pod)]
+        pods = list(filter(describe.is_failing_permanently, pods))
         return f"gave up on Helm, because {describe.pod_line(pods[0])}" if pods else None
-
-
-def describe_release(component: Component, release: Release) -> ComponentInfo:
-    return ComponentInfo(release.version, release.source, release.digest, component.simulated, notes=release.notes)
-
-
-def _is_of_a_deployment(pod: Obj) -> bool:
-    return any(owner["kind"] == "ReplicaSet" for owner in objects.owners(pod))

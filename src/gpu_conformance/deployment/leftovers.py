@@ -14,13 +14,13 @@ from gpu_conformance.model.violations import Violated
 
 
 def labelled(api: Api, selector: str = RUN) -> list[Obj]:
-    """Everything else that a run makes on a shared cluster is inside its namespaces."""
-    queues = [kind for each in adapters().values() if issubclass(each, Queues) for kind in each.queue_kinds]
+    """Returns the runs' cluster-wide objects. Everything else that a run creates is inside its namespaces."""
+    queues = [kind for owner in adapters().values() if issubclass(owner, Queues) for kind in owner.queue_kinds]
     return [obj for kind in (NAMESPACE, *queues, PRIORITY_CLASS) for obj in api.items(kind, labelSelector=selector)]
 
 
 def remove_run(api: Api, run_id: str, limits: Limits = USUAL) -> None:
-    """Waits until all of it has gone. Webhooks and finalizers hold a queue until its work has, so this tries again."""
+    """Retries until everything is gone: webhooks and finalizers keep a queue until its workloads are gone."""
     selector = f"{RUN}={run_id}"
 
     def left() -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import json
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,8 +16,9 @@ from gpu_conformance.adapter.chart import CHART, Operands
 from gpu_conformance.deployment import assumptions, clusters, fake_nodes
 from gpu_conformance.deployment.clusters import ClusterFolder
 from gpu_conformance.deployment.environment import Environment
-from gpu_conformance.deployment.installation import Installation, describe_release
+from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.deployment.plan import Plan, Request
+from gpu_conformance.deployment.workers import Worker
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.errors import BadInput, HarnessError
 from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, hardware_of
@@ -25,7 +27,7 @@ from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import NAMESPACE, NODE, PRIORITY_CLASS, Obj
+from gpu_conformance.kube.kinds import NAMESPACE, NODE, PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Ability
@@ -69,7 +71,9 @@ def bring_up(
         folder.save(stand_ins=target.add_stand_ins(len(stand_ins)) if stand_ins else [])
         environment = _environment(folder, target, settings, plan)
         undo.callback(environment.cluster.cache.close)
-        _require_version(settings.kubernetes, environment.installations[STOCK].info.version)
+        running = environment.installations[STOCK].info.version
+        if settings.kubernetes and not is_release_of(settings.kubernetes, running):
+            raise BadInput(f"kubernetes {settings.kubernetes} was asked for, and `kind.node_image` holds {running}")
         fake_nodes.equip(environment.cluster.api, names, settings.pool, plan.releases)
         for name, shape in zip(folder.record["stand_ins"], stand_ins, strict=False):
             fake_nodes.fit(environment.cluster.api, name, shape)
@@ -77,52 +81,73 @@ def bring_up(
         close = undo.pop_all().close
     if not keep:
         return replace(environment, close=close)
-    failures = {name: each.helm_failure for name, each in environment.installations.items()}
+    failures = {name: item.helm_failure for name, item in environment.installations.items()}
     folder.save(kept=True, shape=_shape(settings), contents=_contents(environment), helm_failures=failures)
     return replace(environment, close=lambda: _hand_back(environment.cluster, folder))
 
 
-def join(path: Path, settings: Settings, plan: Plan, errors: dict[str, list[str]]) -> Environment:
-    """A cluster that another process of this run holds. `errors` has each `helm_failure` and `health_error`."""
-    folder = ClusterFolder(path)
-    folder.read()
-    environment = _environment(folder, folder.target(settings), settings, plan)
-    for name, each in environment.installations.items():
-        each.helm_failure, each.health_error = errors[name]
-        each.read_config()
-    return environment
+def bring_up_shared(
+    kind: type[LocalTarget], request: Request, plan: Plan, worker: Worker, *, reuse: bool
+) -> Environment:
+    """The first worker creates one cluster with a pool of GPUs for each worker, and removes it after the last one."""
+    nodes, record = request.settings.pool.nodes, worker.folder / "cluster.json"
+    request = request.with_nodes(nodes * (worker.real_pools or worker.count))
+    stand_ins = nodes * worker.count if worker.real_pools else []
+    with contextlib.ExitStack() as undo:
+        with worker.lock("set-up"):
+            if record.exists():
+                if "failure" in (found := json.loads(record.read_text())):
+                    raise HarnessError(found["failure"])
+                undo.enter_context(worker.lock("users", shared=True))
+                folder = ClusterFolder(Path(found["folder"]))
+                folder.read()
+                environment = _environment(folder, folder.target(request.settings), request.settings, plan)
+                for name, installation in environment.installations.items():
+                    installation.helm_failure, installation.health_error = found["errors"][name]
+                    installation.read_config()
+                undo.callback(environment.close)
+            else:
+                record.write_text(json.dumps({"failure": "another worker could not bring up the cluster"}))
+                try:
+                    environment = bring_up(kind, request, plan, reuse=reuse, stand_ins=stand_ins)
+                except HarnessError as error:  # the terminal shows the reason of whichever worker ends first
+                    record.write_text(json.dumps({"failure": str(error)}))
+                    raise
+                undo.callback(_close_after_other_workers, worker, environment)
+                installed = environment.installations.items()
+                errors = {name: [item.helm_failure, item.health_error] for name, item in installed}
+                record.write_text(json.dumps({"folder": str(environment.cluster.kubeconfig.parent), "errors": errors}))
+        cluster = _share(environment.cluster, worker.real_seat, len(nodes))
+        own_stand_ins = environment.stand_ins and _share(environment.stand_ins, worker.seat, len(nodes))
+        for installation in (environment.installations | environment.on_demand).values():
+            installation.cluster = cluster
+        return replace(environment, cluster=cluster, stand_ins=own_stand_ins, close=undo.pop_all().close)
 
 
-def _require_version(named: str | None, running: str) -> None:
-    if named and not is_release_of(named, running):
-        raise BadInput(f"kubernetes {named} was asked for, and `kind.node_image` holds {running}")
+def _share(cluster: Cluster, seat: int, size: int) -> Cluster:
+    own = {name for key, names in cluster.pools.items() if key != COMMON_POOL for name in names}
+    return replace(cluster, usable=frozenset(own | set(cluster.pools[COMMON_POOL][seat * size : (seat + 1) * size])))
+
+
+def _close_after_other_workers(worker: Worker, environment: Environment) -> None:
+    with worker.lock("users"):
+        environment.close()
 
 
 def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings, plan: Plan) -> Environment:
     kubeconfig = folder.path / "kubeconfig"
     api = connect(kubeconfig)
     pools = {pool: tuple(names) for pool, names in folder.record["pools"].items()}
-    tolerations: tuple[Obj, ...] = (
-        {"key": NVIDIA, "operator": "Exists", "effect": "NoSchedule"},
-        *settings.pool.tolerations,
-    )
-    cluster = Cluster(
-        api,
-        Cache(api, settings.limits),
-        kubeconfig,
-        target.abilities,
-        secrets.token_hex(3),
-        pools,
-        node_image.REFERENCE,
-        tolerations,
-    )
+    tolerations = ({"key": NVIDIA, "operator": "Exists", "effect": "NoSchedule"}, *settings.pool.tolerations)
+    cache, run_id = Cache(api, settings.limits), secrets.token_hex(3)
+    cluster = Cluster(api, cache, kubeconfig, target.abilities, run_id, pools, node_image.REFERENCE, tolerations)
     stock = ComponentInfo(api.call("GET", "/version")["gitVersion"], "cluster", simulated=target.simulated)
     installations = {STOCK: Installation(registry.adapters()[STOCK](), cluster, stock)}
 
     def planned(name: str, release: Release) -> Installation:
         component = registry.charts()[name]()
-        info = describe_release(component, release)
-        info = replace(info, simulated=(*target.simulated, *info.simulated))
+        simulated = (*target.simulated, *component.simulated)
+        info = ComponentInfo(release.version, release.source, release.digest, simulated, notes=release.notes)
         return Installation(component, cluster, info, release, plan.values[name], plan.configurations[name])
 
     installations |= {name: planned(name, release) for name, release in plan.releases.items()}
@@ -130,8 +155,8 @@ def _environment(folder: ClusterFolder, target: LocalTarget, settings: Settings,
     environment = Environment(target, cluster, installations, api_health, cluster.cache.close, plan.absent)
     environment.on_demand = {name: planned(name, release) for name, release in plan.controllers.items()}
     supply = assumptions.ImageSupply(settings, target.architecture(), environment.load)
-    for each in (installations | environment.on_demand).values():
-        each.supply_images = supply
+    for installation in (installations | environment.on_demand).values():
+        installation.supply_images = supply
     if names := folder.record.get("stand_ins"):
         abilities = target.abilities - {Ability.REAL_KUBELET}
         swapped = pools | {COMMON_POOL: tuple(names), _UNUSED: pools[COMMON_POOL]}
@@ -144,49 +169,49 @@ def _install(environment: Environment, target: LocalTarget) -> None:
     """Installs the charts side by side, each as soon as its images are there. One that fails stops no other."""
     charts: dict[str, Future[None]] = {}
     outage, limits = environment.api_health.outage_since_now(), environment.cluster.limits
+    installations = environment.installations.values()
     # With other values, a webhook that is still starting may refuse the pods of another chart.
-    is_tuned = all(not each.values.files and each.configuration != CHART for each in environment.installations.values())
+    is_tuned = all(not item.values.files and item.configuration != CHART for item in installations)
 
-    def install(each: Installation, earlier: list[Future[None]]) -> None:
+    def install(installation: Installation, earlier: list[Future[None]]) -> None:
         for chart in earlier:
             chart.result()
-        if unfit := _unfit_node(each, target):
-            each.helm_failure = unfit
+        if unfit := _unfit_node(installation, target):
+            installation.helm_failure = unfit
             say(unfit)
             return
-        with step(f"installing {each.component.name} {each.info.version} ({each.info.source})"):
+        name, info = installation.component.name, installation.info
+        with step(f"installing {name} {info.version} ({info.source})"):
             try:
-                each.install()
+                installation.install()
             except Violated as failure:
-                each.helm_failure = str(failure)
-                say(f"{each.component.name} did not converge")
+                installation.helm_failure = str(failure)
+                say(f"{name} did not converge")
 
-    def probe(each: Installation) -> None:
+    def probe(installation: Installation) -> None:
         try:
-            each.probe(limits.react if each.helm_failure else limits.timer, warm_up=True)
+            installation.probe(limits.react if installation.helm_failure else limits.timer, warm_up=True)
         except Violated as failure:
-            each.health_error = str(failure)
+            installation.health_error = str(failure)
 
-    threads = ThreadPoolExecutor(len(environment.installations))
+    threads = ThreadPoolExecutor(len(installations))
     try:
         environment.load([])
-        for name, each in environment.installations.items():
-            if each.release:
-                environment.load([each])
-                earlier = [chart for other, chart in charts.items() if other in each.chart.after or not is_tuned]
-                charts[name] = threads.submit(install, each, earlier)
+        for name, item in environment.installations.items():
+            if item.release:
+                environment.load([item])
+                earlier = [chart for other, chart in charts.items() if other in item.chart.after or not is_tuned]
+                charts[name] = threads.submit(install, item, earlier)
         for chart in charts.values():
             chart.result()
         if charts:
             target.notice_new_kinds()
         with step("waiting for the GPUs, and for a probe pod of each scheduler"):
             _await_gpus(environment)
-            list(threads.map(probe, environment.installations.values()))
+            list(threads.map(probe, installations))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-    if any(each.helm_failure or each.health_error for each in environment.installations.values()) and (
-        cause := outage()
-    ):
+    if any(item.helm_failure or item.health_error for item in installations) and (cause := outage()):
         raise HarnessError(f"{cause} while the stack was installed")
     for name in charts:
         assumptions.require_met(environment.installations[name])
@@ -202,20 +227,20 @@ def _unfit_node(installation: Installation, target: LocalTarget) -> str:
 
 
 def _await_gpus(environment: Environment) -> None:
-    """GPUs that never appear are for the readiness checks to report."""
+    """Waits for the nodes' GPUs. If they never appear, the readiness checks report it."""
     cluster = environment.cluster
     fitted = {objects.name(node): hardware for node in cluster.nodes() if (hardware := hardware_of(node))}
     awaited = {name for name, hardware in fitted.items() if hardware.cards}
-    for each in environment.installations.values():
-        agent, provides = each.component.node_agent, isinstance(each.component, Operands)
+    for installation in environment.installations.values():
+        agent, provides = installation.component.node_agent, isinstance(installation.component, Operands)
         own = {name for name, hardware in fitted.items() if agent and hardware.plugin == agent.plugin}
-        if provides and (each.helm_failure or each.component.is_up(cluster).look().final):
+        if provides and (installation.helm_failure or installation.component.is_up(cluster).look().final):
             for name in own:  # the other components' cases still run, on nodes that bring their own device plugin
                 notes = {HARDWARE: replace(fitted[name], plugin=NODE_IMAGE).to_json()}
                 cluster.api.patch(NODE.new(name), {"metadata": {"annotations": notes}})
-        elif provides or each.helm_failure:
+        elif provides or installation.helm_failure:
             with contextlib.suppress(Violated):
-                each.await_gpus()
+                installation.await_gpus()
             awaited -= own
 
     def silent() -> list[str]:
@@ -233,16 +258,15 @@ def _shape(settings: Settings) -> str:
 
 def _contents(environment: Environment) -> dict[str, str]:
     """Identifies each release with its values, without storing them: they may hold secrets."""
-    return {
-        name: hashlib.sha256(
-            repr((each.info.version, each.info.digest, each.values.digest, each.configuration)).encode()
-        ).hexdigest()
-        for name, each in environment.installations.items()
+    parts = {
+        name: (item.info.version, item.info.digest, item.values.digest, item.configuration)
+        for name, item in environment.installations.items()
     }
+    return {name: hashlib.sha256(repr(part).encode()).hexdigest() for name, part in parts.items()}
 
 
 def _take_over(kind: type[LocalTarget], settings: Settings, plan: Plan) -> Environment | None:
-    """A kept cluster that holds everything in the plan, and that no other run is using."""
+    """Returns a kept cluster that has everything in the plan, and that no other run is using."""
     for folder in clusters.idle_folders():
         if not folder.record.get("kept") or folder.record["target"] != kind.name:
             folder.release()
@@ -256,18 +280,16 @@ def _take_over(kind: type[LocalTarget], settings: Settings, plan: Plan) -> Envir
                 folder.remove()
             continue
         environment = _environment(folder, folder.target(settings), settings, plan)
-        if (
-            folder.record["shape"] != _shape(settings)
-            or not _contents(environment).items() <= folder.record["contents"].items()
-        ):
+        has_same_shape = folder.record["shape"] == _shape(settings)
+        if not has_same_shape or not _contents(environment).items() <= folder.record["contents"].items():
             say(f"not using the kept cluster {folder.path.name}: its stack or its settings differ")
             environment.cluster.cache.close()
             folder.release()
             continue
         say(f"using the kept cluster {folder.path.name}")
-        for name, each in environment.installations.items():
-            each.helm_failure = each.health_error = folder.record["helm_failures"][name]
-            each.read_config()
+        for name, installation in environment.installations.items():
+            installation.helm_failure = installation.health_error = folder.record["helm_failures"][name]
+            installation.read_config()
         return replace(environment, close=functools.partial(_hand_back, environment.cluster, folder))
     return None
 

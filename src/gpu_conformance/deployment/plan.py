@@ -2,7 +2,7 @@
 
 import fnmatch
 import functools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,7 +22,7 @@ from gpu_conformance.model.results import NOT_SELECTED, Waiver
 from gpu_conformance.model.site import Site
 from gpu_conformance.profiles import HARDWARE, PROFILES, SITE
 from gpu_conformance.progress import say
-from gpu_conformance.settings import STOCK, Settings
+from gpu_conformance.settings import STOCK, FakeNode, Settings
 from gpu_conformance.settings_file import read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import is_ci, resolve
@@ -35,19 +35,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for, checked."""
-
     target: str
     stack: Stack
     settings: Settings
     profiles: frozenset[str] = frozenset(PROFILES)
     devices: frozenset[str] = frozenset()
-    """Those that `--devices` names."""
     real_nodes: bool = False
     configurations: tuple[str, ...] = (TUNED,)
     values: Mapping[str, Values] = field(default_factory=dict)
     sites: Mapping[str, Site] = field(default_factory=dict)
-    """Both by component."""
     site_files: SiteFiles = field(default_factory=SiteFiles)
 
     @classmethod
@@ -72,41 +68,33 @@ class Request:
         own = [name for name in charts() if name in sites or given.component(name).values_files]
         if set(own) - set(registry.controllers()) and not named.named:  # they describe the user's stack
             named = parse_stack(",".join(own), adapters())
-        request = cls(
-            target,
-            named,
-            tolerating_the_pool(given) if sites else given,
-            frozenset(PROFILES)
-            if profiles in (None, "all")
-            else chosen("--profile", "profile", profiles or "", PROFILES),
-            _devices(devices, given),
-            configurations=_configurations(configurations, named),
-            values={name: Values.read(given.component(name)) for name in named.versions},
-            sites=sites,
-            site_files=files,
-        )
-        if request.profiles == {SITE} and not sites:
+        is_all = profiles in (None, "all")
+        wanted = frozenset(PROFILES) if is_all else chosen("--profile", "profile", profiles or "", PROFILES)
+        known = _schemes(given)
+        schemes = known if devices == "all" else chosen("--devices", "scheme", devices, known) if devices else ()
+        request = cls(target, named, tolerating_the_pool(given) if sites else given, wanted, frozenset(schemes))
+        request = replace(request, configurations=_configurations(configurations, named), sites=sites, site_files=files)
+        values = {name: Values.read(given.component(name)) for name in named.versions}
+        if wanted == {SITE} and not sites:
             raise BadInput("--profile site needs `site.queues` or `site.jobs` in the settings")
-        return request
+        return replace(request, values=values)
 
     @property
     def schemes(self) -> dict[str, Scheme]:
         return _schemes(self.settings) | selectable.REQUESTABLE
 
     def configurations_of(self, component: str) -> list[str]:
-        """Those of the run that it has."""
         own = charts()[component].configurations() if component in charts() else [TUNED]
         return [name for name in self.configurations if name in own]
 
     def first_configuration(self, component: str) -> str:
-        """A component that provides GPUs has it in all cases but its own."""
+        """A component that provides GPUs keeps this configuration in all cases but its own."""
         return next(iter(self.configurations_of(component)), TUNED)
 
     def values_of(self, component: str) -> Values:
         return self.values.get(component) or Values.read(self.settings.component(component))
 
     def helm_values(self, component: str, release: Release) -> list[Obj]:
-        """For each configuration that the component will have."""
         names = self.configurations_of(component) or [TUNED]
         return [self.values_of(component).for_helm(charts()[component](), release, name) for name in names]
 
@@ -120,13 +108,16 @@ class Request:
 
     @property
     def waivers(self) -> list[Waiver]:
-        return [Waiver(each.case, each.reason, each.until, each.node or "") for each in self.settings.waivers]
+        return [Waiver(given.case, given.reason, given.until, given.node or "") for given in self.settings.waivers]
 
     def with_providers(self, components: Collection[str]) -> frozenset[str]:
-        """With what gives the nodes their GPUs: a selection of cases must not change the cluster that they meet."""
-        return frozenset(
-            {*components, *(name for name in self.stack.versions if Feature.OPERANDS in adapters()[name].features)}
-        )
+        """Adds the components that provide GPUs, so that selecting cases does not change the cluster they run on."""
+        providers = [name for name in self.stack.versions if Feature.OPERANDS in adapters()[name].features]
+        return frozenset({*components, *providers})
+
+    def with_nodes(self, nodes: Sequence[FakeNode]) -> "Request":
+        pool = self.settings.pool.model_copy(update={"nodes": nodes})
+        return replace(self, settings=self.settings.model_copy(update={"pool": pool}))
 
 
 def _require_nodes_in_hardware_waivers(settings: Settings) -> None:
@@ -144,18 +135,13 @@ def _require_nodes_in_hardware_waivers(settings: Settings) -> None:
 def _schemes(settings: Settings) -> dict[str, Scheme]:
     if taken := sorted(settings.devices.keys() & {*selectable.REQUESTABLE, "all"}):
         raise BadInput(f"devices.{taken[0]} in the settings: that name is built in; choose another")
-    return selectable.SELECTABLE | {name: selectable.named(name, each) for name, each in settings.devices.items()}
-
-
-def _devices(text: str | None, settings: Settings) -> frozenset[str]:
-    known = _schemes(settings)
-    return frozenset(known) if text == "all" else chosen("--devices", "scheme", text, known) if text else frozenset()
+    return selectable.SELECTABLE | {name: selectable.named(name, given) for name, given in settings.devices.items()}
 
 
 def _configurations(text: str | None, stack: Stack) -> tuple[str, ...]:
     if text is None:
         return (TUNED,)
-    have = {name for each in stack.versions if each in charts() for name in charts()[each].configurations()} | {TUNED}
+    have = {name for own in stack.versions if own in charts() for name in charts()[own].configurations()} | {TUNED}
     names = have if text == "all" else chosen("--configuration", "configuration", text, registry.configurations())
     if lacking := sorted(names - have):
         raise BadInput(f"--configuration: no component of the stack has {lacking[0]}")
@@ -166,12 +152,10 @@ def _configurations(text: str | None, stack: Stack) -> tuple[str, ...]:
 class Plan:
     releases: dict[str, Release] = field(default_factory=dict)
     controllers: dict[str, Release] = field(default_factory=dict)
-    """Those of the job controllers, which are installed only when a case needs one."""
-    absent: dict[str, str] = field(default_factory=dict)
-    """Why a component of the stack is left out."""
+    """The job controllers are installed only when a case needs one."""
+    absent: dict[str, str] = field(default_factory=dict)  # why each is left out
     values: dict[str, Values] = field(default_factory=dict)
     configurations: dict[str, str] = field(default_factory=dict)
-    """Both for each release: what it is installed with."""
 
 
 def local_target(name: str, *, check: bool = True) -> "type[LocalTarget]":

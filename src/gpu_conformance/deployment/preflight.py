@@ -1,4 +1,4 @@
-"""Whether this machine is up to a run, and with how many workers. Nothing here is slow."""
+"""Checks quickly whether this machine can take a run, and with how many workers."""
 
 import os
 import shutil
@@ -10,15 +10,13 @@ from gpu_conformance.settings import Settings
 from gpu_conformance.targets.machine import GIB, Machine
 
 CASES_FOR_A_WORKER = 15
-"""With fewer, it spends longer on getting its cluster or its nodes than it saves."""
+"""With fewer cases, a worker spends more time on getting its cluster or nodes than it saves."""
 DISK_AT_LEAST, DISK_ADVISED = 1, 10
-"""In GiB. Compiling takes the most."""
+"""The limits are in GiB. Compiling takes the most space."""
 INOTIFY_FOR_A_NODE = (40, 8192)
 _RAISE_INOTIFY = "sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288"
-
-
 _WORKERS = {"embedded": (2, 8), "kind": (1, 4)}
-"""For each target: how many workers one core can take, and the most in all."""
+"""The most workers per core, and the most in total, by target."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,6 @@ class Load:
     """How many components need nodes of their own."""
     cases: int
     stand_in_cases: int = 0
-    """How many of them get stand-in nodes, beside real ones."""
 
     def real_pools(self, workers: int) -> int:
         """The other workers take only cases that get stand-in nodes."""
@@ -41,19 +38,14 @@ class Load:
         pool = self.settings.pool
         return 1 + len(pool.nodes) * self.real_pools(workers) + len(pool.hami_nodes) * self.own_pools
 
-    def memory(self, workers: int) -> float:
-        """In GiB."""
-        return 2 + 0.3 * self.nodes(workers) if self.target == "kind" else 0.5 + 1.5 * max(workers, 1)
-
     def workers(self, machine: Machine) -> int:
-        """0 stands for no workers, as in `-n 0`."""
         for_a_core, at_most = _WORKERS[self.target]
         most = min(for_a_core * machine.cores, at_most)
         most = min(most * (2 if self._is_mixed else 1), self.cases // CASES_FOR_A_WORKER)
         return max((count for count in range(2, most + 1) if not self._shortages(machine, count)), default=0)
 
     def warnings(self, machine: Machine, workers: int) -> list[str]:
-        """Each with its remedy. Raises where the run cannot work at all."""
+        """Returns each shortage with its remedy. Raises if the run cannot work at all."""
         if machine.architecture not in ("amd64", "arm64"):
             raise Unavailable(f"there are no images for {machine.architecture}; use a machine with x86-64 or arm64")
         return self._shortages(machine, workers) + _full_disks(machine)
@@ -64,13 +56,14 @@ class Load:
 
     def _shortages(self, machine: Machine, workers: int) -> list[str]:
         found, nodes = [], self.nodes(workers)
-        if machine.memory < self.memory(workers):
+        memory = 2 + 0.3 * nodes if self.target == "kind" else 0.5 + 1.5 * max(workers, 1)  # GiB
+        if machine.memory < memory:
             remedy = "use fewer workers with -n" if workers > 1 else "name fewer components in --stack"
             found.append(
-                f"the run needs about {self.memory(workers):.0f} GiB of memory, and {machine.memory:.1f} are free; "
+                f"the run needs about {memory:.0f} GiB of memory, and {machine.memory:.1f} are free; "
                 f"{remedy}, or give {'Docker' if self.target == 'kind' else 'the machine'} more"
             )
-        if any(limit < each * nodes for limit, each in zip(machine.inotify, INOTIFY_FOR_A_NODE, strict=False)):
+        if any(limit < needed * nodes for limit, needed in zip(machine.inotify, INOTIFY_FOR_A_NODE, strict=False)):
             found.append(
                 f"the inotify limits ({machine.inotify[0]} instances, {machine.inotify[1]} watches) are low for "
                 f"{nodes} nodes, whose pods may crash with `too many open files`; where Docker runs: {_RAISE_INOTIFY}"
@@ -83,11 +76,10 @@ def _full_disks(machine: Machine) -> list[str]:
     remedies |= dict.fromkeys(machine.folders, "run `docker system prune`")
     found: dict[int, str] = {}
     for folder, remedy in remedies.items():
-        existing = next(each for each in (folder, *folder.parents) if os.path.exists(each))  # noqa: PTH110
+        existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
         free = shutil.disk_usage(existing).free / GIB
-        text = (
-            f"{folder} has {free:.1f} GiB of disk free, and a first run can take {DISK_ADVISED}; make room, or {remedy}"
-        )
+        text = f"{folder} has {free:.1f} GiB of disk free, and a first run can take {DISK_ADVISED}"
+        text += f"; make room, or {remedy}"
         if free < DISK_AT_LEAST:
             raise Unavailable(text)
         if free < DISK_ADVISED:

@@ -1,4 +1,4 @@
-"""From the files of `site` in the settings to each component's queues and jobs. Nothing here needs a cluster."""
+"""Sorts the files of `site` in the settings into each component's queues and jobs. It needs no cluster."""
 
 import json
 from collections import Counter, defaultdict
@@ -15,37 +15,33 @@ from gpu_conformance.model.site import Manifest, Site, SiteJob
 from gpu_conformance.settings import Settings
 from gpu_conformance.text import nearest
 
-_POD_GROUP = "PodGroup"
-
 
 def sites_of(files: list[Manifest], settings: Settings, stack: Collection[str] = ()) -> dict[str, Site]:
-    """`stack` is what the user named, if anything."""
+    """`stack` has the components that the user named, if any."""
     if not files:
         return {}
     _learn_secrets(files)
-    able = {
-        name: kind() for name, kind in adapters().items() if issubclass(kind, Sites) and Feature.SITE in kind.features
-    }
-    jobs = [replace(each, obj=given.runnable(each.obj)) for each in files if _is_a_job(each, able.values())]
-    others = _distinct([each for each in files if not _is_a_job(each, able.values())])
+    adapters_of_sites = {name: kind for name, kind in adapters().items() if Feature.SITE in kind.features}
+    able = {name: kind() for name, kind in adapters_of_sites.items() if issubclass(kind, Sites)}
+    jobs = [replace(file, obj=given.runnable(file.obj)) for file in files if _is_a_job(file, able.values())]
+    others = _distinct([file for file in files if not _is_a_job(file, able.values())])
     used = {
         name: component
         for name, component in able.items()
-        if any(each.group in component.site_groups for each in others) or any(component.claims(job.obj) for job in jobs)
+        if any(file.group in component.site_groups for file in others) or any(component.claims(job.obj) for job in jobs)
     } or {name: component for name, component in able.items() if name in stack}
     if not used:
         raise BadInput(f"the site has no queue or job of {', '.join(able)}; name its component in --stack")
     if stack and not used.keys() & set(stack):
         raise BadInput(f"the site is written for {' and '.join(used)}, which --stack leaves out")
     sites, gpus = {}, sum(node.gpus for node in settings.pool.nodes)
+    owners = [next((name for name in used if used[name].claims(job.obj)), next(iter(used))) for job in jobs]
     for name, component in used.items():
         foreign = {group for other in able.values() if other is not component for group in other.site_groups}
-        objects = [each for each in others if each.group not in foreign]
-        own = [
-            job for job in jobs if next((key for key in used if used[key].claims(job.obj)), next(iter(used))) == name
-        ]
+        objects = [manifest for manifest in others if manifest.group not in foreign]
+        own = [job for job, owner in zip(jobs, owners, strict=True) if owner == name]
         own_jobs = list(_jobs(component, own, objects, settings))
-        objects = [each for each in objects if not any(each in job.manifests for job in own_jobs)]
+        objects = [manifest for manifest in objects if not any(manifest in job.manifests for job in own_jobs)]
         objects += component.missing_local_queues(objects)
         sites[name] = Site(tuple(objects), tuple(component.site_queues(objects)), tuple(own_jobs), gpus)
     known = {name for job in jobs for name in _names(job)}
@@ -56,22 +52,22 @@ def sites_of(files: list[Manifest], settings: Settings, stack: Collection[str] =
 
 def _learn_secrets(files: list[Manifest]) -> None:
     """A variable often repeats the name of a team or a queue, which messages must still be able to show."""
-    disclosure, objects = object_disclosure(), [each.obj for each in files]
+    disclosure, objects = object_disclosure(), [file.obj for file in files]
     disclosure.learn(objects, except_words={*adapters(), *WORD.findall(json.dumps(disclosure.pruned(objects)))})
 
 
 def _is_a_job(manifest: Manifest, components: Collection[Sites]) -> bool:
     """Some kinds of job have no pod template, and show only by the queue that they name."""
-    is_claimed = any(each.claims(manifest.obj) and manifest.group not in each.site_groups for each in components)
+    is_claimed = any(other.claims(manifest.obj) and manifest.group not in other.site_groups for other in components)
     return is_claimed or any(given.templates(manifest.obj))
 
 
 def _distinct(manifests: list[Manifest]) -> list[Manifest]:
     found: dict[tuple[str, ...], Manifest] = {}
-    for each in manifests:
-        first = found.setdefault((each.group, each.kind, each.namespace, each.name), each)
-        if first.obj != each.obj:
-            raise BadInput(f"{each} differs from the one of the same name at {first.place}")
+    for manifest in manifests:
+        first = found.setdefault((manifest.group, manifest.kind, manifest.namespace, manifest.name), manifest)
+        if first.obj != manifest.obj:
+            raise BadInput(f"{manifest} differs from the one of the same name at {first.place}")
     return list(found.values())
 
 
@@ -86,8 +82,8 @@ def _jobs(component: Sites, jobs: list[Manifest], objects: list[Manifest], setti
         groups[(job.namespace, name) if name else job].append(job)
     taken: Counter[str] = Counter()
     for key, members in groups.items():
-        own = [each for each in objects if each.kind == _POD_GROUP and (each.namespace, each.name) == key]
-        names = [name for each in members for name in _names(each) if name in settings.site.expect]
+        own = [obj for obj in objects if obj.kind == "PodGroup" and (obj.namespace, obj.name) == key]
+        names = [name for member in members for name in _names(member) if name in settings.site.expect]
         stem = f"{members[0].namespace}.{key[1] if isinstance(key, tuple) else key.name}"
         taken[stem] += 1
         title = stem + (f".{taken[stem]}" if taken[stem] > 1 else "")
@@ -95,7 +91,7 @@ def _jobs(component: Sites, jobs: list[Manifest], objects: list[Manifest], setti
 
 
 def tolerating_the_pool(settings: Settings) -> Settings:
-    """Beside a site, the nodes' taints are there for the user's jobs, and must not keep the suite's own pods off."""
+    """With a site, the nodes' taints are meant for the user's jobs, and must not keep the suite's own pods away."""
     keys = dict.fromkeys(taint.key for node in settings.pool.nodes for taint in node.taints)
     tolerations = [*settings.pool.tolerations, *({"key": key, "operator": "Exists"} for key in keys)]
     return settings.model_copy(update={"pool": settings.pool.model_copy(update={"tolerations": tolerations})})

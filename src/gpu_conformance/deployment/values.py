@@ -35,22 +35,25 @@ OWN = "own"
 
 @dataclass(frozen=True)
 class Values:
-    """The user's part."""
+    """The Helm values that the user gave."""
 
     files: tuple[tuple[Path, Obj], ...] = field(default=(), repr=False)
     last: Obj = field(default_factory=dict, repr=False)
-    """`values` of the settings file, which go over everything."""
+    """The `values` of the settings file, which override all others."""
 
     @classmethod
     def read(cls, given: ComponentSettings) -> Self:
         files = []
         for path in given.values_files:
             documents = read_documents(path, "a values file")
-            if wrong := [each for each in documents if not isinstance(each.data, dict)]:
+            if wrong := [document for document in documents if not isinstance(document.data, dict)]:
                 raise BadInput(f"{path}:{wrong[0].line()}: Helm values are keys with values")
-            for document in documents:
-                _refuse_object(document.data, f"{path}:{document.line()}")
-            files.append((path, merged({}, *(each.plain for each in documents))))
+            for document in documents:  # Helm would ignore an object's keys, and the run would test the defaults
+                data, place = document.data, f"{path}:{document.line()}"
+                refuse_gitops_object(data, place, "the Helm values that it holds")
+                if isinstance(data.get("apiVersion"), str) and isinstance(data.get("kind"), str):
+                    raise BadInput(f"{place}: this is a {data['kind']} object, and not Helm values")
+            files.append((path, merged({}, *(document.plain for document in documents))))
         for _, values in files:
             learn_named_secrets(values)
         return cls(tuple(files), given.values)
@@ -61,16 +64,15 @@ class Values:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(
-            repr(([values for _, values in self.files], bool(self.files), self.last)).encode()
-        ).hexdigest()
+        parts = ([values for _, values in self.files], bool(self.files), self.last)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def learn_secrets(self, chart: Chart, release: Release) -> None:
         for values in filter(None, (self.last, *(values for _, values in self.files))):
             disclosure_for(chart, release).learn(values, except_words=adapters())
 
     def described(self, chart: Chart, release: Release, configuration: str) -> Configuration:
-        """What Helm was given, and how that differs from what the user gave."""
+        """Describes what Helm was given, and how that differs from what the user gave."""
         disclosure = disclosure_for(chart, release) if self.are_given else Disclosure(public_paths=".")
         wanted = merged(self._base(chart, configuration), self.last)
         users = merged({}, *(values for _, values in self.files), self.last)
@@ -78,11 +80,10 @@ class Values:
             dict(sorted(flattened(disclosure.masked(values))))
             for values in (wanted, users, self.for_helm(chart, release, configuration))
         )
-        return replace(
-            _configuration({key: used[key] for key in wanted if key in used}, chart.config),
-            replaced={key: text for key, text in users.items() if used.get(key) != text and text not in ("{}", "[]")},
-            added={key: text for key, text in used.items() if key not in wanted},
-        )
+        replaced = {key: text for key, text in users.items() if used.get(key) != text and text not in ("{}", "[]")}
+        added = {key: text for key, text in used.items() if key not in wanted}
+        kept = _configuration({key: used[key] for key in wanted if key in used}, chart.config)
+        return replace(kept, replaced=replaced, added=added)
 
     def for_helm(self, chart: Chart, release: Release, configuration: str) -> Obj:
         ours = _with_published_image_names(chart, release)
@@ -100,7 +101,7 @@ class Values:
         defaults = chart_contents.default_values(chart)
         everything = "\n".join(text for _, text in chart_contents.files(chart))
         sources = [*((str(path), values) for path, values in self.files), ("the settings", self.last)]
-        return [f"{place}: {each}" for place, values in sources for each in _unknown(values, defaults, everything)]
+        return [f"{place}: {text}" for place, values in sources for text in _unknown(values, defaults, everything)]
 
 
 def _with_published_image_names(chart: Chart, release: Release) -> Obj:
@@ -115,25 +116,18 @@ def _with_published_image_names(chart: Chart, release: Release) -> Obj:
 
 
 def learn_named_secrets(values: Obj) -> None:
-    """As soon as the values are read. Which others are private is known only once the chart is there."""
+    """Hides the values whose keys name a secret. Which others are private is known only once the chart is there."""
     Disclosure().learn(values, except_words=adapters(), only_named=True)
 
 
-def _refuse_object(data: Obj, place: str) -> None:
-    """Helm would ignore all its keys, and the run would test the chart's defaults."""
-    refuse_gitops_object(data, place, "the Helm values that it holds")
-    if isinstance(data.get("apiVersion"), str) and isinstance(data.get("kind"), str):
-        raise BadInput(f"{place}: this is a {data['kind']} object, and not Helm values")
-
-
 def _extended(base: Any, ours: Any, *, lists: bool = True) -> Any:
-    """As Helm merges, except that a list is added to, and a map goes into a document that is given as text."""
+    """Merges as Helm does, except that lists are extended, and a map is merged into a document given as text."""
     if isinstance(ours, dict) and isinstance(base, str):
         return yaml.safe_dump(_extended(yaml.safe_load(base), ours, lists=lists))
     if isinstance(ours, dict) and isinstance(base, dict):
         return base | {key: _extended(base.get(key), value, lists=lists) for key, value in ours.items()}
     if lists and isinstance(ours, list) and isinstance(base, list):
-        return base + [each for each in ours if each not in base]
+        return base + [item for item in ours if item not in base]
     return ours
 
 
@@ -150,7 +144,7 @@ def _public_words(chart: Path | None) -> frozenset[str]:
 
 
 def _unknown(given: Obj, defaults: Obj, chart: str, path: str = "") -> Iterator[str]:
-    """Many optional keys stand only in a template or a comment, and a map that is copied whole takes any key."""
+    """Many optional keys appear only in a template or a comment, and a map that is copied whole takes any key."""
     if path and re.search(rf"(toYaml|range[^}}]*:=|with) +[\w.$]*\.{re.escape(path.split('.')[-2])}\s", chart):
         return
     for key, value in given.items():
@@ -161,13 +155,11 @@ def _unknown(given: Obj, defaults: Obj, chart: str, path: str = "") -> Iterator[
 
 
 def described_as_found(chart: Chart) -> Configuration:
-    """Of an installation on an existing cluster. Its settings are private where the Helm values for them are."""
-    private = {each.text for each in disclosure_for(chart).private(chart.values_for(chart.config))}
-    shown = Disclosure(public_paths=".").masked(chart.config.settings)
-    return _configuration(
-        {key: json.dumps(HIDDEN) if any(each in text for each in private) else text for key, text in flattened(shown)},
-        chart.config,
-    )
+    """Describes an installation on an existing cluster. A setting is private if the Helm value for it would be."""
+    private = {value.text for value in disclosure_for(chart).private(chart.values_for(chart.config))}
+    shown = dict(flattened(Disclosure(public_paths=".").masked(chart.config.settings)))
+    hidden = {key: json.dumps(HIDDEN) for key, text in shown.items() if any(secret in text for secret in private)}
+    return _configuration(shown | hidden, chart.config)
 
 
 def _configuration(settings: dict[str, str], config: Config) -> Configuration:
@@ -176,13 +168,13 @@ def _configuration(settings: dict[str, str], config: Config) -> Configuration:
 
 
 def flattened(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    """By dotted key, also inside a document that is given as text."""
+    """Yields each value under its dotted key, including those inside a document that is given as text."""
     value = (isinstance(value, str) and embedded_document(value)) or value
     if isinstance(value, dict) and value:
         for key, inner in value.items():
             yield from flattened(inner, f"{path}.{key}".lstrip("."))
-    elif isinstance(value, list) and any(isinstance(each, dict | list) for each in value):
-        for index, each in enumerate(value):
-            yield from flattened(each, f"{path}[{each.get('name', index) if isinstance(each, dict) else index}]")
+    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        for index, item in enumerate(value):
+            yield from flattened(item, f"{path}[{item.get('name', index) if isinstance(item, dict) else index}]")
     elif path:
         yield path, json.dumps(value, default=str)

@@ -1,6 +1,6 @@
-"""Options, markers and fixtures: the only code that knows pytest.
+"""The pytest plugin: options, markers, fixtures and hooks.
 
-This loads with every pytest in the environment, so it does nothing, and imports little, until a check is collected.
+Every pytest run in the environment loads it, so it does nothing, and imports little, until a check is collected.
 """
 
 from collections.abc import Generator
@@ -29,7 +29,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
-    """xdist needs the number of workers before collection, and it depends on the cases. So pytest starts twice."""
+    """xdist needs the number of workers before collection, but that depends on the cases, so pytest starts twice."""
     code = yield
     from gpu_conformance.plugin.session import WORKERS
 

@@ -1,6 +1,7 @@
 """Allure results: always written, grouped by component and subject."""
 
 import contextlib
+import functools
 import json
 import uuid
 from dataclasses import replace
@@ -23,7 +24,7 @@ _IDENTIFIERS = ("uuid", "historyId", "testCaseId", "fullName", "source", "status
 
 
 class _Writer:
-    """In place of Allure's own, so that everything is scrubbed, and the folder knows which files are ours."""
+    """Replaces Allure's writer, so that secrets are scrubbed and the report folder knows which files are ours."""
 
     def __init__(self, folder: ReportFolder) -> None:
         self._folder = folder
@@ -64,7 +65,7 @@ def _scrub_in_place(part: Any) -> None:
 
 
 def start(config: pytest.Config, folder: ReportFolder, environment: Environment) -> None:
-    """Turns allure-pytest on as `--alluredir` would, which cannot be done earlier: only a run with checks wants it."""
+    """Turns allure-pytest on as `--alluredir` would, but only once the run is known to have checks."""
     from allure_pytest.listener import AllureListener
 
     plugins: list[object] = [_Writer(folder)]
@@ -73,15 +74,10 @@ def start(config: pytest.Config, folder: ReportFolder, environment: Environment)
         config.pluginmanager.register(plugins[-1], "allure_listener")
     for plugin in plugins:
         allure_commons.plugin_manager.register(plugin)
-    config.add_cleanup(lambda: _unregister(plugins))
+        config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
     facts = {"target": environment.target.name, "gpus": environment.gpus}
     facts |= {name: f"{info.version} ({info.source})".strip() for name, info in environment.components().items()}
     folder.add(ALLURE_ENVIRONMENT, scrubbed("".join(f"{key}={value}\n" for key, value in facts.items())).encode())
-
-
-def _unregister(plugins: list[object]) -> None:
-    for plugin in plugins:
-        allure_commons.plugin_manager.unregister(plugin)
 
 
 def label(case: Collected) -> None:

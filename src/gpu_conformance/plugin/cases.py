@@ -12,17 +12,7 @@ from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.deployment import controllers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.errors import (
-    BadInput,
-    Blocked,
-    CannotRun,
-    ConformanceError,
-    ControllerCrashed,
-    HarnessError,
-    NotEnabled,
-    NotShown,
-    OutOfReach,
-)
+from gpu_conformance.errors import BadInput, Blocked, CannotRun, ConformanceError, HarnessError, NotShown
 from gpu_conformance.harness import evidence
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube.waits import Observer, observed
@@ -35,32 +25,26 @@ from gpu_conformance.report.overview import first_line
 from gpu_conformance.report.scrub import scrubbed, scrubbed_name
 
 FAILURES = (AssertionError, pytest.fail.Exception)
-"""What blames a component."""
+"""The exceptions that count as a component's failure."""
+_API_DOWN = "the API server or etcd has stopped answering"
 
 
 @dataclass
 class Progress:
-    """What is known of the case under way, beside its outcome."""
-
     outage: Callable[[], str] = str
-    """How the cluster has failed since the case began."""
+    """Describes any outage of the cluster since the case began."""
     start: float = field(default_factory=time.monotonic)
     failed_in_set_up: bool = False
-    """The component broke a rule before the check began. That is a failure, and not an error."""
-    crashed_controller: str = ""
-    is_not_shown: bool = False
-    not_enabled: bool = False
-    is_out_of_reach: bool = False
+    """The component broke a rule before the check began, which is a failure and not an error."""
+    skip_reason: CannotRun | None = None
     evidence: dict[str, str] = field(default_factory=dict)
     diagnosis: tuple[str, ...] = ()
     rerun: str = ""
-    """Where that is not a run of the case."""
     known_defect: Defect | None = None
-    """Of an episode: the one that the explorer has shown to be the cause."""
     coverage: dict[str, bool] = field(default_factory=dict)
-    """Of an exploration so far: whether each pair was met."""
-    own_seconds: float = 0
-    """Spent on evidence, clean-up and refill. They decide the outcome, so they lie within pytest's call phase."""
+    """For each pair that the explorer could try, whether it has done so."""
+    harness_seconds: float = 0
+    """The time for evidence, clean-up and refill, which decide the outcome and so run in pytest's call phase."""
 
 
 PROGRESS = pytest.StashKey[Progress]()
@@ -71,11 +55,11 @@ class Cases:
         self._environment, self._request, self._folder = environment, request, folder
         self._now = Progress()
         self._unfinished: CaseRun | None = None
-        """An earlier case that the cluster kept from cleaning up."""
+        """An earlier case whose clean-up was cut short by an outage."""
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_setup")
     def pytest_runtest_setup_or_skip(self) -> Generator[None, None, None]:
-        """A fixture, too, may find that the case cannot run."""
+        """A fixture can also find that the case cannot run."""
         try:
             return (yield)
         except CannotRun as reason:
@@ -90,10 +74,9 @@ class Cases:
             return (yield)
 
     def set_up(self, item: pytest.Function) -> Iterator[CaseRun]:
-        """The fixture `conformance_case`."""
         case = case_of(item)
         assert case
-        self._catch_up()
+        self._finish_earlier_clean_up()
         self._environment.cluster.tenancy.before_case()
         with self._environment.adapted_to(case.check, case.component):
             try:
@@ -101,9 +84,8 @@ class Cases:
                     controllers.require(self._environment, case.component)
                 self._configure(case)
                 devices = self._request.schemes.get(case.scheme)
-                run = item.stash[CASE_RUN] = CaseRun(
-                    case.check, case.component, self._environment, form=case.form, devices=devices
-                )
+                run = CaseRun(case.check, case.component, self._environment, form=case.form, devices=devices)
+                item.stash[CASE_RUN] = run
                 if case.check.site:
                     run.enter_site(self._request.sites[case.component], case.part)
                 if "scheduler" in item.fixturenames:
@@ -114,33 +96,31 @@ class Cases:
             yield run
 
     def _configure(self, case: Collected) -> None:
-        """Whatever else the case depends on gets back the configuration that it was installed with."""
-        for name, each in self._environment.installations.items():
-            wanted = (
-                (case.configuration or TUNED) if name == case.component else self._request.first_configuration(name)
-            )
-            is_used = name in self._request.with_providers(case.components)
-            if each.release and is_used and each.configuration != wanted:
+        """The other components that the case uses get back the configuration that they were installed with."""
+        used, own = self._request.with_providers(case.components), case.configuration or TUNED
+        for name, installation in self._environment.installations.items():
+            wanted = own if name == case.component else self._request.first_configuration(name)
+            if installation.release and name in used and installation.configuration != wanted:
                 with allure.step(f"give {name} the configuration {wanted}"):
-                    each.configure(wanted)
+                    installation.configure(wanted)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        """Where workers share the cluster, another's case may come next."""
+        """Keeps the site for the next case, unless another worker's case may run first."""
         case, following = case_of(item), case_of(nextitem) if nextitem else None
         stays = case and following and following.check.site and demand_of(case) == demand_of(following)
         if not stays or self._environment.worker:
             self._environment.remove_site()
 
-    def _catch_up(self) -> None:
+    def _finish_earlier_clean_up(self) -> None:
         if not self._environment.api_health.comes_back():
-            raise HarnessError("the API server or etcd has stopped answering")
+            raise HarnessError(_API_DOWN)
         if run := self._unfinished:
             try:
                 run.undo()
             except Violated as failure:
                 self._unfinished = None
-                raise HarnessError(f"{run.check.id} could not be cleaned up after. {failure}") from None
+                raise HarnessError(f"the clean-up after {run.check.id} failed. {failure}") from None
             self._unfinished = None
 
     @pytest.hookimpl(wrapper=True)
@@ -150,11 +130,10 @@ class Cases:
             return (yield)
         run = item.stash[CASE_RUN]
         failure: BaseException | None = None
+        observer = Observer(allure.step, lambda: self._abort(run), run.cluster.cache, run.matching_known_defect)
         with run.recorder.listening():
             try:
-                with observed(
-                    Observer(allure.step, lambda: self._abort(run), run.cluster.cache, run.matching_known_defect)
-                ):
+                with observed(observer):
                     yield
                     run.audit()
             except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
@@ -172,7 +151,7 @@ class Cases:
             if not isinstance(failure, HarnessError):
                 failure = run.controllers.crash() or failure
             failure = self._finish(case.name, run, failure)
-            self._now.own_seconds = time.monotonic() - start
+            self._now.harness_seconds = time.monotonic() - start
         if run.recorder.interference:
             self._skip(NotShown(run.recorder.interference))
         if isinstance(failure, CannotRun):
@@ -189,10 +168,7 @@ class Cases:
     def _skip(self, reason: CannotRun) -> None:
         if outage := isinstance(reason, Blocked) and self._now.outage():
             raise HarnessError(f"{outage}. Meanwhile: {reason}")
-        self._now.not_enabled = isinstance(reason, NotEnabled)
-        self._now.is_out_of_reach = isinstance(reason, OutOfReach)
-        self._now.is_not_shown = isinstance(reason, NotShown)
-        self._now.crashed_controller = reason.component if isinstance(reason, ControllerCrashed) else ""
+        self._now.skip_reason = reason
         pytest.skip(str(reason))
 
     def _attributed(self, failure: BaseException) -> BaseException:
@@ -202,10 +178,10 @@ class Cases:
         return failure
 
     def _finish(self, name: str, run: CaseRun, failure: BaseException | None) -> BaseException | None:
-        """The first failure is the one that is reported."""
+        """Collects evidence, cleans up, and returns the first failure."""
         self._unfinished, api_health = run, self._environment.api_health
         if not api_health.comes_back():
-            return failure or HarnessError("the API server or etcd has stopped answering")
+            return failure or HarnessError(_API_DOWN)
         has_failed = failure is not None and not isinstance(failure, CannotRun | pytest.skip.Exception)
         if failure and (has_failed or isinstance(failure, Blocked)):
             self._gather(name, run, failure)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.plugin.options import explores, is_gate
+from gpu_conformance.plugin.options import explores
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
@@ -22,13 +22,12 @@ class Collection:
         self._config, self._request = config, request
         self._declared: dict[str, str] = {}
         self.has_checks = False
-        self.cases: list[Collected] = []
-        """All that were collected, selected or not."""
+        self.cases: list[Collected] = []  # including the deselected ones
         if config.option.with_catalogue:
             from gpu_conformance.checks import SUITES
 
-            paths = [(config.invocation_params.dir / each).resolve() for each in config.args]
-            config.args += [] if SUITES in paths else [str(SUITES)]
+            if SUITES not in [(config.invocation_params.dir / path).resolve() for path in config.args]:
+                config.args += [str(SUITES)]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
@@ -64,57 +63,16 @@ class Collection:
                 metafunc.parametrize("episode_seed", self._seeds(), ids=lambda seed: f"seed{seed}")
 
     def _seeds(self) -> range:
-        """With a time budget, more than there can be time for."""
+        """With a time budget, returns more seeds than there can be time for."""
         option = self._config.option
         count = math.ceil(_EPISODES_A_MINUTE * option.explore_minutes) if option.explore_minutes else _FIXED_SEEDS
-        return range(
-            option.explore_seed, option.explore_seed + (count if explores(option) and not option.explore_replay else 1)
-        )
+        count = count if explores(option) and not option.explore_replay else 1
+        return range(option.explore_seed, option.explore_seed + count)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if not any(item.get_closest_marker("check") for item in items):
-            return
-        from gpu_conformance.adapter.chart import TUNED
-        from gpu_conformance.devices.whole import WHOLE
-        from gpu_conformance.plugin.items import case_of
-        from gpu_conformance.profiles import EXPLORE, GATE
-        from gpu_conformance.settings import STOCK
+        if any(item.get_closest_marker("check") for item in items):
+            from gpu_conformance.plugin.items import case_of, select
 
-        request, with_scale = self._request(), "scale" in self._config.option.markexpr
-        has_gate = is_gate(self._config.option)
-        profiles = frozenset(GATE) if has_gate else request.profiles
-        self.cases = [case for item in items if (case := case_of(item))]
-        explored = {case.component for case in self.cases if case.profile == EXPLORE} & set(request.stack.versions)
-
-        def is_wanted(item: pytest.Item) -> bool:
-            if not (case := case_of(item)):
-                return not item.get_closest_marker("check")
-            is_named_controller = request.stack.named and case.component in case.controllers
-            has_profile = bool({case.profile, case.check.profile} & profiles) or (has_gate and is_named_controller)
-            is_chosen = case.components <= set(request.stack.versions) and has_profile
-            has_devices = (
-                not request.devices or not case.check.submits or (case.scheme or WHOLE.name) in request.devices
-            )
-            is_chosen = is_chosen and (case.configuration or TUNED) in request.configurations
-            if item.get_closest_marker("explore"):  # the time goes to the schedulers that were asked for
-                is_bystander = case.component == STOCK and request.stack.named and len(explored) > 1
-                is_chosen = is_chosen and explores(self._config.option) and not is_bystander
-            return is_chosen and has_devices and (with_scale or not item.get_closest_marker("scale"))
-
-        self._config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-        items[:] = filter(is_wanted, items)
-
-        def stage(item: pytest.Item) -> tuple[str, str]:
-            """It takes long to change the configuration, to apply a site, or to set a job controller up."""
-            case = case_of(item)
-            is_set_up = case and (case.check.site or case.controllers)
-            return (case.configuration, case.component if is_set_up else "") if case else ("", "")
-
-        items.sort(key=_seed_of)  # so that a time budget is shared between the components
-        items.sort(key=stage)
-
-
-def _seed_of(item: pytest.Item) -> int:
-    call = getattr(item, "callspec", None)
-    return int(call.params.get("episode_seed", 0)) if call else 0
+            self.cases = [case for item in items if (case := case_of(item))]
+            select(self._config, self._request(), items)

@@ -40,20 +40,16 @@ _PLAYED = pytest.StashKey[tuple[World, Episode, int]]()
 
 class Exploring:
     def __init__(self, config: pytest.Config, environment: Environment, request: Request, report_dir: Path) -> None:
-        self._option, self._environment, self._request, self._report_dir = (
-            config.option,
-            environment,
-            request,
-            report_dir,
-        )
+        self._option, self._environment, self._request = config.option, environment, request
+        self._report_dir = report_dir
         minutes = self._option.explore_minutes
         self._deadline = time.monotonic() + 60 * minutes if minutes else None
         self._coverage: defaultdict[str, Coverage] = defaultdict(Coverage)
         self._triggers: defaultdict[str, list[Pattern]] = defaultdict(list)
-        """For each component, the steps that trigger the known defects that were met."""
+        """For each component, the steps that trigger the known defects that the run has hit."""
 
     def play(self, item: pytest.Item, seed: int) -> None:
-        """Only with a time budget do earlier episodes steer it. Without one, a seed always gives the same steps."""
+        """Earlier episodes steer this one only with a time budget. Without one, a seed always gives the same steps."""
         run = item.stash[CASE_RUN]
         replayed = self._option.explore_replay
         episode = findings.read(replayed).episode if replayed else self._generate(item, run, seed)
@@ -62,9 +58,8 @@ class Exploring:
         try:
             world.play(episode)
             if replayed and world.inapplicable:
-                raise NotShown(
-                    f"the step '{world.inapplicable[0]}' could not be taken, so the finding was not replayed"
-                )
+                skipped = world.inapplicable[0]
+                raise NotShown(f"the step '{skipped}' could not be taken, so the finding was not replayed")
         finally:
             run.component.measurements["operations"] = sum(step not in WAITS for step in world.taken)
 
@@ -72,44 +67,39 @@ class Exploring:
         adapter, total = run.adapter, self._coverage[run.name]
         named = self._request.stack.versions if self._request.stack.named and adapter.has(Feature.JOB_KINDS) else ()
         shares = Feature.SHARING in run.check.features
-        words = Vocabulary(
-            [each for each in adapter.features if adapter.has(each)],
-            shares,
-            tuple(name for name, kind in KINDS.items() if kind.controller in named and not shares),
-            tuple(each.name for each in adapter.queue_kinds) if isinstance(adapter, Queues) else (),
-            run.cluster.abilities,
-            isinstance(adapter, Admission) and adapter.has_elastic_jobs(),
-        )
+        features = [feature for feature in adapter.features if adapter.has(feature)]
+        job_kinds = tuple(name for name, kind in KINDS.items() if kind.controller in named and not shares)
+        queue_kinds = tuple(kind.name for kind in adapter.queue_kinds) if isinstance(adapter, Queues) else ()
+        is_elastic = isinstance(adapter, Admission) and adapter.has_elastic_jobs()
+        words = Vocabulary(features, shares, job_kinds, queue_kinds, run.cluster.abilities, is_elastic)
         own = total if self._deadline else Coverage()
         episode = generate(seed, self._option.explore_steps, words, own)
         total.met, total.offered = total.met | own.met, total.offered | own.offered
         item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
         if not self._deadline:
             return episode
-        causes = [each.episode.ingredients for each in self._found(run.name)]  # some are still being shrunk
+        causes = [found.episode.ingredients for found in self._findings(run.name)]  # some are still being shrunk
         return avoiding(episode, causes, self._triggers[run.name], seed)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
-        """An episode that there is no time for is no case. Nor is one of a check that the plainest work fails."""
+        """Drops an episode if the time is up, or if a plain pod already fails its check reliably."""
         if not (self._deadline and item.get_closest_marker("explore") and (case := case_of(item))):
             return None
         if time.monotonic() > self._deadline:
             return True
-        own = [
-            each for each in self._found(case.component) if (each.check, each.devices) == (case.check.id, case.devices)
-        ]
-        return any(0 < each.shown == each.replays and not each.episode.ingredients for each in own) or None
+        reliable = [found for found in self._findings(case.component) if 0 < found.shown == found.replays]
+        failing = {(found.check, found.devices) for found in reliable if not found.episode.ingredients}
+        return (case.check.id, case.devices) in failing or None
 
-    def _found(self, component: str) -> list[Finding]:
-        """On this release."""
+    def _findings(self, component: str) -> list[Finding]:
         installation = self._environment.installations.get(component)
         release = (component, installation.info.version if installation else "")
-        return [each for _, each in outputs.earlier(self._report_dir) if (each.component, each.version) == release]
+        return [found for _, found in outputs.earlier(self._report_dir) if (found.component, found.version) == release]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        """Around the case's own clean-up, so that each further attempt starts on clean state."""
+        """Wraps the case's own clean-up, so that each further attempt starts from a clean state."""
         try:
             return (yield)
         except Violated as failure:
@@ -117,22 +107,19 @@ class Exploring:
                 raise
             violation = failure.violation
         finally:
-            played = item.stash.get(_PLAYED, None)
-            if played:
+            if played := item.stash.get(_PLAYED, None):
                 del item.stash[_PLAYED]
         assert played
         world, episode, seed = played
-        version = self._environment.installations[case.component].info.version
-        first = Finding(
-            case.check.id, case.component, version, violation, episode, seed, case.devices, case.configuration
-        )
+        name, version = case.component, self._environment.installations[case.component].info.version
+        first = Finding(case.check.id, name, version, violation, episode, seed, case.devices, case.configuration)
         raise Violated(self._explained(item, case, Reproduction.of(first, world, item.stash[CASE_RUN])))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """pytest keeps its items, and with them each episode's history."""
+        """Frees an episode's history, which would otherwise live as long as pytest's item."""
         report = yield
         if call.when == "teardown" and item.get_closest_marker("explore") and CASE_RUN in item.stash:
             del item.stash[CASE_RUN]
@@ -143,11 +130,9 @@ class Exploring:
         first, now = seen.finding, item.stash[PROGRESS]
         listed = explored_defects(first.component, first.version)
         if path := self._option.explore_replay:
-            if (wanted := findings.read(path).violation.rule) != first.violation.rule:
-                raise HarnessError(
-                    f"it broke the rule {first.violation.rule}, and not {wanted}: {first.violation.message}"
-                )
-            if self._option.require_all:  # the name then excuses nothing
+            if (wanted := findings.read(path).violation.rule) != (rule := first.violation.rule):
+                raise HarnessError(f"the replay broke the rule {rule} instead of {wanted}: {first.violation.message}")
+            if self._option.require_all:  # the defect is then named, but does not excuse the failure
                 now.known_defect = next((defect for defect in listed if any(map(first.is_like, defect.signs))), None)
             return first.with_steps()
         devices = self._request.schemes.get(case.scheme)
@@ -159,13 +144,12 @@ class Exploring:
                 now.known_defect = cause
                 return first.with_steps()
             seen, first = cause, cause.finding
-        file, found = next(
-            ((file, each) for file, each in outputs.earlier(self._report_dir) if each.could_cause(first)), (None, first)
-        )
+        duplicates = ((file, old) for file, old in outputs.earlier(self._report_dir) if old.could_cause(first))
+        file, found = next(duplicates, (None, first))
         if file is None:
             file, found = Investigation(seen, new_run, self._report_dir, SHRINKING_SECONDS).conduct()
         settings = ["--settings", str(self._option.settings)] if self._option.settings else []
-        item.stash[PROGRESS].rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
+        now.rerun = shlex.join(["gpu-conformance", "replay", str(file), *settings])
         if found.seed != first.seed:
             return first.with_steps(f"Probable duplicate of {file.name}, so it was not shrunk.")
         return found.with_steps(f"{found.steadiness} It is in {file}.")

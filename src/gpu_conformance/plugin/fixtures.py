@@ -1,13 +1,15 @@
-"""What a check can ask for."""
+"""The fixtures that a check can take."""
 
 import functools
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from pytest_kubernetes.providers.external import ExternalManagerBase
 
 if TYPE_CHECKING:
     from gpu_conformance.explore.world import World
@@ -28,6 +30,18 @@ if TYPE_CHECKING:
     from gpu_conformance.traffic.volumes import Volumes
 
 CASE_RUN = pytest.StashKey["CaseRun"]()
+
+
+class RunClusterManager(ExternalManagerBase):  # type: ignore[misc]
+    def __init__(self, kubeconfig: Path, context: str | None) -> None:
+        super().__init__(kubeconfig=kubeconfig)
+        self.context = context
+
+    def create(self, *_: object, **__: object) -> None:
+        """The run has already created the cluster."""
+
+    def delete(self) -> None:
+        """The run removes the cluster. The base class would delete the kubeconfig, which may be the user's own."""
 
 
 @pytest.fixture(autouse=True)
@@ -59,11 +73,11 @@ def k8s(request: pytest.FixtureRequest, conformance_case: "CaseRun | None") -> A
     """pytest-kubernetes' manager. In a check it is connected to the run's cluster, and elsewhere it is unchanged."""
     if conformance_case is None:
         return request.getfixturevalue("k8s")
-    from gpu_conformance.plugin.k8s_manager import RunClusterManager
+    from gpu_conformance.sources import tools
 
     monkeypatch: pytest.MonkeyPatch = request.getfixturevalue("monkeypatch")
     if not shutil.which("kubectl"):
-        monkeypatch.setenv("PATH", str(RunClusterManager.kubectl_folder()), prepend=os.pathsep)
+        monkeypatch.setenv("PATH", str(tools.client("kubectl").parent), prepend=os.pathsep)
     return RunClusterManager(conformance_case.cluster.kubeconfig, request.config.option.context)
 
 
@@ -81,13 +95,13 @@ def pool(case_run: "CaseRun") -> "Pool":
 
 @pytest.fixture
 def scheduler(case_run: "CaseRun") -> "Scheduler":
-    """Takes work and queues, for the component under test."""
+    """Submits workloads and creates queues for the component under test."""
     return case_run.scheduler()
 
 
 @pytest.fixture
 def job_kind(case_run: "CaseRun") -> str:
-    """The one of the check's `kinds` that this case is about."""
+    """The job kind of this case, out of the check's `kinds`."""
     return case_run.job_kind
 
 
@@ -142,7 +156,7 @@ def volumes(scheduler: "Scheduler") -> "Volumes":
 
 @pytest.fixture
 def health(case_run: "CaseRun", settings: "Settings") -> "Health":
-    """What every GPU node's object and exporter say."""
+    """The health of every GPU node, according to its Node object and its exporter."""
     from gpu_conformance.traffic.nodes.health import Health
 
     return Health(case_run.cluster, settings.hardware, case_run.by_node.extend)
@@ -164,7 +178,7 @@ def operator(case_run: "CaseRun") -> object:
 
 @pytest.fixture
 def foreign_jobs(case_run: "CaseRun", scheduler: "Scheduler") -> "ForeignJobs":
-    """Other projects' kinds of job, as an admission controller meets them."""
+    """Submits other projects' job kinds to an admission controller."""
     from gpu_conformance.harness.foreign_jobs import ForeignJobs
 
     return ForeignJobs(case_run, scheduler)

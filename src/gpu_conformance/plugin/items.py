@@ -1,20 +1,19 @@
-"""Tells cases from other tests. Collecting needs only this, and not the code that runs and reports them."""
+"""Expands checks into cases, and selects among them. Collection needs only this, not the code that runs cases."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import pytest
 
 from gpu_conformance.adapter.chart import CHART, TUNED
 from gpu_conformance.adapter.registry import charts
 from gpu_conformance.checks import Check
-from gpu_conformance.deployment.demands import Demand
+from gpu_conformance.deployment.plan import Request
+from gpu_conformance.deployment.workers import Demand
 from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.devices.whole import OTHER_VENDORS, WHOLE
-from gpu_conformance.profiles import EXPLORE
-
-if TYPE_CHECKING:
-    from gpu_conformance.deployment.plan import Request
+from gpu_conformance.plugin.options import explores, is_gate
+from gpu_conformance.profiles import EXPLORE, GATE
+from gpu_conformance.settings import STOCK
 
 
 @dataclass(frozen=True)
@@ -23,17 +22,15 @@ class Collected:
 
     check: Check
     component: str
-    suffix: str = ""
-    """The IDs of its other parameters."""
+    suffix: str = ""  # the IDs of the test's other pytest parameters
     form: str = ""
     devices: str = ""
     configuration: str = ""
-    part: str = ""
-    """The name of a site's queue or job. All four are empty for the usual case."""
+    part: str = ""  # the name of a site's queue or job
 
     @property
     def variant(self) -> str:
-        """All that tells it from other cases of its check and component."""
+        """The part of the name that distinguishes cases of the same check and component."""
         return "-".join(filter(None, (self.form, self.devices, self.configuration, self.part, self.suffix)))
 
     @property
@@ -42,7 +39,7 @@ class Collected:
 
     @property
     def scheme(self) -> str:
-        """The empty string for the component's usual devices."""
+        """The device scheme, or the empty string for the component's usual devices."""
         return self.devices or self.check.devices
 
     @property
@@ -61,10 +58,9 @@ class Collected:
 
     @property
     def suspects(self) -> dict[str, str]:
-        """The components whose known defects could fail it, each with the words that a defect's `form` may name."""
-        return dict.fromkeys(sorted(self.controllers), f"{self.component}-{self.variant}") | {
-            self.component: self.variant
-        }
+        """Maps each component whose known defects could fail the case to the text that a defect's `form` may name."""
+        controllers = dict.fromkeys(sorted(self.controllers), f"{self.component}-{self.variant}")
+        return controllers | {self.component: self.variant}
 
 
 def demand_of(test: pytest.Item | Collected | None) -> Demand:
@@ -72,10 +68,7 @@ def demand_of(test: pytest.Item | Collected | None) -> Demand:
     return Demand.of(case.check, case.component, case.configuration, case.form) if case else Demand()
 
 
-def cases_of(check: Check, request: "Request | None" = None, *, is_smoke: bool = False) -> list[Collected]:
-    """With no request, those of `--profile all`."""
-    if request is None:
-        return [Collected(check, name, form=form) for name, form in check.cases]
+def cases_of(check: Check, request: Request, *, is_smoke: bool) -> list[Collected]:
     return [
         replace(case, configuration="" if configuration == TUNED else configuration)
         for case in _variants(check, request)
@@ -84,15 +77,14 @@ def cases_of(check: Check, request: "Request | None" = None, *, is_smoke: bool =
     ]
 
 
-def _variants(check: Check, request: "Request") -> list[Collected]:
+def _variants(check: Check, request: Request) -> list[Collected]:
     if check.site:
         sites = [(name, request.sites[name]) for name in check.components if name in request.sites]
         return [Collected(check, name, part=part) for name, site in sites for part in site.parts(check.site)]
-    others = [(name, each) for each in sorted(request.devices - {WHOLE.name}) for name in check.components]
-    return [
-        *(Collected(check, name, form=form) for name, form in check.forms),
-        *(Collected(check, name, devices=each) for name, each in others if check.runs_on_all_device_schemes(name)),
-    ]
+    general = [name for name in check.components if check.runs_on_all_device_schemes(name)]
+    usual = [Collected(check, name, form=form) for name, form in check.forms]
+    other_schemes = sorted(request.devices - {WHOLE.name})
+    return usual + [Collected(check, name, devices=scheme) for scheme in other_schemes for name in general]
 
 
 def _runs_in(case: Collected, configuration: str, is_smoke: bool) -> bool:
@@ -110,3 +102,39 @@ def case_of(item: pytest.Item) -> Collected | None:
         return None
     others = f"-{call.id}-".replace(f"-{case.name}-", "-", 1)[1:-1]
     return replace(case, suffix=others) if others else case
+
+
+def seed_of(item: pytest.Item) -> int:
+    call = getattr(item, "callspec", None)
+    return int(call.params.get("episode_seed", 0)) if call else 0
+
+
+def select(config: pytest.Config, request: Request, items: list[pytest.Item]) -> None:
+    has_gate, stack = is_gate(config.option), request.stack
+    profiles = frozenset(GATE) if has_gate else request.profiles
+    explored = {case.component for case in map(case_of, items) if case and case.profile == EXPLORE} & {*stack.versions}
+
+    def is_wanted(item: pytest.Item) -> bool:
+        if not (case := case_of(item)):
+            return not item.get_closest_marker("check")
+        if item.get_closest_marker("scale") and "scale" not in config.option.markexpr:
+            return False
+        # The time for exploring goes to the schedulers that the user named.
+        is_bystander = case.component == STOCK and stack.named and len(explored) > 1
+        if item.get_closest_marker("explore") and (is_bystander or not explores(config.option)):
+            return False
+        is_named_controller = stack.named and case.component in case.controllers
+        has_profile = bool({case.profile, case.check.profile} & profiles) or (has_gate and is_named_controller)
+        has_devices = not request.devices or not case.check.submits or (case.scheme or WHOLE.name) in request.devices
+        has_configuration = (case.configuration or TUNED) in request.configurations
+        return case.components <= set(stack.versions) and has_profile and has_devices and has_configuration
+
+    def stage(item: pytest.Item) -> tuple[str, str]:
+        """Changing the configuration, applying a site and setting up a job controller are slow, so cases share them."""
+        if not (case := case_of(item)):
+            return "", ""
+        return case.configuration, case.component if case.check.site or case.controllers else ""
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    # Sorting by seed shares a time budget between the components.
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: (stage(item), seed_of(item)))

@@ -11,18 +11,10 @@ def add_options(add: Callable[..., object]) -> None:
     add("--target", choices=targets, default="auto", help="where to run (default: kind if Docker answers, or embedded)")
     add("--stack", metavar="NAME[=VERSION],...", help="the components, with optional versions (default: all)")
     add("--profile", dest="gpu_profile", metavar="NAME,...", help="or all (default: core,gang,quota,preemption)")
-    add(
-        "--devices",
-        dest="gpu_devices",
-        metavar="NAME,...",
-        help="whole (default), dra, mig, time-sliced, amd, more, or all",
-    )
-    add(
-        "--configuration",
-        dest="gpu_configuration",
-        metavar="NAME,...",
-        help="tuned (default), chart, a feature, or all",
-    )
+    schemes = "whole (default), dra, mig, time-sliced, amd, more, or all"
+    add("--devices", dest="gpu_devices", metavar="NAME,...", help=schemes)
+    configurations = "tuned (default), chart, a feature, or all"
+    add("--configuration", dest="gpu_configuration", metavar="NAME,...", help=configurations)
     add("--real-nodes", action="store_true", help="on kind: give every case nodes with a real kubelet")
     add("--settings", type=Path, metavar="FILE", help="YAML: sources, Helm values, node pool, mirror, waivers")
     add("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="where reports go (default: reports)")
@@ -31,12 +23,12 @@ def add_options(add: Callable[..., object]) -> None:
     add("--kubeconfig", type=Path, metavar="FILE", help="existing: the cluster")
     add("--context", metavar="NAME", help="existing: the cluster")
     add("--nodes", dest="gpu_nodes", metavar="NAME,...", help="existing: put test pods only on these nodes")
-    add("--remaining", type=Path, metavar="REPORT", help="existing: probe only what that run has left")
+    add("--remaining", type=Path, metavar="REPORT", help="existing: skip the nodes that passed in REPORT")
     add("--dry-run", action="store_true", help="existing: only print the plan")
     add("--disruptive", action="store_true", help="existing: allow restarts of components")
     add("--explore-seed", type=int, default=1, metavar="N", help="with -m explore: the first seed (default: 1)")
-    add("--explore-minutes", type=float, metavar="M", help="with -m explore: go on for so long (default: three seeds)")
-    add("--explore-steps", type=int, default=30, metavar="N", help="with -m explore: of each episode (default: 30)")
+    add("--explore-minutes", type=float, metavar="M", help="with -m explore: time budget (default: three seeds)")
+    add("--explore-steps", type=int, default=30, metavar="N", help="with -m explore: episode length (default: 30)")
     add("--default-path", dest="gpu_default_path", action="store_true", help=argparse.SUPPRESS)  # set by `run`
     add("--explore-replay", type=Path, help=argparse.SUPPRESS)  # how `replay` runs a finding
     add("--upgrade-to", help=argparse.SUPPRESS)  # these two are how `qualify` runs its upgrade checks
@@ -48,7 +40,6 @@ def explores(option: argparse.Namespace) -> bool:
 
 
 def flag_of(name: str) -> str:
-    """How an option is typed, from its name in the parsed options."""
     return f"--{name.removeprefix('gpu_').replace('_', '-')}"
 
 
@@ -63,26 +54,22 @@ def replaces_its_input(option: argparse.Namespace) -> bool:
 
 
 def narrows_cases(option: argparse.Namespace) -> bool:
-    """Whether pytest's own options choose among the cases."""
     has_path = option.file_or_dir and not option.gpu_default_path
     return bool(has_path or option.keyword or option.markexpr or getattr(option, "lf", False))
 
 
 def is_gate(option: argparse.Namespace) -> bool:
-    selects = any(each is not None for each in (option.gpu_profile, option.gpu_devices, option.gpu_configuration))
+    """Whether this is a default run on a local target, which has only the profiles in `GATE`."""
+    selects = any(value is not None for value in (option.gpu_profile, option.gpu_devices, option.gpu_configuration))
     return option.target != "existing" and not selects and not narrows_cases(option)
 
 
-def stray_option(option: argparse.Namespace) -> str:
-    """What is wrong with the options taken together."""
+def option_error(option: argparse.Namespace) -> str:
     for name in ("kubeconfig", "context", "dry_run", "disruptive", "gpu_nodes", "remaining"):
         if getattr(option, name) and option.target != "existing":
             return f"{flag_of(name)} is only for --target existing"
-    if (
-        not 1 <= option.explore_steps <= 1000
-        or option.explore_seed < 0
-        or not 0 < (option.explore_minutes or 1) <= 1440
-    ):
+    is_in_range = 1 <= option.explore_steps <= 1000 and 0 < (option.explore_minutes or 1) <= 1440
+    if not is_in_range or option.explore_seed < 0:
         return "an exploration takes 1 to 1000 steps, a seed from 0, and at most 1440 minutes"
     if option.target == "existing" and explores(option):
         return "the explorer evicts, restarts and changes nodes, so it never runs on --target existing"

@@ -7,21 +7,18 @@ import pytest
 from xdist.scheduler import LoadScheduling
 
 if TYPE_CHECKING:
-    from gpu_conformance.deployment.demands import Demand
+    from gpu_conformance.deployment.workers import Demand
 
 _AHEAD = 2
-"""A worker starts a test only once it knows the next."""
+"""Each worker is given two tests, because xdist starts a test only once it knows the next."""
 
 
 class LaneScheduling(LoadScheduling):  # type: ignore[misc]
-    """`demands` gives what each test asks, and how many workers have real nodes in the cluster that they share: 0
-    where they share none. With None, xdist schedules."""
+    """`plan` returns each test's demand, and how many workers have real nodes in a shared cluster (or 0)."""
 
-    def __init__(
-        self, config: pytest.Config, log: Any, demands: "Callable[[], tuple[list[Demand], int] | None]"
-    ) -> None:
+    def __init__(self, config: pytest.Config, log: Any, plan: "Callable[[], tuple[list[Demand], int] | None]") -> None:
         super().__init__(config, log)
-        self._ask = demands
+        self._plan = plan
         self._demands: list[Demand] = []
         self._lanes: list[frozenset[str]] = []
         self._real_pools = 0
@@ -30,23 +27,21 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
     def schedule(self) -> None:
         collections = list(self.node2collection.values())
         is_consistent = all(collection == collections[0] for collection in collections)  # or xdist reports that
-        if self._demands or not is_consistent or not (answer := self._ask()):
+        if self._demands or not is_consistent or not (answer := self._plan()):  # None if the run has no checks
             super().schedule()
         else:
-            # Only now, because any `pytest -n` in the environment gets this class.
-            from gpu_conformance.deployment.lanes import lanes
+            # The import is lazy, because any `pytest -n` in the environment gets this class.
+            from gpu_conformance.deployment.workers import lanes
 
             self._demands, self._real_pools = answer
             self._lanes = lanes(self._demands, self.numnodes)
             self.collection = collections[0]
-            self.pending[:] = sorted(range(len(self._demands)), key=self._rank)
+            # Each worker goes through the configurations once, and takes the longest cases of each first.
+            ranks = [(demand.configuration, -demand.weight) for demand in self._demands]
+            self.pending[:] = sorted(range(len(ranks)), key=lambda index: ranks[index])
             for ahead in range(1, _AHEAD + 1):
                 for node in self.nodes:
                     self._top_up(node, ahead)
-
-    def _rank(self, index: int) -> tuple[str, int]:
-        """Each worker goes through the configurations once, and takes the longest cases of each first."""
-        return self._demands[index].configuration, -self._demands[index].weight
 
     def check_schedule(self, node: Any, duration: float = 0) -> None:
         if self._demands:
@@ -65,7 +60,7 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
             node.send_runtest_some([index])
 
     def _next(self, node: Any) -> int | None:
-        from gpu_conformance.deployment.lanes import next_for_lane, next_on_one_cluster, next_with_same_controllers
+        from gpu_conformance.deployment.workers import next_for_lane, next_on_one_cluster, next_with_same_controllers
 
         waiting, worker = [self._demands[index] for index in self.pending], int(node.gateway.id.removeprefix("gw"))
         if (position := next_with_same_controllers(waiting, self._last_given.get(node))) is not None:

@@ -1,6 +1,5 @@
 """How a run ends: its reports, its summary, and an exit code that agrees with both."""
 
-import contextlib
 import time
 from collections.abc import Generator
 from pathlib import Path
@@ -18,15 +17,10 @@ if TYPE_CHECKING:
 
 _Code = pytest.ExitCode
 _ONLY_LOOKS = ("collectonly", "dry_run", "help", "showfixtures", "markers", "setuponly")
-_NOTHING_RAN: dict[int, str] = {
-    _Code.NO_TESTS_COLLECTED: "no case was selected",
-    _Code.INTERRUPTED: "the checks could not be collected",
-    _Code.USAGE_ERROR: "pytest refused its arguments",
-}
 
 
 class Reporting:
-    """On a worker, it writes nothing, and passes trouble on to the controller."""
+    """On a worker, this writes nothing, and passes errors on to the controller."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._start = config, time.time()
@@ -35,13 +29,13 @@ class Reporting:
         self._is_worker = hasattr(config, "workerinput")
         self._may_write = not self._is_worker and not any(getattr(config.option, name, False) for name in _ONLY_LOOKS)
         self._may_write &= not replaces_its_input(config.option)
-        self._workers_code: _Code | None = None
+        self.workers_code: _Code | None = None
         self.stop_code: _Code | None = None
         self._summary = self._last_line = ""
 
     def open(self, request: "Request", tests: "Tests") -> None:
-        from gpu_conformance.plugin.planning import plan_of
         from gpu_conformance.plugin.results import Results
+        from gpu_conformance.plugin.start import plan_of
 
         if self._may_write and not self.results:
             plan = plan_of(self._config.option, request, [case for case in tests if case])
@@ -54,7 +48,7 @@ class Reporting:
             self._config.pluginmanager.register(self.results)
 
     def refuse(self, cause: str) -> None:
-        """For a run that never starts. An earlier run's report would pass for this one's."""
+        """Reports a run that never starts, so that an earlier report is not mistaken for this run's."""
         if self._may_write:
             from gpu_conformance.plugin.results import report_refusal
 
@@ -64,16 +58,8 @@ class Reporting:
     def stop(self, reason: str, code: _Code) -> None:
         self.stop_code, self._last_line = code, f"GPU conformance: {reason}"
 
-    @property
-    def has_a_worker_refused(self) -> bool:
-        return bool(self._workers_code)
-
-    def explain_that_nothing_ran(self, session: pytest.Session) -> None:
-        if cause := _NOTHING_RAN.get(session.exitstatus):
-            self.refuse(cause)
-
     def add_problem(self, error: ConformanceError, code: _Code | None = None) -> None:
-        """`code` is for trouble that ends the run."""
+        """`code` is given for an error that ends the run."""
         if self.results:
             self.results.add_problem(line_of(error))
         elif self._is_worker:
@@ -81,11 +67,11 @@ class Reporting:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        if self.results and (trouble := getattr(node, "workeroutput", {}).get("gpu_conformance")):
-            problem, code = trouble
+        if self.results and (error := getattr(node, "workeroutput", {}).get("gpu_conformance")):
+            problem, code = error
             self.results.add_problem(problem)
-            if code and not self._workers_code:
-                self._workers_code, self._last_line = _Code(code), f"GPU conformance: {problem}"
+            if code and not self.workers_code:
+                self.workers_code, self._last_line = _Code(code), f"GPU conformance: {problem}"
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -102,12 +88,6 @@ class Reporting:
         if self.results:
             self.results.add_problem(f"the harness crashed: {excinfo.exconly()}")
 
-    def draft(self) -> None:
-        """Before the clean-up, in case that is killed."""
-        if self.results:
-            with contextlib.suppress(BadInput):
-                self.results.write_draft()
-
     def conclude(self, session: pytest.Session) -> None:
         from gpu_conformance.report import step_summary
         from gpu_conformance.report.outcome import verdict_of
@@ -116,7 +96,7 @@ class Reporting:
 
         if not self.results:
             return
-        session.exitstatus = self._workers_code or session.exitstatus
+        session.exitstatus = self.workers_code or session.exitstatus
         try:
             run = self.results.write(session.exitstatus)
         except BadInput as error:

@@ -23,7 +23,7 @@ from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import plural
 
-_INFO = TypeAdapter(ComponentInfo)
+_validated_info = TypeAdapter(ComponentInfo).validate_python
 
 
 def report_refusal(folder: Path, target: str, cause: str) -> None:
@@ -36,12 +36,10 @@ def report_refusal(folder: Path, target: str, cause: str) -> None:
 
 def _failure_of_controller(name: str, blocked: Case) -> Case:
     """A job controller that crashes fails its own check and not the scheduler's."""
-    check = next(each for each in catalogue() if each.id == "CONTROLLER-001")
-    message = f"{blocked.message}\nIt kept {blocked.name} from a result."
-    facts = (check.id, name, check.level, check.subject, check.requirement)
-    return Case(
-        *facts, "failed", message=message, rerun=blocked.rerun, evidence=blocked.evidence, profile=check.profile
-    )
+    check = next(check for check in catalogue() if check.id == "CONTROLLER-001")
+    message = f"{blocked.message}\nThe crash left {blocked.name} without a result."
+    case = Case(check.id, name, check.level, check.subject, check.requirement, "failed", profile=check.profile)
+    return replace(case, message=message, rerun=blocked.rerun, evidence=blocked.evidence)
 
 
 class Results:
@@ -74,21 +72,21 @@ class Results:
     def add_notes(self, notes: Iterable[str]) -> None:
         self._notes |= dict.fromkeys(notes)
 
-    def learn(self, surroundings: dict[str, Any]) -> None:
-        self.target, self._gpus = surroundings["target"], surroundings["gpus"]
-        if "cluster" in surroundings:
-            self._cluster = TypeAdapter(ClusterInfo).validate_python(surroundings["cluster"])
-            self._problems |= dict.fromkeys(surroundings["problems"])
-        for name, info in surroundings["components"].items():
+    def learn(self, facts: dict[str, Any]) -> None:
+        self.target, self._gpus = facts["target"], facts["gpus"]
+        if "cluster" in facts:
+            self._cluster = TypeAdapter(ClusterInfo).validate_python(facts["cluster"])
+            self._problems |= dict.fromkeys(facts["problems"])
+        for name, info in facts["components"].items():
             earlier = self._components[name].configurations if name in self._components else {}
-            known = _INFO.validate_python(info)
+            known = _validated_info(info)
             self._components[name] = replace(known, configurations=earlier | known.configurations)
-        self._not_installed |= surroundings["not_installed"]
-        self._musts |= {name: (component, profile) for name, component, profile in surroundings["musts"]}
+        self._not_installed |= facts["not_installed"]
+        self._musts |= {name: (component, profile) for name, component, profile in facts["musts"]}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if result := getattr(report, "conformance", None):
-            self.learn(result["surroundings"])
+            self.learn(result["run_facts"])
             case = case_from_json(result["case"])
             self._keep(case)
             self.add_notes(result["notes"])
@@ -99,22 +97,19 @@ class Results:
             if result["crashed_controller"]:
                 self._keep(_failure_of_controller(result["crashed_controller"], case))
         elif report.failed:
-            self.add_problem(f"{report.nodeid} broke outside its case: {str(report.longrepr).strip().splitlines()[-1]}")
+            self.add_problem(f"{report.nodeid} failed outside a case: {str(report.longrepr).strip().splitlines()[-1]}")
 
     def _keep(self, case: Case) -> None:
-        self._cases[case.name] = max(self._cases.get(case.name, case), case, key=lambda each: each.severity)
+        self._cases[case.name] = max(self._cases.get(case.name, case), case, key=lambda result: result.severity)
 
     def write_draft(self) -> None:
-        """What stays if the process is killed. It never says that the run has passed."""
+        """Writes the report that remains if the process is killed. It never says that the run has passed."""
         files.write(replace(self._run(), problems=tuple(self._problems) or ("the run has not finished",)), self._folder)
 
     def write(self, exit_code: int) -> Run:
         run = self._run()
-        run = replace(
-            run,
-            problems=(*self._problems, *self._unreported_install_failures()),
-            notes=(*self._notes, *self._explored(run), *waivers.remarks(run.cases, self._request.waivers)),
-        )
+        notes = (*self._notes, *self._explored(run), *waivers.remarks(run.cases, self._request.waivers))
+        run = replace(run, problems=(*self._problems, *self._unreported_install_failures()), notes=notes)
         if exit_code and verdict_of(run).has_passed:
             run = replace(run, problems=(f"pytest ended with exit code {int(exit_code)}; its output says why",))
         files.write(run, self._folder)
@@ -137,15 +132,12 @@ class Results:
     def _explored(self, run: Run) -> list[str]:
         notes = []
         for name, pairs in self._coverage.items():
-            counts = [
-                each.measurements["operations"]
-                for each in run.cases
-                if each.component == name and "operations" in each.measurements
-            ]
+            measured = [case.measurements for case in run.cases if case.component == name]
+            counts = [values["operations"] for values in measured if "operations" in values]
             missing = sorted(pair for pair, is_met in pairs.items() if not is_met)
             note = f"{name}: {plural(len(counts), 'episode')}, {sum(counts):g} operations"
             note += f", {len(pairs) - len(missing)} of {len(pairs)} pairs met"
-            notes.append(note + f"; not {', '.join(missing[:3])}" * bool(missing))
+            notes.append(f"{note}; not {', '.join(missing[:3])}" if missing else note)
         return notes
 
     def _unreported_install_failures(self) -> list[str]:

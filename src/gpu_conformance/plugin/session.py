@@ -1,32 +1,39 @@
 """The run: reads the options, prepares, brings the cluster up, and takes it down.
 
-With workers, xdist's controller prepares and reports, and they do the rest.
+With workers, xdist's controller prepares and reports, and the workers do the rest.
 """
 
+import contextlib
+import fcntl
 import os
+import pickle
 import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
 from gpu_conformance import signals
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 from gpu_conformance.plugin.collection import Collection
-from gpu_conformance.plugin.handshake import Selection, WorkerHandshake
-from gpu_conformance.plugin.options import explores, replaces_its_input, stray_option
+from gpu_conformance.plugin.options import explores, option_error, replaces_its_input
 from gpu_conformance.plugin.reporting import Reporting, line_of
 
 if TYPE_CHECKING:
-    from gpu_conformance.deployment.demands import Demand
     from gpu_conformance.deployment.environment import Environment
     from gpu_conformance.deployment.plan import Request
+    from gpu_conformance.deployment.workers import Demand
     from gpu_conformance.plugin.start import Prepared, Tests
 
 _Code = pytest.ExitCode
 WORKERS = pytest.StashKey[int]()
+_NOTHING_RAN: dict[int, str] = {
+    _Code.NO_TESTS_COLLECTED: "no case was selected",
+    _Code.INTERRUPTED: "the checks could not be collected",
+    _Code.USAGE_ERROR: "pytest refused its arguments",
+}
 
 
 @dataclass
@@ -35,37 +42,66 @@ class _Stop(Exception):
 
     reason: str
     code: _Code
-    workers: int = 0
-    """If set, the run starts again with this many workers."""
+    workers: int = 0  # if set, the run starts again with this many workers
+
+
+@dataclass(frozen=True)
+class Selection:
+    tests: "Tests"
+    has_errors: bool
+
+
+class WorkerHandshake:
+    """The controller collects nothing, so the workers leave it their selection, and wait while it prepares the run."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._gate: IO[str] | None = None
+
+    def close_gate(self) -> None:
+        self._gate = (self.folder / "gate").open("w")
+        fcntl.flock(self._gate, fcntl.LOCK_EX)
+
+    def open_gate(self, prepared: "Prepared | None" = None) -> None:
+        """Releases the workers. If `prepared` is None, they exit."""
+        if self._gate and not self._gate.closed:
+            self.put("prepared", prepared)
+            self._gate.close()
+
+    def await_preparation(self) -> Any:
+        with (self.folder / "gate").open() as gate:
+            fcntl.flock(gate, fcntl.LOCK_SH)
+        return self.get("prepared")
+
+    def get(self, name: str) -> Any:
+        file = self.folder / name
+        return pickle.loads(file.read_bytes()) if file.exists() else None
+
+    def put(self, name: str, value: object) -> None:
+        draft = self.folder / f"{name}.{os.getpid()}"
+        draft.write_bytes(pickle.dumps(value))
+        draft.replace(self.folder / name)
 
 
 class Session:
     def __init__(self, config: pytest.Config) -> None:
         self._config, option = config, config.option
-        self._worker_input: dict[str, Any] | None = getattr(config, "workerinput", None)
-        self._handshake = (
-            WorkerHandshake(Path(self._worker_input["gpu_conformance"][0])) if self._worker_input else None
-        )
-        if (
-            parent := self._worker_input["gpu_conformance"][2]
-            if self._worker_input
-            else os.environ.pop(signals.PARENT, 0)
-        ):
+        self._worker_input: dict[str, Any] = getattr(config, "workerinput", {})
+        given = self._worker_input.get("gpu_conformance")
+        self._handshake = WorkerHandshake(Path(given["folder"])) if given else None
+        if parent := given["pid"] if given else os.environ.pop(signals.PARENT, 0):
             signals.end_with_parent(int(parent))
         self._reporting = Reporting(config)
         self._request: Request | None = None
         self._selection: Selection | None = None
         self._prepared: Prepared | None = None
         self._environment: Environment | None = None
-        has_options = (
-            any(each is not None for each in (option.stack, option.gpu_profile, option.gpu_configuration))
-            or option.gpu_devices
-            or option.settings
-        )
-        if has_options or option.target != "auto" or config.pluginmanager.has_plugin("gpu_conformance.cli.run"):
+        has_options = any(value is not None for value in (option.stack, option.gpu_profile, option.gpu_configuration))
+        has_options = has_options or option.gpu_devices or option.settings or option.target != "auto"
+        if has_options or config.pluginmanager.has_plugin("gpu_conformance.cli.run"):
             self.request()
-        if stray := stray_option(option):
-            self._refuse(BadInput(stray))
+        if error := option_error(option):
+            self._refuse(BadInput(error))
         self._collection = Collection(config, self.request)
         for plugin in (self._collection, self._reporting):
             config.pluginmanager.register(plugin)
@@ -76,14 +112,8 @@ class Session:
         option = self._config.option
         if not self._request:
             try:
-                given = Request.read(
-                    option.target,
-                    option.stack,
-                    option.settings,
-                    option.gpu_profile,
-                    option.gpu_devices,
-                    option.gpu_configuration,
-                )
+                choices = (option.gpu_profile, option.gpu_devices, option.gpu_configuration)
+                given = Request.read(option.target, option.stack, option.settings, *choices)
                 if option.target == "existing" and not given.devices and not option.collectonly:
                     from gpu_conformance.deployment.existing import devices_found
 
@@ -109,7 +139,7 @@ class Session:
             has_errors = bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
             self._selection = Selection(list(map(case_of, session.items)), has_errors)
             if self._handshake:
-                self._handshake.announce(self._selection)
+                self._handshake.put("selection", self._selection)
 
     @pytest.hookimpl(wrapper=True, specname="pytest_runtestloop")
     def pytest_runtestloop_stopping(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -125,7 +155,7 @@ class Session:
         except KeyboardInterrupt as interrupt:  # xdist's subclass of it passes on a worker's refusal
             if type(interrupt) is KeyboardInterrupt:
                 raise
-            if not self._reporting.has_a_worker_refused:
+            if not self._reporting.workers_code:
                 if self._prepared and session.shouldfail:  # `-x` gives the same exit code as with no workers
                     raise session.Failed(str(interrupt)) from None
                 raise
@@ -133,7 +163,7 @@ class Session:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> object:
-        """Here, and not in a fixture, so that progress is seen and the start-up is charged to no case."""
+        """Starts the cluster here, not in a fixture, so that progress shows and no case is charged for the time."""
         selection = self._selection
         if not selection or not any(selection.tests) or self._config.option.collectonly:
             return None
@@ -142,19 +172,12 @@ class Session:
                 pytest.exit("the run could not be prepared", _Code.OK)
             self._begin(session, prepared, selection.tests)
         elif not selection.has_errors:
-            if workers := self._choose_workers(selection.tests):
+            from gpu_conformance.plugin.start import choose_workers
+
+            if workers := choose_workers(self._config.option, self.request(), selection.tests):
                 raise _Stop("", _Code.OK, workers)
-            self._open_results(selection.tests)
             self._begin(session, self._prepare(selection.tests, 0), selection.tests)
         return None
-
-    def _choose_workers(self, tests: "Tests") -> int:
-        from gpu_conformance.plugin.start import choose_workers
-
-        option = self._config.option
-        is_open = getattr(option, "numprocesses", 0) is None and option.dist == "no"
-        is_watched = option.usepdb or option.trace or option.capture == "no" or getattr(option, "stepwise", False)
-        return choose_workers(self.request(), tests) if is_open and not is_watched else 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -163,11 +186,8 @@ class Session:
 
             self._handshake = WorkerHandshake(Path(tempfile.mkdtemp(dir=scratch.folder())))
             self._handshake.close_gate()
-        node.workerinput["gpu_conformance"] = (
-            str(self._handshake.folder),
-            self._config.option.dist == "load",
-            os.getpid(),
-        )
+        folder, has_lanes = str(self._handshake.folder), self._config.option.dist == "load"
+        node.workerinput["gpu_conformance"] = {"folder": folder, "has_lanes": has_lanes, "pid": os.getpid()}
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, log: Any) -> object:
@@ -179,29 +199,27 @@ class Session:
         if not self._prepared or not self._selection:
             return None
         from gpu_conformance.plugin import start
+        from gpu_conformance.plugin.items import demand_of
 
         real_pools = self._prepared.real_pools or len(self._config.option.tx)
         shares_cluster = start.shares_cluster(self._config, self._prepared.target)
-        return start.demands(self._selection.tests), real_pools if shares_cluster else 0
+        return list(map(demand_of, self._selection.tests)), real_pools if shares_cluster else 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
         if self._handshake and not self._prepared:
-            selection = self._selection = self._handshake.selection()
+            selection = self._selection = self._handshake.get("selection")  # None if no check was collected
             if selection and selection.has_errors and (any(selection.tests) or not selection.tests):
-                raise _Stop("the checks could not be collected", _Code.INTERRUPTED)
+                raise _Stop(_NOTHING_RAN[_Code.INTERRUPTED], _Code.INTERRUPTED)
             if selection and any(selection.tests):
-                self._open_results(selection.tests)
                 self._prepared = self._prepare(selection.tests, len(self._config.option.tx))
                 self._handshake.open_gate(self._prepared)
-
-    def _open_results(self, tests: "Tests") -> None:
-        signals.end_gracefully()
-        self._reporting.open(self.request(), tests)
 
     def _prepare(self, tests: "Tests", workers: int) -> "Prepared":
         from gpu_conformance.plugin import start
 
+        signals.end_gracefully()
+        self._reporting.open(self.request(), tests)
         try:
             prepared = start.prepare(self.request(), tests, workers)
         except ConformanceError as error:
@@ -214,63 +232,62 @@ class Session:
 
     def _begin(self, session: pytest.Session, prepared: "Prepared", tests: "Tests") -> None:
         from gpu_conformance import progress
-        from gpu_conformance.deployment.worker import Worker
-        from gpu_conformance.plugin import allure_output, dry_run, start
+        from gpu_conformance.deployment.workers import Worker
+        from gpu_conformance.plugin import allure_output, start
         from gpu_conformance.plugin.cases import Cases
         from gpu_conformance.plugin.outcomes import Outcomes
         from gpu_conformance.report.folder import ReportFolder
 
-        worker, folder = None, ReportFolder(self._reporting.folder)
+        config, request, path = self._config, self.request(), self._reporting.folder
+        worker, folder = None, ReportFolder(path)
         if self._handshake and (given := self._worker_input):
-            index, has_lanes = int(given["workerid"].removeprefix("gw")), given["gpu_conformance"][1]
+            index, has_lanes = int(given["workerid"].removeprefix("gw")), given["gpu_conformance"]["has_lanes"]
             worker = Worker(index, given["workercount"], self._handshake.folder, has_lanes, prepared.real_pools)
             progress.share(self._handshake.folder)
             signals.end_gracefully()
         try:
-            self._environment = start.bring_up(self._config, self.request(), prepared, tests, worker)
+            environment = self._environment = start.bring_up(config, request, prepared, tests, worker)
             cases = [case for case in tests if case]
             if prepared.target == "existing" and not (worker and worker.seat):
-                dry_run.print_count(self._environment, cases)
-            if self._config.option.dry_run:
-                dry_run.print_cases(self._environment, self.request(), cases)
+                start.print_count(environment, cases)
+            if config.option.dry_run:
+                start.print_cases(environment, request, cases)
                 raise _Stop("--dry-run: nothing was created", _Code.OK)
-            allure_output.start(self._config, folder, self._environment)
+            allure_output.start(config, folder, environment)
         except ConformanceError as error:
             self._reporting.add_problem(error, _code_of(error))
             if worker:  # the one way of ending that xdist passes on with its reason
                 session.shouldstop = line_of(error)
                 pytest.exit(line_of(error), _Code.TESTS_FAILED)
             raise _Stop(line_of(error), _code_of(error)) from None
-        outcomes = Outcomes(
-            self._config, self._environment, self.request(), self._collection.cases, self._reporting.folder
-        )
-        if worker and start.shares_cluster(self._config, prepared.target):
-            self._environment.worker = worker
-        self._config.pluginmanager.register(Cases(self._environment, self.request(), folder), "gpu-conformance-cases")
-        self._config.pluginmanager.register(outcomes)
-        if explores(self._config.option):
+        outcomes = Outcomes(config, environment, request, self._collection.cases, path)
+        if worker and start.shares_cluster(config, prepared.target):
+            environment.worker = worker
+        config.pluginmanager.register(Cases(environment, request, folder), "gpu-conformance-cases")
+        config.pluginmanager.register(outcomes)
+        if explores(config.option):
             from gpu_conformance.plugin.exploring import Exploring
 
-            exploring = Exploring(self._config, self._environment, self.request(), self._reporting.folder)
-            self._config.pluginmanager.register(exploring, "gpu-conformance-exploring")
+            config.pluginmanager.register(Exploring(config, environment, request, path), "gpu-conformance-exploring")
         if results := self._reporting.results:
-            results.learn(outcomes.surroundings())
+            results.learn(outcomes.run_facts())
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
-        """Around xdist's, which ends the workers."""
+        """Wraps xdist's own hook, which ends the workers."""
         if self._handshake:
             self._handshake.open_gate()
         if self._reporting.stop_code is not None:
             session.exitstatus = self._reporting.stop_code
         if not self._reporting.results and not self._environment:
-            if (
-                self._request or self._selection
-            ) and WORKERS not in self._config.stash:  # otherwise it is a run of other tests, and none of ours
-                self._reporting.explain_that_nothing_ran(session)
+            is_ours = (self._request or self._selection) and WORKERS not in self._config.stash
+            if is_ours and (cause := _NOTHING_RAN.get(session.exitstatus)):
+                self._reporting.refuse(cause)
             return (yield)
         with signals.uninterrupted():
-            self._reporting.draft()
+            if self._reporting.results:  # in case the process is killed during the clean-up
+                with contextlib.suppress(BadInput):
+                    self._reporting.results.write_draft()
             try:
                 if self._environment:
                     self._environment.close()
