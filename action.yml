@@ -1,29 +1,30 @@
 name: GPU conformance
-description: Checks that a Kubernetes GPU stack hands out GPUs correctly, on a local cluster with fake GPUs.
+description: Checks that a Kubernetes GPU stack allocates GPUs correctly, on a local cluster with fake GPUs.
 
 inputs:
   stack:
     description: The components, with optional versions, such as `kueue,kai=v0.16.9`. By default, all.
     default: ""
   profile:
-    description: The profiles to run and gate on, such as `core,gang`, or `all`. By default, the gate.
+    description: >-
+      The profiles to run, such as `core,gang`, or `all`. By default, `core,gang,quota,preemption`, or all with `base`.
     default: ""
   settings:
-    description: A settings file in your checkout.
+    description: A settings file in your checkout, such as one with waivers.
     default: ""
   base:
     description: >-
-      The commit of a pull request's base branch. With it, the job passes only if the change to the settings, and to
-      the files that they name, brings no regression.
+      The commit of a pull request's base branch. If it is set, the step fails when a change to the settings, or to
+      the files that they name, causes a regression.
     default: ""
   target:
     description: "`kind` or `embedded`."
     default: kind
   report-dir:
-    description: Where the reports go.
+    description: The folder for the reports.
     default: gpu-conformance-reports
   artifact:
-    description: The name under which the reports are uploaded. Each job of a matrix needs its own.
+    description: The name of the uploaded reports. Each job of a matrix needs its own.
     default: gpu-conformance-reports
 
 runs:

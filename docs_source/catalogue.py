@@ -16,6 +16,8 @@ NEEDS = {
     Ability.FAKE_NODES: ("fake nodes", "`embedded`, `kind`"),
     Ability.OWN_CLUSTER: ("own cluster", "`embedded`, `kind`"),
     Ability.RESTART: ("restart", "`embedded`, `kind`, and `existing` with `--disruptive`"),
+    Ability.RECREATE: ("recreating objects", "`embedded`"),
+    Ability.DISTURB_PODS: ("disturbing pods", "`embedded`"),
     Ability.STAND_IN_NODES: ("stand-in nodes", "`embedded`, with `-m scale`"),
 }
 GROUPS = {
@@ -31,10 +33,9 @@ A MUST is something that Kubernetes or a component documents, or that GPU safety
 the level is SHOULD. A check's ID links to its source: the document that it rests on or, for a regression, the upstream
 bug. The checks are in `suites/GROUP/SUBJECT/`, and the tables below list them by subject."""
 _NEEDS_TEXT = """\
-A check makes one case for each component that it lists. Where the target or the stack lacks what the check needs, the
-case does not run. A component's name under *Needs* means that it must be in the stack too. *schedulers* is every
-component that takes work. *by memory* adds cases, ending in `-memory`, that ask for each share as memory.
-*as* lists [job kinds](jobs.md), each of which ends a case's name."""
+A check makes one case for each component that it lists. A case does not run if the target or the stack lacks what is
+under *Needs*. Under *Components*, *schedulers* means every component that accepts jobs, *as* lists
+[job kinds](jobs.md), and *by memory* adds `-memory` cases that request each share as memory."""
 _CNCF_TEXT = """\
 Some checks support a requirement of [CNCF Kubernetes AI Conformance](https://github.com/cncf/k8s-ai-conformance).
 A pass is evidence for that requirement. It is not certification. These are the requirements for v1.35, and a run's page

@@ -1,4 +1,4 @@
-"""docs/reference/commands.md, from each command's own help."""
+"""Renders docs/reference/commands.md from each command's own help."""
 
 import contextlib
 import io

@@ -1,10 +1,10 @@
-"""docs/reference/findings.md."""
+"""Renders docs/reference/findings.md."""
 
 from docs_source.markdown import page, table
 from gpu_conformance.diagnose.codes import CODES
 
 _TEXT = """\
-What [`diagnose`](../how-to/diagnose.md) can find, causes first. Each finding has its evidence and a next step.
+These are the findings of [`diagnose`](../how-to/diagnose.md), with causes before their consequences.
 A state that began only moments ago is reported as `info`."""
 _NOTES = """\
 - A node without NFD's labels is recognized as a GPU node by its instance type, a cloud's label, or the taint

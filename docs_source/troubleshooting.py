@@ -1,4 +1,4 @@
-"""docs/reference/troubleshooting.md."""
+"""Renders docs/reference/troubleshooting.md."""
 
 import re
 
@@ -6,8 +6,8 @@ from docs_source.markdown import page, table
 from gpu_conformance.diagnose import signatures
 
 _TEXT = """\
-The failures that [`diagnose`](../how-to/diagnose.md) recognizes by their messages. Each cause links to the upstream
-code or guide for the step that fails, or to a report of it. The message may come from a program that the step runs."""
+[`diagnose`](../how-to/diagnose.md) recognizes these error messages. Each cause links to the upstream code, guide or bug
+report for the step that fails."""
 
 
 def render() -> str:

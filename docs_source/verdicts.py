@@ -1,4 +1,4 @@
-"""docs/reference/verdicts.md, and the data file that real reports feed."""
+"""Renders docs/reference/verdicts.md, and the data file that real reports feed."""
 
 import json
 from collections import Counter
@@ -14,9 +14,8 @@ from gpu_conformance.model.results import Case, Run
 from gpu_conformance.versions import number
 
 _TEXT = """\
-Each row is a real run. [Reports](reports.md#verdicts) defines the verdicts, and
-[own builds](../how-to/own-builds.md) the sources. *Cases* says how many of the component's cases the run held, of
-those that the catalogue then had. A row says nothing about the rest.
+Each row is a real run of the current catalogue. A release or target with no row has no current verdict.
+[Reports](reports.md#verdicts) defines the verdicts, and [own builds](../how-to/own-builds.md) the sources.
 A failed check in italics is a [known defect](known-defects.md)."""
 
 
@@ -31,10 +30,10 @@ class Row:
     counts: dict[str, int]
     """The number of cases with each status."""
     of: int
-    """The cases that the catalogue had for this component at the time."""
+    """The number of this component's cases in the catalogue."""
     failed: list[str]
     known: list[str]
-    """Those of `failed` that are known defects."""
+    """The failed cases that are known defects."""
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -46,11 +45,11 @@ class Row:
 
 
 def rows_of(run: Run, checks: Sequence[Check]) -> list[Row]:
-    """Only the catalogue's cases count, without the scale checks, which no plain run has."""
+    """Returns a row for each tested component. Only the cases of `--profile all` count."""
     rows = []
     for name, info in run.components.items():
-        plain = [each for each in checks if Ability.STAND_IN_NODES not in each.abilities]
-        own = {(each.id, form) for each in plain for component, form in each.cases if component == name}
+        plain = [check for check in checks if Ability.STAND_IN_NODES not in check.abilities]
+        own = {(check.id, form) for check in plain for component, form in check.cases if component == name}
         cases = [case for case in run.cases if case.component == name and (case.id, case.suffix) in own]
         if cases and run.verdict(name) != "not-tested":
             failed = [case for case in cases if case.status == "failed"]

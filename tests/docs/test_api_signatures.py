@@ -18,13 +18,13 @@ OWNERS = (Workload, Scheduler, QueueAdmin, Pool, FakeNodes, ComponentUnderTest)
 
 
 @pytest.mark.parametrize(
-    ("name", "arguments"), [call for call in CALLS if any(hasattr(each, call[0]) for each in OWNERS)]
+    ("name", "arguments"), [call for call in CALLS if any(hasattr(owner, call[0]) for owner in OWNERS)]
 )
 def test_each_documented_keyword_is_accepted(name, arguments):
     keywords = set(re.findall(r"(\w+)=", arguments))
 
     def accepts(method):
         parameters = inspect.signature(method).parameters
-        return keywords <= parameters.keys() or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        return keywords <= parameters.keys() or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
     assert any(accepts(getattr(owner, name)) for owner in OWNERS if hasattr(owner, name))
