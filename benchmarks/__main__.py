@@ -14,7 +14,7 @@ from benchmarks import catalogue, exploring, launch, scale, scenarios, sign_off,
 from benchmarks.ratios import NotMeasured, Options, Ratio
 from gpu_conformance.errors import ConformanceError
 from gpu_conformance.model.violations import Violated
-from gpu_conformance.report.console import Screen
+from gpu_conformance.report.terminal import Screen
 
 ROWS: dict[str, Callable[[Options], list[Ratio]]] = {
     "gate": catalogue.measure_gate,

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from gpu_conformance.components.kueue.jobs import PREFIX
+from gpu_conformance.components.kueue.kinds import PREFIX
 from gpu_conformance.components.volcano import devices as vgpu
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.fakenode.inventory import HARDWARE

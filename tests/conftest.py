@@ -30,8 +30,8 @@ from gpu_conformance.rules import history_file
 from gpu_conformance.rules.checker import judge
 from gpu_conformance.rules.invariants import INVARIANTS
 from gpu_conformance.settings import Settings
+from gpu_conformance.settings_file import Stack
 from gpu_conformance.sources import gomodule, processor
-from gpu_conformance.stack import Stack
 
 CLOSED_MIRROR = "127.0.0.1:1"
 RULES = {

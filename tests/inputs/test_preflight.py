@@ -16,10 +16,10 @@ from gpu_conformance.deployment.preflight import Load
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import store, tools
+from gpu_conformance.targets.base import GIB, Machine
 from gpu_conformance.targets.embedded.target import Embedded
 from gpu_conformance.targets.kind import docker
 from gpu_conformance.targets.kind.target import KindTarget
-from gpu_conformance.targets.machine import GIB, Machine
 
 UBUNTU, RAISED = (128, 8192), (1024, 524288)
 

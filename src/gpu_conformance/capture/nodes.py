@@ -9,8 +9,7 @@ from collections.abc import Collection, Sequence
 from gpu_conformance.devices.whole import COUNT_LABEL, MEMORY_LABEL, NVIDIA, PRODUCT_LABEL
 from gpu_conformance.fakenode.inventory import own_taints
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import HOSTNAME, INSTANCE_TYPE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import HOSTNAME, INSTANCE_TYPE, Obj
 
 MAX_GPUS = 64
 _TOPOLOGY_LABELS = ("topology.kubernetes.io/zone", "topology.kubernetes.io/region")

@@ -72,7 +72,7 @@ class Installation:
         """Reads the configuration from the cluster, not from the values: a chart has defaults, and may ignore a key."""
         if not isinstance(component := self.component, Chart) or (not self.release and self.configurations):
             return
-        if core := self._core():
+        if core := self.core():
             component.config = component.read_config(self.cluster.api, core)
         if self.release:
             self.values.learn_secrets(component, self.release)
@@ -81,7 +81,7 @@ class Installation:
             described = described_as_found(component)
         self.configurations[self.configuration_name] = described
 
-    def _core(self) -> Obj | None:
+    def core(self) -> Obj | None:
         """Returns the main Deployment. If its image was renamed, that is the only one with an image of the release."""
         deployments, release = self.cluster.api.items(DEPLOYMENT, self.component.namespace), self.release
         if core := core_of(self.chart, deployments):

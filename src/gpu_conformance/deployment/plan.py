@@ -23,10 +23,9 @@ from gpu_conformance.model.site import Site
 from gpu_conformance.profiles import HARDWARE, PROFILES, SITE
 from gpu_conformance.progress import say
 from gpu_conformance.settings import STOCK, FakeNode, Settings
-from gpu_conformance.settings_file import read_settings
+from gpu_conformance.settings_file import Stack, parse_stack, read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import is_ci, resolve
-from gpu_conformance.stack import Stack, parse_stack
 from gpu_conformance.text import chosen
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.layout import cache_dir, state_dir
 from gpu_conformance.settings import Settings
-from gpu_conformance.targets.machine import GIB, Machine
+from gpu_conformance.targets.base import GIB, Machine
 
 CASES_FOR_A_WORKER = 15
 """With fewer cases, a worker spends more time on getting its cluster or nodes than it saves."""

@@ -14,10 +14,8 @@ from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.placement import NodeSets, Threshold, sets_by
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import SELECTED_NODE
-from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.objects import dig
-from gpu_conformance.kube.requests import requests
+from gpu_conformance.kube.kinds import SELECTED_NODE, Obj
+from gpu_conformance.kube.objects import dig, requests
 
 _MOST_PODS_ON_A_NODE = 1000
 

@@ -11,8 +11,7 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import INSTANCE_TYPE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
 from gpu_conformance.kube.objects import dig
 
 NFD = "feature.node.kubernetes.io/"

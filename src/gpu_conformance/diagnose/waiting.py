@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
-from gpu_conformance.adapter.groups import PodGroups
+from gpu_conformance.adapter.component import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.capacity import gpu_share, holding

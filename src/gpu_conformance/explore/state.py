@@ -11,8 +11,7 @@ from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import describe, kinds, objects
 from gpu_conformance.kube.api import ApiError
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import HOSTNAME, Obj
 from gpu_conformance.kube.scope import end_pod
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model import operations

@@ -19,8 +19,8 @@ from gpu_conformance.model import operations
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Observation
 from gpu_conformance.rules.rest import NodeAtRest, RestSeen
+from gpu_conformance.traffic.queues import usage_agrees
 from gpu_conformance.traffic.topology import Topology
-from gpu_conformance.traffic.usage import usage_agrees
 
 
 class World:

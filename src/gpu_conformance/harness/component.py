@@ -15,8 +15,7 @@ from gpu_conformance.harness.ownership import others_untouched
 from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.keys import DISTURBANCE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import DISTURBANCE, Obj
 from gpu_conformance.kube.waits import Condition, eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Ability

@@ -83,7 +83,7 @@ class CaseControllers:
         installation = self.installations[name] = controllers.require(self._environment, name, self._tested)
         controller, cluster = installation.component, self._cluster
         assert isinstance(controller, JobController)
-        core = installation._core()
+        core = installation.core()
         if core and cluster.can(Ability.REAL_KUBELET) and (reason := controller.needs_own_image(core)):
             raise CannotRun(reason)
         if known.KINDS[controller.job_kind].is_replicated and not cluster.can(Ability.RESTART):

@@ -16,13 +16,11 @@ from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import HarnessError, NotShown
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore import outputs
-from gpu_conformance.explore.coverage import Coverage
 from gpu_conformance.explore.episode import WAITS, Episode
 from gpu_conformance.explore.finding import Finding
-from gpu_conformance.explore.generator import generate
+from gpu_conformance.explore.generator import Coverage, generate
 from gpu_conformance.explore.investigation import Investigation, Reproduction, play_again
-from gpu_conformance.explore.known_causes import known_cause
-from gpu_conformance.explore.steering import avoiding
+from gpu_conformance.explore.known_causes import avoiding, known_cause
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
 from gpu_conformance.harness.case_run import CaseRun

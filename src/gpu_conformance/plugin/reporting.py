@@ -89,7 +89,7 @@ class Reporting:
             self.results.add_problem(f"the harness crashed: {excinfo.exconly()}")
 
     def conclude(self, session: pytest.Session) -> None:
-        from gpu_conformance.report import step_summary
+        from gpu_conformance.report import markdown
         from gpu_conformance.report.outcome import verdict_of
         from gpu_conformance.report.summary import headline
         from gpu_conformance.report.terminal import summary
@@ -107,7 +107,7 @@ class Reporting:
             session.exitstatus = verdict.exit_code
         if run.components and not verdict.has_passed and self.stop_code is None:
             self._last_line = f"GPU conformance: {line_of(headline(run, verdict))}"
-        step_summary.publish(step_summary.render(run))
+        markdown.publish(markdown.render(run))
         if run.components and self._config.pluginmanager.has_plugin("terminalreporter"):
             writer = self._config.get_terminal_writer()
             text = summary(run, writer.fullwidth, writer.hasmarkup).rstrip()

@@ -17,7 +17,7 @@ from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, ClusterInfo, ComponentInfo, Run, RunPlan
 from gpu_conformance.profiles import SITE
-from gpu_conformance.report import files, step_summary, waivers
+from gpu_conformance.report import files, markdown, waivers
 from gpu_conformance.report.ctrf import case_from_json
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.outcome import verdict_of
@@ -31,7 +31,7 @@ def report_refusal(folder: Path, target: str, cause: str) -> None:
     run = Run(target, "fake", time.time(), time.time(), {}, (), problems=(cause,))
     with contextlib.suppress(BadInput), ReportFolder(folder).claimed():
         files.write(run, folder)
-    step_summary.publish(step_summary.render(run))
+    markdown.publish(markdown.render(run))
 
 
 def _failure_of_controller(name: str, blocked: Case) -> Case:

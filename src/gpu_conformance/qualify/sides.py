@@ -14,8 +14,8 @@ from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
 from gpu_conformance.report.comparison import changed_values
 from gpu_conformance.settings import STOCK
+from gpu_conformance.settings_file import Stack
 from gpu_conformance.sources import tools
-from gpu_conformance.stack import Stack
 from gpu_conformance.targets.base import LocalTarget
 from gpu_conformance.versions import number
 

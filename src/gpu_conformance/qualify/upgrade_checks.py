@@ -16,8 +16,8 @@ from gpu_conformance.model.work import Work
 from gpu_conformance.settings import STOCK
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
+from gpu_conformance.traffic.queues import usage_agrees
 from gpu_conformance.traffic.site.run import SiteRun
-from gpu_conformance.traffic.usage import usage_agrees
 
 OWN_CHART = (Feature.CHART, Ability.OWN_CLUSTER)
 Candidate = tuple[Release, Values]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.requests import COMPUTE, requests
+from gpu_conformance.kube.objects import COMPUTE, requests
 from gpu_conformance.model.violations import Violation, as_facts
 from gpu_conformance.model.work import WORK, Queue
 from gpu_conformance.rules.invariants import ROUNDING, itemized

@@ -8,7 +8,7 @@ from gpu_conformance.devices.scheme import Holding
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.requests import COMPUTE, requests
+from gpu_conformance.kube.objects import COMPUTE, requests
 from gpu_conformance.model.violations import Violation, as_facts
 from gpu_conformance.model.work import Work
 from gpu_conformance.rules.facts import pod_facts

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Obj
-from gpu_conformance.kube.requests import requests
+from gpu_conformance.kube.objects import requests
 from gpu_conformance.kube.scope import RUN, Scope
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.work import Priority

@@ -14,8 +14,7 @@ from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, POOL
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.cache import Cache, Change
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import NODE, POD, Obj
+from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, Obj
 from gpu_conformance.kube.scope import is_rejection
 from gpu_conformance.kube.waits import Condition, Seen, eventually, step
 from gpu_conformance.model import operations

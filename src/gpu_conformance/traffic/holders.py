@@ -8,12 +8,11 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.jobkinds import podspec
-from gpu_conformance.jobkinds.kind import LIFETIME_SECONDS
+from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS
 from gpu_conformance.kube import describe, objects, starts
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import NODE, POD, Obj
+from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.violations import Violated

@@ -14,9 +14,8 @@ from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import POOL, hardware_of
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import POD, Obj
-from gpu_conformance.kube.requests import requests
+from gpu_conformance.kube.kinds import HOSTNAME, POD, Obj
+from gpu_conformance.kube.objects import requests
 from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.work import Work

@@ -1,8 +1,7 @@
 """A stand-in volume provisioner. It acts only when a check tells it to, so it can succeed, fail or stay silent."""
 
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import HOSTNAME, SELECTED_NODE
-from gpu_conformance.kube.kinds import CLAIM, CSI_NODE, STORAGE_CLASS, VOLUME, Obj
+from gpu_conformance.kube.kinds import CLAIM, CSI_NODE, HOSTNAME, SELECTED_NODE, STORAGE_CLASS, VOLUME, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import Condition, Seen
 from gpu_conformance.model.operations import DeleteClaim, Provision

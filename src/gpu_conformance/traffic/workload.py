@@ -11,7 +11,7 @@ from gpu_conformance.adapter.registry import devices
 from gpu_conformance.adapter.scheduling import Gangs, Scheduling
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.fakenode.inventory import hardware_of
-from gpu_conformance.jobkinds.kind import template_of
+from gpu_conformance.jobkinds.builtin import template_of
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import describe, kinds, objects
 from gpu_conformance.kube.kinds import NODE, POD, Obj

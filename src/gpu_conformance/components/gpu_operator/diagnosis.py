@@ -8,11 +8,10 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.extension import Extension
 from gpu_conformance.diagnose.finding import Severity, Symptom, some
-from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence, has_nfd_labels
+from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence, has_nfd_labels, slices_of
 from gpu_conformance.diagnose.placement import is_down, unmet_selector
 from gpu_conformance.diagnose.rules.stack import StackPod, effect, is_of_stack, stack_pods
 from gpu_conformance.diagnose.shapes import STATUS
-from gpu_conformance.diagnose.slices import slices_of
 from gpu_conformance.diagnose.view import SETTLING_SECONDS, STARTING_SECONDS, View, created
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj

@@ -2,8 +2,7 @@
 
 from gpu_conformance.components.kai.kinds import GROUP, POD_GROUP, QUEUE, QUEUE_LABEL, TOPOLOGY
 from gpu_conformance.jobkinds import builtin
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import HOSTNAME, Obj
 from gpu_conformance.kube.objects import quantity
 from gpu_conformance.model.work import CaseContext, Queue, Submission
 

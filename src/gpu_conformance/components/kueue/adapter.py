@@ -25,8 +25,7 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import JOB, POD, Kind, Obj, kind_of
+from gpu_conformance.kube.kinds import HOSTNAME, JOB, POD, Kind, Obj, kind_of
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model.features import Feature

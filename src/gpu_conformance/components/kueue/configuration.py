@@ -5,8 +5,7 @@ from gpu_conformance.devices.dra import DRIVER
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
-from gpu_conformance.kube.keys import NAMESPACE_NAME
-from gpu_conformance.kube.kinds import Kind, Obj
+from gpu_conformance.kube.kinds import NAMESPACE_NAME, Kind, Obj
 from gpu_conformance.model.features import Feature
 from gpu_conformance.versions import is_before
 

@@ -15,8 +15,7 @@ from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View
 from gpu_conformance.diagnose.waiting import is_unplaced
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.objects import condition, condition_text, dig
-from gpu_conformance.kube.requests import requests
+from gpu_conformance.kube.objects import condition, condition_text, dig, requests
 
 _BY_MESSAGE = (
     (r"(?:Local|Cluster)Queue \S+ (?:doesn't exist|not found)", "queue-missing"),

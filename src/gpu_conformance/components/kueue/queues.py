@@ -3,8 +3,7 @@
 from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE, COHORT, FLAVOR, LOCAL_QUEUE, PREFIX, TOPOLOGY
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import HOSTNAME, Obj
 from gpu_conformance.model.work import CaseContext, Queue, Work
 
 _PLENTY = {"memory": "1P"}

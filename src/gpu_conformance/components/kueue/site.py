@@ -12,8 +12,7 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
-from gpu_conformance.kube.keys import NAMESPACE_NAME
-from gpu_conformance.kube.kinds import NAMESPACE, Kind, Obj
+from gpu_conformance.kube.kinds import NAMESPACE, NAMESPACE_NAME, Kind, Obj
 from gpu_conformance.kube.objects import amount, dig, maps, text
 from gpu_conformance.model.site import Manifest, Share, SiteQueue
 from gpu_conformance.model.work import Submission

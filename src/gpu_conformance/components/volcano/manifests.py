@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from gpu_conformance.components.volcano.kinds import GROUP, HYPER_NODE, JOB, POD_GROUP, QUEUE_NAME
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import known
-from gpu_conformance.jobkinds.kind import leader_and_worker
+from gpu_conformance.jobkinds.builtin import leader_and_worker
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.work import Submission

@@ -14,7 +14,7 @@ from gpu_conformance.diagnose.scalars import number_or
 from gpu_conformance.diagnose.snapshot import Gpu, NodeReport
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import INSTANCE_TYPE
+from gpu_conformance.kube.kinds import INSTANCE_TYPE
 from gpu_conformance.rules.hardware import card_health, nodes
 
 # These Xids come from an application's error or record a recovery. They do not show a faulty GPU.

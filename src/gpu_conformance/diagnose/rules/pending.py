@@ -20,10 +20,8 @@ from gpu_conformance.diagnose.rules import queues
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, SETTLING_SECONDS, View, created
 from gpu_conformance.diagnose.waiting import Waiting, is_unplaced, scheduler_says, waiting_work
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import SELECTED_NODE
-from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.kube.objects import condition, dig
-from gpu_conformance.kube.requests import requests
+from gpu_conformance.kube.kinds import SELECTED_NODE, Obj
+from gpu_conformance.kube.objects import condition, dig, requests
 
 _ANYWHERE: Obj = {"metadata": {}, "spec": {"tolerations": [{"operator": "Exists"}]}}
 _OTHERS = RESOURCES - {NVIDIA, dra.DRIVER}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gpu_conformance.adapter.groups import PodGroups
+from gpu_conformance.adapter.component import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.capacity import capacity_of, gpu_share, holding, node_held_for_volume

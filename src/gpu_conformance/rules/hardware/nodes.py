@@ -8,8 +8,7 @@ from gpu_conformance.devices import whole
 from gpu_conformance.devices.instance_types import MOST_EFA, gpus_of
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.keys import INSTANCE_TYPE
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
 
 EFA = "vpc.amazonaws.com/efa"
 MIG_STATE = "nvidia.com/mig.config.state"

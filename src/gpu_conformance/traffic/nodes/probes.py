@@ -11,7 +11,7 @@ from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError, NotEnabled
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.keys import ZONE
+from gpu_conformance.kube.kinds import ZONE
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.work import SHOW_CARDS

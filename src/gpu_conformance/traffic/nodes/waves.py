@@ -14,8 +14,7 @@ from gpu_conformance.jobkinds import podspec
 from gpu_conformance.kube import describe, objects, starts
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.keys import HOSTNAME
-from gpu_conformance.kube.kinds import NODE, POD, SECRET, Obj
+from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, SECRET, Obj
 from gpu_conformance.kube.scope import POD_SECURITY_LEVEL, Scope
 from gpu_conformance.kube.waits import eventually, no_errors, step
 from gpu_conformance.model.results import Coverage, NodeResult, Status
