@@ -1,7 +1,7 @@
 """The real parsers accept the commands in the docs, and the commands that need no cluster work."""
 
 import argparse
-import importlib
+import pkgutil
 import runpy
 import shlex
 import shutil
@@ -96,8 +96,8 @@ def parse(words):
         case ["pytest", *arguments] | ["gpu-conformance", "run", *arguments]:
             parse_with_pytest(arguments)
         case ["gpu-conformance", command, *arguments]:
-            module = importlib.import_module(f"gpu_conformance.cli.{COMMANDS[command][0]}")
-            options, rest = parse_only(lambda: module.main(arguments))
+            main_of = pkgutil.resolve_name(f"gpu_conformance.cli.{COMMANDS[command][0]}")
+            options, rest = parse_only(lambda: main_of(arguments))
             for name in ("stack", "baseline", "candidate"):
                 if stack := getattr(options, name, None):
                     Request.read("embedded", stack, None)

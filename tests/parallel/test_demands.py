@@ -1,7 +1,7 @@
 """Which cases may have stand-in nodes."""
 
 from gpu_conformance.checks import catalogue, declare
-from gpu_conformance.deployment.workers import Demand
+from gpu_conformance.deployment.demands import Demand
 from gpu_conformance.model.features import Ability
 
 

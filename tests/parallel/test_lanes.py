@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_conformance.checks import catalogue, declare
-from gpu_conformance.deployment.workers import (
+from gpu_conformance.deployment.demands import (
     Demand,
-    Worker,
     lanes,
     next_for_lane,
     next_on_one_cluster,
     next_with_same_controllers,
 )
+from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.model.features import Ability
 
 NAMES = st.frozensets(st.sampled_from(["kai", "kueue", "volcano", "hami"]), max_size=2)

@@ -14,7 +14,8 @@ from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.violations import Violated
 from gpu_conformance.rules.charges import workload_of
-from gpu_conformance.traffic.backlog import Backlog, count_down, stand_in_nodes
+from gpu_conformance.traffic.backlog import Backlog
+from gpu_conformance.traffic.fleet import count_down, stand_in_nodes
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 

@@ -7,8 +7,9 @@ from typing import Literal
 
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.checks import Check
+from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.deployment.installation import Installation
-from gpu_conformance.deployment.workers import Worker, needs_real_nodes
+from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.kube.api_health import ApiHealth
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.model.features import Ability

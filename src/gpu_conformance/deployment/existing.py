@@ -38,10 +38,10 @@ from gpu_conformance.profiles import HARDWARE
 from gpu_conformance.progress import say, step
 from gpu_conformance.settings import STOCK, Settings
 from gpu_conformance.sources.registry import mirrored
-from gpu_conformance.targets.base import ExistingTarget
 from gpu_conformance.targets.existing import discovery, nodes, permissions
 from gpu_conformance.targets.existing.discovery import identify
 from gpu_conformance.targets.existing.nodes import GpuNode
+from gpu_conformance.targets.existing.target import ExistingTarget
 from gpu_conformance.targets.existing.tenancy import SharedTenancy
 from gpu_conformance.traffic.holders import Holders
 from gpu_conformance.traffic.nodes.waves import ProbeScope

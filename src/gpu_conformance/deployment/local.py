@@ -18,7 +18,7 @@ from gpu_conformance.deployment.clusters import ClusterFolder
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.deployment.plan import Plan, Request
-from gpu_conformance.deployment.workers import Worker
+from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.errors import BadInput, HarnessError
 from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, hardware_of

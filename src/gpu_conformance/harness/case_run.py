@@ -15,6 +15,7 @@ from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError
 from gpu_conformance.harness import audit, needs
 from gpu_conformance.harness.component import ComponentUnderTest
+from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.harness.unstarted import Unstarted
@@ -48,7 +49,7 @@ class CaseRun:
         self.by_node: list[NodeResult] = []
         self.site: SiteRun | None = None
         self.unstarted = Unstarted(cluster, lambda: self.namespaces)
-        self.controllers = needs.CaseControllers(environment, cluster, self.adapter)
+        self.controllers = CaseControllers(environment, cluster, self.adapter)
         if not check.runs_if_install_fails:
             self._require_working_components()
         for controller in sorted(check.controllers_of(name, form)):

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -35,7 +36,7 @@ CASE_RUN = pytest.StashKey["CaseRun"]()
 class RunClusterManager(ExternalManagerBase):  # type: ignore[misc]
     def __init__(self, kubeconfig: Path, context: str | None) -> None:
         super().__init__(kubeconfig=kubeconfig)
-        self.context = context
+        self.context = context and shlex.quote(context)  # the base class puts it into a shell command
 
     def create(self, *_: object, **__: object) -> None:
         """The run has already created the cluster."""

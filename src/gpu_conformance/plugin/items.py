@@ -7,8 +7,8 @@ import pytest
 from gpu_conformance.adapter.chart import CHART, TUNED
 from gpu_conformance.adapter.registry import charts
 from gpu_conformance.checks import Check
+from gpu_conformance.deployment.demands import Demand
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.deployment.workers import Demand
 from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.devices.whole import OTHER_VENDORS, WHOLE
 from gpu_conformance.plugin.options import explores, is_gate

@@ -7,7 +7,7 @@ import pytest
 from xdist.scheduler import LoadScheduling
 
 if TYPE_CHECKING:
-    from gpu_conformance.deployment.workers import Demand
+    from gpu_conformance.deployment.demands import Demand
 
 _AHEAD = 2
 """Each worker is given two tests, because xdist starts a test only once it knows the next."""
@@ -31,7 +31,7 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
             super().schedule()
         else:
             # The import is lazy, because any `pytest -n` in the environment gets this class.
-            from gpu_conformance.deployment.workers import lanes
+            from gpu_conformance.deployment.demands import lanes
 
             self._demands, self._real_pools = answer
             self._lanes = lanes(self._demands, self.numnodes)
@@ -60,7 +60,7 @@ class LaneScheduling(LoadScheduling):  # type: ignore[misc]
             node.send_runtest_some([index])
 
     def _next(self, node: Any) -> int | None:
-        from gpu_conformance.deployment.workers import next_for_lane, next_on_one_cluster, next_with_same_controllers
+        from gpu_conformance.deployment.demands import next_for_lane, next_on_one_cluster, next_with_same_controllers
 
         waiting, worker = [self._demands[index] for index in self.pending], int(node.gateway.id.removeprefix("gw"))
         if (position := next_with_same_controllers(waiting, self._last_given.get(node))) is not None:

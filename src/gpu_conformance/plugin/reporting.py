@@ -34,8 +34,8 @@ class Reporting:
         self._summary = self._last_line = ""
 
     def open(self, request: "Request", tests: "Tests") -> None:
+        from gpu_conformance.plugin.planning import plan_of
         from gpu_conformance.plugin.results import Results
-        from gpu_conformance.plugin.start import plan_of
 
         if self._may_write and not self.results:
             plan = plan_of(self._config.option, request, [case for case in tests if case])

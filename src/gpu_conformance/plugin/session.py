@@ -4,27 +4,26 @@ With workers, xdist's controller prepares and reports, and the workers do the re
 """
 
 import contextlib
-import fcntl
 import os
-import pickle
 import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
 from gpu_conformance import signals
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 from gpu_conformance.plugin.collection import Collection
+from gpu_conformance.plugin.handshake import WorkerHandshake
 from gpu_conformance.plugin.options import explores, option_error, replaces_its_input
 from gpu_conformance.plugin.reporting import Reporting, line_of
 
 if TYPE_CHECKING:
+    from gpu_conformance.deployment.demands import Demand
     from gpu_conformance.deployment.environment import Environment
     from gpu_conformance.deployment.plan import Request
-    from gpu_conformance.deployment.workers import Demand
     from gpu_conformance.plugin.start import Prepared, Tests
 
 _Code = pytest.ExitCode
@@ -49,38 +48,6 @@ class _Stop(Exception):
 class Selection:
     tests: "Tests"
     has_errors: bool
-
-
-class WorkerHandshake:
-    """The controller collects nothing, so the workers leave it their selection, and wait while it prepares the run."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._gate: IO[str] | None = None
-
-    def close_gate(self) -> None:
-        self._gate = (self.folder / "gate").open("w")
-        fcntl.flock(self._gate, fcntl.LOCK_EX)
-
-    def open_gate(self, prepared: "Prepared | None" = None) -> None:
-        """Releases the workers. If `prepared` is None, they exit."""
-        if self._gate and not self._gate.closed:
-            self.put("prepared", prepared)
-            self._gate.close()
-
-    def await_preparation(self) -> Any:
-        with (self.folder / "gate").open() as gate:
-            fcntl.flock(gate, fcntl.LOCK_SH)
-        return self.get("prepared")
-
-    def get(self, name: str) -> Any:
-        file = self.folder / name
-        return pickle.loads(file.read_bytes()) if file.exists() else None
-
-    def put(self, name: str, value: object) -> None:
-        draft = self.folder / f"{name}.{os.getpid()}"
-        draft.write_bytes(pickle.dumps(value))
-        draft.replace(self.folder / name)
 
 
 class Session:
@@ -232,8 +199,8 @@ class Session:
 
     def _begin(self, session: pytest.Session, prepared: "Prepared", tests: "Tests") -> None:
         from gpu_conformance import progress
-        from gpu_conformance.deployment.workers import Worker
-        from gpu_conformance.plugin import allure_output, start
+        from gpu_conformance.deployment.worker import Worker
+        from gpu_conformance.plugin import allure_output, planning, start
         from gpu_conformance.plugin.cases import Cases
         from gpu_conformance.plugin.outcomes import Outcomes
         from gpu_conformance.report.folder import ReportFolder
@@ -249,9 +216,9 @@ class Session:
             environment = self._environment = start.bring_up(config, request, prepared, tests, worker)
             cases = [case for case in tests if case]
             if prepared.target == "existing" and not (worker and worker.seat):
-                start.print_count(environment, cases)
+                planning.print_count(environment, cases)
             if config.option.dry_run:
-                start.print_cases(environment, request, cases)
+                planning.print_cases(environment, request, cases)
                 raise _Stop("--dry-run: nothing was created", _Code.OK)
             allure_output.start(config, folder, environment)
         except ConformanceError as error:

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 
 from gpu_conformance.model.results import Case, Run, Waiver
 from gpu_conformance.model.verdict import Item, Verdict, decide
+from gpu_conformance.report.actions import known_defects_of
 from gpu_conformance.report.comparison import Change, Comparison, compare, lost_features, untested_changes
-from gpu_conformance.report.outcome import known_defects_of, verdict_of
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import cause_of, first_line, first_of
 
 RERUNS = 2

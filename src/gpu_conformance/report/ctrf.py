@@ -14,7 +14,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError, ValidationI
 
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import Case, Many, Run, Status
-from gpu_conformance.report.outcome import actions_of, verdict_of
+from gpu_conformance.report.actions import actions_of
+from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.signoff import SignOff, sign_off_of
 from gpu_conformance.text import decode, read_at_most
 

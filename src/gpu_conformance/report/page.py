@@ -17,6 +17,7 @@ from markupsafe import Markup
 from gpu_conformance.model.results import SEVERITIES, Case, QueueResult, Run
 from gpu_conformance.profiles import PROFILES
 from gpu_conformance.report import changelist, chart, cncf, evidence, measurements, outcome, summary
+from gpu_conformance.report.actions import for_known_defects
 from gpu_conformance.report.comparison import KINDS, Change, Comparison
 from gpu_conformance.report.overview import by_reason, cause_of, component_results, first_line, plural
 from gpu_conformance.report.scrub import scrubbed
@@ -49,7 +50,7 @@ def for_run(run: Run, folder: Path) -> str:
         "gate": summary.gate_line(run),
         # A sign-off lists the failures of nodes separately.
         "new_failures": [case for case in cases if case.is_new_failure and not (signed and signed.covers(case))],
-        "actions": outcome.for_known_defects(run),
+        "actions": for_known_defects(run),
         "not_shown": summary.not_shown_lines(verdict.not_shown),
         "signed": signed,
         "table": summary.table(run),

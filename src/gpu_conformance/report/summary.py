@@ -8,7 +8,8 @@ from typing import Literal
 from gpu_conformance.model.results import NOT_INSTALLED, NOT_SELECTED, Case, ProfileVerdict, Run
 from gpu_conformance.model.verdict import THE_RUN, Item, Verdict
 from gpu_conformance.profiles import PROFILES, SITE
-from gpu_conformance.report.outcome import for_known_defects, known_defects_of, subjects_by_reason
+from gpu_conformance.report.actions import for_known_defects, known_defects_of
+from gpu_conformance.report.outcome import subjects_by_reason
 from gpu_conformance.report.overview import by_reason, cause_of, component_results, first_line, first_of, plural
 from gpu_conformance.report.signoff import sign_off_of
 

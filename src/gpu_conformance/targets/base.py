@@ -1,4 +1,4 @@
-"""The interface of a target, the `existing` target, and the resources of the machine that a local cluster runs on."""
+"""The interface of a target, and the resources of the machine that a local one runs on."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -8,7 +8,6 @@ from typing import ClassVar, Protocol
 
 import psutil
 
-from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.model.features import Ability
 from gpu_conformance.settings import Settings
@@ -53,16 +52,6 @@ class Target(Protocol):
 
     def upgrade(self, version: str) -> None:
         """Upgrades the control plane in place. The nodes keep their version."""
-
-
-class ExistingTarget(Target):
-    name = "existing"
-
-    def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
-        """Does nothing, because the cluster's nodes pull their own images."""
-
-    def upgrade(self, version: str) -> None:
-        raise HarnessError("the suite does not upgrade an existing cluster")
 
 
 class LocalTarget(Target, Protocol):

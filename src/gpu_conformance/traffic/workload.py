@@ -13,8 +13,8 @@ from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.fakenode.inventory import hardware_of
 from gpu_conformance.jobkinds.builtin import template_of
 from gpu_conformance.jobkinds.known import kind_of
-from gpu_conformance.kube import describe, kinds, objects
-from gpu_conformance.kube.kinds import NODE, POD, Obj
+from gpu_conformance.kube import kinds, objects
+from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.kube.scope import Scope, end_pod, rejection_of
 from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors, no_violations
 from gpu_conformance.model import operations
@@ -22,57 +22,9 @@ from gpu_conformance.model.features import Ability
 from gpu_conformance.model.script import EXIT_CODE
 from gpu_conformance.model.violations import Facts, as_facts
 from gpu_conformance.model.work import Queue, Submission
-from gpu_conformance.rules.charges import workload_of
-from gpu_conformance.rules.facts import PODS_SHOWN, pod_facts, work_facts
+from gpu_conformance.rules.facts import work_facts
 from gpu_conformance.rules.hardware import nvidia_smi
-
-
-class WorkloadPods:
-    """The pods of one workload, as the watch cache has them now."""
-
-    def __init__(self, component: Scheduling, scope: Scope, workload: str) -> None:
-        self._component, self._workload = component, workload
-        self._cache, self._namespace = scope.cluster.cache, scope.namespace
-
-    @property
-    def all(self) -> list[Obj]:
-        pods = self._cache.lookup(POD, workload_of, self._workload)
-        return sorted((pod for pod in pods if objects.namespace(pod) == self._namespace), key=objects.name)
-
-    @property
-    def running(self) -> list[Obj]:
-        return [pod for pod in self.all if objects.phase(pod) == "Running" and not objects.is_deleting(pod)]
-
-    @property
-    def bound(self) -> list[Obj]:
-        """The pods that hold room on a node, including Terminating ones."""
-        return [pod for pod in self.all if objects.occupies_node(pod)]
-
-    @property
-    def placed(self) -> list[Obj]:
-        return [pod for pod in self.bound if not objects.is_deleting(pod)]
-
-    @property
-    def promised(self) -> dict[str, str]:
-        """Maps each unbound pod to the node that the scheduler has chosen for it."""
-        unbound = [pod for pod in self.all if not objects.node_of(pod)]
-        return {objects.name(pod): node for pod in unbound if (node := self._component.placement(self._cache, pod))}
-
-    @property
-    def assigned(self) -> int:
-        return sum(bool(self._component.placement(self._cache, pod)) for pod in self.all)
-
-    def describe(self, refusal: str) -> tuple[str, Facts]:
-        pods, promised, scheduler = self.all, self.promised, self._component.name
-        lines = [describe.pod_line(pod) for pod in pods[:PODS_SHOWN]] or ["it has no pods"]
-        if len(pods) > PODS_SHOWN:
-            lines.append(f"and {len(pods) - PODS_SHOWN} more pods")
-        for pod, node in list(promised.items())[:PODS_SHOWN]:
-            lines.append(f"{scheduler} has chosen node {node} for pod {pod}, and has not bound it")
-        if refusal and not any(refusal in line for line in lines):
-            lines.append(f"{scheduler} says: {refusal}")
-        counts = {"promised": str(len(promised)), "assigned": str(self.assigned)}
-        return "\n".join(lines), pod_facts(pods, refusal) | counts
+from gpu_conformance.traffic.pods import WorkloadPods
 
 
 class Workload:

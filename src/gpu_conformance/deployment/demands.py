@@ -1,12 +1,8 @@
-"""What a case needs from the cluster, and how the workers of a parallel run divide the cases and take turns."""
+"""What each case asks of the cluster, and which worker of a parallel run gets it."""
 
-import contextlib
-import fcntl
-import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 from gpu_conformance.adapter.registry import adapters
@@ -124,63 +120,3 @@ def lanes(demands: Sequence[Demand], workers: int) -> list[frozenset[str]]:
         if weights and not lane:
             lane.add(max(weights, key=lambda name: weights[name] / sum(name in other for other in rest)))
     return [*whole, *map(frozenset, rest)]
-
-
-@dataclass(frozen=True)
-class Worker:
-    """One worker of a parallel run. Workers on one cluster take turns through file locks in a common folder."""
-
-    index: int
-    count: int
-    folder: Path
-    has_lanes: bool = False
-    """Whether the controller hands out cases by component."""
-    real_pools: int = 0
-    """If the workers have stand-in nodes, this many copies of the pool have real nodes."""
-    _cluster: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, init=False, compare=False)
-
-    @property
-    def seat(self) -> int:
-        """The index of its share of the cluster. A worker that replaces a crashed one has an index beyond the count."""
-        return self.index % self.count
-
-    @property
-    def real_seat(self) -> int:
-        return self.seat % (self.real_pools or self.count)
-
-    def lane(self, demands: Sequence[Demand]) -> frozenset[str]:
-        """Returns the components that it installs in a cluster of its own."""
-        is_planned = self.has_lanes and self.index < self.count
-        return lanes(demands, self.count)[self.index] if is_planned else lanes(demands, 1)[0]
-
-    @contextlib.contextmanager
-    def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
-        with (self.folder / f"{name}.lock").open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
-            yield
-
-    def agree(self, nodes: list[str]) -> list[str]:
-        """Returns the nodes that the first worker to call this proposed."""
-        with self.lock("nodes"):
-            if not (file := self.folder / "nodes.json").exists():
-                file.write_text(json.dumps(nodes))
-            return list(json.loads(file.read_text()))
-
-    @contextlib.contextmanager
-    def turn(self, demand: Demand) -> Iterator[None]:
-        with contextlib.ExitStack() as held, self._cluster:
-            if demand.real_nodes:
-                self._line_up(held, f"pool-{self.real_seat}", alone=True)
-            for name in sorted(demand.exclusive | demand.shared):
-                self._line_up(held, name, alone=name in demand.exclusive)
-            self._line_up(self._cluster, "cluster", alone=demand.alone)
-            yield
-
-    def go_alone(self) -> None:
-        """Waits until the others' cases have ended, and holds back their next ones for the rest of this turn."""
-        self._cluster.close()
-        self._line_up(self._cluster, "cluster", alone=True)
-
-    def _line_up(self, held: contextlib.ExitStack, name: str, *, alone: bool) -> None:
-        with self.lock(f"{name}-line"):  # or shared holders could starve a case that runs alone
-            held.enter_context(self.lock(name, shared=not alone))
