@@ -20,7 +20,7 @@ import tenacity
 import yaml
 
 from gpu_conformance import text
-from gpu_conformance.adapter import registry
+from gpu_conformance.adapter import records, registry  # noqa: F401
 from gpu_conformance.deployment import local, plan
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import cache_dir

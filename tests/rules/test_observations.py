@@ -1,5 +1,7 @@
 """Each rule that reads an observation can pass and fail, and `judge` repeats its failure from the file alone."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -124,3 +126,14 @@ def test_every_kind_of_observation_has_such_a_pair():
         return {leaf for subclass in kind.__subclasses__() for leaf in leaves(subclass)} or {kind}
 
     assert leaves(Observation) == {type(pair.values[1]) for pair in PAIRS}
+
+
+def test_the_command_knows_every_kind_of_observation_in_a_fresh_process(tmp_path):
+    broken = [pair.values[2] for pair in PAIRS]
+    events = [Event(0, Start("any", {}, 1)), *(Event(1, observation) for observation in broken)]
+    (file := tmp_path / "history.jsonl").write_text(history_file.dumps(events, len(events)))
+
+    done = subprocess.run([sys.executable, "-m", "gpu_conformance", "judge", file], capture_output=True, text=True)
+
+    assert done.returncode == 1, done.stderr
+    assert f"Violations: {sum(len(observation.violations()) for observation in broken)}," in done.stdout

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from gpu_conformance.adapter import registry
+from gpu_conformance.adapter import records, registry  # noqa: F401 (a history may hold the observations in `records`)
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.verdict import Item, decide
 from gpu_conformance.report.scrub import scrubbed
