@@ -84,7 +84,7 @@ from gpu_conformance.components.kueue.adapter import CLUSTER_QUEUE, WORKLOAD
 @pytest.mark.check("OWN-1", components="kueue")
 def test_leaves_an_orphan(scheduler, cluster):
     """A Workload with no owner MUST be admitted, as Kueue v0.17.0 leaves one of a StatefulSet."""
-    job = scheduler.prepare(Work(gpus=0))
+    job = scheduler.submitter.prepare(Work(gpus=0))
     spec = {"queueName": job.queue_name, "podSets": [{"count": 1, "template": {"spec": job.template["spec"]}}]}
     cluster.api.create(WORKLOAD.new(f"statefulset-{job.name}-1a2b3", job.namespace, spec=spec))
     scheduler.catch_up()

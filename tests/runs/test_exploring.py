@@ -6,9 +6,9 @@ ROGUE = '''
 """Whatever cordons a node also evicts every pod."""
 
 from gpu_conformance.kube.kinds import POD
-from gpu_conformance.traffic.pool import Pool
+from gpu_conformance.traffic.fake_nodes import FakeNodes
 
-cordon = Pool.cordon
+cordon = FakeNodes.cordon
 
 
 def evicting(self, name, cordoned=True):
@@ -17,7 +17,7 @@ def evicting(self, name, cordoned=True):
     cordon(self, name, cordoned)
 
 
-Pool.cordon = evicting
+FakeNodes.cordon = evicting
 '''
 STEPS = [
     {"step": "submit", "name": "w1"},

@@ -184,7 +184,7 @@ def test_with_no_n_the_run_has_workers_and_says_each_thing_once(embedded_only, u
 
     said = re.findall(r"gpu-conformance: (.*)", outcome.output)
     assert outcome.code == 0
-    assert re.fullmatch(r"plan: \d+ cases, 2 workers, on embedded: about .*", said[0])
+    assert re.fullmatch(r"plan: \d+ cases, 2 workers, on embedded", said[0])
     assert "[gw1]" in outcome.output
     assert len(set(said)) == len(said)
     assert outcome.components["kubernetes"]["profiles"]["core"] == "conformant"

@@ -137,6 +137,7 @@ class Outcomes:
         message = "\n".join([str(error), *getattr(error, "__notes__", ())]) if error else ""
         trace = ""
         if call.excinfo and status == "other" and not isinstance(error, ConformanceError):  # a bug
+            call.excinfo.traceback = call.excinfo.traceback.cut(path=item.path)  # without pytest's own frames
             message, trace = f"{type(error).__name__}: {message}", str(call.excinfo.getrepr(style="short"))
         elif call.excinfo and status != "skipped":
             frames = [frame for frame in call.excinfo.traceback if Path(frame.path) == item.path]
