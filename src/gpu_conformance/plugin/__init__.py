@@ -9,13 +9,15 @@ import pytest
 
 from gpu_conformance.plugin.options import add_options
 
+pytest_plugins = ["gpu_conformance.plugin.fixtures"]
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser.getgroup("gpu-conformance").addoption)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    from gpu_conformance.plugin import fixtures
+    from gpu_conformance.plugin import k8s_fixture
     from gpu_conformance.plugin.session import Session
 
     config.addinivalue_line("markers", "check(id, level, needs, components): a conformance check")
@@ -23,7 +25,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "read_only: the checks that create nothing")
     config.addinivalue_line("markers", "scale: up to a thousand nodes; runs only where -m names it")
     config.addinivalue_line("markers", "explore: generated episodes; runs only where -m names it")
-    config.pluginmanager.register(fixtures)  # only now, so that our `k8s` overrides that of pytest-kubernetes
+    config.pluginmanager.register(k8s_fixture)  # only now, so that our `k8s` overrides that of pytest-kubernetes
     config.pluginmanager.register(Session(config), "gpu-conformance-session")
 
 

@@ -1,16 +1,11 @@
 """The fixtures that a check can take."""
 
 import functools
-import os
-import shlex
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
-from pytest_kubernetes.providers.external import ExternalManagerBase
 
 if TYPE_CHECKING:
     from gpu_conformance.explore.world import World
@@ -31,18 +26,6 @@ if TYPE_CHECKING:
     from gpu_conformance.traffic.volumes import Volumes
 
 CASE_RUN = pytest.StashKey["CaseRun"]()
-
-
-class RunClusterManager(ExternalManagerBase):  # type: ignore[misc]
-    def __init__(self, kubeconfig: Path, context: str | None) -> None:
-        super().__init__(kubeconfig=kubeconfig)
-        self.context = context and shlex.quote(context)  # the base class puts it into a shell command
-
-    def create(self, *_: object, **__: object) -> None:
-        """The run has already created the cluster."""
-
-    def delete(self) -> None:
-        """The run removes the cluster. The base class would delete the kubeconfig, which may be the user's own."""
 
 
 @pytest.fixture(autouse=True)
@@ -67,19 +50,6 @@ def case_run(conformance_case: "CaseRun | None") -> "CaseRun":
 def component(case_run: "CaseRun") -> "ComponentUnderTest":
     """The component under test."""
     return case_run.component
-
-
-@pytest.fixture
-def k8s(request: pytest.FixtureRequest, conformance_case: "CaseRun | None") -> Any:
-    """pytest-kubernetes' manager. In a check it is connected to the run's cluster, and elsewhere it is unchanged."""
-    if conformance_case is None:
-        return request.getfixturevalue("k8s")
-    from gpu_conformance.sources import tools
-
-    monkeypatch: pytest.MonkeyPatch = request.getfixturevalue("monkeypatch")
-    if not shutil.which("kubectl"):
-        monkeypatch.setenv("PATH", str(tools.client("kubectl").parent), prepend=os.pathsep)
-    return RunClusterManager(conformance_case.cluster.kubeconfig, request.config.option.context)
 
 
 @pytest.fixture
