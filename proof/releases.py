@@ -42,7 +42,7 @@ def cases_of(defect: Defect, check_id: str) -> dict[str, str]:
 
 def main() -> int:
     options = runs.parser(__doc__).parse_args()
-    rows = []
+    rows, devices = [], {check.id: check.devices for check in catalogue()}
     for name, component in adapters().items():
         defective = {
             case: (check, form)
@@ -53,7 +53,9 @@ def main() -> int:
         for version in component.versions:
             stack = runs.stack_of(name, version)
             chosen = [case for case in defective if any(word in f"{case} {stack}" for word in options.only or [""])]
-            more = runs.options_for({defective[case][1] for case in chosen})
+            more = runs.options_for(
+                {word for case in chosen for word in (defective[case][1], devices[defective[case][0]])}
+            )
             cases = runs.run(options, options.target, stack, chosen, stack, *more) if chosen else {}
             for case in chosen:
                 check, form = defective[case]
