@@ -101,11 +101,11 @@ class World:
 
     def _observe(self) -> Iterator[Observation]:
         state, pool, component = self._state, self._state.pool, self._state.component
-        works, open_nodes = [], state.schedulable_nodes
+        works, records, open_nodes = [], [], state.schedulable_nodes
         for tracked in [*state.live, *state.deleted]:
             workload, new_pods = tracked.workload, tracked.new_pods(state.scheduler.name, state.bound_before)
             if tracked.is_as_submitted and new_pods and new_pods == workload.pods:  # records may go with a node
-                yield workload.observe_metadata()
+                records.append(workload.observe_metadata())
             tracked.note_losses()
             cache, queue = state.cluster.cache, state.queues.get(tracked.queue)
             is_admitted = isinstance(component, Admission) and component.is_admitted(cache, workload.submission)
@@ -124,3 +124,4 @@ class World:
             unhealthy_cards=tuple(card.uuid for card in cards if not card.healthy),
             card_memory=CARD_MEMORY,
         )
+        yield from records  # last, because a pod that should not have been bound has wrong records too
