@@ -23,6 +23,7 @@ COMMANDS = {
     "clean": ("clusters:clean", "remove what killed runs left on a cluster"),
     "pull": ("clusters:pull", "download charts, images and tools, so that a run needs no network"),
     "diagnose": ("diagnose:main", "say why GPUs are missing or a job is not running"),
+    "merge": ("merge:main", "join the reports of the shards of a run"),
     "compare": ("compare:main", "compare the reports of two runs"),
     "judge": ("judge:main", "apply the rules to the saved history of a case"),
 }

@@ -1,7 +1,7 @@
 """The results of a run. Every report is rendered from these classes, and pydantic reads and writes them as JSON."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -37,6 +37,8 @@ _Unprobed = Literal["busy", "unfit", "gone", "split", "too large", "not selected
 Coverage = Literal["", "probed", "probed earlier", _Unprobed]
 """Whether a probe ran on a node, or why not. It is empty for a check that starts no probe."""
 
+MAX_SHARDS = 256
+"""The most jobs that a matrix of GitHub Actions can have."""
 NOT_SELECTED = "none of its cases was selected"
 NOT_INSTALLED = "is not installed in the cluster"
 SEVERITIES = {
@@ -295,6 +297,34 @@ class RunPlan:
 
 
 @dataclass(frozen=True)
+class Shard:
+    """What a run with `--shard` records, so that `merge` can tell which shards belong together, and join them."""
+
+    index: Annotated[int, _Constraint(ge=1)]
+    count: Annotated[int, _Constraint(le=MAX_SHARDS)]
+    plan: RunPlan
+    """The plan of all the shards together."""
+    suite: str
+    """The version of gpu-conformance."""
+    inputs: ByName[str]
+    """A digest of each thing that the shards must share."""
+    waivers: Many[Waiver] = ()
+    musts: ByName[tuple[str, str]] = field(default_factory=dict)
+    """The component and the profile of each case that a verdict needs, whether or not it was selected."""
+    not_installed: Many[str] = ()
+    """The components whose charts did not converge."""
+
+    def __str__(self) -> str:
+        return f"shard {self.index} of {self.count}"
+
+    def own_plan(self, cases: Sequence[str]) -> RunPlan:
+        """Something that the user named is left to `merge` if any of its cases is in another shard."""
+        own = set(cases)
+        named = tuple(entry for entry in self.plan.named if own.issuperset(entry.cases))
+        return replace(self.plan, cases=tuple(cases), named=named)
+
+
+@dataclass(frozen=True)
 class Run:
     target: str
     gpus: Literal["fake", "real"]
@@ -312,6 +342,11 @@ class Run:
     """Warnings that do not fail the run."""
     cluster: ClusterInfo | None = None
     plan: RunPlan = RunPlan()
+    shard: Shard | None = None
+
+    @property
+    def is_empty_shard(self) -> bool:
+        return self.shard is not None and not self.plan.cases
 
     def verdict(self, component: str) -> Conformance:
         """Leaves out the site profile, because a mistake in the user's site is not the component's."""

@@ -12,6 +12,7 @@ from gpu_conformance.plugin.options import explores
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
+    from gpu_conformance.model.results import Shard
     from gpu_conformance.plugin.items import Collected
 
 _EPISODES_A_MINUTE, _FIXED_SEEDS = 30, 3
@@ -23,6 +24,7 @@ class Collection:
         self._declared: dict[str, str] = {}
         self.has_checks = False
         self.cases: list[Collected] = []  # including the deselected ones
+        self.shard: Shard | None = None
         if config.option.with_catalogue:
             from gpu_conformance.checks import SUITES
 
@@ -76,3 +78,12 @@ class Collection:
 
             self.cases = [case for item in items if (case := case_of(item))]
             select(self._config, self._request(), items)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_collection_modifyitems")
+    def pytest_collection_modifyitems_of_shard(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        """This is the outermost wrapper, so that the split comes after `-k`, `-m` and every other selection."""
+        yield
+        if self.has_checks and self._config.option.gpu_shard:
+            from gpu_conformance.plugin.sharding import keep_own_cases
+
+            self.shard = keep_own_cases(self._config, self._request(), items)

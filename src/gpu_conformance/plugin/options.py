@@ -18,6 +18,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--real-nodes", action="store_true", help="on kind: give every case nodes with a real kubelet")
     add("--settings", type=Path, metavar="FILE", help="YAML: sources, Helm values, node pool, mirror, waivers")
     add("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="where reports go (default: reports)")
+    add("--shard", dest="gpu_shard", metavar="I/N", help="run part I of N; `merge` joins the reports")
     add("--require-all", action="store_true", help="fail on a known defect, or a MUST case that did not run")
     add("--with-catalogue", action="store_true", help="run the suite's checks beside those in the paths given")
     add("--kubeconfig", type=Path, metavar="FILE", help="existing: the cluster")
@@ -64,7 +65,30 @@ def is_gate(option: argparse.Namespace) -> bool:
     return option.target != "existing" and not selects and not narrows_cases(option)
 
 
+def shard_of(option: argparse.Namespace) -> tuple[int, int]:
+    """Returns I and N of `--shard I/N`, or zeros if it has another form."""
+    found = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", option.gpu_shard)
+    return (int(found[1]), int(found[2])) if found else (0, 0)
+
+
+def _shard_error(option: argparse.Namespace) -> str:
+    from gpu_conformance.model.results import MAX_SHARDS
+
+    index, count = shard_of(option)
+    if not 1 <= index <= count <= MAX_SHARDS:
+        return f"--shard takes I/N, with I from 1 to N and N up to {MAX_SHARDS}, and not {option.gpu_shard[:40]!r}"
+    if option.target == "existing":
+        return "--shard is for the local targets; shards would compete for the nodes of an existing cluster"
+    if explores(option):
+        return "--shard cannot split an exploration, whose episodes share findings; give each machine other seeds"
+    if getattr(option, "lf", False) or getattr(option, "stepwise", False):
+        return "--shard cannot be used with --lf or --stepwise, which select other cases on each machine"
+    return ""
+
+
 def option_error(option: argparse.Namespace) -> str:
+    if option.gpu_shard is not None and (error := _shard_error(option)):
+        return error
     for name in ("kubeconfig", "context", "dry_run", "disruptive", "gpu_nodes", "remaining"):
         if getattr(option, name) and option.target != "existing":
             return f"{flag_of(name)} is only for --target existing"

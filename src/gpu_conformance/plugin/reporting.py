@@ -12,6 +12,7 @@ from gpu_conformance.plugin.options import replaces_its_input
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.plan import Request
+    from gpu_conformance.model.results import Shard
     from gpu_conformance.plugin.results import Results
     from gpu_conformance.plugin.start import Tests
 
@@ -33,19 +34,31 @@ class Reporting:
         self.stop_code: _Code | None = None
         self._summary = self._last_line = ""
 
-    def open(self, request: "Request", tests: "Tests") -> None:
+    def open(self, request: "Request", tests: "Tests", shard: "Shard | None") -> None:
         from gpu_conformance.plugin.planning import plan_of
         from gpu_conformance.plugin.results import Results
 
         if self._may_write and not self.results:
-            plan = plan_of(self._config.option, request, [case for case in tests if case])
+            cases = [case for case in tests if case]
+            plan = (
+                shard.own_plan([case.name for case in cases]) if shard else plan_of(self._config.option, request, cases)
+            )
             try:
-                self.results = Results(request, plan, self.folder, self._start)
+                self.results = Results(request, plan, self.folder, self._start, shard)
             except BadInput as error:
                 self._may_write = False
                 raise pytest.UsageError(line_of(error)) from None
             self._config.add_cleanup(self.results.release)
             self._config.pluginmanager.register(self.results)
+
+    def open_empty_shard(self, session: pytest.Session, request: "Request", shard: "Shard") -> None:
+        """A shard with no case starts no cluster, but `merge` still needs its report."""
+        try:
+            self.open(request, [], shard)
+            session.exitstatus = _Code.OK
+        except pytest.UsageError as error:  # raised this late, it would not reach pytest's own handler
+            session.exitstatus = _Code.USAGE_ERROR
+            self.stop(str(error), _Code.USAGE_ERROR)
 
     def refuse(self, cause: str) -> None:
         """Reports a run that never starts, so that an earlier report is not mistaken for this run's."""
@@ -105,10 +118,11 @@ class Reporting:
         verdict = verdict_of(run)
         if session.exitstatus in (_Code.OK, _Code.NO_TESTS_COLLECTED):
             session.exitstatus = verdict.exit_code
-        if run.components and not verdict.has_passed and self.stop_code is None:
+        has_summary = run.components or run.is_empty_shard
+        if has_summary and not verdict.has_passed and self.stop_code is None:
             self._last_line = f"GPU conformance: {line_of(headline(run, verdict))}"
         markdown.publish(markdown.render(run))
-        if run.components and self._config.pluginmanager.has_plugin("terminalreporter"):
+        if has_summary and self._config.pluginmanager.has_plugin("terminalreporter"):
             writer = self._config.get_terminal_writer()
             text = summary(run, writer.fullwidth, writer.hasmarkup).rstrip()
             self._summary = f"{text}\n\nReport: {self.folder / 'index.html'}"

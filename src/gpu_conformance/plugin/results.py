@@ -15,13 +15,13 @@ from gpu_conformance.adapter.registry import adapters
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import BadInput
-from gpu_conformance.model.results import Case, ClusterInfo, ComponentInfo, Run, RunPlan
-from gpu_conformance.profiles import SITE
+from gpu_conformance.model.results import Case, ClusterInfo, ComponentInfo, Run, RunPlan, Shard
 from gpu_conformance.report import files, markdown, waivers
 from gpu_conformance.report.ctrf import case_from_json
 from gpu_conformance.report.folder import ReportFolder
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.overview import plural
+from gpu_conformance.report.tally import UNFINISHED, has_failed_case, install_problem, with_results
 
 _validated_info = TypeAdapter(ComponentInfo).validate_python
 
@@ -45,14 +45,14 @@ def _failure_of_controller(name: str, blocked: Case) -> Case:
 class Results:
     """Holds the report folder until `release`."""
 
-    def __init__(self, request: Request, plan: RunPlan, folder: Path, start: float) -> None:
-        self.target = request.target
+    def __init__(self, request: Request, plan: RunPlan, folder: Path, start: float, shard: Shard | None) -> None:
+        self.target, self._shard = request.target, shard
         self._request, self._plan, self._folder, self._start = request, plan, folder, start
         self._gpus: Literal["fake", "real"] = "fake"
         self._components: dict[str, ComponentInfo] = {}
         self._musts: dict[str, tuple[str, str]] = {}
         """The component and the profile of each case that a verdict needs."""
-        self._cases: dict[str, Case] = {}
+        self._cases: list[Case] = []
         self._not_installed: dict[str, str] = {}
         self._coverage: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
         self._cluster: ClusterInfo | None = None
@@ -88,46 +88,38 @@ class Results:
         if result := getattr(report, "conformance", None):
             self.learn(result["run_facts"])
             case = case_from_json(result["case"])
-            self._keep(case)
+            self._cases.append(case)
             self.add_notes(result["notes"])
             for pair, is_met in result["coverage"].items():
                 self._coverage[case.component][pair] |= is_met
             if result["stale"]:
                 self.add_problem(result["stale"])
             if result["crashed_controller"]:
-                self._keep(_failure_of_controller(result["crashed_controller"], case))
+                self._cases.append(_failure_of_controller(result["crashed_controller"], case))
         elif report.failed:
             self.add_problem(f"{report.nodeid} failed outside a case: {str(report.longrepr).strip().splitlines()[-1]}")
 
-    def _keep(self, case: Case) -> None:
-        self._cases[case.name] = max(self._cases.get(case.name, case), case, key=lambda result: result.severity)
-
     def write_draft(self) -> None:
         """Writes the report that remains if the process is killed. It never says that the run has passed."""
-        files.write(replace(self._run(), problems=tuple(self._problems) or ("the run has not finished",)), self._folder)
+        files.write(replace(self._run(), problems=tuple(self._problems) or (UNFINISHED,)), self._folder)
 
     def write(self, exit_code: int) -> Run:
         run = self._run()
-        notes = (*self._notes, *self._explored(run), *waivers.remarks(run.cases, self._request.waivers))
-        run = replace(run, problems=(*self._problems, *self._unreported_install_failures()), notes=notes)
+        # A waiver may match a failure in another shard, so only `merge` can say that it is unused.
+        given = [waiver for waiver in self._request.waivers if waiver.has_expired or not self._shard]
+        notes = (*self._notes, *self._explored(run), *waivers.remarks(run.cases, given))
+        run = replace(run, problems=(*self._problems, *self._unreported_install_failures(run)), notes=notes)
         if exit_code and verdict_of(run).has_passed:
             run = replace(run, problems=(f"pytest ended with exit code {int(exit_code)}; its output says why",))
-        files.write(run, self._folder)
-        if any(case.is_judged for case in run.cases):
-            ReportFolder(self._folder).discard_previous()
+        files.write_final(run, self._folder)
         return run
 
     def _run(self) -> Run:
-        cases = tuple(sorted(self._cases.values(), key=lambda case: (case.id, case.component, case.suffix)))
-        by_profile: dict[str, dict[str, int]] = defaultdict(dict)
-        for name, (component, profile) in self._musts.items():
-            by_profile[component][profile] = by_profile[component].get(profile, 0) + (name not in self._cases)
-        sums = {component: sum(counts.values()) - counts.get(SITE, 0) for component, counts in by_profile.items()}
-        unrun = {component: count for component, count in sums.items() if count}
         # In the order of the stack, and not that in which the workers report.
         components = {name: self._components[name] for name in adapters() if name in self._components}
-        run = Run(self.target, self._gpus, self._start, time.time(), components, cases, unrun, cluster=self._cluster)
-        return replace(run, unrun_by_profile={**by_profile}, plan=self._plan)
+        run = Run(self.target, self._gpus, self._start, time.time(), components, (), cluster=self._cluster)
+        shard = self._shard and replace(self._shard, musts=self._musts, not_installed=tuple(self._not_installed))
+        return with_results(replace(run, plan=self._plan, shard=shard), self._cases, self._musts)
 
     def _explored(self, run: Run) -> list[str]:
         notes = []
@@ -140,10 +132,7 @@ class Results:
             notes.append(f"{note}; not {', '.join(missing[:3])}" if missing else note)
         return notes
 
-    def _unreported_install_failures(self) -> list[str]:
+    def _unreported_install_failures(self, run: Run) -> list[str]:
         """Other components' cases can pass without gpu-operator, whether or not its READY-001 was selected."""
-        return [
-            f"the chart of {name} did not converge. {failure}"
-            for name, failure in self._not_installed.items()
-            if not any(case.component == name and case.status == "failed" for case in self._cases.values())
-        ]
+        failures = self._not_installed.items()
+        return [install_problem(name, failure) for name, failure in failures if not has_failed_case(run, name)]

@@ -2,11 +2,12 @@
 
 import json
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
-from gpu_conformance.model.results import Run
+from gpu_conformance.model.results import ComponentInfo, Run
 from gpu_conformance.report import ctrf, junit, markdown, page, summary
-from gpu_conformance.report.folder import ALLURE_VERDICT, replace_file
+from gpu_conformance.report.folder import ALLURE_ENVIRONMENT, ALLURE_VERDICT, ReportFolder, replace_file
 from gpu_conformance.report.outcome import verdict_of
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.signoff import CSV_FILE, SignOff
@@ -30,3 +31,18 @@ def write(run: Run, folder: Path) -> None:
         replace_file(folder / ALLURE_VERDICT, json.dumps({**result, "statusDetails": details}))
     else:
         (folder / ALLURE_VERDICT).unlink(missing_ok=True)
+
+
+def write_final(run: Run, folder: Path) -> None:
+    """Also removes the result that this one replaces, if a case has passed or failed."""
+    write(run, folder)
+    if any(case.is_judged for case in run.cases):
+        ReportFolder(folder).discard_previous()
+
+
+def write_allure_environment(
+    folder: ReportFolder, target: str, gpus: str, components: Mapping[str, ComponentInfo]
+) -> None:
+    facts = {"target": target, "gpus": gpus}
+    facts |= {name: f"{info.version} ({info.source})".strip() for name, info in components.items()}
+    folder.add(ALLURE_ENVIRONMENT, scrubbed("".join(f"{key}={value}\n" for key, value in facts.items())).encode())

@@ -22,7 +22,9 @@ def verdict_of(run: Run) -> Verdict:
     evidence += _named_items(run.plan.named, cases)
     if signed := sign_off_of(run):
         evidence += signed.evidence()
-    if not run.problems and not any(case.is_judged or case.fails_run for case in run.cases):
+    if run.shard and len(run.plan.cases) < len(run.shard.plan.cases):
+        evidence.append(Item(str(run.shard), "passed"))  # only `merge` can tell whether any shard judged a case
+    elif not run.problems and not any(case.is_judged or case.fails_run for case in run.cases):
         evidence.insert(0, Item(THE_RUN, "not shown", f"no case was judged: {_commonest_reason(run.cases)}"))
     return decide([*run.plan.cases, *(named.subject for named in run.plan.named)], evidence)
 

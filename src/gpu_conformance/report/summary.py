@@ -60,19 +60,26 @@ class Section:
 
 
 def headline(run: Run, verdict: Verdict) -> str:
+    scope = f" ({run.shard}, not the whole result)" if run.shard else ""
+    return f"{verdict.result.upper()}{scope}: {_why(run, verdict)}"
+
+
+def _why(run: Run, verdict: Verdict) -> str:
     kinds = Counter(_kind(case) for case in run.cases if verdict.has_passed or case.fails_run)
     if verdict.result == "failed":
         reasons = [plural(kinds[kind], kind) for kind in ("new failure", "known defect", "broken case") if kinds[kind]]
-        return f"FAILED: {', '.join(reasons) or first_line(verdict.failures[0].reason, 200)}"
+        return ", ".join(reasons) or first_line(verdict.failures[0].reason, 200)
     if verdict.result == "incomplete":
         lines = not_shown_lines(verdict.not_shown)
-        return f"INCOMPLETE: {first_line(lines[0], 200)}" + (f"; and {len(lines) - 1} more" if lines[1:] else "")
+        return first_line(lines[0], 200) + (f"; and {len(lines) - 1} more" if lines[1:] else "")
+    if run.is_empty_shard:
+        return "all the cases are in other shards"
     counts = [
         plural(kinds[kind], kind) if kind == "known defect" else f"{kinds[kind]} {kind}"
         for kind in ("passed", "known defect", "waived", "expected to fail", "skipped")
         if kinds[kind]
     ]
-    text = f"PASSED: no new failure ({', '.join(counts)})"
+    text = f"no new failure ({', '.join(counts)})"
     left_out = [name for name, info in run.components.items() if info.absent not in ("", NOT_SELECTED)]
     if run.plan.left_out:
         left_out.append(f"{plural(len(run.plan.left_out), 'profile')} outside the gate")

@@ -1,8 +1,11 @@
 """Lays out summaries to fit a terminal. Text is never read as rich markup, and rich loads only when used."""
 
 import io
+import os
+import shutil
+import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from gpu_conformance.model.results import Case, Run
@@ -86,6 +89,13 @@ class Screen:
 
     def text(self) -> str:
         return "\n".join(line.rstrip() for line in self._output.getvalue().splitlines())
+
+
+def show(render: Callable[[int, bool], str]) -> None:
+    """Prints the text that `render` makes for the terminal's width and colour, whatever the encoding."""
+    text = render(shutil.get_terminal_size((120, 24)).columns, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
 
 
 def fitted(sections: Sequence[Section], screen: Screen, lines: int) -> tuple[list[Section], str]:
