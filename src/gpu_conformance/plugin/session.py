@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gpu_conformance.deployment.demands import Demand
     from gpu_conformance.deployment.environment import Environment
     from gpu_conformance.deployment.plan import Request
+    from gpu_conformance.model.results import Shard
     from gpu_conformance.plugin.start import Prepared, Tests
 
 _Code = pytest.ExitCode
@@ -48,6 +49,7 @@ class _Stop(Exception):
 class Selection:
     tests: "Tests"
     has_errors: bool
+    shard: "Shard | None"
 
 
 class Session:
@@ -104,7 +106,7 @@ class Session:
             from gpu_conformance.plugin.items import case_of
 
             has_errors = bool(session.testsfailed) and not self._config.option.continue_on_collection_errors
-            self._selection = Selection(list(map(case_of, session.items)), has_errors)
+            self._selection = Selection(list(map(case_of, session.items)), has_errors, self._collection.shard)
             if self._handshake:
                 self._handshake.put("selection", self._selection)
 
@@ -186,7 +188,7 @@ class Session:
         from gpu_conformance.plugin import start
 
         signals.end_gracefully()
-        self._reporting.open(self.request(), tests)
+        self._reporting.open(self.request(), tests, self._selection.shard if self._selection else None)
         try:
             prepared = start.prepare(self.request(), tests, workers)
         except ConformanceError as error:
@@ -246,6 +248,8 @@ class Session:
             self._handshake.open_gate()
         if self._reporting.stop_code is not None:
             session.exitstatus = self._reporting.stop_code
+        if self._selection and self._selection.shard and session.exitstatus == _Code.NO_TESTS_COLLECTED:
+            self._reporting.open_empty_shard(session, self.request(), self._selection.shard)
         if not self._reporting.results and not self._environment:
             is_ours = (self._request or self._selection) and WORKERS not in self._config.stash
             if is_ours and (cause := _NOTHING_RAN.get(session.exitstatus)):
