@@ -43,6 +43,8 @@ def main(argv: list[str]) -> int:
 def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
     if any(argument.partition("=")[0] == "--stack" for argument in selection):
         raise BadInput("--stack would give both sides the same releases; name them with --baseline and --candidate")
+    if any(argument.partition("=")[0] == "--shard" for argument in selection):
+        raise BadInput("--shard would decide go or no go on a part of the cases; it is only for `run`")
     if not 0 <= options.explore_minutes <= 1440:
         raise BadInput("--explore-minutes takes 0 to 1440")
     folder, settings = options.report_dir, (options.settings, options.candidate_settings or options.settings)
