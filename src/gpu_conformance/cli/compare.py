@@ -1,14 +1,13 @@
 """`gpu-conformance compare OLD NEW`."""
 
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from gpu_conformance.cli.options import new_parser
 from gpu_conformance.errors import BadInput
-from gpu_conformance.report import changelist, ctrf, page
+from gpu_conformance.report import changelist, ctrf, page, terminal
 from gpu_conformance.report.comparison import compare
 from gpu_conformance.report.folder import writing
 from gpu_conformance.report.scrub import scrubbed
@@ -38,10 +37,7 @@ def main(argv: Sequence[str]) -> int:
             print(line, file=sys.stderr)
         print(changelist.as_json(comparison))
     else:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        table = changelist.as_table(comparison, shutil.get_terminal_size((120, 24)).columns, colour)
-        encoding = sys.stdout.encoding or "utf-8"
-        print(table.encode(encoding, "replace").decode(encoding))
+        terminal.show(lambda width, colour: changelist.as_table(comparison, width, colour))
     return comparison.verdict.exit_code
 
 

@@ -17,7 +17,8 @@ from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.errors import BadInput
 from gpu_conformance.model.results import KnownDefect
 from gpu_conformance.plugin.items import Collected
-from gpu_conformance.report.folder import ALLURE, ALLURE_ENVIRONMENT, ReportFolder
+from gpu_conformance.report.files import write_allure_environment
+from gpu_conformance.report.folder import ALLURE, ReportFolder
 from gpu_conformance.report.scrub import scrubbed, scrubbed_name
 
 _IDENTIFIERS = ("uuid", "historyId", "testCaseId", "fullName", "source", "status", "stage", "type")
@@ -75,9 +76,7 @@ def start(config: pytest.Config, folder: ReportFolder, environment: Environment)
     for plugin in plugins:
         allure_commons.plugin_manager.register(plugin)
         config.add_cleanup(functools.partial(allure_commons.plugin_manager.unregister, plugin))
-    facts = {"target": environment.target.name, "gpus": environment.gpus}
-    facts |= {name: f"{info.version} ({info.source})".strip() for name, info in environment.components().items()}
-    folder.add(ALLURE_ENVIRONMENT, scrubbed("".join(f"{key}={value}\n" for key, value in facts.items())).encode())
+    write_allure_environment(folder, environment.target.name, environment.gpus, environment.components())
 
 
 def label(case: Collected) -> None:
