@@ -14,8 +14,9 @@ from gpu_conformance.kube import kinds, objects
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import gomodule, processor, tools
-from gpu_conformance.sources.registry import ATTEMPTS, mirrored, mirrored_chart, pull_image
+from gpu_conformance.sources.registry import mirrored, mirrored_chart, pull_image
 from gpu_conformance.sources.resolve import resolve
+from gpu_conformance.sources.retry import ATTEMPTS
 
 pytestmark = pytest.mark.usefixtures("own_cache", "helm_history")
 CHARTS = [name for name in adapters() if name not in ("kubernetes", "mpi-operator")]

@@ -1,16 +1,17 @@
-"""A script: `conda_install.py PREFIX SPEC...` installs conda-forge packages for this host."""
+"""A script: `conda_install.py CHANNEL PREFIX SPEC...` installs conda packages for this host."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
 from rattler import Gateway, Platform, VirtualPackage, install, solve
 
 
-async def main(prefix: Path, specs: list[str]) -> None:
+async def main(channel: str, prefix: Path, specs: list[str]) -> None:
     platform, downloads = Platform.current(), prefix.parent / "downloads"
     records = await solve(
-        ["conda-forge"],
+        [channel],
         specs,
         gateway=Gateway(cache_dir=downloads / "index"),
         platforms=[platform, "noarch"],
@@ -21,6 +22,8 @@ async def main(prefix: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(main(Path(sys.argv[1]), sys.argv[2:]))
+        asyncio.run(main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]))
     except Exception as error:
-        sys.exit(" ".join(str(error).split()))
+        print(" ".join(str(error).split()), file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)  # py-rattler's native threads can crash the interpreter while it shuts down

@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -15,7 +15,7 @@ from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, Obj
 from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.progress import step
-from gpu_conformance.sources import store, tools
+from gpu_conformance.sources import retry, store, tools
 from gpu_conformance.sources.published import GoModule
 from gpu_conformance.versions import number
 
@@ -112,14 +112,17 @@ def _compiler() -> Path:
 
 
 def _download(module: str, limits: Limits) -> Path:
-    with tempfile.TemporaryDirectory(dir=scratch.folder()) as outside_any_module:
-        command: list[str | Path] = [_compiler(), "mod", "download", "-json", module]
-        try:
-            answer = commands.run(command, seconds=limits.download, env=_ENVIRONMENT, cwd=Path(outside_any_module))
-        except commands.CommandFailed as error:
-            reason = re.search(r'"Error": "(.*?)(\\n|"$)', error.output, re.M)
-            raise Unavailable(reason[1] if reason else error.last_line) from None
-    return Path(json.loads(answer)["Dir"])
+    command: list[str | Path] = [_compiler(), "mod", "download", "-json", module]
+
+    def attempt() -> str:
+        with tempfile.TemporaryDirectory(dir=scratch.folder()) as outside_any_module:
+            return commands.run(command, seconds=limits.download, env=_ENVIRONMENT, cwd=Path(outside_any_module))
+
+    try:
+        return Path(json.loads(retry.download(module, attempt, "go", limits))["Dir"])
+    except commands.CommandFailed as error:
+        reason = re.search(r'"Error": (".*")', error.output)
+        raise Unavailable(json.loads(reason[1]).partition("\n")[0] if reason else retry.cause(error)) from None
 
 
 def _compile(
@@ -129,11 +132,16 @@ def _compile(
     compiler, env = _compiler(), _ENVIRONMENT | commands.GO_TUNING | {"GOOS": "linux", "GOARCH": architecture}
     with tempfile.TemporaryDirectory(dir=scratch.folder()) as main:
 
+        def run(arguments: Sequence[str], seconds: float) -> str:
+            return commands.run([compiler, *arguments], seconds=seconds, env=env, cwd=Path(main))
+
         def go(*arguments: str) -> str:
+            """Any Go command may download modules, or a newer Go."""
+            what = f"what {module}@{revision} depends on"
             try:
-                return commands.run([compiler, *arguments], seconds=limits.compile, env=env, cwd=Path(main))
+                return retry.download(what, lambda: run(arguments, limits.download), "go", limits)
             except commands.CommandFailed as error:
-                raise Unavailable(f"{module}@{revision} does not compile: {error.last_line}") from None
+                raise Unavailable(f"{what} could not be downloaded: {retry.cause(error)}") from None
 
         for name in ("go.mod", "go.sum"):
             _copy(source / name, Path(main, name))
@@ -143,7 +151,12 @@ def _compile(
         replacements = [f"-replace={path}={path}@{revision}" for path in nested]
         go("mod", "edit", "-module=main", f"-require={module}@{revision}", *replacements)
         paths = {name: PurePosixPath(module, path) for name, path in packages.items()}
-        go("build", "-mod=mod", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, "-o=bin/", *map(str, paths.values()))
+        targets = ["-mod=mod", *map(str, paths.values())]
+        go("list", "-deps", *targets)  # downloads all that the build needs, so that a slow build is never repeated
+        try:
+            run(["build", "-trimpath", *_WITHOUT_DEBUG_INFORMATION, "-o=bin/", *targets], limits.compile)
+        except commands.CommandFailed as error:
+            raise Unavailable(f"{module}@{revision} does not compile: {error.last_line}") from None
         into.mkdir()
         for name, path in paths.items():
             shutil.copy(Path(main, "bin", path.name), into / name)

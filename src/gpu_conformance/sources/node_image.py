@@ -1,11 +1,15 @@
 """The fake GPU image: the agent, the simulated operands and the test pods of a local target all run it."""
 
 import inspect
+import re
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from gpu_conformance import commands, scratch
 from gpu_conformance.layout import PACKAGE
+from gpu_conformance.model.limits import USUAL
 from gpu_conformance.sources import store, tools
 from gpu_conformance.sources.image import Image, assemble
 
@@ -53,7 +57,20 @@ def _wheels(architecture: str) -> Path:
 
     def fill(folder: Path) -> None:
         options = ["--no-deps", "--no-compile", "--only-binary=:all:", f"--python-version={PYTHON}", *platforms]
-        command = [sys.executable, "-m", "pip", "install", f"--target={folder / 'site'}", *options, *WHEELS]
-        tools.download(f"{', '.join(WHEELS)} for the fake GPU image", command)
+        arguments = [f"--target={folder / 'site'}", *options, *WHEELS]
+        tools.download(f"{', '.join(WHEELS)} for the fake GPU image", lambda: _pip_install(arguments), "pip")
 
     return store.entry("wheels", "grpcio", (WHEELS, PYTHON, platforms), fill) / "site"
+
+
+def _pip_install(arguments: Sequence[str]) -> str:
+    with tempfile.NamedTemporaryFile("r", dir=scratch.folder(), errors="replace") as log:
+        command = [sys.executable, "-m", "pip", "install", f"--log={log.name}", *arguments]
+        try:
+            return commands.run(command, seconds=USUAL.download)
+        except commands.CommandFailed as error:
+            # pip reports an index that fails as a missing package, and gives the reason only in its log.
+            reasons = re.findall(r"Could not fetch URL \S+(: (?!404 ).*) - skipping", log.read())
+            if reasons and "No matching distribution" in error.output:
+                raise commands.CommandFailed("pip", f"the package index failed{reasons[-1]}") from None
+            raise

@@ -6,22 +6,13 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import tenacity
-
 from gpu_conformance import commands, scratch
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.progress import say, step
-from gpu_conformance.sources import image, store, tools
+from gpu_conformance.sources import image, retry, store, tools
 from gpu_conformance.sources.image import Image
 
-ATTEMPTS = 4
-_TRANSIENT = re.compile(
-    r"(status( code)?:?|code|:) (429|50[0234])\b|toomanyrequests|too many requests|unavailable|bad gateway"
-    r"|connection reset|\bEOF\b|handshake timeout",
-    re.I,
-)
-"""Matches a registry's transient errors. An unreachable registry or a definite refusal is not retried."""
 _LOOPBACK = re.compile(r"oci://(localhost|127(\.\d+){3})[:/]")
 
 
@@ -44,19 +35,10 @@ def mirrored_chart(chart: str, mirror: str | None) -> str:
 def download(
     what: str, command: Sequence[str | Path], seconds: float, limits: Limits, env: Mapping[str, str] | None = None
 ) -> str:
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, commands.CommandFailed) and bool(_TRANSIENT.search(error.last_line))
-        ),
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=tenacity.wait_exponential(limits.retry),
-        before_sleep=lambda state: say(f"{what} could not be downloaded; trying again ({state.attempt_number})"),
-        reraise=True,
-    )
     try:
-        return retrying(commands.run, command, seconds=seconds, env=env)
+        return retry.download(what, lambda: commands.run(command, seconds=seconds, env=env), "registry", limits)
     except commands.CommandFailed as error:
-        cause = ": ".join(error.last_line.removeprefix("Error: ").split(": ")[-2:])  # Go puts the root cause last
+        cause = ": ".join(retry.cause(error).removeprefix("Error: ").split(": ")[-2:])  # Go puts the root cause last
         raise Unavailable(f"{what}: {cause}") from None
 
 

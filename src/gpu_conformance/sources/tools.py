@@ -1,6 +1,8 @@
 """Programs from conda-forge, at pinned versions."""
 
+import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from gpu_conformance import commands
@@ -8,12 +10,13 @@ from gpu_conformance.errors import Unavailable
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.limits import USUAL
 from gpu_conformance.progress import step
-from gpu_conformance.sources import store
+from gpu_conformance.sources import retry, store
 from gpu_conformance.versions import number
 
 KUBERNETES = "1.34.3"
 DEFAULT_KUBERNETES = f"v{KUBERNETES}"
 GO = "1.26.3"
+CHANNEL = "conda-forge"
 
 # conda-forge has these for amd64 and arm64 on Linux and macOS, unlike Kubernetes' own programs and etcd.
 CLIENTS = ("kubernetes-helm==4.2.0", "crane==0.21.6")
@@ -46,20 +49,25 @@ def kubernetes_servers(version: str | None) -> Path:
 
 
 def install(label: str, specs: tuple[str, ...]) -> Path:
-    def fill(prefix: Path) -> None:
+    def attempt(prefix: Path) -> str:
+        shutil.rmtree(prefix)  # an earlier attempt may have left half a package
+        prefix.mkdir()
         # Run in a subprocess, because py-rattler's native threads cannot be interrupted.
-        command = [sys.executable, "-P", str(PACKAGE / "sources" / "conda_install.py"), str(prefix), *specs]
-        download(f"{', '.join(specs)} from conda-forge", command)
+        script = PACKAGE / "sources" / "conda_install.py"
+        return commands.run([sys.executable, "-P", script, CHANNEL, prefix, *specs], seconds=USUAL.download)
+
+    def fill(prefix: Path) -> None:
+        download(f"{', '.join(specs)} from conda-forge", lambda: attempt(prefix), "conda")
 
     return store.entry("tools", label, specs, fill)
 
 
-def download(packages: str, command: list[str]) -> None:
+def download(packages: str, attempt: Callable[[], str], service: retry.Service) -> None:
     with step(f"downloading {packages}"):
         try:
-            commands.run(command, seconds=USUAL.download)
+            retry.download(packages, attempt, service, USUAL)
         except commands.CommandFailed as error:
             raise Unavailable(
-                f"cannot download {packages}: {error.last_line}. "
+                f"cannot download {packages}: {retry.cause(error)}. "
                 "For a machine with no network, fill the cache first with `gpu-conformance pull`"
             ) from None

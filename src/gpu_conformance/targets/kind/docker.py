@@ -13,7 +13,7 @@ from gpu_conformance import commands
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.progress import step
-from gpu_conformance.sources import image, processor, store
+from gpu_conformance.sources import image, processor, retry, store
 from gpu_conformance.sources.image import Image
 from gpu_conformance.targets.base import GIB, INOTIFY, Machine, this_host
 
@@ -86,9 +86,11 @@ def ensure(reference: str, limits: Limits = USUAL) -> str:
     except commands.CommandFailed:
         with step(f"downloading {reference}"):
             try:
-                _docker("pull", reference, seconds=limits.download)
+                pull = functools.partial(_docker, "pull", reference, seconds=limits.download)
+                retry.download(reference, pull, "registry", limits)
             except commands.CommandFailed as error:
-                raise Unavailable(f"cannot pull {reference}: {error.last_line}. Set `mirror`, or {_REMEDY}") from None
+                cause = f"cannot pull {reference}: {retry.cause(error)}"
+                raise Unavailable(f"{cause}. Set `mirror`, or {_REMEDY}") from None
         answer = _docker("image", "inspect", reference)
     (found,) = json.loads(answer)
     if (built_for := found.get("Architecture") or architecture()) != architecture():
