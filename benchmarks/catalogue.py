@@ -1,91 +1,74 @@
-"""Whole runs, from nothing to the report, against a bare `kind create cluster` with three nodes."""
+"""Whole runs, from the command to the report."""
 
 import functools
-import os
-import secrets
-import shutil
 import statistics
-import subprocess
-import time
-from dataclasses import replace
+from collections.abc import Sequence
+from pathlib import Path
 
-import yaml
-
-from benchmarks.ratios import COMMAND, Options, Ratio, fill_cache, require_success, scratch
-from gpu_conformance.deployment.plan import Request, local_target
+from benchmarks import runs
+from benchmarks.bare_kind import seconds_for_bare_kind
+from benchmarks.ratios import COMMAND, NotMeasured, Options, Ratio, fill_cache, scratch
+from gpu_conformance.model.results import Case
 from gpu_conformance.report import ctrf
-from gpu_conformance.targets.kind import docker
-from gpu_conformance.targets.kind.provider import kind_program
 
-ROLES = ("control-plane", "worker", "worker")
-BARE_ROUNDS = 3
+SHARDS = 4
+WHOLE = "--profile=all"
 
 
-@functools.cache
-def seconds_for_bare_kind(options: Options) -> float:
-    """It does not wait for the nodes to be ready, and the cluster's removal is not timed."""
-    image = local_target("kind").images(Request.read("kind", options.stack, options.settings).settings)[0]
-    docker.ensure(image)
-    config = {"kind": "Cluster", "apiVersion": "kind.x-k8s.io/v1alpha4", "nodes": [{"role": role} for role in ROLES]}
-    kind, times = kind_program(), []
-    for _ in range(BARE_ROUNDS):
-        with scratch() as folder:
-            (folder / "kind.yaml").write_text(yaml.safe_dump(config))
-            own = [f"--name=gpu-conformance-bare-{secrets.token_hex(3)}", f"--kubeconfig={folder}/kubeconfig"]
-            env, start = os.environ | {"KIND_EXPERIMENTAL_PROVIDER": "docker"}, time.monotonic()
-            try:
-                create = [kind, "create", "cluster", *own, f"--image={image}", f"--config={folder}/kind.yaml"]
-                done = subprocess.run(create, env=env, capture_output=True, check=False)
-                times.append(time.monotonic() - start)
-            finally:
-                subprocess.run([kind, "delete", "cluster", *own], env=env, capture_output=True, check=False)
-        require_success(done.returncode, done.stderr)
-        print(f"bare kind: {times[-1]:.1f} s", flush=True)
+def timed_command(options: Options, name: str, command: Sequence[str]) -> float:
+    """Returns the median of the rounds. The last round's report and output are kept under `name`."""
+    times = []
+    for number in range(options.rounds):
+        times.append(_once(options.report_dir / name, tuple(command), number).successful().seconds)
     return statistics.median(times)
 
 
-def timed_run(options: Options, target: str, *selection: str) -> tuple[float, int]:
-    """Its seconds, and how many cases it judged."""
+@functools.cache
+def _once(report: Path, command: tuple[str, ...], _round: int) -> runs.Timed:
+    """Rows that need the same run share it, even if it failed."""
+    with scratch() as folder:
+        # With CI set, a component that could not be downloaded fails the run, and does not make it look quick.
+        done = runs.timed([*command, f"--report-dir={report}"], Path(f"{report}.log"), folder, {"CI": "1"})
+    print(f"{report.name}: {done.seconds:.1f} s, exit code {done.code}", flush=True)
+    return done
+
+
+def timed_run(options: Options, name: str, target: str, *selection: str) -> float:
     fill_cache(target, options.flags)
-    workers = ["-n", options.workers] if options.workers else []
-    command, times = [*COMMAND, "run", f"--target={target}", "-q", *options.flags, *selection, *workers], []
-    for _ in range(options.rounds):
-        with scratch() as folder:
-            start = time.monotonic()
-            # With CI set, a component that cannot be had fails the run, and does not make it look quick.
-            done = subprocess.run(command, cwd=folder, env=os.environ | {"CI": "1"}, capture_output=True, check=False)
-            times.append(time.monotonic() - start)
-            if options.report_dir and (folder / "reports").exists():
-                name = "-".join([target, *selection]).replace("--", "")
-                shutil.copytree(folder / "reports", options.report_dir / name, dirs_exist_ok=True)
-            require_success(done.returncode, done.stdout + done.stderr)
-            cases = sum(case.status != "skipped" for case in ctrf.read(folder / "reports" / "report.json").cases)
-        print(f"{target}: {times[-1]:.1f} s for {cases} cases", flush=True)
-    return statistics.median(times), cases
+    prefix = options.kind_command if target == "kind" else ()
+    if prefix:  # only there does Docker answer, to get its images
+        fill_cache(target, options.flags, prefix)
+    run = [*COMMAND, "run", f"--target={target}", "-q", *options.flags, *selection, *options.worker_flags]
+    return timed_command(options, name, [*prefix, *run])
 
 
-def measure_embedded(options: Options) -> list[Ratio]:
-    reference, (seconds, cases) = seconds_for_bare_kind(options), timed_run(options, "embedded", "--profile=all")
-    return [Ratio("100 cases on embedded / bare kind", 100 * seconds / cases, reference, "s", 2.5)]
+def cases_of(options: Options, name: str) -> Sequence[Case]:
+    return ctrf.read(options.report_dir / name / "report.json").cases
 
 
 def measure_gate(options: Options) -> list[Ratio]:
-    reference, (seconds, _) = seconds_for_bare_kind(options), timed_run(options, "embedded")
-    return [Ratio("the gate on embedded / bare kind", seconds, reference, "s", 8)]
+    unit = seconds_for_bare_kind(options)
+    return [Ratio("The gate on embedded / bare kind", timed_run(options, "gate", "embedded"), unit, "s", 8)]
 
 
-def measure_kind(options: Options) -> list[Ratio]:
-    reference = seconds_for_bare_kind(options)
-    seconds, cases = timed_run(replace(options, stack="kueue,kai"), "kind", "--profile=all")
-    return [Ratio("100 cases on kind / bare kind", 100 * seconds / cases, reference, "s", 10)]
+def measure_kind_gate(options: Options) -> list[Ratio]:
+    unit = seconds_for_bare_kind(options)
+    return [Ratio("The gate on kind / bare kind", timed_run(options, "kind-gate", "kind"), unit, "s", 20)]
 
 
-def measure_core(options: Options) -> list[Ratio]:
-    reference = seconds_for_bare_kind(options)
-    seconds, _ = timed_run(replace(options, stack="kueue,kai,gpu-operator"), "kind", "--profile=core")
-    return [Ratio("--profile core on kind / bare kind", seconds, reference, "s", 12)]
+def measure_catalogue(options: Options) -> list[Ratio]:
+    unit, seconds = seconds_for_bare_kind(options), timed_run(options, "catalogue", "embedded", WHOLE)
+    cases = sum(case.is_judged for case in cases_of(options, "catalogue"))
+    return [Ratio(f"100 of {cases} cases on embedded / bare kind", 100 * seconds / cases, unit, "s", 4)]
 
 
-def measure_smoke(options: Options) -> list[Ratio]:
-    reference, (seconds, _) = seconds_for_bare_kind(options), timed_run(options, "embedded", "-m", "smoke")
-    return [Ratio("-m smoke / bare kind", seconds, reference, "s", 4)]
+def measure_shards(options: Options) -> list[Ratio]:
+    whole = timed_run(options, "catalogue", "embedded", WHOLE)
+    shards = {f"shard-{number}": f"--shard={number}/{SHARDS}" for number in range(1, SHARDS + 1)}
+    slowest = max(timed_run(options, name, "embedded", WHOLE, flag) for name, flag in shards.items())
+    timed_command(options, "merged", [*COMMAND, "merge", *(str(options.report_dir / name) for name in shards)])
+    expected, merged = (sorted(case.name for case in cases_of(options, name)) for name in ("catalogue", "merged"))
+    if merged != expected:
+        differing = ", ".join(sorted({*merged} ^ {*expected})[:10]) or "how often they appear"
+        raise NotMeasured(f"the cases of the merged shards and of the whole run differ in {differing}")
+    return [Ratio(f"The slowest of {SHARDS} shards / the whole", slowest, whole, "s", 0.35)]

@@ -5,7 +5,7 @@ import subprocess
 import time
 from dataclasses import replace
 
-from benchmarks.catalogue import seconds_for_bare_kind
+from benchmarks.bare_kind import seconds_for_bare_kind
 from benchmarks.processes import usage_below
 from benchmarks.ratios import COMMAND, NotMeasured, Options, Ratio, fill_cache, require_success, scratch
 from gpu_conformance.report import ctrf

@@ -8,10 +8,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.ratios import COMMAND, Options, Ratio, require_success, scratch
+from benchmarks.ratios import CHECKOUT, COMMAND, Options, Ratio, require_success, scratch
 
 ROUNDS = 9
-CHECKOUT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
 REFERENCE = "import pytest"
 CASE = "ALLOC-001-kueue"

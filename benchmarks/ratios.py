@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -13,6 +13,7 @@ from unittest import mock
 from gpu_conformance.deployment import local, plan
 from gpu_conformance.deployment.environment import Environment
 
+CHECKOUT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-u", "-m", "gpu_conformance"]
 
 
@@ -27,12 +28,17 @@ class Options:
     rounds: int
     workers: str | None
     scheduler: str
-    report_dir: Path | None = None
+    report_dir: Path
+    kind_command: tuple[str, ...]
 
     @property
     def flags(self) -> list[str]:
         given = {"stack": self.stack, "settings": self.settings}
         return [f"--{name}={value}" for name, value in given.items() if value]
+
+    @property
+    def worker_flags(self) -> list[str]:
+        return ["-n", self.workers] if self.workers else []
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,8 @@ def embedded_cluster(stack: str, options: Options) -> Iterator[Environment]:
             environment.close()
 
 
-def fill_cache(target: str, flags: list[str]) -> None:
-    if subprocess.run([*COMMAND, "pull", "--target", target, *flags], check=False).returncode:
+def fill_cache(target: str, flags: list[str], prefix: Sequence[str] = ()) -> None:
+    if subprocess.run([*prefix, *COMMAND, "pull", "--target", target, *flags], check=False).returncode:
         raise NotMeasured(f"cannot fill the cache for {target}")
 
 

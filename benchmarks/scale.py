@@ -9,12 +9,13 @@ import yaml
 
 from benchmarks.processes import Usage, usage_below
 from benchmarks.ratios import COMMAND, NotMeasured, Options, Ratio, fill_cache, require_success, scratch
-from benchmarks.startup import CASE_STARTS
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.settings import Settings
 
 SAMPLE_SECONDS = 0.1
 SMALLEST = 4
+CASE_STARTS = b"::test_"
+"""With -v, pytest prints a case's name as it starts it."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.catalogue import seconds_for_bare_kind, timed_run
+from benchmarks.bare_kind import seconds_for_bare_kind
+from benchmarks.catalogue import timed_run
 from benchmarks.ratios import Options, Ratio, scratch
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.kube.kinds import JOB, Obj
@@ -46,7 +47,7 @@ def write(folder: Path, teams: int, options: Options) -> Path:
 def seconds_for(teams: int, options: Options) -> float:
     with scratch() as folder:
         own = replace(options, stack="kueue", settings=write(folder, teams, options))
-        return timed_run(own, "embedded", "--profile=site")[0]
+        return timed_run(own, f"site-{teams}", "embedded", "--profile=site")
 
 
 def measure(options: Options) -> list[Ratio]:
