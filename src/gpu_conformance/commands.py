@@ -6,12 +6,14 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import IO
 
 from gpu_conformance import scratch
 from gpu_conformance.errors import HarnessError
 
+_THREADS = 10
 _groups: set[int] = set()  # process groups of the running commands, in all threads
 GO_TUNING = {"GOGC": "300"}
 """The environment for Go programs. With the default GOGC, garbage collection is the API server's largest CPU cost."""
@@ -65,6 +67,17 @@ def run(
     if process.returncode:
         raise CommandFailed(program, errors.strip() or output.strip() or f"exit code {process.returncode}")
     return output
+
+
+@contextlib.contextmanager
+def background() -> Iterator[ThreadPool]:
+    """Yields threads for work that runs programs. An error or an interrupt ends those, and waits for no thread."""
+    with ThreadPool(_THREADS) as threads:
+        try:
+            yield threads
+        except BaseException:
+            end_all()
+            raise
 
 
 def end_all() -> None:

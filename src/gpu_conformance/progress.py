@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import sys
 import threading
 import time
@@ -58,5 +59,6 @@ def _is_first(text: str) -> bool:
 
 def _print(text: str) -> None:
     with contextlib.suppress(OSError):  # the terminal may be gone, and clean-up must go on
-        sys.stderr.write(f"gpu-conformance: {redacted(printable(text))}\n")
+        over_the_bar = "\r\x1b[2K" if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else ""
+        sys.stderr.write(f"{over_the_bar}gpu-conformance: {redacted(printable(text))}\n")
         sys.stderr.flush()

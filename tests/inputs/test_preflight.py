@@ -45,30 +45,59 @@ def free_disk(monkeypatch):
         ("embedded", 400, Machine("amd64", 8, 5), 3),
         ("embedded", 400, Machine("amd64", 8, 2), 0),
         ("embedded", 20, Machine("amd64", 8, 20), 0),
-        ("kind", 400, Machine("arm64", 8, 16, RAISED), 4),
-        ("kind", 400, Machine("amd64", 8, 16, UBUNTU), 0),
     ],
 )
 def test_workers_follow_cores_memory_and_cases(target, cases, machine, workers):
     assert load(target, cases).workers(machine) == workers
 
 
-def test_on_kind_stand_in_nodes_bring_more_workers_and_no_more_real_nodes():
-    machine, real = Machine("amd64", 2, 20, RAISED), load("kind")
-    mixed = replace(real, stand_in_cases=200)
+@pytest.mark.parametrize(
+    ("own_pools", "stand_in_cases", "machine", "workers", "nodes"),
+    [
+        (0, 0, Machine("amd64", 16, 64, RAISED), 2, 7),
+        (1, 0, Machine("amd64", 16, 64, RAISED), 0, 7),
+        (0, 200, Machine("amd64", 2, 20, RAISED), 4, 7),
+        (1, 200, Machine("amd64", 4, 16, RAISED), 8, 7),
+        (0, 200, Machine("amd64", 2, 20, UBUNTU), 3, 4),
+        (0, 200, Machine("amd64", 2, 20, RAISED, disk=8), 3, 4),
+        (0, 200, Machine("amd64", 2, 4, RAISED), 3, 4),
+    ],
+)
+def test_a_kind_cluster_fits_the_machine_and_has_at_most_seven_nodes(
+    own_pools, stand_in_cases, machine, workers, nodes
+):
+    run = Load("kind", Settings(), own_pools, 400, stand_in_cases)
 
-    assert (real.workers(machine), mixed.workers(machine)) == (2, 4)
-    assert real.nodes(2) == mixed.nodes(4)
+    assert (run.workers(machine), run.nodes(workers)) == (workers, nodes)
+    assert run.warnings(machine, workers) == []
 
 
-def test_each_shortage_names_its_remedy(free_disk):
-    assert load("kind").warnings(Machine("amd64", 4, 16, RAISED), 2) == []
+def test_workers_that_the_user_asks_for_get_more_nodes():
+    assert replace(load("kind"), stand_in_cases=200, is_size_given=True).nodes(6) == 13
+
+
+@pytest.mark.parametrize(
+    ("machine", "remedy"),
+    [
+        (Machine("amd64", 4, 16, UBUNTU), "too low for 10 nodes; where Docker runs: sudo sysctl fs.inotify"),
+        (Machine("amd64", 4, 16, RAISED, disk=9), "10 nodes need about 12 GiB .* run `docker system prune`"),
+        (Machine("amd64", 4, 2, RAISED), "use fewer workers with -n, or give Docker more"),
+    ],
+)
+def test_a_cluster_that_cannot_start_is_refused_with_the_remedy_unless_one_is_kept(machine, remedy):
+    with pytest.raises(Unavailable, match=remedy):
+        load("kind").warnings(machine, 2)
+    (warning,) = load("kind").warnings(machine, 2, may_reuse=True)
+
+    assert re.search(remedy, warning)
+
+
+def test_a_shortage_that_may_do_no_harm_is_a_warning(free_disk):
     free_disk(4)
 
-    memory, inotify, disk, *_ = load("kind").warnings(Machine("amd64", 4, 2, UBUNTU), 2)
+    memory, disk, *_ = load("kind").warnings(Machine("amd64", 4, 4, RAISED), 2)
 
-    assert "use fewer workers with -n, or give Docker more" in memory
-    assert "low for 10 nodes" in inotify and "sudo sysctl fs.inotify.max_user_instances=" in inotify
+    assert "about 6 GiB of memory, and 4.0 are free" in memory
     assert "4.0 GiB of disk free" in disk and "GPU_CONFORMANCE_CACHE" in disk
 
 
@@ -90,8 +119,9 @@ def apple_silicon(monkeypatch, tmp_path):
         for folder in re.findall(r"--target=(\S+)", line):  # as pip would
             Path(folder).mkdir()
         info = {"Architecture": "aarch64", "KernelVersion": "6.10-linuxkit", "NCPU": 6, "MemTotal": 8 * GIB}
+        probed = f"128\n8192\nMemAvailable:  {5 * 2**20} kB\n{30 * 2**18} 4096\n"
         image = [{"Id": "sha256:1", "Architecture": architectures.get(command[-1], "arm64")}]
-        answers = {"docker info": json.dumps(info), "docker image": json.dumps(image), "docker run": "128\n8192\n"}
+        answers = {"docker info": json.dumps(info), "docker image": json.dumps(image), "docker run": probed}
         return answers.get(" ".join(line.split()[:2]), "")
 
     architectures["amd64-only"] = "amd64"
@@ -114,7 +144,7 @@ def test_on_a_mac_kind_asks_only_for_what_is_built_for_it(apple_silicon):
 
 
 def test_on_a_mac_the_machine_is_that_of_docker(apple_silicon):
-    assert KindTarget.machine(Settings()) == Machine("arm64", 6, 8, UBUNTU)
+    assert KindTarget.machine(Settings()) == Machine("arm64", 6, 5, UBUNTU, disk=30)
 
 
 def test_a_base_image_for_another_processor_is_refused(apple_silicon):

@@ -55,7 +55,7 @@ def test_second_run_waits_for_the_first_and_uses_its_entry(user, start_filling, 
     first = start_filling("first")
     until("the fill has begun", (user.folder / "started").exists)
     second = start_filling("second")
-    second.wait_for("waiting for another run to prepare thing")
+    second.wait_for("waiting until thing is in the cache")
 
     user.write("go-on", "")
 

@@ -72,7 +72,7 @@ def up(argv: list[str]) -> int:
     signals.end_gracefully()
     target = plan.local_target(request.target)
     load = Load(target.name, request.settings, len(fake_nodes.pools_of(request.stack.versions)) - 1, cases=0)
-    for warning in load.warnings(target.machine(request.settings), workers=0):
+    for warning in load.warnings(target.machine(request.settings), 0, may_reuse=clusters.is_any_kept(target.name)):
         say(f"warning: {warning}")
     environment = local.bring_up(target, request, plan.obtain(request, target), keep=True)
     if environment.on_demand:

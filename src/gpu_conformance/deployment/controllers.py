@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.scheduling import Gangs, Scheduling
@@ -18,13 +19,15 @@ from gpu_conformance.model.work import Work
 from gpu_conformance.settings import STOCK
 from gpu_conformance.traffic.workload import Workload
 
+_INSTALLED = "controllers"
+
 
 def require(environment: Environment, name: str, taker: Component | None = None) -> Installation:
     """Sets a controller up for `taker`, or for the stock scheduler. If it fails, its `health_error` says why."""
     scheduler = taker if isinstance(taker, Scheduling) else environment.installations[STOCK].component
     assert isinstance(scheduler, Scheduling)
     if name in environment.on_demand:
-        install(environment, [*environment.on_demand])
+        _install_the_rest(environment)
     if name not in environment.installations:
         is_absent = name in environment.absent
         raise CannotRun(f"{name} is not in the cluster" if is_absent else f"it needs {name} in the stack")
@@ -47,9 +50,10 @@ def require(environment: Environment, name: str, taker: Component | None = None)
 def install(environment: Environment, names: Collection[str], *, restart_schedulers: bool = True) -> None:
     """Installs the controllers together, because each batch of new CRDs costs restarts."""
     environment.go_alone()
-    on_demand, installed = environment.on_demand, environment.installations
-    installed |= {name: on_demand.pop(name) for name in names if name in on_demand}
-    wanted = [installed[name] for name in names]
+    environment.take_on(names)
+    installed = environment.installations
+    if not (wanted := [installed[name] for name in names if name in installed]):
+        return
     known = set(map(objects.name, environment.cluster.api.metadata(CRD)))
     were_there = [_crd_name(installation) in known for installation in wanted]
     with step(f"install {', '.join(names)}"), ThreadPoolExecutor() as threads:
@@ -62,6 +66,22 @@ def install(environment: Environment, names: Collection[str], *, restart_schedul
                 if is_slow and other.component.is_up(other.cluster):
                     other.restart()
         list(threads.map(lambda installation: _probe(environment, installation), wanted))
+
+
+def _install_the_rest(environment: Environment) -> None:
+    """Of the workers on one cluster, the first to need a controller installs them, and tells the others."""
+    names, worker = [name for name in environment.on_demand if name in registry.controllers()], environment.worker
+    if worker and not worker.recall(_INSTALLED):
+        environment.go_alone()
+    if worker and (errors := worker.recall(_INSTALLED)):
+        for installation in environment.take_on(names):
+            installation.helm_failure, installation.health_error = errors[installation.component.name]
+            installation.read_config()
+        return
+    install(environment, names)
+    if worker:
+        own = environment.installations.items()
+        worker.tell(_INSTALLED, {name: [item.helm_failure, item.health_error] for name, item in own})
 
 
 def remove(environment: Environment, name: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gpu_conformance import commands
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters, charts
@@ -25,7 +26,7 @@ from gpu_conformance.progress import say
 from gpu_conformance.settings import STOCK, FakeNode, Settings
 from gpu_conformance.settings_file import Stack, parse_stack, read_settings
 from gpu_conformance.sources.published import Release
-from gpu_conformance.sources.resolve import is_ci, resolve
+from gpu_conformance.sources.resolve import compiled, is_ci, resolve
 from gpu_conformance.text import chosen
 
 if TYPE_CHECKING:
@@ -97,9 +98,14 @@ class Request:
         names = self.configurations_of(component) or [TUNED]
         return [self.values_of(component).for_helm(charts()[component](), release, name) for name in names]
 
-    def release_of(self, component: str, architecture: str) -> Release:
+    def release_of(self, component: str, architecture: str, *, may_defer: bool = False) -> Release:
+        chart, version = charts()[component](), self.stack.versions.get(component)
         values = functools.partial(self.helm_values, component)
-        return resolve(charts()[component](), self.stack.versions.get(component), self.settings, architecture, values)
+        return resolve(chart, version, self.settings, architecture, values, may_defer=may_defer)
+
+    def compiled(self, component: str, pending: Release, architecture: str) -> Release:
+        values = functools.partial(self.helm_values, component)
+        return compiled(charts()[component](), pending, self.settings, architecture, values)
 
     @property
     def switches_configuration(self) -> bool:
@@ -170,28 +176,36 @@ def local_target(name: str, *, check: bool = True) -> "type[LocalTarget]":
     return target
 
 
-def obtain(request: Request, target: "type[LocalTarget]", needed: Collection[str] | None = None) -> Plan:
-    """Gets the charts and images. A green run must not hide a missing component, so in CI one is an error.
+def obtain(
+    request: Request, target: "type[LocalTarget]", needed: Collection[str] | None = None, *, may_defer: bool = False
+) -> Plan:
+    """Gets the charts and images side by side. A green run must not hide a missing component, so in CI one is an error.
 
     A job controller need not be in the stack to be `needed`. With no `needed`, it is obtained only if it was named.
+    With `may_defer`, a component that the run could do without is compiled only when a case needs it.
     """
     plan, architecture, stack = Plan(), target.architecture(), request.stack
     if needed is None:
         needed = [name for name in stack.versions if stack.named or name not in registry.controllers()]
-    releases = {}
-    for name in [name for name in charts() if name in stack.versions or name in needed]:
-        is_named = stack.named and name in stack.versions
+    required = set(stack.versions) if stack.named or is_ci() else set()
+
+    def release_or_reason(name: str) -> Release | str:
+        if name not in needed and not stack.named:
+            return NOT_SELECTED
         try:
-            if name in needed or is_named:
-                releases[name] = request.release_of(name, architecture)
+            release = request.release_of(name, architecture, may_defer=may_defer and name not in required)
         except Unavailable as error:
-            if is_named or (is_ci() and name in stack.versions):
+            if name in required:
                 raise
             say(f"leaving out {name}: {error}")
-            plan.absent[name] = str(error)
-        if name not in needed:
-            releases.pop(name, None)
-            plan.absent[name] = NOT_SELECTED
+            return str(error)
+        return release if name in needed else NOT_SELECTED
+
+    names = [name for name in charts() if name in stack.versions or name in needed]
+    with commands.background() as threads:
+        found = dict(zip(names, threads.imap(release_or_reason, names), strict=True))
+    plan.absent = {name: reason for name, reason in found.items() if isinstance(reason, str)}
+    releases = {name: release for name, release in found.items() if isinstance(release, Release)}
     for name, release in releases.items():
         plan.values[name] = request.values_of(name)
         plan.configurations[name] = request.first_configuration(name)

@@ -3,11 +3,12 @@
 import contextlib
 import fcntl
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from gpu_conformance.deployment.demands import Demand, lanes
+from gpu_conformance.deployment.demands import Demand
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,9 @@ class Worker:
     index: int
     count: int
     folder: Path
-    has_lanes: bool = False
-    """Whether the controller hands out cases by component."""
     real_pools: int = 0
-    """If the workers have stand-in nodes, this many copies of the pool have real nodes."""
+    """How many copies of the pool the workers take turns on. By default, each has its own."""
+    has_stand_ins: bool = False
     _cluster: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, init=False, compare=False)
 
     @property
@@ -32,28 +32,32 @@ class Worker:
     def real_seat(self) -> int:
         return self.seat % (self.real_pools or self.count)
 
-    def lane(self, demands: Sequence[Demand]) -> frozenset[str]:
-        """Returns the components that it installs in a cluster of its own."""
-        is_planned = self.has_lanes and self.index < self.count
-        return lanes(demands, self.count)[self.index] if is_planned else lanes(demands, 1)[0]
-
     @contextlib.contextmanager
     def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
         with (self.folder / f"{name}.lock").open("a") as file:
             fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
             yield
 
+    def tell(self, subject: str, value: object) -> None:
+        """Leaves a value for the other workers."""
+        (draft := self.folder / f"{subject}.{self.index}").write_text(json.dumps(value))
+        draft.replace(self.folder / f"{subject}.json")
+
+    def recall(self, subject: str) -> Any:
+        file = self.folder / f"{subject}.json"
+        return json.loads(file.read_text()) if file.exists() else None
+
     def agree(self, nodes: list[str]) -> list[str]:
         """Returns the nodes that the first worker to call this proposed."""
         with self.lock("nodes"):
-            if not (file := self.folder / "nodes.json").exists():
-                file.write_text(json.dumps(nodes))
-            return list(json.loads(file.read_text()))
+            if self.recall("nodes") is None:
+                self.tell("nodes", nodes)
+            return list(self.recall("nodes"))
 
     @contextlib.contextmanager
     def turn(self, demand: Demand) -> Iterator[None]:
         with contextlib.ExitStack() as held, self._cluster:
-            if demand.real_nodes:
+            if demand.takes_real_pool or not self.has_stand_ins:
                 self._line_up(held, f"pool-{self.real_seat}", alone=True)
             for name in sorted(demand.exclusive | demand.shared):
                 self._line_up(held, name, alone=name in demand.exclusive)

@@ -37,5 +37,5 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 
     if workers := config.stash.get(WORKERS, 0):
         given = config.invocation_params
-        return pytest.main([f"-n{workers}", "--no-header", *given.args], plugins=given.plugins)
+        return pytest.main([f"-n{workers}", "--chosen-workers", "--no-header", *given.args], plugins=given.plugins)
     return code

@@ -58,8 +58,9 @@ class Cases:
         """An earlier case whose clean-up was cut short by an outage."""
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_setup")
-    def pytest_runtest_setup_or_skip(self) -> Generator[None, None, None]:
+    def pytest_runtest_setup_or_skip(self, item: pytest.Item) -> Generator[None, None, None]:
         """A fixture can also find that the case cannot run."""
+        self._now = item.stash[PROGRESS] = Progress(self._environment.api_health.outage_since_now())
         try:
             return (yield)
         except CannotRun as reason:
@@ -70,7 +71,6 @@ class Cases:
         """A worker waits for its turn here, so that the wait is not counted as the case's time."""
         worker = self._environment.worker
         with worker.turn(demand_of(item)) if worker and case_of(item) else contextlib.nullcontext():
-            self._now = item.stash[PROGRESS] = Progress(self._environment.api_health.outage_since_now())
             return (yield)
 
     def set_up(self, item: pytest.Function) -> Iterator[CaseRun]:
@@ -83,6 +83,7 @@ class Cases:
                 if case.component in case.controllers:
                     controllers.require(self._environment, case.component)
                 self._configure(case)
+                self._environment.adapt_limits(case.component)
                 devices = self._request.schemes.get(case.scheme)
                 run = CaseRun(case.check, case.component, self._environment, form=case.form, devices=devices)
                 item.stash[CASE_RUN] = run

@@ -40,15 +40,15 @@ class Exploring:
     def __init__(self, config: pytest.Config, environment: Environment, request: Request, report_dir: Path) -> None:
         self._option, self._environment, self._request = config.option, environment, request
         self._report_dir = report_dir
-        minutes = self._option.explore_minutes
-        self._deadline = time.monotonic() + 60 * minutes if minutes else None
+        self._budget = 60 * (self._option.explore_minutes or 0)
+        self._began: float | None = None  # with the first episode, so that an install is not counted
         self._coverage: defaultdict[str, Coverage] = defaultdict(Coverage)
         self._triggers: defaultdict[str, list[Pattern]] = defaultdict(list)
         """For each component, the steps that trigger the known defects that the run has hit."""
 
     def play(self, item: pytest.Item, seed: int) -> None:
         """Earlier episodes steer this one only with a time budget. Without one, a seed always gives the same steps."""
-        run = item.stash[CASE_RUN]
+        run, self._began = item.stash[CASE_RUN], self._began or time.monotonic()
         replayed = self._option.explore_replay
         episode = findings.read(replayed).episode if replayed else self._generate(item, run, seed)
         world = World(run)
@@ -70,11 +70,11 @@ class Exploring:
         queue_kinds = tuple(kind.name for kind in adapter.queue_kinds) if isinstance(adapter, Queues) else ()
         is_elastic = isinstance(adapter, Admission) and adapter.has_elastic_jobs()
         words = Vocabulary(features, shares, job_kinds, queue_kinds, run.cluster.abilities, is_elastic)
-        own = total if self._deadline else Coverage()
+        own = total if self._budget else Coverage()
         episode = generate(seed, self._option.explore_steps, words, own)
         total.met, total.offered = total.met | own.met, total.offered | own.offered
         item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
-        if not self._deadline:
+        if not self._budget:
             return episode
         causes = [found.episode.ingredients for found in self._findings(run.name)]  # some are still being shrunk
         return avoiding(episode, causes, self._triggers[run.name], seed)
@@ -82,9 +82,9 @@ class Exploring:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
         """Drops an episode if the time is up, or if a plain pod already fails its check reliably."""
-        if not (self._deadline and item.get_closest_marker("explore") and (case := case_of(item))):
+        if not (self._budget and item.get_closest_marker("explore") and (case := case_of(item))):
             return None
-        if time.monotonic() > self._deadline:
+        if self._began and time.monotonic() > self._began + self._budget:
             return True
         reliable = [found for found in self._findings(case.component) if 0 < found.shown == found.replays]
         failing = {(found.check, found.devices) for found in reliable if not found.episode.ingredients}

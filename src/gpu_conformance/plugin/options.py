@@ -31,6 +31,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--explore-minutes", type=float, metavar="M", help="with -m explore: time budget (default: three seeds)")
     add("--explore-steps", type=int, default=30, metavar="N", help="with -m explore: episode length (default: 30)")
     add("--default-path", dest="gpu_default_path", action="store_true", help=argparse.SUPPRESS)  # set by `run`
+    add("--chosen-workers", dest="gpu_chose_workers", action="store_true", help=argparse.SUPPRESS)  # with our own -n
     add("--explore-replay", type=Path, help=argparse.SUPPRESS)  # how `replay` runs a finding
     add("--upgrade-to", help=argparse.SUPPRESS)  # these two are how `qualify` runs its upgrade checks
     add("--upgrade-settings", type=Path, help=argparse.SUPPRESS)
@@ -38,6 +39,11 @@ def add_options(add: Callable[..., object]) -> None:
 
 def explores(option: argparse.Namespace) -> bool:
     return bool(re.search(r"(?<!not )\bexplore\b", option.markexpr))
+
+
+def is_watched(option: argparse.Namespace) -> bool:
+    """Whether the user wants to see the output of each case, or to stop in it."""
+    return bool(option.usepdb or option.trace or option.capture == "no" or getattr(option, "stepwise", False))
 
 
 def flag_of(name: str) -> str:

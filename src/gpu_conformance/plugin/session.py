@@ -17,11 +17,12 @@ from gpu_conformance import signals
 from gpu_conformance.errors import BadInput, ConformanceError, HarnessError
 from gpu_conformance.plugin.collection import Collection
 from gpu_conformance.plugin.handshake import WorkerHandshake
-from gpu_conformance.plugin.options import explores, option_error, replaces_its_input
+from gpu_conformance.plugin.options import explores, is_watched, option_error, replaces_its_input
 from gpu_conformance.plugin.reporting import Reporting, line_of
 
 if TYPE_CHECKING:
     from gpu_conformance.deployment.demands import Demand
+    from gpu_conformance.deployment.dispatch import Dispatcher
     from gpu_conformance.deployment.environment import Environment
     from gpu_conformance.deployment.plan import Request
     from gpu_conformance.model.results import Shard
@@ -155,24 +156,25 @@ class Session:
 
             self._handshake = WorkerHandshake(Path(tempfile.mkdtemp(dir=scratch.folder())))
             self._handshake.close_gate()
-        folder, has_lanes = str(self._handshake.folder), self._config.option.dist == "load"
-        node.workerinput["gpu_conformance"] = {"folder": folder, "has_lanes": has_lanes, "pid": os.getpid()}
+        node.workerinput["gpu_conformance"] = {"folder": str(self._handshake.folder), "pid": os.getpid()}
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, log: Any) -> object:
-        from gpu_conformance.plugin.parallel import LaneScheduling
+        from gpu_conformance.plugin.parallel import CaseScheduling
 
-        return LaneScheduling(self._config, log, self._demands) if self._config.option.dist == "load" else None
+        return CaseScheduling(self._config, log, self._dispatch) if self._config.option.dist == "load" else None
 
-    def _demands(self) -> "tuple[list[Demand], int] | None":
-        if not self._prepared or not self._selection:
+    def _dispatch(self) -> "tuple[list[Demand], Dispatcher] | None":
+        if not (prepared := self._prepared) or not self._selection:
             return None
+        from gpu_conformance.deployment.dispatch import OneCluster, OwnClusters
         from gpu_conformance.plugin import start
         from gpu_conformance.plugin.items import demand_of
 
-        real_pools = self._prepared.real_pools or len(self._config.option.tx)
-        shares_cluster = start.shares_cluster(self._config, self._prepared.target)
-        return list(map(demand_of, self._selection.tests)), real_pools if shares_cluster else 0
+        demands, workers = list(map(demand_of, self._selection.tests)), len(self._config.option.tx)
+        if start.shares_cluster(self._config, prepared.target):
+            return demands, OneCluster(workers, prepared.real_pools or workers)
+        return demands, OwnClusters(demands, workers)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
@@ -190,13 +192,23 @@ class Session:
         signals.end_gracefully()
         self._reporting.open(self.request(), tests, self._selection.shard if self._selection else None)
         try:
-            prepared = start.prepare(self.request(), tests, workers)
+            prepared = start.prepare(self._config, self.request(), tests, workers)
         except ConformanceError as error:
             self._reporting.add_problem(error)
             raise _Stop(line_of(error), _code_of(error)) from None
         if results := self._reporting.results:
             results.target = prepared.target
             results.add_notes(prepared.warnings)
+            option = self._config.option
+            if (
+                all(tests)
+                and self._config.get_verbosity() == 0
+                and not is_watched(option)
+                and not option.explore_minutes
+            ):
+                from gpu_conformance.plugin.status import Status
+
+                self._config.pluginmanager.register(Status(self._config, [case for case in tests if case]))
         return prepared
 
     def _begin(self, session: pytest.Session, prepared: "Prepared", tests: "Tests") -> None:
@@ -210,8 +222,8 @@ class Session:
         config, request, path = self._config, self.request(), self._reporting.folder
         worker, folder = None, ReportFolder(path)
         if self._handshake and (given := self._worker_input):
-            index, has_lanes = int(given["workerid"].removeprefix("gw")), given["gpu_conformance"]["has_lanes"]
-            worker = Worker(index, given["workercount"], self._handshake.folder, has_lanes, prepared.real_pools)
+            index, count = int(given["workerid"].removeprefix("gw")), given["workercount"]
+            worker = Worker(index, count, self._handshake.folder, prepared.real_pools, prepared.has_stand_ins)
             progress.share(self._handshake.folder)
             signals.end_gracefully()
         try:
@@ -224,13 +236,9 @@ class Session:
                 raise _Stop("--dry-run: nothing was created", _Code.OK)
             allure_output.start(config, folder, environment)
         except ConformanceError as error:
-            self._reporting.add_problem(error, _code_of(error))
-            if worker:  # the one way of ending that xdist passes on with its reason
-                session.shouldstop = line_of(error)
-                pytest.exit(line_of(error), _Code.TESTS_FAILED)
-            raise _Stop(line_of(error), _code_of(error)) from None
+            self._give_up(session, error)
         outcomes = Outcomes(config, environment, request, self._collection.cases, path)
-        if worker and start.shares_cluster(config, prepared.target):
+        if prepared.target == "existing":
             environment.worker = worker
         config.pluginmanager.register(Cases(environment, request, folder), "gpu-conformance-cases")
         config.pluginmanager.register(outcomes)
@@ -240,6 +248,26 @@ class Session:
             config.pluginmanager.register(Exploring(config, environment, request, path), "gpu-conformance-exploring")
         if results := self._reporting.results:
             results.learn(outcomes.run_facts())
+
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+        """Installs a component between two cases, so that no case is disturbed by that, or charged for the time."""
+        if not self._environment:
+            return
+        from gpu_conformance.deployment import charts
+        from gpu_conformance.plugin.items import case_of
+
+        if case := case_of(item):
+            try:
+                charts.install(self._environment, case.components)
+            except ConformanceError as error:
+                self._give_up(item.session, error)
+
+    def _give_up(self, session: pytest.Session, error: ConformanceError) -> NoReturn:
+        self._reporting.add_problem(error, _code_of(error))
+        if self._worker_input:  # the one way of ending that xdist passes on with its reason
+            session.shouldstop = line_of(error)
+            pytest.exit(line_of(error), _Code.TESTS_FAILED)
+        raise _Stop(line_of(error), _code_of(error)) from None
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:

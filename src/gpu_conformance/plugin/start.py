@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from gpu_conformance import commands
 from gpu_conformance.adapter.registry import controllers
 from gpu_conformance.deployment import clusters, existing, fake_nodes, local, plan
+from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.node_choice import Access
 from gpu_conformance.deployment.preflight import Load
 from gpu_conformance.deployment.worker import Worker
 from gpu_conformance.errors import BadInput, ConformanceError
-from gpu_conformance.plugin.items import Collected, demand_of
+from gpu_conformance.plugin.items import Collected
+from gpu_conformance.plugin.options import is_watched
 from gpu_conformance.profiles import EXPLORE
 from gpu_conformance.progress import say
 from gpu_conformance.report.overview import plural
@@ -28,7 +31,8 @@ class Prepared:
     plan: plan.Plan
     warnings: Sequence[str] = ()
     real_pools: int = 0
-    """If some cases get stand-in nodes, this many copies of the pool have real nodes."""
+    """How many copies of the pool a shared cluster has, beside any stand-in nodes."""
+    has_stand_ins: bool = False
 
 
 def shares_cluster(config: pytest.Config, target: str) -> bool:
@@ -39,8 +43,7 @@ def shares_cluster(config: pytest.Config, target: str) -> bool:
 def choose_workers(option: argparse.Namespace, request: plan.Request, tests: Tests) -> int:
     """Returns 0 where workers would change the run: they divide an existing cluster, and cannot share a kept one."""
     is_open = getattr(option, "numprocesses", 0) is None and option.dist == "no"
-    is_watched = option.usepdb or option.trace or option.capture == "no" or getattr(option, "stepwise", False)
-    if not is_open or is_watched or request.target == "existing" or not all(tests):
+    if not is_open or is_watched(option) or request.target == "existing" or not all(tests):
         return 0
     try:
         target = plan.local_target(request.target)
@@ -52,7 +55,7 @@ def choose_workers(option: argparse.Namespace, request: plan.Request, tests: Tes
         return 0
 
 
-def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
+def prepare(config: pytest.Config, request: plan.Request, tests: Tests, workers: int) -> Prepared:
     """Checks the machine, prints the plan, and gets what the cluster needs."""
     cases = [case for case in tests if case]
     pace = plural(workers, "worker") if workers else "one at a time"
@@ -63,27 +66,31 @@ def prepare(request: plan.Request, tests: Tests, workers: int) -> Prepared:
     if workers and target.name == "kind" and request.switches_configuration:
         raise BadInput("workers share a kind cluster, so they cannot run several configurations; leave out -n")
     load, machine = _load(target.name, request, tests), target.machine(request.settings)
-    for warning in (warnings := load.warnings(machine, workers)):
+    load = replace(load, is_size_given=not config.option.gpu_chose_workers)
+    for warning in (warnings := load.warnings(machine, workers, may_reuse=clusters.is_any_kept(target.name))):
         say(f"warning: {warning}")
     say(f"plan: {plural(len(cases), 'case')}, {pace}, on {target.name}")
     named = request.stack.versions.keys() & controllers().keys() if request.stack.named else set()
     needs = [case.components | (named if case.profile == EXPLORE else case.controllers) for case in cases]
-    wanted = plan.obtain(request, target, request.with_providers(set().union(*needs)))
+    may_defer = bool(workers) and not shares_cluster(config, target.name)
+    with commands.background() as threads:
+        tools = threads.apply_async(target.pull, [request.settings])
+        wanted = plan.obtain(request, target, request.with_providers(set().union(*needs)), may_defer=may_defer)
+        tools.get()
     obtained = wanted.releases | wanted.controllers
     releases = [f"{name} {release.version} ({release.source})" for name, release in obtained.items()]
     lost = sum(not wanted.absent.keys().isdisjoint(components) for components in needs)
     skips = f"; {plural(lost, 'case')} will be skipped, for lack of a component" if lost else ""
     kubernetes = f"kubernetes {request.settings.kubernetes or ''}".strip()
     say(f"plan: {', '.join([kubernetes, *releases])}{skips}")
-    target.pull(request.settings)
-    return Prepared(target.name, wanted, warnings, load.real_pools(workers) if load.stand_in_cases else 0)
+    return Prepared(target.name, wanted, warnings, load.real_pools(workers), bool(load.stand_in_cases))
 
 
 def _load(target: str, request: plan.Request, tests: Tests) -> Load:
     cases = [case for case in tests if case]
     pools = fake_nodes.pools_of({name for case in cases for name in case.components})
     is_all_real = target != "kind" or request.real_nodes or clusters.is_any_kept(target)
-    stand_in_cases = 0 if is_all_real else sum(not demand_of(case).real_nodes for case in cases)
+    stand_in_cases = 0 if is_all_real else sum(not needs_real_nodes(case.check, case.component) for case in cases)
     return Load(target, request.settings, len(pools) - 1, len(cases), stand_in_cases)
 
 
@@ -101,10 +108,9 @@ def bring_up(
     reuse = not option.upgrade_to and not request.switches_configuration
     if worker and shares_cluster(config, request.target):
         return local.bring_up_shared(target, request, wanted, worker, reuse=reuse)
-    if worker:
-        lane = request.with_providers(worker.lane(list(map(demand_of, tests))))
-        wanted = replace(wanted, releases={name: wanted.releases[name] for name in wanted.releases if name in lane})
-    stand_ins = request.settings.pool.nodes if prepared.real_pools else []
+    if worker:  # it installs the other components as its cases need them
+        return local.bring_up(target, request, wanted, reuse=reuse, first=request.with_providers([]))
+    stand_ins = request.settings.pool.nodes if prepared.has_stand_ins else []
     if stand_ins and all(case.check.site for case in tests if case):
         request = request.with_nodes(stand_ins[:1])  # a site may have many nodes, and none needs to be real
     return local.bring_up(target, request, wanted, reuse=reuse, stand_ins=stand_ins)

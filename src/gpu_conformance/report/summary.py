@@ -74,12 +74,7 @@ def _why(run: Run, verdict: Verdict) -> str:
         return first_line(lines[0], 200) + (f"; and {len(lines) - 1} more" if lines[1:] else "")
     if run.is_empty_shard:
         return "all the cases are in other shards"
-    counts = [
-        plural(kinds[kind], kind) if kind == "known defect" else f"{kinds[kind]} {kind}"
-        for kind in ("passed", "known defect", "waived", "expected to fail", "skipped")
-        if kinds[kind]
-    ]
-    text = f"no new failure ({', '.join(counts)})"
+    text = f"no new failure ({counts_text(run.cases)})"
     left_out = [name for name, info in run.components.items() if info.absent not in ("", NOT_SELECTED)]
     if run.plan.left_out:
         left_out.append(f"{plural(len(run.plan.left_out), 'profile')} outside the gate")
@@ -95,6 +90,14 @@ def not_shown_lines(items: Iterable[Item]) -> list[str]:
 
 def gate_line(run: Run) -> str:
     return f"The gate leaves out {', '.join(run.plan.left_out)}. --profile all runs them." if run.plan.left_out else ""
+
+
+def counts_text(cases: Iterable[Case]) -> str:
+    kinds, nouns = Counter(map(_kind, cases)), ("known defect", "new failure", "broken case")
+    shown = ("passed", "new failure", "broken case", "known defect", "waived", "expected to fail", "skipped")
+    return ", ".join(
+        plural(kinds[kind], kind) if kind in nouns else f"{kinds[kind]} {kind}" for kind in shown if kinds[kind]
+    )
 
 
 def _kind(case: Case) -> str:

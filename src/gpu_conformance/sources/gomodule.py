@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 import yaml
+from filelock import FileLock
 
 from gpu_conformance import commands, scratch
 from gpu_conformance.errors import Unavailable
@@ -22,6 +23,7 @@ from gpu_conformance.versions import number
 MISSING_SUB_CHART = "the Go module does not hold the sub-chart"
 _ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off", "GOROOT": "", "GOTOOLCHAIN": "auto", "GIT_TERMINAL_PROMPT": "0"}
 _WITHOUT_DEBUG_INFORMATION = ("-gcflags=all=-dwarf=false", "-ldflags=-s -w")
+_LOW_PRIORITY = ("nice", "-n", "19")
 _CHART = {"apiVersion": "v2", "name": "manifests", "version": "0.1.0"}
 _VALUES = {"image": {"repository": "", "tag": "", "pullPolicy": "IfNotPresent"}, "moreArgs": [], "moreRules": []}
 _TEMPLATE = """\
@@ -60,15 +62,25 @@ def chart(module: GoModule, version: str, limits: Limits) -> Path:
     return store.entry("module-charts", _label(module, version), (module.path, revision, module.chart), fill) / "chart"
 
 
-def programs(module: GoModule, version: str, names: Collection[str], architecture: str, limits: Limits) -> Path:
+class NotCompiled(Exception):
+    """The programs are not in the cache, and the caller does not want to wait for them now."""
+
+
+def programs(
+    module: GoModule, version: str, names: Collection[str], architecture: str, limits: Limits, *, wait: bool = True
+) -> Path:
     """Builds the named programs for Linux, and returns their folder. Names that the module lacks are skipped."""
     revision = _revision(module, version)
 
     def fill(folder: Path) -> None:
+        if not wait:
+            raise NotCompiled
         source = _download(f"{module.path}@{revision}", limits)
         packages = {name: module.package_of(name) for name in sorted(names) if name not in module.files}
         if present := {name: path for name, path in packages.items() if (source / path).is_dir()}:
-            with step(f"compiling {module.path}@{revision}, which takes minutes, once"):
+            # One build uses every core. In turns, the first is ready sooner, and they need less memory.
+            turn = FileLock(folder.with_name("compiler.lock"))
+            with turn, step(f"compiling {module.path}@{revision}, which takes minutes, once"):
                 _compile(module.path, revision, source, present, architecture, folder / "programs", limits)
         for name in module.files.keys() & set(names):
             _copy(source / module.files[name], folder / "programs" / name)
@@ -133,7 +145,8 @@ def _compile(
     with tempfile.TemporaryDirectory(dir=scratch.folder()) as main:
 
         def run(arguments: Sequence[str], seconds: float) -> str:
-            return commands.run([compiler, *arguments], seconds=seconds, env=env, cwd=Path(main))
+            # The cases of another component may be running, and their time limits must not depend on a build.
+            return commands.run([*_LOW_PRIORITY, compiler, *arguments], seconds=seconds, env=env, cwd=Path(main))
 
         def go(*arguments: str) -> str:
             """Any Go command may download modules, or a newer Go."""

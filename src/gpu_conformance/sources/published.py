@@ -86,6 +86,7 @@ class Release:
     notes: tuple[str, ...] = ()  # how it differs from the requested release
     lacking: tuple[str, ...] = ()  # names of optional images
     is_compiled: bool = False  # from its Go module
+    is_pending: bool = False  # it has no images yet, because its programs have still to be compiled
 
     @property
     def digest(self) -> str:

@@ -57,8 +57,13 @@ def resolve(
     settings: Settings,
     architecture: str = "",
     values_of: ValuesOf | None = None,
+    *,
+    may_defer: bool = False,
 ) -> Release:
-    """Gets the chart and images. `architecture` is that of the cluster's nodes, and defaults to this machine's."""
+    """Gets the chart and images. `architecture` is that of the cluster's nodes, and defaults to this machine's.
+
+    With `may_defer`, a release that would have to be compiled is returned as pending, for `compiled` to finish.
+    """
     version, architecture = wanted_version(component, named, settings), architecture or processor.of_host()
     given = _supplied_for(settings.component(component.name), version)
     is_named = bool(named or given.version)
@@ -66,7 +71,10 @@ def resolve(
     def with_images(release: Release) -> Release:
         references = _references(component, release, settings, values_of)
         _validate_supplied(component, release, given, references)
-        return ImageSources(component, given, settings, architecture).add(release, references)
+        try:
+            return ImageSources(component, given, settings, architecture, not may_defer).add(release, references)
+        except gomodule.NotCompiled:
+            return replace(release, is_pending=True)
 
     if given.programs or given.images:
         release = _without_images(component, version, given, settings)
@@ -94,6 +102,16 @@ def resolve(
         return with_images(Release(version, "supplied" if own else "go-module", chart, (), notes, is_compiled=True))
     except Unavailable as error:
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; Go module: {error}")) from None
+
+
+def compiled(
+    component: Published, pending: Release, settings: Settings, architecture: str, values_of: ValuesOf
+) -> Release:
+    references = _references(component, pending, settings, values_of)
+    try:
+        return with_more_images(component, replace(pending, is_pending=False), references, settings, architecture)
+    except Unavailable as error:
+        raise Unavailable(_how_to_supply(component, pending.version, f"Go module: {error}")) from None
 
 
 def with_more_images(
@@ -209,6 +227,7 @@ class ImageSources:
     given: ComponentSettings
     settings: Settings
     architecture: str
+    may_compile: bool = True
 
     def add(self, release: Release, references: Sequence[str]) -> Release:
         """Returns the release with these images added. Raises `Unavailable` if a required one is missing."""
@@ -235,7 +254,8 @@ class ImageSources:
             layouts = filter(None, map(packaging.layout_of, references))
             files = [(name, name in layout.optional) for layout in layouts for name in layout.files.values()]
             names = {name for name, is_optional in files if name in module.files or not is_optional}
-            return gomodule.programs(module, release.version, names, self.architecture, self.settings.limits)
+            limits = self.settings.limits
+            return gomodule.programs(module, release.version, names, self.architecture, limits, wait=self.may_compile)
         return Path(self.given.programs) if self.given.programs else None
 
     def _image(self, packaging: Packaging, reference: str, programs: Path | None) -> Image:

@@ -26,7 +26,7 @@ def entry(category: str, label: str, key: object, fill: Callable[[Path], object]
         folder.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=5)
     except Timeout:
-        with step(f"waiting for another run to prepare {label}"):
+        with step(f"waiting until {label} is in the cache"):
             lock.acquire()
     except OSError as error:
         raise Unavailable(f"cannot use the cache {cache_dir()}: {error.strerror}; set GPU_CONFORMANCE_CACHE") from None

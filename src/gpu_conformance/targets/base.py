@@ -1,6 +1,8 @@
 """The interface of a target, and the resources of the machine that a local one runs on."""
 
+import math
 import os
+import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import ClassVar, Protocol
 
 import psutil
 
+from gpu_conformance.errors import HarnessError
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.model.features import Ability
 from gpu_conformance.settings import Settings
@@ -18,6 +21,10 @@ GIB = 2**30
 INOTIFY = ("/proc/sys/fs/inotify/max_user_instances", "/proc/sys/fs/inotify/max_user_watches")
 
 
+class StartFailed(HarnessError):
+    """The cluster did not start, and one with fewer nodes might."""
+
+
 @dataclass(frozen=True)
 class Machine:
     architecture: str
@@ -25,7 +32,13 @@ class Machine:
     memory: float  # free GiB
     inotify: tuple[int, ...] = ()
     """The inotify limits on instances and watches, if the target's nodes can exhaust them."""
-    folders: tuple[Path, ...] = ()  # where the cluster's data is, besides the cache and the state
+    disk: float = math.inf  # free GiB where the nodes keep their images
+
+
+def free_disk(folder: Path) -> tuple[float, int]:
+    """Returns the free GiB, and the device, of the disk that the folder is or would be on."""
+    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
+    return shutil.disk_usage(existing).free / GIB, existing.stat().st_dev
 
 
 def this_host() -> Machine:
@@ -45,6 +58,10 @@ class Target(Protocol):
     def restarts(self, cache: Cache) -> list[str]:
         """Returns a control plane server's name for each of its unexpected exits. A managed cluster shows none."""
         return []
+
+    def lacks(self, node: str, path: str) -> bool:
+        """Whether the node lacks this host path, so that a pod could not mount it."""
+        return False
 
     def notice_new_kinds(self) -> None:
         """Makes the garbage collector find new CRDs now, if the target can. By itself, it looks every 30 s."""
@@ -91,10 +108,6 @@ class LocalTarget(Target, Protocol):
     def add_stand_ins(self, count: int) -> list[str]:
         """Adds stand-in nodes that last as long as this process. Adds none if all nodes are stand-ins already."""
         return []
-
-    def lacks(self, node: str, path: str) -> bool:
-        """Whether the node lacks this host path, so that a pod could not mount it."""
-        return False
 
     def stop(self) -> None:
         """Removes the cluster, in whatever state it is and whichever process started it."""

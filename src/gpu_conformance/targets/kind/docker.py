@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import platform
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ from gpu_conformance.model.limits import USUAL, Limits
 from gpu_conformance.progress import step
 from gpu_conformance.sources import image, processor, retry, store
 from gpu_conformance.sources.image import Image
-from gpu_conformance.targets.base import GIB, INOTIFY, Machine, this_host
+from gpu_conformance.targets.base import GIB, INOTIFY, Machine, free_disk, this_host
 
+_PROBE = f"cat {' '.join(INOTIFY)}; grep MemAvailable /proc/meminfo; stat -f -c '%a %S' /"
 _REMEDY = "name other images in the settings `kind.node_image` and `kind.base_image`"
 
 
@@ -47,14 +49,15 @@ def machine(probe_image: str) -> Machine:
     info = _info()
     if info["KernelVersion"] == platform.release():
         inotify = tuple(int(Path(file).read_text()) for file in INOTIFY)
-        folders = (Path(info["DockerRootDir"]),)
-        return replace(this_host(), architecture=architecture(), inotify=inotify, folders=folders)
-    inotify = ()
-    with contextlib.suppress(commands.CommandFailed, Unavailable):  # a later pull reports the error
+        disk, _ = free_disk(Path(info["DockerRootDir"]))
+        return replace(this_host(), architecture=architecture(), inotify=inotify, disk=disk)
+    with contextlib.suppress(commands.CommandFailed, Unavailable, ValueError):  # a later pull reports the error
         ensure(probe_image)
-        limits = _docker("run", "--rm", "--network=none", "--entrypoint=cat", probe_image, *INOTIFY)
-        inotify = tuple(map(int, limits.split()))
-    return Machine(architecture(), info["NCPU"], info["MemTotal"] / GIB, inotify)
+        answer = _docker("run", "--rm", "--network=none", "--entrypoint=sh", probe_image, "-c", _PROBE)
+        instances, watches, memory, blocks, block_size = map(int, re.findall(r"\d+", answer))
+        disk = blocks * block_size / GIB
+        return Machine(architecture(), info["NCPU"], memory * 1024 / GIB, (instances, watches), disk)
+    return Machine(architecture(), info["NCPU"], info["MemTotal"] / GIB)
 
 
 def program_of(node: str, name: str, node_image: str) -> Path:
