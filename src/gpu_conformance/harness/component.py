@@ -116,6 +116,10 @@ class ComponentUnderTest:
             moved.install()
             moved.await_webhooks(self.slow_seconds)
 
+    def skip_reinstall(self) -> None:
+        """Keeps what `move_to` left in the cluster, for a case after which the cluster is removed."""
+        self.undo_steps.remove(self._reinstall)
+
     def upgrade_kubernetes(self, version: str) -> None:
         """Upgrades the control plane in place, one minor version at a time. Nothing undoes that."""
         major, minor = number(self.environment.installations[STOCK].info.version)[:2]

@@ -37,6 +37,12 @@ def candidate(component: ComponentUnderTest, candidate_request: Request) -> Cand
     return request.release_of(name, architecture), request.values[name]
 
 
+@pytest.fixture
+def is_last_case(request: pytest.FixtureRequest) -> bool:
+    """An xdist worker cannot know whether it will get another case."""
+    return request.node is request.session.items[-1] and not hasattr(request.config, "workerinput")
+
+
 @contextlib.contextmanager
 def work_survives(run: CaseRun) -> Iterator[None]:
     """Fills a node and queues two more pods for it. Checks that the block disturbs none of them."""
@@ -79,11 +85,13 @@ def test_upgrade(case_run: CaseRun, component: ComponentUnderTest, candidate: Ca
 
 
 @pytest.mark.check("UPGRADE-002", profile="lifecycle", needs=OWN_CHART)
-def test_rollback(case_run: CaseRun, component: ComponentUnderTest, candidate: Candidate) -> None:
+def test_rollback(case_run: CaseRun, component: ComponentUnderTest, candidate: Candidate, is_last_case: bool) -> None:
     """A rollback MUST disturb no running pod, keep queues and waiting work in order, and let new work run."""
     with work_survives(case_run):
         component.move_to(*candidate)
         component.roll_back()
+    if is_last_case:  # the baseline is back, and no later case needs the candidate's CRDs to be gone
+        component.skip_reinstall()
 
 
 @pytest.mark.check("UPGRADE-003", profile="site", needs=(*OWN_CHART, Feature.SITE, Ability.FAKE_NODES))
