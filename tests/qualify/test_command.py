@@ -22,7 +22,10 @@ def test_a_candidate_inherits_what_it_does_not_name(baseline, candidate, expecte
 
 
 def test_a_side_lists_its_cases_whatever_pytest_prints():
-    assert Side("embedded", "kubernetes", None).cases(["-k", "ALLOC-001-kubernetes", "-qq"]) == ["ALLOC-001-kubernetes"]
+    selection = Side("embedded", "kubernetes", None).selection(["-k", "ALLOC-001-kubernetes", "-qq", "--require-all"])
+
+    assert selection.cases == ["ALLOC-001-kubernetes"]
+    assert (selection.options["--require-all"], selection.own_files) == ("True", [])
 
 
 @pytest.mark.parametrize(
@@ -68,6 +71,19 @@ def test_only_the_component_whose_values_change_is_upgraded_and_rolled_back(user
     assert [note for note in notes if "UPGRADE" in note] == ["UPGRADE-001-kueue: passed", "UPGRADE-002-kueue: passed"]
     assert not any(json.loads((folder / "comparison.json").read_text()).values())
     assert (folder / "index.html").exists()
+
+    # The candidate becomes the next baseline, in the same folder. Nothing changes this time, so nothing is upgraded.
+    again = ["qualify", "--baseline=kueue", "--candidate=kueue", f"--report-dir={folder}", "-k", "READY-003"]
+    again += [f"--baseline-report={folder}"]
+    before = {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    refused = user.command(*again)
+    assert refused.code == 2 and "the Helm values of kueue" in refused.output
+    assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
+
+    reused = user.command(*again, f"--settings={candidate}")
+    assert reused.code == 0 and reused.output.count("gpu-conformance: running ") == 1
+    assert json.loads((folder / "decision.json").read_text())["reused"]["folder"] == str(folder / "candidate")
+    assert (folder / "baseline" / "report.json").read_bytes() == before[folder / "candidate" / "report.json"]
 
 
 def test_kubernetes_is_upgraded_in_place_and_the_component_is_not(user, kueue_build, local_target):

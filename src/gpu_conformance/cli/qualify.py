@@ -1,9 +1,11 @@
 """`gpu-conformance qualify`."""
 
 import argparse
+import contextlib
 import functools
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -14,52 +16,117 @@ from gpu_conformance.deployment import plan
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Case, Run, Waiver
-from gpu_conformance.qualify import exploration, outputs
+from gpu_conformance.progress import say
+from gpu_conformance.qualify import exploration, outputs, reuse
 from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
-from gpu_conformance.qualify.runs import Side
+from gpu_conformance.qualify.inputs import Inputs
+from gpu_conformance.qualify.runs import Selection, Side
 from gpu_conformance.qualify.sides import Changes, regression_checks, site_differences, stacks
 from gpu_conformance.report import markdown, waivers
 from gpu_conformance.report.comparison import compare, lost_features
 from gpu_conformance.report.folder import QUALIFICATION_FILES, ReportFolder
 from gpu_conformance.settings import STOCK
+from gpu_conformance.targets.base import LocalTarget
 
 
 def main(argv: list[str]) -> int:
     options, selection = _parser().parse_known_args(argv)
     signals.end_gracefully()
     folder: Path = options.report_dir
+    try:
+        # The earlier run may be in the report folder, which therefore stays as it is until that run has been read.
+        prepared = _prepare(options, selection) if options.baseline_report else None
+    except ConformanceError as error:
+        markdown.publish(outputs.undecided(str(error)))
+        raise
     with ReportFolder(folder).claimed(QUALIFICATION_FILES):
         outputs.write_undecided(folder, "the qualification has not finished")
         try:
-            decision, notes = _qualify(options, selection)
+            prepared = prepared or _prepare(options, selection)
+            decision, notes = _qualify(prepared, options, selection)
         except ConformanceError as error:
             markdown.publish(outputs.write_undecided(folder, str(error)))
             raise
-        outputs.write(decision, notes, folder)
+        outputs.write(decision, notes, folder, prepared.earlier)
         ReportFolder(folder).discard_previous()
     return decision.verdict.exit_code
 
 
-def _qualify(options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
-    if any(argument.partition("=")[0] == "--stack" for argument in selection):
+@dataclass(frozen=True)
+class _Prepared:
+    target: type[LocalTarget]
+    selection: Selection
+    sides: tuple[Side, Side]
+    requests: tuple[plan.Request, plan.Request]
+    inputs: tuple[Inputs, Inputs]
+    changes: Changes
+    earlier: reuse.EarlierRun | reuse.NotReusable | None
+
+
+def _prepare(options: argparse.Namespace, arguments: list[str]) -> _Prepared:
+    """Downloads both sides' releases, and finds whatever would stop the qualification. It starts no cluster."""
+    flags = {argument.partition("=")[0] for argument in arguments}
+    if "--stack" in flags:
         raise BadInput("--stack would give both sides the same releases; name them with --baseline and --candidate")
+    if "--shard" in flags:
+        raise BadInput("--shard is for `run`; a decision needs all the selected cases of both sides")
     if not 0 <= options.explore_minutes <= 1440:
         raise BadInput("--explore-minutes takes 0 to 1440")
-    folder, settings = options.report_dir, (options.settings, options.candidate_settings or options.settings)
-    options.baseline, options.candidate = stacks(options.target, (options.baseline, options.candidate), settings)
-    before = plan.Request.read(options.target, options.baseline, settings[0])
-    after = plan.Request.read(options.target, options.candidate, settings[1])
+    if options.baseline_fallback and not options.baseline_report:
+        raise BadInput("--baseline-fallback needs --baseline-report")
+    settings = (options.settings, options.candidate_settings or options.settings)
+    named = stacks(options.target, (options.baseline, options.candidate), settings)
+    plan.Request.read(options.target, named[1], settings[1])  # pytest would report a bad --candidate less clearly
     target = plan.local_target(options.target)
-    changes = Changes.between(before, after, target)
-    baseline = Side(target.name, options.baseline, settings[0])
-    candidate = Side(target.name, options.candidate, settings[1])
-    changes.require_a_possible_go(candidate.cases(selection), target)
+    baseline, candidate = (Side(target.name, stack, file) for stack, file in zip(named, settings, strict=True))
+    with ThreadPoolExecutor() as threads:
+        of_baseline = threads.submit(baseline.selection, arguments) if options.baseline_report else None
+        selection = candidate.selection(arguments)
+    before, after = baseline.request(selection), candidate.request(selection)
+    old, new = plan.obtain(before, target), plan.obtain(after, target)
+    for request in (before, after):
+        target.pull(request.settings)
+    changes = Changes.between(before, old, after, new)
+    changes.require_a_possible_go(selection.cases, target)
+    inputs = Inputs.of(before, target, selection), Inputs.of(after, target, selection)
+    earlier: reuse.EarlierRun | reuse.NotReusable | None = None
+    if of_baseline:
+        wanted = reuse.Wanted(before, old, target.architecture(), inputs[0], of_baseline.result().cases)
+        try:
+            earlier = reuse.find(options.baseline_report, wanted)
+        except reuse.NotReusable as refusal:
+            if not options.baseline_fallback:
+                raise BadInput(f"--baseline-report: {refusal}. Leave out the option to run the baseline") from None
+            earlier = refusal
+        say(outputs.baseline_line(earlier))
+    return _Prepared(target, selection, (baseline, candidate), (before, after), inputs, changes, earlier)
+
+
+def _first_runs(prepared: _Prepared, folder: Path, arguments: list[str]) -> Iterator[Run]:
+    """Yields the baseline's run and the candidate's, and records their inputs so that either can be reused."""
+    for name, side, inputs in zip(("baseline", "candidate"), prepared.sides, prepared.inputs, strict=True):
+        if name == "baseline" and isinstance(prepared.earlier, reuse.EarlierRun):
+            prepared.earlier.copy_to(folder / name)
+            reuse.record(folder / name, inputs)
+            yield prepared.earlier.run
+            continue
+        run = side.run(folder / name, arguments)
+        # If the user edited a file meanwhile, nobody knows which version the run has read.
+        with contextlib.suppress(BadInput, OSError):
+            if inputs == Inputs.of(side.request(prepared.selection), prepared.target, prepared.selection):
+                reuse.record(folder / name, inputs)
+        yield run
+
+
+def _qualify(prepared: _Prepared, options: argparse.Namespace, selection: list[str]) -> tuple[Decision, list[str]]:
+    folder, changes = options.report_dir, prepared.changes
+    (baseline, candidate), (before, after) = prepared.sides, prepared.requests
 
     def run_both(suffix: str, arguments: Sequence[str]) -> tuple[Run, Run]:
         first = baseline.run(folder / f"baseline{suffix}", arguments)
         return first, candidate.run(folder / f"candidate{suffix}", arguments)
 
-    old, new = run_both("", selection)
+    old, new = _first_runs(prepared, folder, selection)
     reruns = []
     if names := [change.case.name for change in differences(compare(old, new))]:
         only = ["-k", " or ".join(f"[{name}]" for name in names)]
@@ -126,6 +193,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--target", choices=LOCAL_TARGETS, default="auto", help="the kind of cluster (default: auto)")
     parser.add_argument("--settings", type=Path, metavar="FILE", help="a settings file")
     parser.add_argument("--candidate-settings", type=Path, metavar="FILE", help="replaces --settings for the candidate")
+    reused = "reuse the matching side of an earlier qualification as the baseline"
+    parser.add_argument("--baseline-report", type=Path, metavar="FOLDER", help=reused)
+    parser.add_argument("--baseline-fallback", action="store_true", help="run the baseline if FOLDER cannot be reused")
     parser.add_argument("--explore-minutes", type=float, default=0, metavar="M", help="also explore the candidate")
     parser.add_argument("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
     return parser

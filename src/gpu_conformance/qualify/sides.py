@@ -8,7 +8,7 @@ from pathlib import Path
 from gpu_conformance.adapter.registry import adapters, public_annotations
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.checks import catalogue
-from gpu_conformance.deployment.plan import Request, obtain
+from gpu_conformance.deployment.plan import Plan, Request
 from gpu_conformance.deployment.values import flattened
 from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
@@ -36,11 +36,7 @@ class Changes:
     kubernetes: tuple[str, str]
 
     @classmethod
-    def between(cls, before: Request, after: Request, target: type[LocalTarget]) -> "Changes":
-        """Downloads both sides' releases, so that an unavailable one stops the qualification at once."""
-        old, new = obtain(before, target), obtain(after, target)
-        for request in (before, after):
-            target.pull(request.settings)
+    def between(cls, before: Request, old: Plan, after: Request, new: Plan) -> "Changes":
         old_digests, new_digests = (
             {name: (own.digest, side.values[name].digest) for name, own in (side.releases | side.controllers).items()}
             for side in (old, new)

@@ -30,6 +30,8 @@ class DecisionSummary:
 
     headline: str
     sections: list[Section]
+    baseline: str = ""
+    """Says which earlier run is the baseline, or why none was reused. It is never left out for lack of room."""
 
 
 def headline(comparison: Comparison) -> str:
@@ -79,6 +81,8 @@ def as_decision(comparison: Comparison, decision: DecisionSummary, width: int) -
     """Fits one screen. The lists of cases are only on the page."""
     screen = Screen(width, colour=False)
     screen.line(f"Decision: {decision.headline}")
+    if decision.baseline:
+        screen.line(decision.baseline)
     table = Screen(width, colour=False)
     table.table(_COMPONENT_HEADINGS, _component_rows(comparison))
     table.line(_tally(comparison))
@@ -90,6 +94,8 @@ def as_decision(comparison: Comparison, decision: DecisionSummary, width: int) -
 
 def as_markdown(comparison: Comparison, decision: DecisionSummary | None = None) -> str:
     blocks = [f"## GPU conformance: {decision.headline if decision else headline(comparison)}"]
+    if decision and decision.baseline:
+        blocks.append(markdown.code(decision.baseline))
     blocks += markdown.sections(decision.sections) if decision else markdown.items(missing_results(comparison))
     blocks.append(_tally(comparison))
     blocks += [f"> **Warning:** {markdown.code(warning)}" for warning in scrubbed(comparison.warnings)]
