@@ -25,7 +25,9 @@ def test_the_workflow_examples_use_only_inputs_of_the_action(code_blocks):
     inputs = yaml.safe_load((DATA / "action.yml").read_text("utf-8"))["inputs"]
 
     for example in code_blocks("yml"):
-        assert yaml.safe_load(example)[-1]["with"].keys() <= inputs.keys()
+        loaded = yaml.safe_load(example)
+        for steps in [job["steps"] for job in loaded["jobs"].values()] if "jobs" in loaded else [loaded]:
+            assert steps[-1]["with"].keys() <= inputs.keys()
 
 
 def test_the_diagnosis_example_runs(code_blocks):
