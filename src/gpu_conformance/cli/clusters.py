@@ -86,7 +86,7 @@ def up(argv: list[str]) -> int:
     failures = list(filter(None, (installed.helm_failure or installed.health_error for installed in installations)))
     for failure in failures:
         print(scrubbed(failure))
-    print(f"The {environment.target} cluster is up, with {', '.join(environment.installations)}.")
+    print(f"The {target.name} cluster is up, with {', '.join(environment.installations)}.")
     print(f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n  gpu-conformance down")
     return 1 if failures else 0
 

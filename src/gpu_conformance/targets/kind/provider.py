@@ -11,6 +11,7 @@ from gpu_conformance import commands
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.model.limits import USUAL
 from gpu_conformance.progress import step
+from gpu_conformance.report.overview import plural
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.image import Image, write_archive
 from gpu_conformance.versions import number
@@ -75,7 +76,7 @@ def listing(node: str) -> str:
 
 
 def load_missing(provider: Provider, wanted: Mapping[str, Sequence[Image]], folder: Path) -> None:
-    """Nodes that lack the same images get one archive, in one call."""
+    """Nodes that lack the same images get one archive, in one call. The calls run side by side."""
     batches: list[tuple[list[Image], list[str]]] = []
     with ThreadPoolExecutor() as threads:
         for node, present in zip(wanted, threads.map(listing, wanted), strict=True):
@@ -84,9 +85,13 @@ def load_missing(provider: Provider, wanted: Mapping[str, Sequence[Image]], fold
                 same[0].append(node)
             elif lacking:
                 batches.append((lacking, [node]))
-    archive = folder / "images.tar"
-    for images, nodes in batches:
-        with step(f"loading {images[0].references[0]}" + (f" and {len(images) - 1} more" if images[1:] else "")):
+
+    def load(number: int) -> None:
+        (images, nodes), archive = batches[number], folder / f"images-{number}.tar"
+        with step(f"loading {plural(len(images), 'image')} onto {plural(len(nodes), 'node')}"):
             write_archive(images, archive)
             provider.load_image(str(archive), ",".join(nodes))
         archive.unlink()
+
+    with commands.background() as loaders:
+        loaders.map(load, range(len(batches)))

@@ -23,7 +23,7 @@ from gpu_conformance.progress import say
 from gpu_conformance.settings import Settings
 from gpu_conformance.sources import node_image, registry, tools
 from gpu_conformance.sources.image import Image, assemble
-from gpu_conformance.targets.base import LocalTarget, Machine
+from gpu_conformance.targets.base import LocalTarget, Machine, StartFailed
 from gpu_conformance.targets.kind import docker, standins
 from gpu_conformance.targets.kind.provider import Provider, kind_program, load_missing
 from gpu_conformance.targets.standin.kubelet import new_node
@@ -96,8 +96,11 @@ class KindTarget(LocalTarget):
         config["kubeadmConfigPatches"].append(yaml.safe_dump(patches))
         config["nodes"] = [node | {"image": image} for node in [control_plane, *[worker] * len(pools)]]
         (self.folder / "kind.yaml").write_text(yaml.safe_dump(config))
-        self._provider().create()
-        self._await_nodes()
+        try:
+            self._provider().create()
+            self._await_nodes()
+        except HarnessError as error:
+            raise StartFailed(f"kind could not start {len(pools) + 1} nodes. {error}") from None
         connect(self.folder / "kubeconfig").patch(NODE.new(self._system), {"spec": {"taints": None}})
         return [f"{self._cluster}-worker{number if number > 1 else ''}" for number in range(1, len(pools) + 1)]
 
