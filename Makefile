@@ -12,10 +12,10 @@ conformance: .venv/requirements.installed
 	$(BIN)/gpu-conformance run $(ARGS)
 
 test: dev
-	$(BIN)/pytest tests -m 'not slow' $(ARGS)
+	$(BIN)/pytest tests -m 'not slow' -n 2 $(ARGS)
 
 test-slow: dev
-	$(BIN)/pytest tests -m slow $(ARGS)
+	$(BIN)/pytest tests -m slow -n 2 --dist loadfile $(ARGS)
 
 proof: .venv/requirements.installed
 	$(BIN)/python -m proof $(ARGS)

@@ -85,6 +85,7 @@ PAIRS = [
     pair("panic", lambda line: LogSeen("kai", "binder", (line,)), "no panic here", "Observed a panic"),
     pair("ownership", lambda after: OtherObjectsSeen("kai", {"Secret s": "1"}, after), {"Secret s": "1"}, {}),
     pair("refill", lambda pod: RefillSeen("kai", "pod w", (pod,)), BOUND, UNBOUND),
+    pair("refill", lambda pod: RefillSeen("kai", "pod w", (BOUND, pod), wanted=2), BOUND, UNBOUND),
     pair("starved", lambda waiting: rest(waiting=waiting), 0, 1),
     pair("leftover", lambda remains: rest(remains=remains), "", "pod w-0 remains"),
     pair("unhealthy-card", lambda card: rest(new_pods=(PodAtRest("w-0", "", cards=(card,)),)), "good", "bad"),

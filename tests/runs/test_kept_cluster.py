@@ -13,8 +13,9 @@ ONE_CASE = ("--stack", "kubernetes", "-k", "ALLOC-001")
 def test_cluster_is_kept_for_runs_that_it_suits_until_down(user):
     settings, kubeconfig = {"pool": {"nodes": [{"gpus": 2}, {"gpus": 4}]}}, user.folder / "kubeconfig"
 
-    assert user.command("up", "--stack", "kubernetes", "--write-kubeconfig", kubeconfig, settings=settings).code == 0
+    up = user.command("up", "--stack", "kubernetes", "--write-kubeconfig", kubeconfig, settings=settings)
 
+    assert (up.code, f"The {user.target} cluster is up, with kubernetes." in up.output) == (0, True)
     (kept,) = user.clusters()
     assert sorted(objects.allocatable(node, "nvidia.com/gpu") for node in connect(kubeconfig).items(NODE)) == [0, 2, 4]
     assert stat.S_IMODE(kubeconfig.stat().st_mode) == 0o600

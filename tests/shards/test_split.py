@@ -114,4 +114,4 @@ def test_what_cannot_be_split_is_refused(parse_options, args, cause):
 
 def test_qualify_takes_no_shard(tmp_path, capsys):
     assert main(["qualify", "--shard", "1/2", f"--report-dir={tmp_path}"]) == 2
-    assert "--shard would decide go or no go on a part of the cases" in capsys.readouterr().err
+    assert "a decision needs all the selected cases of both sides" in capsys.readouterr().err

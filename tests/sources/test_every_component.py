@@ -161,7 +161,7 @@ def test_elsewhere_the_release_says_which_version_was_wanted_and_why(publish, re
     for name in ("gpu-operator", "assets", "manifests"):
         (tmp_path / "programs" / name).touch()
     monkeypatch.setattr(gomodule, "chart", lambda *_: tmp_path / "chart")
-    monkeypatch.setattr(gomodule, "programs", lambda *_: tmp_path / "programs")
+    monkeypatch.setattr(gomodule, "programs", lambda *_, wait: tmp_path / "programs")
 
     release = get()
 

@@ -249,6 +249,17 @@ def build(server, own_cache, tmp_path, monkeypatch):
     return run
 
 
+def test_a_build_is_put_off_only_while_the_cache_lacks_it(build):
+    def without_waiting():
+        module = GoModule("example.test/app", "chart")
+        return gomodule.programs(module, "v1.0.0", ["tool"], processor.of_host(), LIMITS, wait=False)
+
+    with pytest.raises(gomodule.NotCompiled):
+        without_waiting()
+
+    assert build() == without_waiting()
+
+
 def test_go_retries_the_module_and_its_dependencies(server, build):
     server.faults = {"app/@v/v1.0.0.zip": [503, "reset"], "library/@v/v1.0.0.zip": [502, "reset"]}
 

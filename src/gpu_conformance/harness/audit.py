@@ -1,6 +1,8 @@
 """The rules that are checked after a check's body: the audit while its pods exist, and the refill afterwards."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from gpu_conformance.adapter.chart import Operands
@@ -11,7 +13,7 @@ from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import DAEMON_SET, Obj
 from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors, no_violations, step
-from gpu_conformance.model.features import Ability
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.violations import Observation, Violated, Violation
 from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.rules.panics import LogSeen
@@ -107,14 +109,14 @@ def refill(scheduler: Scheduler, seconds: float) -> None:
         return submission
 
     def look(filler: Workload) -> Seen:
-        seen = RefillSeen(name, str(filler), tuple(filler.pods), filler.refusal)
+        seen = RefillSeen(name, str(filler), tuple(filler.pods), filler.refusal, filler.work.pods)
         if not (found := seen.violations()):
             return Seen(True)
         has_ended = any(map(objects.is_finished, filler.pods))
         return Seen(False, found[0].message, has_ended, facts=found[0].facts, observation=seen)
 
     try:
-        submissions = [*map(prepare, scheduler.pool.filling(Work(name="refill", gang=scheduler.prefers_groups)))]
+        submissions = [*map(prepare, _filling(scheduler))]
         for filler in [*map(submitter.send, submissions)]:
             expectation = f"{filler} is bound, and admitted by its node"
             eventually(Condition(expectation, cluster.cache, partial(look, filler)), seconds)
@@ -124,3 +126,20 @@ def refill(scheduler: Scheduler, seconds: float) -> None:
         raise Violated(violation, observation=failure.observation) from None
     finally:
         submitter.clear(force=cluster.tenancy.may_force_delete)
+
+
+def _filling(scheduler: Scheduler) -> list[Work]:
+    """Returns a pod for each node. Those of equal nodes form one group, as each group costs many status updates."""
+    component = scheduler.component
+    pods = list(scheduler.pool.filling(Work(name="refill", gang=scheduler.prefers_groups)))
+    if not component.has(Feature.GANG):
+        return pods
+    alike = defaultdict(list)
+    for pod in pods:
+        alike[pod.gpus, pod.more_containers].append(pod)
+    # With a minimum of one, the pod that is left waiting shows which node has the leak.
+    minimum = 1 if component.has(Feature.GANG_MINIMUM) else None
+    return [
+        replace(own[0], pods=len(own), nodes=tuple(pod.nodes[0] for pod in own), gang=True, minimum=minimum)
+        for own in alike.values()
+    ]

@@ -92,7 +92,11 @@ class Scope:
         api, cache, limits = self.cluster.api, self.cluster.cache, self.cluster.cache.limits
         for obj in [obj for obj in self.created if _MAKES_PODS & set(obj.get("spec", ()))]:
             self.delete(obj)
-        for pod in [obj for obj in self.created if obj["kind"] == POD.name]:
+        # Waiting pods go first, or they would be scheduled onto the GPUs that the others free, only to be deleted.
+        # RECOVER-015 tests that race, and so it can fail no other case.
+        bound = {objects.uid(pod) for pod in self.pods() if objects.node_of(pod)} if self._has_namespace else ()
+        own_pods = [obj for obj in self.created if obj["kind"] == POD.name]
+        for pod in sorted(own_pods, key=lambda pod: objects.uid(pod) in bound):
             end_pod(api, pod, force=force)
         self.created = [obj for obj in self.created if obj["kind"] != POD.name]
 

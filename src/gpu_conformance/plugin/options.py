@@ -11,7 +11,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--target", choices=targets, default="auto", help="where to run (default: kind if Docker answers, or embedded)")
     add("--stack", metavar="NAME[=VERSION],...", help="the components, with optional versions (default: all)")
     add("--profile", dest="gpu_profile", metavar="NAME,...", help="or all (default: core,gang,quota,preemption)")
-    schemes = "whole (default), dra, mig, time-sliced, amd, more, or all"
+    schemes = "whole (default), dra, mig, amd, more, or all"
     add("--devices", dest="gpu_devices", metavar="NAME,...", help=schemes)
     configurations = "tuned (default), chart, a feature, or all"
     add("--configuration", dest="gpu_configuration", metavar="NAME,...", help=configurations)

@@ -14,10 +14,12 @@ class RefillSeen(Observation):
     work: str
     pods: tuple[Obj, ...]
     refusal: str = ""
+    wanted: int = 1
 
     def violations(self) -> list[Violation]:
-        """The pod must be bound, and admitted by its kubelet. It need not have started."""
-        if any(objects.occupies_node(pod) and objects.dig(pod, "status", "startTime") for pod in self.pods):
+        """Each pod must be bound, and admitted by its kubelet. It need not have started."""
+        admitted = [pod for pod in self.pods if objects.occupies_node(pod) and objects.dig(pod, "status", "startTime")]
+        if len(admitted) >= self.wanted:
             return []
         seen = "; ".join(map(describe.pod_line, self.pods)) or "it has no pods"
         if self.refusal not in seen:

@@ -109,3 +109,24 @@ def test_restart_after_an_init_container(component, scheduler):
     component.restart()
 
     eventually(scheduler.reports_true_usage)
+
+
+@pytest.mark.check("RECOVER-015", level="SHOULD", components="hami")
+def test_pod_deleted_while_it_is_placed(scheduler, pool):
+    """A waiting pod that is deleted just as it comes to fit SHOULD leave no card taken.
+
+    Reproduces HAMI-DELETED-WHILE-PLACED.
+    """
+    pool.use(2)
+
+    for _ in range(5):
+        apart = scheduler.submit(Work(pods=3, one_per_node=True))
+        eventually(apart.runs(2) & apart.is_refused)
+        waiting = [pod for pod in apart.pods if pod not in apart.running]
+        for pod in [*apart.running, *waiting]:
+            apart.remove(pod, grace_seconds=1)
+        eventually(apart.is_gone & scheduler.reports_true_usage)
+
+        for filler in scheduler.fill():
+            filler.delete()
+        eventually(scheduler.reports_true_usage)

@@ -208,3 +208,18 @@
   reproduce: On a busy machine, submit pods that fit several nodes until the scheduler logs `is in the cache, so can't be assumed`.
   race: true
   in_any_case: true
+
+- id: HAMI-DELETED-WHILE-PLACED
+  versions: [v2.10.0]
+  checks: [RECOVER-015]
+  cause: >-
+    The extender's filter gives a card to a pod that is being deleted. The binding then finds no pod, and the card is
+    never given back.
+  severity: leaks-or-over-commits
+  affects: a job whose running and waiting pods are deleted together
+  workaround: Restart the scheduler when it counts a card that no pod holds.
+  signs:
+    - {rule: reported-usage, gauge: shared_count reported=1 held=0$}
+    - {rule: is_running, reason: CardInsufficientMemory}
+  reproduce: On a busy machine, delete two pods with anti-affinity, and at once a third that waits for one of their nodes.
+  race: true
