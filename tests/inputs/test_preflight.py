@@ -54,16 +54,16 @@ def test_workers_follow_cores_memory_and_cases(target, cases, machine, workers):
 @pytest.mark.parametrize(
     ("own_pools", "stand_in_cases", "machine", "workers", "nodes"),
     [
-        (0, 0, Machine("amd64", 16, 64, RAISED), 2, 7),
-        (1, 0, Machine("amd64", 16, 64, RAISED), 0, 7),
+        (0, 0, Machine("amd64", 16, 64, RAISED), 3, 10),
+        (1, 0, Machine("amd64", 16, 64, RAISED), 2, 10),
         (0, 200, Machine("amd64", 2, 20, RAISED), 4, 7),
-        (1, 200, Machine("amd64", 4, 16, RAISED), 8, 7),
+        (1, 200, Machine("amd64", 4, 16, RAISED), 8, 10),
         (0, 200, Machine("amd64", 2, 20, UBUNTU), 3, 4),
         (0, 200, Machine("amd64", 2, 20, RAISED, disk=8), 3, 4),
         (0, 200, Machine("amd64", 2, 4, RAISED), 3, 4),
     ],
 )
-def test_a_kind_cluster_fits_the_machine_and_has_at_most_seven_nodes(
+def test_a_kind_cluster_fits_the_machine_and_has_at_most_ten_nodes(
     own_pools, stand_in_cases, machine, workers, nodes
 ):
     run = Load("kind", Settings(), own_pools, 400, stand_in_cases)

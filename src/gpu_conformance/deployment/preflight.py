@@ -11,7 +11,7 @@ CASES_FOR_A_WORKER = 15
 """With fewer cases, a worker spends more time on getting its cluster or nodes than it saves."""
 DISK_AT_LEAST, DISK_ADVISED = 1, 10
 """The limits for the cache, in GiB. Compiling takes the most space."""
-MOST_NODES = 7
+MOST_NODES = 10
 """The most real nodes that a run chooses by itself. kind starts all at once, and gives each only 30 s."""
 _RAISE_INOTIFY = "sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288"
 _WORKERS = {"embedded": (2, 8), "kind": (1, 4)}

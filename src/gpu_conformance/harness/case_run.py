@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.jobs import JobController
-from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.checks import BY_MEMORY, Check
 from gpu_conformance.deployment.environment import Environment
@@ -19,6 +19,7 @@ from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.harness.unstarted import Unstarted
+from gpu_conformance.kube import objects
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import CleanUp
 from gpu_conformance.model.results import NodeResult
@@ -48,6 +49,7 @@ class CaseRun:
         self._can_restart = cluster.can(Ability.RESTART) and self.installation.release is not None
         self.by_node: list[NodeResult] = []
         self.site: SiteRun | None = None
+        self._used_nodes: frozenset[str] = frozenset()
         self.unstarted = Unstarted(cluster, lambda: self.namespaces)
         self.controllers = CaseControllers(environment, cluster, self.adapter)
         if not check.runs_if_install_fails:
@@ -109,12 +111,18 @@ class CaseRun:
             name, version = installation.component.name, installation.info.version
             form = own_form if name == self.name else f"{self.name}-{own_form}"
             is_as_tested = installation.is_as_tested and self.installation.is_as_tested
-            for defect in listed_defects(self.check.id, name, version, form) if is_as_tested else ():
+            for defect in registry.listed_defects(self.check.id, name, version, form) if is_as_tested else ():
                 if not defect.race and version in defect.versions and defect.explains(violation):
                     return defect.id
         return ""
 
+    def had_every_gpu(self) -> bool:
+        """Whether the nodes that the check used are the only ones that offer GPUs."""
+        others = (node for node in self.cluster.nodes() if objects.name(node) not in self._used_nodes)
+        return not any(registry.devices().offer(node).gpus for node in others)
+
     def audit(self) -> None:
+        self._used_nodes = frozenset(self.pool.nodes)  # the clean-up widens the pool again
         installation = replace(self.installation, cluster=self.cluster)
         audit.audit(installation, self.schedulers.made.get(self.name), self.recorder)
 

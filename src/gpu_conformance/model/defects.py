@@ -56,6 +56,8 @@ class Defect:
     """It affects only the cases with this in their suffix, such as `memory` or a configuration."""
     race: bool = False
     """It is intermittent. Any other defect fails the run when its case passes on one of `versions`."""
+    needs_full_cluster: bool = False
+    """It shows only when every GPU is taken, so its case may pass on a cluster that has more GPU nodes than it uses."""
     everywhere: bool = False
     """The audit finds it after many cases. They record it and keep their own result, and only `checks` fail for it."""
     in_any_case: bool = False

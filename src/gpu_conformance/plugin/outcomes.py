@@ -15,6 +15,7 @@ from gpu_conformance.checks import SUITES, catalogue
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import ConformanceError, ControllerCrashed, NotEnabled, NotShown, OutOfReach
+from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.results import NOT_SELECTED, Case, Status
@@ -108,7 +109,7 @@ class Outcomes:
             "case": case_to_json(scrubbed(case)),
             "has_failed": case.status == "failed",
             "run_facts": self.run_facts(),
-            "stale": self._stale(case),
+            "stale": self._stale(case, item.stash.get(CASE_RUN, None)),
             "crashed_controller": now.skip_reason.component if isinstance(now.skip_reason, ControllerCrashed) else "",
             "coverage": now.coverage,
             "notes": self._environment.api_health.incidents(),
@@ -190,7 +191,7 @@ class Outcomes:
         installation = self._environment.installations.get(name)
         return listed_defects(check, name, installation.info.version, form) if installation else []
 
-    def _stale(self, case: Case) -> str:
+    def _stale(self, case: Case, run: CaseRun | None) -> str:
         """Reports a known defect that did not show on the unmodified release for which it is listed."""
         installation = self._environment.installations.get(case.component)
         if case.status != "passed" or not installation or not installation.is_as_tested:
@@ -198,6 +199,7 @@ class Outcomes:
         if installation.info.source not in ("official", "go-module"):
             return ""
         listed = [defect for defect in self._listed(case.id, case.component, case.suffix) if defect.form == case.suffix]
+        listed = [defect for defect in listed if not defect.needs_full_cluster or (run and run.had_every_gpu())]
         certain = [defect.id for defect in listed if not defect.race and installation.info.version in defect.versions]
         return f"{case.name} passed, although known defect {certain[0]} says that it fails" if certain else ""
 

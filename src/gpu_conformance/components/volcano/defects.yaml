@@ -489,6 +489,7 @@
   signs:
     - {rule: is_running, reason: 'pod group is not ready, 1 Pending'}
   reproduce: Fill all nodes from a borrowing queue, and submit to the lender. Its event says `queue resource quota insufficient`.
+  needs_full_cluster: true
 
 - id: VOLCANO-PARTITIONS-NO-GANG
   versions: [v1.14.1]
