@@ -1,7 +1,7 @@
 """Which cases may have stand-in nodes."""
 
 from gpu_conformance.checks import catalogue, declare
-from gpu_conformance.deployment.demands import Demand
+from gpu_conformance.deployment.demands import needs_real_nodes
 from gpu_conformance.model.features import Ability
 
 
@@ -9,18 +9,18 @@ def users(scheduler):
     """A user's own check MUST NOT be assumed to say all that it needs."""
 
 
-def demand(case):
+def gets_real_nodes(case):
     id, component = case.split()
     checks = {check.id: check for check in [*catalogue(), declare(users, "USERS-001")]}
-    return Demand.of(checks[id], component)
+    return needs_real_nodes(checks[id], component)
 
 
 def test_core_and_all_that_needs_a_kubelet_get_real_nodes():
     needy = [check for check in catalogue() if check.profile == "core" or Ability.REAL_KUBELET in check.abilities]
 
-    assert all(Demand.of(check, name).real_nodes for check in needy for name in check.components)
-    assert demand("USERS-001 kai").real_nodes
-    assert demand("RECOVER-003 kai").real_nodes
-    assert demand("SHARE-001 hami").real_nodes
-    assert demand("LIFE-001 gpu-operator").real_nodes
-    assert not demand("GANG-001 kai").real_nodes
+    assert all(needs_real_nodes(check, name) for check in needy for name in check.components)
+    assert gets_real_nodes("USERS-001 kai")
+    assert gets_real_nodes("RECOVER-003 kai")
+    assert gets_real_nodes("SHARE-001 hami")
+    assert gets_real_nodes("LIFE-001 gpu-operator")
+    assert not gets_real_nodes("GANG-001 kai")
