@@ -13,8 +13,6 @@ from gpu_conformance.deployment.demands import Demand
 
 @dataclass(frozen=True)
 class Worker:
-    """One worker of a parallel run. Workers on one cluster take turns through file locks in a common folder."""
-
     index: int
     count: int
     folder: Path
