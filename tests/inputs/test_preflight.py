@@ -63,9 +63,7 @@ def test_workers_follow_cores_memory_and_cases(target, cases, machine, workers):
         (0, 200, Machine("amd64", 2, 4, RAISED), 3, 4),
     ],
 )
-def test_a_kind_cluster_fits_the_machine_and_has_at_most_ten_nodes(
-    own_pools, stand_in_cases, machine, workers, nodes
-):
+def test_a_kind_cluster_fits_the_machine_and_has_at_most_ten_nodes(own_pools, stand_in_cases, machine, workers, nodes):
     run = Load("kind", Settings(), own_pools, 400, stand_in_cases)
 
     assert (run.workers(machine), run.nodes(workers)) == (workers, nodes)

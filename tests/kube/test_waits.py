@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -55,6 +56,21 @@ def test_eventually_shows_the_last_state(put, light_is):
 
     with pytest.raises(Violated, match=r"(?s)Expected: the light is green.*within 0.2 s.*the light is amber"):
         eventually(light_is("green"), 0.2)
+
+
+def test_a_change_at_the_last_moment_does_not_hide_why_the_wait_failed(bare_cluster):
+    looks = itertools.count()
+
+    def look():
+        if next(looks) == 0:
+            return Seen(False, "the pod is unbound", facts={"reason": "no room"})
+        time.sleep(0.5)
+        return Seen(False, "the pod is starting", facts={"reason": ""})
+
+    with pytest.raises(Violated, match="the pod is unbound") as failure:
+        eventually(Condition("the pod runs", bare_cluster.cache, look), 0.5)
+
+    assert failure.value.violation.facts == {"reason": "no room"}
 
 
 def test_eventually_gives_up_on_a_final_state(put, light_is):

@@ -15,6 +15,8 @@ from gpu_conformance.model.violations import Facts, Observation, Violated, Viola
 __tracebackhide__ = True
 POLL_SECONDS = 0.25
 VIOLATIONS_SHOWN = 12
+MOST_OF_THE_WAIT = 0.8
+"""A state that lasts for this share of a wait is why it failed, even if the state changes at the last moment."""
 
 
 @dataclass(frozen=True)
@@ -164,18 +166,21 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
     condition = _as_condition(condition)
     seconds = condition.cache.limits.react if within is None else within
     cache, start, revision = condition.cache, time.monotonic(), 0
-    state, since, defect = "", start, ""
+    last, since, defect = Seen(False), start, ""
+    stuck: Seen | None = None
 
     def failure(seen: Seen, when: str) -> Violated:
         return condition.failure(seen, f"Expected: {condition.expectation}. It {when}.\n{_shown(seen, start)}")
 
     def look() -> Seen:
-        nonlocal revision, state, since, defect
+        nonlocal revision, last, since, defect, stuck
         _observer.get().abort()
         with condition.locked():
             revision, seen = cache.revision, condition.look()
-        if seen.state != state:
-            state, since = seen.state, time.monotonic()
+        if seen.state != last.state:
+            if last.state and time.monotonic() - since > seconds * MOST_OF_THE_WAIT:
+                stuck = last
+            last, since = seen, time.monotonic()
         elif not seen.holds and not seen.final and time.monotonic() - since > cache.limits.known_defect:
             defect = _observer.get().matching_known_defect(failure(seen, "did not happen").violation)
         return seen
@@ -199,6 +204,8 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
             when = "can no longer happen" if seen.final else f"did not happen within {seconds:g} s"
             if defect:
                 when = f"did not happen. Stopped early: matches known defect {defect}"
+            elif stuck and not seen.final:
+                seen = replace(stuck, state=f"{seen.state}\nFor most of the wait: {stuck.state}")
             raise failure(seen, when)
 
 
