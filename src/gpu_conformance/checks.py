@@ -104,7 +104,9 @@ class Check:
         """Whether the check looks at all nodes, or could disturb another worker's case on a shared cluster."""
         # Without a restart or Helm, a built-in check affects only the component under test. But a change to any node
         # wakes work that waits for a topology, so another case could hide a missed wake-up.
-        is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
+        # A reserved quota may be taken from the whole cluster's GPUs, whose number other cases change.
+        cluster_wide = {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS, Feature.RESERVED_QUOTA}
+        is_confined = self.is_built_in and not self.features & cluster_wide
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
         return disturbs or not self.submits or self.probes or bool(self.site)
 
