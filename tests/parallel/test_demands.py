@@ -27,4 +27,4 @@ def test_core_and_all_that_needs_a_kubelet_get_real_nodes():
 
 
 def test_a_check_that_counts_the_gpus_of_the_whole_cluster_runs_alone():
-    assert next(check for check in catalogue() if check.id == "RECLAIM-007").runs_alone
+    assert {"RECLAIM-007", "OPTION-016"} <= {check.id for check in catalogue() if check.runs_alone}
