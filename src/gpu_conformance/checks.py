@@ -104,9 +104,7 @@ class Check:
         """Whether the check looks at all nodes, or could disturb another worker's case on a shared cluster."""
         # Without a restart or Helm, a built-in check affects only the component under test. But a change to any node
         # wakes work that waits for a topology, so another case could hide a missed wake-up.
-        # Reserved quotas and weights may divide the whole cluster's GPUs, whose number other cases change.
-        cluster_wide = {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS, Feature.RESERVED_QUOTA, Feature.QUEUE_WEIGHTS}
-        is_confined = self.is_built_in and not self.features & cluster_wide
+        is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
         return disturbs or not self.submits or self.probes or bool(self.site)
 

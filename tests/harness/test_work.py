@@ -82,3 +82,11 @@ def test_any_schedulers_annotations_are_compared_with_the_pod(recorded, annotati
         with pytest.raises(Violated, match=error):
             eventually(work.has_correct_metadata, 0)
     assert bool(work.has_correct_metadata) == (not error)
+
+
+def test_a_case_that_counts_the_gpus_of_the_whole_cluster_goes_alone_first(recorded):
+    pool, went_alone = recorded[0].pool, []
+    pool.go_alone = lambda: went_alone.append(True)
+
+    assert pool.gpus and not went_alone
+    assert pool.gpus_in_cluster >= pool.gpus and went_alone

@@ -1,4 +1,4 @@
-"""Which cases may have stand-in nodes, and which must run alone."""
+"""Which cases may have stand-in nodes."""
 
 from gpu_conformance.checks import catalogue, declare
 from gpu_conformance.deployment.demands import needs_real_nodes
@@ -24,7 +24,3 @@ def test_core_and_all_that_needs_a_kubelet_get_real_nodes():
     assert gets_real_nodes("SHARE-001 hami")
     assert gets_real_nodes("LIFE-001 gpu-operator")
     assert not gets_real_nodes("GANG-001 kai")
-
-
-def test_a_check_that_counts_the_gpus_of_the_whole_cluster_runs_alone():
-    assert {"RECLAIM-007", "OPTION-016"} <= {check.id for check in catalogue() if check.runs_alone}

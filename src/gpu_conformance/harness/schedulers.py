@@ -32,6 +32,7 @@ class Schedulers:
         self.scheme = None if as_found else devices  # what the case's fake nodes are switched to
         visible = cluster if check.submits else replace(cluster, usable=None)
         self.pool = Pool(visible, self._adapter, self._trigger_requeue, (devices or WHOLE) if as_found else None)
+        self.pool.go_alone = environment.go_alone
 
     def get(self, name: str | None = None) -> Scheduler:
         # A job controller is tested on the stock scheduler.

@@ -43,6 +43,8 @@ class Pool:
         if cluster.usable is not None:
             self._all = cluster.tenancy.free_nodes([name for name in self._all if name in cluster.usable])
         self.nodes = list(self._all)
+        self.go_alone: Callable[[], object] = tuple
+        """Keeps the cases of other workers off the cluster, for the rest of this case."""
 
     @property
     def scheme(self) -> Scheme:
@@ -73,6 +75,7 @@ class Pool:
 
     @property
     def gpus_in_cluster(self) -> int:
+        self.go_alone()  # other cases change the number
         if self.scheme is dra.DRA:
             return sum(self.size(objects.name(node)) for node in self._cluster.nodes())
         return sum(objects.allocatable(node, self.scheme.resource) for node in self._cluster.nodes())
