@@ -28,7 +28,10 @@ rules:
     resources: [rayclusters]
     verbs: [get, list, create, patch, delete]
   - apiGroups: [kubeflow.org]
-    resources: [mpijobs]
+    resources: [mpijobs, pytorchjobs]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs, trainingruntimes]
     verbs: [get, list, create, patch, delete]
   # Only for DRA.
   - apiGroups: [resource.k8s.io]

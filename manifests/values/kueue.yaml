@@ -33,7 +33,7 @@ managerConfig:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: [kube-system, kueue-system, gpu-operator, kai-scheduler, kai-resource-reservation, volcano-system, hami-system,
-                   jobset-system, lws-system, kuberay-system, mpi-operator]
+                   jobset-system, lws-system, kuberay-system, mpi-operator, kubeflow, kubeflow-system]
         - key: gpu-conformance.io/component
           operator: NotIn
           values: [kubernetes, gpu-operator, kai, volcano, hami]
@@ -41,7 +41,8 @@ managerConfig:
     resources:
       deviceClassMappings:
         - {name: gpu.nvidia.com, deviceClassNames: [gpu.nvidia.com]}
-    # The kinds that the checks submit.
+    # The kinds that the checks and the sites submit.
     integrations:
       frameworks: [batch/job, pod, deployment, statefulset, jobset.x-k8s.io/jobset, leaderworkerset.x-k8s.io/leaderworkerset,
-                   ray.io/raycluster, kubeflow.org/mpijob, kubeflow.org/tfjob]
+                   ray.io/raycluster, ray.io/rayjob, kubeflow.org/mpijob, kubeflow.org/pytorchjob, kubeflow.org/tfjob,
+                   trainer.kubeflow.org/trainjob]

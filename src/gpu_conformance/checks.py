@@ -27,7 +27,9 @@ Need = Feature | Ability
 SUITES = DATA / "suites"
 BY_MEMORY = "memory"
 REGRESSIONS = "regressions"
-_SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders", "site")
+_SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders")
+MEASURING_FIXTURES = ("measured_queue", "rival_queues")
+"""Only `qualify` runs the checks that take these."""
 _ACRONYMS = ("GPU", "GPUs", "CPU", "CUDA", "DCGM", "DRA", "ECC", "EFA", "MIG", "NCCL", "NVLink", "NVLinks", "Xid")
 
 
@@ -88,7 +90,7 @@ class Check:
 
     def controllers_of(self, component: str, form: str) -> frozenset[str]:
         of_kind = known.KINDS[form].controller if form in self.kinds else ""
-        return frozenset({*self.controllers, component, of_kind} & registry.controllers().keys())
+        return registry.with_prerequisites({*self.controllers, component, of_kind})
 
     def runs_on_all_device_schemes(self, component: str) -> bool:
         """Whether the check is meaningful with devices other than whole NVIDIA GPUs."""
@@ -133,9 +135,10 @@ def declare(
     kinds: str | Iterable[str] = (),
     source: str = "",
     prefers_real_nodes: bool = False,
+    has_site: bool = False,
     **unknown: Any,
 ) -> Check:
-    """Builds a check from a test function and the arguments of its `check` marker."""
+    """Builds a check from a test function and the arguments of its `check` marker. `has_site` is about the run."""
     needs, configurations, kinds = _as_tuple(needs), _as_tuple(configurations), _as_tuple(kinds)
     if error := _marker_error(function, id, level, profile, needs, configurations, unknown):
         raise BadInput(f"{function.__name__}: {error}")
@@ -145,7 +148,16 @@ def declare(
     # The fixtures and the device scheme imply more than the marker lists.
     features = {need for need in needs if isinstance(need, Feature)}
     abilities = {need for need in needs if isinstance(need, Ability)}
-    site = next((name for name in _SITE_FIXTURES if name in fixtures and Feature.SITE in features), "")
+    features |= {Feature.SITE} if has_site and "site" in fixtures else set()
+    site = next(
+        (
+            name
+            for name in (*_SITE_FIXTURES, *MEASURING_FIXTURES, "site")
+            if name in fixtures and Feature.SITE in features
+        ),
+        "",
+    )
+    abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES} if site else set()
     probes = "probes" in fixtures and hardware_only
     submits = bool({"scheduler", "volumes"} & fixtures or site or probes)
     if submits and Feature.JOBS not in features:

@@ -28,6 +28,11 @@ _HARMLESS_PATH = re.compile(
 )
 _FREE_FORM_PATH = re.compile(r"(^|\.)(\w*[aA]nnotations|env|args|command|data|stringData|binaryData)(\W|$)")
 """Matches the fields of a Kubernetes object that can hold anything."""
+_HARMLESS_VARIABLE = re.compile(
+    r"DEVICE_(LIST|ID|DISCOVERY)_STRATEGY|DP_DISABLE_HEALTHCHECKS|MIG_STRATEGY|CONTAINERD_(CONFIG|SOCKET|RUNTIME_CLASS)"
+    r"|NVIDIA_(VISIBLE_DEVICES|DRIVER_CAPABILITIES|DRIVER_ROOT)|DCGM_EXPORTER_(COLLECTORS|LISTEN)"
+)
+"""The variables of NVIDIA's programs that choose a mode or name a path."""
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{0,11}|[A-Z]{1,8}")
 _SHORTEST_SECRET = 6
 _DROPPED = object()
@@ -109,13 +114,15 @@ class Disclosure:
         if document := embedded_document(value):
             rewritten = self._rewrite(document, change, path)
             return value if rewritten == document else yaml.safe_dump(rewritten, sort_keys=False)
-        return value if self._is_harmless(value, path) else change(Private(path, value, is_named_secret=False))
+        return (
+            value if self._is_harmless(value, path, str(label)) else change(Private(path, value, is_named_secret=False))
+        )
 
-    def _is_harmless(self, text: str, path: str) -> bool:
+    def _is_harmless(self, text: str, path: str, label: str) -> bool:
         words = WORD.findall(text)
         if redacted(text, is_identifier=True) != text or any(map(is_secret_name, words[:-1])):
             return False
-        if self.public_paths and re.search(self.public_paths, path):
+        if _HARMLESS_VARIABLE.fullmatch(label) or (self.public_paths and re.search(self.public_paths, path)):
             return True
         if _FREE_FORM_PATH.search(path):
             is_harmless_field = bool(re.search(r"(^|\.)env\[\d+\]\.(name$|valueFrom\.)", path))

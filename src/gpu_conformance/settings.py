@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from gpu_conformance.model import instance_types
 from gpu_conformance.model.limits import Limits
 from gpu_conformance.model.work import COMMON_POOL
+from gpu_conformance.text import nearest
 from gpu_conformance.versions import with_v
 
 STOCK = "kubernetes"  # the component that every stack has
@@ -100,6 +102,8 @@ def _no_gpu_resource(resources: dict[str, str]) -> dict[str, str]:
 
 
 class FakeNode(Section):
+    instance_type: str | None = None
+    """An EC2 instance type, which gives the defaults of the other keys."""
     gpus: Count = 8
     profile: Literal["h100", "b200", "a100", "t4"] = "h100"
     taints: Annotated[list[Taint], AfterValidator(_distinct)] = []
@@ -110,6 +114,17 @@ class FakeNode(Section):
     """Other extended resources that the node offers, such as network cards."""
     fabric: Literal["Completed", "In Progress", "N/A"] | None = None
     failing_validation: Literal["driver", "toolkit", "cuda", "plugin"] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_instance_type(cls, given: Any) -> Any:
+        given = {"instance_type": given} if isinstance(given, str) else given
+        if not isinstance(given, dict) or not isinstance(name := given.get("instance_type"), str):
+            return given
+        if not (shape := instance_types.node_of(name)):
+            raise ValueError(f"unknown instance type {name!r}; {nearest(name, instance_types.MACHINES)}")
+        maps = {key: shape[key] | given[key] for key in ("labels", "resources") if isinstance(given.get(key), dict)}
+        return shape | given | maps
 
 
 class PoolSettings(Section):
@@ -171,10 +186,38 @@ class KindSettings(Section):
     base_image: Reference = "python:3.11-slim"
 
 
+class SiteChart(Section):
+    """A Helm chart in the user's repository, which renders queues or jobs."""
+
+    chart: Path
+    values_files: list[Path] = []
+    values: dict[str, Any] = {}
+    name: str = ""  # of the release
+    namespace: str = ""
+
+
+def _path_or_chart(given: Any) -> Any:
+    """pydantic would report an error for each member of the union."""
+    if not isinstance(given, dict | str | Path | SiteChart):
+        raise ValueError("expected a path, or a `chart` with its values")
+    return SiteChart.model_validate(given) if isinstance(given, dict) else given
+
+
+class ExistingObjects(Section):
+    """What the user's cluster has, and the site's files lack. A name may be NAMESPACE/NAME."""
+
+    claims: list[Text] = []
+    service_accounts: list[Text] = []
+    runtime_classes: list[Text] = []
+    priority_classes: dict[Text, Annotated[int, Field(strict=True, ge=-(2**31), le=10**9)]] = {}
+
+
 class SiteSettings(Section):
-    queues: list[Path] = []
-    jobs: list[Path] = []
+    queues: list[Annotated[Path | SiteChart, BeforeValidator(_path_or_chart)]] = []
+    jobs: list[Annotated[Path | SiteChart, BeforeValidator(_path_or_chart)]] = []
     expect: dict[str, Literal["run", "wait", "reject"]] = {}  # by a job's NAME or NAMESPACE/NAME
+    existing: ExistingObjects = ExistingObjects()
+    variables: dict[str, Annotated[str, BeforeValidator(str), StringConstraints(max_length=1000)]] = {}
 
 
 class WaiverSettings(Section):
@@ -186,6 +229,7 @@ class WaiverSettings(Section):
 
 class Settings(Section):
     components: dict[str, ComponentSettings] = {}
+    platform: Literal["eks"] | None = None
     pool: PoolSettings = PoolSettings()
     scale: ScaleSettings = ScaleSettings()
     images: ImageSettings = ImageSettings()
@@ -202,6 +246,11 @@ class Settings(Section):
     @property
     def limits(self) -> Limits:
         return Limits.scaled(self.time_scale)
+
+    @property
+    def admission_plugins(self) -> list[str]:
+        """The admission plugins that the platform turns on, beside Kubernetes' defaults."""
+        return ["ExtendedResourceToleration", "NodeRestriction"] if self.platform == "eks" else []
 
     @property
     def kubernetes(self) -> str | None:

@@ -13,12 +13,17 @@ from pydantic import ValidationError
 
 from gpu_conformance import settings as schema
 from gpu_conformance.errors import BadInput
-from gpu_conformance.settings import MINOR_PATTERN, STOCK, VERSION_PATTERN, ComponentSettings, Settings
+from gpu_conformance.settings import MINOR_PATTERN, STOCK, VERSION_PATTERN, ComponentSettings, Settings, SiteChart
 from gpu_conformance.text import nearest
 from gpu_conformance.versions import with_v
 from gpu_conformance.yaml_file import Location, read_documents
 
 MAX_BYTES = 1 << 20
+_EKS_LABELS = {
+    "topology.kubernetes.io/region": "us-east-1",
+    "topology.kubernetes.io/zone": "us-east-1a",
+    "eks.amazonaws.com/capacityType": "ON_DEMAND",
+}
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,10 @@ def read_settings(path: Path | None, components: Collection[str]) -> Settings:
     mirror = settings.mirror and re.sub(r"^[a-z]+://", "", settings.mirror)
     secret = settings.images.pull_secret_file
     images = settings.images.model_copy(update={"pull_secret_file": secret and _relative_to(path, secret)})
-    places = {key: [_relative_to(path, place) for place in getattr(settings.site, key)] for key in ("queues", "jobs")}
+    places = {key: [_anchored(place, path) for place in getattr(settings.site, key)] for key in ("queues", "jobs")}
     site = settings.site.model_copy(update=places)
+    if settings.platform == "eks":
+        settings = settings.model_copy(update={"pool": _on_eks(settings.pool)})
     return settings.model_copy(update={"components": anchored, "mirror": mirror, "images": images, "site": site})
 
 
@@ -110,6 +117,20 @@ def _relative_to(file: Path, given: str | Path) -> Path:
     return file.absolute().parent / os.path.expanduser(given)  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
+def _on_eks(pool: schema.PoolSettings) -> schema.PoolSettings:
+    def labelled(nodes: list[schema.FakeNode]) -> list[schema.FakeNode]:
+        return [node.model_copy(update={"labels": _EKS_LABELS | node.labels}) for node in nodes]
+
+    return pool.model_copy(update={"nodes": labelled(pool.nodes), "hami_nodes": labelled(pool.hami_nodes)})
+
+
+def _anchored(place: Path | SiteChart, file: Path) -> Path | SiteChart:
+    if isinstance(place, Path):
+        return _relative_to(file, place)
+    values_files = [_relative_to(file, values) for values in place.values_files]
+    return place.model_copy(update={"chart": _relative_to(file, place.chart), "values_files": values_files})
+
+
 def _without_empty_sections(data: Any, depth: int = 3) -> Any:
     """Drops empty sections, so that they get the defaults. Helm values, which are nested deeper, keep their nulls."""
     if not isinstance(data, dict) or not depth:
@@ -120,6 +141,8 @@ def _without_empty_sections(data: Any, depth: int = 3) -> Any:
 def _keys_at(where: Location) -> list[str]:
     if "tolerations" in where:
         return list(schema.Toleration.model_fields)
+    if where[:1] == ("site",) and isinstance(where[-1], int):
+        return list(SiteChart.model_fields)
     model: Any = Settings
     for part in where:
         is_section = isinstance(model, type) and issubclass(model, schema.Section)

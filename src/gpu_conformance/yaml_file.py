@@ -17,7 +17,7 @@ MAX_VALUES_PER_MIB = 100_000
 MAX_EXPANSION = 4  # how many times its size limit a file may be, with its aliases expanded
 _INVISIBLE = {"\t": "indent with spaces, not tabs", "\xa0": "this line or the one before has a no-break space"}
 _HELM_HEADING = re.compile(r"\A(\s*)(?:USER-SUPPLIED|COMPUTED) VALUES:")  # from `helm get values`
-IS_A_TEMPLATE = "this is a Helm template; give the output of `helm template`"
+IS_A_TEMPLATE = "this is a Helm template; name the folder of its chart"
 
 Location = Sequence[str | int]
 

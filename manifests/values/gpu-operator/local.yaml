@@ -16,13 +16,20 @@ driver:
   <<: *fake
   version: 1.0.0
   manager: *fake
+  rdma: {enabled: false}
   startupProbe: {initialDelaySeconds: 1, periodSeconds: 1}
 toolkit: *fake
 devicePlugin: *fake
 gfd: *fake
 dcgmExporter: *fake
-# Nothing simulates this, or NFD's `gc`.
-migManager: {enabled: false}
+# Nothing simulates these, the driver's `rdma`, or NFD's `gc`.
+migManager: &off {enabled: false}
+dcgm: *off
+gdrcopy: *off
+gds: *off
+nodeStatusExporter: *off
+# The operator finds the GPU nodes by NFD's labels.
+nfd: {enabled: true}
 node-feature-discovery:
   image: {repository: gpu-conformance.invalid/fake-gpu, tag: "1"}
   gc: {enable: false}

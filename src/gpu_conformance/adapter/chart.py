@@ -37,6 +37,8 @@ class Chart(Component):
     """The subjects, such as `quota`, whose checks all run in a configuration, in addition to the smoke checks."""
     public_values: ClassVar[str] = ""
     """A regular expression for the dotted paths of Helm values that hold no secret, such as a scheduler's policy."""
+    foreign_values: ClassVar[str] = ""
+    """A regular expression for the dotted paths of its own values that name objects which a local cluster lacks."""
     other_namespaces: ClassVar[tuple[str, ...]] = ()
     api_groups: ClassVar[tuple[str, ...]] = ()
     """The API groups of its CRDs."""
@@ -61,8 +63,16 @@ class Chart(Component):
         """Returns Helm values that give this configuration, to capture an installation that Helm has no record of."""
         return {}
 
+    def values_in(self, document: Obj) -> Obj | None:
+        """Returns Helm values that give the component this document, if that is its own configuration file."""
+        return None
+
+    @classmethod
+    def chart_names(cls) -> set[str]:
+        return {cls.name, f"{cls.name}-scheduler", f"{cls.name}-operator", f"kubeflow-{cls.name}"}
+
     def make_portable(self, values: Obj) -> list[str]:
-        """Changes the captured values that would fail on a local cluster, and returns a note for each change."""
+        """Changes the user's values that would fail on a local cluster, and returns a note for each change."""
         return []
 
     def values(self, release: Release) -> Obj:

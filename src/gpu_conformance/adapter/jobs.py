@@ -16,11 +16,29 @@ class JobController(Chart):
     job_kind: ClassVar[str]
     """The value of `Work.kind`."""
     job_type: ClassVar[Kind]
+    other_job_types: ClassVar[tuple[Kind, ...]] = ()
+    """The other kinds that it runs, which only a site submits."""
+    template_types: ClassVar[tuple[Kind, ...]] = ()
+    """The kinds that hold pod templates for its jobs, and start no pod themselves."""
     gang_setting: ClassVar[str] = ""
     """The setting that makes it create a scheduler's PodGroups. Without one, the job's author must create them."""
 
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == self.name
+
+    @classmethod
+    def runs(cls, obj: Obj) -> bool:
+        return (obj["apiVersion"], obj["kind"]) in [
+            (kind.api_version, kind.name) for kind in (cls.job_type, *cls.other_job_types)
+        ]
+
+    def template_of(self, job: Obj) -> tuple[Kind, str] | None:
+        """Returns the kind and the name of the object that holds the job's pod templates, if that is another."""
+        return None
+
+    def with_templates(self, api: Api, job: Obj) -> list[Obj]:
+        """Returns a copy of that object, if there is one, and then the job, changed so that it uses the copy."""
+        return [job]
 
     def gang_scheduler_in(self, api: Api, core: Obj) -> str:
         return ""

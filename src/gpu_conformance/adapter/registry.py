@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from gpu_conformance.adapter.chart import Chart, Operands
@@ -81,6 +82,12 @@ def charts() -> dict[str, type[Chart]]:
 @functools.cache
 def controllers() -> dict[str, type[JobController]]:
     return {name: cls for name, cls in adapters().items() if issubclass(cls, JobController)}
+
+
+def with_prerequisites(names: Iterable[str]) -> frozenset[str]:
+    """Returns the job controllers among these names, and those that they need."""
+    own = {name for name in names if name in controllers()}
+    return frozenset(own.union(*(controllers()[name].after for name in own)))
 
 
 def configurations() -> list[str]:

@@ -33,6 +33,18 @@ class Sites(Queues):
         """Returns the objects that test pods need in order to reach a queue that has no LocalQueue."""
         return []
 
+    def work_kind(self, values: Obj) -> str:
+        """Returns the job kind for test pods: one that an installation with these Helm values manages."""
+        return "pod"
+
+    def references(self, job: Obj) -> list[tuple[Kind, str]]:
+        """Returns the objects that the job names in the component's own labels."""
+        return []
+
+    def links(self, obj: Obj) -> list[tuple[Kind, str]]:
+        """Returns the objects that a queue needs in order to be active."""
+        return []
+
     def claims(self, job: Obj) -> bool:
         """Whether the job is written for this component."""
         return bool(self.named_queue(job))

@@ -30,6 +30,17 @@ from gpu_conformance.versions import number
 SETTINGS = "settings.yaml"
 
 
+class _Reviewable(yaml.SafeDumper):
+    """Writes a text of several lines, such as a scheduler's configuration, as a block."""
+
+
+def _as_block(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+_Reviewable.add_representer(str, _as_block)
+
+
 @dataclass
 class Capture:
     settings: Obj = field(default_factory=dict)
@@ -74,11 +85,14 @@ def read(api: Api, max_nodes: int) -> Capture:
     running = api.call("GET", "/version")["gitVersion"]
     components = {STOCK: {"version": "v{}.{}".format(*number(running))}} | components
     capture.notes.append(f"the patch level of Kubernetes {running}")
-    capture.settings = {"components": components} | ({"pool": pool} if shapes else {})
+    platform = {"platform": "eks"} if "-eks-" in running else {}
+    capture.settings = {"components": components} | platform | ({"pool": pool} if shapes else {})
     parts = {"queues": site.dependencies(api, [*scaled, *jobs]) + scaled, "jobs": jobs}
     for key, documents in [(key, documents) for key, documents in parts.items() if documents]:
         capture.files[f"{key}.yaml"] = documents
         capture.settings.setdefault("site", {})[key] = [f"{key}.yaml"]
+    if existing := site.existing(jobs):
+        capture.settings["site"]["existing"] = existing
     capture.notes += [*notes, "every Secret, bare pods, and each job's image, command, environment and volumes"]
     versions = [f"{name} {entry.get('version', '')}".strip() for name, entry in components.items()]
     counts = [plural(len(shapes), "GPU node"), plural(len(scaled), "queue object"), plural(len(jobs), "job")]
@@ -106,7 +120,9 @@ def require_empty(folder: Path) -> None:
 def write(capture: Capture, folder: Path) -> None:
     """Writes the settings file last, so that a folder which has one is complete."""
     notes = "".join(f"#   {' '.join(scrubbed(note).split())}\n" for note in capture.notes)
-    texts = {name: yaml.safe_dump_all(documents, sort_keys=False) for name, documents in capture.files.items()}
+    texts = {
+        name: yaml.dump_all(documents, Dumper=_Reviewable, sort_keys=False) for name, documents in capture.files.items()
+    }
     texts[SETTINGS] = f"# Left out or changed:\n{notes}" + yaml.safe_dump(capture.settings, sort_keys=False)
     try:
         for name, text in texts.items():

@@ -10,6 +10,7 @@ from gpu_conformance.devices.whole import COUNT_LABEL, MEMORY_LABEL, NVIDIA, PRO
 from gpu_conformance.fakenode.inventory import own_taints
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import HOSTNAME, INSTANCE_TYPE, Obj
+from gpu_conformance.model import instance_types
 
 MAX_GPUS = 64
 _TOPOLOGY_LABELS = ("topology.kubernetes.io/zone", "topology.kubernetes.io/region")
@@ -54,11 +55,20 @@ def _shape(node: Obj, named: Collection[str]) -> Obj:
         for taint in own_taints(node)
         if not taint["key"].startswith(_TEMPORARY_TAINTS)
     ]
+    instance_type = objects.labels(node).get(INSTANCE_TYPE, "")
+    described = instance_types.node_of(instance_type) or {}
+    # The instance type gives defaults, and a node may have been launched without its EFA adapters.
+    resources = dict.fromkeys(described.get("resources", ()), "0") | {
+        key: offered[key]
+        for key in sorted(offered)
+        if key not in _BUILT_IN and (key in named or key in described.get("resources", ()))
+    }
     shape = {
+        "instance_type": described and instance_type,
         "gpus": min(objects.allocatable(node, NVIDIA), MAX_GPUS),
         "cpu": offered.get("cpu"),
         "memory": f"{math.floor(objects.allocatable(node, 'memory') / 2**30)}Gi",
-        "resources": {key: offered[key] for key in sorted(offered) if key in named and key not in _BUILT_IN},
+        "resources": resources,
         "labels": {key: value for key, value in sorted(objects.labels(node).items()) if is_kept(key)},
         "taints": taints,
     }

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +10,20 @@ from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
-from gpu_conformance.kube.kinds import DEPLOYMENT, JOB, NAMESPACE, PRIORITY_CLASS, STATEFUL_SET, Obj
+from gpu_conformance.kube.kinds import (
+    DEPLOYMENT,
+    JOB,
+    NAMESPACE,
+    PRIORITY_CLASS,
+    RUNTIME_CLASS,
+    SERVICE_ACCOUNT,
+    STATEFUL_SET,
+    Obj,
+)
 from gpu_conformance.kube.scope import RUN
-from gpu_conformance.manifest_files import as_written
+from gpu_conformance.kube.stored import as_written
 from gpu_conformance.report.scrub import scrubbed
+from gpu_conformance.traffic.site import references
 
 MAX_JOBS = 20
 IMAGE = "registry.invalid/not-captured"
@@ -51,6 +62,16 @@ def dependencies(api: Api, manifests: Sequence[Obj]) -> list[Obj]:
     found += [obj for obj in api.items(PRIORITY_CLASS) if objects.name(obj) in classes]
     own = [_clean(obj) for obj in found if not objects.name(obj).startswith("system-")]
     return [{key: value for key, value in obj.items() if key != "spec"} for obj in own]
+
+
+def existing(jobs: Sequence[Obj]) -> dict[str, list[str]]:
+    """Returns `site.existing`: the service accounts and the runtime classes that the jobs name."""
+    found = defaultdict(set)
+    for job in jobs:
+        for kind, name in references.of_job(job):
+            if kind in (SERVICE_ACCOUNT, RUNTIME_CLASS) and name not in ("", "default"):
+                found[references.SETTINGS[kind]].add(f"{objects.namespace(job)}/{name}" if kind.namespaced else name)
+    return {key: sorted(names) for key, names in found.items()}
 
 
 def scale(part: Any, fields: Sequence[str], share: float, *, is_amount: bool = False) -> Any:

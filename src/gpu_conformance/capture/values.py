@@ -4,22 +4,17 @@ import base64
 import gzip
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from gpu_conformance.adapter.chart import Chart
+from gpu_conformance.deployment.portable import make_portable
 from gpu_conformance.deployment.values import disclosure_for
 from gpu_conformance.disclosure import WORD
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import SECRET, Obj
 
-_CLUSTER_SPECIFIC = re.compile(
-    r"(?i).*(node_?selector|affinity|topologySpreadConstraints|pull_?secrets?|priority_?class_?name|replicas|replicaCount"
-    r"|serviceMonitor|prometheus|certManager|kueueViz|metrics_enable)|default_ns|\w+_ns|(full)?nameOverride"
-)
-"""Keys that refer to the live cluster's nodes, registries or other operators."""
+_OF_ONE_RELEASE = r"(.*\.)?(replicas|replicaCount|\w+_ns|(full)?[nN]ameOverride)"
 
 
 def values_of(api: Api, component: Chart, core: Obj) -> tuple[Obj, list[str]]:
@@ -35,10 +30,9 @@ def values_of(api: Api, component: Chart, core: Obj) -> tuple[Obj, list[str]]:
     else:
         values = component.values_for(component.config)
         notes.append("its Helm release cannot be read, so its values are derived from its running configuration")
-    notes += _drop_cluster_specific(values)
+    notes += make_portable(component, values, _OF_ONE_RELEASE)
     notes += [f"{value.path}, which may be a secret" for value in disclosure.private(values)]
-    values = disclosure.pruned(values)
-    return values, [*notes, *component.make_portable(values)]
+    return disclosure.pruned(values), notes
 
 
 def _release(api: Api, component: Chart, core: Obj) -> Obj | None:
@@ -56,15 +50,3 @@ def _release(api: Api, component: Chart, core: Obj) -> Obj | None:
         if release["name"] == named or chart.fullmatch(objects.text(release, "chart", "metadata", "name")):
             return release
     return None
-
-
-def _drop_cluster_specific(values: Any, path: str = "") -> Iterator[str]:
-    for index, item in enumerate(values) if isinstance(values, list) else ():
-        yield from _drop_cluster_specific(item, f"{path}[{index}]")
-    for key, value in list(values.items()) if isinstance(values, dict) else ():
-        place = f"{path}.{key}".lstrip(".")
-        if _CLUSTER_SPECIFIC.fullmatch(key):
-            del values[key]
-            yield f"{place}, which is about that cluster"
-        else:
-            yield from _drop_cluster_specific(value, place)

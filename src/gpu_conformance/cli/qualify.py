@@ -16,9 +16,11 @@ from gpu_conformance.deployment import plan
 from gpu_conformance.errors import BadInput, ConformanceError
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.results import Case, Run, Waiver
+from gpu_conformance.model.verdict import Item
 from gpu_conformance.progress import say
 from gpu_conformance.qualify import exploration, outputs, reuse
-from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences
+from gpu_conformance.qualify.consequences import consequences
+from gpu_conformance.qualify.decision import RERUNS, Decision, decision_on, differences, is_waived
 from gpu_conformance.qualify.inputs import Inputs
 from gpu_conformance.qualify.runs import Selection, Side
 from gpu_conformance.qualify.sides import Changes, regression_checks, site_differences, stacks
@@ -140,16 +142,20 @@ def _qualify(prepared: _Prepared, options: argparse.Namespace, selection: list[s
     if new.unrun and selection:
         notes.append(f"only the cases of {' '.join(selection)} ran")
     lost = lost_features(old, new)
-    case_waivers = [waiver for waiver in waived if not any(fnmatchcase(feature, waiver.case) for feature in lost)]
+    moves = list(consequences(before, old, after, new))
+    losses = {move.case: move.reason for move in reversed(moves) if move.is_unexplained_loss}
+    case_waivers = [waiver for waiver in waived if not any(fnmatchcase(name, waiver.case) for name in (*lost, *losses))]
     notes += dict.fromkeys(waivers.remarks([*old.cases, *new.cases, *upgrades], case_waivers))
     reruns = [(first, _with_waivers(second, waived)) for first, second in reruns]
     is_race = functools.partial(_is_known_race_of, old)
     decision = decision_on(old, new, reruns, upgrade_runs, changes.components, waived, is_race, regression_checks())
+    against = [Item(case, "failed", reason) for case, reason in sorted(losses.items()) if not is_waived(case, waived)]
+    decision = replace(decision, evidence=(*against, *decision.evidence))
     if options.explore_minutes:
         explored = [STOCK, *changes.on_both_sides]
         evidence, remarks = exploration.explore(baseline, candidate, folder, options.explore_minutes, explored)
         decision, notes = replace(decision, evidence=(*decision.evidence, *evidence)), [*notes, *remarks]
-    set_up = (*decision.comparison.set_up, *site_differences(before, after))
+    set_up = (*decision.comparison.set_up, *site_differences(before, after), *map(str, moves))
     return replace(decision, comparison=replace(decision.comparison, set_up=set_up)), notes
 
 

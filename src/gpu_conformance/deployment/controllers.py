@@ -1,7 +1,7 @@
 """Installs the job controllers when a case first needs one, and configures them for the case's scheduler."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
@@ -56,9 +56,14 @@ def install(environment: Environment, names: Collection[str], *, restart_schedul
         return
     known = set(map(objects.name, environment.cluster.api.metadata(CRD)))
     were_there = [_crd_name(installation) in known for installation in wanted]
-    with step(f"install {', '.join(names)}"), ThreadPoolExecutor() as threads:
+    with step(f"install {', '.join(names)}"), ThreadPoolExecutor(len(wanted)) as threads:
         environment.load(wanted)
-        list(threads.map(_apply, wanted, were_there))
+        charts: dict[str, Future[None]] = {}
+        for installation, was_there in zip(wanted, were_there, strict=True):
+            earlier = [charts[name] for name in installation.chart.after if name in charts]
+            charts[installation.component.name] = threads.submit(_apply_after, earlier, installation, was_there)
+        for chart in charts.values():
+            chart.result()
         if not all(were_there):
             environment.target.notice_new_kinds()
             for other in installed.values() if restart_schedulers else ():
@@ -90,6 +95,11 @@ def remove(environment: Environment, name: str) -> None:
     installation.uninstall()
 
 
+def _apply_after(earlier: list[Future[None]], installation: Installation, was_there: bool) -> None:
+    wait(earlier)
+    _apply(installation, was_there)
+
+
 def _apply(installation: Installation, was_there: bool, values: Obj | None = None) -> None:
     """Not every chart restarts its pods for a new configuration, and none does for a new build of the same version."""
     installation.helm_failure = installation.health_error = ""
@@ -107,15 +117,19 @@ def _probe(environment: Environment, installation: Installation) -> None:
         return
     scheduler = environment.installations[STOCK].scheduler()
     submission = scheduler.submitter.prepare(Work(kind=_controller(installation).job_kind, gpus=0, name="probe"))
-    (job,) = scheduler.submitter.manifests(submission)
+    *templates, job = scheduler.submitter.manifests(submission)
     workload = Workload(scheduler.component, scheduler.scope, submission)
     cluster = scheduler.scope.cluster
 
-    def refusals() -> list[str]:
-        return [*filter(None, [rejection_of(lambda: scheduler.scope.create(job))])]
+    def create(obj: Obj) -> None:
+        def refusals() -> list[str]:
+            return [*filter(None, [rejection_of(lambda: scheduler.scope.create(obj))])]
+
+        eventually(no_errors(f"a {obj['kind']} is accepted", cluster.cache, refusals, polls=True), cluster.limits.timer)
 
     try:
-        eventually(no_errors(f"a {job['kind']} is accepted", cluster.cache, refusals, polls=True), cluster.limits.timer)
+        for obj in (*templates, job):
+            create(obj)
         eventually(workload.has_pods(1), cluster.limits.timer)
         scheduler.scope.delete(scheduler.scope.created[-1])
         eventually(workload.is_gone, cluster.limits.timer)

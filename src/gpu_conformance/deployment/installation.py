@@ -12,13 +12,13 @@ from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.deployment.values import OWN, Values, described_as_found
 from gpu_conformance.errors import HarnessError
-from gpu_conformance.kube import describe, objects
+from gpu_conformance.kube import crashes, describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import Helm, merged
 from gpu_conformance.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, POD, Obj
 from gpu_conformance.kube.scope import Scope, is_rejection
-from gpu_conformance.kube.waits import eventually, no_errors
+from gpu_conformance.kube.waits import Seen, eventually, no_errors
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import ComponentInfo, Configuration
 from gpu_conformance.model.violations import Facts, Violated, merged_facts, unmet
@@ -132,7 +132,7 @@ class Installation:
             seen = "\n".join(filter(None, [error.output, *states])).replace("\n", "\n  ")
             expected = f"the chart of {component.name} {release.version} converges"
             self.helm_facts = merged_facts(states)
-            raise unmet("install", component.name, expected, seen, **self.helm_facts) from None
+            raise self._with_crash(unmet("install", component.name, expected, seen, **self.helm_facts)) from None
         finally:
             component.after_install(self.cluster, release)
             self.read_config()
@@ -193,9 +193,21 @@ class Installation:
         scope = Scope(cluster or self.cluster, component.name, labels)
         return Scheduler(component, scope, pool or Pool(scope.cluster, component))
 
+    def await_pods(self, seconds: float) -> None:
+        is_up = self.component.is_up(self.cluster)
+
+        def look() -> Seen:
+            seen = is_up.look()
+            return replace(seen, final=True) if not seen.holds and self._hopeless_pods() else seen
+
+        try:
+            eventually(replace(is_up, look=look), seconds)
+        except Violated as failure:
+            raise self._with_crash(failure) from None
+
     def await_webhooks(self, seconds: float) -> None:
         """A webhook can still refuse calls for some seconds after its pod is ready."""
-        eventually(self.component.is_up(self.cluster), seconds)
+        self.await_pods(seconds)
         self.read_config()  # an operator makes its Deployments after Helm has returned
         if not isinstance(self.component, Scheduling) or not self._takes_work:
             return
@@ -268,6 +280,26 @@ class Installation:
 
     def _fatal_error(self) -> str | None:
         self.supply_images(self)
-        pods = [pod for pod in self.component.pods(self.cluster.cache) if not objects.is_deleting(pod)]
-        pods = list(filter(describe.is_failing_permanently, pods))
+        pods = self._hopeless_pods()
         return f"gave up on Helm, because {describe.pod_line(pods[0])}" if pods else None
+
+    def _hopeless_pods(self) -> list[Obj]:
+        """The user's values are a likely cause of a crash, so with those the wait ends sooner."""
+        pods = [pod for pod in self.component.pods(self.cluster.cache) if not objects.is_deleting(pod)]
+        is_given = self.values.are_given
+        return [
+            pod for pod in pods if describe.is_failing_permanently(pod) or (is_given and crashes.keeps_crashing(pod))
+        ]
+
+    def _with_crash(self, failure: Violated) -> Violated:
+        """Puts the component's own error first, if one of its pods keeps crashing."""
+        reasons = (crashes.reason(self.cluster.api, pod) for pod in self._hopeless_pods())
+        if not (reason := next(filter(None, reasons), "")):
+            return failure
+        places = [
+            *dict.fromkeys(place for place, _ in self.values.files),
+            *(["the settings"] if self.values.last else []),
+        ]
+        given = f" with the values of {' and '.join(places)}" if places else ""
+        message = f"{self.component.name} crashes{given}: {reason}\n{failure.violation.message}"
+        return Violated(replace(failure.violation, message=message))

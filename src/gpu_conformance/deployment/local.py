@@ -178,8 +178,8 @@ def _environment(folder: ClusterFolder, target: LocalTarget, request: Request, p
 
 
 def _shape(settings: Settings) -> str:
-    parts = (settings.pool.model_dump_json(), settings.kind.model_dump_json(), settings.kubernetes or "")
-    return hashlib.sha256("".join(parts).encode()).hexdigest()
+    parts = (settings.pool.model_dump_json(), settings.kind.model_dump_json(), settings.kubernetes, settings.platform)
+    return hashlib.sha256("".join(filter(None, parts)).encode()).hexdigest()
 
 
 def _contents(environment: Environment) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import fnmatch
 import functools
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,17 +18,19 @@ from gpu_conformance.devices import selectable
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.manifest_files import SiteFiles, read_site_files
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import NOT_SELECTED, Waiver
 from gpu_conformance.model.site import Site
 from gpu_conformance.profiles import HARDWARE, PROFILES, SITE
 from gpu_conformance.progress import say
-from gpu_conformance.settings import STOCK, FakeNode, Settings
+from gpu_conformance.report.overview import first_of
+from gpu_conformance.repository.site import SiteFiles, read_site_files
+from gpu_conformance.settings import STOCK, VERSION_PATTERN, FakeNode, Settings
 from gpu_conformance.settings_file import Stack, parse_stack, read_settings
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import compiled, is_ci, resolve
 from gpu_conformance.text import chosen
+from gpu_conformance.versions import with_v
 
 if TYPE_CHECKING:
     from gpu_conformance.targets.base import LocalTarget
@@ -60,11 +63,16 @@ class Request:
         given = given.with_kubernetes(named.versions[STOCK])
         for component in given.components.values():
             learn_named_secrets(component.values)
+        learn_named_secrets(given.site.variables)
         _require_nodes_in_hardware_waivers(given)
-        files = read_site_files(given.site.queues, given.site.jobs)
-        if files.empty and not files.manifests:
-            raise BadInput(f"the site has no object: {', '.join(files.empty[:5])} holds none")
-        sites = sites_of(files.manifests, given, named.versions if named.named else ())
+        names = {name for chart in charts().values() for name in chart.chart_names()}
+        files = read_site_files(given.site, lambda release: release.of_chart(names) is not None)
+        if (given.site.queues or given.site.jobs) and not files.manifests:
+            unread = [f"{place} holds none" for place in files.empty] + [*map(": ".join, files.unresolved.items())]
+            raise BadInput(f"the site has no object: {'; '.join(unread[:5]) or 'its files only install components'}")
+        values = {name: Values.read(name, given) for name in adapters()}
+        given = _with_pinned_versions(given, values)
+        sites = sites_of(files.manifests, given, values, named.versions if named.named else ())
         own = [name for name in charts() if name in sites or given.component(name).values_files]
         if set(own) - set(registry.controllers()) and not named.named:  # they describe the user's stack
             named = parse_stack(",".join(own), adapters())
@@ -74,7 +82,7 @@ class Request:
         schemes = known if devices == "all" else chosen("--devices", "scheme", devices, known) if devices else ()
         request = cls(target, named, tolerating_the_pool(given) if sites else given, wanted, frozenset(schemes))
         request = replace(request, configurations=_configurations(configurations, named), sites=sites, site_files=files)
-        values = {name: Values.read(given.component(name)) for name in named.versions}
+        values = {name: own for name, own in values.items() if name in named.versions or own.are_given}
         if wanted == {SITE} and not sites:
             raise BadInput("--profile site needs `site.queues` or `site.jobs` in the settings")
         return replace(request, values=values)
@@ -92,7 +100,7 @@ class Request:
         return next(iter(self.configurations_of(component)), TUNED)
 
     def values_of(self, component: str) -> Values:
-        return self.values.get(component) or Values.read(self.settings.component(component))
+        return self.values.get(component) or Values()
 
     def helm_values(self, component: str, release: Release) -> list[Obj]:
         names = self.configurations_of(component) or [TUNED]
@@ -106,6 +114,29 @@ class Request:
     def compiled(self, component: str, pending: Release, architecture: str) -> Release:
         values = functools.partial(self.helm_values, component)
         return compiled(charts()[component](), pending, self.settings, architecture, values)
+
+    def unresolved(self) -> dict[str, str]:
+        """Returns what the files refer to and could not be read offline: the reason, by the place."""
+        found = dict(self.site_files.unresolved)
+        for name in self.stack.versions:
+            values = self.values_of(name)
+            reasons = {release.place: list(release.unresolved) for release in values.releases}
+            if values.pinned and not (self.stack.versions[name] or self.settings.component(name).version):
+                remedy = f"name one in components.{name}.version"
+                reasons[values.pinned.place].append(f"its version {values.pinned.version} is not one release; {remedy}")
+            found |= {place: "; ".join(own) for place, own in reasons.items() if own}
+        return found
+
+    def notes(self) -> list[str]:
+        """Says what of the site's files is not tested as it is written."""
+        notes = [note for site in self.sites.values() for note in site.notes]
+        if ignored := self.site_files.ignored:
+            notes.append(f"not read as manifests, because of their names: {first_of(ignored, 3)}")
+        for release in self.site_files.releases:
+            name = next(name for name, chart in charts().items() if release.of_chart(chart.chart_names()))
+            if not self.values_of(name).files:
+                notes.append(f"{release.place} installs {name}; to test its values, name it in `values_files`")
+        return list(dict.fromkeys(notes))
 
     @property
     def switches_configuration(self) -> bool:
@@ -123,6 +154,16 @@ class Request:
     def with_nodes(self, nodes: Sequence[FakeNode]) -> "Request":
         pool = self.settings.pool.model_copy(update={"nodes": nodes})
         return replace(self, settings=self.settings.model_copy(update={"pool": pool}))
+
+
+def _with_pinned_versions(settings: Settings, values: Mapping[str, Values]) -> Settings:
+    """The version in a HelmRelease or an Application applies unless the settings or `--stack` name another."""
+    pinned = {
+        name: settings.component(name).model_copy(update={"version": with_v(own.pinned.version)})
+        for name, own in values.items()
+        if own.pinned and re.fullmatch(VERSION_PATTERN, own.pinned.version) and not settings.component(name).version
+    }
+    return settings.model_copy(update={"components": settings.components | pinned})
 
 
 def _require_nodes_in_hardware_waivers(settings: Settings) -> None:

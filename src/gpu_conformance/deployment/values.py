@@ -1,5 +1,6 @@
 """The Helm values of an installation: the suite's or the user's, and what the report says of them."""
 
+import copy
 import functools
 import hashlib
 import json
@@ -13,21 +14,21 @@ import yaml
 
 from gpu_conformance.adapter.chart import CHART, TUNED, Chart
 from gpu_conformance.adapter.config import Config
-from gpu_conformance.adapter.registry import adapters
+from gpu_conformance.adapter.registry import adapters, charts
+from gpu_conformance.deployment.portable import make_portable
 from gpu_conformance.disclosure import WORD, Disclosure, embedded_document
-from gpu_conformance.errors import BadInput
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.layout import MANIFESTS
-from gpu_conformance.manifest_files import refuse_gitops_object
 from gpu_conformance.model.results import Configuration
 from gpu_conformance.report.scrub import scrubbed
-from gpu_conformance.settings import ComponentSettings
+from gpu_conformance.repository.charts import HelmRelease
+from gpu_conformance.repository.values import read_release
+from gpu_conformance.settings import Settings
 from gpu_conformance.sources import chart_contents
 from gpu_conformance.sources.published import Release
 from gpu_conformance.text import HIDDEN, nearest
-from gpu_conformance.yaml_file import read_documents
 
 OWN = "own"
 """What the report calls the configuration `tuned` where the user's files have taken its place."""
@@ -37,26 +38,29 @@ OWN = "own"
 class Values:
     """The Helm values that the user gave."""
 
-    files: tuple[tuple[Path, Obj], ...] = field(default=(), repr=False)
+    files: tuple[tuple[str, Obj], ...] = field(default=(), repr=False)
+    """The values from `values_files`, each with the place that they come from."""
     last: Obj = field(default_factory=dict, repr=False)
     """The `values` of the settings file, which override all others."""
+    releases: tuple[HelmRelease, ...] = field(default=(), repr=False)
+    """What each entry of `values_files` says, beside its values."""
 
     @classmethod
-    def read(cls, given: ComponentSettings) -> Self:
-        files = []
-        for path in given.values_files:
-            documents = read_documents(path, "a values file")
-            if wrong := [document for document in documents if not isinstance(document.data, dict)]:
-                raise BadInput(f"{path}:{wrong[0].line()}: Helm values are keys with values")
-            for document in documents:  # Helm would ignore an object's keys, and the run would test the defaults
-                data, place = document.data, f"{path}:{document.line()}"
-                refuse_gitops_object(data, place, "the Helm values that it holds")
-                if isinstance(data.get("apiVersion"), str) and isinstance(data.get("kind"), str):
-                    raise BadInput(f"{place}: this is a {data['kind']} object, and not Helm values")
-            files.append((path, merged({}, *(document.plain for document in documents))))
+    def read(cls, name: str, settings: Settings) -> Self:
+        given = settings.component(name)
+        if not given.values_files:
+            return cls((), given.values)
+        chart, variables = charts()[name](), settings.site.variables
+        releases = [read_release(path, chart.chart_names(), chart.values_in, variables) for path in given.values_files]
+        files = [layer for release in releases for layer in release.layers or [(release.place, {})]]
         for _, values in files:
             learn_named_secrets(values)
-        return cls(tuple(files), given.values)
+        return cls(tuple(files), given.values, tuple(releases))
+
+    @property
+    def pinned(self) -> HelmRelease | None:
+        """The last release in the files that names a version of the chart, or a range."""
+        return next((release for release in reversed(self.releases) if release.version), None)
 
     @property
     def are_given(self) -> bool:
@@ -89,8 +93,15 @@ class Values:
         ours = _with_published_image_names(chart, release)
         return merged(_extended(self._base(chart, configuration), ours), self.last)
 
+    def for_planning(self, chart: Chart) -> Obj:
+        """Returns the values as far as they are known before a release has been downloaded."""
+        return merged(self._base(chart, TUNED), self.last)
+
     def _base(self, chart: Chart, configuration: str) -> Obj:
-        own = merged({}, *(values for _, values in self.files))
+        """Returns the user's files, without what a local cluster lacks, or else the suite's values."""
+        own, theirs = copy.deepcopy(merged({}, *(values for _, values in self.files))), type(chart)()
+        theirs.namespace = next(filter(None, (release.namespace for release in self.releases)), chart.namespace)
+        make_portable(theirs, own)
         base = own if self.files or configuration == CHART else chart.values_of(TUNED)
         return base if configuration in (TUNED, CHART) else _extended(base, chart.values_of(configuration), lists=False)
 
@@ -100,7 +111,7 @@ class Values:
             return []
         defaults = chart_contents.default_values(chart)
         everything = "\n".join(text for _, text in chart_contents.files(chart))
-        sources = [*((str(path), values) for path, values in self.files), ("the settings", self.last)]
+        sources = [*self.files, ("the settings", self.last)]
         return [f"{place}: {text}" for place, values in sources for text in _unknown(values, defaults, everything)]
 
 

@@ -3,11 +3,11 @@
 import math
 from dataclasses import KW_ONLY, dataclass
 
-from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme, cards_by_container
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
+from gpu_conformance.model.instance_types import gpus_of
 from gpu_conformance.model.work import Work
 
 NVIDIA = "nvidia.com/gpu"

@@ -11,7 +11,7 @@ from gpu_conformance.explore.state import State
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
-from gpu_conformance.manifest_files import as_written
+from gpu_conformance.kube.stored import as_written
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ExcuseMeanwhile, Recreate, Restart
 from gpu_conformance.model.work import Queue, Work

@@ -12,7 +12,7 @@ from gpu_conformance.errors import BadInput
 from gpu_conformance.explore import finding as findings
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.kube.kinds import Obj
-from gpu_conformance.manifest_files import as_written
+from gpu_conformance.kube.stored import as_written
 from gpu_conformance.report.folder import replace_file
 from gpu_conformance.report.scrub import scrubbed
 

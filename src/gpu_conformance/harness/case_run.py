@@ -99,7 +99,7 @@ class CaseRun:
         if not isinstance(self.adapter, Operands):
             raise CannotRun(f"{self.name} has no operands")
         if self.installation.helm_failure:
-            raise Blocked(f"the chart of {self.name} did not converge; READY-001 says why")
+            raise Blocked(needs.why_not_installed(self.installation))
         return self.adapter.operator(self.component)
 
     def matching_known_defect(self, violation: Violation) -> str:
@@ -171,8 +171,8 @@ class CaseRun:
         for name in self.check.with_components:
             try:
                 needs.require_working(self.environment.installations[name], self.cluster, submits=self.check.submits)
-            except Violated:
-                raise Blocked(f"{name} does not work") from None
+            except Violated as failure:
+                raise Blocked(f"{name} does not work. {failure}") from None
 
     def _restart_broken_component(self) -> None:
         """Keeps a stuck component from failing the next case too."""

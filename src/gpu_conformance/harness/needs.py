@@ -1,6 +1,7 @@
 """Makes sure that a case has what it needs: the cluster's abilities, and working components."""
 
 import contextlib
+from dataclasses import replace
 
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.jobs import JobController
@@ -14,7 +15,9 @@ from gpu_conformance.errors import Blocked, CannotRun, NotEnabled
 from gpu_conformance.kube import features
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.waits import eventually
+from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.report.overview import cause_in
 
 
 def require_needs(check: Check, name: str, environment: Environment, devices: Scheme | None = None) -> None:
@@ -26,7 +29,9 @@ def require_needs(check: Check, name: str, environment: Environment, devices: Sc
         raise CannotRun(missing[0])
     for needed in (name, *check.with_components) if check.submits and not check.probes else ():
         config = environment.installations[needed].component.config
-        if reasons := [reason for feature, reason in config.turned_off.items() if feature in check.features]:
+        # A site has its own namespaces, and its test pods are of a kind that the installation manages.
+        features_used = check.features - {Feature.SCHEDULING} if check.site else check.features
+        if reasons := [reason for feature, reason in config.turned_off.items() if feature in features_used]:
             raise NotEnabled(reasons[0])
         environment.cluster.tenancy.check_harmless(config.harm_to_others)
     if devices is DRA:
@@ -43,16 +48,20 @@ def require_working(installation: Installation, cluster: Cluster, *, submits: bo
     if installation.health_error and isinstance(component, JobController):
         raise Violated(Violation("install", (component.name,), installation.health_error))
     if installation.helm_failure and installation.health_error:
-        raise Blocked(f"the chart of {component.name} did not converge; READY-001 says why")
+        raise Blocked(why_not_installed(installation))
     try:
         if installation.health_error and submits:
             installation.probe(cluster.limits.react / 3)
             installation.health_error = ""
         else:
-            eventually(component.is_up(cluster), cluster.limits.timer)
+            replace(installation, cluster=cluster).await_pods(cluster.limits.timer)
     except Violated as failure:
         installation.health_error = str(failure)
         raise
+
+
+def why_not_installed(installation: Installation) -> str:
+    return f"{installation.component.name} is not installed: {cause_in(installation.helm_failure)}"
 
 
 def require_provided_gpus(environment: Environment, name: str, cluster: Cluster) -> None:
@@ -65,4 +74,4 @@ def require_provided_gpus(environment: Environment, name: str, cluster: Cluster)
             with contextlib.suppress(Violated):
                 eventually(provider.is_settled(cluster))
             if withheld := provider.withheld_gpus(cluster):
-                raise Blocked(f"{provider.name} withholds GPUs: {withheld[0]}; READY-001 says more")
+                raise Blocked(f"{provider.name} withholds GPUs: {withheld[0]}")

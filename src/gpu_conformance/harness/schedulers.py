@@ -52,7 +52,7 @@ class Schedulers:
             return
         needs.require_provided_gpus(self._environment, self._name, self._cluster)
         if self._cluster.can(Ability.FAKE_NODES):
-            raise NotShown("no node of its pool advertises a GPU; READY-002 says why")
+            raise NotShown("no node of its pool advertises a GPU; run READY-002 for the reason")
         devices = self.pool.scheme.name
         raise CannotRun(f"no node that the run may use has the devices {devices}, all free for this scheduler")
 

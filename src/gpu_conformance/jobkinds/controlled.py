@@ -9,6 +9,15 @@ JOB_SET = define("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets")
 LEADER_WORKER_SET = define("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets")
 RAY_CLUSTER = define("ray.io/v1", "RayCluster", "rayclusters")
 MPI_JOB = define("kubeflow.org/v2beta1", "MPIJob", "mpijobs")
+RAY_JOB = define("ray.io/v1", "RayJob", "rayjobs")
+PYTORCH_JOB = define("kubeflow.org/v1", "PyTorchJob", "pytorchjobs")
+_TRAINER = "trainer.kubeflow.org/v1alpha1"
+TRAIN_JOB = define(_TRAINER, "TrainJob", "trainjobs")
+TRAINING_RUNTIME = define(_TRAINER, "TrainingRuntime", "trainingruntimes")
+CLUSTER_TRAINING_RUNTIME = define(_TRAINER, "ClusterTrainingRuntime", "clustertrainingruntimes", namespaced=False)
+TRAINING_STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
+RUNTIME_NOT_SEEN = "must be created before the TrainJob"
+"""Trainer's webhook says this until its cache has a new runtime."""
 
 
 def _job_set(submission: Submission) -> list[Obj]:
@@ -80,6 +89,32 @@ def _mpi_size(submission: Submission, _: Obj) -> Obj:
     return {"mpiReplicaSpecs": {"Worker": {"replicas": _workers(submission)}}}
 
 
+def _pytorch(submission: Submission) -> list[Obj]:
+    """It has no master, because workers that have one get an init container that needs the cluster's DNS."""
+    work, template = submission.work, _with_main_container(submission, "pytorch")
+    replicas = {"Worker": {"replicas": work.pods, "restartPolicy": "Never", "template": template}}
+    policy = {"activeDeadlineSeconds": LIFETIME_SECONDS, "suspend": work.suspended}
+    return job_object(PYTORCH_JOB, submission, {"pytorchReplicaSpecs": replicas, "runPolicy": policy})
+
+
+def _train_job(submission: Submission) -> list[Obj]:
+    work, spec = submission.work, {"template": _with_main_container(submission, "node")}
+    job = {
+        "metadata": {"labels": {TRAINING_STEP: "trainer"}},
+        "spec": spec | {"activeDeadlineSeconds": LIFETIME_SECONDS},
+    }
+    template = {"spec": {"replicatedJobs": [{"name": "node", "template": job}]}}
+    runtime = {"mlPolicy": {"numNodes": work.pods}, "template": template}
+    own = {"runtimeRef": {"kind": TRAINING_RUNTIME.name, "name": submission.name}, "suspend": work.suspended}
+    return [*job_object(TRAINING_RUNTIME, submission, runtime), *job_object(TRAIN_JOB, submission, own)]
+
+
+def _with_main_container(submission: Submission, name: str) -> Obj:
+    template = leader_and_worker(submission)[1]
+    template["spec"]["containers"][0]["name"] = name
+    return template
+
+
 def _workers(submission: Submission) -> int:
     if not submission.work.pods:
         raise BadInput(f"a job of the kind {submission.work.kind} needs at least one pod")
@@ -96,4 +131,6 @@ KINDS = {
     "mpi": JobKind(
         _mpi, (*_LEADER, "suspended", "minimum"), "mpi-operator", resized=_mpi_size, suspension=("runPolicy", "suspend")
     ),
+    "pytorch": JobKind(_pytorch, ("suspended",), "training-operator", suspension=("runPolicy", "suspend")),
+    "trainjob": JobKind(_train_job, ("suspended",), "trainer", suspension=_SUSPEND),
 }

@@ -8,6 +8,8 @@ from gpu_conformance.model.work import Submission, Work
 from gpu_conformance.text import nearest
 
 KINDS = builtin.KINDS | controlled.KINDS
+EXPLORED = ("jobset", "lws", "ray", "mpi")
+"""The controllers' kinds that the explorer generates."""
 _DEFAULTS = Work()
 _OPTIONS = sorted({option for kind in KINDS.values() for option in kind.options})
 

@@ -52,6 +52,11 @@ def kind_of(obj: Obj) -> Kind:
     return _KNOWN[obj["apiVersion"], obj["kind"]]
 
 
+def is_cluster_scoped(group: str, name: str) -> bool:
+    """Whether the kind is known to have no namespace, in any version."""
+    return any((kind.group, kind.name) == (group, name) and not kind.namespaced for kind in _KNOWN.values())
+
+
 _RBAC = "rbac.authorization.k8s.io/v1"
 POD = define("v1", "Pod", "pods")
 NODE = define("v1", "Node", "nodes", namespaced=False)

@@ -19,6 +19,7 @@ COMPONENT = "gpu-conformance.io/component"
 POD_SECURITY_LEVEL = "pod-security.kubernetes.io/enforce"
 PULL_SECRET = "test-images"
 _MAKES_PODS = {"template", "tasks", "replicatedJobs", "leaderWorkerTemplate", "headGroupSpec", "mpiReplicaSpecs"}
+_MAKES_PODS |= {"rayClusterSpec", "pytorchReplicaSpecs", "runtimeRef"}
 """Every kind of job has one of these fields in its spec."""
 _numbers = itertools.count(1)
 

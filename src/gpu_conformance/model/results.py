@@ -30,7 +30,7 @@ Timestamp = Annotated[float, _Constraint(ge=0, le=253_370_764_800)]
 Status = Literal["passed", "failed", "skipped", "other"]
 Level = Literal["MUST", "SHOULD"]
 Conformance = Literal["conformant", "not-conformant", "partial", "not-tested"]
-Measure = Literal["", "alone", "together", "taken back", "at most"]
+Measure = Literal["", "alone", "together", "taken back", "at most", "by borrowing", "by reclaiming"]
 ProfileVerdict = Conformance | Literal["not-enabled"]
 
 _Unprobed = Literal["busy", "unfit", "gone", "split", "too large", "not selected", "not reached", "not compared"]
@@ -117,6 +117,9 @@ class QueueResult:
     limit: float | None
     measure: Measure = ""
     got: float = 0
+    resource: str = ""
+    """If set, the figures are amounts of this resource, which were measured for a comparison in steps of `step`."""
+    step: float = 1
 
 
 @dataclass(frozen=True)
@@ -218,6 +221,8 @@ class Case:
     """The case was skipped, and the run cannot pass without it: the user named it, or something blocked it."""
     title: str = ""
     """The check's name in words."""
+    is_mistake: bool = False
+    """The case broke in the user's own check, and not in the harness or the cluster."""
 
     @property
     def name(self) -> str:

@@ -116,7 +116,8 @@ class Work:
                 raise BadInput(f"Work: {name} must be a whole number from 0, not {count!r}")
         for name, types in _TYPES.items():
             if (value := getattr(self, name)) is not None and not isinstance(value, types):
-                raise BadInput(f"Work: {name} takes a {types[0].__name__}, not {value!r}")
+                hint = f"; for a queue of your site, submit to site.scheduler({value!r})" if name == "queue" else ""
+                raise BadInput(f"Work: {name} takes a {types[0].__name__}, not {value!r}{hint}")
         if self.is_shared and not self.gpus:
             raise BadInput("Work: share, memory and cores are parts of each card, so gpus must be at least 1")
         if self.claims and len(self.claims) < self.pods:

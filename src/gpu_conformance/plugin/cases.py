@@ -88,6 +88,8 @@ class Cases:
                 run = CaseRun(case.check, case.component, self._environment, form=case.form, devices=devices)
                 item.stash[CASE_RUN] = run
                 if case.check.site:
+                    for name in sorted(case.site_controllers):
+                        run.controllers.add(name)
                     run.enter_site(self._request.sites[case.component], case.part)
                 if "scheduler" in item.fixturenames:
                     run.scheduler()

@@ -45,20 +45,22 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if mark := metafunc.definition.get_closest_marker("check"):
-            from gpu_conformance.checks import declare
+            from gpu_conformance.checks import MEASURING_FIXTURES, declare
             from gpu_conformance.model.features import Ability
             from gpu_conformance.plugin.items import cases_of
 
             self.has_checks = True
             place = f"{metafunc.definition.path}::{metafunc.definition.nodeid.partition('::')[2]}"
             try:
-                check = declare(metafunc.function, *mark.args, **mark.kwargs)
+                has_site = bool(self._request().sites)
+                check = declare(metafunc.function, *mark.args, **mark.kwargs, has_site=has_site)
                 if (first := self._declared.setdefault(check.id, place)) != place:
                     raise BadInput(f"{place} has the ID {check.id}, which {first} has too; give each check its own")
             except BadInput as error:
                 raise pytest.Collector.CollectError(str(error)) from None
             marks = [] if check.submits or Ability.OWN_CLUSTER in check.abilities else [pytest.mark.read_only]
             cases = cases_of(check, self._request(), is_smoke=bool(metafunc.definition.get_closest_marker("smoke")))
+            cases = cases if check.site not in MEASURING_FIXTURES or self._config.option.measure_queues else []
             parameters = [pytest.param(case, id=case.name, marks=marks) for case in cases]
             metafunc.parametrize("conformance_case", parameters, indirect=True)
             if "episode_seed" in metafunc.fixturenames:

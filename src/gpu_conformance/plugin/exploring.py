@@ -24,7 +24,7 @@ from gpu_conformance.explore.known_causes import avoiding, known_cause
 from gpu_conformance.explore.vocabulary import Vocabulary
 from gpu_conformance.explore.world import World
 from gpu_conformance.harness.case_run import CaseRun
-from gpu_conformance.jobkinds.known import KINDS
+from gpu_conformance.jobkinds.known import EXPLORED, KINDS
 from gpu_conformance.model.defects import Defect, Pattern
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violated, Violation
@@ -66,7 +66,9 @@ class Exploring:
         named = self._request.stack.versions if self._request.stack.named and adapter.has(Feature.JOB_KINDS) else ()
         shares = Feature.SHARING in run.check.features
         features = [feature for feature in adapter.features if adapter.has(feature)]
-        job_kinds = tuple(name for name, kind in KINDS.items() if kind.controller in named and not shares)
+        job_kinds = tuple(
+            name for name, kind in KINDS.items() if name in EXPLORED and kind.controller in named and not shares
+        )
         queue_kinds = tuple(kind.name for kind in adapter.queue_kinds) if isinstance(adapter, Queues) else ()
         is_elastic = isinstance(adapter, Admission) and adapter.has_elastic_jobs()
         words = Vocabulary(features, shares, job_kinds, queue_kinds, run.cluster.abilities, is_elastic)

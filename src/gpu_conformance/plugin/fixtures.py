@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gpu_conformance.traffic.pool import Pool
     from gpu_conformance.traffic.scheduler import Scheduler
     from gpu_conformance.traffic.shares import Shares
+    from gpu_conformance.traffic.site.capacities import Capacities
     from gpu_conformance.traffic.site.run import SiteRun
     from gpu_conformance.traffic.topology import Topology
     from gpu_conformance.traffic.volumes import Volumes
@@ -165,9 +166,9 @@ def backlog(scheduler: "Scheduler") -> "Callable[[int, int], AbstractContextMana
 
 @pytest.fixture
 def site(case_run: "CaseRun") -> "SiteRun":
-    """The user's queues, applied to the cluster."""
+    """The user's queues, applied to the cluster, and their jobs."""
     if not case_run.site:
-        pytest.fail("this fixture is for checks that name needs=Feature.SITE", pytrace=False)
+        pytest.fail("the fixture site needs `site.queues` or `site.jobs` in the settings", pytrace=False)
     return case_run.site
 
 
@@ -192,6 +193,27 @@ def limited_queue(site: "SiteRun") -> "SiteQueue":
 def lenders(site: "SiteRun") -> "list[SiteQueue]":
     """The queues that lend GPUs, and whose policy is to take them back."""
     return site.plan.lenders
+
+
+@pytest.fixture
+def measured_queue(site: "SiteRun") -> "SiteQueue":
+    """Makes a case of each queue that takes work."""
+    return site.queue
+
+
+@pytest.fixture
+def rival_queues(site: "SiteRun") -> "list[SiteQueue]":
+    """The queues that take work, if there are several."""
+    return site.plan.leaves
+
+
+@pytest.fixture
+def capacities(site: "SiteRun", pool: "Pool") -> "Capacities":
+    """Measures what the site's queues can get of each resource."""
+    from gpu_conformance.traffic.site.capacities import Capacities
+
+    pool.require_given_size()
+    return Capacities(site, pool)
 
 
 @pytest.fixture

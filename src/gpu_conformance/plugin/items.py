@@ -27,6 +27,7 @@ class Collected:
     devices: str = ""
     configuration: str = ""
     part: str = ""  # the name of a site's queue or job
+    site_controllers: frozenset[str] = frozenset()
 
     @property
     def variant(self) -> str:
@@ -54,7 +55,7 @@ class Collected:
 
     @property
     def controllers(self) -> frozenset[str]:
-        return self.check.controllers_of(self.component, self.form)
+        return self.check.controllers_of(self.component, self.form) | self.site_controllers
 
     @property
     def suspects(self) -> dict[str, str]:
@@ -80,7 +81,13 @@ def cases_of(check: Check, request: Request, *, is_smoke: bool) -> list[Collecte
 def _variants(check: Check, request: Request) -> list[Collected]:
     if check.site:
         sites = [(name, request.sites[name]) for name in check.components if name in request.sites]
-        return [Collected(check, name, part=part) for name, site in sites for part in site.parts(check.site)]
+        # The built-in checks of the whole site submit none of its jobs.
+        fixture = "" if check.is_built_in and check.site == "site" else check.site
+        return [
+            Collected(check, name, part=part, site_controllers=site.controllers_for(fixture, part))
+            for name, site in sites
+            for part in site.parts(check.site)
+        ]
     general = [name for name in check.components if check.runs_on_all_device_schemes(name)]
     usual = [Collected(check, name, form=form) for name, form in check.forms]
     other_schemes = sorted(request.devices - {WHOLE.name})

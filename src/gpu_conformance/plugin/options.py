@@ -33,6 +33,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--default-path", dest="gpu_default_path", action="store_true", help=argparse.SUPPRESS)  # set by `run`
     add("--chosen-workers", dest="gpu_chose_workers", action="store_true", help=argparse.SUPPRESS)  # with our own -n
     add("--explore-replay", type=Path, help=argparse.SUPPRESS)  # how `replay` runs a finding
+    add("--measure-queues", action="store_true", help=argparse.SUPPRESS)  # set by `qualify`
     add("--upgrade-to", help=argparse.SUPPRESS)  # these two are how `qualify` runs its upgrade checks
     add("--upgrade-settings", type=Path, help=argparse.SUPPRESS)
 

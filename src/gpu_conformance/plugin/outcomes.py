@@ -14,8 +14,9 @@ from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.checks import SUITES, catalogue
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
-from gpu_conformance.errors import ConformanceError, ControllerCrashed, NotEnabled, NotShown, OutOfReach
+from gpu_conformance.errors import BadInput, ConformanceError, ControllerCrashed, NotEnabled, NotShown, OutOfReach
 from gpu_conformance.harness.case_run import CaseRun
+from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.defects import Defect
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.results import NOT_SELECTED, Case, Status
@@ -136,7 +137,7 @@ class Outcomes:
         if isinstance(error, FAILURES) and (call.when == "call" or (call.when == "setup" and now.failed_in_set_up)):
             status = "failed"
         message = "\n".join([str(error), *getattr(error, "__notes__", ())]) if error else ""
-        trace = ""
+        trace, is_mistake = "", status == "other" and not check.is_built_in and _is_the_checks_own(item, call)
         if call.excinfo and status == "other" and not isinstance(error, ConformanceError):  # a bug
             call.excinfo.traceback = call.excinfo.traceback.cut(path=item.path)  # without pytest's own frames
             message, trace = f"{type(error).__name__}: {message}", str(call.excinfo.getrepr(style="short"))
@@ -179,6 +180,7 @@ class Outcomes:
             configuration=installation.configuration_name if installation else "",
             supports=check.supports,
             title=check.title,
+            is_mistake=is_mistake,
             not_enabled=not_enabled,
             required=isinstance(now.skip_reason, NotShown),
             queues=tuple(run.site.results) if run and run.site else (),
@@ -215,5 +217,16 @@ class Outcomes:
         if item.get_closest_marker("explore"):
             words += ["-m", "explore", f"--explore-seed={seed_of(item)}", f"--explore-steps={option.explore_steps}"]
         words += ["--devices", case.devices] if case.devices else []
-        words += [flag_of(flag) for flag in ("disruptive", "real_nodes") if getattr(option, flag)]
+        words += [flag_of(flag) for flag in ("disruptive", "real_nodes", "measure_queues") if getattr(option, flag)]
         return shlex.join(words if case.suffix else [*words, "-k", f"[{case.name}]" if case.part else case.name])
+
+
+def _is_the_checks_own(item: pytest.Item, call: pytest.CallInfo[None]) -> bool:
+    """Whether the suite refused what the check gave it, or the error arose with none of the suite's code below."""
+    if not call.excinfo or PACKAGE in item.path.parents:
+        return False
+    if isinstance(call.excinfo.value, BadInput | pytest.FixtureLookupError | pytest.fail.Exception):
+        return True
+    paths = [Path(frame.path) for frame in call.excinfo.traceback]
+    known = [path for path in paths if PACKAGE in path.parents or path == item.path or path.name == "conftest.py"]
+    return bool(known) and PACKAGE not in known[-1].parents

@@ -24,8 +24,9 @@ from gpu_conformance.settings import STOCK
 
 def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collected]) -> RunPlan:
     named = [Named(file, reason="the file holds no object") for file in request.site_files.empty]
+    named += [Named(place, reason=reason) for place, reason in request.unresolved().items()]
     if option.target == "existing":
-        files = [str(file) for name in request.values for file, _ in request.values[name].files]
+        files = [file for name in request.values for file, _ in request.values[name].files]
         named += [Named(file, reason="an existing cluster is tested with its own values") for file in files]
     is_narrowed = narrows_cases(option) or bool(option.deselect)
     # What the user names in one option and deselects in another is left out on purpose.

@@ -58,9 +58,7 @@ class Results:
         self._cluster: ClusterInfo | None = None
         self._problems: dict[str, None] = {}
         self._notes: dict[str, None] = {}
-        if ignored := request.site_files.ignored:
-            more = f" and {len(ignored) - 3} more" if ignored[3:] else ""
-            self.add_notes([f"not read as manifests, because of their names: {', '.join(ignored[:3])}{more}"])
+        self.add_notes(request.notes())
         with contextlib.ExitStack() as held:
             held.enter_context(ReportFolder(folder).claimed())
             self.write_draft()

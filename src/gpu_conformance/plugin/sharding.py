@@ -19,7 +19,7 @@ from gpu_conformance.plugin.planning import plan_of
 from gpu_conformance.report.ctrf import TOOL
 from gpu_conformance.report.scrub import scrubbed
 
-_OF_ONE_MACHINE = {"components": True, "mirror": True, "time_scale": True, "site": {"queues", "jobs"}}
+_OF_ONE_MACHINE = {"components": True, "mirror": True, "time_scale": True, "site": {"queues", "jobs", "variables"}}
 """The settings that may differ between shards. For those that name files, the files' contents are compared."""
 
 

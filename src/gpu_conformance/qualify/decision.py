@@ -165,15 +165,16 @@ def not_shown_in(run: Run, where: str) -> list[Item]:
     return [replace(item, reason=f"was not shown in the {where}: {first_line(item.reason)}") for item in items]
 
 
-def _set_up_items(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Item]:
-    def is_waived(subject: str) -> bool:
-        return any(fnmatchcase(subject, waiver.case) and not waiver.has_expired for waiver in waivers)
+def is_waived(subject: str, waivers: Sequence[Waiver]) -> bool:
+    return any(fnmatchcase(subject, waiver.case) and not waiver.has_expired for waiver in waivers)
 
+
+def _set_up_items(old: Run, new: Run, waivers: Sequence[Waiver]) -> Iterator[Item]:
     for feature in lost_features(old, new):
-        if not is_waived(feature):
+        if not is_waived(feature, waivers):
             yield Item(feature, "failed", "is on in the baseline, and off in the candidate")
     for change in untested_changes(old, new):
-        if not is_waived(change.partition(": ")[0]):
+        if not is_waived(change.partition(": ")[0], waivers):
             yield Item(change, "not shown", "was not tested, because a local cluster needs a different value")
 
 

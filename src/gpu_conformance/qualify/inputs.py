@@ -16,7 +16,7 @@ from gpu_conformance.sources import store, tools
 from gpu_conformance.targets.base import LocalTarget
 from gpu_conformance.targets.kind import docker
 
-_PLACES = {"components": True, "mirror": True, "site": {"queues", "jobs"}, "images": {"pull_secret_file"}}
+_PLACES = {"components": True, "mirror": True, "site": {"queues", "jobs", "variables"}, "images": {"pull_secret_file"}}
 """The settings that say where something is. What is found there is compared instead, so a checkout may move."""
 _SCRYPT_COST = 2**14
 

@@ -102,6 +102,6 @@ class Side:
         return Request.read(self.target, self.stack, self.settings, configurations=configurations)
 
     def _command(self, arguments: Sequence[str]) -> list[str]:
-        options = [f"--target={self.target}", f"--stack={self.stack}", "--profile=all"]
+        options = [f"--target={self.target}", f"--stack={self.stack}", "--profile=all", "--measure-queues"]
         options += [f"--settings={self.settings}"] if self.settings else []
         return [sys.executable, "-Pm", "gpu_conformance", "run", "--no-summary", *options, *arguments, "--verbosity=-1"]

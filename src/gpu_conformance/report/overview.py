@@ -76,9 +76,14 @@ def first_line(text: str, limit: int = 300) -> str:
 
 
 def cause_of(case: Case) -> str:
-    """Returns the first line of the message, and its `Seen` line if it has one."""
-    seen = next((line for line in case.message.splitlines()[1:] if line.startswith("Seen")), "")
-    return f"{first_line(case.message)} {first_line(seen)}".strip()
+    return cause_in(case.message)
+
+
+def cause_in(message: str) -> str:
+    """Returns the first line of the message, and its `Seen` line if that comes before any other expectation."""
+    lines = message.splitlines()[1:]
+    seen = next((line for line in lines if line.startswith(("Seen", "Expected"))), "")
+    return f"{first_line(message)} {first_line(seen) if seen.startswith('Seen') else ''}".strip()
 
 
 def first_of(names: Sequence[str], count: int = 1) -> str:

@@ -168,8 +168,8 @@ def _queue_trees(run: Run) -> dict[str, list[QueueRow]]:
     """Returns the site's queues as a tree for each component, and for each configuration if the run has several."""
     results: dict[tuple[str, str], list[QueueResult]] = defaultdict(list)
     for case in run.cases:
-        if case.queues:
-            results[case.component, case.configuration] += case.queues
+        if promised := [queue for queue in case.queues if not queue.resource]:
+            results[case.component, case.configuration] += promised
     several = len({configuration for _, configuration in results}) > 1
     return {f"{name}, {own}" if several else name: list(_queue_rows(queues)) for (name, own), queues in results.items()}
 

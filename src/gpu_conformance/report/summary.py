@@ -153,7 +153,13 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
     failed = [case for case in run.cases if case.status == "failed"]
     new = [(case.profile, f"{case.name}: {cause_of(case)}") for case in failed if case.is_new_failure]
     off = {reason: cases for reason, cases in by_reason(run, "skipped").items() if cases[0].not_enabled}
-    broken = [f"{_names(cases)}: {first_line(reason)}" for reason, cases in by_reason(run, "other").items()]
+    errors = [(cases[0], f"{_names(cases)}: {first_line(reason)}") for reason, cases in by_reason(run, "other").items()]
+    mistakes = [
+        f"{line} ({case.trace.partition(': ')[0].splitlines()[0]})" if case.trace else line
+        for case, line in errors
+        if case.is_mistake
+    ]
+    broken = [line for case, line in errors if not case.is_mistake]
     waived = [f"{case.name}: {case.waiver.reason}" for case in failed if case.waiver]
     defects = [f"{_names(cases)}: {defect.cause}" for defect, cases in known_defects_of(failed).items()]
     actions = for_known_defects(run)
@@ -162,6 +168,7 @@ def sections(run: Run, verdict: Verdict) -> list[Section]:
         Section("Bad nodes", bad_nodes, "bad"),
         Section("New failures", [line for profile, line in new if profile != SITE], "bad"),
         Section("Failures of your site", [line for profile, line in new if profile == SITE], "bad"),
+        Section("Mistakes in your checks", mistakes, "bad"),
         Section("The harness or the cluster broke", broken, "bad"),
         Section(NOT_SHOWN, not_shown, "bad"),
         Section(WHAT_TO_DO, [f"[{action.label}] {action.text}" for action in actions], "known", upgrades),

@@ -67,6 +67,23 @@ class SiteQueuesSeen(SiteSeen):
                 yield queue.subject, f"it holds {queue.placed} GPUs, and its limit is {queue.limit:g}"
 
 
+@dataclass(frozen=True)
+class AmountSeen:
+    subject: str
+    resource: str
+    held: float
+    limit: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteAmountsSeen(SiteSeen):
+    amounts: tuple[AmountSeen, ...]
+
+    def errors(self) -> Errors:
+        for seen in [seen for seen in self.amounts if seen.held > seen.limit * (1 + 1e-9)]:
+            yield seen.subject, f"it holds {seen.held:g} of {seen.resource}, and its limit is {seen.limit:g}"
+
+
 Expectation = Literal["run", "wait", "stay unplaced", "reject"]
 
 
@@ -78,10 +95,14 @@ class SiteJobSeen(SiteSeen):
     placed: int
     rejection: str
     refusal: str
+    missing: tuple[str, ...] = ()
+    """What the job names, and the site lacks."""
 
     def errors(self) -> Errors:
         error = ""
         match self.expected:
+            case _ if self.missing and not (self.expected == "reject" and self.rejection):
+                error = "; ".join(self.missing)
             case "run" if self.rejection:
                 error = f"it is rejected: {self.rejection}"
             case "run" if self.placed < self.pods:

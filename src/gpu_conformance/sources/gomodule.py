@@ -32,7 +32,10 @@ _TEMPLATE = """\
 {{- $container := first $object.spec.template.spec.containers }}
 {{- $_ := set $container "image" (print $.Values.image.repository ":" $.Values.image.tag) }}
 {{- $_ := set $container "imagePullPolicy" $.Values.image.pullPolicy }}
-{{- $_ := set $container "args" (concat $container.args $.Values.moreArgs) }}
+{{- $_ := set $container "args" (concat (default list $container.args) $.Values.moreArgs) }}
+{{- with $container.readinessProbe }}
+{{- $_ := mergeOverwrite . (dict "initialDelaySeconds" 1 "periodSeconds" 1 "failureThreshold" 30) }}
+{{- end }}
 {{- else if and (eq $object.kind "ClusterRole") (eq $object.metadata.name $.Values.account) }}
 {{- $_ := set $object "rules" (concat $object.rules $.Values.moreRules) }}
 {{- end }}
@@ -57,9 +60,10 @@ def chart(module: GoModule, version: str, limits: Limits) -> Path:
             _copy(source, folder / "chart")
             _replace_missing_sub_charts(folder / "chart")
         else:
-            _wrap_in_chart(source, folder / "chart")
+            _wrap_in_chart(source, folder / "chart", module.crds)
 
-    return store.entry("module-charts", _label(module, version), (module.path, revision, module.chart), fill) / "chart"
+    key = (module.path, revision, module.chart, module.crds, _TEMPLATE)
+    return store.entry("module-charts", _label(module, version), key, fill) / "chart"
 
 
 class NotCompiled(Exception):
@@ -184,13 +188,14 @@ def _copy(source: Path, target: Path) -> None:
             shutil.copyfile(file, copy)
 
 
-def _wrap_in_chart(source: Path, chart: Path) -> None:
+def _wrap_in_chart(source: Path, chart: Path, crds: Collection[str] = ()) -> None:
     """Wraps plain manifests in a chart, whose values set the image and add arguments and ClusterRole rules."""
     if source.is_file():
         text = source.read_text()
     else:
         text = commands.run([tools.client("kubectl"), "kustomize", source], seconds=USUAL.timer)
     found: list[Obj] = [obj for obj in yaml.load_all(text, yaml.CSafeLoader) if obj]
+    found = [obj for obj in found if obj["kind"] != CRD.name or not crds or obj["metadata"]["name"] in crds]
     (deployment,) = [obj for obj in found if obj["kind"] == DEPLOYMENT.name]
     files: dict[str, list[object]] = {
         "Chart.yaml": [_CHART],

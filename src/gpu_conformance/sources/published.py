@@ -54,6 +54,7 @@ class GoModule:
     """The release to compile if the default cannot be downloaded. Go proxies may not serve the default."""
     main: str = ""
     """The path of its one program's package. By default, each program has a package under `cmd/`."""
+    crds: tuple[str, ...] = ()  # if set, only these of its manifests' CRDs are installed
     program_prefix: str = ""  # what program names start with and their package names lack
 
     def package_of(self, program: str) -> str:

@@ -61,6 +61,9 @@ class QueueAdmin:
                 self._default_queue = self.queue(self.pool.gpus, 4 * self.pool.gpus, is_unlimited=True)
         return self._default_queue
 
+    def use_as_default(self, queue: Queue) -> None:
+        self._default_queue = queue
+
     def create_queue(self, queue: Queue, *, without: str = "") -> None:
         """Creates what is missing of the queue. With `without`, leaves out that kind and does not wait."""
         self.queues[queue.name] = queue

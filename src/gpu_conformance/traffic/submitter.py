@@ -8,7 +8,7 @@ from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import REQUESTABLE, find
 from gpu_conformance.errors import CannotRun, OutOfReach
-from gpu_conformance.jobkinds import known, podspec
+from gpu_conformance.jobkinds import controlled, known, podspec
 from gpu_conformance.kube import features, objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.scope import CASE, rejection_of
@@ -101,11 +101,13 @@ class Submitter:
         return scheme
 
     def _create(self, workload: Workload, manifest: Obj) -> None:
-        """Creates the object, and retries while a webhook rejects it because it has not yet seen a new queue."""
+        """Creates the object, and retries while a webhook has not yet seen its new queue or runtime."""
 
         def outdated() -> list[str]:
             reason = workload.rejection = rejection_of(lambda: workload.objects.append(self.scope.create(manifest)))
             self._cluster.tenancy.check_rejection(reason)
+            if workload.objects and controlled.RUNTIME_NOT_SEEN in reason:
+                return [reason]
             return [reason] if reason and self.component.is_outdated(self._cache, workload.submission, reason) else []
 
         if outdated():

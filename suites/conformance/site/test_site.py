@@ -5,6 +5,7 @@ import pytest
 from gpu_conformance import Ability, Feature
 
 YOUR_SITE = "docs/how-to/your-site.md#read-the-result"
+A_CHANGE = "docs/how-to/your-site.md#judge-a-change"
 
 SITE = (Feature.SITE, Ability.OWN_CLUSTER, Ability.FAKE_NODES)
 
@@ -63,3 +64,19 @@ def test_job(site, site_job):
         site.expect(job.is_charged)
         job.delete()
         site.expect(job.is_refunded)
+
+
+@pytest.mark.check("SITE-008", needs=SITE, source=A_CHANGE)
+def test_most_that_a_queue_gets(site, capacities, measured_queue):
+    """A queue of the site that asks for the whole pool MUST NOT get more than its limit of any resource."""
+    capacities.measure_alone_and_borrowing(measured_queue)
+
+    site.expect(capacities.are_within_limits)
+
+
+@pytest.mark.check("SITE-009", needs=SITE, source=A_CHANGE)
+def test_most_that_a_queue_takes_back(site, capacities, rival_queues):
+    """The queues of the site MUST NOT get more than their limits of any resource while they lend and reclaim."""
+    capacities.measure_reclaiming(rival_queues)
+
+    site.expect(capacities.are_within_limits)

@@ -45,6 +45,7 @@ class GpuOperator(Operands):
         "DCGM exporter",
     )
     node_agent = agent.OperandsAgent()
+    foreign_values = r"(devicePlugin|dcgmExporter)\.config|driver\.(\w+Config|virtualTopology|secretEnv|usePrecompiled)"
     kinds = (POLICY,)
     api_groups = ("nvidia.com", "nfd.k8s-sigs.io")
     harmless_change: ClassVar[Obj] = {"operator": {"logging": {"level": "debug"}}}

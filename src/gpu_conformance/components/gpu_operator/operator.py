@@ -38,7 +38,9 @@ class Operator:
         with contextlib.suppress(Violated):  # an earlier case may have changed a node a moment ago
             eventually(self._is_settled, self._cache.limits.timer)
         if not (policy := policy_of(self._cache)) or not self._is_settled:
-            raise Blocked(component.name, f"{component.name} has not settled; READY-001 says why")
+            raise Blocked(
+                f"{component.name} has not settled: {'; '.join(self._is_settled.look().state.splitlines()[:2])}"
+            )
         self._policy: Obj = policy
         self._original_templates = self._templates()
         with case.cluster.performing(AllowRestarts("operands crash until the step before them is done")):

@@ -1,13 +1,19 @@
 """A user's KAI queues."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gpu_conformance.adapter.config import seconds
 from gpu_conformance.adapter.sites import PodGroupScheduler, metadata_value
 from gpu_conformance.components.kai.kinds import GROUP, POD_GROUP, QUEUE, QUEUE_LABEL
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.kube.kinds import PRIORITY_CLASS, Kind, Obj
 from gpu_conformance.kube.objects import amount, dig, text
-from gpu_conformance.model.site import Manifest, Share, SiteQueue
+from gpu_conformance.model.site import Manifest, Quota, Share, SiteQueue
+
+_UNITS = {"gpu": (NVIDIA, 1), "cpu": ("cpu", 0.001), "memory": ("memory", 10**6)}
+"""A queue counts millicores and megabytes."""
 
 
 class KaiSites(PodGroupScheduler):
@@ -36,7 +42,8 @@ class KaiSites(PodGroupScheduler):
             quota, limit = amount(dig(gpus, "quota")) or 0, amount(dig(gpus, "limit")) or 0
             shares, entry = (Share(max(quota, 0)),), "" if name in above else name
             bound, yields = limit if limit >= 0 else None, not is_protected(name)
-            queues.append(SiteQueue(name, manifest, parents[name], shares, bound, entry, reclaims=True, yields=yields))
+            queue = SiteQueue(name, manifest, parents[name], shares, bound, entry, reclaims=True, yields=yields)
+            queues.append(replace(queue, quotas=tuple(_numbers(manifest.obj))))
         return queues
 
     def makes_itself(self, obj: Obj) -> bool:
@@ -44,3 +51,16 @@ class KaiSites(PodGroupScheduler):
 
     def named_queue(self, job: Obj) -> str:
         return metadata_value(job, "labels", QUEUE_LABEL)
+
+    def references(self, job: Obj) -> list[tuple[Kind, str]]:
+        return [(PRIORITY_CLASS, metadata_value(job, "labels", "priorityClassName"))]
+
+
+def _numbers(queue: Obj) -> Iterator[Quota]:
+    for key, (resource, unit) in _UNITS.items():
+        if given := dig(queue, "spec", "resources", key):
+            quota, limit = (
+                math.inf if (found := amount(dig(given, name)) or 0) < 0 else found * unit
+                for name in ("quota", "limit")
+            )
+            yield from (Quota(resource, "guarantee", quota, "quota"), Quota(resource, "limit", limit, "limit"))

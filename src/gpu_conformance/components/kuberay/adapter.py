@@ -1,4 +1,4 @@
-"""KubeRay. Its job is a RayCluster, because a RayJob needs a running Ray to make progress."""
+"""KubeRay. The checks' job is a RayCluster, because a RayJob needs a running Ray to make progress."""
 
 from gpu_conformance.adapter.config import flags
 from gpu_conformance.adapter.jobs import JobController
@@ -18,6 +18,7 @@ class KubeRay(JobController):
     image_keys = ("image.repository",)
     namespace = "kuberay-system"
     job_kind, job_type = "ray", controlled.RAY_CLUSTER
+    other_job_types = (controlled.RAY_JOB,)
     api_groups = ("ray.io",)
     gang_setting = "--batch-scheduler"
 

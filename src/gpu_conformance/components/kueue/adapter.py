@@ -18,6 +18,7 @@ from gpu_conformance.components.kueue.kinds import CLUSTER_QUEUE, FLAVOR, LOCAL_
 from gpu_conformance.components.kueue.site import KueueSites
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
+from gpu_conformance.disclosure import embedded_document
 from gpu_conformance.errors import CannotRun, NotEnabled
 from gpu_conformance.jobkinds import builtin, known
 from gpu_conformance.kube import objects
@@ -60,6 +61,10 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
     def is_core(self, deployment: Obj, image: str) -> bool:
         return image == "kueue"
 
+    def values_in(self, document: Obj) -> Obj | None:
+        is_own = str(document.get("apiVersion")).startswith(f"config.{PREFIX}")
+        return self.values_for(Config(document)) if is_own else None
+
     def read_config(self, api: Api, core: Obj) -> Config:
         return configuration.read(api, core)
 
@@ -77,7 +82,7 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
 
     def make_portable(self, values: Obj) -> list[str]:
         text = objects.text(values, "managerConfig", "controllerManagerConfigYaml")
-        settings = yaml.safe_load(text) or {}
+        settings = embedded_document(text) or {}  # Kueue itself says what is wrong with any other text
         if notes := configuration.make_portable(settings, Kueue.namespace, self.namespace):
             values["managerConfig"]["controllerManagerConfigYaml"] = yaml.safe_dump(settings)
         return notes
@@ -138,8 +143,12 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
             return [merged(job, {"spec": {"backoffLimit": 0}}) for job in jobs]  # nothing replaces a bare pod either
         if work.suspended:
             raise CannotRun("Kueue resumes a job that is created suspended, as soon as it has quota")
-        made = [self.labelled_job(submission)] if known.kind_of(work).controller else super().manifests(submission)
-        for obj in made[:1]:
+        if known.kind_of(work).controller:
+            job = self.labelled_job(submission)
+            made = [*known.manifests(submission)[:-1], job]
+        else:
+            made = super().manifests(submission)
+        for obj in made[-1:]:
             self.require_integration(kind_of(obj))
         if work.elastic:
             made[0]["metadata"]["annotations"] |= {f"{PREFIX}elastic-job": "true"}

@@ -31,7 +31,8 @@ def integration_of(kind: Kind) -> str:
 
 def integrations(settings: Obj) -> set[str]:
     """The Deployment integration implies `pod` only for its own pods. Any other pod would stay gated forever."""
-    return set(objects.dig(settings, "integrations", "frameworks") or ["batch/job"])
+    given = objects.dig(settings, "integrations", "frameworks")
+    return set(map(str, given)) if given and isinstance(given, list) else {"batch/job"}
 
 
 def read(api: Api, manager: Obj) -> Config:

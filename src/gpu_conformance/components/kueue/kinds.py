@@ -16,6 +16,7 @@ FLAVOR = define(_API, "ResourceFlavor", "resourceflavors", namespaced=False)
 PRIORITY = define(_API, "WorkloadPriorityClass", "workloadpriorityclasses", namespaced=False)
 ADMISSION_CHECK = define(_API, "AdmissionCheck", "admissionchecks", namespaced=False)
 TOPOLOGY = define(_API, "Topology", "topologies", namespaced=False)
+_INDIRECT_OWNERS = ("JobSet", "MPIJob", "RayJob", "TrainJob")
 
 
 def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
@@ -29,10 +30,10 @@ def workloads_of(cache: Cache, namespace: str, name: str) -> list[Obj]:
 
 
 def owns_pod(workload: Obj, pod: Obj) -> bool:
-    """A JobSet or an MPIJob owns some of its pods through Jobs, so those pods are matched by label."""
+    """Some kinds own their pods through Jobs or a RayCluster, so those pods are matched by label."""
     own, job = {objects.uid(pod), *(owner["uid"] for owner in objects.owners(pod))}, objects.labels(pod).get(WORK)
     return any(
-        owner["uid"] in own or (owner["kind"] in ("JobSet", "MPIJob") and owner["name"] == job)
+        owner["uid"] in own or (owner["kind"] in _INDIRECT_OWNERS and owner["name"] == job)
         for owner in objects.owners(workload)
     )
 

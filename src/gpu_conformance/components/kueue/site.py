@@ -1,25 +1,38 @@
 """A user's ClusterQueues, Cohorts, LocalQueues and flavors, in v1beta1 or v1beta2."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gpu_conformance.adapter.config import labels_matching
 from gpu_conformance.adapter.sites import Sites, metadata_value
-from gpu_conformance.components.kueue import kinds
+from gpu_conformance.components.kueue import configuration, kinds
 from gpu_conformance.components.kueue.kinds import PREFIX
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.disclosure import embedded_document
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import NAMESPACE, NAMESPACE_NAME, Kind, Obj
 from gpu_conformance.kube.objects import amount, dig, maps, text
-from gpu_conformance.model.site import Manifest, Share, SiteQueue
+from gpu_conformance.model.site import MADE, Manifest, Quota, Role, Share, SiteQueue
 from gpu_conformance.model.work import Submission
 
 _GROUP = PREFIX.rstrip("/")
 _ON_ADMISSION = ("podset", "workload", "local-queue-name", "cluster-queue-name", "managed", "pod-suspending-parent")
 _ENTRANCE = "gpu-conformance-site"
+_WORK_KINDS = {
+    "pod": "pod",
+    "batch/job": "pod",  # the adapter makes a Job of each
+    "jobset.x-k8s.io/jobset": "jobset",
+    "kubeflow.org/pytorchjob": "pytorch",
+    "kubeflow.org/mpijob": "mpi",
+    "ray.io/raycluster": "ray",
+    "trainer.kubeflow.org/trainjob": "trainjob",
+}
+"""The job kind for each integration, in order of preference."""
+_ROLES: dict[str, Role] = {"nominalQuota": "guarantee", "borrowingLimit": "other", "lendingLimit": "other"}
 
 
 class KueueSites(Sites):
@@ -33,7 +46,7 @@ class KueueSites(Sites):
     )
 
     def site_queues(self, manifests: Sequence[Manifest]) -> list[SiteQueue]:
-        flavors = {flavor.name: dig(flavor.obj, "spec", "nodeLabels") for flavor in _of(kinds.FLAVOR, manifests)}
+        flavors = {flavor.name: flavor for flavor in _of(kinds.FLAVOR, manifests)}
         local_queues = _open(kinds.LOCAL_QUEUE, manifests)
         entries = {text(local.obj, "spec", "clusterQueue"): local for local in reversed(local_queues)}
         working, queues = _open(kinds.CLUSTER_QUEUE, manifests), []
@@ -59,12 +72,24 @@ class KueueSites(Sites):
                 labels = labels_matching(dig(queue.obj, "spec", "namespaceSelector", default={}))
             except (AttributeError, KeyError, TypeError):  # the API server will refuse it
                 continue
-            place, namespace = f"{queue.place} (made for it)", labels.pop(NAMESPACE_NAME, f"{_ENTRANCE}-{index}")
+            place, namespace = f"{queue.place} {MADE}", labels.pop(NAMESPACE_NAME, f"{_ENTRANCE}-{index}")
             if not any((item.kind, item.name) == (NAMESPACE.name, namespace) for item in manifests):
                 made.append(Manifest(place, NAMESPACE.new(namespace, labels=labels)))
             local = kinds.LOCAL_QUEUE.new(f"{_ENTRANCE}-{index}", namespace, spec={"clusterQueue": queue.name})
             made.append(Manifest(place, local))
         return made
+
+    def work_kind(self, values: Obj) -> str:
+        settings = embedded_document(text(values, "managerConfig", "controllerManagerConfigYaml")) or {}
+        managed = configuration.integrations(settings)
+        return next((kind for name, kind in _WORK_KINDS.items() if name in managed), "pod")
+
+    def references(self, job: Obj) -> list[tuple[Kind, str]]:
+        return [(kinds.PRIORITY, metadata_value(job, "labels", f"{PREFIX}priority-class"))]
+
+    def links(self, obj: Obj) -> list[tuple[Kind, str]]:
+        flavors = dict.fromkeys(flavor for flavor, _ in _quotas(obj))
+        return [(kinds.CLUSTER_QUEUE, text(obj, "spec", "clusterQueue")), *((kinds.FLAVOR, name) for name in flavors)]
 
     def named_queue(self, job: Obj) -> str:
         return metadata_value(job, "labels", kinds.QUEUE_LABEL)
@@ -119,19 +144,29 @@ def _cohort(name: str) -> str:
     return name and f"cohort.{name}"
 
 
-def _gpu_quotas(obj: Obj) -> Iterator[tuple[str, Obj]]:
+def _quotas(obj: Obj) -> Iterator[tuple[str, Obj]]:
     for flavor in (flavor for group in maps(obj, "spec", "resourceGroups") for flavor in maps(group, "flavors")):
-        yield from ((text(flavor, "name"), quota) for quota in maps(flavor, "resources") if quota.get("name") == NVIDIA)
+        yield from ((text(flavor, "name"), quota) for quota in maps(flavor, "resources"))
 
 
-def _queue(manifest: Manifest, name: str, parent: str, flavors: dict[str, object]) -> SiteQueue:
+def _numbers(obj: Obj) -> Iterator[Quota]:
+    for flavor, quota in _quotas(obj):
+        given = {key: math.inf if (found := amount(quota.get(key))) is None else found for key in _ROLES}
+        yield from (Quota(text(quota, "name"), role, given[key], f"{flavor}.{key}") for key, role in _ROLES.items())
+        yield Quota(text(quota, "name"), "limit", given["nominalQuota"] + given["borrowingLimit"], "")
+
+
+def _queue(manifest: Manifest, name: str, parent: str, flavors: dict[str, Manifest]) -> SiteQueue:
     shares, loans = [], []
-    for flavor, quota in _gpu_quotas(manifest.obj):
-        labels = flavors.get(flavor)
-        shares.append(Share(max(amount(quota.get("nominalQuota")) or 0, 0), labels if isinstance(labels, dict) else {}))
+    for flavor, quota in [entry for entry in _quotas(manifest.obj) if entry[1].get("name") == NVIDIA]:
+        labels = dig(flavors[flavor].obj, "spec", "nodeLabels") if flavor in flavors else None
+        selector = labels if isinstance(labels, dict) else {}
+        shares.append(Share(max(amount(quota.get("nominalQuota")) or 0, 0), selector, str(flavors.get(flavor, ""))))
         loans.append(amount(quota.get("borrowingLimit")) if parent else 0)
     limit = None if None in loans or not shares else sum(share.gpus for share in shares) + sum(filter(None, loans))
-    return SiteQueue(name, manifest, _cohort(parent), tuple(shares), limit, yields=bool(shares))
+    return SiteQueue(
+        name, manifest, _cohort(parent), tuple(shares), limit, yields=bool(shares), quotas=tuple(_numbers(manifest.obj))
+    )
 
 
 def _in_trees(queues: list[SiteQueue], cohorts: list[SiteQueue]) -> list[SiteQueue]:

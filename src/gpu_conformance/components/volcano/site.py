@@ -1,6 +1,7 @@
 """A user's Volcano queues."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gpu_conformance.adapter.sites import PodGroupScheduler, metadata_value
@@ -9,7 +10,7 @@ from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import amount, dig, text
-from gpu_conformance.model.site import Manifest, Share, SiteQueue
+from gpu_conformance.model.site import Manifest, Quota, Share, SiteQueue
 
 _ROOT = "root"
 
@@ -33,6 +34,7 @@ class VolcanoSites(PodGroupScheduler):
             reserved = amount(dig(spec, "guarantee", "resource", NVIDIA)) or 0
             shares, limit = (Share(max(deserved, reserved, 0)),), amount(dig(spec, "capability", NVIDIA))
             queue = SiteQueue(name, manifest, parent, shares, limit, "" if name in above else name)
+            queue = replace(queue, quotas=tuple(_numbers(spec)))
             queues.append(replace(queue, reclaims=deserved > reserved, yields=dig(spec, "reclaimable") is not False))
         return queues
 
@@ -53,3 +55,12 @@ class VolcanoSites(PodGroupScheduler):
 
     def _is_queue(self, manifest: Manifest) -> bool:
         return (manifest.group, manifest.kind) == (self.site_groups[0], QUEUE.name)
+
+
+def _numbers(spec: object) -> Iterator[Quota]:
+    parts = [dig(spec, "deserved"), dig(spec, "guarantee", "resource"), dig(spec, "capability")]
+    for resource in dict.fromkeys(str(name) for part in parts if isinstance(part, dict) for name in part):
+        deserved, reserved, limit = (amount(dig(part, resource)) for part in parts)
+        yield Quota(resource, "guarantee", max(deserved or 0, reserved or 0), "deserved")
+        yield Quota(resource, "other", reserved or 0, "guarantee")
+        yield Quota(resource, "limit", math.inf if limit is None else limit, "capability")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices import whole
-from gpu_conformance.devices.instance_types import MOST_EFA, gpus_of
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.finding import Severity, Symptom, gpus, some
 from gpu_conformance.diagnose.gpu_nodes import gpu_evidence
@@ -15,6 +14,7 @@ from gpu_conformance.diagnose.snapshot import Gpu, NodeReport
 from gpu_conformance.diagnose.view import View
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import INSTANCE_TYPE
+from gpu_conformance.model.instance_types import MOST_EFA, gpus_of
 from gpu_conformance.rules.hardware import card_health, nodes
 
 # These Xids come from an application's error or record a recovery. They do not show a faulty GPU.

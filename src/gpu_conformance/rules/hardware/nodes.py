@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from gpu_conformance.devices import whole
-from gpu_conformance.devices.instance_types import MOST_EFA, gpus_of
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
+from gpu_conformance.model.instance_types import MOST_EFA, gpus_of
 
 EFA = "vpc.amazonaws.com/efa"
 MIG_STATE = "nvidia.com/mig.config.state"

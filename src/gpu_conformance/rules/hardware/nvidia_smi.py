@@ -8,10 +8,10 @@ from functools import cached_property
 from xml.etree import ElementTree
 
 from gpu_conformance.devices import whole
-from gpu_conformance.devices.instance_types import NVLINKS
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.model.instance_types import NVLINKS
 from gpu_conformance.rules.hardware import Broken, Unreadable, card_health, ending
 from gpu_conformance.rules.hardware.nodes import instance_type
 

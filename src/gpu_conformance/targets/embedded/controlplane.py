@@ -17,6 +17,8 @@ RESTARTS = "restarts"
 """A file in the cluster's folder, with a line for each unexpected exit of a server."""
 PROGRAMS = "kubernetes"
 """A link in the cluster's folder, to the programs of the Kubernetes servers. An upgrade replaces it."""
+PLUGINS = "admission-plugins"
+"""A file in the cluster's folder, with the admission plugins to turn on."""
 _ETCD = "http://127.0.0.1:2379"
 
 
@@ -89,6 +91,7 @@ def servers(folder: Path, programs: Path) -> dict[str, RestartingServer]:
             f"--proxy-client-key-file={pki}/proxy.key",
             # Stand-in nodes send no heartbeats, so the node life cycle controller, which lifts this taint, is off.
             "--disable-admission-plugins=TaintNodesByCondition",
+            f"--enable-admission-plugins={(folder / PLUGINS).read_text()}",
             "--enable-priority-and-fairness=false",
         ],
         "kube-controller-manager": [

@@ -28,7 +28,7 @@ from gpu_conformance.sources import processor, tools
 from gpu_conformance.sources.image import Image
 from gpu_conformance.sources.node_image import REFERENCE
 from gpu_conformance.targets.base import LocalTarget
-from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE, PROGRAMS, RESTARTS
+from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE, PLUGINS, PROGRAMS, RESTARTS
 from gpu_conformance.targets.embedded.rootfs import ImageTable, Runnable, root_of
 from gpu_conformance.targets.standin.kubelet import new_node
 from gpu_conformance.versions import is_release_of
@@ -53,6 +53,7 @@ class Embedded(LocalTarget):
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self._limits, self._version = folder, settings.limits, settings.kubernetes
+        self._plugins = settings.admission_plugins
         self._process: subprocess.Popen[bytes] | None = None
 
     @staticmethod
@@ -85,6 +86,7 @@ class Embedded(LocalTarget):
     def start(self, pools: Sequence[str], *, keep: bool) -> list[str]:
         programs = tools.control_plane()
         (self.folder / PROGRAMS).symlink_to(tools.kubernetes_servers(self._version))
+        (self.folder / PLUGINS).write_text(",".join(self._plugins))
         (self.folder / "logs").mkdir()
         with (
             socket.create_server(("127.0.0.1", 0), backlog=256) as relay,

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices import dra
-from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import scheme_of
 from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
@@ -16,6 +15,7 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
 from gpu_conformance.layout import MANIFESTS
+from gpu_conformance.model.instance_types import gpus_of
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.rules.hardware.nodes import why_unfit
 

@@ -94,6 +94,9 @@ class KindTarget(LocalTarget):
         image = docker.with_folder(self.images(self._settings)[0], DATA / "kind-configs" / "patches", _PATCHES)
         patches = {"kind": "InitConfiguration", "patches": {"directory": _PATCHES}}
         config["kubeadmConfigPatches"].append(yaml.safe_dump(patches))
+        if plugins := self._settings.admission_plugins:
+            server = {"extraArgs": {"enable-admission-plugins": ",".join(plugins)}}
+            config["kubeadmConfigPatches"].append(yaml.safe_dump({"kind": "ClusterConfiguration", "apiServer": server}))
         config["nodes"] = [node | {"image": image} for node in [control_plane, *[worker] * len(pools)]]
         (self.folder / "kind.yaml").write_text(yaml.safe_dump(config))
         try:

@@ -3,18 +3,18 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from gpu_conformance.adapter.sites import Sites
 from gpu_conformance.fakenode.inventory import own_taints
-from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import ApiError, path_of
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import NAMESPACE, RUNTIME_CLASS, SERVICE_ACCOUNT, Kind, Obj, define, kind_of
+from gpu_conformance.kube.kinds import NAMESPACE, SERVICE_ACCOUNT, Kind, Obj, define, kind_of
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.kube.waits import POLL_SECONDS, eventually, no_errors, step
-from gpu_conformance.model.site import Manifest, Site
+from gpu_conformance.model.site import MADE, Manifest, Site
 from gpu_conformance.traffic.admission import create_if_absent
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class AppliedSite:
         self._namespaces: set[str] = set()
         self._created: list[Obj] = []
         self._replaced: list[Obj] = []
-        self._node_specs: list[tuple[Obj, Obj]] = []
+        self._restored: list[tuple[Obj, Obj]] = []  # each object, and the patch that restores it
 
     def apply(self) -> None:
         """Retries what a webhook refuses, so that the order of the objects does not matter."""
@@ -59,8 +59,7 @@ class AppliedSite:
                 since = time.monotonic() if len(self.rejected) < len(left) else since
                 left = list(self.rejected)
                 time.sleep(POLL_SECONDS)
-            for manifest in [item for job in self.plan.jobs for item in job.manifests]:
-                refusal_of(self._stand_in_for, manifest)
+            self.rejected |= {item: reason for item in self.plan.existing if (reason := refusal_of(self._supply, item))}
 
     def addressed(self, manifest: Manifest) -> Obj:
         """Returns the object with a namespace that exists, or with none if its kind is cluster-scoped."""
@@ -86,8 +85,8 @@ class AppliedSite:
             return [f"{objects.title(obj)} remains" for obj in self._created]
 
         with step("remove the site"), contextlib.ExitStack() as last:
-            for node, spec in self._node_specs:
-                last.callback(self._api.patch, node, {"spec": spec})
+            for obj, change in self._restored:
+                last.callback(self._api.patch, obj, change)
             for old in self._replaced:
                 last.callback(self._replace, old)
             gone = no_errors("the site's objects are gone", self._cluster.cache, left, polls=True)
@@ -97,7 +96,7 @@ class AppliedSite:
         """Gives the pool only the user's taints, and cordons the other GPU nodes."""
         for node in self._cluster.gpu_nodes():
             change: Obj = {"taints": own_taints(node)} if objects.name(node) in self._nodes else {"unschedulable": True}
-            self._node_specs.append((node, {key: objects.dig(node, "spec", key) for key in change}))
+            self._restored.append((node, {"spec": {key: objects.dig(node, "spec", key) for key in change}}))
             self._api.patch(node, {"spec": change})
 
     def _send(self, manifest: Manifest) -> None:
@@ -118,21 +117,29 @@ class AppliedSite:
             self._api.call("PATCH", path_of(obj), steps, "application/json-patch+json", **query)
         self._api.patch(obj, {"metadata": {"labels": objects.labels(obj), "annotations": objects.annotations(obj)}})
 
-    def _stand_in_for(self, job: Manifest) -> None:
-        """Creates stand-ins for the objects that the job names, the user's cluster has, and no scheduler reads."""
-        self._ensure_namespace(job.namespace)
-        for spec in (template["spec"] for template in given.templates(job.obj)):
-            if account := objects.text(spec, "serviceAccountName"):
-                create_if_absent(self._api, SERVICE_ACCOUNT.new(account, job.namespace))
-            runtime = objects.text(spec, "runtimeClassName")
-            if runtime and (made := create_if_absent(self._api, RUNTIME_CLASS.new(runtime, handler="runc"))):
-                self._created.append(made)
+    def _supply(self, stand_in: Manifest) -> None:
+        """Creates a stand-in for an object of the user's cluster, unless the files or a chart have made one."""
+        namespaces = sorted({item.namespace for job in self.plan.jobs for item in job.manifests})
+        is_placed = objects.namespace(stand_in.obj) or not kind_of(stand_in.obj).namespaced
+        for namespace in [stand_in.namespace] if is_placed else namespaces:
+            metadata = stand_in.obj["metadata"] | {"namespace": namespace}
+            obj = self.addressed(replace(stand_in, obj=stand_in.obj | {"metadata": metadata}))
+            self._created += filter(None, [create_if_absent(self._api, obj)])
 
     def _ensure_namespace(self, name: str) -> None:
-        if name not in self._namespaces:
-            create_if_absent(self._api, NAMESPACE.new(name, labels={RUN: self._cluster.run_id}))
-            create_if_absent(self._api, SERVICE_ACCOUNT.new("default", name))
-            self._namespaces.add(name)
+        """A namespace that has a queue, and no manifest to say otherwise, is taken to be one that is managed."""
+        if name in self._namespaces:
+            return
+        create_if_absent(self._api, NAMESPACE.new(name, labels={RUN: self._cluster.run_id}))
+        create_if_absent(self._api, SERVICE_ACCOUNT.new("default", name))
+        self._namespaces.add(name)
+        labels = self.component.config.namespace_labels
+        is_described = any(
+            (item.kind, item.name) == (NAMESPACE.name, name) and MADE not in item.place for item in self.plan.objects
+        )
+        if labels and not is_described and any(queue.namespace == name for queue in self.plan.queues):
+            self._api.patch(NAMESPACE.new(name), {"metadata": {"labels": labels}})
+            self._restored.append((NAMESPACE.new(name), {"metadata": {"labels": dict.fromkeys(labels)}}))
 
     def _kind(self, manifest: Manifest) -> Kind:
         version = manifest.obj["apiVersion"]

@@ -1,27 +1,51 @@
 """Likely causes of a failure that the real component has already shown. They do not affect the result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.model.site import Site, SiteQueue
 from gpu_conformance.text import nearest
 
 
-def of_pod(pod: Obj, nodes: Sequence[Obj]) -> Iterator[str]:
-    """Yields the first thing that keeps the pod off every node of the pool."""
-    selector = objects.dig(pod, "spec", "nodeSelector", default={})
+def of_pod(pod: Obj, nodes: Sequence[Obj], *, is_released: bool) -> Iterator[str]:
+    """Yields the first thing that keeps the pod off every node of the pool.
+
+    Admission and a queue can add tolerations, so only a pod that `is_released` to the scheduler shows a lack of one.
+    """
+    selector, every = objects.dig(pod, "spec", "nodeSelector", default={}), nodes
     if not (nodes := [node for node in nodes if selector.items() <= objects.labels(node).items()]):
-        yield f"no node of the pool has the labels {_labels(selector)}"
+        yield f"no node of the pool has the labels {_labels(selector)}{_nearest_label(selector, every)}"
         return
     tolerations = objects.dig(pod, "spec", "tolerations", default=())
-    if all(taints := [objects.untolerated(node, tolerations) for node in nodes]):
+    if is_released and all(taints := [objects.untolerated(node, tolerations) for node in nodes]):
         yield f"it lacks a toleration for the nodes' taint {objects.taint_text(taints[0][0])}"
         return
-    for resource in sorted(objects.resources_of(pod) - {"cpu", "memory"}):  # their limits are not requests
-        most = max(objects.allocatable(node, resource) for node in nodes)
-        if (asked := objects.pod_request(pod, resource)) > most:
-            yield f"a pod asks for {asked:g} of {resource}, and no node offers more than {most}"
+    for resource, asked in sorted(objects.requests(pod).items()):
+        if resource in ("cpu", "memory") or asked <= (
+            most := max(objects.allocatable(node, resource) for node in nodes)
+        ):
+            continue
+        offered = {name for node in nodes for name in objects.dig(node, "status", "allocatable", default={})}
+        close = "" if resource in offered else _close(resource, offered)
+        yield f"a pod asks for {asked:g} of {resource}, and no node offers more than {most}{close}"
+
+
+def _nearest_label(selector: Obj, nodes: Sequence[Obj]) -> str:
+    present = {f"{key}={value}" for node in nodes for key, value in objects.labels(node).items()}
+    return "".join(
+        [_close(label, present) for key in selector if (label := f"{key}={selector[key]}") not in present][:1]
+    )
+
+
+def _close(name: str, known: Collection[str]) -> str:
+    return f"; {suggestion}" if (suggestion := nearest(name, known)).endswith("?") else ""
+
+
+def of_links(links: Iterable[tuple[Kind, str]], site: Site) -> Iterator[str]:
+    for kind, name in links:
+        if name and name not in (known := [item.name for item in site.objects if item.kind == kind.name]):
+            yield f"the site has no {kind.name} {name}" + (f"; {nearest(name, known)}" if known else "")
 
 
 def of_queue(queue: SiteQueue, site: Site) -> Iterator[str]:
@@ -42,7 +66,9 @@ def of_guarantees(queues: Sequence[SiteQueue], nodes: Sequence[Obj], resource: s
         own = [node for node in nodes if selector.items() <= objects.labels(node).items()]
         if wanted > (offered := sum(objects.allocatable(node, resource) for node in own)):
             where = f"the nodes with {_labels(selector)} have" if selector else "the pool has"
-            yield f"the guarantees come to {wanted} GPUs, and {where} {offered}"
+            sources = [share.source for share in shares if selector and share.selector == selector and share.source]
+            origin = f" (from {sources[0]}{_nearest_label(selector, nodes)})" if sources and not own else ""
+            yield f"the guarantees come to {wanted} GPUs, and {where} {offered}{origin}"
             return
 
 

@@ -1,5 +1,7 @@
 """One of the user's jobs, submitted."""
 
+import itertools
+import json
 from collections.abc import Callable, Iterator
 
 from gpu_conformance.adapter import registry
@@ -11,15 +13,13 @@ from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.site import SiteJob
 from gpu_conformance.model.work import WORK, Queue, Submission, Work
+from gpu_conformance.repository import files
 from gpu_conformance.rules.site import Expectation, SiteChargeSeen, SiteJobSeen, SiteSeen
 from gpu_conformance.traffic.scheduler import Scheduler
-from gpu_conformance.traffic.site import causes
+from gpu_conformance.traffic.site import causes, references
 from gpu_conformance.traffic.site.applied import AppliedSite, refusal_of
 from gpu_conformance.traffic.site.promise import Promise
 from gpu_conformance.traffic.workload import Workload
-
-_CONTROLLED = {"": ("Pod",), "batch": ("Job",), "apps": ("Deployment", "StatefulSet", "ReplicaSet")}
-"""The kinds that a local cluster has a controller for, beside the component's own."""
 
 
 class SubmittedJob:
@@ -28,28 +28,46 @@ class SubmittedJob:
         self._cluster, self._cache = scheduler.scope.cluster, scheduler.scope.cluster.cache
         self._members = [item for item in job.manifests if item.kind != "PodGroup"]
         self._name, self._size, self._rejection = self._members[0].name, 0, ""
+        self._missing: tuple[str, ...] = ()
         self._workload: Workload | None = None
         self._queues: set[str] = set()
+        self._templates: list[Obj] = []
         self._submit()
 
     def _submit(self) -> None:
         """Validates the job as it is written, and then creates a copy that runs none of its code."""
-        for item in self._members:
-            if item.kind not in _CONTROLLED.get(item.group, ()) and item.group not in self._component.site_groups:
-                raise CannotRun(f"{item} cannot be tested: a local cluster has no controller for a {item.kind}")
-        for item in self.job.manifests:
-            if rejection := refusal_of(self._site.validate, item):
-                self._rejection = rejection
-                return
-        scope, self._size = self._scheduler.scope, sum(given.size(item.obj) for item in self._members)
-        labels = scope.labels | {WORK: self._name}
-        made = [given.harmless(self._site.addressed(item), self._cluster.image, labels) for item in self.job.manifests]
+        if self.job.obstacle:
+            raise CannotRun(f"{self.job} cannot be tested: {self.job.obstacle}")
+        api, scope = self._cluster.api, self._scheduler.scope
+        sent = self.job.stand_ins or self.job.manifests
+        if self.job.stand_ins:
+            sent = (*(item for item in self.job.manifests if item not in self._members), *sent)
+        self._rejection = next(filter(None, (refusal_of(self._site.validate, item) for item in sent)), "")
+        self._missing = tuple(
+            dict.fromkeys(text for item in self._members for text in references.missing(api, self._component, item))
+        )
+        if self._rejection or self._missing:
+            return
+        made = [self._site.addressed(item) for item in sent]
+        for controller in [kind() for kind in registry.controllers().values() if kind.runs(made[-1])]:
+            made = [*made[:-1], *controller.with_templates(api, made[-1])]
+        self._size = given.size(made)
         if not self._size:
             raise CannotRun(f"{self.job} cannot be tested: it asks for no pod")
+        made = [given.harmless(obj, self._cluster.image, scope.labels | {WORK: self._name}) for obj in made]
         work = Work(pods=self._size, gpus=0, kind="pod" if self._members[0].kind == "Pod" else "job", name=self._name)
-        submission = Submission(self._name, self._scheduler.admin.context, work, None, next(given.templates(made)))
+        self._templates = list(given.templates(made))
+        submission = Submission(self._name, self._scheduler.admin.context, work, None, self._templates[0])
         self._workload = self._scheduler.submitter.send(submission, made, may_be_rejected=True)
         self._rejection = self._workload.rejection
+
+    @property
+    def workload(self) -> Workload:
+        """Fails the case if the job was not accepted."""
+        if not self._workload or self._rejection:
+            self.is_placed_whole.require()
+        assert self._workload
+        return self._workload
 
     def delete(self) -> None:
         with self._cluster.performing(operations.Delete(self._name)):
@@ -76,7 +94,11 @@ class SubmittedJob:
             assert self._workload
             submission, gpus = self._workload.submission, registry.devices().gpus
             self._queues = {self._component.charged_queue(self._cache, submission, pod) for pod in self._placed}
-            return self._charge(sum(gpus(pod, self._cache.get(NODE, objects.node_of(pod))) for pod in self._placed))
+            held = sum(gpus(pod, self._cache.get(NODE, objects.node_of(pod))) for pod in self._placed)
+            # A job may stay outside the queues if the site has none, or if it names none and holds no GPU.
+            if not self._component.named_queue(self._members[0].obj) and not (held and self._site.plan.queues):
+                self._queues.discard("")
+            return self._charge(held if self._queues else 0)
 
         return self._promise("is charged what it asks for", observe, is_stuck=lambda: "" in self._queues)
 
@@ -103,7 +125,13 @@ class SubmittedJob:
     def _observe(self, expected: Expectation) -> SiteJobSeen:
         name, placed, refusal = str(self.job), len(self._placed), self._refusal()
         return SiteJobSeen(
-            subject=name, expected=expected, pods=self._size, placed=placed, rejection=self._rejection, refusal=refusal
+            subject=name,
+            expected=expected,
+            pods=self._size,
+            placed=placed,
+            rejection=self._rejection,
+            refusal=refusal,
+            missing=self._missing,
         )
 
     def _charge(self, held: float) -> SiteChargeSeen:
@@ -119,25 +147,42 @@ class SubmittedJob:
         self, what: str, observe: Callable[[], SiteSeen], is_stuck: Callable[[], bool] | None = None
     ) -> Promise:
         is_stuck = is_stuck or (lambda: bool(self._refusal()))
-        return Promise(what, self._cache, observe, is_stuck, lambda: bool(self._rejection), lambda _: self._causes())
+        return Promise(
+            what,
+            self._cache,
+            observe,
+            is_stuck,
+            lambda: bool(self._rejection or self._missing),
+            lambda _: self._causes(),
+        )
 
     def _causes(self) -> Iterator[str]:
-        first, pool = self._members[0], self._scheduler.pool
-        if self._placed and len(self._placed) >= self._size:
+        """Facts of the files come first, then the component's own reason, and then what the pods and nodes show."""
+        first, pool, plan = self._members[0], self._scheduler.pool, self._site.plan
+        if (self._placed and len(self._placed) >= self._size) or (self._missing and not self._rejection):
             return
-        yield from causes.of_queue_name(self._component.named_queue(first.obj), self._site.plan, first.namespace)
+        if plan.queues:
+            yield from causes.of_queue_name(self._component.named_queue(first.obj), plan, first.namespace)
         if not self._workload or self._rejection:
+            if unset := files.placeholders(json.dumps(given.bare(first.obj, ""), default=str)):
+                yield f"set {', '.join(unset)} in site.variables"
             return
-        waiting = [pod for pod in self._workload.pods if not objects.node_of(pod)]
-        yield from causes.of_pod((waiting or [self._workload.submission.template])[0], [*map(pool.node, pool.nodes)])
         if refusal := self._refusal():
             yield f"{self._component.name} says: {refusal}"
+        waiting, nodes = [pod for pod in self._workload.pods if not objects.node_of(pod)], [*map(pool.node, pool.nodes)]
+        is_released = bool(waiting) and not any(objects.dig(pod, "spec", "schedulingGates") for pod in waiting)
+        found = (
+            cause for pod in waiting or self._templates for cause in causes.of_pod(pod, nodes, is_released=is_released)
+        )
+        yield from itertools.islice(found, 1)
+        if refusal:
             return
-        is_suspended = objects.dig(first.obj, "spec", "suspend")
+        last = self._workload.objects[-1]
+        is_suspended = objects.dig(last, "spec", "suspend") or objects.dig(last, "spec", "runPolicy", "suspend")
         if is_suspended and not self._component.records(self._cache, self._workload.submission):
             yield f"it is suspended, and {self._component.name} does not manage it: {self._component.how_to_join}"
         if self._placed and not waiting:
-            yield "its other pods were not made, as after a partial admission"
+            yield "its other pods were not made"
         warnings = self._cluster.api.items(EVENT, first.namespace, fieldSelector="type=Warning")
         own = [event for event in warnings if event["involvedObject"].get("name", "").startswith(self._name)]
         yield from (f"{event.get('reason')}: {event.get('message')}" for event in own[-1:])

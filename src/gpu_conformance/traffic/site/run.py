@@ -2,13 +2,14 @@
 
 import contextlib
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.queues import Admission
-from gpu_conformance.errors import CannotRun
+from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.kube.waits import consistently
@@ -17,48 +18,29 @@ from gpu_conformance.model.site import Share, SiteJob, SiteQueue
 from gpu_conformance.model.violations import Violated, require
 from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.rules.site import QueueSeen, SiteObjectsSeen, SiteQueuesSeen
+from gpu_conformance.text import nearest
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.site import causes
 from gpu_conformance.traffic.site.applied import AppliedSite
 from gpu_conformance.traffic.site.job import SubmittedJob
+from gpu_conformance.traffic.site.probe import QueueProbe
 from gpu_conformance.traffic.site.promise import Promise
 from gpu_conformance.traffic.workload import Workload
 
 REFUSED_BORROWERS = 3  # after this many refusals, nothing is left to borrow
 
 
-class QueueProbe:
-    """Test pods of one GPU each in a queue, submitted separately. With no shares, it is one pod with no GPU."""
+T = TypeVar("T")
 
-    def __init__(self, scheduler: Scheduler, queue: SiteQueue, shares: Iterable[Share] | None) -> None:
-        self.queue, self.is_probe, self.scheduler = queue, shares is None, scheduler
-        entry = Queue(queue.entry, queue.guarantee, queue.guarantee, is_unlimited=True)
-        gpus = [Work(queue=entry, selector=share.selector) for share in shares or () for _ in range(int(share.gpus))]
-        works = [Work(gpus=0, queue=entry)] if self.is_probe else gpus
-        self.asked = len(works)
-        self._workloads = [scheduler.submit(work, may_be_rejected=True) for work in works]
 
-    @property
-    def placed(self) -> int:
-        return sum(bool(workload.view.placed) for workload in self._workloads)
+class _Named(dict[str, T]):
+    def __init__(self, noun: str, items: Mapping[str, T]) -> None:
+        super().__init__(items)
+        self._noun = noun
 
-    @property
-    def refusal(self) -> str:
-        return next(filter(None, (workload.refusal for workload in self._waiting)), "")
-
-    @property
-    def is_answered(self) -> bool:
-        return all(workload.refusal for workload in self._waiting)
-
-    def withdraw_the_rest(self) -> None:
-        """Deletes the waiting pods, so that they take no GPU that is freed later."""
-        for obj in [obj for workload in self._waiting for obj in workload.objects]:
-            self.scheduler.scope.delete(obj)
-
-    @property
-    def _waiting(self) -> list[Workload]:
-        return [workload for workload in self._workloads if not workload.view.placed]
+    def __missing__(self, name: str) -> T:
+        raise BadInput(f"the site has no {self._noun} {name!r}" + (f"; {nearest(str(name), self)}" if self else ""))
 
 
 class SiteRun:
@@ -66,9 +48,34 @@ class SiteRun:
         self.plan = applied.plan
         self.results: list[QueueResult] = []
         self._applied, self._component, self._part = applied, applied.component, part
-        self._cluster, self._cache, self._pool = cluster, cluster.cache, pool
+        self._cluster, self.cache, self._pool = cluster, cluster.cache, pool
         self._schedulers: list[Scheduler] = []
         self._claims: dict[SiteQueue, list[QueueProbe]] = defaultdict(list)
+
+    @property
+    def queues(self) -> Mapping[str, SiteQueue]:
+        """The queues by name, each with its `guarantee` and `limit` in GPUs."""
+        return _Named("queue", self.plan.by_name)
+
+    @property
+    def jobs(self) -> Mapping[str, SiteJob]:
+        """The jobs by NAMESPACE/NAME, and by NAME where only one has it."""
+        by_place = {f"{job.manifests[-1].namespace}/{job.manifests[-1].name}": job for job in self.plan.jobs}
+        counts = Counter(job.manifests[-1].name for job in self.plan.jobs)
+        by_name = {name: job for job in self.plan.jobs if counts[name := job.manifests[-1].name] == 1}
+        return _Named("job", by_name | by_place)
+
+    def scheduler(self, queue: str) -> Scheduler:
+        """Returns a scheduler that submits work to the queue of this name, in a namespace that reaches it."""
+        if not (found := self.queues[queue]).entry:
+            raise BadInput(f"queue {queue} takes no work, because it is a parent or is stopped")
+        scheduler = self._scheduler(found.namespace)
+        scheduler.admin.use_as_default(Queue(found.entry, found.guarantee, found.guarantee, is_unlimited=True))
+        return scheduler
+
+    def start(self, job: str) -> Workload:
+        """Submits the job of this name, and fails the case if it is not accepted."""
+        return self.submit(self.jobs[job]).workload
 
     @property
     def queue(self) -> SiteQueue:
@@ -95,29 +102,29 @@ class SiteRun:
     @property
     def is_accepted(self) -> Promise:
         seen = SiteObjectsSeen(rejected={str(manifest): reason for manifest, reason in self._applied.rejected.items()})
-        return Promise("is accepted", self._cache, lambda: seen, is_final=lambda: True)
+        return Promise("is accepted", self.cache, lambda: seen, is_final=lambda: True)
 
     @property
     def is_active(self) -> Promise:
 
         def observe() -> SiteObjectsSeen:
             accepted = [item for item in self.plan.objects if item not in self._applied.rejected]
-            inactive = {str(item): self._component.inactive(self._cache, item) for item in accepted}
+            inactive = {str(item): self._component.inactive(self.cache, item) for item in accepted}
             return SiteObjectsSeen(inactive=inactive)
 
-        return Promise("is active", self._cache, observe, is_stuck=lambda: True)
+        return Promise("is active", self.cache, observe, lambda: True, explain=self._names_nothing)
 
     @property
     def is_idle(self) -> Promise:
         context = self._scheduler("").admin.context
 
         def usage(queue: SiteQueue) -> float | None:
-            return self._component.reported_usage(self._cache, Queue(queue.name, 0, 0), context)
+            return self._component.reported_usage(self.cache, Queue(queue.name, 0, 0), context)
 
         def observe() -> SiteObjectsSeen:
             return SiteObjectsSeen(usage={str(queue): usage(queue) for queue in self.plan.leaves})
 
-        return Promise("is charged nothing", self._cache, observe)
+        return Promise("is charged nothing", self.cache, observe)
 
     def expect_usable(self) -> None:
         """Each queue that takes work places a pod that needs no GPU."""
@@ -168,11 +175,16 @@ class SiteRun:
         jobs = []
         for planned in [job for job in self.plan.jobs if job.expected == "run"]:
             with contextlib.suppress(CannotRun):
-                if (job := self.submit(planned)).is_placed_whole.is_kept(patience=2 * self._cache.limits.hold):
+                if (job := self.submit(planned)).is_placed_whole.is_kept(patience=2 * self.cache.limits.hold):
                     jobs.append(job)
                 else:
                     job.delete()
         return [job for job in jobs if job.is_placed_whole.condition]  # a later one may have preempted it
+
+    def probe(self, queue: SiteQueue, works: Sequence[Work]) -> QueueProbe:
+        return QueueProbe(
+            self.scheduler(queue.name), queue, [replace(work, kind=self.plan.work_kind) for work in works]
+        )
 
     def clear(self) -> None:
         with contextlib.ExitStack() as steps:
@@ -188,13 +200,15 @@ class SiteRun:
         return self._schedulers[-1]
 
     def _claim(self, queue: SiteQueue, shares: Iterable[Share] | None) -> QueueProbe:
-        self._claims[queue].append(claim := QueueProbe(self._scheduler(queue.namespace), queue, shares))
+        """Submits pods of one GPU each. With no shares, it is one pod with no GPU."""
+        works = [Work(selector=share.selector) for share in shares or () for _ in range(int(share.gpus))]
+        self._claims[queue].append(claim := self.probe(queue, [Work(gpus=0)] if shares is None else works))
         return claim
 
     def _take(self, queue: SiteQueue, gpus: int) -> bool:
         """Takes as many of these GPUs as the queue is given. Returns whether it got all."""
         claim = self._claim(queue, [Share(gpus)])
-        has_all = self._are_placed([claim]).is_kept(patience=self._cache.limits.hold)
+        has_all = self._are_placed([claim]).is_kept(patience=self.cache.limits.hold)
         claim.withdraw_the_rest()
         return has_all
 
@@ -221,17 +235,23 @@ class SiteRun:
         def is_stuck() -> bool:
             return all(claim.is_answered for claim in claims if claim.placed < claim.asked)
 
-        promise = Promise("gets its pods placed", self._cache, observe, is_stuck)
+        promise = Promise("gets its pods placed", self.cache, observe, is_stuck)
         return replace(promise, explain=lambda subject: self._causes(by_subject[subject], rivals))
+
+    def _names_nothing(self, subject: str) -> Iterator[str]:
+        for item in [item for item in self.plan.objects if str(item) == subject]:
+            yield from causes.of_links(self._component.links(item.obj), self.plan)
 
     def _causes(self, claim: QueueProbe, rivals: Sequence[SiteQueue]) -> Iterator[str]:
         queue, nodes = claim.queue, [*map(self._pool.node, self._pool.nodes)]
         if rejection := self._applied.rejected.get(queue.manifest):
             yield f"it was rejected: {rejection}"
             return
+        if inactive := self._component.inactive(self.cache, queue.manifest):
+            yield f"{self._component.name} says: {inactive}"
+            return
         yield from causes.of_queue(queue, self.plan)
         yield from causes.of_guarantees(rivals, nodes, self._pool.scheme.resource)
-        yield from filter(None, [self._component.inactive(self._cache, queue.manifest)])
         others = [leaf.name for leaf in self.plan.leaves if leaf is not queue and self._held([leaf]) > leaf.guarantee]
         if others and not claim.is_probe:
             yield f"{', '.join(others[:5])} kept what was borrowed"
