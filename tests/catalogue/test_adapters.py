@@ -30,6 +30,8 @@ def test_the_built_in_components_come_in_their_order():
         "lws",
         "kuberay",
         "mpi-operator",
+        "training-operator",
+        "trainer",
     ]
 
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from gpu_conformance.devices.instance_types import gpus_of
 from gpu_conformance.diagnose import findings_for
 from gpu_conformance.diagnose.readers.files import read_paths
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.kube.kinds import NODE
+from gpu_conformance.model.instance_types import gpus_of
 from gpu_conformance.rules.hardware.nodes import EFA, MIG_STATE, described, why_unfit
 
 

@@ -220,22 +220,9 @@ def test_an_owned_object_is_left_out_only_if_its_owner_is_in_the_site(read):
     assert job_names(read(jobs=jobs)) == ["loop", "owner", "stray"]
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "cause"),
-    [
-        ("kustomization.yaml", "resources: [q.yaml]", "kustomization.yaml: the suite cannot read a kustomization"),
-        ("app.yaml", "apiVersion: argoproj.io/v1alpha1\nkind: Application", "app.yaml:1: this is an Argo CD"),
-        ("ks.yaml", "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization", "a Flux Kustomization"),
-        ("big.yaml", f"a: &long {'x' * 300_000}\nb: [{'*long, ' * 20_000}]", "with its aliases expanded"),
-    ],
-    ids=["kustomize", "argo", "flux", "aliases"],
-)
-def test_what_cannot_be_read_is_refused_by_name(read, tmp_path, name, text, cause):
-    (tmp_path / "queues").mkdir()
-    (tmp_path / "queues" / name).write_text(text)
-
-    with pytest.raises(BadInput, match=cause):
-        read()
+def test_aliases_of_a_long_text_are_refused_by_their_size(read):
+    with pytest.raises(BadInput, match="with its aliases expanded"):
+        read(f"a: &long {'x' * 300_000}\nb: [{'*long, ' * 20_000}]")
 
 
 def test_a_change_of_a_job_shows_none_of_its_environment_or_arguments(read):

@@ -8,7 +8,7 @@ from gpu_conformance.components.gpu_operator.policy import OLD_DRIVER
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.errors import BadInput
-from gpu_conformance.settings import ComponentSettings
+from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.sources.published import Release
 
 
@@ -18,7 +18,7 @@ def values(tmp_path):
         files = [tmp_path / f"v{number}.yaml" for number in range(len(texts))]
         for file, text in zip(files, texts, strict=True):
             file.write_text(text)
-        return Values.read(ComponentSettings(values_files=files, values=last))
+        return Values.read("kai", Settings(components={"kai": ComponentSettings(values_files=files, values=last)}))
 
     return read
 
@@ -89,17 +89,22 @@ def test_the_record_has_the_values_that_ran_and_names_those_that_did_not(values)
     assert record.added["operator.runtimeClass"] == '"runc"'
 
 
-@pytest.mark.parametrize(
-    ("api_version", "kind", "cause"),
-    [
-        ("argoproj.io/v1alpha1", "Application", "an Argo CD Application, which the suite cannot read yet"),
-        ("helm.toolkit.fluxcd.io/v2", "HelmRelease", "a Flux HelmRelease"),
-        ("v1", "ConfigMap", "a ConfigMap object, and not Helm values"),
-    ],
-)
-def test_an_object_is_not_taken_for_values(values, api_version, kind, cause):
-    with pytest.raises(BadInput, match=rf"v0\.yaml:1: this is {cause}"):
-        values(f"apiVersion: {api_version}\nkind: {kind}\nspec: {{}}\n")
+@pytest.mark.parametrize("rest", ["data: {}", "metadata: {name: a}"])
+def test_an_object_is_not_taken_for_values(values, rest):
+    with pytest.raises(BadInput, match=r"v0\.yaml:1: this is a ConfigMap object, and not Helm values"):
+        values(f"apiVersion: v1\nkind: ConfigMap\n{rest}\n")
+
+
+def test_what_needs_another_operator_is_turned_off_and_listed(values):
+    given = values("gdrcopy: {enabled: true}\ndcgmExporter: {serviceMonitor: {enabled: true}}\ngds: {enabled: false}\n")
+
+    used = for_helm(given, "gpu-operator")
+
+    assert (used["gdrcopy"]["enabled"], used["dcgmExporter"].get("serviceMonitor")) == (False, None)
+    assert described(given, "gpu-operator").replaced.keys() == {
+        "gdrcopy.enabled",
+        "dcgmExporter.serviceMonitor.enabled",
+    }
 
 
 def test_aliases_of_a_long_text_are_refused_by_their_size(values):

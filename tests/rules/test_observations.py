@@ -23,7 +23,15 @@ from gpu_conformance.rules.ownership import OtherObjectsSeen
 from gpu_conformance.rules.panics import LogSeen
 from gpu_conformance.rules.refill import RefillSeen
 from gpu_conformance.rules.rest import NodeAtRest, PodAtRest, RestSeen, WorkAtRest
-from gpu_conformance.rules.site import QueueSeen, SiteChargeSeen, SiteJobSeen, SiteObjectsSeen, SiteQueuesSeen
+from gpu_conformance.rules.site import (
+    AmountSeen,
+    QueueSeen,
+    SiteAmountsSeen,
+    SiteChargeSeen,
+    SiteJobSeen,
+    SiteObjectsSeen,
+    SiteQueuesSeen,
+)
 from gpu_conformance.rules.usage import PodUsage, QueueUsageSeen
 
 STOCK = Installed.of(adapters()["kubernetes"]())
@@ -93,6 +101,7 @@ PAIRS = [
     pair("site", lambda placed: SiteQueuesSeen(queues=(QueueSeen("queue", placed, 2),)), 2, 1),
     pair("site", lambda placed: SiteQueuesSeen(queues=(QueueSeen("queue", placed, limit=2),)), 2, 3),
     pair("site", lambda placed: SiteJobSeen(**JOB, expected="run", placed=placed, rejection="", refusal=""), 2, 1),
+    pair("site", lambda held: SiteAmountsSeen(amounts=(AmountSeen("queue", "cpu", held, 2),)), 2, 2.5),
     pair("site", lambda gpus: SiteChargeSeen(**JOB, held=2, charged={"q": gpus}, how_to_join=""), 2, 1),
     pair("node", lambda errors: node("healthy-cards", smi(errors)), 0, 1),
     pair("node", lambda cards: node("one-card-visible", cards), ["GPU-1"], ["all"]),

@@ -26,7 +26,7 @@ def test_chart_that_does_not_converge(run_suite, kueue_build):
     readiness = outcome.case("READY-001-kueue")["message"]
     assert "kueue-controller-manager has 0 of 1 pods ready" in readiness
     assert "exit code 1" in readiness
-    assert "the chart of kueue did not converge" in outcome.case("ALLOC-001-kueue")["message"]
+    assert "kueue is not installed: " in outcome.case("ALLOC-001-kueue")["message"]
     assert outcome.components["kueue"]["verdict"] == "not-conformant"
 
 

@@ -3,9 +3,9 @@
 import yaml
 
 SECRETS = {"value": "Zq8-in-values", "note": "Zq8-in-a-note", "job": "Zq8-in-a-job", "env": "Zq8-in-env"}
-JOBSET = {
-    "apiVersion": "jobset.x-k8s.io/v1alpha2",
-    "kind": "JobSet",
+UNKNOWN = {
+    "apiVersion": "example.com/v1",
+    "kind": "Experiment",
     "metadata": {"name": "huge", "namespace": "research", "labels": {"kueue.x-k8s.io/queue-name": "absent"}},
 }
 
@@ -20,7 +20,7 @@ def test_no_secret_is_shown_and_nothing_untested_is_passed_over(user, example, k
     variables = {"LOGIN": SECRETS["env"], "SCHEDULER_KEY": "kueue"}
     template["spec"]["containers"][0]["env"] = [{"name": name, "value": text} for name, text in variables.items()]
     template["spec"]["nodeSelector"] = {"accelerator": "absent"}
-    user.write("jobs.yaml", yaml.safe_dump_all([job, JOBSET | {"spec": {"replicatedJobs": [{"template": job}]}}]))
+    user.write("jobs.yaml", yaml.safe_dump_all([job, UNKNOWN]))
     settings["site"] |= {"jobs": ["jobs.yaml", str(user.write("emptied.yaml", "").name)], "expect": {}}
 
     outcome = user.run("-k", "SITE-007", settings=settings)

@@ -19,7 +19,7 @@ from gpu_conformance.sources.resolve import resolve
 from gpu_conformance.sources.retry import ATTEMPTS
 
 pytestmark = pytest.mark.usefixtures("own_cache", "helm_history")
-CHARTS = [name for name in adapters() if name not in ("kubernetes", "mpi-operator")]
+CHARTS = [name for name in adapters() if name not in ("kubernetes", "mpi-operator", "training-operator")]
 
 
 @pytest.fixture

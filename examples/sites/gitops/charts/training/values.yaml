@@ -1,0 +1,3 @@
+nodes: 1
+priority: training
+claim: datasets

@@ -1,0 +1,1 @@
+resources: [shared.yaml, research.yaml, product.yaml]

@@ -1,0 +1,20 @@
+"""The line of a log that says why a program ended."""
+
+import pytest
+
+from gpu_conformance.kube.crashes import error_in
+
+
+@pytest.mark.parametrize(
+    ("log", "error"),
+    [
+        ("E0101 retrying\npanic: nil map\n\ngoroutine 1:\nmain.go:3", "panic: nil map"),
+        ("flag provided but not defined: -x\nUsage:\n  -v ERROR level", "flag provided but not defined: -x"),
+        ('{"level":"info","msg":"start"}\n{"level":"error","msg":"Unable to load","error":"no"}', "Unable to load: no"),
+        ("E0101 first\nE0101 last\nI0101 stopping", "E0101 last"),
+        ("starting\nno such file\n", "no such file"),
+        ("", ""),
+    ],
+)
+def test_the_programs_own_error_is_found(log, error):
+    assert error_in(log) == error
