@@ -3,7 +3,7 @@
 import pytest
 
 from gpu_conformance.jobkinds import given
-from gpu_conformance.traffic.site import references
+from gpu_conformance.traffic.site import causes, references
 
 POD = {"spec": {"containers": [{"name": "main"}]}}
 
@@ -70,3 +70,13 @@ def test_a_claim_that_the_job_makes_itself_is_no_reference():
         ("RuntimeClass", "nvidia"),
         ("ServiceAccount", "old"),
     }
+
+
+def test_a_scheduler_is_suspected_only_if_it_has_not_answered():
+    pod = {"spec": {"schedulerName": "kai-schedular"}}
+    answered = pod | {"status": {"conditions": [{"type": "PodScheduled"}]}}
+
+    assert list(causes.of_scheduler_name([answered], "kai-scheduler")) == []
+    assert list(causes.of_scheduler_name([pod], "kai-scheduler")) == [
+        "no scheduler named kai-schedular has looked at its pods; did you mean 'kai-scheduler'?"
+    ]

@@ -107,5 +107,5 @@ def test_a_broken_component_fails_the_run_although_its_readiness_check_was_not_s
     outcome = run_suite("--stack", "kueue", "-k", "ALLOC-001", settings={"components": {"kueue": {"values": CRASHING}}})
 
     assert outcome.code == 1
-    assert outcome.problems[0].startswith("the chart of kueue did not converge")
+    assert outcome.problems[0].startswith("kueue is not installed: ")
     assert outcome.result == "incomplete"

@@ -208,7 +208,7 @@ def test_a_chart_that_failed_in_one_shard_is_not_excused_by_another_shards_failu
     second = run(tmp_path / "2", statuses, "2/2", rest, given=WAIVERS, broken=["kai"])
 
     assert merge(tmp_path / "merged", first, second) == 1
-    assert read(tmp_path / "merged").problems == ("the chart of kai did not converge. Helm gave up",)
+    assert read(tmp_path / "merged").problems == ("kai is not installed: Helm gave up",)
 
 
 @pytest.mark.usefixtures("no_page")

@@ -11,6 +11,7 @@ JOB_MISTAKES = {
     "runtime": (POD, f"{POD}      runtimeClassName: kata\n", "the site has no RuntimeClass kata"),
     "queue": ("name: gpus", "name: gpu", "no queue gpu in namespace product; did you mean 'gpus'?"),
     "uncovered": ("gpu: 4", "gpu: 4, cpu: 1", "kueue says: "),
+    "resource": ("nvidia.com/gpu", "nvidia.com/gpus", "which no node offers; did you mean 'nvidia.com/gpu'?"),
     "field": ("restartPolicy", "restartPolcy", "restartPolcy"),
 }
 CHECKS = '''

@@ -2,6 +2,18 @@
 
 import pytest
 
+AFTER = '''
+import pytest
+
+from gpu_conformance import Ability, consistently
+
+
+@pytest.mark.check("ZZZ-001", components="gpu-operator", needs=(Ability.OWN_CLUSTER, Ability.FAKE_NODES))
+def test_no_upgrade(operator):
+    """No driver upgrade MUST be under way."""
+    consistently(~operator.has_started_an_upgrade, seconds=10)
+'''
+
 
 def test_kueue_without_its_pod_integration_is_tested_with_jobs(user, example):
     components = example("kueue")["components"]
@@ -31,3 +43,15 @@ def test_an_option_is_tested_in_its_own_configuration_beside_the_usual_one(user,
         "OPTION-002-kueue-manage-all-jobs": ("passed", "manage-all-jobs"),
     }
     assert len({each["digest"] for each in outcome.components["kueue"]["configurations"].values()}) == 2
+
+
+@pytest.mark.by_hand
+def test_a_check_of_gpu_operator_leaves_no_automatic_driver_upgrade_running(user):
+    values = user.write("values.yaml", "driver: {upgradePolicy: {autoUpgrade: true}}")
+    own = {"gpu-operator": {"version": "v25.3.2", "values_files": [str(values)]}}
+    user.write("checks/test_after.py", AFTER)
+
+    chosen = ["--with-catalogue", "-k", "OPERAND-007 or ZZZ", "-n0"]
+    outcome = user.run("checks", *chosen, settings={"components": own})
+
+    assert outcome.statuses == {"OPERAND-007-gpu-operator": "passed", "ZZZ-001-gpu-operator": "passed"}

@@ -76,20 +76,16 @@ def _planned(job: SiteJob, component: Sites, site: Site) -> SiteJob:
     if needed or last.kind in _CONTROLLED.get(last.group, ()) or last.group in component.site_groups:
         return replace(job, controllers=needed)
     known = [kind for it in controllers().values() for kind in (it.job_type, *it.other_job_types)]
-    if last.kind in {kind.name for kind in (*known, JOB, POD, DEPLOYMENT, STATEFUL_SET)} and not _is_older_kind(last):
+    is_familiar = last.kind in {kind.name for kind in (*known, JOB, POD, DEPLOYMENT, STATEFUL_SET)}
+    if is_familiar and last.obj["apiVersion"] != "kubeflow.org/v1":  # the training operator has an MPIJob of its own
         return job  # the API server will say what is wrong with its version
-    lacking = f"a local cluster has no controller for a {last.kind}"
+    lacking = f"a local cluster has no controller for the kind {last.kind}"
     if site.queues and not component.claims(last.obj):
         return replace(job, obstacle=f"{lacking}, and it names no queue")
     if site.work_kind not in ("pod", "jobset"):
         return replace(job, obstacle=f"{lacking}, and {component.name} manages neither Jobs nor JobSets")
     made = [replace(last, obj=obj) for obj in given.as_jobs(last.obj, in_a_set=site.work_kind == "jobset")]
     return replace(job, stand_ins=tuple(made), obstacle="" if made else f"{lacking}, and it has no pod template")
-
-
-def _is_older_kind(manifest: Manifest) -> bool:
-    """Two other operators have kinds with a familiar name."""
-    return manifest.obj["apiVersion"] in ("kubeflow.org/v1", "ray.io/v1alpha1")
 
 
 def _notes(site: Site, left_out: list[Manifest]) -> Iterator[str]:

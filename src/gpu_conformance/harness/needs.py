@@ -18,6 +18,7 @@ from gpu_conformance.kube.waits import eventually
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.report.overview import cause_in
+from gpu_conformance.report.tally import install_problem
 
 
 def require_needs(check: Check, name: str, environment: Environment, devices: Scheme | None = None) -> None:
@@ -61,7 +62,7 @@ def require_working(installation: Installation, cluster: Cluster, *, submits: bo
 
 
 def why_not_installed(installation: Installation) -> str:
-    return f"{installation.component.name} is not installed: {cause_in(installation.helm_failure)}"
+    return install_problem(installation.component.name, cause_in(installation.helm_failure))
 
 
 def require_provided_gpus(environment: Environment, name: str, cluster: Cluster) -> None:

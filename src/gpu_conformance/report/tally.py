@@ -25,7 +25,7 @@ def with_results(run: Run, results: Iterable[Case], musts: Mapping[str, tuple[st
 
 
 def install_problem(component: str, failure: str = "") -> str:
-    return f"the chart of {component} did not converge. {failure}"
+    return f"{component} is not installed: {failure}"
 
 
 def has_failed_case(run: Run, component: str) -> bool:

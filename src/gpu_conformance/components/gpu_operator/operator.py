@@ -42,7 +42,7 @@ class Operator:
                 f"{component.name} has not settled: {'; '.join(self._is_settled.look().state.splitlines()[:2])}"
             )
         self._policy: Obj = policy
-        self._original_templates = self._templates()
+        self._original_templates, self._original_drivers = self._templates(), self._driver_generations()
         with case.cluster.performing(AllowRestarts("operands crash until the step before them is done")):
             case.afterwards(self._restore)
 
@@ -230,6 +230,9 @@ class Operator:
     def _templates(self) -> dict[str, Obj]:
         return {objects.name(daemon_set): daemon_set["spec"]["template"] for daemon_set in self._daemon_sets()}
 
+    def _driver_generations(self) -> list[int]:
+        return [obj["metadata"]["generation"] for obj in self._daemon_sets() if objects.name(obj) == agent.DRIVER]
+
     @property
     def _has_original_templates(self) -> Condition:
         """The operator changes one DaemonSet after another, and meanwhile its status may still say `ready`."""
@@ -249,15 +252,32 @@ class Operator:
                     eventually(self.offers_new_driver)
             self._api.patch(self._policy, {"spec": _difference(now["spec"], self._policy["spec"])})
             self.expect(self._has_original_templates)
-            if had_new_driver:
-                # An upgrade that was cut short leaves its node cordoned.
-                for node in self._pool_nodes():
-                    self._api.patch(node, {"spec": {"unschedulable": None}})
-                replace_pods(self._cluster, self._component, self._pods(agent.DRIVER))
+            is_automatic = objects.dig(self._policy, "spec", "driver", "upgradePolicy", "autoUpgrade")
+            if is_automatic and self._driver_generations() != self._original_drivers:
+                self._cancel_automatic_upgrade()
+            elif had_new_driver:
+                self._reset_drivers()
         restarted = [pod for pod in self._pods(agent.VALIDATOR) if describe.restarts(pod)]
         replace_pods(self._cluster, self._component, restarted)
         self.expect(self.is_rolled_out & self._is_settled)
         self._case.new_panics()
+
+    def _cancel_automatic_upgrade(self) -> None:
+        """Any change of the driver's DaemonSet starts one, and it would go on cordoning nodes during later cases."""
+
+        def labelled() -> list[str]:
+            return [objects.title(node) for node in self._pool_nodes() if _UPGRADE_STATE in objects.labels(node)]
+
+        self._api.patch(self._policy, {"spec": {"driver": {"upgradePolicy": {"autoUpgrade": False}}}})
+        self.expect(no_errors("the operator has removed the nodes' upgrade states", self._cache, labelled))
+        self._reset_drivers()
+        self.expect(self.is_rolled_out & self._is_settled)
+        self._api.patch(self._policy, {"spec": {"driver": {"upgradePolicy": {"autoUpgrade": True}}}})
+
+    def _reset_drivers(self) -> None:
+        for node in self._pool_nodes():  # an upgrade that was cut short leaves its node cordoned
+            self._api.patch(node, {"spec": {"unschedulable": None}})
+        replace_pods(self._cluster, self._component, self._pods(agent.DRIVER))
 
 
 def replace_pods(cluster: Cluster, component: Component, pods: list[Obj]) -> None:

@@ -2,23 +2,24 @@
 
 from gpu_conformance.adapter.config import flags
 from gpu_conformance.adapter.jobs import JobController
-from gpu_conformance.jobkinds import controlled
+from gpu_conformance.jobkinds.controlled import RAY_CLUSTER, RAY_JOB
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import Obj, define
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 
 _IMAGE = ImageLayout("quay.io/kuberay/operator", {"/manager": "ray-operator"}, entrypoint=("/manager",))
 _INJECTIONS = ("ENABLE_INIT_CONTAINER_INJECTION", "ENABLE_PROBES_INJECTION")
 _POD_GROUPS = {"apiGroups": ["scheduling.volcano.sh"], "resources": ["podgroups"], "verbs": ["*"]}
+_OLDER_KINDS = [define("ray.io/v1alpha1", kind.name, kind.plural) for kind in (RAY_CLUSTER, RAY_JOB)]
 
 
 class KubeRay(JobController):
     name, rank, versions = "kuberay", 62, ("v1.8.0", "v1.7.0")
     image_keys = ("image.repository",)
     namespace = "kuberay-system"
-    job_kind, job_type = "ray", controlled.RAY_CLUSTER
-    other_job_types = (controlled.RAY_JOB,)
+    job_kind, job_type = "ray", RAY_CLUSTER
+    other_job_types = (RAY_JOB, *_OLDER_KINDS)
     api_groups = ("ray.io",)
     gang_setting = "--batch-scheduler"
 

@@ -1,11 +1,19 @@
 """Likely causes of a failure that the real component has already shown. They do not affect the result."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.model.site import Site, SiteQueue
 from gpu_conformance.text import nearest
+
+_ATTEMPTS = re.compile(r" (no new claims to deallocate, )?preemption: \d+/\d+ nodes are available: .*")
+
+
+def quoted(component: str, refusal: str) -> str:
+    """kube-scheduler ends every refusal with its attempts at DRA and preemption, which say nothing of the cause."""
+    return f"{component} says: {_ATTEMPTS.sub('', refusal).rstrip('. ')}"
 
 
 def of_pod(pod: Obj, nodes: Sequence[Obj], *, is_released: bool) -> Iterator[str]:
@@ -15,20 +23,33 @@ def of_pod(pod: Obj, nodes: Sequence[Obj], *, is_released: bool) -> Iterator[str
     """
     selector, every = objects.dig(pod, "spec", "nodeSelector", default={}), nodes
     if not (nodes := [node for node in nodes if selector.items() <= objects.labels(node).items()]):
-        yield f"no node of the pool has the labels {_labels(selector)}{_nearest_label(selector, every)}"
+        present = {label for node in every for label in objects.labels(node).items()}
+        lacking = {key: value for key, value in selector.items() if (key, value) not in present} or selector
+        yield f"no node of the pool has the labels {_labels(lacking)}{_nearest_label(selector, every)}"
         return
     tolerations = objects.dig(pod, "spec", "tolerations", default=())
     if is_released and all(taints := [objects.untolerated(node, tolerations) for node in nodes]):
         yield f"it lacks a toleration for the nodes' taint {objects.taint_text(taints[0][0])}"
         return
     for resource, asked in sorted(objects.requests(pod).items()):
-        if resource in ("cpu", "memory") or asked <= (
-            most := max(objects.allocatable(node, resource) for node in nodes)
-        ):
+        most = max(objects.allocatable(node, resource) for node in nodes)
+        if resource in ("cpu", "memory") or asked <= most:
             continue
-        offered = {name for node in nodes for name in objects.dig(node, "status", "allocatable", default={})}
-        close = "" if resource in offered else _close(resource, offered)
-        yield f"a pod asks for {asked:g} of {resource}, and no node offers more than {most}{close}"
+        too_many = f"a pod asks for {asked:g} of {resource}, and no node offers more than {most}"
+        yield of_resource(resource, nodes) or too_many
+
+
+def of_resource(resource: str, nodes: Sequence[Obj]) -> str:
+    """Returns the empty string if a node offers it."""
+    offered = {name for node in nodes for name in objects.dig(node, "status", "allocatable", default={})}
+    return "" if resource in offered else f"a pod asks for {resource}, which no node offers{_close(resource, offered)}"
+
+
+def of_scheduler_name(pods: Iterable[Obj], own: str) -> Iterator[str]:
+    """A scheduler gives a condition to each of its pods that waits."""
+    names = {objects.text(pod, "spec", "schedulerName") for pod in pods if not objects.dig(pod, "status", "conditions")}
+    for name in sorted(names - {own, "default-scheduler"}):
+        yield f"no scheduler named {name} has looked at its pods{_close(name, [own])}"
 
 
 def _nearest_label(selector: Obj, nodes: Sequence[Obj]) -> str:

@@ -5,10 +5,11 @@ import json
 from collections.abc import Callable, Iterator
 
 from gpu_conformance.adapter import registry
+from gpu_conformance.devices.reader import A_CLAIM
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.jobkinds import given
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.kinds import EVENT, NODE, Obj
+from gpu_conformance.kube.kinds import EVENT, NODE, POD, Obj
 from gpu_conformance.kube.waits import Condition, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.site import SiteJob
@@ -54,12 +55,25 @@ class SubmittedJob:
         self._size = given.size(made)
         if not self._size:
             raise CannotRun(f"{self.job} cannot be tested: it asks for no pod")
+        self._missing = self._absent_devices(made)
+        if self._missing:
+            return
         made = [given.harmless(obj, self._cluster.image, scope.labels | {WORK: self._name}) for obj in made]
         work = Work(pods=self._size, gpus=0, kind="pod" if self._members[0].kind == "Pod" else "job", name=self._name)
         self._templates = list(given.templates(made))
         submission = Submission(self._name, self._scheduler.admin.context, work, None, self._templates[0])
         self._workload = self._scheduler.submitter.send(submission, made, may_be_rejected=True)
         self._rejection = self._workload.rejection
+
+    def _absent_devices(self, made: list[Obj]) -> tuple[str, ...]:
+        """The rules cannot count a pod with an unknown device, so such a job is not created."""
+        pods = [POD.new(self._name) | template for template in given.templates(made)]
+        unknown = sorted({name for pod in pods for name in registry.devices().unknown(pod)})
+        nodes = self._cluster.gpu_nodes()
+        absent = tuple(filter(None, (causes.of_resource(name, nodes) for name in unknown if name != A_CLAIM)))
+        if unknown and not absent:
+            raise CannotRun(f"{self.job} cannot be tested: it asks for {unknown[0]}, which the suite cannot count")
+        return absent
 
     @property
     def workload(self) -> Workload:
@@ -168,8 +182,9 @@ class SubmittedJob:
                 yield f"set {', '.join(unset)} in site.variables"
             return
         if refusal := self._refusal():
-            yield f"{self._component.name} says: {refusal}"
+            yield causes.quoted(self._component.name, refusal)
         waiting, nodes = [pod for pod in self._workload.pods if not objects.node_of(pod)], [*map(pool.node, pool.nodes)]
+        yield from causes.of_scheduler_name(waiting, self._component.scheduler_name)
         is_released = bool(waiting) and not any(objects.dig(pod, "spec", "schedulingGates") for pod in waiting)
         found = (
             cause for pod in waiting or self._templates for cause in causes.of_pod(pod, nodes, is_released=is_released)

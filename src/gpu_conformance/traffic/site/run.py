@@ -256,4 +256,4 @@ class SiteRun:
         if others and not claim.is_probe:
             yield f"{', '.join(others[:5])} kept what was borrowed"
         name = self._component.name
-        yield f"{name} says: {claim.refusal}" if claim.refusal else f"{name} gives no reason"
+        yield causes.quoted(name, claim.refusal) if claim.refusal else f"{name} gives no reason"
