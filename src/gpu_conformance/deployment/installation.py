@@ -1,5 +1,6 @@
 """One component in a cluster: installing it, and finding out whether it works."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,9 @@ from gpu_conformance.targets.existing.discovery import core_of
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.versions import is_before, number
+
+_WARNINGS = re.compile(r"^[IW]\d{4} .*\n", re.M)
+"""Helm logs the API server's warnings before its own error."""
 
 
 @dataclass
@@ -129,8 +133,8 @@ class Installation:
         except commands.CommandFailed as error:
             with self.cluster.cache.changed:
                 states = [component.is_up(self.cluster).look().state, *component.unsettled(self.cluster.cache)]
-            seen = "\n".join(filter(None, [error.output, *states])).replace("\n", "\n  ")
-            expected = f"the chart of {component.name} {release.version} converges"
+            seen = "\n".join(filter(None, [_WARNINGS.sub("", error.output), *states])).replace("\n", "\n  ")
+            expected = f"the chart of {component.name} {release.version} converges{self._with_values}"
             self.helm_facts = merged_facts(states)
             raise self._with_crash(unmet("install", component.name, expected, seen, **self.helm_facts)) from None
         finally:
@@ -296,10 +300,11 @@ class Installation:
         reasons = (crashes.reason(self.cluster.api, pod) for pod in self._hopeless_pods())
         if not (reason := next(filter(None, reasons), "")):
             return failure
-        places = [
-            *dict.fromkeys(place for place, _ in self.values.files),
-            *(["the settings"] if self.values.last else []),
-        ]
-        given = f" with the values of {' and '.join(places)}" if places else ""
-        message = f"{self.component.name} crashes{given}: {reason}\n{failure.violation.message}"
+        message = f"{self.component.name} crashes{self._with_values}: {reason}\n{failure.violation.message}"
         return Violated(replace(failure.violation, message=message))
+
+    @property
+    def _with_values(self) -> str:
+        places = [*dict.fromkeys(place for place, _ in self.values.files)]
+        places += ["the settings"] if self.values.last else []
+        return f" with the values of {' and '.join(places)}" if places else ""

@@ -112,7 +112,7 @@
 - id: VOLCANO-VGPU-TWICE
   versions: [v1.12.1, v1.14.1]
   fixed_in: v1.15.1
-  checks: &with-shares
+  checks:
     [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, MIG-006, RECOVER-002, RECOVER-011, SHARE-001,
      SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-013,
      SHARE-014]
@@ -128,7 +128,10 @@
 - id: VOLCANO-VGPU-CRASH
   versions: [v1.12.1, v1.14.1]
   fixed_in: v1.15.1
-  checks: *with-shares
+  checks:
+    [ANNOT-003, INVALID-003, INVALID-004, INVALID-005, INVALID-006, MIG-006, MIG-007, RECOVER-002, RECOVER-011, SHARE-001,
+     SHARE-002, SHARE-003, SHARE-004, SHARE-005, SHARE-006, SHARE-007, SHARE-008, SHARE-009, SHARE-010, SHARE-011, SHARE-013,
+     SHARE-014]
   cause: A share is allocated on a node whose vGPU devices are nil, and the scheduler crashes.
   severity: stops-scheduling
   affects: vGPU nodes whose cards change
