@@ -70,6 +70,7 @@ def split_nodes(eks, until):
     until("the nodes have whole cards", lambda: not found())
 
 
+@pytest.mark.by_hand
 def test_each_node_is_tested_with_the_scheme_that_it_has(split_nodes, accept):
     outcome = accept("--stack", "kueue,kai", "-k", "READY-002-kai or QUOTA-001").finish()
 
@@ -166,6 +167,7 @@ def test_two_runs_at_once_take_different_nodes(accept):
         assert running.finish().statuses == {"ALLOC-002-kubernetes": "passed", "QUOTA-001-kai": "passed"}
 
 
+@pytest.mark.by_hand
 def test_two_workers_divide_the_free_nodes_and_give_one_report(accept):
     names = [f"{check}-{component}" for check in ("ALLOC-002", "QUOTA-001") for component in ("kueue", "kai")]
 

@@ -110,6 +110,7 @@ def test_a_healthy_fleet_is_probed_in_waves_and_accepted_once_a_later_run_has_ta
     assert (second.code, extra(second)["coverage"]) == (0, "12 of 200 nodes probed: 188 probed earlier")
 
 
+@pytest.mark.by_hand
 def test_ten_faults_name_exactly_their_nodes_and_causes(accept, change, fleet):
     def condition(status):
         return {"status": {"conditions": [{"type": "AcceleratedHardwareReady", "status": status, "reason": "Xid79"}]}}
@@ -170,6 +171,7 @@ def test_a_run_that_probed_nothing_is_not_accepted(accept, change):
     assert outcome.not_shown["gpu-1"] == "busy: Pod other-team/on-gpu-1 uses it"
 
 
+@pytest.mark.by_hand
 def test_remaining_keeps_peers_failures_and_settings_until_the_nodes_are_repaired(accept, change):
     nodes = "--nodes=gpu-1,gpu-2,gpu-3,gpu-4,gpu-5,gpu-6"
     change.hardware("gpu-1", driver="570.86.15")

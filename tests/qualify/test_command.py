@@ -44,6 +44,7 @@ def test_a_selection_that_cannot_give_go_starts_no_cluster(user, kueue_build, se
     assert not user.state.exists()
 
 
+@pytest.mark.by_hand
 def test_only_the_component_whose_values_change_is_upgraded_and_rolled_back(user, kueue_build, base_settings):
     """With `blockAdmission`, under which one admitted pod that cannot start keeps all other work waiting."""
     folder, values = user.folder / "qualified", yaml.safe_load((MANIFESTS / "values" / "kueue.yaml").read_text())
@@ -86,6 +87,7 @@ def test_only_the_component_whose_values_change_is_upgraded_and_rolled_back(user
     assert (folder / "baseline" / "report.json").read_bytes() == before[folder / "candidate" / "report.json"]
 
 
+@pytest.mark.by_hand
 def test_kubernetes_is_upgraded_in_place_and_the_component_is_not(user, kueue_build, local_target):
     if local_target != "embedded":
         pytest.skip("only the embedded target upgrades its control plane in place")

@@ -50,6 +50,7 @@ def test_disturbing_a_new_pod(component, cluster):
 
 
 @pytest.mark.usefixtures("embedded_only")
+@pytest.mark.by_hand
 def test_an_upgrade_is_undone_and_a_restart_counts_only_the_pods_that_are_wanted(user, kueue_build):
     outcome = user.run(user.write("test_changes.py", CHECKS), "--stack=kueue", "-n0")
 

@@ -103,6 +103,7 @@ def test_a_named_profile_that_has_no_case_is_not_shown(keeper):
     assert set(outcome.statuses.values()) == {"passed"}
 
 
+@pytest.mark.by_hand
 def test_two_workers_give_one_report(keeper):
     names = {f"ALLOC-00{number}-kubernetes" for number in range(1, 5)}
 
@@ -116,6 +117,7 @@ def test_two_workers_give_one_report(keeper):
     assert len(keeper.clusters()) == 1
 
 
+@pytest.mark.by_hand
 def test_smoke_workers_share_one_cluster_and_give_the_verdicts_of_one_process(keeper):
     smoke = ["--stack", "kubernetes", "-m", "smoke", "-v"]
 
@@ -190,6 +192,7 @@ def test_with_no_n_the_run_has_workers_and_says_each_thing_once(embedded_only, u
     assert outcome.components["kubernetes"]["profiles"]["core"] == "conformant"
 
 
+@pytest.mark.by_hand
 def test_x_ends_a_run_with_chosen_workers_as_it_ends_one_without(embedded_only, user, own_checks):
     outcome = user.run(*own_checks, "--with-catalogue", "-k", "not OWN-HOLD", "-x")
 

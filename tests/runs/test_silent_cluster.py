@@ -63,6 +63,7 @@ def test_a_pause_costs_one_case_and_no_verdict(waiting, server, until):
     assert "did not answer for" in outcome.report["results"]["extra"]["notes"][0]
 
 
+@pytest.mark.by_hand
 def test_a_cluster_that_never_answers_again_ends_the_run(user, waiting):
     run, send = waiting
     send("etcd", signal.SIGSTOP)

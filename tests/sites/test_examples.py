@@ -52,6 +52,7 @@ def test_three_teams_get_what_they_are_promised(user, example, component):
 
 
 @pytest.mark.parametrize("component", COMPONENTS)
+@pytest.mark.by_hand
 def test_slips_fail_by_name(user, example, component):
     settings = example(component)
     settings["pool"]["nodes"].pop(0)

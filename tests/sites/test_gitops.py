@@ -10,7 +10,7 @@ JOB_MISTAKES = {
     "priority": (POD, f"{POD}      priorityClassName: trainig\n", "no PriorityClass trainig; did you mean 'training'?"),
     "runtime": (POD, f"{POD}      runtimeClassName: kata\n", "the site has no RuntimeClass kata"),
     "queue": ("name: gpus", "name: gpu", "no queue gpu in namespace product; did you mean 'gpus'?"),
-    "uncovered": ("gpu: 4", "gpu: 4, cpu: 1", "kueue says: "),
+    "uncovered": ("gpu: 4", "gpu: 4, cpu: 1", "resource cpu unavailable in ClusterQueue"),
     "resource": ("nvidia.com/gpu", "nvidia.com/gpus", "which no node offers; did you mean 'nvidia.com/gpu'?"),
     "field": ("restartPolicy", "restartPolcy", "restartPolcy"),
 }
@@ -72,7 +72,7 @@ def test_mistakes_in_jobs_and_checks_are_named_first(user, example):
     for name, (_, _, cause) in JOB_MISTAKES.items():
         line = first_line(outcome, f"SITE-007-kueue-product.{name}")
         assert f"teams/product/{name}.yaml:2: Job product/{name}: " in line
-        assert cause in line.replace("pods are placed; ", "").split(": ", 2)[2][: len(cause) + 110]
+        assert cause in "; ".join(line.replace("pods are placed; ", "").split("; ")[:2])
         assert "toleration" not in line
     assert "with teams/research/pretrain.yaml: JobSet research/pretrain: the site has no PersistentVolumeClaim" in (
         first_line(outcome, "SITE-007-kueue-research.pretrain")
@@ -80,6 +80,7 @@ def test_mistakes_in_jobs_and_checks_are_named_first(user, example):
     assert [outcome.statuses[name] for name in ("SITE-007-kueue-product.finetune", "ACME-001-kueue")] == ["passed"] * 2
     assert "did you mean 'research'?" in first_line(outcome, "ACME-002-kueue")
     assert "site.scheduler(" in first_line(outcome, "ACME-003-kueue")
+    assert "flavor-missing" not in outcome.output
     assert "Mistakes in your checks" in outcome.output
     assert "The harness or the cluster broke" not in outcome.output
 

@@ -89,10 +89,13 @@ class CaseRun:
         """Applies the user's objects, unless the previous case has left them in place."""
         self.component.require_provided_gpus()
         assert isinstance(self.adapter, Sites)
+        is_new = not self.environment.site
         if not self.environment.site:
             self.environment.site = AppliedSite(site, self.installation.cluster, self.adapter, self.pool.nodes)
             self.environment.site.apply()
         self.site = SiteRun(self.environment.site, self.cluster, self.pool, part)
+        if is_new:  # a queue is briefly inactive, which the diagnosis of a quick failure would take for the cause
+            self.site.is_active.is_kept(patience=3 * self.cluster.limits.hold)
         return self.site
 
     def operator(self) -> object:
