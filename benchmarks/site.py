@@ -23,13 +23,14 @@ def job_specs() -> list[tuple[Kind, Obj]]:
     pod = {"spec": {"containers": [container]}}
     job = {"parallelism": 2, "completions": 2, "template": {"spec": pod["spec"] | {"restartPolicy": "Never"}}}
     one = {"replicas": 1, "template": pod}
-    workers = one | {"groupName": "workers", "minReplicas": 1, "maxReplicas": 1}
+    head = {"template": pod, "rayStartParams": {}}
+    workers = one | head | {"groupName": "workers", "minReplicas": 1, "maxReplicas": 1}
     return [
         (JOB, job),
         (JOB_SET, {"replicatedJobs": [{"name": "workers", "template": {"spec": job}}]}),
         (PYTORCH_JOB, {"pytorchReplicaSpecs": {"Master": one, "Worker": one}}),
         (MPI_JOB, {"mpiReplicaSpecs": {"Launcher": one, "Worker": one}}),
-        (RAY_CLUSTER, {"headGroupSpec": {"template": pod}, "workerGroupSpecs": [workers]}),
+        (RAY_CLUSTER, {"headGroupSpec": head, "workerGroupSpecs": [workers]}),
         (LEADER_WORKER_SET, {"leaderWorkerTemplate": {"size": 2, "workerTemplate": pod}}),
     ]
 
