@@ -2,17 +2,9 @@
 
 import pytest
 
-AFTER = '''
-import pytest
-
-from gpu_conformance import Ability, consistently
-
-
-@pytest.mark.check("ZZZ-001", components="gpu-operator", needs=(Ability.OWN_CLUSTER, Ability.FAKE_NODES))
-def test_no_upgrade(operator):
-    """No driver upgrade MUST be under way."""
-    consistently(~operator.has_started_an_upgrade, seconds=10)
-'''
+from gpu_conformance.kube.connect import connect
+from gpu_conformance.kube.kinds import NODE
+from gpu_conformance.kube.objects import labels
 
 
 def test_kueue_without_its_pod_integration_is_tested_with_jobs(user, example):
@@ -49,9 +41,12 @@ def test_an_option_is_tested_in_its_own_configuration_beside_the_usual_one(user,
 def test_a_check_of_gpu_operator_leaves_no_automatic_driver_upgrade_running(user):
     values = user.write("values.yaml", "driver: {upgradePolicy: {autoUpgrade: true}}")
     own = {"gpu-operator": {"version": "v25.3.2", "values_files": [str(values)]}}
-    user.write("checks/test_after.py", AFTER)
+    options = {"settings": {"components": own}}
+    assert user.command("up", **options).code == 0
 
-    chosen = ["--with-catalogue", "-k", "OPERAND-007 or ZZZ", "-n0"]
-    outcome = user.run("checks", *chosen, settings={"components": own})
+    outcome = user.run("-k", "OPERAND-007", **options)
 
-    assert outcome.statuses == {"OPERAND-007-gpu-operator": "passed", "ZZZ-001-gpu-operator": "passed"}
+    nodes = connect(user.clusters()[0] / "kubeconfig").items(NODE)
+    assert outcome.statuses == {"OPERAND-007-gpu-operator": "passed"}
+    assert {labels(node).get("nvidia.com/gpu-driver-upgrade-state") for node in nodes} <= {None, "upgrade-done"}
+    assert not [node for node in nodes if node["spec"].get("unschedulable")]
