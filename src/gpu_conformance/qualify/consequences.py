@@ -34,8 +34,8 @@ class Consequence:
 
     @property
     def reason(self) -> str:
-        causes = [f"; {queue} is now under {queue.parent or 'no parent'}" for queue in self.moved[:3]]
-        return f"shows a loss that no edited number explains: {self.queue.manifest.place}: {self}{''.join(causes)}"
+        causes = [f"{queue} is now under {queue.parent or 'no parent'}" for queue in self.moved[:3]]
+        return f"shows a loss that no edited number explains: {'; '.join(causes) or self.queue.manifest.place}: {self}"
 
 
 def consequences(before: Request, old: Run, after: Request, new: Run) -> Iterator[Consequence]:

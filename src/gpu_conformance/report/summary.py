@@ -71,7 +71,7 @@ def _why(run: Run, verdict: Verdict) -> str:
         return ", ".join(reasons) or first_line(verdict.failures[0].reason, 200)
     if verdict.result == "incomplete":
         lines = not_shown_lines(verdict.not_shown)
-        return first_line(lines[0], 200) + (f"; and {len(lines) - 1} more" if lines[1:] else "")
+        return first_line(lines[0]) + (f"; and {len(lines) - 1} more" if lines[1:] else "")
     if run.is_empty_shard:
         return "all the cases are in other shards"
     text = f"no new failure ({counts_text(run.cases)})"
