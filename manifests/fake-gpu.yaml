@@ -54,6 +54,8 @@ spec:
             - {name: plugins, mountPath: /var/lib/kubelet/device-plugins}
             - {name: registry, mountPath: /var/lib/kubelet/plugins_registry}
             - {name: validations, mountPath: /run/nvidia/validations}
+            - {name: driver, mountPath: /run/nvidia/driver}
+            - {name: features, mountPath: /etc/kubernetes/node-feature-discovery/features.d}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources}
       volumes:
         - name: pod-resources
@@ -64,3 +66,7 @@ spec:
           hostPath: {path: /var/lib/kubelet/plugins_registry, type: DirectoryOrCreate}
         - name: validations
           hostPath: {path: /run/nvidia/validations, type: DirectoryOrCreate}
+        - name: driver
+          hostPath: {path: /run/nvidia/driver, type: DirectoryOrCreate}
+        - name: features
+          hostPath: {path: /etc/kubernetes/node-feature-discovery/features.d, type: DirectoryOrCreate}

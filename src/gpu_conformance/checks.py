@@ -27,9 +27,12 @@ Need = Feature | Ability
 SUITES = DATA / "suites"
 BY_MEMORY = "memory"
 REGRESSIONS = "regressions"
+WITH_STOCK_SCHEDULER = frozenset({Feature.JOBS, Feature.NODE_AGENTS})
+"""A component with one of these features has only the checks that need it, and is tested on the stock scheduler."""
 _SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders")
 MEASURING_FIXTURES = ("measured_queue", "rival_queues")
 """Only `qualify` runs the checks that take these."""
+AGENTS_AS_GIVEN = "agents_as_given"
 _ACRONYMS = ("GPU", "GPUs", "CPU", "CUDA", "DCGM", "DRA", "ECC", "EFA", "MIG", "NCCL", "NVLink", "NVLinks", "Xid")
 
 
@@ -57,6 +60,8 @@ class Check:
     """If set, the check runs only in these configurations."""
     site: str = ""
     """The site fixture that the check takes, if it tests the user's site."""
+    agents: str = ""
+    """The fixture through which the check gets real node agents, if it does."""
     devices: str = ""
     """If set, the check runs only with this device scheme."""
     kinds: tuple[str, ...] = ()
@@ -97,7 +102,7 @@ class Check:
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
         has_its_own = self.devices or any(self.profile == scheme.profile for scheme in SELECTABLE.values())
-        has_its_own = bool(has_its_own or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS)
+        has_its_own = bool(has_its_own or self.agents or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS)
         is_general = self.submits and not has_its_own and not self.features & {Feature.SHARING, Feature.DOMAINS}
         return is_general and has_common_nodes and not looks_at_nvidia
 
@@ -108,7 +113,7 @@ class Check:
         # wakes work that waits for a topology, so another case could hide a missed wake-up.
         is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
-        return disturbs or not self.submits or self.probes or bool(self.site)
+        return disturbs or not self.submits or self.probes or bool(self.site or self.agents)
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether the check counts towards the verdict, on a target with these abilities."""
@@ -160,7 +165,7 @@ def declare(
     abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES} if site else set()
     probes = "probes" in fixtures and hardware_only
     submits = bool({"scheduler", "volumes"} & fixtures or site or probes)
-    if submits and Feature.JOBS not in features:
+    if submits and not features & WITH_STOCK_SCHEDULER:
         features.add(Feature.SCHEDULING)
     if devices:
         profile = profile or find(devices, SELECTABLE, function.__name__).profile
@@ -168,6 +173,9 @@ def declare(
     others = _known_components(with_components)
     if "foreign_jobs" in fixtures and not is_built_in:  # the fixture may install either controller
         others += ("jobset", "mpi-operator")
+    if agents := next((name for name in ("agents", AGENTS_AS_GIVEN) if name in fixtures), ""):
+        others += tuple(name for own, kind in registry.real_agents().items() for name in (kind.provider, own))
+        abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES}
 
     tested = _tested_components(components, features, configurations, devices)
     controllers_of_kinds = {known.find(kind, function.__name__).controller for kind in kinds}
@@ -191,6 +199,7 @@ def declare(
         submits=submits,
         probes=probes,
         site=site,
+        agents=agents,
         hardware_only=hardware_only,
         runs_if_install_fails=runs_if_install_fails,
         prefers_real_nodes=prefers_real_nodes,
@@ -221,7 +230,7 @@ def _marker_error(
 def _tested_components(
     named: str | Iterable[str] | None, features: set[Feature], configurations: tuple[str, ...], devices: str
 ) -> list[str]:
-    usual = [name for name in adapters() if Feature.JOBS in features or name not in registry.controllers()]
+    usual = [name for name, kind in adapters().items() if kind.features & WITH_STOCK_SCHEDULER <= features]
     named = _known_components(usual if named is None else named)
     names = [name for name, adapter in adapters().items() if name in named and features <= adapter.features]
     if wanted := set(configurations):

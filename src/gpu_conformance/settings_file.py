@@ -31,6 +31,8 @@ class Stack:
     versions: dict[str, str | None]
     """The components in the order of installation, each with the version that the user named, if any."""
     named: bool
+    implied: frozenset[str] = frozenset()
+    """The components that are in the stack only because another is. They are obtained only for their own cases."""
 
 
 def parse_stack(text: str | None, components: Collection[str]) -> Stack:

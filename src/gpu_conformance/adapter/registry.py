@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from gpu_conformance.adapter.agents import RealAgents
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
@@ -23,6 +24,7 @@ GROUP = "gpu_conformance.components"
 PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) | {
     Feature.CHART: Chart,
     Feature.OPERANDS: Operands,
+    Feature.NODE_AGENTS: RealAgents,
     Feature.JOBS: JobController,
     Feature.DOMAINS: Domains,
     Feature.ADMISSION: Admission,
@@ -65,7 +67,7 @@ def adapter_error(name: str, adapter: type) -> str:
         return f"it lacks {', '.join(missing)}"
     if adapter.name != name or not re.fullmatch(r"[a-z][a-z0-9-]{0,28}[a-z0-9]", name):
         return f"its name, {adapter.name!r}, must be that of its entry point, and a DNS label of 30 characters at most"
-    is_installable = adapter.features & {Feature.CHART, Feature.JOBS} and adapter.versions
+    is_installable = adapter.features & {Feature.CHART, Feature.JOBS, Feature.NODE_AGENTS} and adapter.versions
     if Feature.DEFAULT_SCHEDULER not in adapter.features and not is_installable:
         return "it needs the feature CHART, and `versions`"
     for feature in sorted(adapter.features, key=lambda feature: feature.name):
@@ -82,6 +84,11 @@ def charts() -> dict[str, type[Chart]]:
 @functools.cache
 def controllers() -> dict[str, type[JobController]]:
     return {name: cls for name, cls in adapters().items() if issubclass(cls, JobController)}
+
+
+@functools.cache
+def real_agents() -> dict[str, type[RealAgents]]:
+    return {name: cls for name, cls in adapters().items() if issubclass(cls, RealAgents)}
 
 
 def with_prerequisites(names: Iterable[str]) -> frozenset[str]:

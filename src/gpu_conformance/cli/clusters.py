@@ -18,7 +18,8 @@ from gpu_conformance.kube.scope import RUN
 from gpu_conformance.progress import say
 from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.sources import tools
-from gpu_conformance.sources.resolve import official_images, wanted_version
+from gpu_conformance.sources.published import Release
+from gpu_conformance.sources.resolve import image_references, official_chart, wanted_version
 from gpu_conformance.targets.existing.lease import live_runs
 from gpu_conformance.text import printable
 
@@ -40,13 +41,16 @@ def pull(argv: list[str]) -> int:
     named = {name: version for name, version in request.stack.versions.items() if name in charts()}
     if options.list:
         images = [*target.images(request.settings)]
+        found: dict[str, Release] = {}
         for name, version in named.items():
-            values = functools.partial(request.helm_values, name)
-            images += official_images(charts()[name](), version, request.settings, values)
+            chart, default = charts()[name](), plan.shipped_version(name, found)
+            wanted = wanted_version(chart, version, request.settings, default)
+            found[name] = official_chart(chart, wanted, request.settings)
+            images += image_references(chart, found[name], request.settings, functools.partial(request.helm_values, name))
         print("\n".join(images))
         return 0
     if options.key:
-        pins = [tools.CLIENTS, tools.KIND, tools.KUBECTL, tools.CONTROL_PLANE, tools.GO, request.settings.kubernetes]
+        pins = [tools.CLIENTS, tools.KIND, tools.KUBECTL, tools.CONTROL_PLANE, tools.GO, tools.GCC, request.settings.kubernetes]
         releases = {name: wanted_version(charts()[name](), named[name], request.settings) for name in named}
         contents = [target.name, target.architecture(), pins, target.images(request.settings), releases]
         print(hashlib.sha256(repr(contents).encode()).hexdigest()[:20])

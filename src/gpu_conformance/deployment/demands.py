@@ -27,6 +27,7 @@ class Demand:
     controllers: frozenset[str] = frozenset()
     """The job controllers that must be configured for its scheduler."""
     is_readiness: bool = False
+    has_real_agents: bool = False
 
     @classmethod
     def of(cls, check: Check, component: str, configuration: str = "", form: str = "") -> Self:
@@ -46,6 +47,7 @@ class Demand:
             configuration,
             controllers,
             check.subject == "readiness",
+            bool(check.agents),
         )
 
 
@@ -54,5 +56,5 @@ def needs_real_nodes(check: Check, component: str) -> bool:
     adapter = adapters()[component]
     has_own_nodes = Feature.OPERANDS in adapter.features or adapter.pool != COMMON_POOL
     looks_inside = bool({Ability.REAL_KUBELET, Ability.REAL_GPUS} & check.abilities)
-    is_about_nodes = has_own_nodes or looks_inside or check.probes or not check.submits
+    is_about_nodes = has_own_nodes or looks_inside or check.probes or bool(check.agents) or not check.submits
     return is_about_nodes or check.prefers_real_nodes or check.profile == "core" or not check.is_built_in

@@ -36,6 +36,9 @@ class OwnClusters:
     def next(self, worker: int, waiting: Sequence[Demand], taken: Mapping[int, Sequence[Demand]]) -> int | None:
         last, others = self._last.get(worker), [self._components[other] for other in taken]
         position = _first_like(last, waiting) if last else _first_with_no_install(waiting)
+        if last and last.has_real_agents:  # they are slow to start and to stop
+            own = self._components[worker]
+            position = next((at for at, it in enumerate(waiting) if it.has_real_agents and it.components <= own), None)
         if position is None:
             if (names := _best_components(_backlog(waiting), self._components[worker], others)) is None:
                 return None
@@ -95,7 +98,7 @@ class OneCluster:
         backlog = _backlog(demand for demand in waiting if not demand.alone)
         running = [demand for demands in taken.values() for demand in demands]
 
-        def rank(index: int) -> tuple[bool, bool, bool, bool, bool, float]:
+        def rank(index: int) -> tuple[bool | float, ...]:
             case = waiting[index]
             used = case.exclusive | case.shared
             waits = any(case.exclusive & other.shared or used & other.exclusive for other in running)
@@ -103,7 +106,8 @@ class OneCluster:
             is_busy = any(
                 case.components & other.components or case.components == other.components for other in running
             )
-            return case.alone, waits, not case.takes_real_pool, switches, is_busy, -backlog[case.components]
+            late = case.alone, case.has_real_agents
+            return *late, waits, not case.takes_real_pool, switches, is_busy, -backlog[case.components]
 
         is_real = worker not in self._with_stand_ins
         fitting = [index for index, case in enumerate(waiting) if is_real or not (case.takes_real_pool or case.alone)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.checks import Check
 from gpu_conformance.deployment.demands import needs_real_nodes
@@ -99,6 +100,15 @@ class Environment:
     def go_alone(self) -> None:
         if self.worker:
             self.worker.go_alone()
+
+    def stop_real_agents(self) -> None:
+        """Another worker, or an earlier run on a kept cluster, may have started them."""
+        for agents in registry.real_agents().values():
+            provider = self.installations.get(agents.provider)
+            if provider and provider.release and agents.are_running(self.cluster):
+                self.go_alone()
+                if agents.are_running(self.cluster):
+                    agents.stop(provider)
 
     def remove_site(self) -> None:
         site, self.site = self.site, None

@@ -40,6 +40,7 @@ def fit(api: Api, name: str, shape: FakeNode, pool: str = COMMON_POOL, plugin: s
         product=shape.labels.get(PRODUCT_LABEL) or hardware.product,
         memory=int(memory) if memory.isdigit() else hardware.memory,
         resources=tuple(resources.items()),
+        labels=tuple((key, text) for key, text in shape.labels.items() if key.startswith("nvidia.com/")),
     )
     labels = {**shape.labels, POOL: pool, **registry.node_agents().first_labels(hardware)}
     notes, taints = {HARDWARE: hardware.to_json()}, [taint.model_dump() for taint in shape.taints]

@@ -13,6 +13,7 @@ from gpu_conformance.adapter.queues import Queues
 from gpu_conformance.adapter.scheduling import Scheduling
 from gpu_conformance.deployment.values import OWN, Values, described_as_found
 from gpu_conformance.errors import HarnessError
+from gpu_conformance.fakenode.node_agents import runs_real_agent
 from gpu_conformance.kube import crashes, describe, objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.handle import Cluster
@@ -134,7 +135,7 @@ class Installation:
             with self.cluster.cache.changed:
                 states = [component.is_up(self.cluster).look().state, *component.unsettled(self.cluster.cache)]
             seen = "\n".join(filter(None, [_WARNINGS.sub("", error.output), *states])).replace("\n", "\n  ")
-            expected = f"the chart of {component.name} {release.version} converges{self._with_values}"
+            expected = f"the chart of {component.name} {release.version} converges{self.with_values}"
             self.helm_facts = merged_facts(states)
             raise self._with_crash(unmet("install", component.name, expected, seen, **self.helm_facts)) from None
         finally:
@@ -290,6 +291,7 @@ class Installation:
     def _hopeless_pods(self) -> list[Obj]:
         """The user's values are a likely cause of a crash, so with those the wait ends sooner."""
         pods = [pod for pod in self.component.pods(self.cluster.cache) if not objects.is_deleting(pod)]
+        pods = [pod for pod in pods if not runs_real_agent(pod)]  # the checks of the agents judge those
         is_given = self.values.are_given
         return [
             pod for pod in pods if describe.is_failing_permanently(pod) or (is_given and crashes.keeps_crashing(pod))
@@ -300,11 +302,15 @@ class Installation:
         reasons = (crashes.reason(self.cluster.api, pod) for pod in self._hopeless_pods())
         if not (reason := next(filter(None, reasons), "")):
             return failure
-        message = f"{self.component.name} crashes{self._with_values}: {reason}\n{failure.violation.message}"
+        message = f"{self.component.name} crashes{self.with_values}: {reason}\n{failure.violation.message}"
         return Violated(replace(failure.violation, message=message))
 
     @property
-    def _with_values(self) -> str:
+    def given_values(self) -> Obj:
+        return self.values.as_given
+
+    @property
+    def with_values(self) -> str:
         places = [*dict.fromkeys(place for place, _ in self.values.files)]
         places += ["the settings"] if self.values.last else []
         return f" with the values of {' and '.join(places)}" if places else ""

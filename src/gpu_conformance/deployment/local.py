@@ -26,6 +26,7 @@ from gpu_conformance.kube.kinds import NAMESPACE, PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.results import ComponentInfo
+from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.progress import say, step
 from gpu_conformance.settings import STOCK, FakeNode, Settings
@@ -83,7 +84,7 @@ def bring_up(
         return replace(environment, close=close)
     failures = {name: item.helm_failure for name, item in environment.installations.items()}
     folder.save(kept=True, shape=_shape(settings), contents=_contents(environment), helm_failures=failures)
-    return replace(environment, close=lambda: _hand_back(environment.cluster, folder))
+    return replace(environment, close=lambda: _hand_back(environment, folder))
 
 
 def _start(folder: ClusterFolder, target: LocalTarget, settings: Settings, plan: Plan, *, keep: bool) -> list[str]:
@@ -218,12 +219,15 @@ def _take_over(kind: type[LocalTarget], request: Request, plan: Plan) -> Environ
         for name, installation in environment.installations.items():
             installation.helm_failure = installation.health_error = folder.record["helm_failures"][name]
             installation.read_config()
-        return replace(environment, close=functools.partial(_hand_back, environment.cluster, folder))
+        return replace(environment, close=functools.partial(_hand_back, environment, folder))
     return None
 
 
-def _hand_back(cluster: Cluster, folder: ClusterFolder) -> None:
+def _hand_back(environment: Environment, folder: ClusterFolder) -> None:
+    cluster = environment.cluster
     try:
+        with contextlib.suppress(Violated):  # the next run tries again, and reports it
+            environment.stop_real_agents()
         for kind in (NAMESPACE, PRIORITY_CLASS):
             for obj in cluster.api.items(kind, labelSelector=RUN):
                 cluster.api.delete(obj)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from gpu_conformance import commands
 from gpu_conformance.adapter import registry
+from gpu_conformance.adapter.agents import RealAgents
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.deployment.sites import sites_of, tolerating_the_pool
@@ -21,12 +22,13 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import NOT_SELECTED, Waiver
 from gpu_conformance.model.site import Site
-from gpu_conformance.profiles import HARDWARE, PROFILES, SITE
+from gpu_conformance.profiles import GATE, HARDWARE, NODE_AGENTS, PROFILES, SITE
 from gpu_conformance.progress import say
 from gpu_conformance.report.overview import first_of
 from gpu_conformance.repository.site import SiteFiles, read_site_files
 from gpu_conformance.settings import STOCK, VERSION_PATTERN, FakeNode, Settings
 from gpu_conformance.settings_file import Stack, parse_stack, read_settings
+from gpu_conformance.sources import chart_contents
 from gpu_conformance.sources.published import Release
 from gpu_conformance.sources.resolve import compiled, is_ci, resolve
 from gpu_conformance.text import chosen
@@ -76,6 +78,7 @@ class Request:
         own = [name for name in charts() if name in sites or given.component(name).values_files]
         if set(own) - set(registry.controllers()) and not named.named:  # they describe the user's stack
             named = parse_stack(",".join(own), adapters())
+        named = _with_real_agents(named, target)
         is_all = profiles in (None, "all")
         wanted = frozenset(PROFILES) if is_all else chosen("--profile", "profile", profiles or "", PROFILES)
         known = _schemes(given)
@@ -90,6 +93,15 @@ class Request:
     @property
     def schemes(self) -> dict[str, Scheme]:
         return _schemes(self.settings) | selectable.REQUESTABLE
+
+    @property
+    def gate(self) -> frozenset[str]:
+        """The profiles of a run that selects no cases. Real agents are slow, so only those who need them get them."""
+        for name, agents in registry.real_agents().items():
+            is_configured = agents.is_configured(self.values_of(agents.provider).as_given, self.settings.pool.nodes)
+            if name in self.stack.versions and (is_configured or name not in self.stack.implied):
+                return frozenset({*GATE, NODE_AGENTS})
+        return frozenset(GATE)
 
     def configurations_of(self, component: str) -> list[str]:
         own = charts()[component].configurations() if component in charts() else [TUNED]
@@ -106,10 +118,21 @@ class Request:
         names = self.configurations_of(component) or [TUNED]
         return [self.values_of(component).for_helm(charts()[component](), release, name) for name in names]
 
-    def release_of(self, component: str, architecture: str, *, may_defer: bool = False) -> Release:
+    def release_of(
+        self, component: str, architecture: str, *, may_defer: bool = False, others: Mapping[str, Release] | None = None
+    ) -> Release:
+        """`others` has the releases that are already known."""
         chart, version = charts()[component](), self.stack.versions.get(component)
         values = functools.partial(self.helm_values, component)
-        return resolve(chart, version, self.settings, architecture, values, may_defer=may_defer)
+        if not isinstance(chart, RealAgents):
+            return resolve(chart, version, self.settings, architecture, values, may_defer=may_defer)
+        others = others or {chart.provider: self.release_of(chart.provider, architecture, may_defer=True)}
+        shipped = shipped_version(component, others)
+        release = resolve(chart, version, self.settings, architecture, values, may_defer=may_defer, default=shipped)
+        notes = [f"real: {', '.join(map(' '.join, chart.programs(release).items()))}"]
+        if shipped not in ("", release.version):
+            notes.append(f"{chart.provider} {others[chart.provider].version} ships with {shipped}")
+        return replace(release, notes=(*notes, *release.notes))
 
     def compiled(self, component: str, pending: Release, architecture: str) -> Release:
         values = functools.partial(self.helm_values, component)
@@ -156,12 +179,36 @@ class Request:
         return replace(self, settings=self.settings.model_copy(update={"pool": pool}))
 
 
+def shipped_version(component: str, others: Mapping[str, Release]) -> str:
+    """Returns the release of real agents that their provider's chart installs. Other components have none."""
+    agents = registry.real_agents().get(component)
+    return agents.version_in(chart_contents.default_values(others[agents.provider].chart)) if agents else ""
+
+
+def _with_real_agents(stack: Stack, target: str) -> Stack:
+    """Real agents and their provider come together. On an existing cluster, the agents are part of the provider."""
+    names, implied = set(stack.versions), set()
+    for name, agents in registry.real_agents().items():
+        is_named = stack.named and name in names
+        if is_named and target == "existing":
+            raise BadInput(f"--stack: {name} needs fake GPUs; on an existing cluster, name {agents.provider}")
+        if target == "existing":
+            names.discard(name)
+        elif names & {name, agents.provider}:
+            names |= {name, agents.provider}
+            implied |= set() if is_named else {name}
+    versions = {name: stack.versions.get(name) for name in adapters() if name in names}
+    return Stack(versions, stack.named, frozenset(implied))
+
+
 def _with_pinned_versions(settings: Settings, values: Mapping[str, Values]) -> Settings:
-    """The version in a HelmRelease or an Application applies unless the settings or `--stack` name another."""
+    """A version in the user's files applies unless the settings or `--stack` name another."""
+    versions = {name: own.pinned.version for name, own in values.items() if own.pinned}
+    versions |= {name: it.version_in(values[it.provider].as_given) for name, it in registry.real_agents().items()}
     pinned = {
-        name: settings.component(name).model_copy(update={"version": with_v(own.pinned.version)})
-        for name, own in values.items()
-        if own.pinned and re.fullmatch(VERSION_PATTERN, own.pinned.version) and not settings.component(name).version
+        name: settings.component(name).model_copy(update={"version": with_v(version)})
+        for name, version in versions.items()
+        if re.fullmatch(VERSION_PATTERN, version) and not settings.component(name).version
     }
     return settings.model_copy(update={"components": settings.components | pinned})
 
@@ -226,15 +273,21 @@ def obtain(
     With `may_defer`, a component that the run could do without is compiled only when a case needs it.
     """
     plan, architecture, stack = Plan(), target.architecture(), request.stack
+    named = {*stack.versions} - stack.implied if stack.named else set()
     if needed is None:
-        needed = [name for name in stack.versions if stack.named or name not in registry.controllers()]
-    required = set(stack.versions) if stack.named or is_ci() else set()
+        needed = named if stack.named else {*stack.versions} - stack.implied - {*registry.controllers()}
+    required = set(stack.versions) if is_ci() else named
+    found: dict[str, Release | str] = {}
 
     def release_or_reason(name: str) -> Release | str:
-        if name not in needed and not stack.named:
+        if name not in needed and (name in stack.implied or not stack.named):
             return NOT_SELECTED
+        others = {other: release for other, release in found.items() if isinstance(release, Release)}
+        if (agents := registry.real_agents().get(name)) and agents.provider not in others:
+            return f"it needs {agents.provider}"
         try:
-            release = request.release_of(name, architecture, may_defer=may_defer and name not in required)
+            defers = may_defer and name not in required
+            release = request.release_of(name, architecture, may_defer=defers, others=others)
         except Unavailable as error:
             if name in required:
                 raise
@@ -243,8 +296,10 @@ def obtain(
         return release if name in needed else NOT_SELECTED
 
     names = [name for name in charts() if name in stack.versions or name in needed]
+    first = [name for name in names if name not in registry.real_agents()]
     with commands.background() as threads:
-        found = dict(zip(names, threads.imap(release_or_reason, names), strict=True))
+        found |= zip(first, threads.imap(release_or_reason, first), strict=True)
+    found = {name: found.get(name) or release_or_reason(name) for name in names}
     plan.absent = {name: reason for name, reason in found.items() if isinstance(reason, str)}
     releases = {name: release for name, release in found.items() if isinstance(release, Release)}
     for name, release in releases.items():

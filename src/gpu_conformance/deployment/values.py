@@ -67,6 +67,10 @@ class Values:
         return bool(self.files or self.last)
 
     @property
+    def as_given(self) -> Obj:
+        return merged({}, *(values for _, values in self.files), self.last)
+
+    @property
     def digest(self) -> str:
         parts = ([values for _, values in self.files], bool(self.files), self.last)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
@@ -79,10 +83,9 @@ class Values:
         """Describes what Helm was given, and how that differs from what the user gave."""
         disclosure = disclosure_for(chart, release) if self.are_given else Disclosure(public_paths=".")
         wanted = merged(self._base(chart, configuration), self.last)
-        users = merged({}, *(values for _, values in self.files), self.last)
         wanted, users, used = (
             dict(sorted(flattened(disclosure.masked(values))))
-            for values in (wanted, users, self.for_helm(chart, release, configuration))
+            for values in (wanted, self.as_given, self.for_helm(chart, release, configuration))
         )
         replaced = {key: text for key, text in users.items() if used.get(key) != text and text not in ("{}", "[]")}
         added = {key: text for key, text in used.items() if key not in wanted}

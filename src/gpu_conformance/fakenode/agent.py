@@ -18,8 +18,8 @@ import urllib3
 
 from gpu_conformance.devices import dra
 from gpu_conformance.errors import HarnessError
+from gpu_conformance.fakenode import discovery, driver, slices
 from gpu_conformance.fakenode import kubelet_api_pb2 as messages
-from gpu_conformance.fakenode import slices
 from gpu_conformance.fakenode.endpoints import EXPORTER_FILE
 from gpu_conformance.fakenode.inventory import Hardware, hardware_of
 from gpu_conformance.fakenode.node_agents import AllocationFailed, NodeAgents
@@ -136,8 +136,8 @@ class Agent:
         if hardware != self.hardware:
             files = self.agents.files(hardware) | dict.fromkeys((HARDWARE_FILE, EXPORTER_FILE), hardware.to_json())
             for path, text in files.items():
-                (draft := path.with_suffix(".draft")).write_text(text)
-                draft.replace(path)
+                driver.write(path, text)
+            driver.install(Path("/"), hardware)
             self.hardware = hardware
         parts = self.agents.ready_parts(pods)
         devices = self.agents.devices(hardware, parts)
@@ -148,7 +148,7 @@ class Agent:
         if hardware.layout == dra.DRA.layout and not self.dra_server:
             self.dra_server = self._serve_dra()
         self.slices.publish(node, hardware)
-        self.agents.publish(self.api, node, hardware, parts)
+        self.agents.publish(self.api, node, hardware, parts, discovery.written(Path("/")))
         for pod in pods:
             self.agents.answer(self.api, pod, functools.partial(assigned_to, objects.uid(pod)))
 

@@ -15,6 +15,7 @@ ADDED_TAINT = "gpu-conformance.io/added-taint"
 """The annotation that names the key of a NoSchedule taint which the settings did not ask for."""
 NODE_IMAGE = "node-image"
 OS_ID, OS_VERSION = "ubuntu", "22.04"
+CUDA = "13.0"
 STUCK_FABRIC = "In Progress"
 NO_FABRIC = "N/A"
 
@@ -40,6 +41,19 @@ class Card:
     bus: str
     healthy: bool = True
     instances: tuple[str, ...] = ()  # MIG profiles
+    has_mig_enabled: bool = False  # even without instances
+
+    @property
+    def is_in_mig_mode(self) -> bool:
+        return self.has_mig_enabled or bool(self.instances)
+
+    @property
+    def address(self) -> str:
+        """The PCI address as the kernel writes it."""
+        return self.bus[4:].lower()
+
+    def instance_uuid(self, index: int) -> str:
+        return f"MIG-{uuid.uuid5(uuid.NAMESPACE_OID, f'{self.uuid}/{index}')}"
 
 
 @dataclass(frozen=True)
@@ -63,6 +77,10 @@ class Hardware:
     edits: tuple[tuple[str, str], ...] = ()
     """Text replacements, each applied once to a probe's output, that simulate hardware faults."""
     pulls_images: bool = True
+    xids: tuple[tuple[int, int], ...] = ()
+    """The Xids that the driver has reported so far, each after its card's slot. Only real node agents see them."""
+    labels: tuple[tuple[str, str], ...] = ()
+    """NVIDIA's labels that the settings give the node."""
 
     @classmethod
     def of_profile(cls, node: str, profile: str, gpus: int) -> Self:
@@ -95,7 +113,7 @@ class Hardware:
 def parse(text: str) -> Hardware:
     fields = json.loads(text)
     cards = tuple(Card(**card | {"instances": tuple(card.get("instances", ()))}) for card in fields["cards"])
-    pairs = {key: tuple(map(tuple, fields.get(key, ()))) for key in ("resources", "edits")}
+    pairs = {key: tuple(map(tuple, fields.get(key, ()))) for key in ("resources", "edits", "xids", "labels")}
     return Hardware(**fields | pairs | {"cards": cards})
 
 

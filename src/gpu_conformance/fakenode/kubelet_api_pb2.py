@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*gpu_conformance/fakenode/kubelet_api.proto\x12\x07v1beta1\"K\n\x0fRegisterRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08\x65ndpoint\x18\x02 \x01(\t\x12\x15\n\rresource_name\x18\x03 \x01(\t\"$\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06health\x18\x02 \x01(\t\"8\n\x14ListAndWatchResponse\x12 \n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x0f.v1beta1.Device\"/\n\x18\x43ontainerAllocateRequest\x12\x13\n\x0b\x64\x65vices_ids\x18\x01 \x03(\t\"P\n\x0f\x41llocateRequest\x12=\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32!.v1beta1.ContainerAllocateRequest\"E\n\x05Mount\x12\x16\n\x0e\x63ontainer_path\x18\x01 \x01(\t\x12\x11\n\thost_path\x18\x02 \x01(\t\x12\x11\n\tread_only\x18\x03 \x01(\x08\"\xa4\x01\n\x19\x43ontainerAllocateResponse\x12:\n\x04\x65nvs\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerAllocateResponse.EnvsEntry\x12\x1e\n\x06mounts\x18\x02 \x03(\x0b\x32\x0e.v1beta1.Mount\x1a+\n\tEnvsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x10\x41llocateResponse\x12?\n\x13\x63ontainer_responses\x18\x01 \x03(\x0b\x32\".v1beta1.ContainerAllocateResponse\"D\n\nPluginInfo\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1a\n\x12supported_versions\x18\x04 \x03(\t\"5\n\x05\x43laim\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\"(\n\x06\x43laims\x12\x1e\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x0e.v1beta1.Claim\"O\n\x0ePreparedDevice\x12\x15\n\rrequest_names\x18\x01 \x03(\t\x12\x11\n\tpool_name\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65vice_name\x18\x03 \x01(\t\"F\n\x0b\x43laimResult\x12(\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x17.v1beta1.PreparedDevice\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\x86\x01\n\x0c\x43laimResults\x12\x31\n\x06\x63laims\x18\x01 \x03(\x0b\x32!.v1beta1.ClaimResults.ClaimsEntry\x1a\x43\n\x0b\x43laimsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.v1beta1.ClaimResult:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*gpu_conformance/fakenode/kubelet_api.proto\x12\x07v1beta1\"z\n\x0fRegisterRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08\x65ndpoint\x18\x02 \x01(\t\x12\x15\n\rresource_name\x18\x03 \x01(\t\x12-\n\x07options\x18\x04 \x01(\x0b\x32\x1c.v1beta1.DevicePluginOptions\"A\n\x13\x44\x65vicePluginOptions\x12*\n\"get_preferred_allocation_available\x18\x02 \x01(\x08\"\\\n#ContainerPreferredAllocationRequest\x12\x1c\n\x14\x61vailable_device_ids\x18\x01 \x03(\t\x12\x17\n\x0f\x61llocation_size\x18\x03 \x01(\x05\"f\n\x1aPreferredAllocationRequest\x12H\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerPreferredAllocationRequest\"$\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06health\x18\x02 \x01(\t\"8\n\x14ListAndWatchResponse\x12 \n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x0f.v1beta1.Device\"/\n\x18\x43ontainerAllocateRequest\x12\x13\n\x0b\x64\x65vices_ids\x18\x01 \x03(\t\"P\n\x0f\x41llocateRequest\x12=\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32!.v1beta1.ContainerAllocateRequest\"E\n\x05Mount\x12\x16\n\x0e\x63ontainer_path\x18\x01 \x01(\t\x12\x11\n\thost_path\x18\x02 \x01(\t\x12\x11\n\tread_only\x18\x03 \x01(\x08\"\xa4\x01\n\x19\x43ontainerAllocateResponse\x12:\n\x04\x65nvs\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerAllocateResponse.EnvsEntry\x12\x1e\n\x06mounts\x18\x02 \x03(\x0b\x32\x0e.v1beta1.Mount\x1a+\n\tEnvsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x10\x41llocateResponse\x12?\n\x13\x63ontainer_responses\x18\x01 \x03(\x0b\x32\".v1beta1.ContainerAllocateResponse\"D\n\nPluginInfo\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1a\n\x12supported_versions\x18\x04 \x03(\t\"5\n\x05\x43laim\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\"(\n\x06\x43laims\x12\x1e\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x0e.v1beta1.Claim\"O\n\x0ePreparedDevice\x12\x15\n\rrequest_names\x18\x01 \x03(\t\x12\x11\n\tpool_name\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65vice_name\x18\x03 \x01(\t\"F\n\x0b\x43laimResult\x12(\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x17.v1beta1.PreparedDevice\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\x86\x01\n\x0c\x43laimResults\x12\x31\n\x06\x63laims\x18\x01 \x03(\x0b\x32!.v1beta1.ClaimResults.ClaimsEntry\x1a\x43\n\x0b\x43laimsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.v1beta1.ClaimResult:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,35 +36,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLAIMRESULTS_CLAIMSENTRY']._loaded_options = None
   _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_options = b'8\001'
   _globals['_REGISTERREQUEST']._serialized_start=55
-  _globals['_REGISTERREQUEST']._serialized_end=130
-  _globals['_DEVICE']._serialized_start=132
-  _globals['_DEVICE']._serialized_end=168
-  _globals['_LISTANDWATCHRESPONSE']._serialized_start=170
-  _globals['_LISTANDWATCHRESPONSE']._serialized_end=226
-  _globals['_CONTAINERALLOCATEREQUEST']._serialized_start=228
-  _globals['_CONTAINERALLOCATEREQUEST']._serialized_end=275
-  _globals['_ALLOCATEREQUEST']._serialized_start=277
-  _globals['_ALLOCATEREQUEST']._serialized_end=357
-  _globals['_MOUNT']._serialized_start=359
-  _globals['_MOUNT']._serialized_end=428
-  _globals['_CONTAINERALLOCATERESPONSE']._serialized_start=431
-  _globals['_CONTAINERALLOCATERESPONSE']._serialized_end=595
-  _globals['_CONTAINERALLOCATERESPONSE_ENVSENTRY']._serialized_start=552
-  _globals['_CONTAINERALLOCATERESPONSE_ENVSENTRY']._serialized_end=595
-  _globals['_ALLOCATERESPONSE']._serialized_start=597
-  _globals['_ALLOCATERESPONSE']._serialized_end=680
-  _globals['_PLUGININFO']._serialized_start=682
-  _globals['_PLUGININFO']._serialized_end=750
-  _globals['_CLAIM']._serialized_start=752
-  _globals['_CLAIM']._serialized_end=805
-  _globals['_CLAIMS']._serialized_start=807
-  _globals['_CLAIMS']._serialized_end=847
-  _globals['_PREPAREDDEVICE']._serialized_start=849
-  _globals['_PREPAREDDEVICE']._serialized_end=928
-  _globals['_CLAIMRESULT']._serialized_start=930
-  _globals['_CLAIMRESULT']._serialized_end=1000
-  _globals['_CLAIMRESULTS']._serialized_start=1003
-  _globals['_CLAIMRESULTS']._serialized_end=1137
-  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_start=1070
-  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_end=1137
+  _globals['_REGISTERREQUEST']._serialized_end=177
+  _globals['_DEVICEPLUGINOPTIONS']._serialized_start=179
+  _globals['_DEVICEPLUGINOPTIONS']._serialized_end=244
+  _globals['_CONTAINERPREFERREDALLOCATIONREQUEST']._serialized_start=246
+  _globals['_CONTAINERPREFERREDALLOCATIONREQUEST']._serialized_end=338
+  _globals['_PREFERREDALLOCATIONREQUEST']._serialized_start=340
+  _globals['_PREFERREDALLOCATIONREQUEST']._serialized_end=442
+  _globals['_DEVICE']._serialized_start=444
+  _globals['_DEVICE']._serialized_end=480
+  _globals['_LISTANDWATCHRESPONSE']._serialized_start=482
+  _globals['_LISTANDWATCHRESPONSE']._serialized_end=538
+  _globals['_CONTAINERALLOCATEREQUEST']._serialized_start=540
+  _globals['_CONTAINERALLOCATEREQUEST']._serialized_end=587
+  _globals['_ALLOCATEREQUEST']._serialized_start=589
+  _globals['_ALLOCATEREQUEST']._serialized_end=669
+  _globals['_MOUNT']._serialized_start=671
+  _globals['_MOUNT']._serialized_end=740
+  _globals['_CONTAINERALLOCATERESPONSE']._serialized_start=743
+  _globals['_CONTAINERALLOCATERESPONSE']._serialized_end=907
+  _globals['_CONTAINERALLOCATERESPONSE_ENVSENTRY']._serialized_start=864
+  _globals['_CONTAINERALLOCATERESPONSE_ENVSENTRY']._serialized_end=907
+  _globals['_ALLOCATERESPONSE']._serialized_start=909
+  _globals['_ALLOCATERESPONSE']._serialized_end=992
+  _globals['_PLUGININFO']._serialized_start=994
+  _globals['_PLUGININFO']._serialized_end=1062
+  _globals['_CLAIM']._serialized_start=1064
+  _globals['_CLAIM']._serialized_end=1117
+  _globals['_CLAIMS']._serialized_start=1119
+  _globals['_CLAIMS']._serialized_end=1159
+  _globals['_PREPAREDDEVICE']._serialized_start=1161
+  _globals['_PREPAREDDEVICE']._serialized_end=1240
+  _globals['_CLAIMRESULT']._serialized_start=1242
+  _globals['_CLAIMRESULT']._serialized_end=1312
+  _globals['_CLAIMRESULTS']._serialized_start=1315
+  _globals['_CLAIMRESULTS']._serialized_end=1449
+  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_start=1382
+  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_end=1449
 # @@protoc_insertion_point(module_scope)

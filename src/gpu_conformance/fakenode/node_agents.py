@@ -6,13 +6,21 @@ from pathlib import Path
 
 from gpu_conformance.devices import mig, whole
 from gpu_conformance.devices.selectable import RESOURCES
-from gpu_conformance.fakenode import layouts
+from gpu_conformance.fakenode import discovery, layouts
 from gpu_conformance.fakenode.inventory import NODE_IMAGE, Hardware
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import Obj
 
 Changes = Mapping[str, str | None]  # labels or annotations to set; None removes a key
+REAL_AGENT = "GPU_CONFORMANCE_REAL_AGENT"
+"""The environment variable that marks a pod whose program is real. Its value tells one rollout from the next."""
+
+
+def runs_real_agent(pod: Obj) -> str:
+    """Returns the pod's mark, or the empty string. It also takes a pod template."""
+    variables = pod["spec"]["containers"][0].get("env", ())
+    return next((str(variable.get("value")) for variable in variables if variable["name"] == REAL_AGENT), "")
 
 
 class AllocationFailed(Exception):
@@ -75,8 +83,15 @@ class NodeAgent:
 
     def description(self, hardware: Hardware) -> Changes:
         """Returns the labels and annotations through which a scheduler sees this hardware."""
-        labels = layouts.labels(hardware)
-        return {key: labels[key] for key in (whole.MEMORY_LABEL, whole.REPLICAS_LABEL, mig.STRATEGY_LABEL)}
+        labels, keys = discovery.simulated(hardware), [whole.MEMORY_LABEL, whole.REPLICAS_LABEL]
+        keys += [mig.STRATEGY_LABEL] if hardware.layout in layouts.STRATEGIES else []
+        return {key: labels[key] for key in keys}
+
+
+def gpu_labels(hardware: Hardware) -> Changes:
+    """Returns the labels of GPU feature discovery, and the one by which an administrator has chosen MIG."""
+    mig_config = "custom" if hardware.layout in layouts.STRATEGIES else None
+    return discovery.simulated(hardware) | {whole.MIG_CONFIG_LABEL: mig_config}
 
 
 class _NodeImage(NodeAgent):
@@ -85,7 +100,7 @@ class _NodeImage(NodeAgent):
     plugin = NODE_IMAGE
 
     def labels(self, hardware: Hardware, parts: set[str]) -> Changes:
-        return layouts.labels(hardware) if hardware.plugin == self.plugin else {}
+        return gpu_labels(hardware) if hardware.plugin == self.plugin else {}
 
 
 class _Amd(NodeAgent):
@@ -108,7 +123,9 @@ class NodeAgents:
         return next(filter(None, (agent.part_of(pod) for agent in self._all)), None)
 
     def ready_parts(self, pods: Iterable[Obj]) -> set[str]:
-        return {part for pod in pods if (part := self.part_of(pod)) and objects.is_true(pod, "Ready")}
+        """Leaves out the parts whose real program runs."""
+        simulated = (pod for pod in pods if objects.is_true(pod, "Ready") and not runs_real_agent(pod))
+        return set(filter(None, map(self.part_of, simulated)))
 
     def devices(self, hardware: Hardware, parts: set[str]) -> dict[str, dict[str, bool]]:
         """Returns the devices by resource, or nothing while the device plugin's pod is not ready."""
@@ -127,8 +144,10 @@ class NodeAgents:
         for agent in self._all:
             agent.answer(api, pod, cards)
 
-    def publish(self, api: Api, node: Obj, hardware: Hardware, parts: set[str]) -> None:
-        labels = _differences(objects.labels(node), *(agent.labels(hardware, parts) for agent in self._all))
+    def publish(self, api: Api, node: Obj, hardware: Hardware, parts: set[str], discovered: Changes) -> None:
+        """`discovered` has the labels that a real feature discovery has written."""
+        simulated = [agent.labels(hardware, parts) for agent in self._all]
+        labels = _differences(objects.labels(node), discovered, *simulated)
         wanted = [agent.annotations(node, hardware, parts) for agent in self._all]
         annotations = _differences(objects.annotations(node), *wanted)
         amounts, present = self._resources(hardware), objects.dig(node, "status", "allocatable", default={})

@@ -23,6 +23,7 @@ validate() {
     toolkit) await .toolkit-ctr-ready ;;
     plugin) await .plugin-ctr-ready ;;
   esac
+  if [ "$COMPONENT" = driver ]; then cp $validations/.driver $validations/driver-ready; fi
   touch "$validations/$COMPONENT-ready"
 }
 
@@ -39,6 +40,7 @@ case ${0##*/} in
       *) module endpoints http 8080 ;;
     esac ;;
   driver-manager|vgpu-init.sh) ;;
+  config-manager) [ "$ONESHOT" = true ] || idle ;;
   sh)
     # The driver's start-up probe looks for the kernel module, which a fake node cannot load.
     case $* in

@@ -15,7 +15,7 @@ def devices(hardware: Hardware) -> list[Obj]:
     for minor, card in enumerate(hardware.cards if hardware.layout == dra.DRA.layout else ()):
         texts = {"type": "gpu", "uuid": card.uuid, "productName": hardware.product, "brand": "Nvidia"}
         attributes = {key: {"string": text} for key, text in texts.items()}
-        attributes["resource.kubernetes.io/pciBusID"] = {"string": card.bus[4:].lower()}
+        attributes["resource.kubernetes.io/pciBusID"] = {"string": card.address}
         capacity = {"memory": {"value": f"{hardware.memory}Mi"}}
         if card.healthy:
             found.append({"name": f"gpu-{minor}", "attributes": attributes, "capacity": capacity})

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from gpu_conformance.fakenode.inventory import NO_FABRIC, Card, Hardware, parse
+from gpu_conformance.fakenode.inventory import CUDA, NO_FABRIC, Card, Hardware, parse
 
 HARDWARE_FILE = Path("/run/nvidia/validations/.hardware.json")
 """Where the agent leaves the hardware: gpu-operator's operands mount this folder."""
-CUDA = "13.0"
 Row = tuple[str, str, Any]  # a label of `-q`, its XML tag, and a value or further rows
 
 

@@ -8,12 +8,13 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.sites import Sites
-from gpu_conformance.checks import BY_MEMORY, Check
+from gpu_conformance.checks import BY_MEMORY, WITH_STOCK_SCHEDULER, Check
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
 from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError
 from gpu_conformance.harness import audit, needs
+from gpu_conformance.harness.agents import CaseAgents
 from gpu_conformance.harness.component import ComponentUnderTest
 from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.recorder import Recorder
@@ -56,12 +57,19 @@ class CaseRun:
             self._require_working_components()
         for controller in sorted(check.controllers_of(name, form)):
             self.controllers.add(controller)
+        agents = CaseAgents(environment, check, name, self.cluster) if check.agents else None
+        self.agents = agents.fixture if agents else None
+        if self.agents:
+            self.cluster = replace(self.cluster, usable=frozenset(self.agents.nodes))
         self.schedulers = Schedulers(environment, check, name, self.cluster, devices)
+        if agents:
+            self.schedulers.pool.fake.follow = agents.follow
         self.schedulers.asks_by_memory = form == BY_MEMORY
         self.schedulers.controllers = self.controllers.installations.keys()
         self.pool: Pool = self.schedulers.pool
         self.scheduler = self.schedulers.get
         self.component = ComponentUnderTest(environment, name, self.cluster, self.schedulers)
+        self.component.undo_steps += [self.agents.restore] if self.agents else []
 
     def probes(self, settings: HardwareSettings) -> Probes:
         if (scope := self.environment.probe_scope) and (info := self.environment.info):
@@ -82,7 +90,7 @@ class CaseRun:
 
     @property
     def namespaces(self) -> list[str]:
-        own = STOCK if isinstance(self.adapter, JobController) else self.name
+        own = STOCK if self.adapter.features & WITH_STOCK_SCHEDULER else self.name
         return self.site.namespaces if self.site else [self.cluster.namespace_prefix + own]
 
     def enter_site(self, site: Site, part: str = "") -> SiteRun:

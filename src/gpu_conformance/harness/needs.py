@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import replace
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.scheduling import Scheduling
@@ -11,7 +12,7 @@ from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.scheme import Scheme
-from gpu_conformance.errors import Blocked, CannotRun, NotEnabled
+from gpu_conformance.errors import Blocked, CannotRun, NotEnabled, NotShown
 from gpu_conformance.kube import features
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.waits import eventually
@@ -22,9 +23,11 @@ from gpu_conformance.report.tally import install_problem
 
 
 def require_needs(check: Check, name: str, environment: Environment, devices: Scheme | None = None) -> None:
-    for needed in (name, *check.with_components):
+    for needed in (*check.with_components, name) if check.agents else (name, *check.with_components):
         if needed not in environment.installations:
             is_absent = needed in environment.absent
+            if is_absent and needed in registry.real_agents():  # simulated ones prove nothing about them
+                raise NotShown(environment.absent[needed])
             raise CannotRun(f"{needed} is not in the cluster" if is_absent else f"it needs {needed} in the stack")
     if missing := sorted(ability.value for ability in check.abilities - environment.cluster.abilities):
         raise CannotRun(missing[0])

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.scheduling import Sharing
-from gpu_conformance.checks import Check
+from gpu_conformance.checks import WITH_STOCK_SCHEDULER, Check
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import WHOLE
@@ -35,8 +34,7 @@ class Schedulers:
         self.pool.go_alone = environment.go_alone
 
     def get(self, name: str | None = None) -> Scheduler:
-        # A job controller is tested on the stock scheduler.
-        name = name or (STOCK if isinstance(self._adapter, JobController) else self._name)
+        name = name or (STOCK if self._adapter.features & WITH_STOCK_SCHEDULER else self._name)
         if name not in self.made:
             self.require_nodes()
             if not self.made and self.scheme:

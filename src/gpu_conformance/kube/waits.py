@@ -209,6 +209,16 @@ def eventually(condition: Condition | Callable[[], object], within: float | None
             raise failure(seen, when)
 
 
+def await_cached(cache: Cache, obj: Obj | None, cached: Callable[[], Obj | None]) -> None:
+    """Waits until `cached` returns this version of the object, or a later one."""
+
+    def look() -> Seen:
+        seen, wanted = (int(objects.dig(item, "metadata", "resourceVersion", default=0)) for item in (cached(), obj))
+        return Seen(seen >= wanted, "the watch is behind")
+
+    eventually(Condition("the watch shows the change", cache, look))
+
+
 def consistently(
     condition: Condition | Callable[[], object],
     *,

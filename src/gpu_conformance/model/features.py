@@ -38,6 +38,7 @@ class Feature(enum.Enum):
     WEBHOOK = "refuses invalid objects with a webhook"
     SITE = "can be tested with a user's own queues and jobs"
     OPERANDS = "rolls out the drivers and device plugins that give nodes their GPUs"
+    NODE_AGENTS = "runs on each GPU node, from another component's DaemonSets"
     JOBS = "makes the pods of a kind of job"
 
 

@@ -80,6 +80,8 @@ class Cases:
         self._environment.cluster.tenancy.before_case()
         with self._environment.adapted_to(case.check, case.component):
             try:
+                if not case.check.agents:
+                    self._stop_real_agents()
                 if case.component in case.controllers:
                     controllers.require(self._environment, case.component)
                 self._configure(case)
@@ -97,6 +99,12 @@ class Cases:
                 self._now.failed_in_set_up = True
                 raise self._attributed(failure) from None
             yield run
+
+    def _stop_real_agents(self) -> None:
+        try:
+            self._environment.stop_real_agents()
+        except Violated as failure:
+            raise HarnessError(f"the simulated node agents did not come back after the real ones. {failure}") from None
 
     def _configure(self, case: Collected) -> None:
         """The other components that the case uses get back the configuration that they were installed with."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from gpu_conformance.adapter.agents import Agents
     from gpu_conformance.explore.world import World
     from gpu_conformance.harness.case_run import CaseRun
     from gpu_conformance.harness.component import ComponentUnderTest
@@ -146,6 +147,18 @@ def probes(case_run: "CaseRun", settings: "Settings") -> "Probes":
 def operator(case_run: "CaseRun") -> object:
     """The policy and the operands of a component that provides GPUs."""
     return case_run.operator()
+
+
+@pytest.fixture
+def agents(case_run: "CaseRun") -> "Agents | None":
+    """NVIDIA's real node agents on the pool's one node, with the suite's configurations. It is not public."""
+    return case_run.agents
+
+
+@pytest.fixture
+def agents_as_given(case_run: "CaseRun") -> "Agents | None":
+    """NVIDIA's real node agents on one node of each kind, with the user's configurations. It is not public."""
+    return case_run.agents
 
 
 @pytest.fixture

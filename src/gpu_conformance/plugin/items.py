@@ -12,7 +12,7 @@ from gpu_conformance.deployment.plan import Request
 from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.devices.whole import OTHER_VENDORS, WHOLE
 from gpu_conformance.plugin.options import explores, is_gate
-from gpu_conformance.profiles import EXPLORE, GATE
+from gpu_conformance.profiles import EXPLORE
 from gpu_conformance.settings import STOCK
 
 
@@ -118,7 +118,7 @@ def seed_of(item: pytest.Item) -> int:
 
 def select(config: pytest.Config, request: Request, items: list[pytest.Item]) -> None:
     has_gate, stack = is_gate(config.option), request.stack
-    profiles = frozenset(GATE) if has_gate else request.profiles
+    profiles = request.gate if has_gate else request.profiles
     explored = {case.component for case in map(case_of, items) if case and case.profile == EXPLORE} & {*stack.versions}
 
     def is_wanted(item: pytest.Item) -> bool:
@@ -136,11 +136,11 @@ def select(config: pytest.Config, request: Request, items: list[pytest.Item]) ->
         has_configuration = (case.configuration or TUNED) in request.configurations
         return case.components <= set(stack.versions) and has_profile and has_devices and has_configuration
 
-    def stage(item: pytest.Item) -> tuple[str, str]:
-        """Changing the configuration, applying a site and setting up a job controller are slow, so cases share them."""
+    def stage(item: pytest.Item) -> tuple[str, str, str]:
+        """A configuration, real agents, a site and a job controller are slow to set up, so cases share them."""
         if not (case := case_of(item)):
-            return "", ""
-        return case.configuration, case.component if case.check.site or case.controllers else ""
+            return "", "", ""
+        return case.configuration, case.check.agents, case.component if case.check.site or case.controllers else ""
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     # Sorting by seed shares a time budget between the components.

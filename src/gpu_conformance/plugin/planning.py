@@ -16,7 +16,7 @@ from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import Named, RunPlan
 from gpu_conformance.plugin.items import Collected
 from gpu_conformance.plugin.options import is_gate, narrows_cases
-from gpu_conformance.profiles import CUSTOM, EXPLORE, GATE, HARDWARE, PROFILES
+from gpu_conformance.profiles import CUSTOM, EXPLORE, HARDWARE, PROFILES
 from gpu_conformance.progress import say
 from gpu_conformance.report.overview import plural
 from gpu_conformance.settings import STOCK
@@ -37,7 +37,7 @@ def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collec
             episodes[f"{case.check.id}-{case.component}"].append(case.name)
         named += [Named(subject, tuple(names)) for subject, names in episodes.items()]
         cases = [case for case in cases if case.profile != EXPLORE]
-    outside = tuple(name for name in PROFILES if name not in (*GATE, CUSTOM, EXPLORE, "options") and is_gate(option))
+    outside = tuple(name for name in PROFILES if name not in (*request.gate, CUSTOM, EXPLORE, "options") and is_gate(option))
     names = tuple(case.name for case in cases)
     return RunPlan(names, tuple(named), is_sign_off=_is_sign_off(option, cases), left_out=outside)
 
@@ -55,7 +55,7 @@ def _named_in_options(option: argparse.Namespace, request: Request, cases: Seque
     def named(subject: str, own: list[Collected], reason: str) -> Named:
         return Named(subject, tuple(case.name for case in own), "" if own else reason)
 
-    in_stack = list(request.stack.versions) if option.stack else []
+    in_stack = [name for name in request.stack.versions if option.stack and name not in request.stack.implied]
     in_settings = [] if option.target == "existing" else list(request.settings.components)
     for name in dict.fromkeys([*in_stack, *in_settings]):
         own = [case for case in cases if name in case.components | case.controllers]

@@ -88,6 +88,7 @@ def stacks(
 def _entries(stack: Stack) -> dict[str, str]:
     """Returns the entries of `--stack`. Kubernetes is in every stack, but is listed only if the user named it."""
     entries = {name: f"{name}={version}" if version else name for name, version in stack.versions.items()}
+    entries = {name: entry for name, entry in entries.items() if name not in stack.implied}
     return {name: entry for name, entry in entries.items() if entry != STOCK} or entries
 
 

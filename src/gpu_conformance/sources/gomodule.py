@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -80,12 +81,16 @@ def programs(
         if not wait:
             raise NotCompiled
         source = _download(f"{module.path}@{revision}", limits)
-        packages = {name: module.package_of(name) for name in sorted(names) if name not in module.files}
+        packages = {name: module.package_of(name) for name in sorted({*names} - {*module.files, *module.borrowed})}
         if present := {name: path for name, path in packages.items() if (source / path).is_dir()}:
             # One build uses every core. In turns, the first is ready sooner, and they need less memory.
             turn = FileLock(folder.with_name("compiler.lock"))
             with turn, step(f"compiling {module.path}@{revision}, which takes minutes, once"):
-                _compile(module.path, revision, source, present, architecture, folder / "programs", limits)
+                env = {"GOOS": "linux", "GOARCH": architecture}
+                env |= {"CGO_ENABLED": "1", "CC": str(tools.gcc(architecture))} if module.needs_cgo else {}
+                _compile(module.path, revision, source, present, env, folder / "programs", limits)
+        for name, other in module.borrowed.items():
+            shutil.copy(programs(replace(module, borrowed={}), other, names, architecture, limits) / name, folder / "programs")
         for name in module.files.keys() & set(names):
             _copy(source / module.files[name], folder / "programs" / name)
 
@@ -142,10 +147,10 @@ def _download(module: str, limits: Limits) -> Path:
 
 
 def _compile(
-    module: str, revision: str, source: Path, packages: dict[str, str], architecture: str, into: Path, limits: Limits
+    module: str, revision: str, source: Path, packages: dict[str, str], target: dict[str, str], into: Path, limits: Limits
 ) -> None:
     """Builds the packages as dependencies of a copy of their own go.mod, because Go obeys `replace` only there."""
-    compiler, env = _compiler(), _ENVIRONMENT | commands.GO_TUNING | {"GOOS": "linux", "GOARCH": architecture}
+    compiler, env = _compiler(), _ENVIRONMENT | commands.GO_TUNING | target
     with tempfile.TemporaryDirectory(dir=scratch.folder()) as main:
 
         def run(arguments: Sequence[str], seconds: float) -> str:

@@ -25,6 +25,7 @@ class Image:
     config: dict[str, Any]
     layers: tuple[Path, ...]
     needs: str = ""  # the base layers that the target must add: none, `libraries` or `shell`
+    runs_on_gpu_nodes: bool = False
 
     @property
     def config_bytes(self) -> bytes:

@@ -28,7 +28,7 @@ WHEELS = (
 _SOURCES = ("errors.py", "text.py", "model", "kube", "devices", "fakenode")
 _PROGRAMS = (
     "sh nvidia-smi nvidia-validator nvidia-driver driver-manager nvidia-toolkit nvidia-device-plugin "
-    "gpu-feature-discovery nfd-master nfd-worker nfd-gc vGPUmonitor"
+    "gpu-feature-discovery config-manager nfd-master nfd-worker nfd-gc vGPUmonitor"
 )
 
 

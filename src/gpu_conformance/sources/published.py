@@ -45,7 +45,7 @@ class ImageLayout:
 class GoModule:
     path: str
     chart: str
-    """The path of its chart or, where it has none, of a file of manifests or a kustomization."""
+    """The path of its chart or, where it has none, of a file of manifests or a kustomization. Empty for the adapter's."""
     files: Mapping[str, str] = field(default_factory=dict)
     """Maps each name in the folder of programs to a path in the module."""
     revisions: Mapping[str, str] = field(default_factory=dict)
@@ -56,6 +56,9 @@ class GoModule:
     """The path of its one program's package. By default, each program has a package under `cmd/`."""
     crds: tuple[str, ...] = ()  # if set, only these of its manifests' CRDs are installed
     program_prefix: str = ""  # what program names start with and their package names lack
+    needs_cgo: bool = False
+    borrowed: Mapping[str, str] = field(default_factory=dict)
+    """Maps each program that does not build at this release to the release from which it is taken."""
 
     def package_of(self, program: str) -> str:
         return self.main or f"cmd/{program.removeprefix(self.program_prefix)}"
@@ -69,6 +72,9 @@ class Packaging:
     images: tuple[ImageLayout, ...] = ()
     module: GoModule | None = None
     optional_images: tuple[str, ...] = ()  # names of third-party images
+    unrendered_images: tuple[str, ...] = ()  # references that its own chart does not name
+    driver_environment: Mapping[str, str] | None = None
+    """If set, its programs run on GPU nodes. Their images get the fake NVML library, and these variables."""
 
     def layout_of(self, reference: str) -> ImageLayout | None:
         """Returns None for an image from another project. An unlisted sibling is assumed to be like the first image."""

@@ -13,7 +13,7 @@ from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.progress import say
 from gpu_conformance.settings import ComponentSettings, Settings
 from gpu_conformance.settings_file import is_archive
-from gpu_conformance.sources import chart_contents, gomodule, image, node_image, processor, registry, tools
+from gpu_conformance.sources import chart_contents, fake_driver, gomodule, image, node_image, processor, registry, tools
 from gpu_conformance.sources.image import Image
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release, image_name
 from gpu_conformance.text import nearest
@@ -42,9 +42,9 @@ class Published(Protocol):
     def simulated_images(self, version: str) -> list[str]: ...
 
 
-def wanted_version(component: Published, named: str | None, settings: Settings) -> str:
+def wanted_version(component: Published, named: str | None, settings: Settings, default: str = "") -> str:
     given = settings.component(component.name).version
-    return named or (with_v(given) if given else component.versions[0])
+    return named or (with_v(given) if given else default or component.versions[0])
 
 
 def is_ci() -> bool:
@@ -59,17 +59,20 @@ def resolve(
     values_of: ValuesOf | None = None,
     *,
     may_defer: bool = False,
+    default: str = "",
 ) -> Release:
     """Gets the chart and images. `architecture` is that of the cluster's nodes, and defaults to this machine's.
 
     With `may_defer`, a release that would have to be compiled is returned as pending, for `compiled` to finish.
     """
-    version, architecture = wanted_version(component, named, settings), architecture or processor.of_host()
+    version, architecture = wanted_version(component, named, settings, default), architecture or processor.of_host()
+    if component.packaging(version).driver_environment is not None:
+        fake_driver.library(architecture)  # first, because no other source of the images would help
     given = _supplied_for(settings.component(component.name), version)
     is_named = bool(named or given.version)
 
     def with_images(release: Release) -> Release:
-        references = _references(component, release, settings, values_of)
+        references = image_references(component, release, settings, values_of)
         _validate_supplied(component, release, given, references)
         try:
             return ImageSources(component, given, settings, architecture, not may_defer).add(release, references)
@@ -78,7 +81,7 @@ def resolve(
 
     if given.programs or given.images:
         release = _without_images(component, version, given, settings)
-        names = set(map(image_name, _references(component, release, settings, values_of)))
+        names = set(map(image_name, image_references(component, release, settings, values_of)))
         is_whole = given.programs or names <= {*given.images, *component.packaging(version).optional_images}
         if is_whole and given.chart and not is_named and given == settings.component(component.name):
             release = replace(release, version=UNVERSIONED)
@@ -93,21 +96,27 @@ def resolve(
     if module is None:
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; it has no Go module that installs"))
     notes: tuple[str, ...] = ()
-    if module.fallback and not is_named and not is_ci():
+    if module.fallback not in ("", version) and not is_named and not is_ci():
         wanted, version = version, module.fallback
         notes = (f"{version} was tested in place of {wanted}, which could not be downloaded ({no_images})",)
     say(f"taking {component.name} {version} from its Go module, because of {no_images}")
     try:
-        chart = own.chart if own else gomodule.chart(module, version, settings.limits)
+        chart = own.chart if own else _chart_of_module(component, module, version, settings)
         return with_images(Release(version, "supplied" if own else "go-module", chart, (), notes, is_compiled=True))
     except Unavailable as error:
         raise Unavailable(_how_to_supply(component, version, f"{no_images}; Go module: {error}")) from None
 
 
+def _chart_of_module(component: Published, module: GoModule, version: str, settings: Settings) -> Path:
+    if module.chart:
+        return gomodule.chart(module, version, settings.limits)
+    return _chart(None, component.packaging(version), version, settings)
+
+
 def compiled(
     component: Published, pending: Release, settings: Settings, architecture: str, values_of: ValuesOf
 ) -> Release:
-    references = _references(component, pending, settings, values_of)
+    references = image_references(component, pending, settings, values_of)
     try:
         return with_more_images(component, replace(pending, is_pending=False), references, settings, architecture)
     except Unavailable as error:
@@ -122,23 +131,21 @@ def with_more_images(
     return ImageSources(component, given, settings, architecture).add(release, references)
 
 
-def official_images(component: Published, named: str | None, settings: Settings, values_of: ValuesOf) -> list[str]:
-    """Lists the images, and downloads only the chart. The list is used to fill a mirror, which may lack the chart."""
-    version = wanted_version(component, named, settings)
+def official_chart(component: Published, version: str, settings: Settings) -> Release:
+    """Downloads only the chart, for a list of images. That is used to fill a mirror, which may lack the chart."""
     given, module = _supplied_for(settings.component(component.name), version), component.packaging(version).module
     try:
-        release = _without_images(component, version, given, settings)
+        return _without_images(component, version, given, settings)
     except Unavailable:
         if module and (not module.revisions or version in module.revisions):
-            release = Release(version, "go-module", gomodule.chart(module, version, settings.limits), ())
-        else:
-            release = _without_images(component, version, given, settings.model_copy(update={"mirror": None}))
-    return _references(component, release, settings, values_of)
+            return Release(version, "go-module", gomodule.chart(module, version, settings.limits), ())
+        return _without_images(component, version, given, settings.model_copy(update={"mirror": None}))
 
 
-def _references(component: Published, release: Release, settings: Settings, values_of: ValuesOf | None) -> list[str]:
+def image_references(component: Published, release: Release, settings: Settings, values_of: ValuesOf | None) -> list[str]:
     """Returns the images that the chart asks for, except those that a local cluster provides itself."""
-    found, kubernetes = [], settings.kubernetes or tools.DEFAULT_KUBERNETES
+    found = list(component.packaging(release.version).unrendered_images)
+    kubernetes = settings.kubernetes or tools.DEFAULT_KUBERNETES
     for values in values_of(release) if values_of else [component.values(release)]:
         try:
             found += chart_contents.images(release.chart, component.name, component.namespace, values, kubernetes)
@@ -178,7 +185,7 @@ def _validate_supplied(component: Published, release: Release, given: ComponentS
 
 def _without_images(component: Published, version: str, given: ComponentSettings, settings: Settings) -> Release:
     packaging = component.packaging(version)
-    is_supplied = given.chart or given.programs or given.images or isinstance(packaging.chart, Path)
+    is_supplied = given.chart or given.programs or given.images or (isinstance(packaging.chart, Path) and not packaging.module)
     chart = _chart(given.chart, packaging, version, settings)
     return Release(version, "supplied" if is_supplied else "official", chart, ())
 
@@ -241,7 +248,10 @@ class ImageSources:
                 release = replace(release, lacking=(*release.lacking, name))
                 continue
             try:
-                release = replace(release, images=(*release.images, self._image(packaging, reference, programs)))
+                found = self._image(packaging, reference, programs)
+                if packaging.driver_environment is not None:
+                    found = fake_driver.added_to(found, self.architecture, packaging.driver_environment)
+                release = replace(release, images=(*release.images, found))
             except (Unavailable, BadInput) as error:
                 if not is_optional:
                     raise

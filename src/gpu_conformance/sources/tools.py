@@ -16,6 +16,7 @@ from gpu_conformance.versions import number
 KUBERNETES = "1.34.3"
 DEFAULT_KUBERNETES = f"v{KUBERNETES}"
 GO = "1.26.3"
+GCC, GLIBC = "15.2.0", "2.28"  # what it builds runs on that C library, and on every later one
 CHANNEL = "conda-forge"
 
 # conda-forge has these for amd64 and arm64 on Linux and macOS, unlike Kubernetes' own programs and etcd.
@@ -32,6 +33,13 @@ def client(program: str) -> Path:
 
 def control_plane() -> Path:
     return install("control-plane", CONTROL_PLANE) / "bin"
+
+
+def gcc(architecture: str) -> Path:
+    """Returns a C compiler for Linux on this processor."""
+    platform, machine = ("linux-aarch64", "aarch64") if architecture == "arm64" else ("linux-64", "x86_64")
+    prefix = install("gcc", (f"gcc_impl_{platform}=={GCC}", f"sysroot_{platform}=={GLIBC}"))
+    return prefix / "bin" / f"{machine}-conda-linux-gnu-gcc"
 
 
 def kubernetes_servers(version: str | None) -> Path:

@@ -67,6 +67,9 @@ class Target(Protocol):
         """Makes the garbage collector find new CRDs now, if the target can. By itself, it looks every 30 s."""
         return
 
+    def restart_kubelet(self, node: str) -> None:
+        """Makes a fake GPU node's kubelet start again. Its pods keep running."""
+
     def upgrade(self, version: str) -> None:
         """Upgrades the control plane in place. The nodes keep their version."""
 

@@ -15,25 +15,14 @@ from gpu_conformance.errors import CannotRun, HarnessError, OutOfReach
 from gpu_conformance.fakenode import layouts, slices
 from gpu_conformance.fakenode.inventory import HARDWARE, Hardware, hardware_of
 from gpu_conformance.kube import features, objects
-from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
-from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors
+from gpu_conformance.kube.waits import await_cached, eventually, no_errors
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
 TAINT = "gpu-conformance.io/fault"
 TOUCHED = "gpu-conformance.io/touched"
-
-
-def await_cached(cache: Cache, obj: Obj | None, cached: Callable[[], Obj | None]) -> None:
-    """Waits until `cached` returns this version of the object, or a later one."""
-
-    def look() -> Seen:
-        seen, wanted = (int(objects.dig(item, "metadata", "resourceVersion", default=0)) for item in (cached(), obj))
-        return Seen(seen >= wanted, "the watch is behind")
-
-    eventually(Condition("the watch shows the change", cache, look))
 
 
 class FakeNodes:
@@ -45,6 +34,8 @@ class FakeNodes:
         self._recreated: set[str] = set()
         self._known_at = 0.0
         self._has_slices = False
+        self.follow: Callable[[str, Hardware, Hardware], object] = lambda *_: None
+        """Lets real node agents see a change of a node's hardware. It gets the node, the old hardware and the new."""
 
     def node(self, name: str) -> Obj:
         if (node := self._cluster.cache.get(NODE, name)) is None:
@@ -179,7 +170,9 @@ class FakeNodes:
         for name, hardware in wanted.items():
             healthy, text = sum(card.healthy for card in hardware.cards), hardware.to_json()
             operation = ChangeHardware(name, len(hardware.cards), healthy, hardware.memory, text)
+            before = self.hardware(name)
             self._patch(name, {"metadata": {"annotations": {HARDWARE: text}}}, operation)
+            self.follow(name, before, hardware)
 
         def unpublished() -> list[str]:
             return [error for name, hardware in wanted.items() for error in self._unpublished(name, hardware)]

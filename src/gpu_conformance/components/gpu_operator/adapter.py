@@ -8,13 +8,14 @@ from gpu_conformance.components.gpu_operator import agent, diagnosis
 from gpu_conformance.components.gpu_operator.operator import Operator, replace_pods
 from gpu_conformance.components.gpu_operator.policy import DRIVER_VERSIONS, POLICY, node_errors, policy_of, policy_text
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.disclosure import embedded_document
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.kinds import DAEMON_SET, DEPLOYMENT, POD, Obj
+from gpu_conformance.kube.kinds import CONFIG_MAP, DAEMON_SET, DEPLOYMENT, POD, Obj
 from gpu_conformance.kube.waits import Condition, Seen
 from gpu_conformance.model.features import Feature
 from gpu_conformance.sources import node_image
@@ -46,6 +47,7 @@ class GpuOperator(Operands):
     )
     node_agent = agent.OperandsAgent()
     foreign_values = r"(devicePlugin|dcgmExporter)\.config|driver\.(\w+Config|virtualTopology|secretEnv|usePrecompiled)"
+    public_values = r"^(devicePlugin|migManager)\.config\b"
     kinds = (POLICY,)
     api_groups = ("nvidia.com", "nfd.k8s-sigs.io")
     harmless_change: ClassVar[Obj] = {"operator": {"logging": {"level": "debug"}}}
@@ -64,6 +66,13 @@ class GpuOperator(Operands):
 
     def values_for(self, config: Config) -> Obj:
         return config.settings
+
+    def values_in(self, document: Obj) -> Obj | None:
+        """NVIDIA's guides keep the configurations of the device plugin, and of MIG, in ConfigMaps of their own."""
+        data = objects.dig(document, "data", default={}) if document["kind"] == CONFIG_MAP.name else {}
+        keys = {key for text in data.values() for key in embedded_document(str(text)) or ()}
+        section = "migManager" if "mig-configs" in keys else "devicePlugin" if keys & {"version", "sharing"} else ""
+        return {section: {"config": {"data": data}}} if section else None
 
     def owns(self, pod: Obj) -> bool:
         return super().owns(pod) or (objects.namespace(pod) == self.namespace and bool(agent.part_of(pod)))

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from gpu_conformance.fakenode import layouts
+from gpu_conformance.fakenode import driver
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION, Hardware
-from gpu_conformance.fakenode.node_agents import Changes, Held, NodeAgent
+from gpu_conformance.fakenode.node_agents import Changes, Held, NodeAgent, gpu_labels
 from gpu_conformance.fakenode.smi import HARDWARE_FILE
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
@@ -50,12 +50,13 @@ class OperandsAgent(NodeAgent):
             f"{_NFD}system-os_release.VERSION_ID": OS_VERSION if hardware.has_os_labels else None,
             f"{_NFD}kernel-version.full": "5.15.0-generic",
         }
-        by_discovery = layouts.labels(hardware) if FEATURE_DISCOVERY in parts else {}
-        return (by_nfd if NFD_WORKER in parts else {}) | by_discovery
+        by_discovery = gpu_labels(hardware) if FEATURE_DISCOVERY in parts else {}
+        return {**(by_nfd if NFD_WORKER in parts else {}), **by_discovery}
 
     def files(self, hardware: Hardware) -> dict[Path, str]:
-        """Returns the file that tells the fake `nvidia-validator` to fail."""
-        return {HARDWARE_FILE.with_name(".failing"): _validation_error(hardware) if hardware.failing_step else ""}
+        """Returns the files that tell the fake `nvidia-validator` whether to fail, and what to say of the driver."""
+        failure = _validation_error(hardware) if hardware.failing_step else ""
+        return {HARDWARE_FILE.with_name(".failing"): failure, HARDWARE_FILE.with_name(".driver"): driver.READY}
 
     def held_at(self, pod: Obj, hardware: Hardware, neighbours: list[Obj]) -> Held | None:
         ready = {part_of(other) for other in neighbours if objects.is_true(other, "Ready")}

@@ -26,8 +26,8 @@ def expand(text: str, env: dict[str, str]) -> str:
 
 
 class PodInputs:
-    def __init__(self, cache: Cache, pod: Obj, address: str, folder: Path) -> None:
-        self._cache, self.folder = cache, folder
+    def __init__(self, cache: Cache, pod: Obj, address: str, folder: Path, node_root: Path) -> None:
+        self._cache, self._folder, self.node_root = cache, folder, node_root
         self._pod: Obj = pod | {"status": {"podIP": address, "hostIP": BRIDGE}}
         self._written: dict[str, dict[str, bytes]] = {}
         self._token = b""
@@ -43,15 +43,22 @@ class PodInputs:
             env[variable["name"]] = self._value(source, container) if source else expand(variable.get("value", ""), env)
         return env
 
+    def volume(self, name: str) -> Path:
+        """A host path never shows the real host, but a folder that the node's pods share."""
+        (volume,) = [volume for volume in self._pod["spec"]["volumes"] if volume["name"] == name]
+        if host_path := objects.dig(volume, "hostPath", "path"):
+            return self.node_root / host_path.lstrip("/")  # the API server refuses `..`
+        return self._folder / name
+
     def refresh_volumes(self) -> None:
         for volume in self._pod["spec"].get("volumes", ()):
-            path = self.folder / volume["name"]
-            # A host path never shows the real host.
+            path = self.volume(volume["name"])
             if objects.dig(volume, "hostPath", "path") == "/etc/os-release":
                 if not path.exists():
+                    path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_text(f'ID={OS_ID}\nVERSION_ID="{OS_VERSION}"\n')
                 continue
-            path.mkdir(exist_ok=True)
+            path.mkdir(parents=True, exist_ok=True)
             sources = objects.dig(volume, "projected", "sources", default=[volume])
             files = {name: data for source in sources for name, data in self._files(source).items()}
             if files != self._written.get(volume["name"], {}):

@@ -11,6 +11,7 @@ from pathlib import Path
 import urllib3
 
 from gpu_conformance.errors import HarnessError
+from gpu_conformance.fakenode.node_agents import Held
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import DISTURBANCE, Obj
@@ -30,6 +31,10 @@ def log_path(cluster: Path, pod: Obj, container: str, *, previous: bool = False)
     return cluster / "pods" / objects.uid(pod) / f"{container}.{'previous' if previous else 'log'}"
 
 
+def node_root(cluster: Path, node: str) -> Path:
+    return cluster / "nodes" / node
+
+
 @dataclass
 class _Container:
     status: ContainerStatus
@@ -47,13 +52,17 @@ class RealPod:
         self._stopping = threading.Event()
         self._kill_at = float("inf")
         self._phase, self._disturbance = "Pending", ""
+        self._pause: sandbox.Sandbox | None = None
+        self._held_at = next((container.status.spec["name"] for container in self._init), "")
+        """The simulated init container that may not end yet."""
         threading.Thread(target=self._run, name=objects.name(pod), daemon=True).start()
 
     def stop(self, grace_seconds: float) -> None:
         self._kill_at = min(self._kill_at, time.monotonic() + grace_seconds)
         self._stopping.set()
 
-    def changed(self, pod: Obj) -> None:
+    def changed(self, pod: Obj, held: Held | None) -> None:
+        self._held_at = held.container if held else ""
         before, self._disturbance = self._disturbance, objects.annotations(pod).get(DISTURBANCE, "")
         if self._disturbance != before and self._phase == "Running":
             programs = [container.program for container in self._main if container.program]
@@ -64,7 +73,10 @@ class RealPod:
         self._network = PodNetwork()
         volumes = self._cluster / "pods" / objects.uid(self._pod) / "volumes"
         volumes.mkdir(parents=True)
-        self._inputs = PodInputs(self._cache, self._pod, self._network.address, volumes)
+        root = node_root(self._cluster, objects.node_of(self._pod))
+        self._inputs = PodInputs(self._cache, self._pod, self._network.address, volumes, root)
+        if self._pod["spec"].get("shareProcessNamespace"):
+            self._pause = sandbox.Sandbox(self._bwrap, sandbox.PAUSE, volumes.with_name("pause"))
         while not self._stopping.is_set():
             try:
                 if self._phase in ("Pending", "Running"):
@@ -75,6 +87,8 @@ class RealPod:
             is_starting = self._phase == "Running" and not all(container.status.ready for container in self._main)
             self._stopping.wait(0.1 if self._phase == "Pending" or is_starting else 0.5)
         self._terminate()
+        if self._pause:
+            self._pause.signal(signal.SIGKILL)
         self._network.close()
         self._cache.api.delete(self._pod, grace_seconds=0)
 
@@ -97,6 +111,10 @@ class RealPod:
 
     def _sync_container(self, container: _Container, *, is_init: bool) -> None:
         status, now = container.status, time.monotonic()
+        if status.spec["image"] not in self._images.runnable:
+            if status.spec["name"] != self._held_at:
+                status.end(0)
+            return
         if "waiting" in status.state and now >= container.next_start:
             self._start(container)
         if not status.running or container.program is None:
@@ -125,7 +143,7 @@ class RealPod:
             status.restarts += 1
             log.replace(log_path(self._cluster, pod, status.spec["name"], previous=True))
         with self._network.entered():
-            container.program = sandbox.Sandbox(self._bwrap, options, log)
+            container.program = sandbox.Sandbox(self._bwrap, options, log, self._pause)
         status.start()
 
     def _terminate(self) -> None:

@@ -3,8 +3,10 @@
 import functools
 import ssl
 import threading
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from gpu_conformance.fakenode import probes
@@ -14,9 +16,12 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import CONFIG_MAP, NODE, POD, SECRET, Obj
 from gpu_conformance.model.script import PEER, PROBE
 from gpu_conformance.targets.embedded.controlplane import BRIDGE, KUBELET_PORT
-from gpu_conformance.targets.embedded.realpod import RealPod, log_path
+from gpu_conformance.targets.embedded.realpod import RealPod, log_path, node_root
 from gpu_conformance.targets.embedded.rootfs import ImageTable
 from gpu_conformance.targets.standin.kubelet import Runtime
+
+if TYPE_CHECKING:
+    from gpu_conformance.targets.embedded.host import GpuHost
 
 
 class Sandboxes(Runtime):
@@ -30,9 +35,21 @@ class Sandboxes(Runtime):
         serve_logs(cache, folder)
 
     def run(self, pod: Obj) -> RealPod | None:
+        """A real pod may have simulated init containers."""
         table = self._images()
-        is_runnable = all(container["image"] in table.runnable for container in objects.containers(pod))
+        is_runnable = all(container["image"] in table.runnable for container in pod["spec"]["containers"])
+        is_runnable &= all(item["image"] in [*table.runnable, *table.simulated] for item in objects.containers(pod))
         return RealPod(self._cache, pod, table, self._folder, self._bwrap) if is_runnable else None
+
+    def host(self, node: str, on_change: Callable[[], object]) -> "GpuHost":
+        from gpu_conformance.targets.embedded.host import GpuHost  # gRPC is slow to import, and starts threads
+
+        return GpuHost(node_root(self._folder, node), on_change)
+
+    def show_environment(self, pod: Obj, container: str, env: dict[str, str]) -> None:
+        """Writes what the command `SHOW_CARDS` prints where no container toolkit mounts the cards."""
+        (log := log_path(self._folder, pod, container)).parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(f"variable: {env.get('NVIDIA_VISIBLE_DEVICES', '')}\ncards:\n")
 
     def is_hook(self, pod: Obj) -> bool:
         return objects.namespace(pod) in self._images().stack_namespaces and pod["spec"]["restartPolicy"] != "Always"

@@ -9,6 +9,8 @@ from pathlib import Path
 from subprocess import DEVNULL, Popen
 
 from gpu_conformance.commands import GO_TUNING
+from gpu_conformance.fakenode import driver
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.targets.embedded.podinputs import PodInputs, expand
 from gpu_conformance.targets.embedded.rootfs import Runnable, resolved
@@ -20,6 +22,8 @@ _HOST = {
 }
 """The host paths that an image assembled from programs gets, read-only, by its `needs`."""
 _PIDFD_GETFD = 438
+PAUSE = ["--ro-bind", "/", "/", "--cap-drop", "ALL", "--", "sleep", "infinity"]
+"""The options of a sandbox that only holds a PID namespace open."""
 
 
 def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str, tools: list[str]) -> list[str]:
@@ -27,7 +31,7 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
     env |= dict(variable.partition("=")[::2] for variable in image.config.get("Env") or ())
     env |= inputs.environment(container)
     options = ["--overlay-src", image.root, "--tmp-overlay", "/"] if image.root else []
-    options += ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-uts", "--hostname", hostname]
+    options += ["--unshare-ipc", "--unshare-uts", "--hostname", hostname]
     options += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--clearenv"]
     for path in map(Path, _HOST[image.needs]):
         options += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
@@ -39,13 +43,18 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
             options += ["--ro-bind", prefix, prefix]
             env["PATH"] = f"{prefix}/bin:{env['PATH']}"
     for mount in sorted(container.get("volumeMounts", ()), key=lambda mount: len(mount["mountPath"])):
-        source = inputs.folder / mount["name"] / mount.get("subPath", "")
+        source = inputs.volume(mount["name"]) / mount.get("subPath", "")
         if not source.exists():
             source.mkdir(parents=True)
         place = mount["mountPath"]
         if image.root:  # bubblewrap would follow an absolute link, such as /var/run, outside the new root
             place = f"/{resolved(Path(image.root), place).relative_to(image.root)}"
+        if image.needs == "shell" and (folder := Path(place).parent) == Path("/bin"):  # make room in the host's folder
+            place = str((folder := folder.resolve()) / Path(place).name)
+            options += ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
         options += ["--ro-bind" if mount.get("readOnly") else "--bind", str(source), place]
+    for place in driver.KERNEL_FOLDERS if objects.dig(container, "securityContext", "privileged") else ():
+        options += ["--ro-bind-try", f"{inputs.node_root}{driver.ROOT}{place}", place]
     for name, value in env.items():
         options += ["--setenv", name, value]
     options += ["--chdir", container.get("workingDir") or str(image.config.get("WorkingDir") or "/")]
@@ -55,14 +64,18 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
 
 
 class Sandbox:
-    def __init__(self, bwrap: Path, options: list[str], log: Path) -> None:
+    def __init__(self, bwrap: Path, options: list[str], log: Path, beside: "Sandbox | None" = None) -> None:
+        """The program is alone in a PID namespace, unless it is to run `beside` another."""
         reader, writer = os.pipe()
+        shared = [os.open(f"/proc/{beside._program}/ns/pid", os.O_RDONLY)] if beside else []
+        processes = ["--pidns", str(shared[0])] if beside else ["--unshare-pid", "--as-pid-1"]
         with log.open("wb") as out, os.fdopen(reader) as info:
             try:
-                command = [str(bwrap), "--info-fd", str(writer), *options]
-                self._process = Popen(command, stdin=DEVNULL, stdout=out, stderr=out, pass_fds=[writer])
+                command = [str(bwrap), "--info-fd", str(writer), *processes, *options]
+                self._process = Popen(command, stdin=DEVNULL, stdout=out, stderr=out, pass_fds=[writer, *shared])
             finally:
-                os.close(writer)
+                for descriptor in (writer, *shared):
+                    os.close(descriptor)
             self._program = json.loads(info.read() or "{}").get("child-pid", self._process.pid)
 
     @property

@@ -20,6 +20,7 @@ from gpu_conformance.certificates import issue
 from gpu_conformance.errors import HarnessError, Unavailable
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
+from gpu_conformance.kube.kinds import DISTURBANCE, NODE
 from gpu_conformance.layout import PACKAGE
 from gpu_conformance.model.features import Ability
 from gpu_conformance.model.work import COMMON_POOL
@@ -99,6 +100,7 @@ class Embedded(LocalTarget):
             self._process = subprocess.Popen(
                 [programs / "bwrap", *sandbox, sys.executable, "-Pm", f"{__package__}.init", *init],
                 env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
+                | {"GRPC_ENABLE_FORK_SUPPORT": "0"}  # its children only start other programs
                 | {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
                 cwd="/",
                 stdin=subprocess.PIPE,
@@ -166,6 +168,10 @@ class Embedded(LocalTarget):
         self._signal(signal.SIGUSR2)
         self._signal(signal.SIGHUP)
         self.load([], [], [])
+
+    def restart_kubelet(self, node: str) -> None:
+        change = {"metadata": {"annotations": {DISTURBANCE: f"restart {time.time_ns()}"}}}
+        connect(self.folder / "kubeconfig").patch(NODE.new(node), change)
 
     def restart_api_server(self) -> None:
         self._signal(signal.SIGUSR1)

@@ -34,6 +34,7 @@ _PATCH_LEVELS = {"v1.31": "v1.31.14", "v1.32": "v1.32.11", "v1.33": "v1.33.7", "
 NODE_DIGEST = "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
 """The default node image for kind 0.31.0. Other kind releases push the same tag, and a mirror's copy may differ."""
 _PATCHES = "/kind/gpu-conformance-patches"
+_STOP_KUBELET = 'for entry in /proc/[0-9]*; do [ "$(cat $entry/comm)" = kubelet ] && kill "${entry#/proc/}"; done; true'
 
 
 class KindTarget(LocalTarget):
@@ -144,7 +145,9 @@ class KindTarget(LocalTarget):
         fake = node_image.build(sorted(simulated), architecture, node_agents().of_components).on_top_of(base)
         stack = [image.on_top_of(bases[image.needs]) if image.needs else image for image in images]
         real = [name for name in map(objects.name, api.items(NODE)) if not name.startswith(standins.PREFIX)]
-        wanted = {name: [fake] for name in real} | {self._system: [fake, *stack]}
+        agents = [image for image in stack if image.runs_on_gpu_nodes]
+        others = [image for image in stack if not image.runs_on_gpu_nodes]
+        wanted = {name: [fake, *agents] for name in real} | {self._system: [fake, *others]}
         load_missing(self._provider(), wanted, self.folder)
         for manifest in yaml.safe_load_all((MANIFESTS / "fake-gpu.yaml").read_text()):
             api.apply(manifest)
@@ -161,6 +164,9 @@ class KindTarget(LocalTarget):
         if "the stand-in kubelet" not in self._restarts and standins.has_ended(self.folder):
             self._restarts.append("the stand-in kubelet")
         return list(self._restarts)
+
+    def restart_kubelet(self, node: str) -> None:
+        commands.run(["docker", "exec", node, "sh", "-c", _STOP_KUBELET], seconds=60)
 
     def upgrade(self, version: str) -> None:
         raise CannotRun("only the embedded target upgrades its control plane in place")

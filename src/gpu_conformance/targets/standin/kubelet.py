@@ -7,7 +7,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import tenacity
 
@@ -15,11 +15,14 @@ from gpu_conformance.adapter.registry import node_agents
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.fakenode import slices
 from gpu_conformance.fakenode.inventory import Hardware, hardware_of
-from gpu_conformance.fakenode.node_agents import AllocationFailed
+from gpu_conformance.fakenode.node_agents import AllocationFailed, Held, runs_real_agent
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache, Change
 from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, Obj
 from gpu_conformance.targets.standin.pod import PodStatus, SimulatedPod, now
+
+if TYPE_CHECKING:
+    from gpu_conformance.targets.embedded.host import GpuHost
 
 _RESOURCES = {"cpu": "192", "memory": "2Ti", "ephemeral-storage": "1Ti", "pods": "250"}
 _CONDITIONS = {"Ready": "True", "MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False"}
@@ -29,7 +32,7 @@ Task = Callable[["StandInNode"], None]
 
 
 class RunningPod(Protocol):
-    def changed(self, pod: Obj) -> None: ...
+    def changed(self, pod: Obj, held: Held | None) -> None: ...
 
     def stop(self, grace_seconds: float) -> None: ...
 
@@ -43,6 +46,13 @@ class Runtime:
     def run(self, pod: Obj) -> RunningPod | None:
         """Starts the pod's containers. Returns None if the pod is to be simulated."""
         return None
+
+    def host(self, node: str, on_change: Callable[[], object]) -> "GpuHost | None":
+        """Prepares a node for real agents, if the runtime can run them."""
+        return None
+
+    def show_environment(self, pod: Obj, container: str, env: dict[str, str]) -> None:
+        """Lets a simulated container's log show what a real device plugin gave it."""
 
     def is_hook(self, pod: Obj) -> bool:
         return False
@@ -63,6 +73,7 @@ class StandInNode:
         self._agents = node_agents()
         self._slices = slices.Publisher(self._api)
         self._resources: dict[str, str] = {}
+        self._host: GpuHost | None = None
         self._devices: dict[str, dict[str, bool]] = {}
         """The health of each device, by resource. As on a real kubelet, a resource outlives its device plugin."""
 
@@ -78,7 +89,10 @@ class StandInNode:
             return
         parts = self._agents.ready_parts(self._pods.values())
         self._devices = {resource: {} for resource in self._devices} | self._agents.devices(self._hardware, parts)
-        self._agents.publish(self._api, node, self._hardware, parts)
+        if self._host:
+            self._host.sync(node, self._hardware)
+            self._devices |= self._host.plugins.devices
+        self._agents.publish(self._api, node, self._hardware, parts, self._host.labels if self._host else {})
         status = {
             "capacity": {resource: str(len(health)) for resource, health in self._devices.items()},
             "allocatable": {resource: str(sum(health.values())) for resource, health in self._devices.items()},
@@ -110,8 +124,9 @@ class StandInNode:
         if (pod := self._pods.get(uid)) is None:
             return
         runner = self._runners.get(uid) or self._admit(pod)
+        held = self._agents.held_at(pod, self._hardware, self._pods.values()) if self._hardware else None
         if not isinstance(runner, SimulatedPod):
-            runner.changed(pod)
+            runner.changed(pod, held)
             if objects.is_deleting(pod):
                 runner.stop(pod["metadata"].get("deletionGracePeriodSeconds", 0))
             return
@@ -120,7 +135,6 @@ class StandInNode:
             runner.hold(reason)
             self._kubelet.wake(self._name, uid, 0.5)
             return
-        held = self._agents.held_at(pod, self._hardware, self._pods.values()) if self._hardware else None
         missing_image = self._kubelet.runtime.missing_image(pod) if runner.is_pending else ""
         if self._hardware and not self._hardware.pulls_images:
             missing_image = pod["spec"]["containers"][0]["image"]
@@ -130,6 +144,9 @@ class StandInNode:
 
     def _admit(self, pod: Obj) -> RunningPod | SimulatedPod:
         runtime, uid = self._kubelet.runtime, objects.uid(pod)
+        if runs_real_agent(pod) and not self._host:
+            self._host = runtime.host(self._name, functools.partial(self._kubelet.put, self._name, StandInNode.sync_node))
+            self.sync_node()
         if running := runtime.run(pod):
             self._runners[uid] = running
             return running
@@ -155,11 +172,25 @@ class StandInNode:
                 raise AllocationFailed(f"requested number of devices unavailable for {resource}. {counts}")
             if not self._hardware or self._hardware.allocation_fails:
                 raise AllocationFailed("simulated failure")
+            if self._host and resource in self._host.plugins.devices:
+                given += self._allocate_from_plugin(self._host, pod, resource, free, wanted)
+                continue
             for container in objects.containers(pod):
                 if count := int(objects.container_request(container, resource)):
                     self._agents.plugin_of(self._hardware).allocate(self._api, self._name, free[:count])
             given += free[:wanted]
         self._assigned[objects.uid(pod)] = given
+
+    def _allocate_from_plugin(self, host: "GpuHost", pod: Obj, resource: str, free: list[str], total: int) -> list[str]:
+        """An init container ends before the next container starts, so that one takes its devices over."""
+        chosen, used = host.plugins.choose(resource, free, total), 0
+        for container in objects.containers(pod):
+            if count := int(objects.container_request(container, resource)):
+                env = host.plugins.allocate(resource, chosen[used : used + count])
+                self._kubelet.runtime.show_environment(pod, container["name"], env)
+                stays = container in pod["spec"]["containers"] or container.get("restartPolicy") == "Always"
+                used += count if stays else 0
+        return chosen
 
     def _first_status(self) -> Obj:
         times = {"lastHeartbeatTime": now(), "lastTransitionTime": now()}
@@ -199,11 +230,11 @@ class Kubelet:
 
     def _route(self, change: Change) -> None:
         if change.kind == NODE:
-            self._put(objects.name(change.obj), StandInNode.sync_node)
+            self.put(objects.name(change.obj), StandInNode.sync_node)
         elif change.kind == POD and (name := objects.node_of(change.obj)):
-            self._put(name, lambda node: node.pod_changed(change.obj, gone=change.new is None))
+            self.put(name, lambda node: node.pod_changed(change.obj, gone=change.new is None))
 
-    def _put(self, node: str, task: Task) -> None:
+    def put(self, node: str, task: Task) -> None:
         if node.startswith(self._prefix):
             self._queues[hash(node) % WORKERS].put((node, task))
 
@@ -224,7 +255,7 @@ class Kubelet:
             while heap and heap[0][0] <= time.monotonic():
                 _, node, uid = heapq.heappop(heap)
                 soonest.pop(uid, None)
-                self._put(node, functools.partial(StandInNode.sync_pod, uid=uid))
+                self.put(node, functools.partial(StandInNode.sync_pod, uid=uid))
 
     def _work(self, tasks: queue.SimpleQueue[tuple[str, Task]]) -> None:
         nodes: dict[str, StandInNode] = {}
