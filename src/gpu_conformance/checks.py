@@ -102,7 +102,9 @@ class Check:
         looks_at_nvidia = self.hardware_only or {Ability.REAL_KUBELET, Ability.STAND_IN_NODES} & self.abilities
         has_common_nodes = adapters()[component].pool == COMMON_POOL
         has_its_own = self.devices or any(self.profile == scheme.profile for scheme in SELECTABLE.values())
-        has_its_own = bool(has_its_own or self.agents or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS)
+        has_its_own = bool(
+            has_its_own or self.agents or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS
+        )
         is_general = self.submits and not has_its_own and not self.features & {Feature.SHARING, Feature.DOMAINS}
         return is_general and has_common_nodes and not looks_at_nvidia
 

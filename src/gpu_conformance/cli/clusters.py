@@ -46,11 +46,21 @@ def pull(argv: list[str]) -> int:
             chart, default = charts()[name](), plan.shipped_version(name, found)
             wanted = wanted_version(chart, version, request.settings, default)
             found[name] = official_chart(chart, wanted, request.settings)
-            images += image_references(chart, found[name], request.settings, functools.partial(request.helm_values, name))
+            images += image_references(
+                chart, found[name], request.settings, functools.partial(request.helm_values, name)
+            )
         print("\n".join(images))
         return 0
     if options.key:
-        pins = [tools.CLIENTS, tools.KIND, tools.KUBECTL, tools.CONTROL_PLANE, tools.GO, tools.GCC, request.settings.kubernetes]
+        pins = [
+            tools.CLIENTS,
+            tools.KIND,
+            tools.KUBECTL,
+            tools.CONTROL_PLANE,
+            tools.GO,
+            tools.GCC,
+            request.settings.kubernetes,
+        ]
         releases = {name: wanted_version(charts()[name](), named[name], request.settings) for name in named}
         contents = [target.name, target.architecture(), pins, target.images(request.settings), releases]
         print(hashlib.sha256(repr(contents).encode()).hexdigest()[:20])

@@ -19,7 +19,9 @@ class CaseAgents:
         self._name, self._are_under_test = adapter.name, adapter.name == name
         provider, as_given = environment.installations[adapter.provider], check.agents == AGENTS_AS_GIVEN
         with self._blamed():
-            self.fixture: Agents = adapter.start(AgentsCase(cluster, provider, as_given, environment.target.restart_kubelet))
+            self.fixture: Agents = adapter.start(
+                AgentsCase(cluster, provider, as_given, environment.target.restart_kubelet)
+            )
 
     def follow(self, node: str, before: Hardware, after: Hardware) -> None:
         with self._blamed():

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field, replace
 import tenacity
 
 from gpu_conformance.errors import BadInput
+from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache, Change
+from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.model.violations import Facts, Observation, Violated, Violation, merged_facts
 
 __tracebackhide__ = True

@@ -37,7 +37,9 @@ def plan_of(option: argparse.Namespace, request: Request, cases: Sequence[Collec
             episodes[f"{case.check.id}-{case.component}"].append(case.name)
         named += [Named(subject, tuple(names)) for subject, names in episodes.items()]
         cases = [case for case in cases if case.profile != EXPLORE]
-    outside = tuple(name for name in PROFILES if name not in (*request.gate, CUSTOM, EXPLORE, "options") and is_gate(option))
+    outside = tuple(
+        name for name in PROFILES if name not in (*request.gate, CUSTOM, EXPLORE, "options") and is_gate(option)
+    )
     names = tuple(case.name for case in cases)
     return RunPlan(names, tuple(named), is_sign_off=_is_sign_off(option, cases), left_out=outside)
 

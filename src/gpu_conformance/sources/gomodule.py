@@ -90,7 +90,9 @@ def programs(
                 env |= {"CGO_ENABLED": "1", "CC": str(tools.gcc(architecture))} if module.needs_cgo else {}
                 _compile(module.path, revision, source, present, env, folder / "programs", limits)
         for name, other in module.borrowed.items():
-            shutil.copy(programs(replace(module, borrowed={}), other, names, architecture, limits) / name, folder / "programs")
+            shutil.copy(
+                programs(replace(module, borrowed={}), other, names, architecture, limits) / name, folder / "programs"
+            )
         for name in module.files.keys() & set(names):
             _copy(source / module.files[name], folder / "programs" / name)
 
@@ -147,7 +149,13 @@ def _download(module: str, limits: Limits) -> Path:
 
 
 def _compile(
-    module: str, revision: str, source: Path, packages: dict[str, str], target: dict[str, str], into: Path, limits: Limits
+    module: str,
+    revision: str,
+    source: Path,
+    packages: dict[str, str],
+    target: dict[str, str],
+    into: Path,
+    limits: Limits,
 ) -> None:
     """Builds the packages as dependencies of a copy of their own go.mod, because Go obeys `replace` only there."""
     compiler, env = _compiler(), _ENVIRONMENT | commands.GO_TUNING | target

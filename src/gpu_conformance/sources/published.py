@@ -45,7 +45,7 @@ class ImageLayout:
 class GoModule:
     path: str
     chart: str
-    """The path of its chart or, where it has none, of a file of manifests or a kustomization. Empty for the adapter's."""
+    """The path of its chart, of a file of manifests or of a kustomization. If empty, the adapter has the chart."""
     files: Mapping[str, str] = field(default_factory=dict)
     """Maps each name in the folder of programs to a path in the module."""
     revisions: Mapping[str, str] = field(default_factory=dict)

@@ -142,7 +142,9 @@ def official_chart(component: Published, version: str, settings: Settings) -> Re
         return _without_images(component, version, given, settings.model_copy(update={"mirror": None}))
 
 
-def image_references(component: Published, release: Release, settings: Settings, values_of: ValuesOf | None) -> list[str]:
+def image_references(
+    component: Published, release: Release, settings: Settings, values_of: ValuesOf | None
+) -> list[str]:
     """Returns the images that the chart asks for, except those that a local cluster provides itself."""
     found = list(component.packaging(release.version).unrendered_images)
     kubernetes = settings.kubernetes or tools.DEFAULT_KUBERNETES
@@ -185,7 +187,9 @@ def _validate_supplied(component: Published, release: Release, given: ComponentS
 
 def _without_images(component: Published, version: str, given: ComponentSettings, settings: Settings) -> Release:
     packaging = component.packaging(version)
-    is_supplied = given.chart or given.programs or given.images or (isinstance(packaging.chart, Path) and not packaging.module)
+    is_supplied = (
+        given.chart or given.programs or given.images or (isinstance(packaging.chart, Path) and not packaging.module)
+    )
     chart = _chart(given.chart, packaging, version, settings)
     return Release(version, "supplied" if is_supplied else "official", chart, ())
 

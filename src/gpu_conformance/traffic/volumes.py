@@ -3,10 +3,9 @@
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import CLAIM, CSI_NODE, HOSTNAME, SELECTED_NODE, STORAGE_CLASS, VOLUME, Obj
 from gpu_conformance.kube.scope import Scope
-from gpu_conformance.kube.waits import Condition, Seen
+from gpu_conformance.kube.waits import Condition, Seen, await_cached
 from gpu_conformance.model.operations import DeleteClaim, Provision
 from gpu_conformance.traffic.admission import create_if_absent
-from gpu_conformance.traffic.fake_nodes import await_cached
 from gpu_conformance.traffic.pool import Pool
 
 PROVISIONER = "volumes.gpu-conformance.io"

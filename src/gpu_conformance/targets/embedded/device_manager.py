@@ -60,7 +60,9 @@ class DeviceManager:
             return free[:count]
         request = messages.PreferredAllocationRequest()
         request.container_requests.add(available_device_ids=free, allocation_size=count)
-        (answer,) = messages.AllocateRequest.FromString(plugin.call("GetPreferredAllocation", request)).container_requests
+        (answer,) = messages.AllocateRequest.FromString(
+            plugin.call("GetPreferredAllocation", request)
+        ).container_requests
         return [*dict.fromkeys(device for device in [*answer.devices_ids, *free] if device in free)][:count]
 
     def allocate(self, resource: str, devices: list[str]) -> dict[str, str]:

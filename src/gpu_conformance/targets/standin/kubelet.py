@@ -145,7 +145,9 @@ class StandInNode:
     def _admit(self, pod: Obj) -> RunningPod | SimulatedPod:
         runtime, uid = self._kubelet.runtime, objects.uid(pod)
         if runs_real_agent(pod) and not self._host:
-            self._host = runtime.host(self._name, functools.partial(self._kubelet.put, self._name, StandInNode.sync_node))
+            self._host = runtime.host(
+                self._name, functools.partial(self._kubelet.put, self._name, StandInNode.sync_node)
+            )
             self.sync_node()
         if running := runtime.run(pod):
             self._runners[uid] = running

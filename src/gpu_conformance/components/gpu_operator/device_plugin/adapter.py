@@ -46,7 +46,9 @@ class DevicePlugin(RealAgents):
 
     def programs(self, release: Release) -> dict[str, str]:
         module = self.packaging(release.version).module
-        return dict.fromkeys(_PROGRAMS, release.version) | dict(module.borrowed if module and release.is_compiled else {})
+        return dict.fromkeys(_PROGRAMS, release.version) | dict(
+            module.borrowed if module and release.is_compiled else {}
+        )
 
     @classmethod
     def version_in(cls, values: Obj) -> str:

@@ -79,7 +79,9 @@ class SuiteAgents:
             facts = {"withdrawn": str(sum(resources.values()) - offered)}
             return Seen(offered == count or (or_fewer and offered < count), f"it offers {offered}", facts=facts)
 
-        expectation = f"{self.node} offers {'at most ' if or_fewer else ''}{count} of its {sum(resources.values())} devices"
+        expectation = (
+            f"{self.node} offers {'at most ' if or_fewer else ''}{count} of its {sum(resources.values())} devices"
+        )
         return Condition(expectation, self._cluster.cache, look).named("offers", self.node)
 
     def restart_plugin(self) -> None:
@@ -126,7 +128,9 @@ class SuiteAgents:
 
     def _roll_out(self, strategy: str, more: Obj | None = None) -> bool:
         values = merged({"devicePlugin": {"config": _CONFIG}, "mig": {"strategy": strategy}}, more or {})
-        return rollout.apply(self._case.provider, rollout.values_for(self._case.provider, self._version, values), self.nodes)
+        return rollout.apply(
+            self._case.provider, rollout.values_for(self._case.provider, self._version, values), self.nodes
+        )
 
     def _restart(self) -> None:
         rollout.restart(self._cluster, self.node)

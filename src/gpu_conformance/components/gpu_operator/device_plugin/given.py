@@ -1,5 +1,6 @@
 """The fixture `agents_as_given`: real agents with the user's own configurations, on one node of each kind."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -77,7 +78,10 @@ class GivenAgents:
 
     def _as_labelled(self, node: str) -> _Trial:
         hardware = self._original[node]
-        labels, manager = dict(hardware.labels), objects.dig(self._provider.given_values, "migManager", "config", default={})
+        labels, manager = (
+            dict(hardware.labels),
+            objects.dig(self._provider.given_values, "migManager", "config", default={}),
+        )
         mig_config = labels.get(MIG_CONFIG_LABEL) or objects.text(manager, "default") or mig_manager.DISABLED
         divided = mig_manager.configured(hardware, mig_config, manager)
         return _Trial(node, divided, labels.get(rollout.CONFIG_LABEL), mig_config if divided != hardware else "")
@@ -112,7 +116,9 @@ class GivenAgents:
         errors = [f"the plugin ignores the key {key}" for key in promise.ignored_keys(config, loaded) if loaded]
         errors += promised.mistakes
         # The plugin has registered, so the node is only seconds behind.
-        if not errors and not status.keeps(promised).is_kept(patience=self._cluster.limits.known_defect):
+        if not errors:
+            with contextlib.suppress(Violated):
+                eventually(status.keeps(promised), self._cluster.limits.known_defect)
             errors = promised.differences(self._nodes.node(trial.node))
         if not errors:
             return []

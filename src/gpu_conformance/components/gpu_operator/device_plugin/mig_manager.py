@@ -32,7 +32,9 @@ def _built_in(name: str, model: str) -> list[Obj]:
     most = {f"all-{it.name}": {it.name: len(it.starts)} for it in mig.GEOMETRIES[model].values()}
     known = most | {"all-enabled": {}, "all-balanced": _BALANCED[model]}
     if name not in known:
-        raise NotShown(f"the MIG configuration {name} is not in migManager.config.data, or a built-in one of an {model}")
+        raise NotShown(
+            f"the MIG configuration {name} is not in migManager.config.data, or a built-in one of an {model}"
+        )
     return [{"devices": "all", "mig-enabled": True, "mig-devices": known[name]}]
 
 

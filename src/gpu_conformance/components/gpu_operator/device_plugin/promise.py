@@ -32,7 +32,11 @@ class Promise:
         if offered != self.resources:
             return [Problem(f"it advertises {_listed(offered)}, and not {_listed(self.resources)}", offers=offered)]
         labels = objects.labels(node)
-        return [f"its label {key} is {labels.get(key)}, and not {text}" for key, text in self.labels.items() if labels.get(key) != text]
+        return [
+            f"its label {key} is {labels.get(key)}, and not {text}"
+            for key, text in self.labels.items()
+            if labels.get(key) != text
+        ]
 
 
 def lowered(document: Any) -> Any:
@@ -60,7 +64,11 @@ def promise_of(config: Obj, strategy: str, hardware: Hardware) -> Promise:
     """`strategy` is the operator's. One in the file is what its author wants, although the operator's wins."""
     strategy, shared = strategy_in(config) or strategy, shared_resources(config)
     renames = objects.dig(lowered(config), "sharing", "timeslicing", "renamebydefault")
-    mistakes = [f"it shares {name}, which no node can have; {nearest(name, [NVIDIA])}" for name in shared if not _RESOURCE.fullmatch(name)]
+    mistakes = [
+        f"it shares {name}, which no node can have; {nearest(name, [NVIDIA])}"
+        for name in shared
+        if not _RESOURCE.fullmatch(name)
+    ]
     in_mig_mode = sum(card.is_in_mig_mode for card in hardware.cards)
     if in_mig_mode and strategy == "none":
         mistakes.append(f"under the MIG strategy none, {in_mig_mode} cards in MIG mode are offered as whole ones")
