@@ -13,22 +13,22 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.adapter.scheduling import Sharing
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.selectable import SELECTABLE, find
 from gpu_conformance.errors import BadInput
 from gpu_conformance.jobkinds import known
 from gpu_conformance.layout import DATA
-from gpu_conformance.model.features import Ability, Feature
+from gpu_conformance.model.features import WITH_STOCK_SCHEDULER, Ability, Feature
 from gpu_conformance.model.results import Level
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.profiles import CUSTOM, EXPLORE, OF_SUBJECT, OF_WHOLE_CARDS, PROFILES
+from gpu_conformance.settings import STOCK
 from gpu_conformance.text import nearest
 
 Need = Feature | Ability
 SUITES = DATA / "suites"
 BY_MEMORY = "memory"
 REGRESSIONS = "regressions"
-WITH_STOCK_SCHEDULER = frozenset({Feature.JOBS, Feature.NODE_AGENTS})
-"""A component with one of these features has only the checks that need it, and is tested on the stock scheduler."""
 _SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_queue", "lenders")
 MEASURING_FIXTURES = ("measured_queue", "rival_queues")
 """Only `qualify` runs the checks that take these."""
@@ -180,6 +180,8 @@ def declare(
         abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES}
 
     tested = _tested_components(components, features, configurations, devices)
+    if devices == DRA.name and STOCK in tested and is_built_in:
+        tested += registry.dra_drivers()
     controllers_of_kinds = {known.find(kind, function.__name__).controller for kind in kinds}
     if Feature.JOBS in features and kinds:  # a job controller has one kind, so the kinds choose the components
         tested, kinds = [name for name in tested if name in controllers_of_kinds], ()

@@ -81,6 +81,12 @@ def parse_documents(text: str, path: Path, noun: str, mib: int) -> list[Document
         raise BadInput(f"{path}: broken YAML: a value does not fit its !!tag") from None
 
 
+def parse_mapping(text: str, name: str) -> dict[str, Any]:
+    """Reads a file that is an entry of a ConfigMap. One that is not a mapping counts as empty."""
+    documents = parse_documents(text, Path(name), "an entry of a ConfigMap", 1)
+    return dict(documents[0].plain) if documents and isinstance(documents[0].data, dict) else {}
+
+
 def _refuse_oversized(text: str, subject: str, mib: int) -> None:
     """Measures the documents as if their aliases were expanded, without expanding them."""
     max_values, max_characters = mib * MAX_VALUES_PER_MIB, MAX_EXPANSION * (mib << 20)

@@ -92,3 +92,17 @@ class RealAgents(Chart):
     @abc.abstractmethod
     def stop(cls, provider: Provider) -> None:
         """Brings the simulated agents back."""
+
+
+class DraDriver(Chart):
+    """A real DRA driver. It takes the simulated one's place in the DRA checks that the stock scheduler has."""
+
+    features = frozenset({Feature.DRA_DRIVER})
+    harmless_change: ClassVar[Obj] = {}
+
+    def is_core(self, deployment: Obj, image: str) -> bool:
+        return False
+
+    @abc.abstractmethod
+    def follow(self, cluster: Cluster, node: str, before: Hardware, after: Hardware) -> None:
+        """Starts, restarts or stops the driver on a node whose hardware has changed."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gpu_conformance.adapter.agents import RealAgents
+from gpu_conformance.adapter.agents import DraDriver, RealAgents
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
@@ -18,13 +18,14 @@ from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import BadInput
 from gpu_conformance.fakenode.node_agents import NodeAgents
 from gpu_conformance.model.defects import Defect
-from gpu_conformance.model.features import Feature
+from gpu_conformance.model.features import WITH_STOCK_SCHEDULER, Feature
 
 GROUP = "gpu_conformance.components"
 PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) | {
     Feature.CHART: Chart,
     Feature.OPERANDS: Operands,
     Feature.NODE_AGENTS: RealAgents,
+    Feature.DRA_DRIVER: DraDriver,
     Feature.JOBS: JobController,
     Feature.DOMAINS: Domains,
     Feature.ADMISSION: Admission,
@@ -67,7 +68,7 @@ def adapter_error(name: str, adapter: type) -> str:
         return f"it lacks {', '.join(missing)}"
     if adapter.name != name or not re.fullmatch(r"[a-z][a-z0-9-]{0,28}[a-z0-9]", name):
         return f"its name, {adapter.name!r}, must be that of its entry point, and a DNS label of 30 characters at most"
-    is_installable = adapter.features & {Feature.CHART, Feature.JOBS, Feature.NODE_AGENTS} and adapter.versions
+    is_installable = adapter.features & {Feature.CHART, *WITH_STOCK_SCHEDULER} and adapter.versions
     if Feature.DEFAULT_SCHEDULER not in adapter.features and not is_installable:
         return "it needs the feature CHART, and `versions`"
     for feature in sorted(adapter.features, key=lambda feature: feature.name):
@@ -89,6 +90,10 @@ def controllers() -> dict[str, type[JobController]]:
 @functools.cache
 def real_agents() -> dict[str, type[RealAgents]]:
     return {name: cls for name, cls in adapters().items() if issubclass(cls, RealAgents)}
+
+
+def dra_drivers() -> list[str]:
+    return [name for name, cls in adapters().items() if issubclass(cls, DraDriver)]
 
 
 def with_prerequisites(names: Iterable[str]) -> frozenset[str]:

@@ -275,7 +275,8 @@ def obtain(
     plan, architecture, stack = Plan(), target.architecture(), request.stack
     named = {*stack.versions} - stack.implied if stack.named else set()
     if needed is None:
-        needed = named if stack.named else {*stack.versions} - stack.implied - {*registry.controllers()}
+        optional = {*stack.implied, *registry.controllers(), *registry.dra_drivers()}
+        needed = named if stack.named else {*stack.versions} - optional
     required = set(stack.versions) if is_ci() else named
     found: dict[str, Release | str] = {}
 

@@ -16,6 +16,8 @@ RESOURCE_SLICE = define(_API, "ResourceSlice", "resourceslices", namespaced=Fals
 RESOURCE_CLAIM = define(_API, "ResourceClaim", "resourceclaims")
 CLAIM_TEMPLATE = define(_API, "ResourceClaimTemplate", "resourceclaimtemplates")
 DRIVER = "gpu.nvidia.com"  # also the DeviceClass for whole cards
+REAL_DRIVER = "real-dra-driver"
+"""The `Hardware.plugin` of a fake node on which a real driver runs."""
 GPUS = "gpu-conformance.io/claimed-gpus"
 """The annotation with a test pod's share of the devices in its claims, which its spec does not show."""
 _IS_A_CARD = f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == 'gpu'"

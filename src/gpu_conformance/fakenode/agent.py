@@ -30,7 +30,7 @@ from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import NODE, POD
 
 PLUGINS = Path("/var/lib/kubelet/device-plugins")
-DRA_SOCKET = Path(f"/var/lib/kubelet/plugins_registry/{dra.DRIVER}-reg.sock")
+DRA_SOCKET = Path(f"/var/lib/kubelet/plugins_registry/fake-{dra.DRIVER}-reg.sock")
 """The kubelet dials whatever appears in this folder."""
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _unary = grpc.unary_unary_rpc_method_handler
@@ -113,7 +113,7 @@ class Agent:
         self.api, self.node, self.agents = api, node, agents
         self.hardware: Hardware | None = None
         self.plugins: dict[str, DevicePlugin] = {}
-        self.dra_server: Any = None  # never stopped, because the kubelet would delete the node's ResourceSlices
+        self.dra_server: Any = None  # without a driver, the kubelet would delete the node's ResourceSlices
         self.slices, self.cache = slices.Publisher(api), Cache(api)
         self.cache.watch(NODE, fieldSelector=f"metadata.name={node}")
         self.cache.watch(POD, fieldSelector=f"spec.nodeName={node}")
@@ -145,7 +145,9 @@ class Agent:
             self.plugins[resource] = DevicePlugin(resource, self._cards_for)
         for resource, plugin in self.plugins.items():
             plugin.offer(devices.get(resource, {}))
-        if hardware.layout == dra.DRA.layout and not self.dra_server:
+        if hardware.plugin == dra.REAL_DRIVER:
+            self._stop_dra()
+        elif hardware.layout == dra.DRA.layout and not self.dra_server:
             self.dra_server = self._serve_dra()
         self.slices.publish(node, hardware)
         self.agents.publish(self.api, node, hardware, parts, discovery.written(Path("/")))
@@ -156,6 +158,11 @@ class Agent:
         if not self.hardware or self.hardware.allocation_fails:
             raise AllocationFailed("simulated failure")
         return self.agents.plugin_of(self.hardware).allocate(self.api, self.node, devices)
+
+    def _stop_dra(self) -> None:
+        if self.dra_server:
+            self.dra_server.stop(0).wait()
+            self.dra_server = None
 
     def _serve_dra(self) -> Any:
         """Starts a DRA driver's v1 kubelet plugin, which mounts nothing."""
@@ -178,7 +185,7 @@ class Agent:
         return answer.SerializeToString()
 
     def _unprepare(self, request: bytes, _: Any) -> bytes:
-        answer = messages.ClaimResults()
+        answer = messages.UnpreparedClaims()
         for asked in messages.Claims.FromString(request).claims:
             answer.claims.get_or_create(asked.uid)
             print(f"unprepare claim {asked.namespace}/{asked.name}", flush=True)

@@ -22,6 +22,8 @@ DRIVER_ROOT_CTR_PATH={_ROOT_IN_CONTAINERS}
 DEV_ROOT_CTR_PATH={_ROOT_IN_CONTAINERS}
 """
 """What gpu-operator's validator tells the device plugin about the driver."""
+LIBRARY = Path("/opt/fake-driver/libnvidia-ml.so.1")
+"""Where the image of each real agent has the fake NVML library."""
 _DEVICE = Path("/dev/null")
 _PCI_CONFIG_BYTES = 256
 
@@ -44,10 +46,13 @@ def write(path: Path, content: str | Path) -> None:
         draft.symlink_to(content)
     else:
         draft.write_text(content)
+        draft.chmod(0o755 if content.startswith("#!") else 0o644)
     draft.replace(path)
 
 
 def _files(hardware: Hardware) -> Iterator[tuple[str, str | Path]]:
+    yield f"usr/lib64/{LIBRARY.name}", LIBRARY
+    yield "usr/bin/nvidia-smi", "#!/bin/bash\n"  # the DRA driver only waits until it can run this
     capabilities = ["config", "monitor"]
     for slot, card in enumerate(hardware.cards):
         yield f"dev/nvidia{slot}", _DEVICE

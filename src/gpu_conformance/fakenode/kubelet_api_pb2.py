@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*gpu_conformance/fakenode/kubelet_api.proto\x12\x07v1beta1\"z\n\x0fRegisterRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08\x65ndpoint\x18\x02 \x01(\t\x12\x15\n\rresource_name\x18\x03 \x01(\t\x12-\n\x07options\x18\x04 \x01(\x0b\x32\x1c.v1beta1.DevicePluginOptions\"A\n\x13\x44\x65vicePluginOptions\x12*\n\"get_preferred_allocation_available\x18\x02 \x01(\x08\"\\\n#ContainerPreferredAllocationRequest\x12\x1c\n\x14\x61vailable_device_ids\x18\x01 \x03(\t\x12\x17\n\x0f\x61llocation_size\x18\x03 \x01(\x05\"f\n\x1aPreferredAllocationRequest\x12H\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerPreferredAllocationRequest\"$\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06health\x18\x02 \x01(\t\"8\n\x14ListAndWatchResponse\x12 \n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x0f.v1beta1.Device\"/\n\x18\x43ontainerAllocateRequest\x12\x13\n\x0b\x64\x65vices_ids\x18\x01 \x03(\t\"P\n\x0f\x41llocateRequest\x12=\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32!.v1beta1.ContainerAllocateRequest\"E\n\x05Mount\x12\x16\n\x0e\x63ontainer_path\x18\x01 \x01(\t\x12\x11\n\thost_path\x18\x02 \x01(\t\x12\x11\n\tread_only\x18\x03 \x01(\x08\"\xa4\x01\n\x19\x43ontainerAllocateResponse\x12:\n\x04\x65nvs\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerAllocateResponse.EnvsEntry\x12\x1e\n\x06mounts\x18\x02 \x03(\x0b\x32\x0e.v1beta1.Mount\x1a+\n\tEnvsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x10\x41llocateResponse\x12?\n\x13\x63ontainer_responses\x18\x01 \x03(\x0b\x32\".v1beta1.ContainerAllocateResponse\"D\n\nPluginInfo\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1a\n\x12supported_versions\x18\x04 \x03(\t\"5\n\x05\x43laim\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\"(\n\x06\x43laims\x12\x1e\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x0e.v1beta1.Claim\"O\n\x0ePreparedDevice\x12\x15\n\rrequest_names\x18\x01 \x03(\t\x12\x11\n\tpool_name\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65vice_name\x18\x03 \x01(\t\"F\n\x0b\x43laimResult\x12(\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x17.v1beta1.PreparedDevice\x12\r\n\x05\x65rror\x18\x02 \x01(\t\"\x86\x01\n\x0c\x43laimResults\x12\x31\n\x06\x63laims\x18\x01 \x03(\x0b\x32!.v1beta1.ClaimResults.ClaimsEntry\x1a\x43\n\x0b\x43laimsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.v1beta1.ClaimResult:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n*gpu_conformance/fakenode/kubelet_api.proto\x12\x07v1beta1\"z\n\x0fRegisterRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08\x65ndpoint\x18\x02 \x01(\t\x12\x15\n\rresource_name\x18\x03 \x01(\t\x12-\n\x07options\x18\x04 \x01(\x0b\x32\x1c.v1beta1.DevicePluginOptions\"A\n\x13\x44\x65vicePluginOptions\x12*\n\"get_preferred_allocation_available\x18\x02 \x01(\x08\"\\\n#ContainerPreferredAllocationRequest\x12\x1c\n\x14\x61vailable_device_ids\x18\x01 \x03(\t\x12\x17\n\x0f\x61llocation_size\x18\x03 \x01(\x05\"f\n\x1aPreferredAllocationRequest\x12H\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerPreferredAllocationRequest\"$\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06health\x18\x02 \x01(\t\"8\n\x14ListAndWatchResponse\x12 \n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x0f.v1beta1.Device\"/\n\x18\x43ontainerAllocateRequest\x12\x13\n\x0b\x64\x65vices_ids\x18\x01 \x03(\t\"P\n\x0f\x41llocateRequest\x12=\n\x12\x63ontainer_requests\x18\x01 \x03(\x0b\x32!.v1beta1.ContainerAllocateRequest\"E\n\x05Mount\x12\x16\n\x0e\x63ontainer_path\x18\x01 \x01(\t\x12\x11\n\thost_path\x18\x02 \x01(\t\x12\x11\n\tread_only\x18\x03 \x01(\x08\"\xa4\x01\n\x19\x43ontainerAllocateResponse\x12:\n\x04\x65nvs\x18\x01 \x03(\x0b\x32,.v1beta1.ContainerAllocateResponse.EnvsEntry\x12\x1e\n\x06mounts\x18\x02 \x03(\x0b\x32\x0e.v1beta1.Mount\x1a+\n\tEnvsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x10\x41llocateResponse\x12?\n\x13\x63ontainer_responses\x18\x01 \x03(\x0b\x32\".v1beta1.ContainerAllocateResponse\"D\n\nPluginInfo\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1a\n\x12supported_versions\x18\x04 \x03(\t\"5\n\x05\x43laim\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x0b\n\x03uid\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\"(\n\x06\x43laims\x12\x1e\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x0e.v1beta1.Claim\"O\n\x0ePreparedDevice\x12\x15\n\rrequest_names\x18\x01 \x03(\t\x12\x11\n\tpool_name\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65vice_name\x18\x03 \x01(\t\"F\n\x0b\x43laimResult\x12(\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x17.v1beta1.PreparedDevice\x12\r\n\x05\x65rror\x18\x02 \x01(\t\" \n\x0fUnpreparedClaim\x12\r\n\x05\x65rror\x18\x01 \x01(\t\"\x92\x01\n\x10UnpreparedClaims\x12\x35\n\x06\x63laims\x18\x01 \x03(\x0b\x32%.v1beta1.UnpreparedClaims.ClaimsEntry\x1aG\n\x0b\x43laimsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.v1beta1.UnpreparedClaim:\x02\x38\x01\"\x86\x01\n\x0c\x43laimResults\x12\x31\n\x06\x63laims\x18\x01 \x03(\x0b\x32!.v1beta1.ClaimResults.ClaimsEntry\x1a\x43\n\x0b\x43laimsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.v1beta1.ClaimResult:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,6 +33,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CONTAINERALLOCATERESPONSE_ENVSENTRY']._loaded_options = None
   _globals['_CONTAINERALLOCATERESPONSE_ENVSENTRY']._serialized_options = b'8\001'
+  _globals['_UNPREPAREDCLAIMS_CLAIMSENTRY']._loaded_options = None
+  _globals['_UNPREPAREDCLAIMS_CLAIMSENTRY']._serialized_options = b'8\001'
   _globals['_CLAIMRESULTS_CLAIMSENTRY']._loaded_options = None
   _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_options = b'8\001'
   _globals['_REGISTERREQUEST']._serialized_start=55
@@ -69,8 +71,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREPAREDDEVICE']._serialized_end=1240
   _globals['_CLAIMRESULT']._serialized_start=1242
   _globals['_CLAIMRESULT']._serialized_end=1312
-  _globals['_CLAIMRESULTS']._serialized_start=1315
-  _globals['_CLAIMRESULTS']._serialized_end=1449
-  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_start=1382
-  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_end=1449
+  _globals['_UNPREPAREDCLAIM']._serialized_start=1314
+  _globals['_UNPREPAREDCLAIM']._serialized_end=1346
+  _globals['_UNPREPAREDCLAIMS']._serialized_start=1349
+  _globals['_UNPREPAREDCLAIMS']._serialized_end=1495
+  _globals['_UNPREPAREDCLAIMS_CLAIMSENTRY']._serialized_start=1424
+  _globals['_UNPREPAREDCLAIMS_CLAIMSENTRY']._serialized_end=1495
+  _globals['_CLAIMRESULTS']._serialized_start=1498
+  _globals['_CLAIMRESULTS']._serialized_end=1632
+  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_start=1565
+  _globals['_CLAIMRESULTS_CLAIMSENTRY']._serialized_end=1632
 # @@protoc_insertion_point(module_scope)

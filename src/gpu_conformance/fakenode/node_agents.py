@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpu_conformance.devices import mig, whole
+from gpu_conformance.devices import dra, mig, whole
 from gpu_conformance.devices.selectable import RESOURCES
 from gpu_conformance.fakenode import discovery, layouts
 from gpu_conformance.fakenode.inventory import NODE_IMAGE, Hardware
@@ -110,10 +110,17 @@ class _Amd(NodeAgent):
         return {}
 
 
+class _RealDraDriver(NodeAgent):
+    plugin = dra.REAL_DRIVER
+
+    def description(self, hardware: Hardware) -> dict[str, str]:
+        return {}
+
+
 class NodeAgents:
     def __init__(self, of_components: Iterable[NodeAgent]) -> None:
         self.of_components = list(of_components)
-        self._all = [_NodeImage(), _Amd(), *self.of_components]
+        self._all = [_NodeImage(), _Amd(), _RealDraDriver(), *self.of_components]
         self.device_resources = sorted({agent.resource for agent in self._all} | RESOURCES)
 
     def plugin_of(self, hardware: Hardware) -> NodeAgent:

@@ -10,7 +10,7 @@ from gpu_conformance.fakenode.inventory import CUDA, Card, Hardware
 
 _MIB = 2**20
 _FIRST_HANDLE = 0x100000  # Go takes a smaller pointer for a corrupt one
-_TESLA, _XID_EVENT, _NO_INSTANCE = 2, 8, 0xFFFFFFFF
+_BRAND_NVIDIA, _XID_EVENT, _NO_INSTANCE = 14, 8, 0xFFFFFFFF
 _SAME_NUMA_NODE, _SAME_SYSTEM = 40, 50
 _PROFILE_NUMBERS = {1: 0, 2: 1, 3: 2, 4: 3, 7: 4}
 """NVML's number for the MIG profile with each number of compute slices."""
@@ -55,7 +55,7 @@ def _card(hardware: Hardware, slot: int, card: Card) -> Answers:
     yield from _device(handle, card.uuid, hardware.product, hardware.memory, is_instance=False)
     yield f"nvmlDeviceGetIndex {handle}", _numbers(slot)
     yield f"nvmlDeviceGetMinorNumber {handle}", _numbers(slot)
-    yield f"nvmlDeviceGetBrand {handle}", _numbers(_TESLA)
+    yield f"nvmlDeviceGetBrand {handle}", _numbers(_BRAND_NVIDIA)
     yield f"nvmlDeviceGetArchitecture {handle}", _numbers(generation.nvml_number)
     yield f"nvmlDeviceGetCudaComputeCapability {handle}", _numbers(*generation.compute)
     yield f"nvmlDeviceGetSupportedEventTypes {handle}", struct.pack("Q", _XID_EVENT)

@@ -1,9 +1,12 @@
 """DRA on a fake node: publishes its ResourceSlice and prepares claims, as NVIDIA's DRA driver does."""
 
+import re
 import time
+from collections.abc import Callable
 
 from gpu_conformance.devices import dra
-from gpu_conformance.fakenode.inventory import Hardware
+from gpu_conformance.fakenode import products
+from gpu_conformance.fakenode.inventory import CUDA, Hardware
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import Obj
@@ -14,12 +17,38 @@ def devices(hardware: Hardware) -> list[Obj]:
     found = []
     for minor, card in enumerate(hardware.cards if hardware.layout == dra.DRA.layout else ()):
         texts = {"type": "gpu", "uuid": card.uuid, "productName": hardware.product, "brand": "Nvidia"}
-        attributes = {key: {"string": text} for key, text in texts.items()}
+        attributes = {key: {"string": text} for key, text in texts.items()} | _generation(hardware)
         attributes["resource.kubernetes.io/pciBusID"] = {"string": card.address}
         capacity = {"memory": {"value": f"{hardware.memory}Mi"}}
         if card.healthy:
             found.append({"name": f"gpu-{minor}", "attributes": attributes, "capacity": capacity})
     return found
+
+
+def _generation(hardware: Hardware) -> Obj:
+    generation = products.generation_of(hardware.product)
+    versions = {"cudaDriverVersion": CUDA, "driverVersion": hardware.driver}
+    versions["cudaComputeCapability"] = ".".join(map(str, generation.compute))
+    found = {key: {"version": _semantic(text)} for key, text in versions.items()}
+    return found | {"architecture": {"string": generation.family.replace("-", " ").title() or "Unknown"}}
+
+
+def _semantic(version: str) -> str:
+    """Returns three numbers with no leading zeros, which is all that the API server accepts."""
+    return ".".join(str(int(part)) for part in [*re.findall(r"\d+", version), "0", "0", "0"][:3])
+
+
+def differences(published: list[Obj], hardware: Hardware) -> list[str]:
+    """Compares a node's published cards with its hardware. A real driver may say more about them."""
+    shown, wanted = ({card["name"]: card["attributes"] for card in cards} for cards in (published, devices(hardware)))
+    if shown.keys() != wanted.keys():
+        return [f"its ResourceSlices have the cards {sorted(shown)}, and not {sorted(wanted)}"]
+    return [
+        f"the attribute {key} of {name} is {shown[name].get(key)}, and not {value}"
+        for name, attributes in wanted.items()
+        for key, value in attributes.items()
+        if shown[name].get(key) != value
+    ]
 
 
 def why_unprepared(claim: Obj | None, hardware: Hardware) -> str:
@@ -32,12 +61,12 @@ def why_unprepared(claim: Obj | None, hardware: Hardware) -> str:
     return ""
 
 
-def why_waiting(api: Api, pod: Obj, hardware: Hardware) -> str:
+def why_waiting(api: Api, pod: Obj, prepare: Callable[[Obj], str]) -> str:
     """Returns why the pod cannot start yet. A kubelet waits until each claim is reserved for the pod, and prepared."""
     for name in dra.claim_names(pod):
         claim = api.get(dra.RESOURCE_CLAIM, name, objects.namespace(pod)) if name else None
         is_reserved = claim and objects.uid(pod) in dra.consumers(claim)
-        if reason := why_unprepared(claim, hardware) or ("" if is_reserved else "it is not reserved for the pod"):
+        if reason := prepare(claim) if claim and is_reserved else "it is not reserved for the pod":
             return f"ResourceClaim {name or 'from a template'}: {reason}"
     return ""
 
@@ -48,7 +77,8 @@ class Publisher:
         self._published: list[Obj] = []
 
     def publish(self, node: Obj, hardware: Hardware) -> None:
-        if (wanted := devices(hardware)) == self._published:
+        wanted = [] if hardware.plugin == dra.REAL_DRIVER else devices(hardware)
+        if wanted == self._published:
             return
         name = objects.name(node)
         pool = {"name": name, "generation": time.time_ns() // 10**6, "resourceSliceCount": 1}

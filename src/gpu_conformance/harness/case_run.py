@@ -1,14 +1,16 @@
 """One case from start to finish: what comes before the check's body, and the clean-up after it."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
 from gpu_conformance.adapter import registry
+from gpu_conformance.adapter.agents import DraDriver
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.sites import Sites
-from gpu_conformance.checks import BY_MEMORY, WITH_STOCK_SCHEDULER, Check
+from gpu_conformance.checks import BY_MEMORY, Check
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import NAMED
@@ -21,7 +23,7 @@ from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.harness.unstarted import Unstarted
 from gpu_conformance.kube import objects
-from gpu_conformance.model.features import Ability
+from gpu_conformance.model.features import WITH_STOCK_SCHEDULER, Ability
 from gpu_conformance.model.operations import CleanUp
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.site import Site
@@ -64,6 +66,8 @@ class CaseRun:
         self.schedulers = Schedulers(environment, check, name, self.cluster, devices)
         if agents:
             self.schedulers.pool.fake.follow = agents.follow
+        elif isinstance(self.adapter, DraDriver):
+            self.schedulers.pool.fake.follow = functools.partial(self.adapter.follow, self.cluster)
         self.schedulers.asks_by_memory = form == BY_MEMORY
         self.schedulers.controllers = self.controllers.installations.keys()
         self.pool: Pool = self.schedulers.pool

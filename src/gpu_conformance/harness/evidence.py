@@ -11,6 +11,7 @@ from gpu_conformance.adapter.jobs import JobController
 from gpu_conformance.adapter.records import RecordsSeen
 from gpu_conformance.disclosure import Disclosure
 from gpu_conformance.errors import HarnessError
+from gpu_conformance.fakenode.node_agents import runs_real_agent
 from gpu_conformance.harness.audit import recovers_panics
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube import describe, objects
@@ -53,7 +54,7 @@ def gather(run: CaseRun) -> dict[str, str]:
         "component-pods.txt": lambda: "\n".join(map(describe.pod_line, component.pods(cache))),
     }
     pods = [pod for owner in dict.fromkeys([*others, component]) for pod in owner.pods(cache)]
-    pods = [pod for pod in pods if recovers_panics(pod) or not objects.is_true(pod, "Ready")]
+    pods = [pod for pod in pods if recovers_panics(pod) or runs_real_agent(pod) or not objects.is_true(pod, "Ready")]
     containers = [(pod, container) for pod in pods for container in describe.container_statuses(pod)]
     for pod, container in containers[:LOGS_AT_MOST]:
         stem = f"{objects.name(pod)}-{container['name']}"
@@ -115,6 +116,9 @@ def diagnosis(run: CaseRun) -> tuple[str, ...]:
         return (f"no diagnosis: {error}",)
     # A node that the check has reshaped is not a cause.
     findings = [item for item in findings if (item.code, item.severity) != ("gpu-missing", "info")]
+    if run.agents:  # nor is one that has no device plugin while the real one runs elsewhere
+        own = {f"Node {name}" for name in run.agents.nodes}
+        findings = [it for it in findings if not it.subject.startswith("Node ") or own & {*it.subject.split(", ")}]
     return tuple(
         f"{item.code} on {item.subject}: {'; '.join(item.evidence[:3])}. Next: {item.next_step}"
         for item in findings[:5]

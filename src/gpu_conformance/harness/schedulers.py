@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from gpu_conformance.adapter.scheduling import Sharing
-from gpu_conformance.checks import WITH_STOCK_SCHEDULER, Check
+from gpu_conformance.checks import Check
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import CannotRun, NotShown
 from gpu_conformance.harness import needs
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.model.features import Ability, Feature
+from gpu_conformance.model.features import WITH_STOCK_SCHEDULER, Ability, Feature
 from gpu_conformance.settings import STOCK
 from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.scheduler import Scheduler

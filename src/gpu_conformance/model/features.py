@@ -39,7 +39,12 @@ class Feature(enum.Enum):
     SITE = "can be tested with a user's own queues and jobs"
     OPERANDS = "rolls out the drivers and device plugins that give nodes their GPUs"
     NODE_AGENTS = "runs on each GPU node, from another component's DaemonSets"
+    DRA_DRIVER = "publishes each GPU node's cards, and prepares them for claims"
     JOBS = "makes the pods of a kind of job"
+
+
+WITH_STOCK_SCHEDULER = frozenset({Feature.JOBS, Feature.NODE_AGENTS, Feature.DRA_DRIVER})
+"""A component with one of these features has only its own checks, and is tested on the stock scheduler."""
 
 
 class Ability(enum.Enum):

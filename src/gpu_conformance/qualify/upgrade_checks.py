@@ -2,9 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pytest
 
+from gpu_conformance.adapter.agents import Agents
 from gpu_conformance.deployment.plan import Request, local_target
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.errors import CannotRun
@@ -12,11 +14,12 @@ from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.harness.component import ComponentUnderTest
 from gpu_conformance.kube.waits import consistently, eventually
 from gpu_conformance.model.features import Ability, Feature
-from gpu_conformance.model.work import Work
+from gpu_conformance.model.work import SHOW_CARDS, Work
 from gpu_conformance.settings import STOCK
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.traffic.queues import usage_agrees
+from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.site.run import SiteRun
 
 OWN_CHART = (Feature.CHART, Ability.OWN_CLUSTER)
@@ -113,6 +116,24 @@ def test_upgrade_of_the_site(
         again = site.submit(job.job)
         site.expect(again.is_placed_whole)
         again.delete()
+
+
+@pytest.mark.check("UPGRADE-005", profile="node-agents", needs=Feature.NODE_AGENTS)
+def test_upgrade_of_the_node_agents(
+    case_run: CaseRun, agents: Agents, scheduler: Scheduler, candidate: Candidate
+) -> None:
+    """An upgrade of the device plugin MUST keep running pods on their cards, and give those to no other pod."""
+    release, _ = candidate
+    case_run.environment.load([replace(case_run.installation, release=release)])
+    case_run.pool.reshape(8)
+    holder = scheduler.run(Work(gpus=7, command=SHOW_CARDS))
+    (held,) = holder.devices().values()
+
+    with case_run.recorder.holding(holder.stays_as_it_is()):
+        agents.move_to(release)
+        (given,) = scheduler.run(Work(command=SHOW_CARDS)).devices().values()
+
+    assert len({*held, *given}) == 8, f"a running pod has {held}, and a new one got {given}"
 
 
 @pytest.mark.check("UPGRADE-004", profile="lifecycle", needs=Ability.OWN_CLUSTER)

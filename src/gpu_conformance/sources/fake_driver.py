@@ -12,9 +12,8 @@ from gpu_conformance.model.limits import USUAL
 from gpu_conformance.sources import store, tools
 from gpu_conformance.sources.image import Image, assemble
 
-NVML = "libnvidia-ml.so.1"
-FOLDER = "/opt/fake-driver"
-"""It is on the image's PATH and LD_LIBRARY_PATH."""
+NVML, FOLDER = driver.LIBRARY.name, str(driver.LIBRARY.parent)
+"""The folder is on the image's PATH and LD_LIBRARY_PATH."""
 _SOURCE = PACKAGE / "fakenode" / "nvml.c"
 
 

@@ -18,7 +18,7 @@ from gpu_conformance.kube import features, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.waits import await_cached, eventually, no_errors
-from gpu_conformance.model.features import Ability
+from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
 TAINT = "gpu-conformance.io/fault"
@@ -146,15 +146,15 @@ class FakeNodes:
             self._cluster.cache.watch(dra.RESOURCE_CLAIM)  # the rules read the claims
             self._has_slices = True
         plugin, resource = scheme.fake_plugin or hardware.plugin, scheme.resource if scheme.layout == NAMED else ""
+        if scheme is dra.DRA and Feature.DRA_DRIVER in self._component.features:
+            plugin = dra.REAL_DRIVER
         changed = replace(hardware, plugin=plugin, layout=scheme.layout, resource=resource)
         return layouts.with_devices(changed, len(hardware.cards))
 
     def _unpublished(self, name: str, hardware: Hardware) -> list[str]:
         missing = registry.node_agents().unpublished(self.node(name), hardware)
         if self._has_slices:
-            both = (dra.published(self._cluster.cache, name), slices.devices(hardware))
-            shown, wanted = ([(card["name"], card["attributes"]) for card in cards] for cards in both)
-            missing += [] if shown == wanted else ["its ResourceSlice is out of date"]
+            missing += slices.differences(dra.published(self._cluster.cache, name), hardware)
         return [f"{name}: {error}" for error in missing]
 
     def _patch(self, name: str, change: Obj, operation: Operation | None = None) -> None:

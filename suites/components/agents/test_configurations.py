@@ -48,4 +48,5 @@ def test_card_is_named_once(agents, scheduler, pool):
 
     (given,) = scheduler.run(Work(gpus=8, command=SHOW_CARDS)).devices().values()
 
-    assert sorted(given) == sorted({*agents.devices_of(0), *agents.devices_of(1)}), f"it is given {given}"
+    assert set(given) == agents.devices_of(0) | agents.devices_of(1), f"it is given {given}"
+    agents.expect_named_once(given)

@@ -1,5 +1,6 @@
 """NVIDIA's gpu-operator. It schedules nothing: it rolls out what makes a node's GPUs usable."""
 
+import re
 from typing import ClassVar
 
 from gpu_conformance.adapter.chart import CaseControl, Operands
@@ -8,7 +9,6 @@ from gpu_conformance.components.gpu_operator import agent, diagnosis
 from gpu_conformance.components.gpu_operator.operator import Operator, replace_pods
 from gpu_conformance.components.gpu_operator.policy import DRIVER_VERSIONS, POLICY, node_errors, policy_of, policy_text
 from gpu_conformance.devices.whole import NVIDIA
-from gpu_conformance.disclosure import embedded_document
 from gpu_conformance.fakenode.inventory import OS_ID, OS_VERSION
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import Api
@@ -28,6 +28,8 @@ _GPU_CLUSTER_FILES = {
     "/usr/bin/cleanup-gpuclusters": "cleanup-gpuclusters",
     "/opt/gpu-operator/nvidia.com_gpuclusters.yaml": "nvidia.com_gpuclusters.yaml",
 }
+_OWN_FILES = {"migManager": "mig-configs", "devicePlugin": "version|sharing"}
+"""The keys that identify the configuration file of each section."""
 _MEMORY_HOTPLUG = "/sys/devices/system/memory/auto_online_blocks"
 
 
@@ -46,7 +48,7 @@ class GpuOperator(Operands):
         "DCGM exporter",
     )
     node_agent = agent.OperandsAgent()
-    foreign_values = r"(devicePlugin|dcgmExporter)\.config|driver\.(\w+Config|virtualTopology|secretEnv|usePrecompiled)"
+    foreign_values = r"dcgmExporter\.config|driver\.(\w+Config|virtualTopology|secretEnv|usePrecompiled)"
     public_values = r"^(devicePlugin|migManager)\.config\b"
     kinds = (POLICY,)
     api_groups = ("nvidia.com", "nfd.k8s-sigs.io")
@@ -70,9 +72,21 @@ class GpuOperator(Operands):
     def values_in(self, document: Obj) -> Obj | None:
         """NVIDIA's guides keep the configurations of the device plugin, and of MIG, in ConfigMaps of their own."""
         data = objects.dig(document, "data", default={}) if document["kind"] == CONFIG_MAP.name else {}
-        keys = {key for text in data.values() for key in embedded_document(str(text)) or ()}
-        section = "migManager" if "mig-configs" in keys else "devicePlugin" if keys & {"version", "sharing"} else ""
-        return {section: {"config": {"data": data}}} if section else None
+        text = "\n".join(map(str, data.values()))
+        section = next((name for name, keys in _OWN_FILES.items() if re.search(rf"\b({keys})\W?:", text)), "")
+        return {section: {"config": {"name": objects.name(document), "data": data}}} if section else None
+
+    def make_portable(self, values: Obj) -> list[str]:
+        """The operands mount these ConfigMaps, so the chart must create each one that the values name."""
+        notes = []
+        for section in _OWN_FILES:
+            config = objects.dig(values, section, "config")
+            if objects.dig(config, "data"):
+                config["create"] = True
+            elif objects.text(config, "name") and section == "devicePlugin":
+                del values[section]["config"]
+                notes.append(f"{section}.config, which names a ConfigMap of that cluster")
+        return notes
 
     def owns(self, pod: Obj) -> bool:
         return super().owns(pod) or (objects.namespace(pod) == self.namespace and bool(agent.part_of(pod)))

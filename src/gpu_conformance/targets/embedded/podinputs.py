@@ -46,7 +46,7 @@ class PodInputs:
     def volume(self, name: str) -> Path:
         """A host path never shows the real host, but a folder that the node's pods share."""
         (volume,) = [volume for volume in self._pod["spec"]["volumes"] if volume["name"] == name]
-        if host_path := objects.dig(volume, "hostPath", "path"):
+        if host_path := objects.text(volume, "hostPath", "path"):
             return self.node_root / host_path.lstrip("/")  # the API server refuses `..`
         return self._folder / name
 

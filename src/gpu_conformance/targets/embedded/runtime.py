@@ -21,7 +21,7 @@ from gpu_conformance.targets.embedded.rootfs import ImageTable
 from gpu_conformance.targets.standin.kubelet import Runtime
 
 if TYPE_CHECKING:
-    from gpu_conformance.targets.embedded.host import GpuHost
+    from gpu_conformance.targets.standin.host import GpuHost
 
 
 class Sandboxes(Runtime):
@@ -42,7 +42,7 @@ class Sandboxes(Runtime):
         return RealPod(self._cache, pod, table, self._folder, self._bwrap) if is_runnable else None
 
     def host(self, node: str, on_change: Callable[[], object]) -> "GpuHost":
-        from gpu_conformance.targets.embedded.host import GpuHost  # gRPC is slow to import, and starts threads
+        from gpu_conformance.targets.standin.host import GpuHost  # gRPC is slow to import, and starts threads
 
         return GpuHost(node_root(self._folder, node), on_change)
 

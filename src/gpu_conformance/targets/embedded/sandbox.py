@@ -76,7 +76,7 @@ class Sandbox:
             finally:
                 for descriptor in (writer, *shared):
                     os.close(descriptor)
-            self._program = json.loads(info.read() or "{}").get("child-pid", self._process.pid)
+            self._program: int = json.loads(info.read() or "{}").get("child-pid", self._process.pid)
 
     @property
     def exit_code(self) -> int | None:

@@ -13,5 +13,8 @@ class ExistingTarget(Target):
     def load(self, images: Sequence[Image], simulated: Collection[str], namespaces: Collection[str]) -> None:
         """Does nothing, because the cluster's nodes pull their own images."""
 
+    def restart_kubelet(self, node: str) -> None:
+        raise HarnessError("the suite does not restart the kubelets of an existing cluster")
+
     def upgrade(self, version: str) -> None:
         raise HarnessError("the suite does not upgrade an existing cluster")

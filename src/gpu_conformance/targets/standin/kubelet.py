@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 import tenacity
 
 from gpu_conformance.adapter.registry import node_agents
+from gpu_conformance.devices import dra
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.fakenode import slices
 from gpu_conformance.fakenode.inventory import Hardware, hardware_of
@@ -22,7 +23,7 @@ from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, Obj
 from gpu_conformance.targets.standin.pod import PodStatus, SimulatedPod, now
 
 if TYPE_CHECKING:
-    from gpu_conformance.targets.embedded.host import GpuHost
+    from gpu_conformance.targets.standin.host import GpuHost
 
 _RESOURCES = {"cpu": "192", "memory": "2Ti", "ephemeral-storage": "1Ti", "pods": "250"}
 _CONDITIONS = {"Ready": "True", "MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False"}
@@ -111,7 +112,7 @@ class StandInNode:
         uid = objects.uid(pod)
         if gone:
             self._pods.pop(uid, None)
-            self._assigned.pop(uid, None)
+            self._release(uid)
             if (runner := self._runners.pop(uid, None)) and not isinstance(runner, SimulatedPod):
                 runner.stop(0)
         else:
@@ -131,7 +132,7 @@ class StandInNode:
                 runner.stop(pod["metadata"].get("deletionGracePeriodSeconds", 0))
             return
         is_starting = runner.is_pending and not objects.is_deleting(pod)
-        if is_starting and self._hardware and (reason := slices.why_waiting(self._api, pod, self._hardware)):
+        if is_starting and (reason := slices.why_waiting(self._api, pod, functools.partial(self._prepare, uid))):
             runner.hold(reason)
             self._kubelet.wake(self._name, uid, 0.5)
             return
@@ -142,18 +143,28 @@ class StandInNode:
             self._kubelet.wake(self._name, uid, again)
         self._agents.answer(self._api, pod, lambda: self._assigned.get(uid, []))
 
+    def _prepare(self, pod_uid: str, claim: Obj) -> str:
+        if not self._hardware or self._hardware.plugin != dra.REAL_DRIVER:
+            return slices.why_unprepared(claim, self._hardware) if self._hardware else ""
+        return self._host.claims.prepare(pod_uid, claim) if self._host else "its driver has not started"
+
+    def _release(self, pod_uid: str) -> None:
+        self._assigned.pop(pod_uid, None)
+        if self._host:
+            self._host.claims.release(pod_uid)
+
     def _admit(self, pod: Obj) -> RunningPod | SimulatedPod:
         runtime, uid = self._kubelet.runtime, objects.uid(pod)
         if runs_real_agent(pod) and not self._host:
-            self._host = runtime.host(
-                self._name, functools.partial(self._kubelet.put, self._name, StandInNode.sync_node)
-            )
-            self.sync_node()
+            on_change = functools.partial(self._kubelet.put, self._name, StandInNode.sync_node)
+            self._host, node = runtime.host(self._name, on_change), self._kubelet.cache.get(NODE, self._name)
+            if self._host and node and self._hardware:
+                self._host.sync(node, self._hardware)
         if running := runtime.run(pod):
             self._runners[uid] = running
             return running
         status = PodStatus(self._api, pod, runtime.address)
-        release = functools.partial(self._assigned.pop, uid, None)
+        release = functools.partial(self._release, uid)
         runner = self._runners[uid] = SimulatedPod(self._api, pod, status, release, is_hook=runtime.is_hook(pod))
         try:
             if not objects.is_deleting(pod):

@@ -26,7 +26,7 @@ _SETTINGS["migManager"] = ("config",)
 
 
 class DevicePlugin(RealAgents):
-    name, rank, versions = "device-plugin", 11, ("v0.20.2", "v0.17.4", "v0.17.3")
+    name, rank, versions = "device-plugin", 11, ("v0.20.2", "v0.17.4")
     provider, namespace = "gpu-operator", rollout.NAMESPACE
     after = (provider,)
     simulated = ("NVML", "NFD", "driver", "container toolkit", "validator", "MIG manager", "DCGM exporter")

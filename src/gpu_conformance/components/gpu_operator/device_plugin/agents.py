@@ -10,7 +10,6 @@ from gpu_conformance.components.gpu_operator.device_plugin.promise import Promis
 from gpu_conformance.components.gpu_operator.device_plugin.status import NodeStatus
 from gpu_conformance.components.gpu_operator.policy import policy_of
 from gpu_conformance.devices.selectable import RENAMED, TIME_SLICED
-from gpu_conformance.disclosure import embedded_document
 from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import Hardware
@@ -19,7 +18,9 @@ from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import CONFIG_MAP, Obj
 from gpu_conformance.kube.waits import Condition, Seen, eventually
 from gpu_conformance.model.operations import DeletePod, Restart, Upgrade
+from gpu_conformance.model.violations import as_facts, unmet
 from gpu_conformance.sources.published import Release
+from gpu_conformance.yaml_file import parse_mapping
 
 _CONFIG_MAP, _WHOLE = "conformance-configurations", "whole"
 _CONFIG = {"create": False, "name": _CONFIG_MAP, "default": _WHOLE}
@@ -32,7 +33,7 @@ class SuiteAgents:
         self.nodes = self._nodes.of_each_kind()[:1]
         (self.node,) = self.nodes
         self._status = NodeStatus(case.cluster, self.node)
-        self._needs_restart = False
+        self._needs_restart = self._has_restarted = False
         self._select(_WHOLE)
         if self._roll_out(self._strategy) or not (self._status.has_started and self._status.keeps(self._promise)):
             self._restart()
@@ -71,12 +72,16 @@ class SuiteAgents:
         own = self._nodes.hardware(self.node).cards[card]
         return {*map(own.instance_uuid, range(len(own.instances)))} or {own.uuid}
 
+    def expect_named_once(self, given: list[str]) -> None:
+        if len(set(given)) < len(given):
+            raise unmet("names_each_card_once", self.node, "a container is given each card once", f"it has {given}")
+
     def offers(self, count: int, *, or_fewer: bool = False) -> Condition:
         resources = self._promise.resources
 
         def look() -> Seen:
             offered = sum(objects.allocatable(self._nodes.node(self.node), name) for name in resources)
-            facts = {"withdrawn": str(sum(resources.values()) - offered)}
+            facts = as_facts({"withdrawn": sum(resources.values()) - offered, "after_restart": self._has_restarted})
             return Seen(offered == count or (or_fewer and offered < count), f"it offers {offered}", facts=facts)
 
         expectation = (
@@ -85,13 +90,13 @@ class SuiteAgents:
         return Condition(expectation, self._cluster.cache, look).named("offers", self.node)
 
     def restart_plugin(self) -> None:
-        plugin = rollout.pods_on(self._cluster, self.node)[DEVICE_PLUGIN]
+        self._has_restarted, plugin = True, rollout.pods_on(self._cluster, self.node)[DEVICE_PLUGIN]
         with self._cluster.performing(DeletePod(objects.name(plugin))):
             rollout.delete(self._cluster, [plugin])
         eventually(self._status.has_started, self._cluster.limits.timer)
 
     def restart_kubelet(self) -> None:
-        before = self._status.registrations
+        self._has_restarted, before = True, self._status.registrations
         with self._cluster.performing(Restart(f"the kubelet of {self.node}")):
             self._case.restart_kubelet(self.node)
             again = self._cluster.condition("the plugin registers again", lambda: self._status.registrations > before)
@@ -121,7 +126,7 @@ class SuiteAgents:
     def _promise(self) -> Promise:
         configurations = self._cluster.api.get(CONFIG_MAP, _CONFIG_MAP, rollout.NAMESPACE)
         text = objects.text(configurations, "data", objects.labels(self._nodes.node(self.node))[rollout.CONFIG_LABEL])
-        return promise_of(embedded_document(text) or {}, self._strategy, self._nodes.hardware(self.node))
+        return promise_of(parse_mapping(text, _CONFIG_MAP), self._strategy, self._nodes.hardware(self.node))
 
     def _select(self, configuration: str) -> None:
         self._nodes.change(self.node, configuration=configuration)

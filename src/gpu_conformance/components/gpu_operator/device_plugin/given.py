@@ -12,8 +12,7 @@ from gpu_conformance.components.gpu_operator.device_plugin.status import NodeSta
 from gpu_conformance.components.gpu_operator.policy import policy_of
 from gpu_conformance.devices import mig
 from gpu_conformance.devices.whole import MIG_CONFIG_LABEL
-from gpu_conformance.disclosure import embedded_document
-from gpu_conformance.errors import CannotRun, NotShown
+from gpu_conformance.errors import BadInput, CannotRun, NotShown
 from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.kube import objects
@@ -22,6 +21,7 @@ from gpu_conformance.kube.waits import eventually, step
 from gpu_conformance.model.operations import AllowRestarts
 from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.sources.published import Release
+from gpu_conformance.yaml_file import parse_mapping
 
 MOST_CONFIGURATIONS = 40
 
@@ -47,8 +47,7 @@ class GivenAgents:
         self.nodes = self._nodes.of_each_kind()
         self._original = {name: self._nodes.hardware(name) for name in self.nodes}
         with case.cluster.performing(AllowRestarts("an agent exits if its configuration is wrong")):
-            config = {"devicePlugin": {"config": self._config | {"create": True}}} if self._files else {}
-            rollout.apply(case.provider, rollout.values_for(case.provider, version, config), self.nodes)
+            rollout.apply(case.provider, rollout.values_for(case.provider, version, {}), self.nodes)
 
     def follow(self, node: str, before: Hardware, after: Hardware) -> None:
         raise CannotRun("with the user's configurations, a check cannot change the cards")
@@ -107,10 +106,10 @@ class GivenAgents:
             raise NotShown("MPS needs NVIDIA's control daemon, which needs a real GPU")
         self._nodes.change(trial.node, hardware=trial.hardware, configuration=trial.label)
         rollout.restart(self._cluster, trial.node)
-        try:
+        with contextlib.suppress(Violated):
             eventually(status.has_started, self._cluster.limits.timer)
-        except Violated as failure:
-            return [str(failure).partition("\n")[2].partition(": ")[2]]
+        if not (seen := status.has_started.look()).holds:
+            return [seen.state]
         strategy = objects.text(policy_of(self._cluster.cache), "spec", "mig", "strategy") or "none"
         promised, loaded = promise.promise_of(config, strategy, trial.hardware), status.loaded_config
         errors = [f"the plugin ignores the key {key}" for key in promise.ignored_keys(config, loaded) if loaded]
@@ -130,8 +129,9 @@ class GivenAgents:
         return trial.label or objects.text(self._config, "default")
 
     def _document(self, key: str) -> Obj:
-        document = embedded_document(objects.text(self._files, key))
-        return document if isinstance(document, dict) else {}
+        with contextlib.suppress(BadInput):  # the plugin refuses it too, and its words count
+            return parse_mapping(objects.text(self._files, key), key)
+        return {}
 
     def _title(self, trial: _Trial) -> str:
         configuration = f"the configuration {key}" if (key := self._key(trial)) else "no configuration"

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from gpu_conformance.devices import mig
-from gpu_conformance.disclosure import embedded_document
 from gpu_conformance.errors import BadInput, NotShown
 from gpu_conformance.fakenode import layouts, products
 from gpu_conformance.fakenode.inventory import Card, Hardware
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.yaml_file import parse_mapping
 
 DISABLED = "all-disabled"
 _PCI_IDS = {"h100": "0x233010DE", "a100": "0x20B010DE"}
@@ -20,7 +20,7 @@ def configured(hardware: Hardware, name: str, manager_config: Obj) -> Hardware:
     if name == DISABLED or not products.generation_of(hardware.product).has_mig:
         return hardware
     model, text = layouts.model_of(hardware), objects.text(manager_config, "data", "config.yaml")
-    entries = objects.maps(embedded_document(text), "mig-configs", name) or _built_in(name, model)
+    entries = objects.maps(parse_mapping(text, "migManager.config"), "mig-configs", name) or _built_in(name, model)
     try:
         cards = tuple(_divided(card, slot, entries, model) for slot, card in enumerate(hardware.cards))
     except BadInput as error:

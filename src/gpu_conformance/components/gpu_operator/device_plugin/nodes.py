@@ -37,7 +37,7 @@ class AgentNodes:
 
     def change(self, name: str, *, hardware: Hardware | None = None, configuration: str | None = "") -> None:
         """With `configuration=None`, the node gets the default one."""
-        node, change = self.node(name), {}
+        node, change = self.node(name), Obj()
         if hardware and hardware != self.hardware(name):
             change["annotations"] = {HARDWARE: hardware.to_json()}
         if configuration not in ("", objects.labels(node).get(CONFIG_LABEL)):

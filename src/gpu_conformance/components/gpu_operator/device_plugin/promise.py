@@ -72,7 +72,7 @@ def promise_of(config: Obj, strategy: str, hardware: Hardware) -> Promise:
     in_mig_mode = sum(card.is_in_mig_mode for card in hardware.cards)
     if in_mig_mode and strategy == "none":
         mistakes.append(f"under the MIG strategy none, {in_mig_mode} cards in MIG mode are offered as whole ones")
-    resources, labels = Counter[str](), {}
+    resources, labels = Counter[str](), dict[str, str]()
     for name, indexes in _devices(hardware, strategy).items():
         entry = shared.get(name, {})
         replicas, chosen = entry.get("replicas", 1), _chosen(entry.get("devices", "all"), indexes) if entry else 0

@@ -11,7 +11,7 @@ from gpu_conformance.fakenode.node_agents import REAL_AGENT, runs_real_agent
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.kinds import DAEMON_SET, POD, Obj
+from gpu_conformance.kube.kinds import DAEMON_SET, LEASE, POD, Obj
 from gpu_conformance.kube.waits import eventually, no_errors, step
 from gpu_conformance.model.work import COMMON_POOL
 
@@ -53,7 +53,7 @@ def apply(provider: Provider, values: Obj, nodes: Collection[str]) -> bool:
     if _marks(cluster) == {mark}:
         return False
     with step("roll the real node agents out"):
-        provider.install(values)
+        _install(provider, values)
         _await_marks(cluster, mark)
     return True
 
@@ -61,7 +61,7 @@ def apply(provider: Provider, values: Obj, nodes: Collection[str]) -> bool:
 def undo(provider: Provider) -> None:
     cluster = provider.cluster
     with step("bring the simulated node agents back"):
-        provider.install()
+        _install(provider, {})
         _await_marks(cluster, "")
         delete(cluster, [pod for pod in cluster.cache.items(POD, NAMESPACE) if runs_real_agent(pod)])
         _pause_except(cluster, cluster.pools[COMMON_POOL])
@@ -74,7 +74,7 @@ def is_under_way(cluster: Cluster) -> bool:
 
 def pods_on(cluster: Cluster, node: str) -> dict[str, Obj]:
     """Returns the pod of each agent, if it is of the latest rollout."""
-    pods, marks = cluster.cache.lookup(POD, objects.node_of, node), _marks(cluster)
+    pods, marks = cluster.cache.lookup(POD, objects.node_of, node), _marks(cluster) - {""}
     current = [pod for pod in pods if runs_real_agent(pod) in marks and not objects.is_deleting(pod)]
     return {part: pod for pod in current if (part := part_of(pod)) and part in PARTS}
 
@@ -92,6 +92,23 @@ def delete(cluster: Cluster, pods: list[Obj]) -> None:
         return [objects.title(pod) for pod in pods if cluster.cache.get(POD, objects.name(pod), NAMESPACE)]
 
     eventually(no_errors("the agents' old pods have gone", cluster.cache, left), cluster.limits.timer)
+
+
+def _install(provider: Provider, values: Obj) -> None:
+    """The operator keeps its lease when it exits, so its successor would wait 15 s for that to expire."""
+    provider.install(values)
+    cluster = provider.cluster
+
+    def pods() -> list[Obj]:
+        return [pod for pod in cluster.cache.items(POD, NAMESPACE) if objects.labels(pod).get("app") == NAMESPACE]
+
+    def stopping() -> list[str]:
+        return [objects.title(pod) for pod in pods() if objects.is_deleting(pod)]
+
+    eventually(no_errors("the operator's old pod has gone", cluster.cache, stopping), cluster.limits.timer)
+    for lease in cluster.api.items(LEASE, NAMESPACE):
+        if objects.text(lease, "spec", "holderIdentity").partition("_")[0] not in map(objects.name, pods()):
+            cluster.api.delete(lease)
 
 
 def _marks(cluster: Cluster) -> set[str]:

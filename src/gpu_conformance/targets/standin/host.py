@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from gpu_conformance.devices import dra
 from gpu_conformance.fakenode import discovery, driver
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.fakenode.smi import HARDWARE_FILE
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import DISTURBANCE, Obj
-from gpu_conformance.targets.embedded.device_manager import DeviceManager
+from gpu_conformance.targets.standin.claim_manager import ClaimManager
+from gpu_conformance.targets.standin.device_manager import DeviceManager
 
 POLL_SECONDS = 0.1
 
@@ -24,6 +26,7 @@ class GpuHost:
         self._disturbance: str | None = None
         self.labels: discovery.Labels = {}
         self.plugins = DeviceManager(root / "var/lib/kubelet/device-plugins", on_change)
+        self.claims = ClaimManager(root / "var/lib/kubelet/plugins" / dra.DRIVER)
         driver.write(root / HARDWARE_FILE.with_name("driver-ready").relative_to("/"), driver.READY)
         (root / "sys/bus").mkdir(parents=True, exist_ok=True)  # a pod may mount /sys read-only
         threading.Thread(target=self._watch_labels, daemon=True).start()

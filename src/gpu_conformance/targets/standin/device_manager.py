@@ -15,6 +15,14 @@ from gpu_conformance.fakenode import kubelet_api_pb2 as messages
 from gpu_conformance.fakenode.node_agents import AllocationFailed
 
 CALL_SECONDS = 10
+CHANNEL_OPTIONS = [("grpc.use_local_subchannel_pool", 1), ("grpc.default_authority", "localhost")]
+"""Without its own pool, a channel would share the back-off of the one to the plugin's previous socket."""
+
+
+def short_path(folder: Path) -> str:
+    """Creates the folder, and returns another name for it, because a socket's path has at most 107 bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return f"/proc/self/fd/{os.open(folder, os.O_PATH)}"
 
 
 @dataclass
@@ -35,9 +43,7 @@ class DeviceManager:
     """`on_change` is called, from any thread, whenever `devices` may have changed."""
 
     def __init__(self, folder: Path, on_change: Callable[[], object]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._on_change = folder, on_change
-        self._short_path = f"/proc/self/fd/{os.open(folder, os.O_PATH)}"  # a socket's path has at most 107 bytes
+        self._folder, self._short_path, self._on_change = folder, short_path(folder), on_change
         self._plugins: dict[str, _Plugin] = {}
         self._server = self._serve()
 
@@ -82,9 +88,7 @@ class DeviceManager:
 
     def _register(self, data: bytes, _: Any) -> bytes:
         request = messages.RegisterRequest.FromString(data)
-        # Without its own pool, a channel would share the back-off of the one to the plugin's previous socket.
-        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.default_authority", "localhost")]
-        channel = grpc.insecure_channel(f"unix:{self._short_path}/{Path(request.endpoint).name}", options)
+        channel = grpc.insecure_channel(f"unix:{self._short_path}/{Path(request.endpoint).name}", CHANNEL_OPTIONS)
         plugin = _Plugin(channel, request.options.get_preferred_allocation_available)
         self._plugins[request.resource_name] = plugin
         threading.Thread(target=self._watch, args=(plugin,), daemon=True).start()
