@@ -6,8 +6,8 @@ from gpu_conformance.adapter.registry import adapters, known_defects
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.kube.kinds import Obj
+from proof import agents, binders, devices, jobs, rogues
 from proof import alterations as altered
-from proof import binders, devices, jobs, rogues
 from proof.sabotage import Sabotage, Scene
 
 BOUND = r"Expected for .* holds no GPUs"
@@ -241,6 +241,10 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
         "it is not true that the ClusterPolicy says ready",
     ),
     ("OPERAND-007", "gpu-operator", rogues.ready_again, "Expected for .*says state 'ready'"),
+    ("AGENT-001", "device-plugin", agents.card_missed, "it advertises 7 nvidia.com/gpu, and not 8"),
+    ("AGENT-002 AGENT-003", "device-plugin", EVICTOR, EVICTED),
+    ("AGENT-005 AGENT-006 AGENT-007 AGENT-008", "kubernetes", agents.same_device, "they see"),
+    ("AGENT-009", "device-plugin", agents.every_xid_fatal, "it offers 6|" + NEVER_RUNS),
     ("LIFE-003", "gpu-operator", rogues.greedy_upgrade, "ConfigMap default/bystander has changed"),
 ]
 _OF_RULES = [
@@ -248,6 +252,7 @@ _OF_RULES = [
     Entry("READY-003", "hami", "says allocating", rogues.stale_bind_phase, rule="status"),
     Entry("UPGRADE-001", "kueue", "", rogues.evictor("the upgrade evicts a pod", "^upgrade", NEWEST), rule=UNDISTURBED),
     Entry("UPGRADE-002", "kueue", "", rogues.evictor("the rollback evicts a pod", "^roll", NEWEST), rule=UNDISTURBED),
+    Entry("UPGRADE-005", "device-plugin", "", rogues.evictor("the upgrade evicts a pod", "^upgrade"), rule=UNDISTURBED),
     Entry("UPGRADE-004", "kueue", "", rogues.evictor("the upgrade evicts a pod", "^upgrade", NEWEST), rule=UNDISTURBED),
 ]
 

@@ -180,7 +180,7 @@ def declare(
         abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES}
 
     tested = _tested_components(components, features, configurations, devices)
-    if devices == DRA.name and STOCK in tested and is_built_in:
+    if devices == DRA.name and STOCK in tested and file.parents[1] == SUITES / "conformance":
         tested += registry.dra_drivers()
     controllers_of_kinds = {known.find(kind, function.__name__).controller for kind in kinds}
     if Feature.JOBS in features and kinds:  # a job controller has one kind, so the kinds choose the components

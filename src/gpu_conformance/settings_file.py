@@ -34,6 +34,11 @@ class Stack:
     implied: frozenset[str] = frozenset()
     """The components that are in the stack only because another is. They are obtained only for their own cases."""
 
+    @property
+    def by_name(self) -> set[str]:
+        """The components that the user has asked for."""
+        return {*self.versions} - self.implied if self.named else set()
+
 
 def parse_stack(text: str | None, components: Collection[str]) -> Stack:
     if text is None:

@@ -1,7 +1,7 @@
 """Real programs that take the place of simulated ones on the GPU nodes, for the cases that ask for them."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -47,7 +47,7 @@ class Agents(Protocol):
     @property
     def nodes(self) -> list[str]: ...
 
-    def follow(self, node: str, before: Hardware, after: Hardware) -> None:
+    def follow(self, changed: Mapping[str, Hardware]) -> None:
         """Does what an administrator does after a change of a node's hardware."""
 
     def restore(self) -> None:
@@ -104,5 +104,5 @@ class DraDriver(Chart):
         return False
 
     @abc.abstractmethod
-    def follow(self, cluster: Cluster, node: str, before: Hardware, after: Hardware) -> None:
-        """Starts, restarts or stops the driver on a node whose hardware has changed."""
+    def follow(self, cluster: Cluster, changed: Mapping[str, Hardware]) -> None:
+        """Starts, restarts or stops the driver on the nodes whose hardware has changed."""

@@ -15,7 +15,7 @@ from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.deployment.sites import sites_of, tolerating_the_pool
 from gpu_conformance.deployment.values import Values, learn_named_secrets
-from gpu_conformance.devices import selectable
+from gpu_conformance.devices import dra, selectable
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.kube.kinds import Obj
@@ -97,11 +97,11 @@ class Request:
     @property
     def gate(self) -> frozenset[str]:
         """The profiles of a run that selects no cases. Real agents are slow, so only those who need them get them."""
+        named, profiles = self.stack.by_name, {*GATE}
         for name, agents in registry.real_agents().items():
             is_configured = agents.is_configured(self.values_of(agents.provider).as_given, self.settings.pool.nodes)
-            if name in self.stack.versions and (is_configured or name not in self.stack.implied):
-                return frozenset({*GATE, NODE_AGENTS})
-        return frozenset(GATE)
+            profiles |= {NODE_AGENTS} if name in named or (is_configured and name in self.stack.versions) else set()
+        return frozenset(profiles | ({dra.DRA.profile} if named & {*registry.dra_drivers()} else set()))
 
     def configurations_of(self, component: str) -> list[str]:
         own = charts()[component].configurations() if component in charts() else [TUNED]
@@ -273,7 +273,7 @@ def obtain(
     With `may_defer`, a component that the run could do without is compiled only when a case needs it.
     """
     plan, architecture, stack = Plan(), target.architecture(), request.stack
-    named = {*stack.versions} - stack.implied if stack.named else set()
+    named = stack.by_name
     if needed is None:
         optional = {*stack.implied, *registry.controllers(), *registry.dra_drivers()}
         needed = named if stack.named else {*stack.versions} - optional

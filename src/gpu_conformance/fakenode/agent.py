@@ -5,6 +5,7 @@ import json
 import os
 import pkgutil
 import signal
+import stat
 import sys
 import threading
 import traceback
@@ -138,6 +139,9 @@ class Agent:
             for path, text in files.items():
                 driver.write(path, text)
             driver.install(Path("/"), hardware)
+            for file in driver.card_files(Path("/")):
+                file.unlink()
+                os.mknod(file, stat.S_IFCHR, Path(os.devnull).stat().st_rdev)
             self.hardware = hardware
         parts = self.agents.ready_parts(pods)
         devices = self.agents.devices(hardware, parts)

@@ -24,7 +24,6 @@ DEV_ROOT_CTR_PATH={_ROOT_IN_CONTAINERS}
 """What gpu-operator's validator tells the device plugin about the driver."""
 LIBRARY = Path("/opt/fake-driver/libnvidia-ml.so.1")
 """Where the image of each real agent has the fake NVML library."""
-_DEVICE = Path("/dev/null")
 _PCI_CONFIG_BYTES = 256
 
 
@@ -36,6 +35,11 @@ def install(node_root: Path, hardware: Hardware) -> None:
             (folder / place.lstrip("/")).mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
             write(folder / name, content)
+
+
+def card_files(node_root: Path) -> list[Path]:
+    """A CDI specification needs these to be character devices, which a kubelet's own runtime must make of them."""
+    return sorted((node_root / ROOT.lstrip("/") / "dev").glob("nvidia[0-9]*"))
 
 
 def write(path: Path, content: str | Path) -> None:
@@ -52,10 +56,11 @@ def write(path: Path, content: str | Path) -> None:
 
 def _files(hardware: Hardware) -> Iterator[tuple[str, str | Path]]:
     yield f"usr/lib64/{LIBRARY.name}", LIBRARY
+    yield f"usr/lib64/libcuda.so.{hardware.driver}", ""  # a CDI specification must list it
     yield "usr/bin/nvidia-smi", "#!/bin/bash\n"  # the DRA driver only waits until it can run this
     capabilities = ["config", "monitor"]
     for slot, card in enumerate(hardware.cards):
-        yield f"dev/nvidia{slot}", _DEVICE
+        yield f"dev/nvidia{slot}", ""
         for id in range(1, len(card.instances) + 1):
             capabilities += [f"gpu{slot}/gi{id}/access", f"gpu{slot}/gi{id}/ci0/access"]
         pci = {"vendor": "0x10de", "class": "0x030200", "device": "0x2330", "numa_node": nvml.numa_node(hardware, slot)}
@@ -64,4 +69,4 @@ def _files(hardware: Hardware) -> Iterator[tuple[str, str | Path]]:
         yield f"sys/bus/pci/devices/{card.address}/config", "\0" * _PCI_CONFIG_BYTES
     minors = dict(enumerate(capabilities, 1))
     yield "proc/driver/nvidia-caps/mig-minors", "".join(f"{name} {minor}\n" for minor, name in minors.items())
-    yield from ((f"dev/nvidia-caps/nvidia-cap{minor}", _DEVICE) for minor in minors)
+    yield from ((f"dev/nvidia-caps/nvidia-cap{minor}", "") for minor in minors)

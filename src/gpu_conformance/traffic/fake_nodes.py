@@ -34,8 +34,8 @@ class FakeNodes:
         self._recreated: set[str] = set()
         self._known_at = 0.0
         self._has_slices = False
-        self.follow: Callable[[str, Hardware, Hardware], object] = lambda *_: None
-        """Lets real node agents see a change of a node's hardware. It gets the node, the old hardware and the new."""
+        self.follow: Callable[[Mapping[str, Hardware]], object] = lambda _: None
+        """Lets real node agents see the new hardware of the nodes whose hardware has changed."""
 
     def node(self, name: str) -> Obj:
         if (node := self._cluster.cache.get(NODE, name)) is None:
@@ -167,12 +167,13 @@ class FakeNodes:
         self._known_at = time.monotonic() + self._cluster.limits.hold / 2
 
     def change(self, wanted: dict[str, Hardware], *, wait: bool = True) -> None:
+        changed = {name: hardware for name, hardware in wanted.items() if hardware != self.hardware(name)}
         for name, hardware in wanted.items():
             healthy, text = sum(card.healthy for card in hardware.cards), hardware.to_json()
             operation = ChangeHardware(name, len(hardware.cards), healthy, hardware.memory, text)
-            before = self.hardware(name)
             self._patch(name, {"metadata": {"annotations": {HARDWARE: text}}}, operation)
-            self.follow(name, before, hardware)
+        if changed:
+            self.follow(changed)
 
         def unpublished() -> list[str]:
             return [error for name, hardware in wanted.items() for error in self._unpublished(name, hardware)]

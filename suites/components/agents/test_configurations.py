@@ -50,3 +50,13 @@ def test_card_is_named_once(agents, scheduler, pool):
 
     assert set(given) == agents.devices_of(0) | agents.devices_of(1), f"it is given {given}"
     agents.expect_named_once(given)
+
+
+@pytest.mark.check("AGENT-014", level="SHOULD", needs=Feature.NODE_AGENTS, source=SHARING)
+def test_plugin_starts_as_its_node_is_labelled(agents):
+    """A new pod of the device plugin SHOULD start with its node's configuration, and not with the default."""
+    agents.select("time-sliced-4")
+
+    agents.restart_plugin()
+
+    agents.expect_started_with("time-sliced-4")

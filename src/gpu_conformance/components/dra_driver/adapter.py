@@ -1,15 +1,17 @@
 """NVIDIA's DRA driver, for whole cards. Its kubelet plugin runs only on the nodes that a case gives it."""
 
+from collections.abc import Collection, Mapping
+
 from gpu_conformance.adapter.agents import DraDriver
 from gpu_conformance.devices import dra
 from gpu_conformance.fakenode import driver
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.fakenode.node_agents import REAL_AGENT
-from gpu_conformance.kube import objects
+from gpu_conformance.kube import crashes, describe, objects
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.helm import merged
-from gpu_conformance.kube.kinds import NODE, POD, Obj
-from gpu_conformance.kube.waits import eventually, no_errors
+from gpu_conformance.kube.kinds import NODE, Obj
+from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors
 from gpu_conformance.sources.published import GoModule, ImageLayout, Packaging, Release
 
 _LABEL = "gpu-conformance.io/dra-driver"
@@ -39,22 +41,44 @@ class NvidiaDraDriver(DraDriver):
         own = {"image": {"tag": release.version}, "nvidiaDriverRoot": driver.ROOT, "kubeletPlugin": plugin}
         return merged(super().values(release), own)
 
-    def follow(self, cluster: Cluster, node: str, before: Hardware, after: Hardware) -> None:
+    def follow(self, cluster: Cluster, changed: Mapping[str, Hardware]) -> None:
         """The driver reads the cards only when it starts."""
-        if before != after and before.plugin == dra.REAL_DRIVER:
-            self._stop(cluster, node)
-        if after.plugin == dra.REAL_DRIVER:
-            cluster.api.patch(NODE.new(node), {"metadata": {"labels": {_LABEL: "true"}}})
+        self._stop(cluster, changed)
+        self._start(cluster, [name for name, it in changed.items() if it.plugin == dra.REAL_DRIVER and it.cards])
 
-    def _stop(self, cluster: Cluster, node: str) -> None:
-        def pods() -> list[Obj]:
-            return list(filter(self.owns, cluster.cache.lookup(POD, objects.node_of, node)))
+    def _pods_on(self, cluster: Cluster, nodes: Collection[str]) -> list[Obj]:
+        return [pod for pod in self.pods(cluster.cache) if objects.node_of(pod) in nodes]
 
-        cluster.api.patch(NODE.new(node), {"metadata": {"labels": {_LABEL: None}}})
-        for pod in pods():
+    def _start(self, cluster: Cluster, nodes: Collection[str]) -> None:
+        def look() -> Seen:
+            waiting = [node for node in nodes if not dra.published(cluster.cache, node)]
+            pods = self._pods_on(cluster, waiting)
+            for pod in filter(describe.has_crashed, pods):
+                if error := crashes.reason(cluster.api, pod):
+                    return Seen(False, f"{objects.title(pod)} crashes: {error}", final=True)
+            return Seen(not waiting, "\n".join(map(describe.pod_line, pods)) or "it has no pod there")
+
+        _label(cluster, nodes, "true")
+        publishes = Condition(
+            f"the DRA driver publishes the cards of {', '.join(nodes)}", cluster.cache, look, polls=True
+        )
+        eventually(publishes.named("publishes", *nodes), cluster.limits.timer)
+
+    def _stop(self, cluster: Cluster, nodes: Collection[str]) -> None:
+        def left() -> list[str]:
+            return [*map(objects.title, self._pods_on(cluster, nodes))]
+
+        running = {*map(objects.node_of, self._pods_on(cluster, nodes))}
+        _label(cluster, nodes, None)
+        for pod in self._pods_on(cluster, nodes):
             cluster.api.delete(pod, grace_seconds=1)
-        gone = no_errors(f"the DRA driver has left {node}", cluster.cache, lambda: [*map(objects.title, pods())])
-        eventually(gone, cluster.limits.timer)
+        eventually(no_errors("the DRA driver's old pods have gone", cluster.cache, left), cluster.limits.timer)
         # A kubelet would delete them too, but only after 30 s.
-        for resource_slice in cluster.api.items(dra.RESOURCE_SLICE, fieldSelector=f"spec.nodeName={node}"):
+        stale = [it for it in cluster.api.items(dra.RESOURCE_SLICE) if it["spec"].get("nodeName") in running]
+        for resource_slice in stale:
             cluster.api.delete(resource_slice)
+
+
+def _label(cluster: Cluster, nodes: Collection[str], value: str | None) -> None:
+    for node in nodes:
+        cluster.api.patch(NODE.new(node), {"metadata": {"labels": {_LABEL: value}}})

@@ -30,6 +30,7 @@ _GPU_CLUSTER_FILES = {
 }
 _OWN_FILES = {"migManager": "mig-configs", "devicePlugin": "version|sharing"}
 """The keys that identify the configuration file of each section."""
+_EMPTY = "empty-default"
 _MEMORY_HOTPLUG = "/sys/devices/system/memory/auto_online_blocks"
 
 
@@ -78,15 +79,17 @@ class GpuOperator(Operands):
 
     def make_portable(self, values: Obj) -> list[str]:
         """The operands mount these ConfigMaps, so the chart must create each one that the values name."""
-        notes = []
-        for section in _OWN_FILES:
-            config = objects.dig(values, section, "config")
+        for config in [objects.dig(values, section, "config") for section in _OWN_FILES]:
             if objects.dig(config, "data"):
                 config["create"] = True
-            elif objects.text(config, "name") and section == "devicePlugin":
-                del values[section]["config"]
-                notes.append(f"{section}.config, which names a ConfigMap of that cluster")
-        return notes
+        config = objects.dig(values, "devicePlugin", "config")
+        if objects.text(config, "name") and not objects.dig(config, "data"):
+            del values["devicePlugin"]["config"]
+            return ["devicePlugin.config, which names a ConfigMap of that cluster"]
+        if isinstance(objects.dig(config, "data"), dict) and not objects.text(config, "default"):
+            # The chart renders a missing default as null, which Helm 4 cannot apply. An empty file does the same.
+            config["default"], config["data"][_EMPTY] = _EMPTY, "version: v1"
+        return []
 
     def owns(self, pod: Obj) -> bool:
         return super().owns(pod) or (objects.namespace(pod) == self.namespace and bool(agent.part_of(pod)))

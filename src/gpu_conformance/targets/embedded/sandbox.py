@@ -36,7 +36,13 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
     for path in map(Path, _HOST[image.needs]):
         options += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
         options.append(str(path))
+    is_node_agent = objects.dig(container, "securityContext", "privileged")
     if image.needs == "shell":
+        # An agent has scripts in these folders, from its image or from a ConfigMap.
+        for folder in {Path(name).resolve() for name in ("/bin", "/usr/bin") if is_node_agent}:
+            for layer in filter(Path.is_dir, [folder, Path(f"{image.root}{folder}")]):
+                options += ["--overlay-src", str(layer)]
+            options += ["--tmp-overlay", str(folder)]
         # Some scripts say `#!/bin/sh` and mean bash.
         options += ["--ro-bind", "/bin/bash", str(Path("/bin/sh").resolve())]
         for prefix in tools:
@@ -49,11 +55,10 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
         place = mount["mountPath"]
         if image.root:  # bubblewrap would follow an absolute link, such as /var/run, outside the new root
             place = f"/{resolved(Path(image.root), place).relative_to(image.root)}"
-        if image.needs == "shell" and (folder := Path(place).parent) == Path("/bin"):  # make room in the host's folder
-            place = str((folder := folder.resolve()) / Path(place).name)
-            options += ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
         options += ["--ro-bind" if mount.get("readOnly") else "--bind", str(source), place]
-    for place in driver.KERNEL_FOLDERS if objects.dig(container, "securityContext", "privileged") else ():
+        for file in driver.card_files(inputs.node_root) if source == Path(f"{inputs.node_root}{driver.ROOT}") else ():
+            options += ["--dev-bind", os.devnull, f"{place}/dev/{file.name}"]
+    for place in driver.KERNEL_FOLDERS if is_node_agent else ():
         options += ["--ro-bind-try", f"{inputs.node_root}{driver.ROOT}{place}", place]
     for name, value in env.items():
         options += ["--setenv", name, value]

@@ -1,5 +1,6 @@
 """The fixture `agents`: real agents on one node, with the suite's configurations."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gpu_conformance.adapter.agents import AgentsCase
@@ -14,7 +15,6 @@ from gpu_conformance.errors import CannotRun
 from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.helm import merged
 from gpu_conformance.kube.kinds import CONFIG_MAP, Obj
 from gpu_conformance.kube.waits import Condition, Seen, eventually
 from gpu_conformance.model.operations import DeletePod, Restart, Upgrade
@@ -23,6 +23,7 @@ from gpu_conformance.sources.published import Release
 from gpu_conformance.yaml_file import parse_mapping
 
 _CONFIG_MAP, _WHOLE = "conformance-configurations", "whole"
+_UPGRADES = "gpu-conformance.io/upgrades"
 _CONFIG = {"create": False, "name": _CONFIG_MAP, "default": _WHOLE}
 
 
@@ -34,13 +35,14 @@ class SuiteAgents:
         (self.node,) = self.nodes
         self._status = NodeStatus(case.cluster, self.node)
         self._needs_restart = self._has_restarted = False
+        # It keeps the annotation of an earlier case, because removing that would replace the operator again.
+        self._upgrades = max(objects.annotations(pod).get(_UPGRADES, "") for pod in rollout.operator_pods(case.cluster))
         self._select(_WHOLE)
         if self._roll_out(self._strategy) or not (self._status.has_started and self._status.keeps(self._promise)):
             self._restart()
 
-    def follow(self, node: str, before: Hardware, after: Hardware) -> None:
-        if before != after:
-            self._set_up(after)
+    def follow(self, changed: Mapping[str, Hardware]) -> None:
+        self._set_up(changed[self.node])
 
     def _set_up(self, after: Hardware) -> None:
         is_sliced = after.layout in (TIME_SLICED.layout, RENAMED.layout)
@@ -49,11 +51,12 @@ class SuiteAgents:
         self._select(f"{after.layout}-{after.replicas}" if is_sliced and after.replicas > 1 else _WHOLE)
         self._roll_out(layouts.STRATEGIES.get(after.layout, self._strategy))
         self._restart()
+        self._needs_restart = False
 
     def restore(self) -> None:
         """The plugin never takes a failed card back, and a pool's own clean-up knows nothing of Xids."""
         if self._needs_restart:
-            self._needs_restart, hardware = False, self._nodes.hardware(self.node)
+            hardware = self._nodes.hardware(self.node)
             self._nodes.change(self.node, hardware=replace(hardware, xids=()))
             self._set_up(hardware)
 
@@ -75,6 +78,11 @@ class SuiteAgents:
     def expect_named_once(self, given: list[str]) -> None:
         if len(set(given)) < len(given):
             raise unmet("names_each_card_once", self.node, "a container is given each card once", f"it has {given}")
+
+    def expect_started_with(self, configuration: str) -> None:
+        if (first := self._status.first_configuration) != configuration:
+            expected = f"the device plugin starts with the configuration {configuration}"
+            raise unmet("starts_as_labelled", self.node, expected, f"it starts with {first}", first=first)
 
     def offers(self, count: int, *, or_fewer: bool = False) -> Condition:
         resources = self._promise.resources
@@ -104,15 +112,16 @@ class SuiteAgents:
 
     def upgrade_operator(self) -> None:
         """Runs a Helm upgrade that replaces the operator's pod, and has it replace the agents' pods."""
-        self._upgrade({"operator": {"annotations": {"gpu-conformance.io/upgraded": self._cluster.run_id}}})
+        self._upgrades += "+"
+        self._upgrade()
 
     def move_to(self, release: Release) -> None:
         self._version = release.version
-        self._upgrade({})
+        self._upgrade()
 
-    def _upgrade(self, values: Obj) -> None:
-        with self._cluster.performing(Upgrade(rollout.NAMESPACE, self._version, values)):
-            self._roll_out(self._strategy, values)
+    def _upgrade(self) -> None:
+        with self._cluster.performing(Upgrade(rollout.NAMESPACE, self._version, {})):
+            self._roll_out(self._strategy)
             eventually(self._status.has_started, self._cluster.limits.install)
             eventually(self._status.keeps(self._promise))
 
@@ -131,11 +140,11 @@ class SuiteAgents:
     def _select(self, configuration: str) -> None:
         self._nodes.change(self.node, configuration=configuration)
 
-    def _roll_out(self, strategy: str, more: Obj | None = None) -> bool:
-        values = merged({"devicePlugin": {"config": _CONFIG}, "mig": {"strategy": strategy}}, more or {})
-        return rollout.apply(
-            self._case.provider, rollout.values_for(self._case.provider, self._version, values), self.nodes
-        )
+    def _roll_out(self, strategy: str) -> bool:
+        values: Obj = {"devicePlugin": {"config": _CONFIG}, "mig": {"strategy": strategy}}
+        values |= {"operator": {"annotations": {_UPGRADES: self._upgrades}}} if self._upgrades else {}
+        provider = self._case.provider
+        return rollout.apply(provider, rollout.values_for(provider, self._version, values), self.nodes)
 
     def _restart(self) -> None:
         rollout.restart(self._cluster, self.node)

@@ -35,3 +35,15 @@
   signs:
     - {rule: names_each_card_once}
   reproduce: Divide a card into time slices, and run a pod that asks for two of them.
+
+- id: PLUGIN-STARTS-WITH-DEFAULT
+  versions: [v0.20.2]
+  checks: [AGENT-014]
+  race: true
+  cause: config-manager chooses a configuration before it has read the node's label, so the plugin starts with the default.
+  severity: misreports
+  affects: nodes with the label `nvidia.com/device-plugin.config`, for a moment after each start of the plugin
+  workaround: Choose a default that is harmless on every node, such as whole cards.
+  signs:
+    - {rule: starts_as_labelled, first: ^whole$}
+  reproduce: Label a node with another configuration than the default, and read the log of `config-manager-init`.

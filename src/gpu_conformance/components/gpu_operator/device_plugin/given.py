@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from gpu_conformance.adapter.agents import AgentsCase
@@ -49,7 +49,7 @@ class GivenAgents:
         with case.cluster.performing(AllowRestarts("an agent exits if its configuration is wrong")):
             rollout.apply(case.provider, rollout.values_for(case.provider, version, {}), self.nodes)
 
-    def follow(self, node: str, before: Hardware, after: Hardware) -> None:
+    def follow(self, changed: Mapping[str, Hardware]) -> None:
         raise CannotRun("with the user's configurations, a check cannot change the cards")
 
     def move_to(self, release: Release) -> None:
@@ -123,7 +123,7 @@ class GivenAgents:
             return []
         shown = {"migStrategy": promise.strategy_in(loaded), "sharing": loaded.get("sharing")}
         words = [*(f'"{warning}"' for warning in status.warnings), f"it runs with {json.dumps(shown)}"]
-        return [f"{'; '.join(errors)}. The plugin says: {'; '.join(words)}"]
+        return [f"{'; '.join(errors)} (the plugin says: {'; '.join(words)})"]
 
     def _key(self, trial: _Trial) -> str:
         return trial.label or objects.text(self._config, "default")

@@ -75,7 +75,8 @@ def promise_of(config: Obj, strategy: str, hardware: Hardware) -> Promise:
     resources, labels = Counter[str](), dict[str, str]()
     for name, indexes in _devices(hardware, strategy).items():
         entry = shared.get(name, {})
-        replicas, chosen = entry.get("replicas", 1), _chosen(entry.get("devices", "all"), indexes) if entry else 0
+        replicas = int(objects.amount(entry.get("replicas")) or 1)
+        chosen = _chosen(entry.get("devices", "all"), indexes) if entry else 0
         new_name = _resource(objects.text(entry, "rename")) or (f"{name}.shared" if renames else name)
         resources += {name: len(indexes) - chosen}
         resources += {new_name: chosen * replicas}

@@ -79,6 +79,10 @@ def pods_on(cluster: Cluster, node: str) -> dict[str, Obj]:
     return {part: pod for pod in current if (part := part_of(pod)) and part in PARTS}
 
 
+def operator_pods(cluster: Cluster) -> list[Obj]:
+    return [pod for pod in cluster.cache.items(POD, NAMESPACE) if objects.labels(pod).get("app") == "gpu-operator"]
+
+
 def restart(cluster: Cluster, node: str) -> None:
     delete(cluster, [pod for pod in cluster.cache.lookup(POD, objects.node_of, node) if part_of(pod) in PARTS])
 
@@ -99,15 +103,13 @@ def _install(provider: Provider, values: Obj) -> None:
     provider.install(values)
     cluster = provider.cluster
 
-    def pods() -> list[Obj]:
-        return [pod for pod in cluster.cache.items(POD, NAMESPACE) if objects.labels(pod).get("app") == NAMESPACE]
-
     def stopping() -> list[str]:
-        return [objects.title(pod) for pod in pods() if objects.is_deleting(pod)]
+        return [objects.title(pod) for pod in operator_pods(cluster) if objects.is_deleting(pod)]
 
     eventually(no_errors("the operator's old pod has gone", cluster.cache, stopping), cluster.limits.timer)
+    alive = {*map(objects.name, operator_pods(cluster))}
     for lease in cluster.api.items(LEASE, NAMESPACE):
-        if objects.text(lease, "spec", "holderIdentity").partition("_")[0] not in map(objects.name, pods()):
+        if objects.text(lease, "spec", "holderIdentity").partition("_")[0] not in alive:
             cluster.api.delete(lease)
 
 

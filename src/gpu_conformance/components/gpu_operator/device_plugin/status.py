@@ -16,6 +16,7 @@ from gpu_conformance.kube.kinds import NODE, Obj
 from gpu_conformance.kube.waits import Condition, Seen, no_errors
 
 _PROGRAMS = {DEVICE_PLUGIN: "nvidia-device-plugin", FEATURE_DISCOVERY: "gpu-feature-discovery"}
+_MANAGER = "config-manager"
 _STARTED = {DEVICE_PLUGIN: "Registered device plugin|No devices found", FEATURE_DISCOVERY: "Sleep(ing| interval)"}
 """The agents have no readiness probe, and the node may still show the work of their predecessors."""
 
@@ -25,11 +26,16 @@ class NodeStatus:
     cluster: Cluster
     name: str
 
-    def log(self, part: str = DEVICE_PLUGIN) -> str:
+    def log(self, part: str = DEVICE_PLUGIN, container: str = "") -> str:
         pod = rollout.pods_on(self.cluster, self.name).get(part)
         with contextlib.suppress(ApiError):  # the container or the kubelet is just starting
-            return self.cluster.api.log(pod, _PROGRAMS[part]) if pod else ""
+            return self.cluster.api.log(pod, container or _PROGRAMS[part]) if pod else ""
         return ""
+
+    @property
+    def first_configuration(self) -> str:
+        """The configuration that config-manager chose before the plugin started."""
+        return "".join(re.findall(r"Updating to config: (\S+)", self.log(container=f"{_MANAGER}-init")))
 
     @property
     def registrations(self) -> int:
@@ -67,7 +73,21 @@ class NodeStatus:
         return no_errors(expectation, self.cluster.cache, errors).named("keeps_promise", self.name)
 
     def _has_started(self, part: str, pod: Obj | None) -> bool:
-        return bool(pod and objects.is_true(pod, "Ready") and re.search(_STARTED[part], self.log(part)))
+        """An agent may start with the default configuration, and get a signal to load that of its node."""
+        if not pod or not objects.is_true(pod, "Ready") or (signals := self._signals(part, pod)) is None:
+            return False
+        *earlier, latest = self.log(part).split("Received SIGHUP")
+        has_restarted = any(status.get("restartCount") for status in describe.container_statuses(pod))
+        return (len(earlier) >= signals or has_restarted) and bool(re.search(_STARTED[part], latest))
+
+    def _signals(self, part: str, pod: Obj) -> int | None:
+        """Counts the signals that config-manager has sent. Returns None until it has acted on the node's label."""
+        label = objects.labels(self.cluster.cache.get(NODE, self.name) or {}).get(rollout.CONFIG_LABEL)
+        if not label or _MANAGER not in [container["name"] for container in pod["spec"]["containers"]]:
+            return 0
+        log = self.log(part, _MANAGER)
+        has_acted = re.search(rf"detected: \S+={re.escape(label)}\n.*Waiting for change", log, re.S)
+        return log.count("Successfully sent signal") if has_acted else None
 
     def _error(self, pod: Obj) -> str:
         error = crashes.reason(self.cluster.api, pod) if describe.has_crashed(pod) else ""
