@@ -22,6 +22,8 @@ def test_the_built_in_components_come_in_their_order():
     assert list(adapters()) == [
         "kubernetes",
         "gpu-operator",
+        "device-plugin",
+        "dra-driver",
         "kueue",
         "kai",
         "volcano",

@@ -7,7 +7,7 @@ import pytest
 from gpu_conformance.devices import mig
 from gpu_conformance.devices.selectable import SELECTABLE
 from gpu_conformance.errors import BadInput, CannotRun
-from gpu_conformance.fakenode import layouts, slices
+from gpu_conformance.fakenode import discovery, layouts, slices
 from gpu_conformance.fakenode.inventory import Hardware, parse
 
 LAID_OUT = [scheme for scheme in SELECTABLE.values() if scheme.layout]
@@ -35,11 +35,11 @@ def test_a_node_offers_just_as_many_devices_as_a_check_asks_for(scheme, model):
         ("mig-single", {"gpu.count": "8", "gpu.memory": "9856", "gpu.product": "NVIDIA-H100-80GB-HBM3-MIG-1g.10gb"}),
         ("time-sliced", {"gpu.count": "2", "gpu.replicas": "4", "gpu.product": "NVIDIA-H100-80GB-HBM3-SHARED"}),
         ("time-sliced-renamed", {"gpu.sharing-strategy": "time-slicing", "gpu.product": "NVIDIA-H100-80GB-HBM3"}),
-        ("", {"gpu.count": "8", "gpu.replicas": None, "mig.strategy": None, "mig-1g.10gb.count": None}),
+        ("", {"gpu.count": "8", "gpu.replicas": "1", "mig.strategy": "single", "mig-1g.10gb.count": None}),
     ],
 )
 def test_the_labels_are_those_of_gpu_feature_discovery(layout, expected):
-    labels = layouts.labels(hardware(layout, 8))
+    labels = discovery.simulated(hardware(layout, 8))
 
     assert {key: labels[f"nvidia.com/{key}"] for key in expected} == expected
 

@@ -88,12 +88,12 @@ def test_each_label_needs_the_pod_that_writes_it():
 
 def test_labels_outlive_their_pod_and_go_with_the_hardware():
     node, whole = NODE.new("gpu-1"), hardware("gpu-operator")
-    AGENTS.publish(Objects(), node, whole, {operands.NFD_WORKER})
+    AGENTS.publish(Objects(), node, whole, {operands.NFD_WORKER}, {})
 
-    AGENTS.publish(Objects(), node, whole, set())
+    AGENTS.publish(Objects(), node, whole, set(), {})
     assert f"{NFD}pci-10de.present" in objects.labels(node)
 
-    AGENTS.publish(Objects(), node, replace(whole, has_os_labels=False).with_cards(0), {operands.NFD_WORKER})
+    AGENTS.publish(Objects(), node, replace(whole, has_os_labels=False).with_cards(0), {operands.NFD_WORKER}, {})
     assert list(objects.labels(node)) == [f"{NFD}kernel-version.full"]
 
 
@@ -102,21 +102,21 @@ def test_a_node_that_is_up_to_date_is_not_written_again(plugin):
     api, node = Objects(), NODE.new("gpu-1")
 
     for _ in range(2):
-        AGENTS.publish(api, node, hardware(plugin), {operands.NFD_WORKER, *EVERY_PART})
+        AGENTS.publish(api, node, hardware(plugin), {operands.NFD_WORKER, *EVERY_PART}, {})
 
     assert api.patches == 1
 
 
 def test_hami_is_told_of_the_cards_and_again_when_one_changes():
     node, whole = NODE.new("gpu-1", status={"allocatable": {NVIDIA: "20"}}), hardware("hami")
-    AGENTS.publish(Objects(), node, whole, set())
+    AGENTS.publish(Objects(), node, whole, set(), {})
     assert hami.cards_of(node) == ()
 
-    AGENTS.publish(Objects(), node, whole, {HAMI_PLUGIN})
+    AGENTS.publish(Objects(), node, whole, {HAMI_PLUGIN}, {})
     assert [card.uuid for card in hami.cards_of(node)] == [card.uuid for card in whole.cards]
     objects.annotations(node)[hami.HANDSHAKE] = "Requesting_2026-01-01 00:00:00"
 
-    AGENTS.publish(Objects(), node, whole.with_unhealthy(1), {HAMI_PLUGIN})
+    AGENTS.publish(Objects(), node, whole.with_unhealthy(1), {HAMI_PLUGIN}, {})
     assert objects.annotations(node)[hami.HANDSHAKE].startswith("Reported")
     assert (hami.SHARES.offer(node).gpus, hami.SHARES.offer(node).memory) == (1, whole.memory)
 
@@ -124,14 +124,14 @@ def test_hami_is_told_of_the_cards_and_again_when_one_changes():
 def test_volcanos_shared_cards_take_the_place_of_whole_ones_and_go_again():
     node, shared = NODE.new("gpu-1"), hardware("volcano-vgpu").with_unhealthy(1)
 
-    AGENTS.publish(Objects(), node, shared, set())
+    AGENTS.publish(Objects(), node, shared, set(), {})
     assert AGENTS.devices(shared, EVERY_PART) == {NVIDIA: {}}
     assert [(card.uuid, card.healthy) for card in vgpu.cards_of(node)] == [
         (card.uuid, card.healthy) for card in shared.cards
     ]
     assert AGENTS.unpublished(node, shared) == [] != AGENTS.unpublished(node, shared.with_cards(3))
 
-    AGENTS.publish(Objects(), node, hardware("node-image"), set())
+    AGENTS.publish(Objects(), node, hardware("node-image"), set(), {})
     assert (vgpu.cards_of(node), node["status"]["allocatable"]) == ((), {})
 
 

@@ -19,7 +19,9 @@ from gpu_conformance.sources.resolve import resolve
 from gpu_conformance.sources.retry import ATTEMPTS
 
 pytestmark = pytest.mark.usefixtures("own_cache", "helm_history")
-CHARTS = [name for name in adapters() if name not in ("kubernetes", "mpi-operator", "training-operator")]
+CHARTS = [
+    name for name in adapters() if name not in ("kubernetes", "device-plugin", "mpi-operator", "training-operator")
+]
 
 
 @pytest.fixture
@@ -90,6 +92,18 @@ def test_the_default_release_downloads_despite_the_users_helm_repositories(publi
 
     assert (release.source, release.version, release.notes) == ("official", component.versions[0], ())
     assert len(release.images) == len(packaging.images) + len(packaging.optional_images)
+
+
+def test_the_official_image_of_the_device_plugin_gets_the_fake_library(registry):
+    component = adapters()["device-plugin"]()
+    registry.push_image("nvidia/k8s-device-plugin:v0.20.0", {"program": b""})
+
+    release = resolve(component, None, Settings(mirror=registry.address), default="v0.20.0")
+
+    (image,) = release.images
+    assert (release.source, release.version, release.notes) == ("official", "v0.20.0", ())
+    assert "LD_LIBRARY_PATH=/opt/fake-driver" in image.config["config"]["Env"]
+    assert len(image.layers) == len(image.config["rootfs"]["diff_ids"]) == 2
 
 
 def test_published_manifests_become_a_chart_that_runs_the_official_image(registry, tmp_path, monkeypatch):
