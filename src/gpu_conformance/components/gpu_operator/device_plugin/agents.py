@@ -1,6 +1,7 @@
 """The fixture `agents`: real agents on one node, with the suite's configurations."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gpu_conformance.adapter.agents import AgentsCase
@@ -17,7 +18,7 @@ from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import CONFIG_MAP, Obj
 from gpu_conformance.kube.waits import Condition, Seen, eventually
-from gpu_conformance.model.operations import DeletePod, Restart, Upgrade
+from gpu_conformance.model.operations import Restart, Upgrade
 from gpu_conformance.model.violations import as_facts, unmet
 from gpu_conformance.sources.published import Release
 from gpu_conformance.yaml_file import parse_mapping
@@ -37,9 +38,11 @@ class SuiteAgents:
         self._needs_restart = self._has_restarted = False
         # It keeps the annotation of an earlier case, because removing that would replace the operator again.
         self._upgrades = max(objects.annotations(pod).get(_UPGRADES, "") for pod in rollout.operator_pods(case.cluster))
-        self._select(_WHOLE)
-        if self._roll_out(self._strategy) or not (self._status.has_started and self._status.keeps(self._promise)):
-            self._restart()
+        with self._restarting():
+            self._select(_WHOLE)
+            if self._roll_out(self._strategy) or not (self._status.has_started and self._status.keeps(self._promise)):
+                rollout.restart(self._cluster, self.node)
+        eventually(self._status.keeps(self._promise))
 
     def follow(self, changed: Mapping[str, Hardware]) -> None:
         self._set_up(changed[self.node])
@@ -48,9 +51,11 @@ class SuiteAgents:
         is_sliced = after.layout in (TIME_SLICED.layout, RENAMED.layout)
         if after.layout and not is_sliced and after.layout not in layouts.STRATEGIES:
             raise CannotRun(f"the real agents do not run with {after.layout}")
-        self._select(f"{after.layout}-{after.replicas}" if is_sliced and after.replicas > 1 else _WHOLE)
-        self._roll_out(layouts.STRATEGIES.get(after.layout, self._strategy))
-        self._restart()
+        with self._restarting():
+            self._select(f"{after.layout}-{after.replicas}" if is_sliced and after.replicas > 1 else _WHOLE)
+            self._roll_out(layouts.STRATEGIES.get(after.layout, self._strategy))
+            rollout.restart(self._cluster, self.node)
+        eventually(self._status.keeps(self._promise))
         self._needs_restart = False
 
     def restore(self) -> None:
@@ -99,9 +104,8 @@ class SuiteAgents:
 
     def restart_plugin(self) -> None:
         self._has_restarted, plugin = True, rollout.pods_on(self._cluster, self.node)[DEVICE_PLUGIN]
-        with self._cluster.performing(DeletePod(objects.name(plugin))):
+        with self._restarting():
             rollout.delete(self._cluster, [plugin])
-        eventually(self._status.has_started, self._cluster.limits.timer)
 
     def restart_kubelet(self) -> None:
         self._has_restarted, before = True, self._status.registrations
@@ -146,7 +150,9 @@ class SuiteAgents:
         provider = self._case.provider
         return rollout.apply(provider, rollout.values_for(provider, self._version, values), self.nodes)
 
-    def _restart(self) -> None:
-        rollout.restart(self._cluster, self.node)
-        eventually(self._status.has_started, self._cluster.limits.timer)
-        eventually(self._status.keeps(self._promise))
+    @contextlib.contextmanager
+    def _restarting(self) -> Iterator[None]:
+        """A container may restart meanwhile, because config-manager can signal an agent that is not yet ready for it."""
+        with self._cluster.performing(Restart(f"the agents of {self.node}")):
+            yield
+            eventually(self._status.has_started, self._cluster.limits.timer)
