@@ -139,7 +139,7 @@ class Agent:
             for path, text in files.items():
                 driver.write(path, text)
             driver.install(Path("/"), hardware)
-            for file in driver.card_files(Path("/")):
+            for file in [file for folder in driver.folders(Path("/")) for file in driver.device_files(folder)]:
                 file.unlink()
                 os.mknod(file, stat.S_IFCHR, Path(os.devnull).stat().st_rdev)
             self.hardware = hardware

@@ -9,11 +9,11 @@ from gpu_conformance.fakenode.inventory import Hardware
 
 ROOT = "/run/nvidia/driver"
 _ROOT_IN_CONTAINERS = "/driver-root"
-_COPY = f"{FEATURES}/.driver"
-"""Feature discovery mounts no other folder of the node."""
+COPY = f"{FEATURES}/.driver"
+"""Feature discovery mounts no other folder of the node. Unlike /run on kind, this one may also hold programs."""
 KERNEL_FOLDERS = ("/proc/driver", "/sys/bus")
 """A container must see the fake driver's copies of these."""
-ENVIRONMENT = {"FAKE_DRIVER": f"{_ROOT_IN_CONTAINERS}:{_COPY}", "FAKE_DRIVER_MOUNTS": ":".join(KERNEL_FOLDERS)}
+ENVIRONMENT = {"FAKE_DRIVER": f"{_ROOT_IN_CONTAINERS}:{COPY}", "FAKE_DRIVER_MOUNTS": ":".join(KERNEL_FOLDERS)}
 """For the fake NVML library."""
 READY = f"""\
 NVIDIA_DRIVER_ROOT={ROOT}
@@ -30,16 +30,20 @@ _PCI_CONFIG_BYTES = 256
 def install(node_root: Path, hardware: Hardware) -> None:
     """Writes the files under a node's root folder. The table comes last, because its events wake the agents."""
     files = dict(_files(hardware)) | {"nvml": nvml.table(hardware)}
-    for folder in (node_root / ROOT.lstrip("/"), node_root / _COPY.lstrip("/")):
+    for folder in folders(node_root):
         for place in KERNEL_FOLDERS:
             (folder / place.lstrip("/")).mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
             write(folder / name, content)
 
 
-def card_files(node_root: Path) -> list[Path]:
-    """A CDI specification needs these to be character devices, which a kubelet's own runtime must make of them."""
-    return sorted((node_root / ROOT.lstrip("/") / "dev").glob("nvidia[0-9]*"))
+def folders(node_root: Path) -> list[Path]:
+    return [node_root / name.lstrip("/") for name in (ROOT, COPY)]
+
+
+def device_files(folder: Path) -> list[Path]:
+    """Returns the empty files in whose place a container runtime needs character devices."""
+    return sorted((folder / "dev").rglob("nvidia*[0-9]"))
 
 
 def write(path: Path, content: str | Path) -> None:

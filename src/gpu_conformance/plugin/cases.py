@@ -94,7 +94,7 @@ class Cases:
                         run.controllers.add(name)
                     run.enter_site(self._request.sites[case.component], case.part)
                 if "scheduler" in item.fixturenames:
-                    run.scheduler()
+                    _give_nodes(run)
             except Violated as failure:
                 self._now.failed_in_set_up = True
                 raise self._attributed(failure) from None
@@ -226,3 +226,13 @@ class Cases:
             self._now.diagnosis = evidence.diagnosis(run)
         except (BadInput, HarnessError) as error:  # the clean-up must still follow
             failure.add_note(f"Evidence is missing: {error}")
+
+
+def _give_nodes(run: CaseRun) -> None:
+    """A case that fails in its set-up has no clean-up, and the next one must not get nodes with another scheme."""
+    try:
+        run.scheduler()
+    except Violated:
+        with contextlib.suppress(Violated):
+            run.undo()
+        raise

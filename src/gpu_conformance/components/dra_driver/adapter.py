@@ -38,7 +38,7 @@ class NvidiaDraDriver(DraDriver):
     def values(self, release: Release) -> Obj:
         containers = {"gpus": {"env": [{"name": REAL_AGENT, "value": release.version}]}}
         plugin = {"nodeSelector": {_LABEL: "true"}, "containers": containers}
-        own = {"image": {"tag": release.version}, "nvidiaDriverRoot": driver.ROOT, "kubeletPlugin": plugin}
+        own = {"image": {"tag": release.version}, "nvidiaDriverRoot": driver.COPY, "kubeletPlugin": plugin}
         return merged(super().values(release), own)
 
     def follow(self, cluster: Cluster, changed: Mapping[str, Hardware]) -> None:

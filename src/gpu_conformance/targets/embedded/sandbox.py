@@ -56,8 +56,8 @@ def arguments(container: Obj, image: Runnable, inputs: PodInputs, hostname: str,
         if image.root:  # bubblewrap would follow an absolute link, such as /var/run, outside the new root
             place = f"/{resolved(Path(image.root), place).relative_to(image.root)}"
         options += ["--ro-bind" if mount.get("readOnly") else "--bind", str(source), place]
-        for file in driver.card_files(inputs.node_root) if source == Path(f"{inputs.node_root}{driver.ROOT}") else ():
-            options += ["--dev-bind", os.devnull, f"{place}/dev/{file.name}"]
+        for file in driver.device_files(source) if source in driver.folders(inputs.node_root) else ():
+            options += ["--dev-bind", os.devnull, f"{place}/{file.relative_to(source)}"]
     for place in driver.KERNEL_FOLDERS if is_node_agent else ():
         options += ["--ro-bind-try", f"{inputs.node_root}{driver.ROOT}{place}", place]
     for name, value in env.items():
