@@ -186,17 +186,17 @@ def shipped_version(component: str, others: Mapping[str, Release]) -> str:
 
 
 def _with_real_agents(stack: Stack, target: str) -> Stack:
-    """Real agents and their provider come together. On an existing cluster, the agents are part of the provider."""
+    """Real agents and their provider come together. An existing cluster has its own agents."""
     names, implied = set(stack.versions), set()
-    for name, agents in registry.real_agents().items():
-        is_named = stack.named and name in names
-        if is_named and target == "existing":
-            raise BadInput(f"--stack: {name} needs fake GPUs; on an existing cluster, name {agents.provider}")
-        if target == "existing":
-            names.discard(name)
-        elif names & {name, agents.provider}:
+    if target == "existing":
+        on_fake_cards = {*registry.real_agents(), *registry.dra_drivers()}
+        if wrong := sorted(stack.by_name & on_fake_cards):
+            raise BadInput(f"--stack: {wrong[0]} needs fake GPUs; an existing cluster is tested with the one it has")
+        names -= on_fake_cards
+    for name, agents in registry.real_agents().items() if target != "existing" else ():
+        if names & {name, agents.provider}:
             names |= {name, agents.provider}
-            implied |= set() if is_named else {name}
+            implied |= {name} - stack.by_name
     versions = {name: stack.versions.get(name) for name in adapters() if name in names}
     return Stack(versions, stack.named, frozenset(implied))
 
@@ -277,6 +277,7 @@ def obtain(
     if needed is None:
         optional = {*stack.implied, *registry.controllers(), *registry.dra_drivers()}
         needed = named if stack.named else {*stack.versions} - optional
+        needed = {*needed, *stack.implied} if NODE_AGENTS in request.gate else needed
     required = set(stack.versions) if is_ci() else named
     found: dict[str, Release | str] = {}
 

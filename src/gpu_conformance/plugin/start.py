@@ -91,7 +91,9 @@ def _load(target: str, request: plan.Request, tests: Tests) -> Load:
     pools = fake_nodes.pools_of({name for case in cases for name in case.components})
     is_all_real = target != "kind" or request.real_nodes or clusters.is_any_kept(target)
     stand_in_cases = 0 if is_all_real else sum(not needs_real_nodes(case.check, case.component) for case in cases)
-    return Load(target, request.settings, len(pools) - 1, len(cases), stand_in_cases)
+    # Real agents restart several times in a case. On a shared cluster their cases run alone, so no worker would help.
+    slow = sum(bool(case.check.agents) for case in cases) if target == "embedded" else 0
+    return Load(target, request.settings, len(pools) - 1, len(cases) + slow, stand_in_cases)
 
 
 def bring_up(
