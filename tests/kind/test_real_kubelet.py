@@ -11,10 +11,9 @@ from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.kinds import NODE, POD
 from gpu_conformance.sources.node_image import REFERENCE
+from gpu_conformance.targets.kind.target import STOP_KUBELET
 
 pytestmark = pytest.mark.on_kind
-
-STOP_KUBELET = 'for each in /proc/[0-9]*; do [ "$(cat $each/comm)" = kubelet ] && kill "${each#/proc/}"; done; true'
 
 
 def test_the_device_plugin_registers_again_after_a_restart_of_the_kubelet(kind_api, until):

@@ -34,7 +34,7 @@ _PATCH_LEVELS = {"v1.31": "v1.31.14", "v1.32": "v1.32.11", "v1.33": "v1.33.7", "
 NODE_DIGEST = "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
 """The default node image for kind 0.31.0. Other kind releases push the same tag, and a mirror's copy may differ."""
 _PATCHES = "/kind/gpu-conformance-patches"
-_STOP_KUBELET = 'for entry in /proc/[0-9]*; do [ "$(cat $entry/comm)" = kubelet ] && kill "${entry#/proc/}"; done; true'
+STOP_KUBELET = 'for entry in /proc/[0-9]*; do [ "$(cat $entry/comm)" = kubelet ] && kill "${entry#/proc/}"; done; true'
 
 
 class KindTarget(LocalTarget):
@@ -166,7 +166,7 @@ class KindTarget(LocalTarget):
         return list(self._restarts)
 
     def restart_kubelet(self, node: str) -> None:
-        commands.run(["docker", "exec", node, "sh", "-c", _STOP_KUBELET], seconds=60)
+        commands.run(["docker", "exec", node, "sh", "-c", STOP_KUBELET], seconds=60)
 
     def upgrade(self, version: str) -> None:
         raise CannotRun("only the embedded target upgrades its control plane in place")

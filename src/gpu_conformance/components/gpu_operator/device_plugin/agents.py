@@ -152,7 +152,7 @@ class SuiteAgents:
 
     @contextlib.contextmanager
     def _restarting(self) -> Iterator[None]:
-        """A container may restart meanwhile, because config-manager can signal an agent that is not yet ready for it."""
+        """A container may restart meanwhile: config-manager can signal an agent that has no handler yet."""
         with self._cluster.performing(Restart(f"the agents of {self.node}")):
             yield
             eventually(self._status.has_started, self._cluster.limits.timer)

@@ -62,7 +62,7 @@ def shared_resources(config: Obj) -> dict[str, Obj]:
 
 def promise_of(config: Obj, strategy: str, hardware: Hardware) -> Promise:
     """`strategy` is the operator's. One in the file is what its author wants, although the operator's wins."""
-    strategy, shared = strategy_in(config) or strategy, shared_resources(config)
+    shared = shared_resources(config)
     renames = objects.dig(lowered(config), "sharing", "timeslicing", "renamebydefault")
     mistakes = [
         f"it shares {name}, which no node can have; {nearest(name, [NVIDIA])}"
@@ -72,6 +72,7 @@ def promise_of(config: Obj, strategy: str, hardware: Hardware) -> Promise:
     in_mig_mode = sum(card.is_in_mig_mode for card in hardware.cards)
     if in_mig_mode and strategy == "none":
         mistakes.append(f"under the MIG strategy none, {in_mig_mode} cards in MIG mode are offered as whole ones")
+    strategy = strategy_in(config) or strategy
     resources, labels = Counter[str](), dict[str, str]()
     for name, indexes in _devices(hardware, strategy).items():
         entry = shared.get(name, {})
