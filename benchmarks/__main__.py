@@ -35,6 +35,7 @@ from gpu_conformance.report.terminal import Screen
 ROWS: dict[str, Callable[[Options], list[Ratio]]] = {
     "gate": catalogue.measure_gate,
     "kind-gate": catalogue.measure_kind_gate,
+    "node-agents": catalogue.measure_node_agents,
     "catalogue": catalogue.measure_catalogue,
     "shards": catalogue.measure_shards,
     "first-result": first_result.measure,

@@ -56,6 +56,11 @@ def measure_kind_gate(options: Options) -> list[Ratio]:
     return [Ratio("The gate on kind / bare kind", timed_run(options, "kind-gate", "kind"), unit, "s", 20)]
 
 
+def measure_node_agents(options: Options) -> list[Ratio]:
+    unit, seconds = seconds_for_bare_kind(options), timed_run(options, "agents", "embedded", "--profile=node-agents")
+    return [Ratio("The profile node-agents on embedded / bare kind", seconds, unit, "s", 6)]
+
+
 def measure_catalogue(options: Options) -> list[Ratio]:
     unit, seconds = seconds_for_bare_kind(options), timed_run(options, "catalogue", "embedded", WHOLE)
     cases = sum(case.is_judged for case in cases_of(options, "catalogue"))

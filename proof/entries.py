@@ -6,7 +6,7 @@ from gpu_conformance.adapter.registry import adapters, known_defects
 from gpu_conformance.checks import catalogue
 from gpu_conformance.deployment.values import Values
 from gpu_conformance.kube.kinds import Obj
-from proof import agents, binders, devices, jobs, rogues
+from proof import agents, autoscaling, binders, devices, jobs, rogues
 from proof import alterations as altered
 from proof.sabotage import Sabotage, Scene
 
@@ -167,6 +167,7 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("DEVICE-002", "kubernetes", altered.visible_devices("all"), "asked for no GPU sees"),
     ("DEVICE-003", "kai", altered.visible_devices("all"), "it sees"),
     ("GPU-001", "kubernetes", altered.visible_devices("all"), "it sees"),
+    ("GPU-013", "kubernetes", rogues.printing("cards:", "cards: GPU-0"), "shows 1 GPUs to a pod that asks for none"),
     ("GPU-002", "kubernetes", rogues.printing("<product_name>", "<product_name>Other "), "Other-NVIDIA"),
     ("GPU-004", "kubernetes", rogues.printing("dram_uncorrectable>0", "dram_uncorrectable>1"), "uncorrectable 1"),
     ("GPU-009", "kubernetes", rogues.printing("26.562 GB/s", "<inactive>"), "17 of 18 NVLinks"),
@@ -245,6 +246,10 @@ _TABLE: list[tuple[str, str, Sabotage, str]] = [
     ("AGENT-002 AGENT-003", "device-plugin", EVICTOR, EVICTED),
     ("AGENT-005 AGENT-006 AGENT-007 AGENT-008", "kubernetes", agents.same_device, "they see"),
     ("AGENT-009", "device-plugin", agents.every_xid_fatal, "it offers 6|" + NEVER_RUNS),
+    ("AUTOSCALE-001", "kubernetes", autoscaling.buys_nothing, NEVER_RUNS),
+    ("AUTOSCALE-004", "kubernetes", autoscaling.limit_ignored, "has reached its limit"),
+    ("AUTOSCALE-005", "kubernetes", autoscaling.mark_ignored, EVICTED),
+    ("AUTOSCALE-006", "kubernetes", autoscaling.keeps_nodes, "the pool has 0 nodes"),
     ("LIFE-003", "gpu-operator", rogues.greedy_upgrade, "ConfigMap default/bystander has changed"),
 ]
 _OF_RULES = [

@@ -21,7 +21,7 @@ from gpu_conformance.layout import DATA
 from gpu_conformance.model.features import WITH_STOCK_SCHEDULER, Ability, Feature
 from gpu_conformance.model.results import Level
 from gpu_conformance.model.work import COMMON_POOL
-from gpu_conformance.profiles import CUSTOM, EXPLORE, OF_SUBJECT, OF_WHOLE_CARDS, PROFILES
+from gpu_conformance.profiles import AUTOSCALING, CUSTOM, EXPLORE, OF_SUBJECT, OF_WHOLE_CARDS, PROFILES
 from gpu_conformance.settings import STOCK
 from gpu_conformance.text import nearest
 
@@ -33,7 +33,23 @@ _SITE_FIXTURES = ("site_job", "guaranteed_queue", "guaranteed_queues", "limited_
 MEASURING_FIXTURES = ("measured_queue", "rival_queues")
 """Only `qualify` runs the checks that take these."""
 AGENTS_AS_GIVEN = "agents_as_given"
-_ACRONYMS = ("GPU", "GPUs", "CPU", "CUDA", "DCGM", "DRA", "ECC", "EFA", "MIG", "NCCL", "NVLink", "NVLinks", "Xid")
+_ACRONYMS = (
+    "GPU",
+    "GPUs",
+    "CPU",
+    "CUDA",
+    "DCGM",
+    "DRA",
+    "ECC",
+    "EFA",
+    "MIG",
+    "NCCL",
+    "NVLink",
+    "NVLinks",
+    "Xid",
+    "NUMA",
+    "PCIe",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +119,11 @@ class Check:
         has_common_nodes = adapters()[component].pool == COMMON_POOL
         has_its_own = self.devices or any(self.profile == scheme.profile for scheme in SELECTABLE.values())
         has_its_own = bool(
-            has_its_own or self.agents or self.kinds or self.controllers or self.profile in OF_WHOLE_CARDS
+            has_its_own
+            or self.agents
+            or self.kinds
+            or self.controllers
+            or self.profile in (*OF_WHOLE_CARDS, AUTOSCALING)
         )
         is_general = self.submits and not has_its_own and not self.features & {Feature.SHARING, Feature.DOMAINS}
         return is_general and has_common_nodes and not looks_at_nvidia
@@ -115,7 +135,9 @@ class Check:
         # wakes work that waits for a topology, so another case could hide a missed wake-up.
         is_confined = self.is_built_in and not self.features & {Feature.CHART, Feature.TOPOLOGY, Feature.DOMAINS}
         disturbs = Ability.RESTART in self.abilities or (Ability.OWN_CLUSTER in self.abilities and not is_confined)
-        return disturbs or not self.submits or self.probes or bool(self.site or self.agents)
+        return (
+            disturbs or not self.submits or self.probes or bool(self.site or self.agents) or self.profile == AUTOSCALING
+        )
 
     def counts(self, abilities: frozenset[Ability]) -> bool:
         """Whether the check counts towards the verdict, on a target with these abilities."""
@@ -175,11 +197,16 @@ def declare(
     others = _known_components(with_components)
     if "foreign_jobs" in fixtures and not is_built_in:  # the fixture may install either controller
         others += ("jobset", "mpi-operator")
+    if "autoscaler" in fixtures:
+        others += tuple(name for name, kind in adapters().items() if Feature.AUTOSCALING in kind.features)[:1]
+        abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES}
     if agents := next((name for name in ("agents", AGENTS_AS_GIVEN) if name in fixtures), ""):
         others += tuple(name for own, kind in registry.real_agents().items() for name in (kind.provider, own))
         abilities |= {Ability.OWN_CLUSTER, Ability.FAKE_NODES}
 
-    tested = _tested_components(components, features, configurations, devices)
+    tested = _tested_components(
+        components, features, configurations, needs_common_pool=bool(devices) or "autoscaler" in fixtures
+    )
     if devices == DRA.name and STOCK in tested and file.parents[1] == SUITES / "conformance":
         tested += registry.dra_drivers()
     controllers_of_kinds = {known.find(kind, function.__name__).controller for kind in kinds}
@@ -232,14 +259,18 @@ def _marker_error(
 
 
 def _tested_components(
-    named: str | Iterable[str] | None, features: set[Feature], configurations: tuple[str, ...], devices: str
+    named: str | Iterable[str] | None,
+    features: set[Feature],
+    configurations: tuple[str, ...],
+    *,
+    needs_common_pool: bool,
 ) -> list[str]:
     usual = [name for name, kind in adapters().items() if kind.features & WITH_STOCK_SCHEDULER <= features]
     named = _known_components(usual if named is None else named)
     names = [name for name, adapter in adapters().items() if name in named and features <= adapter.features]
     if wanted := set(configurations):
         names = [name for name in names if name in charts() and wanted & set(charts()[name].configurations())]
-    return [name for name in names if not devices or adapters()[name].pool == COMMON_POOL]
+    return [name for name in names if not needs_common_pool or adapters()[name].pool == COMMON_POOL]
 
 
 def _title_of(function: str) -> str:

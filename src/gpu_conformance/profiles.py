@@ -1,7 +1,7 @@
 """Profiles: the things that a user may or may not rely on. Every check belongs to one."""
 
 CUSTOM, SITE, EXPLORE, HARDWARE = "custom", "site", "explore", "hardware"
-NODE_AGENTS = "node-agents"
+NODE_AGENTS, AUTOSCALING = "node-agents", "autoscaling"
 PROFILES = {
     "core": "Readiness, whole-card allocation, release and annotations",
     HARDWARE: "Each node's conditions, cards, NVLink, EFA, driver and firmware",
@@ -22,6 +22,7 @@ PROFILES = {
     "time-sliced": "Time slices and MPS",
     "other-vendors": "Cards under another name than `nvidia.com/gpu`",
     NODE_AGENTS: "NVIDIA's real device plugin and feature discovery, on fake cards",
+    AUTOSCALING: "Nodes that Karpenter adds for waiting work, and removes again",
     "options": "What an optional feature promises, under its `--configuration`",
     EXPLORE: "Generated episodes, with `-m explore`. They do not count towards the verdict",
     SITE: "Your own queues and jobs, from `site` in the settings",
@@ -32,7 +33,7 @@ GATE = ("core", "gang", "quota", "preemption", SITE)
 OF_SUBJECT = {
     **dict.fromkeys(("allocation", "annotations", "devices", "operands", "readiness", "scale", "together"), "core"),
     **{name: name for name in ("gang", "quota", "sharing", "topology", "volumes", "recovery", "lifecycle")},
-    **{name: name for name in ("options", "jobs", "resources", SITE, EXPLORE, HARDWARE)},
+    **{name: name for name in ("options", "jobs", "resources", SITE, EXPLORE, HARDWARE, AUTOSCALING)},
     "agents": NODE_AGENTS,
     "fairness": "fair-sharing",
     "schemes": "other-vendors",

@@ -150,7 +150,7 @@ class ImageSettings(Section):
 
     test: Reference = "public.ecr.aws/docker/library/debian:12-slim"
     cuda: Reference = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
-    dcgm: Reference = "nvcr.io/nvidia/cloud-native/dcgm:4.2.3-1-ubuntu22.04"
+    dcgm: Reference = "nvcr.io/nvidia/cloud-native/dcgm:4.6.0-1-ubuntu24.04"
     nccl: Reference = "public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.42.0-ofiv1.16.0-ncclv2.27.5-1-testsv2.16.4"
     pull_secret_file: Path | None = None
 

@@ -28,6 +28,7 @@ def test_the_built_in_components_come_in_their_order():
         "kai",
         "volcano",
         "hami",
+        "karpenter",
         "jobset",
         "lws",
         "kuberay",

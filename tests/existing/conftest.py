@@ -18,6 +18,7 @@ from gpu_conformance.deployment import leftovers
 from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import Api
+from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import CaseContext, Queue
@@ -122,6 +123,11 @@ class Eks:
             if "gpu-conformance.io/run" not in objects.labels(obj)
         }
 
+    def cache(self):
+        """A watch of all pods."""
+        (cache := Cache(self.api)).watch(kinds.POD)
+        return cache
+
     def ours(self):
         return [objects.title(obj) for obj in leftovers.labelled(self.api)]
 
@@ -137,7 +143,16 @@ class Eks:
 
 
 @pytest.fixture(scope="session")
-def eks(new_user, kind_kubeconfig, tmp_path_factory, until):
+def new_eks(tmp_path_factory):
+    def make(api, admin, nodes):
+        (cluster := Eks(api, admin, tmp_path_factory.mktemp("eks"), nodes)).admit_the_others()
+        return cluster
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def eks(new_user, kind_kubeconfig, new_eks, until):
     with new_user() as owner:
         admin = kind_kubeconfig or owner.folder / "admin"
         if not admin.exists():
@@ -147,8 +162,7 @@ def eks(new_user, kind_kubeconfig, tmp_path_factory, until):
         for node in nodes:
             labels = {"node.kubernetes.io/instance-type": "p5.48xlarge", "eks.amazonaws.com/nodegroup": "training"}
             api.patch(node, {"metadata": {"labels": labels}})
-        cluster = Eks(api, admin, tmp_path_factory.mktemp("eks"), [objects.name(node) for node in nodes])
-        cluster.admit_the_others()
+        cluster = new_eks(api, admin, [objects.name(node) for node in nodes])
         for component in (kueue.Kueue(), kai.Kai()):
             context = CaseContext(f"{TEAM}-root", TEAM, {"kubernetes.io/os": "linux"}, NVIDIA)
             for manifest in component.queue_manifests(Queue(TEAM, 0, 8, priority=1), context):
@@ -161,7 +175,7 @@ def eks(new_user, kind_kubeconfig, tmp_path_factory, until):
 
 
 @pytest.fixture(scope="module")
-def fleet(new_user, embedded_only, tmp_path_factory, until):
+def fleet(new_user, embedded_only, new_eks, until):
     """200 p5 nodes in two zones, with EKS's labels and conditions, and no component."""
     labels = {
         "node.kubernetes.io/instance-type": "p5.48xlarge",
@@ -175,8 +189,7 @@ def fleet(new_user, embedded_only, tmp_path_factory, until):
     with new_user() as owner:
         admin, settings = owner.folder / "admin", {"pool": {"nodes": shapes}}
         assert owner.command("up", "--stack=kubernetes", "--write-kubeconfig", admin, settings=settings).code == 0
-        cluster = Eks(connect(admin), admin, tmp_path_factory.mktemp("fleet"), [f"gpu-{at}" for at in range(1, 201)])
-        cluster.admit_the_others()
+        cluster = new_eks(connect(admin), admin, [f"gpu-{at}" for at in range(1, 201)])
         healthy = {"status": {"conditions": [{"type": each, "status": "True"} for each in EKS_CONDITIONS]}}
         for_each(lambda name: cluster.api.patch(kinds.NODE.new(name), healthy, "status", strategic=True), cluster.nodes)
         yield cluster

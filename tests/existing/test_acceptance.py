@@ -12,7 +12,7 @@ from gpu_conformance.fakenode.layouts import with_devices
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.settings import Settings
 from gpu_conformance.targets.embedded.target import Embedded
-from gpu_conformance.targets.existing.nodes import other_schemes
+from gpu_conformance.targets.existing.nodes import other_schemes, resource_slices
 
 ONE_NODE = {"gpu_budget": 8}
 SLOW_CASES = ("-k", "kubernetes] and (ALLOC-002 or ALLOC-007 or ALLOC-019)")
@@ -56,7 +56,7 @@ def split_nodes(eks, until):
         eks.api.patch(kinds.NODE.new(hardware.node), {"metadata": {"annotations": {HARDWARE: hardware.to_json()}}})
 
     def found():
-        schemes = other_schemes(eks.api, eks.api.items(kinds.NODE), REQUESTABLE.values())
+        schemes = other_schemes(resource_slices(eks.api), eks.api.items(kinds.NODE), REQUESTABLE.values())
         return {name: (scheme.name, count) for name, (scheme, count) in schemes.items()}
 
     eks.api.apply(CLASS_OF_CARDS)

@@ -125,7 +125,7 @@ def test_ten_faults_name_exactly_their_nodes_and_causes(accept, change, fleet):
     change.hardware("gpu-77", fabric="In Progress")
     change.hardware("gpu-88", driver="570.86.15")
     change.hardware("gpu-99", edits=(('"Pass"', '"Fail"'),))
-    change.hardware("gpu-110", edits=(("400.00", "90.00"),))
+    change.hardware("gpu-110", edits=(("400.00", "290.00"),))
 
     outcome = accept(*PROFILE, pool=WIDE, hardware=STRESS).finish()
 
@@ -139,7 +139,7 @@ def test_ten_faults_name_exactly_their_nodes_and_causes(accept, change, fleet):
         "gpu-77": "NODE-002: .* 'In Progress' .* on every GPU",
         "gpu-88": "GPU-003: .* the driver 570.86.15, against 580.126.20 on 199 .*",
         "gpu-99": "GPU-010: .* fails DCGM's test memory",
-        "gpu-110": "GPU-012: .* reaches 90 GB/s with .*, and its peers reach 400",
+        "gpu-110": "GPU-012: .* reaches 290 GB/s with .*, and its peers reach 400",
     }
     bad = {name: row for name, row in grid(outcome).items() if row["result"] != "passed"}
     assert bad.keys() == causes.keys()
@@ -175,7 +175,7 @@ def test_a_run_that_probed_nothing_is_not_accepted(accept, change):
 def test_remaining_keeps_peers_failures_and_settings_until_the_nodes_are_repaired(accept, change):
     nodes = "--nodes=gpu-1,gpu-2,gpu-3,gpu-4,gpu-5,gpu-6"
     change.hardware("gpu-1", driver="570.86.15")
-    change.hardware("gpu-2", edits=(("480.00", "90.00"),))
+    change.hardware("gpu-2", edits=(("480.00", "290.00"),))
 
     def results(outcome):
         return outcome.result, [grid(outcome)[name]["result"] for name in ("gpu-1", "gpu-2", "gpu-3")]
@@ -188,7 +188,7 @@ def test_remaining_keeps_peers_failures_and_settings_until_the_nodes_are_repaire
 
     assert results(first) == ("failed", ["failed", "failed", "passed"])
     assert results(elsewhere) == results(unrepaired) == ("failed", ["failed", "failed", "probed earlier"])
-    assert "reaches 90 GB/s, and its peers reach 480" in grid(unrepaired)["gpu-2"]["evidence"]
+    assert "reaches 290 GB/s, and its peers reach 480" in grid(unrepaired)["gpu-2"]["evidence"]
     assert results(repaired) == ("passed", ["passed", "passed", "probed earlier"])
     assert "ACCEPTED (fake GPUs) for gpu-1, gpu-2, gpu-3, gpu-4, gpu-5 and 1 more only" in repaired.output
 

@@ -47,13 +47,13 @@ def test_fewer_efa_devices_than_the_type_can_have_are_no_pass_until_the_settings
     nodes = [p5("a", efa=4), p5("b", efa=4)]
 
     with pytest.raises(CannotRun, match=r"set hardware\.efa"):
-        described(nodes, (), {})["a"].missing_efa()
-    assert described(nodes, (), {"p5.48xlarge": 4})["a"].missing_efa() == []
-    assert described(nodes, (), {"p5.48xlarge": 32})["a"].missing_efa()
+        described(nodes, (), {}, {})["a"].missing_efa()
+    assert described(nodes, (), {"p5.48xlarge": 4}, {})["a"].missing_efa() == []
+    assert described(nodes, (), {"p5.48xlarge": 32}, {})["a"].missing_efa()
 
 
 def test_a_split_node_is_neither_judged_by_its_count_nor_a_measure_for_others():
-    found = described([p5("a"), p5("b"), p5("sliced", gpus=32, labels={"nvidia.com/gpu.replicas": "4"})], (), {})
+    found = described([p5("a"), p5("b"), p5("sliced", gpus=32, labels={"nvidia.com/gpu.replicas": "4"})], (), {}, {})
 
     assert found["a"].fewer_gpus_than_its_peers() == []
     with pytest.raises(CannotRun):
@@ -62,7 +62,7 @@ def test_a_split_node_is_neither_judged_by_its_count_nor_a_measure_for_others():
 
 def test_a_node_with_no_peer_is_not_judged_by_its_count():
     with pytest.raises(CannotRun, match="no other node of its kind"):
-        described([p5("a", gpus=7)], (), {})["a"].fewer_gpus_than_its_peers()
+        described([p5("a", gpus=7)], (), {}, {})["a"].fewer_gpus_than_its_peers()
 
 
 def test_new_instance_types():

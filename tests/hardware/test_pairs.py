@@ -5,19 +5,15 @@ import itertools
 import pytest
 
 from gpu_conformance.errors import CannotRun
-from gpu_conformance.fakenode import probes
-from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.traffic.nodes.probes import single_out
-
-FAST = probes.output("nccl", *[Hardware.of_profile("a", "h100", 8)] * 2)
 
 
 def results(nodes, slow, least=None, busy=""):
     def run(pairs):
         assert all(len(set(pair)) == 2 for pair in pairs)
-        printed = {pair: FAST.replace("400.00", "90.00") if set(pair) & set(slow) else FAST for pair in pairs}
-        return printed | {pair: NodeResult(busy, "skipped", coverage="busy") for pair in pairs if busy in pair}
+        figures = {pair: 90.0 if set(pair) & set(slow) else 400.0 for pair in pairs}
+        return figures | {pair: NodeResult(busy, "skipped", coverage="busy") for pair in pairs if busy in pair}
 
     return single_out(nodes, run, least)
 

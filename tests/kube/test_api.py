@@ -12,7 +12,7 @@ from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube import api
 from gpu_conformance.kube.api import Api, ApiError
 from gpu_conformance.kube.kinds import POD, SECRET
-from gpu_conformance.targets.existing.nodes import other_schemes
+from gpu_conformance.targets.existing.nodes import resource_slices
 
 AWAY = 0
 LISTED = {"metadata": {}, "items": [{"metadata": {"name": "w1", "uid": "stored"}}]}
@@ -67,7 +67,7 @@ def test_a_role_that_cannot_list_resource_slices_is_an_error(answering):
     client = answering(**{RESOURCE_SLICE.path().lstrip("/"): [403]})
 
     with pytest.raises(Unavailable, match=r"list resourceslices.*read-only\.yaml"):
-        other_schemes(client, [], [])
+        resource_slices(client)
 
 
 def test_an_object_is_read_with_only_the_permission_to_list(answering):

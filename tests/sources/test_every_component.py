@@ -20,7 +20,9 @@ from gpu_conformance.sources.retry import ATTEMPTS
 
 pytestmark = pytest.mark.usefixtures("own_cache", "helm_history")
 CHARTS = [
-    name for name in adapters() if name not in ("kubernetes", "device-plugin", "mpi-operator", "training-operator")
+    name
+    for name in adapters()
+    if name not in ("kubernetes", "device-plugin", "karpenter", "mpi-operator", "training-operator")
 ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from gpu_conformance.adapter.chart import Chart
+from gpu_conformance.devices.dra import DRA
 from gpu_conformance.fakenode.inventory import Hardware
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import Obj
@@ -97,7 +98,7 @@ class RealAgents(Chart):
 class DraDriver(Chart):
     """A real DRA driver. It takes the simulated one's place in the DRA checks that the stock scheduler has."""
 
-    features = frozenset({Feature.DRA_DRIVER})
+    features, own_profile = frozenset({Feature.DRA_DRIVER}), DRA.profile
     harmless_change: ClassVar[Obj] = {}
 
     def is_core(self, deployment: Obj, image: str) -> bool:

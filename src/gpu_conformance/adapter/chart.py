@@ -39,6 +39,8 @@ class Chart(Component):
     """A regular expression for the dotted paths of Helm values that hold no secret, such as a scheduler's policy."""
     foreign_values: ClassVar[str] = ""
     """A regular expression for the dotted paths of its own values that name objects which a local cluster lacks."""
+    own_profile: ClassVar[str] = ""
+    """If set, it is an add-on for local clusters, which only this profile needs. Naming it adds that to the gate."""
     other_namespaces: ClassVar[tuple[str, ...]] = ()
     api_groups: ClassVar[tuple[str, ...]] = ()
     """The API groups of its CRDs."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gpu_conformance.adapter.agents import DraDriver, RealAgents
+from gpu_conformance.adapter.autoscaling import Autoscaler
 from gpu_conformance.adapter.chart import Chart, Operands
 from gpu_conformance.adapter.component import Component
 from gpu_conformance.adapter.jobs import JobController
@@ -26,6 +27,7 @@ PROTOCOLS: dict[Feature, type[Component]] = dict.fromkeys(Feature, Scheduling) |
     Feature.OPERANDS: Operands,
     Feature.NODE_AGENTS: RealAgents,
     Feature.DRA_DRIVER: DraDriver,
+    Feature.AUTOSCALING: Autoscaler,
     Feature.JOBS: JobController,
     Feature.DOMAINS: Domains,
     Feature.ADMISSION: Admission,
@@ -90,6 +92,11 @@ def controllers() -> dict[str, type[JobController]]:
 @functools.cache
 def real_agents() -> dict[str, type[RealAgents]]:
     return {name: cls for name, cls in adapters().items() if issubclass(cls, RealAgents)}
+
+
+def add_ons() -> dict[str, str]:
+    """Returns the profile of each component that only one profile needs."""
+    return {name: cls.own_profile for name, cls in charts().items() if cls.own_profile}
 
 
 def dra_drivers() -> list[str]:

@@ -44,6 +44,8 @@ def pull(argv: list[str]) -> int:
         found: dict[str, Release] = {}
         for name, version in named.items():
             chart, default = charts()[name](), plan.shipped_version(name, found)
+            if not chart.packaging(chart.versions[0]).is_published:
+                continue
             wanted = wanted_version(chart, version, request.settings, default)
             found[name] = official_chart(chart, wanted, request.settings)
             images += image_references(

@@ -1,7 +1,7 @@
 """What `--remaining` takes from an earlier sign-off: its settings, and each node's results and readings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -40,8 +40,8 @@ def with_earlier_settings(settings: Settings, report: Path) -> Settings:
     return settings.model_copy(update={"hardware": hardware})
 
 
-def read(report: Path, cluster: ClusterInfo, waivers: Sequence[Waiver]) -> EarlierRun:
-    """A node that was replaced under the same name has no earlier result."""
+def read(report: Path, cluster: ClusterInfo, waivers: Sequence[Waiver], again: Collection[str] = ()) -> EarlierRun:
+    """A node that was replaced under the same name has no earlier result. Those in `again` keep no earlier pass."""
     run = _read(report)
     if not run.cluster or (run.cluster.name, run.cluster.server) != (cluster.name, cluster.server):
         raise BadInput(f"--remaining {report}: it is not a report of the cluster {cluster.name} at {cluster.server}")
@@ -57,7 +57,8 @@ def read(report: Path, cluster: ClusterInfo, waivers: Sequence[Waiver]) -> Earli
             if result.coverage in ("probed", "probed earlier") or (result.coverage and result.is_fault)
         }
         is_unchanged = run.cluster.hardware == cluster.hardware and node.driver in ("", row.node.driver)
-        if is_unchanged and row.has_passed and Row(node, probed).has_passed:
+        is_unchanged &= {*cluster.checks} <= {*run.cluster.checks}  # a pass says nothing about a check that is new
+        if is_unchanged and node.name not in again and row.has_passed and Row(node, probed).has_passed:
             readings = {key: text for result in probed.values() for key, text in result.readings.items()}
             waived = next(filter(None, (result.waived for result in probed.values())), "")
             skipped = NodeResult(node.name, "skipped", f"it passed in {when}", coverage="probed earlier")

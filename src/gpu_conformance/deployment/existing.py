@@ -19,6 +19,7 @@ from gpu_conformance.deployment.fake_nodes import pools_of
 from gpu_conformance.deployment.installation import Installation
 from gpu_conformance.deployment.node_choice import Access, NodeReservation, print_probe_plan, reserve, unprobed
 from gpu_conformance.deployment.plan import Request
+from gpu_conformance.devices import dra
 from gpu_conformance.devices.dra import DRA
 from gpu_conformance.devices.reader import Devices
 from gpu_conformance.devices.scheme import Scheme
@@ -44,9 +45,14 @@ from gpu_conformance.targets.existing.nodes import GpuNode
 from gpu_conformance.targets.existing.target import ExistingTarget
 from gpu_conformance.targets.existing.tenancy import SharedTenancy
 from gpu_conformance.traffic.holders import Holders
+from gpu_conformance.traffic.nodes import rehearsal
 from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.versions import is_release_of
 
+_SCALED_TO_ZERO = (
+    ". If an autoscaler has scaled to zero, start the nodes first, because the run buys none: raise the node group's "
+    "minimum, or run a GPU pod of your own and give its node the annotation karpenter.sh/do-not-disrupt=true"
+)
 _OF_DRA = ("deviceclasses", "resourceclaims", "resourceclaimtemplates")
 
 
@@ -66,7 +72,7 @@ def devices_found(request: Request, kubeconfig: Path | None, context: str | None
     """Returns the default of `--devices`. If the cluster does not answer, `attach` reports that later."""
     try:
         api = connect_named(kubeconfig, context)
-        others = nodes.other_schemes(api, api.items(NODE), request.schemes.values())
+        others = nodes.other_schemes(nodes.resource_slices(api), api.items(NODE), request.schemes.values())
     except ConformanceError:
         return frozenset()
     return frozenset({WHOLE.name, *(scheme.name for scheme, _ in others.values())} if others else ())
@@ -86,9 +92,12 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     needed = {name for check, component, form in cases for name in check.controllers_of(component, form)}
     absent |= _unusable_controllers(api, request, present, needed)
     found = {name: item for name, item in present.items() if name in {*request.stack.versions, *needed} - set(absent)}
-    all_nodes = api.items(NODE)
-    schemes = nodes.other_schemes(api, all_nodes, request.schemes.values())
-    surveyed = _survey(api, all_nodes, schemes, settings, access)
+    all_nodes, slices = api.items(NODE), nodes.resource_slices(api)
+    schemes, claimable_efa = nodes.other_schemes(slices, all_nodes, request.schemes.values()), dra.efa_by_node(slices)
+    tolerations = (*nodes.tolerations(schemes), *settings.pool.tolerations)
+    surveyed = _survey(api, all_nodes, schemes, tolerations, settings, access)
+    if any(scheme is DRA for scheme, _ in schemes.values()) or (claimable_efa and settings.hardware.nccl):
+        unneeded = [resource for resource in unneeded if resource not in _OF_DRA]  # the probes make claims
     abilities = _abilities(all_nodes, access)
     runnable = [(check, name) for check, name, _ in cases if name in found and check.abilities <= abilities]
     submitting = [(check, name) for check, name in runnable if check.submits]
@@ -99,14 +108,15 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
     info = identify(api, found[STOCK].info.version, [node for node in all_nodes if objects.name(node) in names], checks)
     hardware, named_nodes = earlier_run.probe_settings(settings.hardware), tuple(sorted(access.named_nodes))
     info = replace(info, named_nodes=named_nodes, min_coverage=settings.hardware.min_coverage, hardware=hardware)
-    earlier = earlier_run.read(access.remaining, info, request.waivers) if access.remaining else EarlierRun()
+    on_trial = frozenset(node.name for node in surveyed if node.is_on_trial)
+    earlier = earlier_run.read(access.remaining, info, request.waivers, on_trial) if access.remaining else EarlierRun()
     info = replace(info, earlier=earlier.results)
     with contextlib.ExitStack() as undo:
         pools = {found[name].component.pool for _, name in submitting}
         taken = reserve(api, run_id, surveyed, pools, settings, access, undo) if submitting else NodeReservation()
         cache = Cache(api, settings.limits.on_a_real_cluster())
         devices = functools.reduce(Devices.including, request.schemes.values(), registry.devices())
-        tenancy = SharedTenancy(cache, devices, namespace_prefix(run_id))
+        tenancy = SharedTenancy(cache, devices, namespace_prefix(run_id), tolerations)
         cluster = Cluster(
             api,
             cache,
@@ -115,11 +125,12 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
             run_id,
             {pool: tuple(node.name for node in surveyed if node.pool == pool) for pool in pools_of(adapters())},
             images(settings)["test"],
-            (*nodes.tolerations(taken.chosen), *settings.pool.tolerations),
+            tolerations,
             usable=frozenset(node.name for node in taken.chosen),
             cuda_image=images(settings)["cuda"],
             pull_secret=pull_secret,
             schemes={node.name: (node.scheme, schemes[node.name][0].resource) for node in surveyed if node.scheme},
+            claimable_efa=claimable_efa,
             pod_options=PodOptions(settings.pods.labels, settings.pods.resources, settings.pods.runtime_class or ""),
             tenancy=tenancy,
         )
@@ -129,8 +140,13 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
         left_out = unprobed(surveyed, obstacle)
         if submitting:
             say(f"plan: test pods run {' and '.join(images(settings).values())}, at the lowest priority")
+        cards = {node.name: node.cards for node in surveyed if node.scheme}
+        budget = settings.pool.gpu_budget
+        scope = ProbeScope(images(settings), budget, left_out, earlier.passed, labels, taken.extend, on_trial, cards)
         if any(check.probes for check, _ in submitting):
-            print_probe_plan(surveyed, left_out | earlier.passed, settings.pool.gpu_budget, in_full=access.dry_run)
+            print_probe_plan(surveyed, left_out | earlier.passed, budget, in_full=access.dry_run)
+            if access.dry_run:
+                print(rehearsal.manifests(cluster, scope, settings.hardware, [node.name for node in surveyed]))
         holders, unstarted = Holders(cluster, labels), dict[str, NodeResult]()
         tenancy.renew_reservation = holders.renew
         if taken.chosen and not obstacle and not access.dry_run:
@@ -139,8 +155,7 @@ def attach(request: Request, access: Access, cases: Collection[tuple[Check, str,
         installations = {name: Installation(item.component, cluster, item.info) for name, item in found.items()}
         for installation in installations.values():
             _adapt_to_neighbours(installation, components)
-        budget, api_health = settings.pool.gpu_budget, ApiHealth(cluster.cache)
-        scope = ProbeScope(images(settings), budget, left_out | unstarted, earlier.passed, labels, taken.extend)
+        scope, api_health = replace(scope, left_out=left_out | unstarted), ApiHealth(cluster.cache)
         problems = tuple(f"{result.message}. {result.next_step}" for result in unstarted.values())
         environment = Environment(ExistingTarget(), cluster, installations, api_health, undo.pop_all().close, absent)
         return replace(environment, info=info, probe_scope=scope, problems=problems)
@@ -182,13 +197,18 @@ def _require_role(api: Api, role: str, unneeded: Collection[str], access: Access
 
 
 def _survey(
-    api: Api, all_nodes: list[Obj], schemes: Mapping[str, tuple[Scheme, int]], settings: Settings, access: Access
+    api: Api,
+    all_nodes: list[Obj],
+    schemes: Mapping[str, tuple[Scheme, int]],
+    tolerations: Collection[Obj],
+    settings: Settings,
+    access: Access,
 ) -> list[GpuNode]:
     named = access.named_nodes
-    surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes, named)
+    surveyed = nodes.gpu_nodes(all_nodes, api.items(POD), settings.pool.selector, schemes, named, tolerations)
     if not any(node.cards for node in surveyed):
         silent = f" ({', '.join(node.name for node in surveyed[:5])} should; try `gpu-conformance diagnose`)"
-        raise Unavailable(f"no node of {api.host} advertises a GPU{silent if surveyed else ''}")
+        raise Unavailable(f"no node of {api.host} advertises a GPU{silent if surveyed else _SCALED_TO_ZERO}")
     if (unknown := sorted(named - {node.name for node in surveyed})) or (access.nodes is not None and not named):
         raise BadInput(f"--nodes: the cluster has no GPU node {next(iter(unknown), '')!r}")
     return surveyed

@@ -20,6 +20,7 @@ from gpu_conformance.report.overview import plural
 from gpu_conformance.settings import Settings
 from gpu_conformance.targets.existing import lease, nodes
 from gpu_conformance.targets.existing.nodes import NOT_MATCHED, NOT_NAMED, GpuNode
+from gpu_conformance.traffic.nodes.probe_pod import can_probe
 
 _OTHERS_SHOWN = 20
 
@@ -110,7 +111,8 @@ def _print_nodes(seen: list[GpuNode], chosen: list[GpuNode]) -> None:
     ranked = sorted(seen, key=lambda node: node.name not in names)
     for node in [node for node in ranked if node.name in names or node.unusable][: len(chosen) + _OTHERS_SHOWN]:
         taints = "".join(f", taint {objects.taint_text(taint)}" for taint in node.taints)
-        use = "will be used" if node.name in names else f"left alone: {node.unusable}"
+        unused = "will only be probed" if node.is_on_trial else f"left alone: {node.unusable}"
+        use = "will be used" if node.name in names else unused
         say(f"plan: node {node.name} ({node.cards} GPUs{node.scheme and f' as {node.scheme}'}{taints}) {use}")
     gpus = sum(node.cards for node in chosen)
     say(f"plan: the schedulers get at most {gpus} GPUs on {len(chosen)} of {len(seen)} GPU nodes")
@@ -127,8 +129,8 @@ def unprobed(surveyed: list[GpuNode], obstacle: str) -> dict[str, NodeResult]:
     for node in surveyed:
         if node.unusable in (NOT_MATCHED, NOT_NAMED):
             found[node.name] = NodeResult(node.name, "skipped", node.unusable, coverage="not selected")
-        elif node.scheme or node.pool != COMMON_POOL:
-            reason = f"it hands its cards out through {node.scheme or node.pool}, and probes need them whole"
+        elif not can_probe(node.scheme) or node.pool != COMMON_POOL:
+            reason = f"it hands its cards out through {node.scheme or node.pool}, which the probes cannot use"
             found[node.name] = NodeResult(node.name, "skipped", reason, coverage="split")
         elif obstacle:
             found[node.name] = NodeResult(node.name, "skipped", obstacle, coverage="not reached")
@@ -139,7 +141,9 @@ def print_probe_plan(surveyed: list[GpuNode], out: Mapping[str, NodeResult], bud
     groups = defaultdict(list)
     for node in surveyed:
         too_large = "its probe would exceed pool.gpu_budget" if node.cards > budget else ""
-        reason = out[node.name].message if node.name in out else node.unusable or too_large
+        reason = (
+            out[node.name].message if node.name in out else ("" if node.is_on_trial else node.unusable) or too_large
+        )
         groups["other pods hold GPUs there" if reason.endswith("holds GPUs there") else reason].append(node.name)
     for reason, names in sorted(groups.items()):
         what = f"not be probed ({reason})" if reason else f"be probed, in waves of at most {budget} GPUs"

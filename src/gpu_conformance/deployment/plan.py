@@ -15,7 +15,7 @@ from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import adapters, charts
 from gpu_conformance.deployment.sites import sites_of, tolerating_the_pool
 from gpu_conformance.deployment.values import Values, learn_named_secrets
-from gpu_conformance.devices import dra, selectable
+from gpu_conformance.devices import selectable
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.errors import BadInput, Unavailable
 from gpu_conformance.kube.kinds import Obj
@@ -101,7 +101,7 @@ class Request:
         for name, agents in registry.real_agents().items():
             is_configured = agents.is_configured(self.values_of(agents.provider).as_given, self.settings.pool.nodes)
             profiles |= {NODE_AGENTS} if name in named or (is_configured and name in self.stack.versions) else set()
-        return frozenset(profiles | ({dra.DRA.profile} if named & {*registry.dra_drivers()} else set()))
+        return frozenset(profiles | {profile for name, profile in registry.add_ons().items() if name in named})
 
     def configurations_of(self, component: str) -> list[str]:
         own = charts()[component].configurations() if component in charts() else [TUNED]
@@ -189,9 +189,9 @@ def _with_real_agents(stack: Stack, target: str) -> Stack:
     """Real agents and their provider come together. An existing cluster has its own agents."""
     names, implied = set(stack.versions), set()
     if target == "existing":
-        on_fake_cards = {*registry.real_agents(), *registry.dra_drivers()}
+        on_fake_cards = {*registry.real_agents(), *registry.add_ons()}
         if wrong := sorted(stack.by_name & on_fake_cards):
-            raise BadInput(f"--stack: {wrong[0]} needs fake GPUs; an existing cluster is tested with the one it has")
+            raise BadInput(f"--stack: {wrong[0]} runs only on a local cluster; leave it out")
         names -= on_fake_cards
     for name, agents in registry.real_agents().items() if target != "existing" else ():
         if names & {name, agents.provider}:
@@ -275,7 +275,7 @@ def obtain(
     plan, architecture, stack = Plan(), target.architecture(), request.stack
     named = stack.by_name
     if needed is None:
-        optional = {*stack.implied, *registry.controllers(), *registry.dra_drivers()}
+        optional = {*stack.implied, *registry.controllers(), *registry.add_ons()}
         needed = named if stack.named else {*stack.versions} - optional
         needed = {*needed, *stack.implied} if NODE_AGENTS in request.gate else needed
     required = set(stack.versions) if is_ci() else named

@@ -16,6 +16,7 @@ RESOURCE_SLICE = define(_API, "ResourceSlice", "resourceslices", namespaced=Fals
 RESOURCE_CLAIM = define(_API, "ResourceClaim", "resourceclaims")
 CLAIM_TEMPLATE = define(_API, "ResourceClaimTemplate", "resourceclaimtemplates")
 DRIVER = "gpu.nvidia.com"  # also the DeviceClass for whole cards
+EFA_CLASS = "efa.networking.k8s.aws"
 REAL_DRIVER = "real-dra-driver"
 """The `Hardware.plugin` of a fake node on which a real driver runs."""
 GPUS = "gpu-conformance.io/claimed-gpus"
@@ -40,6 +41,16 @@ def published(cache: Cache, node: str) -> list[Obj]:
 
 def cards_by_node(slices: Iterable[Obj]) -> Counter[str]:
     return Counter(_node_of_slice(resource_slice) for resource_slice in slices for _ in _cards_in(resource_slice))
+
+
+def efa_by_node(slices: Iterable[Obj]) -> Counter[str]:
+    """AWS's DRA driver for networks publishes every interface, and its DeviceClass selects those with this name."""
+    return Counter(
+        _node_of_slice(resource_slice)
+        for resource_slice in slices
+        for device in objects.maps(resource_slice, "spec", "devices")
+        if objects.text(device, "attributes", "dra.net/pciDevice", "string") == "Elastic Fabric Adapter (EFA)"
+    )
 
 
 def allocated(claim: Obj) -> list[Obj]:

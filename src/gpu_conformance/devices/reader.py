@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from gpu_conformance.devices.dra import DRA
+from gpu_conformance.devices.dra import DRA, GPUS
 from gpu_conformance.devices.scheme import Holding, Offer, Scheme
 from gpu_conformance.devices.selectable import REQUESTABLE
 from gpu_conformance.devices.whole import WholeCards
@@ -46,7 +46,8 @@ class Devices:
     def unknown(self, pod: Obj) -> list[str]:
         """Returns the pod's requests that look like accelerators, and that no scheme knows."""
         names = sorted(filter(_ACCELERATOR.search, objects.resources_of(pod) - self._known))
-        claims = [A_CLAIM] if objects.dig(pod, "spec", "resourceClaims") and not DRA.holding(pod, None) else []
+        is_counted = objects.amount(objects.annotations(pod).get(GPUS)) is not None
+        claims = [A_CLAIM] if objects.dig(pod, "spec", "resourceClaims") and not is_counted else []
         return [name for name in names if objects.pod_request(pod, name)] + claims
 
     def holdings(self, pod: Obj, node: Obj | None = None) -> list[Holding]:

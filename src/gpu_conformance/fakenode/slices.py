@@ -56,6 +56,7 @@ def why_unprepared(claim: Obj | None, hardware: Hardware) -> str:
     if not claim or not (results := dra.allocated(claim)):
         return "it is not allocated"
     on_node = {(hardware.node, device["name"]) for device in devices(hardware)}
+    results = [result for result in results if result["driver"] == dra.DRIVER]
     if missing := [result for result in results if (result["pool"], result["device"]) not in on_node]:
         return f"this node has no device {missing[0]['pool']}/{missing[0]['device']}"
     return ""

@@ -98,13 +98,18 @@ def _card_rows(hardware: Hardware, card: Card) -> list[Row]:
     status = "Success" if hardware.fabric == "Completed" else "N/A"
     memory = f"{hardware.memory} MiB"
     volatile = [("DRAM Correctable", "dram_correctable", 0), ("DRAM Uncorrectable", "dram_uncorrectable", errors)]
+    generations = [("Max", "max_link_gen", 5), ("Current", "current_link_gen", 5)]
+    widths = [("Max", "max_link_width", "16x"), ("Current", "current_link_width", "16x")]
+    link = [("PCIe Generation", "pcie_gen", generations), ("Link Width", "link_widths", widths)]
     return [
         ("Product Name", "product_name", hardware.product),
+        ("Persistence Mode", "persistence_mode", "Enabled"),
+        ("MIG Mode", "mig_mode", [("Current", "current_mig", "Enabled" if card.is_in_mig_mode else "Disabled")]),
         ("GPU UUID", "uuid", card.uuid),
         ("VBIOS Version", "vbios_version", "96.00.BC.00.01"),
         ("GPU Recovery Action", "gpu_recovery_action", "None"),
         ("GPU Reset Status", "gpu_reset_status", [("Reset Required", "reset_required", pending)]),
-        ("PCI", "pci", [("Bus Id", "pci_bus_id", card.bus)]),
+        ("PCI", "pci", [("Bus Id", "pci_bus_id", card.bus), ("GPU Link Info", "pci_gpu_link_info", link)]),
         ("FB Memory Usage", "fb_memory_usage", [("Total", "total", memory), ("Used", "used", "0 MiB")]),
         ("ECC Errors", "ecc_errors", [("Volatile", "volatile", volatile)]),
         ("Remapped Rows", "remapped_rows", [("Pending", "remapped_row_pending", pending)]),

@@ -51,6 +51,7 @@ class CaseRun:
         self.cluster = replace(cluster, record=self.recorder.record)
         self._can_restart = cluster.can(Ability.RESTART) and self.installation.release is not None
         self.by_node: list[NodeResult] = []
+        self.unread: dict[tuple[str, str], str] = {}  # as in `ProbeCache`
         self.site: SiteRun | None = None
         self._used_nodes: frozenset[str] = frozenset()
         self.unstarted = Unstarted(cluster, lambda: self.namespaces)
@@ -82,6 +83,7 @@ class CaseRun:
             self.schedulers.require_nodes()
             nodes, cache = self.pool.nodes, ProbeCache()
             scope = ProbeScope(dict.fromkeys(("test", "cuda", "dcgm", "nccl"), self.cluster.image))
+        self.unread = cache.unread
         return Probes(self.cluster, nodes, settings, scope, cache, self.by_node.extend)
 
     @property

@@ -61,7 +61,8 @@ def gather(run: CaseRun) -> dict[str, str]:
         readers[f"{stem}.log"] = partial(log, pod, container["name"], previous=False)
         if container.get("restartCount") or describe.has_crashed(pod):
             readers[f"{stem}-previous.log"] = partial(log, pod, container["name"], previous=True)
-    texts = {}
+    unread = [result.node for result in run.by_node if result.status == "other"][:LOGS_AT_MOST]
+    texts = {f"unread-{probe}-{node}.txt": text for (probe, node), text in run.unread.items() if node in unread}
     for file, read in readers.items():
         try:
             texts[file] = read()

@@ -140,7 +140,8 @@ class Recorder:
             self._follow(node, but=objects.uid(pod))
         if owner == "case" and not is_gone and self._checker.would_overcommit(pod):
             # Two watches keep no order between them: the cache may not yet know that the node has grown.
-            self._node_changed(self._cluster.api.get(NODE, node) or self._nodes[node])
+            now = self._cluster.api.items(NODE, fieldSelector=f"metadata.name={node}")  # the roles have no `get`
+            self._node_changed(next(iter(now), self._nodes[node]))
         if owner != "other" or node in self._nodes:
             self._add(PodSeen(_pod(pod), owner, is_gone))
 

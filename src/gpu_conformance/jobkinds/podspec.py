@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from gpu_conformance.jobkinds.builtin import LIFETIME_SECONDS
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import HOSTNAME, Obj
-from gpu_conformance.kube.scope import PULL_SECRET
+from gpu_conformance.kube.kinds import HOSTNAME, POD, Obj
+from gpu_conformance.kube.scope import PULL_SECRET, Scope
 from gpu_conformance.model.script import EXIT_CODE, EXIT_FILE, Script
 from gpu_conformance.model.work import WORK, Work
 
@@ -15,7 +15,9 @@ CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop"
 POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}}
 
 
-def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str]) -> Obj:
+def template(
+    work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames: Sequence[str], seconds: int = LIFETIME_SECONDS
+) -> Obj:
     """The template meets the restricted Pod Security Standard, and is pinned so that no autoscaler adds a node."""
     script, options = Script(work.exit_code, work.stays_terminating), cluster.pod_options
     folder, _, file = EXIT_FILE.rpartition("/")
@@ -26,7 +28,7 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
             "name": name,
             "image": work.image or cluster.image,
             "imagePullPolicy": "IfNotPresent",
-            "command": behaviour.shell(work.command or "true", LIFETIME_SECONDS, ends_on_request=listens),
+            "command": behaviour.shell(work.command or "true", seconds, ends_on_request=listens),
             "volumeMounts": [{"name": file, "mountPath": folder}] if listens else [],
             "env": [{"name": key, "value": value} for key, value in work.env.items()],
             "resources": {"limits": {**options.resources, **(work.resources if name == "main" else {})}},
@@ -64,6 +66,11 @@ def template(work: Work, cluster: Cluster, labels: Mapping[str, str], hostnames:
     if cluster.pull_secret:
         spec["imagePullSecrets"] = [{"name": PULL_SECRET}]
     if not kind_of(work).is_replicated:
-        spec |= {"restartPolicy": "Never", "activeDeadlineSeconds": LIFETIME_SECONDS}
+        spec |= {"restartPolicy": "Never", "activeDeadlineSeconds": seconds}
     annotations = script.annotation() | dict(work.annotations)
     return {"metadata": {"labels": dict(labels), "annotations": annotations}, "spec": spec}
+
+
+def pod(scope: Scope, word: str, of: Obj) -> Obj:
+    """Returns a bare pod with this template."""
+    return POD.new(scope.name(word), scope.namespace, annotations=of["metadata"]["annotations"], spec=of["spec"])

@@ -49,6 +49,8 @@ class Cluster:
     pull_secret: str = field(default="", repr=False)  # a Docker config file in base64, for the test pods' images
     schemes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """On someone else's cluster: the scheme and the resource of each node that does not hand out whole NVIDIA cards."""
+    claimable_efa: Mapping[str, int] = field(default_factory=dict)
+    """On someone else's cluster: the number of EFA devices of each node that hands them out through DRA."""
     pod_options: PodOptions = field(default_factory=PodOptions)
     tenancy: Tenancy = field(default_factory=Tenancy)
     record: Callable[[Operation, Outcome, str], None] = field(default=lambda *_: None, repr=False)

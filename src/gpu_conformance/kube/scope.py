@@ -71,11 +71,13 @@ class Scope:
         """Returns a name that no other case or run uses."""
         return f"{self.prefix}-{stem}{next(self._counter)}"
 
+    def labelled(self, obj: Obj) -> Obj:
+        return obj | {"metadata": obj["metadata"] | {"labels": objects.labels(obj) | self.labels}}
+
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
         if objects.namespace(obj) and not self._has_namespace:
             self.create_namespace()
-        labelled = obj | {"metadata": obj["metadata"] | {"labels": objects.labels(obj) | self.labels}}
-        made = self.cluster.api.create(labelled, dry_run=dry_run)
+        made = self.cluster.api.create(self.labelled(obj), dry_run=dry_run)
         if not dry_run:
             self.created.append(made)
         return made

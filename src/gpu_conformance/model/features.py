@@ -40,10 +40,11 @@ class Feature(enum.Enum):
     OPERANDS = "rolls out the drivers and device plugins that give nodes their GPUs"
     NODE_AGENTS = "runs on each GPU node, from another component's DaemonSets"
     DRA_DRIVER = "publishes each GPU node's cards, and prepares them for claims"
+    AUTOSCALING = "adds nodes for waiting pods, and removes those that are not needed"
     JOBS = "makes the pods of a kind of job"
 
 
-WITH_STOCK_SCHEDULER = frozenset({Feature.JOBS, Feature.NODE_AGENTS, Feature.DRA_DRIVER})
+WITH_STOCK_SCHEDULER = frozenset({Feature.JOBS, Feature.NODE_AGENTS, Feature.DRA_DRIVER, Feature.AUTOSCALING})
 """A component with one of these features has only its own checks, and is tested on the stock scheduler."""
 
 

@@ -103,10 +103,15 @@ MOST_EFA = {name: efa for name, (_, _, efa) in MACHINES.items() if name.startswi
 """The maximum number of EFA adapters. A node may be launched with fewer."""
 NVLINKS = {"p4d.24xlarge": 12, "p4de.24xlarge": 12, "p5.48xlarge": 18, "p5e.48xlarge": 18, "p5en.48xlarge": 18}
 """The number of NVLinks of each card."""
+LINK_RATES = {
+    **dict.fromkeys(("p4d.24xlarge", "p4de.24xlarge"), (600, 400)),
+    **dict.fromkeys(("p5.48xlarge", "p5e.48xlarge", "p5en.48xlarge"), (900, 3200)),
+}
+"""From AWS's pages of the P4 and P5 instances: NVSwitch in GB/s, both ways together, and EFA in Gbps."""
 
 
 def gpus_of(instance_type: str) -> int | None:
-    family, _, size = instance_type.partition(".")
+    family, _, size = instance_type.removeprefix("ml.").partition(".")
     return _FAMILIES.get(family, {}).get(size)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gpu_conformance.model.site import SiteJob, SiteQueue
     from gpu_conformance.settings import Settings
     from gpu_conformance.traffic.backlog import Backlog
+    from gpu_conformance.traffic.node_pool import NodePool
     from gpu_conformance.traffic.nodes.health import Health
     from gpu_conformance.traffic.nodes.probes import Probes
     from gpu_conformance.traffic.pool import Pool
@@ -141,6 +142,18 @@ def probes(case_run: "CaseRun", settings: "Settings") -> "Probes":
     if not case_run.check.probes:
         pytest.fail("this fixture is for checks that are hardware_only", pytrace=False)
     return case_run.probes(settings.hardware)
+
+
+@pytest.fixture
+def autoscaler(case_run: "CaseRun", scheduler: "Scheduler") -> "NodePool":
+    """An empty pool of Karpenter's, beside nodes that offer no GPUs. It is not public."""
+    from gpu_conformance.adapter.autoscaling import Autoscaler
+    from gpu_conformance.traffic.node_pool import NodePool
+
+    components = (case_run.environment.installations[name].component for name in case_run.check.with_components)
+    pool = NodePool(next(component for component in components if isinstance(component, Autoscaler)), scheduler)
+    case_run.component.afterwards(pool.remove)
+    return pool
 
 
 @pytest.fixture

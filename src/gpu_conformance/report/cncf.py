@@ -1,4 +1,4 @@
-"""The requirements of CNCF's Kubernetes AI Conformance for v1.35, and a run's evidence for each."""
+"""The requirements of CNCF's Kubernetes AI Conformance for v1.37, and a run's evidence for each."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpu_conformance.model.results import Run
 
 REQUIREMENTS = {
-    "dra_support": "Devices can be requested through Dynamic Resource Allocation",
+    "dra_support": "Devices can be requested through Dynamic Resource Allocation (in the list for v1.35)",
     "gang_scheduling": "A group of pods is scheduled whole or not at all",
     "gpu_sharing": "Parts of a GPU can be requested (SHOULD)",
     "driver_runtime_management": "Nodes get, and keep, the right driver and runtime (SHOULD)",
@@ -17,6 +17,10 @@ REQUIREMENTS = {
     "cluster_autoscaling": "Node groups of accelerators scale with the waiting pods",
     "pod_autoscaling": "The HorizontalPodAutoscaler works for pods with accelerators",
     "ai_service_metrics": "Workloads' metrics are collected",
+    "advanced_inference_ingress": "The Gateway API Inference Extension routes requests to models (SHOULD)",
+    "high_performance_networking": "Pods can be given fast network devices (SHOULD)",
+    "disaggregated_inference": "Prefill and decode can be served apart (SHOULD)",
+    "workload_sandboxing": "A workload can run apart from the node's kernel (SHOULD)",
     "robust_controller": "An AI operator with a CRD works",
 }
 

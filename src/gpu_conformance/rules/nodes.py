@@ -13,6 +13,7 @@ from gpu_conformance.rules.hardware.nodes import Described
 from gpu_conformance.rules.hardware.nvidia_smi import Smi
 
 NODES_SHOWN = 20
+_REPORT_IT = "Probe it again. If that repeats, put the file `unread-*.txt` from the evidence in a bug report."
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,19 @@ def _not_one_card(cards: list[str]) -> list[str]:
     return [f"gives one GPU to a container, and it sees {cards}"] if len(cards) != 1 or cards == ["all"] else []
 
 
+def _any_card(cards: list[str]) -> list[str]:
+    error = f"shows {len(cards)} GPUs to a pod that asks for none and sets NVIDIA_VISIBLE_DEVICES=all"
+    return [error] if cards else []
+
+
 Reading = Smi | Described | Printed | Bandwidth | Exporter | list[str]
 Test = Callable[[Any], list[str]]  # returns a node's errors, worded to follow the node's name
 TESTS: dict[str, Test] = {
     "one-card-visible": _not_one_card,
+    "no-card-visible": _any_card,
+    "full-pcie-links": Smi.pcie_errors,
+    "same-numa-layout": Smi.unusual_numa_layout,
+    "persistence-mode": Smi.persistence_errors,
     "nvidia-smi-agrees": Smi.disagreements,
     "same-driver": Smi.unusual_driver,
     "same-firmware": Smi.unusual_firmware,
@@ -106,7 +116,8 @@ def result_of(passed: NodeResult, test: Test, reading: object, next_step: str) -
 def with_error(result: NodeResult, error: Exception, next_step: str) -> NodeResult:
     if isinstance(error, Broken):
         return replace(result, status="failed", message=f"node {result.node} {error}", next_step=next_step)
-    return replace(result, status="other", message=f"node {result.node}: {error}", next_step="Probe it again.")
+    next_step = _REPORT_IT if isinstance(error, Unreadable) else "Probe it again."
+    return replace(result, status="other", message=f"node {result.node}: {error}", next_step=next_step)
 
 
 def violations_of(results: list[NodeResult]) -> list[Violation]:

@@ -60,6 +60,8 @@ def chart(module: GoModule, version: str, limits: Limits) -> Path:
         if (source / "Chart.yaml").exists():
             _copy(source, folder / "chart")
             _replace_missing_sub_charts(folder / "chart")
+            if module.more_crds:
+                _copy(_download(f"{module.path}@{revision}", limits) / module.more_crds, folder / "chart" / "crds")
         else:
             _wrap_in_chart(source, folder / "chart", module.crds)
 

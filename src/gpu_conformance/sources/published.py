@@ -56,6 +56,7 @@ class GoModule:
     """The path of its one program's package. By default, each program has a package under `cmd/`."""
     crds: tuple[str, ...] = ()  # if set, only these of its manifests' CRDs are installed
     program_prefix: str = ""  # what program names start with and their package names lack
+    more_crds: str = ""  # a folder of CRDs that its chart lacks
     needs_cgo: bool = False
     borrowed: Mapping[str, str] = field(default_factory=dict)
     """Maps each program that does not build at this release to the release from which it is taken."""
@@ -72,6 +73,7 @@ class Packaging:
     images: tuple[ImageLayout, ...] = ()
     module: GoModule | None = None
     optional_images: tuple[str, ...] = ()  # names of third-party images
+    is_published: bool = True  # whether any registry has its images
     unrendered_images: tuple[str, ...] = ()  # references that its own chart does not name
     driver_environment: Mapping[str, str] | None = None
     """If set, its programs run on GPU nodes. Their images get the fake NVML library, and these variables."""

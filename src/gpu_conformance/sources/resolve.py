@@ -88,8 +88,10 @@ def resolve(
         return with_images(release)
     # Compiling would not help where the user's own chart is unavailable.
     own = _without_images(component, version, given, settings) if given.chart else None
+    no_images = "the lack of a published image"
     try:
-        return with_images(own or _without_images(component, version, given, settings))
+        if component.packaging(version).is_published:
+            return with_images(own or _without_images(component, version, given, settings))
     except Unavailable as error:
         no_images = str(error)
     module = component.packaging(version).module

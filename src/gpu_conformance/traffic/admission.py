@@ -20,9 +20,12 @@ def create_if_absent(api: Api, obj: Obj) -> Obj | None:
         return None
 
 
+def priority_class_name(scope: Scope, priority: Priority) -> str:
+    return f"gc-{scope.cluster.run_id}-{priority.name.lower()}"  # created once for the whole run
+
+
 def priority_class(scope: Scope, priority: Priority, template: Obj) -> str:
-    api, run = scope.cluster.api, scope.cluster.run_id
-    name = f"gc-{run}-{priority.name.lower()}"  # created once for the whole run
+    api, run, name = scope.cluster.api, scope.cluster.run_id, priority_class_name(scope, priority)
     if not api.get(PRIORITY_CLASS, name):
         policy = "Never" if priority == Priority.HARMLESS else "PreemptLowerPriority"
         made = api.create(PRIORITY_CLASS.new(name, labels={RUN: run}, value=int(priority), preemptionPolicy=policy))

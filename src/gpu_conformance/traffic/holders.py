@@ -19,12 +19,18 @@ from gpu_conformance.model.violations import Violated
 from gpu_conformance.model.work import Priority, Work
 from gpu_conformance.traffic import admission
 
-_STAY = {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+STAY = {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+
+
+def holder(scope: Scope, node: Obj, seconds: int = LIFETIME_SECONDS, tolerations: tuple[Obj, ...] = ()) -> Obj:
+    """It has the default priority, because Cluster Autoscaler ignores pods with the test pods' low one."""
+    work = Work(gpus=0, annotations=STAY, tolerations=tolerations)
+    template = podspec.template(work, scope.cluster, {}, [objects.labels(node)[HOSTNAME]], seconds)
+    template["spec"]["nodeName"] = objects.name(node)
+    return podspec.pod(scope, "holder", template)
 
 
 class Holders:
-    """The pods have the default priority, because Cluster Autoscaler ignores pods with the test pods' low one."""
-
     def __init__(self, cluster: Cluster, namespace_labels: Mapping[str, str]) -> None:
         self._cluster, self._made_at = cluster, 0.0
         self._scope = Scope(cluster, "holders", registry.opt_out_labels() | dict(namespace_labels))
@@ -35,7 +41,7 @@ class Holders:
         try:
             template = podspec.template(Work(), self._cluster, {}, ["none"])
             WHOLE.ask(template, Work(), 0)
-            self._scope.create(self._pod(template), dry_run=True)
+            self._scope.create(podspec.pod(self._scope, "holder", template), dry_run=True)
             admission.priority_class(self._scope, Priority.HARMLESS, template)
             self._replace(nodes)
         except ApiError as error:
@@ -69,16 +75,9 @@ class Holders:
         old, self._pods, self._made_at = self._pods, {}, time.monotonic()
         for name in names:
             if node := self._cluster.cache.get(NODE, name):
-                work = Work(gpus=0, annotations=_STAY, tolerations=objects.tolerations_of(node))
-                template = podspec.template(work, self._cluster, {}, [objects.labels(node)[HOSTNAME]])
-                template["spec"]["nodeName"] = name
-                self._pods[name] = self._scope.create(self._pod(template))
+                self._pods[name] = self._scope.create(holder(self._scope, node))
         for pod in old.values():
             self._scope.delete(pod)
-
-    def _pod(self, template: Obj) -> Obj:
-        notes = template["metadata"]["annotations"]
-        return POD.new(self._scope.name("holder"), self._scope.namespace, annotations=notes, spec=template["spec"])
 
     def _waiting(self) -> dict[str, Obj]:
         cache, space = self._cluster.cache, self._scope.namespace

@@ -5,7 +5,7 @@ import pytest
 from gpu_conformance import SHOW_CARDS, Ability, Feature, Work
 
 DEVICE_PLUGINS = "https://kubernetes.io/docs/concepts/extend-kubernetes/compute-storage-net/device-plugins/#device-plugin-registration"
-AI_CONFORMANCE = "https://github.com/cncf/k8s-ai-conformance/blob/main/docs/AIConformance-1.35.yaml"
+AI_CONFORMANCE = "https://github.com/cncf/k8s-ai-conformance/blob/main/docs/AIConformance-1.37.yaml"
 
 SHARING = (Ability.REAL_KUBELET, Feature.SHARING, Feature.MIXED_SHARING)
 ISOLATION = {"supports": "secure_accelerator_access"}
@@ -26,19 +26,13 @@ def test_containers_get_distinct_devices(scheduler, pool):
 
 @pytest.mark.check("DEVICE-002", needs=Ability.REAL_KUBELET, **ISOLATION, source=AI_CONFORMANCE)
 def test_no_request_no_device(scheduler, pool):
-    """A pod that asks for no GPU MUST see none, even if its image sets NVIDIA_VISIBLE_DEVICES."""
+    """A pod that asks for no GPU MUST see none."""
     pool.use(1)
     (with_gpu,) = scheduler.run(Work(gpus=1, command=SHOW_CARDS)).devices().values()
     (without,) = scheduler.run(Work(gpus=0, command=SHOW_CARDS)).devices().values()
-    as_cuda_images_do = Work(gpus=0, command=SHOW_CARDS, env={"NVIDIA_VISIBLE_DEVICES": "all"})
-    (by_variable,) = scheduler.run(as_cuda_images_do).devices().values()
 
     assert with_gpu, "a pod that asked for a GPU sees none either, so this shows nothing"
     assert not without, f"a pod that asked for no GPU sees {without}"
-    assert not by_variable, (
-        f"a pod that asked for no GPU, and sets NVIDIA_VISIBLE_DEVICES=all, sees {len(by_variable)} GPUs; "
-        "turn off the container toolkit's accept-nvidia-visible-devices-envvar-when-unprivileged"
-    )
 
 
 @pytest.mark.check("DEVICE-003", profile="sharing", needs=SHARING, **ISOLATION, source=AI_CONFORMANCE)

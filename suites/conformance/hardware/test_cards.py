@@ -4,7 +4,7 @@ import pytest
 
 from gpu_conformance import Ability
 
-AI_CONFORMANCE = "https://github.com/cncf/k8s-ai-conformance/blob/main/docs/AIConformance-1.35.yaml"
+AI_CONFORMANCE = "https://github.com/cncf/k8s-ai-conformance/blob/main/docs/AIConformance-1.37.yaml"
 FEATURE_DISCOVERY = (
     "https://github.com/NVIDIA/k8s-device-plugin/blob/main/docs/gpu-feature-discovery/README.md#generated-labels"
 )
@@ -20,6 +20,11 @@ HARDWARE = {"components": "kubernetes", "hardware_only": True}
 REBOOT = "Drain and reboot it. If the fault comes back, replace the node."
 REPLACE = "Replace it with a node from its group's current image."
 CHECK_THE_TOOLKIT = "Check its driver and container toolkit."
+CLOSE_THE_VARIABLE = (
+    "EKS's NVIDIA AMI does this by default; waive GPU-013 if you accept it. Otherwise first set the device plugin's "
+    "DEVICE_LIST_STRATEGY to cdi-cri, and only then turn off the container toolkit's "
+    "accept-nvidia-visible-devices-envvar-when-unprivileged. In the other order, no pod gets its GPUs."
+)
 CHECK_THE_EXPORTER = "Read the log of its DCGM exporter."
 
 
@@ -103,9 +108,33 @@ def test_all_reduce_within_a_node(probes):
     probes.all_reduce_within_nodes().expect("enough-bandwidth", then=REBOOT)
 
 
-@pytest.mark.check("GPU-012", **HARDWARE, source=NCCL_TESTS)
+@pytest.mark.check("GPU-012", supports="high_performance_networking", **HARDWARE, source=NCCL_TESTS)
 def test_all_reduce_between_nodes(probes):
     """NCCL's all-reduce between two nodes MUST be as fast as the settings ask, and nearly as fast as in other pairs."""
     probes.all_reduce_between_pairs().expect(
         "enough-bandwidth", then="Check its EFA devices, security group and placement group."
     )
+
+
+@pytest.mark.check("GPU-013", supports="secure_accelerator_access", **HARDWARE, source=AI_CONFORMANCE)
+def test_variable_gives_no_cards(probes):
+    """On every node, a pod that asks for no GPU MUST see none, even if its image sets NVIDIA_VISIBLE_DEVICES."""
+    probes.cards_of_no_gpu().expect("no-card-visible", then=CLOSE_THE_VARIABLE)
+
+
+@pytest.mark.check("GPU-014", level="SHOULD", **HARDWARE)
+def test_full_pcie_links(probes):
+    """Each GPU's PCIe link SHOULD be as wide and as fast as on similar nodes."""
+    probes.nvidia_smi().expect("full-pcie-links", then=REBOOT)
+
+
+@pytest.mark.check("GPU-015", level="SHOULD", **HARDWARE)
+def test_similar_nodes_have_the_same_numa_layout(probes):
+    """The GPUs of nodes of the same kind SHOULD be on the same NUMA nodes."""
+    probes.nvidia_smi().expect("same-numa-layout", then=REPLACE)
+
+
+@pytest.mark.check("GPU-016", level="SHOULD", **HARDWARE)
+def test_persistence_mode(probes):
+    """Persistence mode SHOULD be on for every GPU."""
+    probes.nvidia_smi().expect("persistence-mode", then="Start nvidia-persistenced on it.")

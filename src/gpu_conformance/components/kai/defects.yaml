@@ -543,3 +543,14 @@
     - {rule: is_running, reason: cannot allocate all DRA claims}
   reproduce: On a node of two devices, claim all of a product that no node has, with all of the node's devices as the second choice.
   link: https://github.com/kubernetes/kubernetes/pull/137347
+
+- id: KAI-BUYS-OVER-QUOTA
+  versions: [v0.16.9, v0.19.0]
+  checks: [AUTOSCALE-003]
+  cause: A pod that its queue's limit holds back is marked Unschedulable, like one that fits no node, so an autoscaler buys a node.
+  severity: leaks-or-over-commits
+  affects: Karpenter, and work that waits for its queue
+  workaround: Give the NodePool a limit no higher than the queues' limits together.
+  signs:
+    - {rule: has_bought, bought: 2}
+  reproduce: Fill a queue that is limited to eight GPUs, and submit another pod of eight to it.

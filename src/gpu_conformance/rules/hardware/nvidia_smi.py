@@ -15,12 +15,14 @@ from gpu_conformance.model.instance_types import NVLINKS
 from gpu_conformance.rules.hardware import Broken, Unreadable, card_health, ending
 from gpu_conformance.rules.hardware.nodes import instance_type
 
-COMMAND = "nvidia-smi nvlink -s; nvidia-smi -q -x"
+COMMAND = "grep -Hs . /sys/bus/pci/devices/*/numa_node; nvidia-smi nvlink -s; nvidia-smi -q -x"
 """The XML comes last, so that a complete document shows that no output was cut off."""
 _ERROR = re.compile(
     r"Failed to initialize NVML|NVIDIA-SMI has failed|No devices were found|Unable to determine the device handle"
     r"|nvidia-smi: (command )?not found"
 )
+_PCIE, _NUMA, _LINK = "PCIe link", "NUMA layout", "pci/pci_gpu_link_info"
+_WIDTH, _MOST_WIDTH = "link_widths/current_link_width", "link_widths/max_link_width"
 _FIRMWARE = {"VBIOS": "vbios_version", "GSP firmware": "gsp_firmware_version"}
 
 
@@ -32,6 +34,8 @@ class Smi:
     usual: Mapping[str, Counter[str]] = field(default_factory=dict)
     """How many nodes of this kind have each version of the driver, and of each firmware."""
     most_links: int = 0  # on any card of a node of this kind
+    numa: tuple[str, ...] = ()  # the NUMA node of each card, if the kernel shows it
+    claimed: int = 0  # the cards that the node hands out through DRA
 
     @cached_property
     def answer(self) -> ElementTree.Element:
@@ -61,7 +65,13 @@ class Smi:
     @property
     def versions(self) -> dict[str, str]:
         firmware = {title: {card.findtext(tag, "N/A") for card in self.cards} for title, tag in _FIRMWARE.items()}
-        return {"driver": self.driver} | {title: " and ".join(sorted(values)) for title, values in firmware.items()}
+        found = firmware | {_PCIE: set(map(_pcie_link, self.cards)), _NUMA: {",".join(self.numa)}}
+        joined = {title: " and ".join(sorted(values)) for title, values in found.items()}
+        return {"driver": self.driver} | {title: text for title, text in joined.items() if text}
+
+    @property
+    def has_mig(self) -> bool:
+        return any(card.findtext("mig_mode/current_mig") == "Enabled" for card in self.cards)
 
     def disagreements(self) -> list[str]:
         """Compares the cards with the node's capacity and labels. A missing label is not a mismatch."""
@@ -72,12 +82,15 @@ class Smi:
             whole.MEMORY_LABEL: {card.findtext("fb_memory_usage/total", "").removesuffix(" MiB") for card in cards},
             whole.DRIVER_LABEL: {self.driver},
         }
+        if self.has_mig:  # the other labels, and the capacity, describe its instances
+            seen = {whole.DRIVER_LABEL: seen[whole.DRIVER_LABEL]}
         errors = [
             f"has {key}={labels[key]}, and nvidia-smi says {', '.join(sorted(values))}"
             for key, values in seen.items()
             if key in labels and values != {labels[key]}
         ]
-        if (capacity := objects.capacity(self.node, whole.NVIDIA)) != len(cards):
+        capacity = self.claimed or objects.capacity(self.node, whole.NVIDIA)
+        if capacity != len(cards) and not self.has_mig:
             errors.append(f"has a capacity of {capacity}, and nvidia-smi shows {len(cards)} GPUs")
         return errors
 
@@ -88,11 +101,36 @@ class Smi:
         return self._by_card(map(_fabric_errors, self.cards))
 
     def link_errors(self) -> list[str]:
+        if self.has_mig:
+            raise CannotRun("MIG turns NVLink off")
         if not (expected := NVLINKS.get(self.kind, self.most_links)):
             raise CannotRun("no node of its kind has NVLink")
         if len(self.links) != len(self.cards):
             raise Unreadable("nvidia-smi nvlink -s", f"it lists {len(self.links)} of {len(self.cards)} GPUs")
         return self._by_card([f"{up} of {expected} NVLinks up"] if up < expected else [] for up in self.links)
+
+    def pcie_errors(self) -> list[str]:
+        """Many g instances give a card half its lanes, so only an NVSwitch type must have them all."""
+        if _PCIE not in self.versions:
+            raise CannotRun("nvidia-smi does not show its PCIe links")
+        if self.kind not in NVLINKS:
+            return self._unusual(_PCIE)
+        errors = self._by_card(map(_narrow_link, self.cards))
+        has_peers = self.usual.get(_PCIE, Counter()).total() > 1
+        return errors or (self._unusual(_PCIE) if has_peers or " and " in self.versions[_PCIE] else [])
+
+    def unusual_numa_layout(self) -> list[str]:
+        if not self.numa:
+            raise CannotRun("its kernel does not show its cards' NUMA nodes")
+        layouts = self.usual.get(_NUMA, Counter())  # a lost card is another check's failure
+        alike = Counter({text: count for text, count in layouts.items() if len(text.split(",")) == len(self.numa)})
+        return replace(self, usual={_NUMA: alike})._unusual(_NUMA)
+
+    def persistence_errors(self) -> list[str]:
+        modes = [card.findtext("persistence_mode") for card in self.cards]
+        if not {*modes} <= {"Enabled", "Disabled"}:
+            raise CannotRun("nvidia-smi does not show its persistence mode")
+        return self._by_card(["persistence mode off"] if mode == "Disabled" else [] for mode in modes)
 
     def unusual_driver(self) -> list[str]:
         return self._unusual("driver")
@@ -128,7 +166,7 @@ class Smi:
         ]
 
 
-def read(node: Obj, printed: str) -> Smi:
+def read(node: Obj, printed: str, claimed: int = 0) -> Smi:
     """Parses the output of `COMMAND`."""
     before, opening, rest = printed.partition("<nvidia_smi_log>")
     document, closing, _ = rest.partition("</nvidia_smi_log>")
@@ -149,7 +187,10 @@ def read(node: Obj, printed: str) -> Smi:
             card.remove(bulky)
     sections = re.split(r"^GPU \d+: ", before, flags=re.M)[1:]
     links = tuple(len(re.findall(r"Link \d+: [1-9][\d.]* GB/s", section)) for section in sections)
-    return Smi(node, ElementTree.tostring(answer, encoding="unicode"), links)
+    places = dict(re.findall(r"devices/\w+:([\w:.]+)/numa_node:(-?\d+)", before))
+    numa = tuple(places.get(card.get("id", "").lower().partition(":")[2], "") for card in cards)
+    xml = ElementTree.tostring(answer, encoding="unicode")
+    return Smi(node, xml, links, numa=numa if all(numa) else (), claimed=claimed)
 
 
 def visible_cards(printed: str, *, counts_variable: bool) -> list[str]:
@@ -176,7 +217,7 @@ def with_peers(
     for readings in (*(smi.readings for smi in found.values()), *others.values()):
         count = readings.get("NVLinks", "")
         links[readings["kind"]] = max(links[readings["kind"]], int(count) if count.isdecimal() else 0)
-        for title in readings.keys() & {"driver", *_FIRMWARE}:
+        for title in readings.keys() & {"driver", *_FIRMWARE, _PCIE, _NUMA}:
             usual[readings["kind"]][title][readings[title]] += 1
 
     def is_outlier(readings: Mapping[str, str]) -> bool:
@@ -191,6 +232,17 @@ def with_peers(
 
 def _others_as_common(own: str, counts: Counter[str]) -> list[tuple[int, str]]:
     return sorted((count, version) for version, count in counts.items() if version != own and count >= counts[own])
+
+
+def _pcie_link(card: ElementTree.Element) -> str:
+    """An idle card slows its link down, so the generation is the highest that the card and its slot agree on."""
+    generation, width = (card.findtext(f"{_LINK}/{tag}", "") for tag in ("pcie_gen/max_link_gen", _WIDTH))
+    return f"gen {generation} x{width[:-1]}" if generation.isdecimal() and width.endswith("x") else ""
+
+
+def _narrow_link(card: ElementTree.Element) -> list[str]:
+    width, most = (card.findtext(f"{_LINK}/{tag}", "").removesuffix("x") for tag in (_WIDTH, _MOST_WIDTH))
+    return [f"{width} of {most} PCIe lanes"] if width != most and most.isdecimal() else []
 
 
 def _card_errors(part: ElementTree.Element, section: str = "") -> Iterator[str]:

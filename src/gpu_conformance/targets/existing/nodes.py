@@ -9,7 +9,7 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.devices import dra
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.selectable import scheme_of
-from gpu_conformance.devices.whole import COUNT_LABEL, PRESENT_LABEL, WHOLE
+from gpu_conformance.devices.whole import COUNT_LABEL, NVIDIA, PRESENT_LABEL, WHOLE
 from gpu_conformance.errors import Unavailable
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.api import Api, ApiError
@@ -17,7 +17,7 @@ from gpu_conformance.kube.kinds import INSTANCE_TYPE, Obj
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.instance_types import gpus_of
 from gpu_conformance.model.work import COMMON_POOL
-from gpu_conformance.rules.hardware.nodes import why_unfit
+from gpu_conformance.rules.hardware.nodes import why_closed, why_unfit
 
 NOT_MATCHED, NOT_NAMED = "it does not match pool.selector", "--nodes does not name it"
 _GPU_LABELS = (PRESENT_LABEL, "feature.node.kubernetes.io/pci-10de.present")
@@ -31,17 +31,23 @@ class GpuNode:
     taints: tuple[Obj, ...]
     unusable: str  # why test pods may not use the node, if they may not
     scheme: str = ""  # empty for whole NVIDIA cards
+    is_on_trial: bool = False
+    """It is cordoned or tainted, and `--nodes` names it. It is probed, and gets no other test pod."""
 
 
-def other_schemes(api: Api, nodes: list[Obj], known: Collection[Scheme]) -> dict[str, tuple[Scheme, int]]:
-    """Returns the scheme and the number of devices of each node whose scheme is not `whole`."""
+def resource_slices(api: Api) -> list[Obj]:
     try:
-        claimable = dra.cards_by_node(api.items(dra.RESOURCE_SLICE))
+        return api.items(dra.RESOURCE_SLICE)
     except ApiError as error:
         if error.status != 403:
             raise
         role = MANIFESTS / "rbac" / "read-only.yaml"
         raise Unavailable(f"you lack the permission to list resourceslices.resource.k8s.io. It is in {role}") from None
+
+
+def other_schemes(slices: list[Obj], nodes: list[Obj], known: Collection[Scheme]) -> dict[str, tuple[Scheme, int]]:
+    """Returns the scheme and the number of devices of each node whose scheme is not `whole`."""
+    claimable = dra.cards_by_node(slices)
     found: dict[str, tuple[Scheme, int]] = {}
     for node in nodes:
         if (scheme := scheme_of(node, known)) and scheme is not WHOLE:
@@ -57,6 +63,7 @@ def gpu_nodes(
     selector: Mapping[str, str],
     schemes: Mapping[str, tuple[Scheme, int]],
     named: Collection[str] = (),
+    tolerated: Collection[Obj] = (),
 ) -> list[GpuNode]:
     """Returns the nodes that advertise GPUs, and those whose labels or instance type say that they should."""
     busy = {objects.node_of(pod): objects.title(pod) for pod in pods if registry.devices().uses_gpus(pod)}
@@ -78,9 +85,11 @@ def gpu_nodes(
             "it advertises no GPUs": not cards,
             why_unfit(node): why_unfit(node),
             f"{busy.get(name)} holds GPUs there": name in busy,
+            (closed := why_closed(node, tolerated)): closed,
         }
         unusable = next((reason for reason, applies in reasons.items() if applies), "")
-        found.append(GpuNode(name, pool, cards, taints, unusable, scheme))
+        is_on_trial = name in named and bool(closed) and unusable == closed
+        found.append(GpuNode(name, pool, cards, taints, unusable, scheme, is_on_trial))
     return found
 
 
@@ -103,6 +112,7 @@ def within_budget(nodes: list[GpuNode], budget: int, pools: Collection[str]) -> 
     return chosen
 
 
-def tolerations(nodes: list[GpuNode]) -> list[Obj]:
-    keys = {(taint["key"], taint["effect"]) for node in nodes for taint in node.taints}
-    return [{"key": key, "operator": "Exists", "effect": effect} for key, effect in sorted(keys)]
+def tolerations(schemes: Mapping[str, tuple[Scheme, int]]) -> list[Obj]:
+    """A GPU node's usual taint has its resource as the key. Any other taint may mean "keep off"."""
+    keys = {NVIDIA, *(scheme.resource for scheme, _ in schemes.values() if "/" in scheme.resource)}
+    return [{"key": key, "operator": "Exists"} for key in sorted(keys)]

@@ -11,7 +11,7 @@ from gpu_conformance.kube.cache import Cache, Change
 from gpu_conformance.kube.kinds import NODE, POD, Obj
 from gpu_conformance.kube.tenancy import Tenancy
 from gpu_conformance.model.work import Priority
-from gpu_conformance.rules.hardware.nodes import is_leaving, why_unfit
+from gpu_conformance.rules.hardware.nodes import is_leaving, why_closed, why_unfit
 from gpu_conformance.text import HIDDEN
 
 NODES_IN_EVIDENCE = 20
@@ -22,6 +22,7 @@ class SharedTenancy(Tenancy):
     cache: Cache
     devices: Devices
     namespace_prefix: str
+    tolerations: Collection[Obj] = ()
     renew_reservation: Callable[[], object] = tuple
 
     may_force_delete = may_claim_quota = is_only_user = False
@@ -35,7 +36,8 @@ class SharedTenancy(Tenancy):
 
     def free_nodes(self, names: list[str]) -> list[str]:
         busy = {objects.node_of(pod) for pod in self.cache.items(POD) if self._is_neighbour(pod)}
-        return [name for name in names if name not in busy and not why_unfit(self.cache.get(NODE, name) or {})]
+        idle = {name: self.cache.get(NODE, name) or {} for name in names if name not in busy}
+        return [name for name, node in idle.items() if not (why_unfit(node) or why_closed(node, self.tolerations))]
 
     def interference(self, change: Change, nodes: Collection[str]) -> str:
         obj = change.obj

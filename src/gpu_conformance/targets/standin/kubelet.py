@@ -13,9 +13,10 @@ import tenacity
 
 from gpu_conformance.adapter.registry import node_agents
 from gpu_conformance.devices import dra
+from gpu_conformance.devices.whole import NVIDIA
 from gpu_conformance.errors import HarnessError
 from gpu_conformance.fakenode import slices
-from gpu_conformance.fakenode.inventory import Hardware, hardware_of
+from gpu_conformance.fakenode.inventory import HARDWARE, Hardware, hardware_of
 from gpu_conformance.fakenode.node_agents import AllocationFailed, Held, runs_real_agent
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache, Change
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 _RESOURCES = {"cpu": "192", "memory": "2Ti", "ephemeral-storage": "1Ti", "pods": "250"}
 _CONDITIONS = {"Ready": "True", "MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False"}
 WORKERS = 6
+BOUGHT = "kwok-"
+"""The names of the nodes that an autoscaler adds start with this. Such a Node already says how many GPUs it has."""
 ATTEMPTS = 20
 Task = Callable[["StandInNode"], None]
 
@@ -83,6 +86,9 @@ class StandInNode:
         if node is None:
             return
         if not objects.condition(node, "Ready"):
+            if self._name.startswith(BOUGHT) and not hardware_of(node):
+                cards = Hardware.of_profile(self._name, "h100", objects.allocatable(node, NVIDIA))
+                self._api.patch(node, {"metadata": {"annotations": {HARDWARE: cards.to_json()}}})
             self._api.patch(node, {"status": self._first_status()}, "status")
             self._resources = {}
         self._hardware = hardware_of(node)
@@ -248,7 +254,7 @@ class Kubelet:
             self.put(name, lambda node: node.pod_changed(change.obj, gone=change.new is None))
 
     def put(self, node: str, task: Task) -> None:
-        if node.startswith(self._prefix):
+        if node.startswith((self._prefix, BOUGHT)):
             self._queues[hash(node) % WORKERS].put((node, task))
 
     def wake(self, node: str, uid: str, seconds: float) -> None:

@@ -36,7 +36,7 @@ class Health:
     def nodes(self) -> Readings[Described]:
         own_pools = (names for pool, names in self._cluster.pools.items() if pool != COMMON_POOL)
         split = set(self._cluster.schemes).union(*own_pools)
-        values = described(self._cluster.gpu_nodes(), split, self._settings.efa)
+        values = described(self._cluster.gpu_nodes(), split, self._settings.efa, self._cluster.claimable_efa)
         return Readings(values, self._record, {name: NodeResult(name, "passed") for name in values})
 
     def exporters(self) -> Readings[Exporter]:

@@ -10,24 +10,21 @@ from gpu_conformance.adapter import registry
 from gpu_conformance.certificates import ssh_key
 from gpu_conformance.devices.whole import WHOLE
 from gpu_conformance.errors import HarnessError
-from gpu_conformance.jobkinds import podspec
 from gpu_conformance.kube import describe, objects, starts
 from gpu_conformance.kube.api import ApiError
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, SECRET, Obj
+from gpu_conformance.kube.kinds import NODE, POD, SECRET, Obj
 from gpu_conformance.kube.scope import POD_SECURITY_LEVEL, Scope
 from gpu_conformance.kube.waits import eventually, no_errors, step
 from gpu_conformance.model.results import Coverage, NodeResult, Status
-from gpu_conformance.model.script import PEER, PROBE
 from gpu_conformance.model.violations import Violated
-from gpu_conformance.model.work import Priority, Work
-from gpu_conformance.rules.hardware import nccl
-from gpu_conformance.rules.hardware.nodes import EFA, is_leaving, why_unfit
+from gpu_conformance.model.work import Priority
+from gpu_conformance.rules.hardware.nodes import is_leaving, why_closed, why_unfit
 from gpu_conformance.traffic import admission
+from gpu_conformance.traffic.holders import holder
+from gpu_conformance.traffic.nodes.probe_pod import SSH_SECRET, Probe, Target, is_mig, manifests
 
-SSH_SECRET = "probe-ssh"
 LOG_BYTES = 16 << 20
-_HUGE_PAGES = "hugepages-2Mi"
 Group = tuple[str, ...]  # one node, or a pair
 Outcome = str | NodeResult  # what the probe printed, or the result of the node that prevented it
 FAILED_STARTS = 3  # if this many probes fail to start and none starts, the nodes are not the cause
@@ -45,16 +42,16 @@ class ProbeScope:
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
     claim: Callable[[Collection[str]], Mapping[str, str]] = lambda _: {}
     """Announces to other runs that these nodes are taken. Returns the nodes that they have, each with its run."""
+    on_trial: Collection[str] = ()
+    """These nodes are probed although they are cordoned or tainted."""
+    split_cards: Mapping[str, int] = field(default_factory=dict)
+    """The number of cards of each node that does not hand them out whole."""
 
-
-@dataclass(frozen=True)
-class Probe:
-    name: str
-    image_setting: str  # its key under `images`
-    command: Callable[[int, str], str]  # takes the number of GPUs and the address of the second pod
-    seconds: float  # the time to pull the image and run
-    gpus: int | None = None  # by default, all of the node's
-    is_heavy: bool = False  # runs as root, with CPU, memory and the node's network cards
+    def target(self, cluster: Cluster, name: str) -> Target:
+        """If the node has just gone, its target has no cards."""
+        node, (scheme, _) = cluster.cache.get(NODE, name) or NODE.new(name), cluster.schemes.get(name, ("", ""))
+        cards = self.split_cards.get(name) or WHOLE.offer(node).gpus
+        return Target(node, cards, scheme, cluster.claimable_efa.get(name, 0), name in self.on_trial)
 
 
 def _nominated(pod: Obj) -> str:
@@ -74,56 +71,11 @@ def unavailable(cluster: Cluster, name: str) -> NodeResult | None:
     return None
 
 
-def manifest(
-    scope: Scope, probe: Probe, image: str, node: Obj, peer: Obj | None = None, *, serves: bool = False
-) -> Obj:
-    """Builds a pod for the scheduler to place. If bound directly, it could take GPUs that another pod is about to get.
-
-    With `serves`, the pod waits for the pod that has it as its `peer`.
-    """
-    gpus = probe.gpus or WHOLE.offer(node).gpus
-    address = objects.text(peer, "status", "podIP")
-    work = Work(
-        gpus=gpus,
-        image=image,
-        command=nccl.SERVER if serves else probe.command(gpus, address),
-        exit_code=None if serves else 0,
-        tolerations=objects.tolerations_of(node),
-        resources=_heavy_resources(probe, node, gpus) if probe.is_heavy else {},
-        annotations={PROBE: probe.name} | ({PEER: objects.node_of(peer)} if peer else {}),
-    )
-    template = podspec.template(work, scope.cluster, {}, [objects.labels(node)[HOSTNAME]])
-    WHOLE.ask(template, work, 0)
-    spec = template["spec"]
-    spec["activeDeadlineSeconds"] = int(2 * probe.seconds)
-    if probe.is_heavy:
-        _as_root(spec, has_ssh=serves or bool(peer))
-    if serves:
-        spec["containers"][0]["readinessProbe"] = {"tcpSocket": {"port": nccl.SSH_PORT}, "periodSeconds": 2}
-    spec["priorityClassName"] = admission.priority_class(scope, Priority.HARMLESS, template)
-    return POD.new(scope.name(probe.name), scope.namespace, annotations=template["metadata"]["annotations"], spec=spec)
-
-
-def _heavy_resources(probe: Probe, node: Obj, gpus: int) -> Mapping[str, str]:
-    resources, offered = {"cpu": str(2 * gpus), "memory": f"{4 * gpus}Gi"}, node["status"]["allocatable"]
-    for_efa = (EFA, _HUGE_PAGES) if probe.name == "nccl" and objects.allocatable(node, EFA) else ()
-    return resources | {name: offered[name] for name in for_efa if objects.allocatable(node, name)}
-
-
-def _as_root(spec: Obj, *, has_ssh: bool) -> None:
-    """Stays within the baseline Pod Security Standard."""
-    volumes: dict[str, Obj] = {"/dev/shm": {"name": "shm", "emptyDir": {"medium": "Memory"}}}
-    if has_ssh:
-        volumes[nccl.KEYS] = {"name": "ssh", "secret": {"secretName": SSH_SECRET, "defaultMode": 0o400}}
-    spec |= {"securityContext": {"runAsUser": 0}, "volumes": list(volumes.values())}
-    mounts = [{"name": volume["name"], "mountPath": path} for path, volume in volumes.items()]
-    spec["containers"][0] |= {"securityContext": {}, "volumeMounts": mounts}
-
-
 class ProbePod:
-    def __init__(self, scope: Scope, probe: Probe, node: str, made: Obj) -> None:
+    def __init__(self, scope: Scope, probe: Probe, node: str, made: list[Obj]) -> None:
         self._cluster, self._probe, self.node = scope.cluster, probe, node
-        self.pod = scope.create(made)
+        admission.priority_class(scope, Priority.HARMLESS, made[-1])
+        *_, self.pod = map(scope.create, made)
         self._began, self._failing_since, self._was_seen = time.monotonic(), 0.0, False
         self.start_failure = ""
 
@@ -214,33 +166,35 @@ class Waves:
         for name in group:
             if result := self._limits.left_out.get(name) or unavailable(self._cluster, name):
                 return result
-            node = self._node(name)
-            if (reason := why_unfit(node)) or not WHOLE.offer(node).gpus:
-                return NodeResult(name, "skipped", reason or "it advertises no GPUs", coverage="unfit")
+            if reason := self._why_not(target := self._limits.target(self._cluster, name)):
+                return NodeResult(name, "skipped", reason, coverage="unfit")
+            if self._probe.is_heavy and is_mig(target.scheme):
+                return NodeResult(name, "skipped", f"{self._probe.name} needs whole cards, not MIG", coverage="split")
         if self._gpus(group) > self._limits.budget:
             return NodeResult(group[0], "skipped", "its probe would exceed pool.gpu_budget", coverage="too large")
         return None
 
-    def _gpus(self, group: Group) -> int:
-        return sum(WHOLE.offer(self._node(name)).gpus for name in group)
+    def _why_not(self, target: Target) -> str:
+        closed = "" if target.is_on_trial else why_closed(target.node, self._cluster.tolerations)
+        return why_unfit(target.node) or closed or ("" if target.cards else "it advertises no GPUs")
 
-    def _node(self, name: str) -> Obj:
-        """Returns an empty node if it has just gone. Its pod will show that."""
-        return self._cluster.cache.get(NODE, name) or NODE.new(name)
+    def _gpus(self, group: Group) -> int:
+        return sum(self._limits.target(self._cluster, name).cards for name in group)
 
     def _run_wave(self, wave: list[Group]) -> dict[Group, Outcome]:
         """In a pair, the second node's pod starts first, and the first node's pod joins it."""
-        scope, found = self._scope(), dict[Group, Outcome]()
-        nodes = {name: self._node(name) for group in wave for name in group}
+        scope, found = self.scope(), dict[Group, Outcome]()
+        targets = {name: self._limits.target(self._cluster, name) for group in wave for name in group}
         pods: dict[Group, list[ProbePod]] = {}
 
         def start(name: str, peer: Obj | None = None, *, serves: bool = False) -> ProbePod:
             image = self._limits.images[self._probe.image_setting]
-            made = manifest(scope, self._probe, image, nodes[name], peer, serves=serves)
+            made = manifests(scope, self._probe, image, targets[name], peer, serves=serves)
             self._pods.append(ProbePod(scope, self._probe, name, made))
             return self._pods[-1]
 
         def unfinished() -> list[str]:
+            self._cluster.tenancy.before_case()  # a probe may outlast the pods that hold the schedulers' nodes
             for group, own in [(group, own) for group, own in pods.items() if group not in found]:
                 if outcomes := [outcome for pod in reversed(own) if (outcome := pod.outcome()) is not None]:
                     found[group] = outcomes[0]
@@ -253,6 +207,8 @@ class Waves:
                 scope.create_namespace()
                 key = SECRET.new(SSH_SECRET, scope.namespace, labels=scope.labels, stringData=ssh_key())
                 admission.create_if_absent(self._cluster.api, key)
+            for target in targets.values() if self._probe.is_heavy and not self._cluster.tenancy.is_only_user else ():
+                scope.create(holder(scope, target.node, int(2 * self._probe.seconds), target.tolerations))
             pods |= {group: [start(group[-1], serves=len(group) > 1)] for group in wave}
             eventually(no_errors("the probes end", self._cluster.cache, unfinished, polls=True), math.inf)
         finally:
@@ -262,7 +218,7 @@ class Waves:
                 scope.clear(force=True)
         return found
 
-    def _scope(self) -> Scope:
+    def scope(self) -> Scope:
         labels = registry.opt_out_labels() | dict(self._limits.namespace_labels)
         if self._probe.is_heavy:
             return Scope(self._cluster, "stress", labels | {POD_SECURITY_LEVEL: "baseline"})

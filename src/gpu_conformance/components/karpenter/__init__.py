@@ -1,0 +1,1 @@
+"""Karpenter, with the KWOK provider that its project uses for tests."""
