@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from gpu_conformance.adapter import registry
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.registry import listed_defects
 from gpu_conformance.checks import SUITES, catalogue
@@ -71,7 +72,9 @@ class Outcomes:
         return self._environment.absent.get(component, NOT_SELECTED) == NOT_SELECTED
 
     def _counts(self, case: Collected) -> bool:
-        has_components = all(map(self._is_available, case.controllers)) and {*case.check.with_components} <= self._stack
+        others = {*case.check.with_components}
+        optional = case.controllers | (others & {*registry.add_ons()})
+        has_components = all(map(self._is_available, optional)) and others <= self._stack
         return case.check.counts(self._environment.cluster.abilities) and has_components
 
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_makereport")
