@@ -69,3 +69,13 @@ def test_new_instance_types():
     kinds = ("g7e.8xlarge", "g7.12xlarge", "g7e.24xlarge", "g6f.large", "p6e-gb300.36xlarge")
 
     assert list(map(gpus_of, kinds)) == [1, 2, 4, 1, 4]
+
+
+def test_karpenter_gives_efa_only_to_some_nodes_of_a_pool():
+    pool = {"karpenter.sh/nodepool": "gpu"}
+    nodes = [p5("training", labels=pool), p5("serving", efa=0, labels=pool), p5("short", efa=31, labels=pool)]
+    found = described([*nodes, p5("claimed", efa=0, labels=pool)], (), {}, {"claimed": 32})
+
+    assert [bool(found[name].missing_efa()) for name in ("training", "claimed", "short")] == [False, False, True]
+    with pytest.raises(CannotRun, match="Karpenter"):
+        found["serving"].missing_efa()

@@ -173,3 +173,47 @@ def test_a_node_that_is_probed_alone_is_compared_with_earlier_readings():
     ]
     assert stand_out == []
     assert nvidia_smi.with_peers({"a": usual, "b": usual}, {"old": odd.readings})[1] == ["old"]
+
+
+PAIR = probes.output("nccl-pair", H100, H100)
+
+
+@pytest.mark.parametrize(
+    ("printed", "error"),
+    [
+        (PAIR.replace("Libfabric", "Socket"), Broken),
+        (PAIR.replace("provider is efa", "provider is tcp"), Broken),
+        (NCCL, Unreadable),
+    ],
+)
+def test_a_pair_with_efa_must_show_that_it_used_it(printed, error):
+    assert nccl.bus_bandwidth(PAIR.replace("provider", "Provider"), needs_efa=True) == 400
+    with pytest.raises(error):
+        nccl.bus_bandwidth(printed, needs_efa=True)
+
+
+def test_an_image_with_no_code_for_the_card_is_not_the_nodes_fault():
+    printed = "a: Test CUDA failure common.cu:381 'no kernel image is available for execution on the device'"
+
+    with pytest.raises(NotRun, match=r"images\.nccl"):
+        nccl.bus_bandwidth(printed)
+
+
+def test_half_the_lanes_are_a_fault_only_where_the_type_or_its_peers_have_all():
+    narrow = SMI.replace("<current_link_width>16x", "<current_link_width>8x")
+
+    assert [bool(node.pcie_errors()) for node in smi(narrow, narrow)] == [True, True]
+    assert [bool(node.pcie_errors()) for node in smi(narrow, narrow, kind="g5.12xlarge")] == [False, False]
+    assert [bool(node.pcie_errors()) for node in smi(SMI, SMI, narrow, kind="g5.12xlarge")] == [False, False, True]
+
+
+def test_an_idle_link_that_has_slowed_down_is_no_fault():
+    idle = SMI.replace("<current_link_gen>5", "<current_link_gen>1")
+
+    assert [node.pcie_errors() for node in smi(SMI, SMI, idle)] == [[], [], []]
+
+
+def test_a_pod_that_printed_nothing_has_not_shown_that_it_sees_no_card():
+    assert nvidia_smi.mounted_cards("variable: all\ncards:\n") == []
+    with pytest.raises(Unreadable):
+        nvidia_smi.mounted_cards("variable: all\n")

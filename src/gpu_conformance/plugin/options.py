@@ -15,7 +15,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--devices", dest="gpu_devices", metavar="NAME,...", help=schemes)
     configurations = "tuned (default), chart, a feature, or all"
     add("--configuration", dest="gpu_configuration", metavar="NAME,...", help=configurations)
-    add("--real-nodes", action="store_true", help="on kind: give every case nodes with a real kubelet")
+    add("--real-nodes", action="store_true", help="on kind: give every case a real kubelet")
     add("--settings", type=Path, metavar="FILE", help="YAML: sources, Helm values, node pool, mirror, waivers")
     add("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="where reports go (default: reports)")
     add("--shard", dest="gpu_shard", metavar="I/N", help="run part I of N; `merge` joins the reports")

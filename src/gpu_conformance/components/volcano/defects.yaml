@@ -510,12 +510,12 @@
   reproduce: Submit a Job of two partitions with no `minPartitions`, where only one of them fits.
 
 - id: VOLCANO-BUYS-OVER-QUOTA
-  versions: [v1.14.1]
+  versions: [v1.14.1, v1.15.1]
   checks: [AUTOSCALE-003]
   cause: A pod that its queue's capability holds back is marked Unschedulable, so an autoscaler buys a node that it cannot use.
   severity: leaks-or-over-commits
   affects: Karpenter, and work that waits for its queue
-  workaround: Give the NodePool a limit no higher than the queues' capabilities together.
+  workaround: Give the NodePool a limit no higher than the queues' capabilities. v1.15 has a feature gate for this, `SchedulingGatesQueueAdmission`, which the suite has not tried.
   signs:
     - {rule: has_bought, bought: 2}
   reproduce: Fill a queue that is limited to eight GPUs, and submit another pod of eight to it.

@@ -200,6 +200,13 @@ def visible_cards(printed: str, *, counts_variable: bool) -> list[str]:
     return [card for card in re.findall(r"[^\s,]+", named) if card not in ("void", "none")]
 
 
+def mounted_cards(printed: str) -> list[str]:
+    """Like `visible_cards`, for a probe that passes if there are none. So output that is cut short must not count."""
+    if not re.search(r"^cards:.*\n", printed, re.M):
+        raise Unreadable("nvidia-smi -L", printed)
+    return visible_cards(printed, counts_variable=False)
+
+
 def labelled_readings(node: Obj) -> dict[str, str]:
     """Returns what the labels say about a node that was never probed."""
     labels = objects.labels(node)

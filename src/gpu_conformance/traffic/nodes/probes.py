@@ -80,8 +80,7 @@ class Probes:
         return self._readings(*found)
 
     def cards_of_no_gpu(self) -> Readings[list[str]]:
-        found = self._probe_all("no-gpu", lambda _, text: nvidia_smi.visible_cards(text, counts_variable=False))
-        return self._readings(*found)
+        return self._readings(*self._probe_all("no-gpu", lambda _, text: nvidia_smi.mounted_cards(text)))
 
     def cuda(self) -> Readings[Printed]:
         return self._readings(*self._probe_all("cuda", lambda _, text: _understood(Printed(text), Printed.cuda_errors)))

@@ -18,7 +18,7 @@
   checks: [AGENT-012, AGENT-013]
   cause: A card's health is kept only in memory, and every card starts healthy whenever the plugin registers.
   severity: loses-work
-  affects: a node with a failed card, after a restart of the kubelet or the plugin
+  affects: a failed card, after a restart of the kubelet or the plugin
   workaround: Cordon a node on any fatal Xid, with a node problem detector.
   signs:
     - {rule: offers, withdrawn: 0, after_restart: true}
@@ -42,7 +42,7 @@
   race: true
   cause: config-manager chooses a configuration before it has read the node's label, so the plugin starts with the default.
   severity: misreports
-  affects: nodes with the label `nvidia.com/device-plugin.config`, for a moment after each start of the plugin
+  affects: the node label `nvidia.com/device-plugin.config`, for a moment after each start of the plugin
   workaround: Choose a default that is harmless on every node, such as whole cards.
   signs:
     - {rule: starts_as_labelled, first: ^whole$}
