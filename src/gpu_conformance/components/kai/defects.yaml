@@ -421,7 +421,8 @@
   affects: JobSets with `dependsOn`
   workaround: Start all replicated jobs together, and wait inside the pods.
   signs:
-    - {rule: is_running, names: leader\S+$, states: Unbound$, reason: ^$}
+    # The scheduler may have seen the pod before it had its subgroup. That message stays, because it never tries again.
+    - {rule: is_running, names: leader\S+$, states: Unbound$, reason: '^$|subgroup "default", which does not exist'}
   reproduce: Submit a JobSet whose second replicated job depends on the first being Ready.
   link: https://github.com/kai-scheduler/KAI-Scheduler/issues/1209
 
