@@ -42,6 +42,7 @@ def test_only_whole_free_healthy_nodes_within_the_budget_are_chosen():
             node("large", 8),
             node("larger-than-what-is-left", 8),
             node("small", 4, taints=[{"key": "dedicated", "effect": "NoExecute"}]),
+            node("quarantined", 1, taints=[{"key": "repair", "effect": "NoSchedule"}]),
             node("shared", 1),
             node("cordoned", 1, unschedulable=True),
             node("leaving", 1, taints=[{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]),
@@ -52,6 +53,7 @@ def test_only_whole_free_healthy_nodes_within_the_budget_are_chosen():
         [sharer],
         {"team": "ml"},
         {},
+        tolerated=[*nodes.tolerations({}), {"key": "dedicated", "operator": "Exists"}],
     )
 
     chosen = nodes.within_budget(found, 15, {"whole"})
@@ -59,4 +61,4 @@ def test_only_whole_free_healthy_nodes_within_the_budget_are_chosen():
     assert [each.name for each in chosen] == ["large", "small"]
     assert "cpu" not in [each.name for each in found]
     assert {each.name: each.unusable for each in found}["no-plugin"] == "it advertises no GPUs"
-    assert nodes.tolerations(chosen) == [{"key": "dedicated", "operator": "Exists", "effect": "NoExecute"}]
+    assert nodes.tolerations({}) == [{"key": "nvidia.com/gpu", "operator": "Exists"}]
