@@ -10,7 +10,7 @@ from benchmarks import generated, runs
 from benchmarks.ratios import CHECKOUT, NotMeasured, Options, Ratio, embedded_cluster, scratch
 from gpu_conformance.kube.kinds import CRD
 from gpu_conformance.kube.objects import is_true
-from gpu_conformance.traffic.fleet import for_each
+from gpu_conformance.traffic.threads import for_each
 
 ALLOWED = 12
 CASES, TINY_CASES = (1000, 10_000), 25

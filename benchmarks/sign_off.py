@@ -10,7 +10,7 @@ from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.kinds import NAMESPACE, NODE, POD, SERVICE_ACCOUNT
 from gpu_conformance.report import ctrf
 from gpu_conformance.rules.hardware.nodes import EFA, EKS_CONDITIONS
-from gpu_conformance.traffic.fleet import for_each
+from gpu_conformance.traffic.threads import for_each
 
 SIZES, ALLOWED = (200, 2000), 12
 _LABELS = {"node.kubernetes.io/instance-type": "p5.48xlarge", "topology.k8s.aws/network-node-layer-1": "nn-1"}

@@ -24,7 +24,7 @@ from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import CaseContext, Queue
 from gpu_conformance.rules.hardware.nodes import EFA, EKS_CONDITIONS
 from gpu_conformance.sources.node_image import REFERENCE
-from gpu_conformance.traffic.fleet import for_each
+from gpu_conformance.traffic.threads import for_each
 
 TEAM = "other-team"
 ROLES = ("read-only", "run")

@@ -102,6 +102,6 @@ def test_a_node_that_was_promised_can_be_had(nodes_have_changed):
     queue = replace(BORROWER, levels=("rack",))
     promised = replace(waiting(queue, nodes="a"), is_admitted=True, is_pinned=True)
 
-    found = broken(promised, running("a", queue, gpus=2), admits=True, nodes_have_changed=nodes_have_changed)
+    found = broken(replace(promised, has_lost_its_node=nodes_have_changed), running("a", queue, gpus=2), admits=True)
 
     assert found == ([] if nodes_have_changed else ["unplaceable"])

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
+import yaml
+
 from gpu_conformance.adapter.config import Config
 from gpu_conformance.devices.scheme import Scheme
 from gpu_conformance.devices.whole import WHOLE
@@ -93,6 +95,12 @@ class Component(abc.ABC):
         """Reads `defects.yaml` from beside the adapter's module."""
         file = Path(inspect.getfile(cls)).with_name("defects.yaml")
         return defects.read(file, cls.name) if file.exists() else ()
+
+    @classmethod
+    def documented_fields(cls) -> Obj:
+        """Reads `fields.yaml` from beside the adapter's module: what users write, for the explorer to vary."""
+        file = Path(inspect.getfile(cls)).with_name("fields.yaml")
+        return dict(yaml.safe_load(file.read_text(encoding="utf-8"))) if file.exists() else {}
 
     def has(self, feature: Feature) -> bool:
         return feature in self.features and feature not in self.config.turned_off

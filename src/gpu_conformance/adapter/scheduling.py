@@ -11,7 +11,7 @@ from gpu_conformance.jobkinds import known
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import Obj
+from gpu_conformance.kube.kinds import Kind, Obj
 from gpu_conformance.kube.scope import Scope
 from gpu_conformance.model.features import Feature
 from gpu_conformance.model.work import CaseContext, Submission
@@ -28,6 +28,8 @@ class Scheduling(Component):
     """The defaults are right for a kube-scheduler."""
 
     scheduler_name: ClassVar[str]
+    kinds_of_users: ClassVar[tuple[Kind, ...]] = ()
+    """Those of its namespaced `kinds` that it never creates for work."""
 
     def configure_pod(self, submission: Submission) -> None:
         """Changes the pod template so that this component handles its pods."""
@@ -81,8 +83,13 @@ class Scheduling(Component):
 
     def records(self, cache: Cache, submission: Submission) -> list[Obj]:
         """Returns the objects that the component has created for this work."""
-        found = [obj for kind in self.kinds if kind.namespaced for obj in cache.items(kind, submission.namespace)]
+        kinds = [kind for kind in self.kinds if kind.namespaced and kind not in self.kinds_of_users]
+        found = [obj for kind in kinds for obj in cache.items(kind, submission.namespace)]
         return [obj for obj in found if f"{submission.name}-" in f"{objects.name(obj)}-"]
+
+    def pods_in(self, record: Obj, pods: list[Obj]) -> list[Obj]:
+        """Returns the pods whose group or Workload this object is."""
+        return []
 
     def cycles(self, cluster: Cluster) -> int | None:
         """Returns the number of scheduling cycles that it has finished, or None if it publishes no such count."""
@@ -122,6 +129,9 @@ class Gangs(Scheduling):
 class Sharing(Scheduling):
     sharing: ClassVar[Scheme]
     """The way in which pods ask it for parts of a card."""
+
+    def before_sharing(self, cluster: Cluster) -> None:
+        """Gives a local cluster what the component's guide to sharing asks for."""
 
 
 class NamespaceQuotas(Sharing):

@@ -89,6 +89,10 @@ class PodGroupScheduler(Sites):
     def group_of(self, cache: Cache, pod: Obj) -> Obj | None:
         return cache.get(self.group_kind, self.group_name(pod), namespace(pod))
 
+    def pods_in(self, record: Obj, pods: list[Obj]) -> list[Obj]:
+        is_group = record["kind"] == self.group_kind.name
+        return [pod for pod in pods if is_group and self.group_name(pod) == record["metadata"]["name"]]
+
     def pods_by_group(self, pods: list[Obj]) -> list[list[Obj]]:
         names = dict.fromkeys(map(self.group_name, pods))
         return [[pod for pod in pods if self.group_name(pod) == name] for name in names]

@@ -1,5 +1,6 @@
 """`gpu-conformance replay`."""
 
+import re
 from pathlib import Path
 
 from gpu_conformance.adapter.registry import adapters
@@ -21,7 +22,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--report-dir", type=Path, default=Path("reports/replay"), metavar="DIR")
     options = parser.parse_args(argv)
     found = findings.read(options.finding)
-    if found.component not in adapters() or found.check not in ("EXPLORE-001", "EXPLORE-002"):
+    if found.component not in adapters() or not re.fullmatch(r"EXPLORE-00[1-5]", found.check):
         raise BadInput(f"{options.finding}: this release has no {found.check} for {found.component}")
     own = STOCK if found.component == STOCK else f"{found.component}={found.version}"
     given = {

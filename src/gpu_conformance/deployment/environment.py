@@ -19,6 +19,7 @@ from gpu_conformance.model.results import ClusterInfo, ComponentInfo
 from gpu_conformance.progress import say
 from gpu_conformance.sources.published import Release
 from gpu_conformance.targets.base import Target
+from gpu_conformance.traffic import neighbours
 from gpu_conformance.traffic.nodes.probes import ProbeCache
 from gpu_conformance.traffic.nodes.waves import ProbeScope
 from gpu_conformance.traffic.site.applied import AppliedSite
@@ -96,6 +97,10 @@ class Environment:
             self.installations[name] = installation
             taken.append(installation)
         return taken
+
+    def add_crowd(self) -> None:
+        with self.worker.lock("crowd") if self.worker else contextlib.nullcontext():
+            neighbours.add_crowd(self.cluster)
 
     def go_alone(self) -> None:
         if self.worker:

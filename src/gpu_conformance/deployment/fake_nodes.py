@@ -11,6 +11,8 @@ from gpu_conformance.kube.kinds import NODE
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.settings import FakeNode, PoolSettings
 
+_RARE_RESOURCE = {"rdma/hca": "4"}  # only the second node has it, unless the settings describe that node
+
 
 def pools_of(stack: Collection[str]) -> list[str]:
     return list(dict.fromkeys([COMMON_POOL, *(registry.adapters()[name].pool for name in stack)]))
@@ -23,7 +25,8 @@ def planned_nodes(settings: PoolSettings, stack: Collection[str]) -> list[tuple[
 def equip(api: Api, names: Sequence[str], settings: PoolSettings, stack: Collection[str]) -> None:
     adapters = [registry.adapters()[name] for name in stack]
     plugins = {kind.pool: agent.plugin for kind in adapters if (agent := kind.node_agent) and agent.plugin_part}
-    for name, (pool, shape) in zip(names, planned_nodes(settings, stack), strict=True):
+    for index, (name, (pool, shape)) in enumerate(zip(names, planned_nodes(settings, stack), strict=True)):
+        shape = FakeNode(resources=_RARE_RESOURCE) if index == 1 and shape == FakeNode() else shape
         fit(api, name, shape, pool, plugins.get(pool, NODE_IMAGE))
 
 

@@ -25,6 +25,7 @@ from gpu_conformance.model.features import Feature
 from gpu_conformance.model.results import ComponentInfo, Configuration
 from gpu_conformance.model.violations import Facts, Violated, merged_facts, unmet
 from gpu_conformance.model.work import Work
+from gpu_conformance.rules.switches import false_values
 from gpu_conformance.sources import tools
 from gpu_conformance.sources.published import Release
 from gpu_conformance.targets.existing.discovery import core_of
@@ -50,6 +51,7 @@ class Installation:
     """Why the component did not work when it was last probed."""
     configurations: dict[str, Configuration] = field(default_factory=dict)  # all that it has had, for the report
     seen_panics: set[str] = field(default_factory=set)
+    switched_off: tuple[str, ...] = ()  # the dotted paths of the false values with which this process installed it
     supply_images: Callable[["Installation"], bool] = field(default=lambda _: False)
     """Gets the images that its pods ask for and the cluster lacks. Returns whether there were any."""
 
@@ -128,9 +130,11 @@ class Installation:
         everything = merged(self.values.for_helm(component, release, self.configuration), *values)
         self.values.learn_secrets(component, release)
         component.before_install(self.cluster, release)
+        self.switched_off = ()
         try:
             helm, timeout = self._helm(), self.cluster.limits.install
             helm.install(component.name, component.namespace, release.chart, everything, timeout, self._fatal_error)
+            self.switched_off = tuple(false_values(everything))
         except commands.CommandFailed as error:
             with self.cluster.cache.changed:
                 states = [component.is_up(self.cluster).look().state, *component.unsettled(self.cluster.cache)]

@@ -33,6 +33,7 @@ from gpu_conformance.settings import STOCK, FakeNode, Settings
 from gpu_conformance.sources import node_image
 from gpu_conformance.sources.published import Release
 from gpu_conformance.targets.base import LocalTarget, StartFailed
+from gpu_conformance.traffic import neighbours
 from gpu_conformance.versions import is_release_of
 
 _UNUSED = "unused"
@@ -78,6 +79,7 @@ def bring_up(
         fake_nodes.equip(environment.cluster.api, names, settings.pool, plan.releases)
         for name, shape in zip(folder.record["stand_ins"], stand_ins, strict=False):
             fake_nodes.fit(environment.cluster.api, name, shape)
+        neighbours.add_neighbour(environment.cluster.api)
         charts.install(environment, plan.releases if first is None else first, is_first=True)
         close = undo.pop_all().close
     if not keep:

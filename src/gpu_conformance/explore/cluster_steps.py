@@ -7,7 +7,7 @@ from dataclasses import replace
 from gpu_conformance.adapter.chart import TUNED
 from gpu_conformance.adapter.queues import Admission
 from gpu_conformance.explore.episode import TOLERATION, ZONE, Layout, OnCluster, OnComponent, OnNode, OnQueue
-from gpu_conformance.explore.state import State
+from gpu_conformance.explore.state import FAILING, State, TrackedWork
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import PRIORITY_CLASS
 from gpu_conformance.kube.scope import RUN
@@ -17,6 +17,8 @@ from gpu_conformance.model.operations import ExcuseMeanwhile, Recreate, Restart
 from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.traffic.topology import Topology
 
+_REVERSIBLE = ("cordon", "uncordon", "taint", "untaint", "drain", "fail", "recover", "fail_allocations")
+"""After these steps, a node that is open again has all the room that it had."""
 _RECOVERY_WINDOWS = 5  # of `hold`: the disturbance itself, and the back-off of the clients that it hit
 
 
@@ -33,7 +35,8 @@ def _change_node(state: State, step: OnNode) -> bool:
     if step.node >= len(pool.nodes) or (step.action == "move" and not state.topology):
         return False
     node = pool.nodes[step.node]
-    state.was_disturbed = state.nodes_have_changed = True
+    state.was_disturbed = True
+    _mark_concerned(state, step, node)
     match step.action:
         case "cordon" | "uncordon":
             pool.cordon(node, step.action == "cordon")
@@ -42,25 +45,44 @@ def _change_node(state: State, step: OnNode) -> bool:
         case "relabel":
             pool.label(node, {ZONE: f"z{step.number}"})
         case "move" if state.topology:
-            state.excuse("one-domain", "a node has moved to another rack")
+            state.settle()
+            _mark_concerned(state, step, node)
             state.topology.move(node, f"r{step.number}")
         case "drain":
             pool.taint(node, "NoSchedule")
             pool.fake.await_schedulers()
             _remove_pods(state, node, grace_seconds=None)
+        case "fail":
+            pool.fake.set_ready(node, is_ready=False)
+            pool.fake.await_schedulers()
+            _remove_pods(state, node, grace_seconds=0)
+        case "recover":
+            pool.fake.set_ready(node, is_ready=True)
         case _:
-            return _change_hardware(state, step, node)
+            _change_hardware(state, step, node)
+    if step.action not in _REVERSIBLE:
+        pool.fake.await_schedulers()
+    _mark_concerned(state, step, node)  # work that was given the node meanwhile
     return True
 
 
-def _change_hardware(state: State, step: OnNode, node: str) -> bool:
+def _mark_concerned(state: State, step: OnNode, node: str) -> None:
+    for tracked in state.concerned_by(node):
+        tracked.is_disturbed |= bool(state.queues)
+        tracked.changed_nodes |= set() if step.action in _REVERSIBLE else {node}
+        if step.action == "move" and tracked.workload.work.same_domain:
+            state.excuse_work("one-domain", tracked, "its node has moved to another rack")
+
+
+def _change_hardware(state: State, step: OnNode, node: str) -> None:
     pool = state.pool
     state.settle()
     if step.action == "fail_allocations":
         pool.alter(node, allocation_fails=True)
-        state.excuse("pod-churn", "pods fail on a node, and their controllers replace them")
+        for tracked in state.live:
+            state.excuse("pod-churn", tracked.workload.name, FAILING)
         state.failing.add(node)
-        return True
+        return
     with state.cluster.performing(
         ExcuseMeanwhile("node-capacity", node, "a binding may be under way when a card is removed")
     ):
@@ -73,10 +95,14 @@ def _change_hardware(state: State, step: OnNode, node: str) -> bool:
                 if step.action == "replace":
                     _remove_pods(state, node, grace_seconds=0)
         pool.fake.await_schedulers()
-    if any(claim.node == node for tracked in state.live for claim in tracked.claims):
-        state.excuse("node-capacity", "a binding that waits for a volume was decided earlier", node)
+    if waiting := [tracked for tracked in state.live if any(claim.node == node for claim in tracked.claims)]:
+        reason = "a binding that waits for a volume was decided earlier"
+        state.excuse("node-capacity", node, reason, functools.partial(_is_any_starting, waiting))
     state.note_bound_pods()
-    return True
+
+
+def _is_any_starting(works: list[TrackedWork]) -> bool:
+    return any(not tracked.is_deleted and not tracked.is_all_running for tracked in works)
 
 
 def _remove_pods(state: State, node: str, grace_seconds: int | None) -> None:
@@ -110,6 +136,8 @@ def _change_queue(state: State, step: OnQueue) -> bool:
     if any(ancestor.name in state.repairs for ancestor in queue.lineage[1:]) or step.name in state.extended:
         return False
     state.was_disturbed = True
+    for tracked in _works_in(state, queue):
+        tracked.is_disturbed = True
     match step.action:
         case "create":
             state.heal()
@@ -130,14 +158,26 @@ def _change_queue(state: State, step: OnQueue) -> bool:
     return True
 
 
+def _works_in(state: State, queue: Queue) -> list[TrackedWork]:
+    queued = [(tracked, state.queues[tracked.queue]) for tracked in state.live if tracked.queue in state.queues]
+    return [tracked for tracked, own in queued if queue.name in [ancestor.name for ancestor in own.lineage]]
+
+
 def _allow_more(state: State, queue: Queue, reason: str) -> None:
-    state.excuse("queue-limit", reason, queue.name)
-    state.unbounded.add(queue.name)
+    """An admission lasts as long as its work. A scheduler's decision is carried out by the next rest."""
+    earlier = _works_in(state, queue)
+    state.excuse(
+        "queue-limit", queue.name, reason, lambda: any(not w.is_deleted and state.is_admitted(w) for w in earlier)
+    )
 
 
 def _promote(state: State, symbol: str, queue: Queue, parent: Queue) -> None:
     """Moves a queue out of its parent, together with its quota."""
-    state.excuse("queue-limit", "a child queue has left it", parent.name)
+    _allow_more(state, parent, "a child queue has left it")
+    # The rules keep charging the earlier work to the parent that it was submitted under.
+    moved = _works_in(state, queue)
+    reason = "its former child's work still counts"
+    state.excuse("queue-limit", parent.name, reason, lambda: any(not tracked.is_deleted for tracked in moved))
     state.queues[symbol] = state.scheduler.edit_queue(queue, parent=None)
     smaller = state.scheduler.edit_queue(parent, quota=parent.quota - queue.quota)
     for key, other in state.queues.items():
@@ -148,7 +188,7 @@ def _promote(state: State, symbol: str, queue: Queue, parent: Queue) -> None:
 def _delete(state: State, symbol: str, queue: Queue) -> bool:
     """If a finalizer holds the queue, its work is deleted too. The next rest creates the queue again."""
     scheduler = state.scheduler
-    own = [obj for obj in state.scope.created if objects.name(obj) == queue.name]
+    own = scheduler.admin.objects_of(queue)
     if scheduler.delete_queue(queue):
         scheduler.create_queue(queue)
         return False
@@ -165,7 +205,7 @@ def _add_a_flavor(state: State, symbol: str, queue: Queue) -> bool:
     if not queue.levels or queue.parent:
         return False
     topology = state.scheduler.add_flavor_without_topology(queue)
-    _allow_more(state, queue, "it has an extra flavor")
+    state.excuse("queue-limit", queue.name, "it has an extra flavor", lambda: symbol in state.extended)
     state.extended.add(symbol)
     state.repairs[objects.title(topology)] = functools.partial(state.scheduler.create, topology)
     return True

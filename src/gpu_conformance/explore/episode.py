@@ -56,10 +56,12 @@ class Layout:
     racks: tuple[str, ...] = ()  # of each node, if the queues have a topology
     late: str = ""
     """A kind of object that the queues need, and get only when the episode first comes to rest."""
+    is_crowded: bool = False  # the cluster had the nodes and pods of `--crowded`
 
     def __str__(self) -> str:
         racks = f" in the racks {', '.join(self.racks)}" if self.racks else ""
         late = [f"each {self.late} comes late"] if self.late else []
+        late += ["in a crowded cluster"] if self.is_crowded else []
         return "; ".join([f"nodes of {', '.join(map(str, self.cards))} GPUs{racks}", *map(str, self.queues), *late])
 
     @property
@@ -69,7 +71,7 @@ class Layout:
     @property
     def ingredients(self) -> set[str]:
         found = {f"queue {trait}" for queue in self.queues for trait in queue.traits}
-        return found.union(_changed(self, Layout(self.cards, self.queues)))
+        return found.union(_changed(self, Layout(self.cards, self.queues, is_crowded=self.is_crowded)))
 
     def without(self, ingredient: str) -> Self:
         kept = self.leaves if ingredient == "queue parent" else self.queues
@@ -122,7 +124,9 @@ VolumeAction = Literal["provision_volume", "fail_volume", "delete_claim"]
 PodAction = Literal["delete_pod", "finish_pod", "fail_pod"]
 WorkAction = Literal["delete", "orphan", "requeue", PodAction, "suspend", "resume", "scale", "update", VolumeAction]
 HardwareAction = Literal["break_cards", "resize", "fail_allocations", "reregister", "replace"]
-NodeAction = Literal["cordon", "uncordon", "taint", "untaint", "drain", "relabel", "move", HardwareAction]
+NodeAction = Literal[
+    "cordon", "uncordon", "taint", "untaint", "drain", "fail", "recover", "relabel", "move", HardwareAction
+]
 QueueAction = Literal["delete", "create", "set_limit", "set_quota", "add_flavor", "promote"]
 RolloutAction = Literal["restart", "kill", "upgrade", "reconfigure"]
 ComponentAction = Literal[RolloutAction, "pause", "cut_watches", "delay_requests", "refuse_requests"]
@@ -141,6 +145,7 @@ _TITLES = {
     "resize": "resize {subject} to {number} cards",
     "relabel": "relabel {subject} to zone z{number}",
     "move": "move {subject} to rack r{number}",
+    "fail": "lose {subject}: it is not ready, and its pods are gone",
     "fail_allocations": "fail allocations on {subject}",
     "reregister": "register anew {subject}",
     "set_limit": "set the limit of {subject} to {number}",
@@ -218,14 +223,51 @@ class OnCluster:
         return _title(self.action)
 
 
-Step = SubmitStep | OnWork | OnNode | OnQueue | OnComponent | OnCluster
+Base = Literal["pod", "bound pod", "gang", "job", "native", "queue"]
+
+
+@dataclass(frozen=True)
+class WriteStep:
+    """Another team, which has a node and a queue of its own, creates its usual objects with one field changed."""
+
+    base: Base
+    kind: str  # of the objects to change. `Pod` also stands for the pod templates, and for a job's own metadata
+    field: str
+    change: str
+    """JSON to merge in. A list is merged into the first item. `$job`, `$group` and `$queue` name the first work's."""
+    failures: int = 0  # how often one of its pods then fails
+    is_namesake: bool = False  # it has the first work's name, in another namespace
+    step: Literal["write"] = "write"
+
+    def __str__(self) -> str:
+        what = f"{self.base} of the same name in another namespace" if self.is_namesake else self.base
+        failing = f", and a pod of it fails {self.failures} times" if self.failures else ""
+        return f"another team writes a {what} whose {self.kind} has {self.change}{failing}"
+
+
+@dataclass(frozen=True)
+class ValueStep:
+    """Changes one Helm value of a configuration."""
+
+    field: str
+    change: str  # JSON
+    configuration: str = ""
+    is_installed: bool = False  # or else it is only rendered, and checked by the API server
+    step: Literal["value"] = "value"
+
+    def __str__(self) -> str:
+        where = f" in the configuration {self.configuration}" if self.configuration else ""
+        return f"{'install' if self.is_installed else 'render'} the chart with {self.change}{where}"
+
+
+Step = SubmitStep | OnWork | OnNode | OnQueue | OnComponent | OnCluster | WriteStep | ValueStep
 WAITS = SETTLE, REST = OnCluster("settle"), OnCluster("rest")
 """The steps between two waits overlap, because no other step waits for the scheduler."""
 
 
 def verb(step: Step) -> str:
-    if isinstance(step, SubmitStep):
-        return "submit"
+    if isinstance(step, SubmitStep | WriteStep | ValueStep):
+        return step.step
     return f"{step.action}_queue" if isinstance(step, OnQueue) else step.action
 
 
@@ -235,10 +277,14 @@ def facts_of(part: Step | QueuePlan, layout: Layout) -> Facts:
         return as_facts({"quota": part.quota, "is_parent": part not in layout.leaves} | part.traits)
     if isinstance(part, SubmitStep):
         return as_facts({"action": "submit", "gpus": part.work.gpus} | part.traits | part.options)
+    if isinstance(part, WriteStep | ValueStep):
+        return as_facts({"action": part.step} | vars(part))
     return as_facts({"action": verb(part), "number": getattr(part, "number", 0)})
 
 
 def ingredients_of(step: Step) -> set[str]:
+    if isinstance(step, WriteStep | ValueStep):
+        return {step.field}
     return set(step.kinds) - {"pod"} if isinstance(step, SubmitStep) else set() if step in WAITS else {verb(step)}
 
 
@@ -248,7 +294,12 @@ class Episode:
     steps: tuple[Step, ...]
 
     def __str__(self) -> str:
-        return "\n".join([f"With {self.layout}:", *(f"  {at}. {step}" for at, step in enumerate(self.steps, start=1))])
+        lines = [f"  {at}. {step}" for at, step in enumerate(self.steps, start=1)]
+        return "\n".join(["With no work:" if self.is_about_values else f"With {self.layout}:", *lines])
+
+    @property
+    def is_about_values(self) -> bool:
+        return all(isinstance(step, ValueStep) for step in self.steps)
 
     @property
     def ingredients(self) -> frozenset[str]:

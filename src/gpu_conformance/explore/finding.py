@@ -84,7 +84,8 @@ class Finding:
         return has_trigger and sign.matches(self.with_steps())
 
     def replay_arguments(self, file: Path) -> list[str]:
-        return ["-m", "explore", "-k", f"{self.check}-{self.component}-", "-n0", f"--explore-replay={file}"]
+        crowd = ["--crowded"] if self.episode.layout.is_crowded else []
+        return ["-m", "explore", "-k", f"{self.check}-{self.component}-", "-n0", f"--explore-replay={file}", *crowd]
 
     def could_cause(self, other: "Finding") -> bool:
         """Whether the other episode has all that this one needs, and broke the same rule."""
@@ -94,7 +95,7 @@ class Finding:
         return is_alike and is_same_rule and bool(self.shown) and self.episode.ingredients <= other.episode.ingredients
 
 
-_CODEC = TypeAdapter(Finding)
+_CODEC, _CHANGE = TypeAdapter(Finding), TypeAdapter(dict[str, Any])
 
 
 def dumps(finding: Finding) -> str:
@@ -122,6 +123,8 @@ def read(path: Path) -> Finding:
         finding = _CODEC.validate_python(content)
         for work in [step.work for step in finding.episode.steps if step.step == "submit"]:
             kind_of(work)
+        for change in [step.change for step in finding.episode.steps if step.step == "write" or step.step == "value"]:
+            _CHANGE.validate_json(change)
     except ValidationError as error:
         first = error.errors()[0]
         raise BadInput(f"{path}: damaged finding: {'.'.join(map(str, first['loc'][:3]))}: {first['msg']}") from None
@@ -135,6 +138,7 @@ def _require_limits(path: Path, episode: Episode) -> None:
     layout = episode.layout
     numbers = [*layout.cards, *(getattr(step, "number", 0) for step in episode.steps)]
     numbers += [step.work.pods for step in episode.steps if step.step == "submit"]
+    numbers += [getattr(step, "failures", 0) for step in episode.steps]
     is_too_long = len(episode.steps) > MAX_STEPS or len(layout.cards) > MAX_NODES
     if is_too_long or not all(0 <= number <= MAX_PODS for number in numbers):
         limits = f"{MAX_STEPS} steps, {MAX_NODES} nodes, and counts from 0 to {MAX_PODS}"

@@ -58,8 +58,10 @@ class _Generator:
         groups: list[tuple[str, ...]] = [("cordon", "uncordon"), ("taint", "untaint"), ("drain", "untaint")]
         groups += [("break_cards",), ("resize",), ("relabel",), ("fail_allocations",)]
         groups += [("move",)] if self.layout.racks else []
-        groups += [("reregister", "replace")] if Ability.RECREATE in vocab.abilities else []
+        groups += [("reregister", "replace"), ("fail", "recover")] if Ability.RECREATE in vocab.abilities else []
         self._on_node = [action for group in self._some(groups, 2) for action in group]
+        if self.layout.racks and Ability.RECREATE in vocab.abilities:
+            self._on_node += ["fail", "recover"]
         on_queue = [action for action in get_args(steps.QueueAction) if action not in ("add_flavor", "promote")]
         on_queue += ["promote"] if any(queue.parent for queue in self.layout.queues) else []
         on_queue += ["add_flavor"] if self.layout.racks and vocab.has(Feature.TOPOLOGY) else []
@@ -70,7 +72,7 @@ class _Generator:
         makers: dict[Callable[[], Step | None], float] = {
             self._submit: 6 if len(self.live) < MAX_LIVE_WORK else 0,
             self._work_step: 4 if self.live else 0,
-            self._node_step: 1.5,
+            self._node_step: 3 if self.layout.racks else 1.5,
             self._queue_step: 0.8 if self.layout.queues else 0,
             lambda: OnCluster("relabel_namespace"): 0.2,
             self._rare_step: 0.6 if self._rare and self.live else 0,
@@ -114,6 +116,8 @@ class _Generator:
             dice.choice(self.layout.leaves).name if self.layout.queues else "",
             (dice.randrange(len(self.layout.cards)),) if dice.random() < 0.1 else (),
         )
+        if self.layout.racks and dice.random() < 0.4:
+            step = vocabulary.in_one_rack(step)
         for trait in [trait for trait in self._traits if dice.random() < 0.25]:
             step = step if step.is_foreign or step.work.is_shared else trait(step)
         work = step.work

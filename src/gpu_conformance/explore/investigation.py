@@ -10,7 +10,7 @@ from typing import Self
 
 from gpu_conformance.errors import BadInput, CannotRun
 from gpu_conformance.explore import outputs
-from gpu_conformance.explore.episode import Episode, SubmitStep
+from gpu_conformance.explore.episode import Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.shrinker import shrink
 from gpu_conformance.explore.world import World
@@ -91,7 +91,8 @@ class Investigation:
             return None
         if not seen or seen.finding.violation.rule != first.violation.rule:
             return None
-        if not any(isinstance(step, SubmitStep) for step in seen.finding.episode.steps) and run.installation.release:
+        makes_nothing = not any(step.step in ("submit", "write", "value") for step in seen.finding.episode.steps)
+        if makes_nothing and run.installation.release:
             run.component.restart()  # with no work, the cause is something that an earlier episode left
             return None
         return seen

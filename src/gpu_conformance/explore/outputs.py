@@ -22,13 +22,13 @@ import pytest
 
 from gpu_conformance import Ability, Feature, Priority, Work
 from gpu_conformance.explore.episode import Episode, Layout, QueuePlan, SubmitStep
-from gpu_conformance.explore.episode import OnCluster, OnComponent, OnNode, OnQueue, OnWork
+from gpu_conformance.explore.episode import OnCluster, OnComponent, OnNode, OnQueue, OnWork, ValueStep, WriteStep
 
 NEEDS = ({needs})
 
 
 @pytest.mark.check("FINDING-{id}", components={component!r}, needs=NEEDS{more})
-def test_finding(scheduler, explorer):
+def test_finding({fixtures}):
     """These steps MUST NOT break the rule {rule}."""
     layout = {layout}
     steps = (
@@ -63,6 +63,7 @@ def save_companions(
             id=finding.name.rpartition("-")[2].upper(),
             component=finding.component,
             more="".join(f", {name}={value!r}" for name, value in options.items() if value),
+            fixtures="explorer" if finding.episode.is_about_values else "scheduler, explorer",
             rule=finding.violation.rule,
             layout=_code(finding.episode.layout),
             steps="".join(f"        {_code(step)},\n" for step in finding.episode.steps),

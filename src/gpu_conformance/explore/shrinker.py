@@ -6,7 +6,19 @@ from dataclasses import replace
 from itertools import pairwise
 
 from gpu_conformance.errors import BadInput
-from gpu_conformance.explore.episode import REST, USUAL, WAITS, Episode, Layout, OnQueue, OnWork, Step, SubmitStep, verb
+from gpu_conformance.explore.episode import (
+    REST,
+    USUAL,
+    WAITS,
+    Episode,
+    Layout,
+    OnQueue,
+    OnWork,
+    Step,
+    SubmitStep,
+    WriteStep,
+    verb,
+)
 
 Attempt = Callable[[Episode], Episode | None]
 """Plays an episode on clean state. If it fails in the same way, returns the steps that were taken until then."""
@@ -35,6 +47,11 @@ def _candidates(episode: Episode, subjects: frozenset[str]) -> Iterator[Episode]
         kept = [step for before, step in pairwise([REST, *kept]) if step not in WAITS or before not in WAITS]
         return replace(episode, steps=tuple(kept[:-1] if kept and kept[-1] in WAITS else kept))
 
+    written = [step for step in steps if isinstance(step, WriteStep)]
+    first = next(filter(_work_of, steps), None)
+    for suspect in written[:-6:-1] if len(written) > 1 else ():  # the cause is usually among the last
+        yield replace(episode, steps=(*([first, REST] if first else []), suspect))
+        yield keeping(lambda _, step: step == suspect or not isinstance(step, WriteStep))  # noqa: B023
     names = list(dict.fromkeys(filter(None, map(_work_of, steps))))
     others = [name for name in names if name not in subjects]
     for name in sorted(subjects) or names[::-1]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 
+from gpu_conformance.adapter.queues import Admission
 from gpu_conformance.adapter.registry import devices
 from gpu_conformance.explore.episode import is_impossible
 from gpu_conformance.harness.case_run import CaseRun
@@ -18,9 +19,12 @@ from gpu_conformance.model import operations
 from gpu_conformance.model.violations import Observation, Violated
 from gpu_conformance.model.work import Queue
 from gpu_conformance.rules.rest import PodAtRest, WorkAtRest
+from gpu_conformance.traffic.pool import Pool
 from gpu_conformance.traffic.topology import Topology
 from gpu_conformance.traffic.volumes import VolumeClaim, Volumes
 from gpu_conformance.traffic.workload import Workload
+
+FAILING = "pods fail on a node, and their controllers replace them"
 
 
 @dataclass
@@ -38,6 +42,8 @@ class TrackedWork:
     is_touched: bool = False  # a step has removed or ended one of its pods since the last rest
     has_lost_pods: bool = False
     """It has lost pods at some time. Its controller may be backing off, and a gang may be evicted as incomplete."""
+    is_disturbed: bool = False  # its queue, or a node under it, has changed since the last rest
+    changed_nodes: set[str] = field(default_factory=set)  # those that lost cards or labels while it had a place there
     largest: int = 0
     ran: dict[str, str] = field(default_factory=dict)  # the names of the pods that ran at the last rest, by uid
     _seen: set[str] = field(default_factory=set)
@@ -52,7 +58,8 @@ class TrackedWork:
         self._seen |= present
 
     def rest(self) -> None:
-        self.is_touched, self.largest = False, self.workload.work.pods
+        self.is_touched = self.is_disturbed = False
+        self.largest = self.workload.work.pods
         self.ran = {objects.uid(pod): objects.name(pod) for pod in self.workload.running}
 
     @property
@@ -74,6 +81,12 @@ class TrackedWork:
         work = self.workload.work
         return work.gang and work.kind == "pod" and len(self._staying) < work.pods and self.has_lost_pods
 
+    def places(self, nodes: list[Obj]) -> set[str]:
+        """Returns the nodes that its pods are on, or were assigned."""
+        pods = self.workload.pods
+        hosts = {objects.dig(pod, "spec", "nodeSelector", HOSTNAME) for pod in pods}
+        return {*self.bound, *(objects.name(node) for node in nodes if objects.labels(node)[HOSTNAME] in hosts)}
+
     def new_pods(self, scheduler: str, earlier: Collection[str]) -> list[Obj]:
         """Returns the pods that this scheduler has bound, apart from the `earlier` ones."""
         # While a webhook whose failures are ignored is down, its pods go to the stock scheduler.
@@ -84,20 +97,28 @@ class TrackedWork:
     def is_as_submitted(self) -> bool:
         return self.is_all_running and not (self.has_lost_pods or self.updates or self.is_foreign)
 
-    def at_rest(self, queue: Queue | None, nodes: list[Obj], new_pods: list[Obj], *, is_admitted: bool) -> WorkAtRest:
+    def at_rest(self, queue: Queue | None, pool: Pool, new_pods: list[Obj], *, is_admitted: bool) -> WorkAtRest:
         workload, staying = self.workload, self._staying
-        nodes = [node for node in nodes if not workload.work.nodes or objects.name(node) in workload.work.nodes]
+        nodes = [pool.node(name) for name in workload.work.nodes or pool.nodes if pool.is_open(name)]
+        places = self.places([*map(pool.node, pool.nodes)])
         present = {objects.uid(pod) for pod in staying}
         unbound = [pod for pod in staying if not objects.node_of(pod)]
         selectors = [pod["spec"].get("nodeSelector") or {} for pod in unbound] or [workload.work.selector]
         usable = [node for node in nodes if all(wanted.items() <= objects.labels(node).items() for wanted in selectors)]
         is_exempt = (
             self.is_touched
+            or self.is_disturbed
             or self.is_foreign
             or self.updates  # a roll-out goes on whenever there is room
             or (workload.work.gang and len(self.ran) < workload.work.pods)
             or (self._is_job and "Failed" in map(objects.phase, workload.pods))  # a failed job ends its other pods
         )
+        evicted = tuple(name for uid, name in self.ran.items() if uid not in present)
+        reserved = {claim.node for claim in self.claims if claim.node and unbound}
+        if reserved and workload.work.gang:  # the members that wait with it may have any node
+            reserved = set(pool.nodes)
+        if is_admitted and queue and queue.levels and len(self.bound) < workload.work.pods:
+            reserved = (places if len(staying) >= workload.work.pods else set()) or set(pool.nodes)
         is_gone = workload.is_gone if self.is_orphaned else workload.is_gone & workload.has_left_no_trace
         return WorkAtRest(
             workload.name,
@@ -108,11 +129,15 @@ class TrackedWork:
             self._waiting(staying, unbound) if not (self.is_deleted or self.is_suspended) else 0,
             is_admitted,
             self.is_deleted or (not staying and not kind_of(workload.work).replaces_pods),
-            () if is_exempt else tuple(name for uid, name in self.ran.items() if uid not in present),
+            evicted,
             workload.refusal,
             bool(unbound) and all(HOSTNAME in selector for selector in selectors),
             tuple(map(_pod_at_rest, new_pods)),
             is_gone.look().state if self.is_deleted else "",
+            wanted_room=bool(self.is_touched or self.updates or evicted or len(self.ran) < workload.work.pods),
+            may_lose_pods=bool(is_exempt and self.ran),
+            has_lost_its_node=is_admitted and any(n in self.changed_nodes or not pool.is_open(n) for n in places),
+            reserved_on=tuple(sorted(reserved)),
         )
 
     @property
@@ -159,10 +184,9 @@ class State:
         self.repairs: dict[str, Callable[[], object]] = {}  # each undoes a fault at the next rest
         self.failing: set[str] = set()
         """The nodes on which allocations fail. That ends at the next wait, or a StatefulSet would never rest."""
-        self.unbounded: set[str] = set()  # the names of the queues that are allowed to exceed their limit
+        self._excuses: list[tuple[operations.ExcuseMeanwhile, Callable[[], object]]] = []
         self.extended: set[str] = set()  # the symbols of the queues with an added flavor, which an edit would remove
         self.was_disturbed = False  # a node or queue has changed since the last rest, which may cause an eviction
-        self.nodes_have_changed = False
         self.bound_before: set[str] = set()  # the uids of the pods that existed when a card last changed
         self.recovered_at = 0.0  # until then, the component may be disconnected
         self.timer_ends_at = 0.0  # until then, it may wait for a lease, or for a helper pod that has failed
@@ -172,9 +196,24 @@ class State:
         return [tracked for tracked in self.works.values() if not tracked.is_deleted]
 
     @property
-    def schedulable_nodes(self) -> list[Obj]:
-        nodes = [node for node in map(self.pool.node, self.pool.nodes) if not node["spec"].get("unschedulable")]
-        return [node for node in nodes if not objects.untolerated(node, self.cluster.tolerations)]
+    def unbounded(self) -> tuple[str, ...]:
+        """The names of the queues that are allowed to exceed their limit."""
+        return tuple(sorted({excuse.subject for excuse, _ in self._excuses if excuse.rule == "queue-limit"}))
+
+    def is_admitted(self, tracked: TrackedWork) -> bool:
+        component = self.component
+        return isinstance(component, Admission) and component.is_admitted(
+            self.cluster.cache, tracked.workload.submission
+        )
+
+    def concerned_by(self, node: str) -> list[TrackedWork]:
+        """Returns the work that has a place on the node, or may have one that its pods do not show yet."""
+        nodes = [self.pool.node(node)]
+
+        def is_unknown(tracked: TrackedWork) -> bool:
+            return self.is_admitted(tracked) and not tracked.is_all_running
+
+        return [tracked for tracked in self.live if node in tracked.places(nodes) or is_unknown(tracked)]
 
     def timeout(self, rule: str, seconds: float) -> float:
         own = min(seconds, self.cluster.limits.known_defect / 2) if rule == self._expected else seconds
@@ -185,8 +224,18 @@ class State:
         with self.cluster.performing(operation):
             pass
 
-    def excuse(self, rule: str, reason: str, subject: str = "") -> None:
-        self.note(operations.Excuse(rule, subject, reason))
+    def excuse(self, rule: str, subject: str, reason: str, lasts: Callable[[], object] = bool) -> None:
+        """Suspends a rule for one subject, until the first rest at which the cause no longer `lasts`."""
+        self._excuses.append((excuse := operations.ExcuseMeanwhile(rule, subject, reason), lasts))
+        self.cluster.record(excuse, "", "")
+
+    def excuse_work(self, rule: str, tracked: TrackedWork, reason: str) -> None:
+        self.excuse(rule, tracked.workload.name, reason, lambda: not tracked.is_deleted)
+
+    def end_excuses(self) -> None:
+        for entry in [entry for entry in self._excuses if not entry[1]()]:
+            self._excuses.remove(entry)
+            self.cluster.record(entry[0], "done", "")
 
     def delete(self, tracked: TrackedWork) -> None:
         tracked.touch()

@@ -31,7 +31,9 @@ class Vocabulary:
 def layout(dice: random.Random, vocab: Vocabulary) -> Layout:
     cards = tuple(dice.choice((1, 2, 2, 3, 4)) for _ in range(dice.choice((1, 2, 2, 3))))
     has_racks = vocab.has(Feature.DOMAINS) and not vocab.shares and dice.random() < 0.35
-    racks = tuple(f"r{dice.randrange(2)}" for _ in cards) if has_racks else ()
+    if has_racks:  # small nodes, so that a gang needs several, and one to spare
+        cards = tuple(dice.choice((1, 1, 2)) for _ in range(3))
+    racks = dice.choice((("r0", "r0", "r1"), ("r0", "r1", "r0"), ("r0", "r1", "r1"), ("r0",) * 3)) if has_racks else ()
     if not vocab.has(Feature.QUOTA):
         return Layout(cards)
     total, count = sum(cards), dice.choice((1, 2, 2, 3))
@@ -61,6 +63,11 @@ def layout(dice: random.Random, vocab: Vocabulary) -> Layout:
         queues = [replace(queue, **option(queue)) for queue in queues]
     late = dice.choice(vocab.queue_kinds) if vocab.queue_kinds and dice.random() < 0.15 else ""
     return Layout(cards, tuple(queues), racks, late)
+
+
+def in_one_rack(step: SubmitStep) -> SubmitStep:
+    kind, work = KINDS[step.work.kind], replace(step.work, gang=True, pods=2, gpus=1, same_domain=Topology.rack)
+    return step if kind.is_replicated and not kind.controller else replace(step, work=work, nodes=())
 
 
 def traits(dice: random.Random, vocab: Vocabulary, plan: Layout) -> list[Trait]:

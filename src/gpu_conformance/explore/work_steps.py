@@ -5,7 +5,7 @@ from dataclasses import replace
 from gpu_conformance.adapter.queues import Admission
 from gpu_conformance.errors import BadInput
 from gpu_conformance.explore.episode import OnWork, SubmitStep, is_impossible
-from gpu_conformance.explore.state import State, TrackedWork
+from gpu_conformance.explore.state import FAILING, State, TrackedWork
 from gpu_conformance.jobkinds.known import kind_of
 from gpu_conformance.kube import objects
 from gpu_conformance.model.features import Feature
@@ -38,8 +38,12 @@ def submit(state: State, step: SubmitStep) -> bool:
     manifests = scheduler.submitter.manifests(submission)
     if earlier:
         _remove_remains(state, earlier)
+    if state.failing:
+        state.excuse("pod-churn", name, FAILING)
     workload = scheduler.submitter.send(submission, manifests, may_be_rejected=True)
     tracked = state.works[step.name] = TrackedWork(workload, step.queue, claims=claims)
+    if work.gang and isinstance(state.component, Admission):
+        state.excuse_work("whole-gang", tracked, "it is admitted by quota, and its pods are bound one by one")
     if workload.rejection:
         state.delete(tracked)
     # A webhook may refuse anything, but it may not make an object that the API server then refuses.
@@ -83,11 +87,13 @@ def _bind_foreign(state: State, step: SubmitStep, node: str) -> bool:
     ]
     is_contested = any(not other.is_all_running for other in others)
     taken = sum(most_cards_per_pod(other.workload.work) * other.bound.count(node) for other in others)
-    if is_contested or taken >= state.pool.size(node) or node not in map(objects.name, state.schedulable_nodes):
+    if is_contested or taken >= state.pool.size(node) or not state.pool.is_open(node):
         return False
     state.works[step.name] = TrackedWork(state.scheduler.run_foreign(step.work, node), "", is_foreign=True)
     state.pool.fake.await_schedulers()
-    state.nodes_have_changed = state.was_disturbed = True
+    state.was_disturbed = True
+    for tracked in state.concerned_by(node):
+        tracked.changed_nodes.add(node)
     return True
 
 
@@ -184,8 +190,10 @@ def _remove_remains(state: State, tracked: TrackedWork) -> None:
     """Deletes what is left of earlier work, so that its name is free."""
     workload, scope = tracked.workload, state.scope
     state.await_absence(lambda: list(map(objects.title, workload.pods)))
+    queues = [obj for queue in state.queues.values() for obj in state.scheduler.admin.objects_of(queue)]
     for obj in [obj for obj in scope.created if f"{objects.name(obj)}-".startswith(f"{workload.name}-")]:
-        scope.delete(obj)
+        if obj not in queues:
+            scope.delete(obj)
     state.await_absence(lambda: state.present(workload.objects))
     state.scheduler.workloads.remove(workload)
     tracked.workload = workload.retired()

@@ -1,13 +1,14 @@
 """The rules that are checked after a check's body: the audit while its pods exist, and the refill afterwards."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from gpu_conformance.adapter.chart import Operands
 from gpu_conformance.adapter.records import Installed, OwnStatusSeen
 from gpu_conformance.deployment.installation import Installation
+from gpu_conformance.harness.conduct import Conduct
 from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.api import ApiError
@@ -16,6 +17,7 @@ from gpu_conformance.kube.waits import Condition, Seen, eventually, no_errors, n
 from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.violations import Observation, Violated, Violation
 from gpu_conformance.model.work import Submission, Work
+from gpu_conformance.rules import groups, growth, reasons, writes
 from gpu_conformance.rules.panics import LogSeen
 from gpu_conformance.rules.refill import RefillSeen
 from gpu_conformance.traffic.queues import usage_agrees
@@ -23,9 +25,10 @@ from gpu_conformance.traffic.scheduler import Scheduler
 from gpu_conformance.traffic.workload import Workload
 
 LOG_LINES = 2000
+CONDUCT_RULES = (groups.RULE, growth.RULE, reasons.RULE, writes.RULE)
 
 
-def audit(installation: Installation, scheduler: Scheduler | None, recorder: Recorder) -> None:
+def audit(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, conduct: Conduct) -> None:
     cluster = installation.cluster
     with step("audit"):
         if recorder.part_bound_gangs():  # if the gang does not become whole, the rule `whole-gang` ends this wait
@@ -33,6 +36,7 @@ def audit(installation: Installation, scheduler: Scheduler | None, recorder: Rec
         if scheduler:
             eventually(usage_agrees(scheduler.admin, scheduler.workloads), cluster.limits.usage)
         compare_status(installation, scheduler, recorder, cluster.limits.usage)
+        judge_conduct(installation, scheduler, recorder, conduct, cluster.limits.usage)
         for seen in _new_logs(installation):
             for panic in seen.violations():
                 if not _is_known_in_every_case(installation, panic):
@@ -41,28 +45,63 @@ def audit(installation: Installation, scheduler: Scheduler | None, recorder: Rec
         recorder.abort()
 
 
-def _is_known_in_every_case(installation: Installation, violation: Violation) -> bool:
-    version, defects = installation.info.version, installation.component.defects()
+def _is_known_in_every_case(installation: Installation, violation: Violation, check: str = "") -> bool:
+    """A defect's own checks do fail for it."""
+    version = installation.info.version
+    defects = [defect for defect in installation.component.defects() if check not in defect.checks]
     return any(defect.is_met_everywhere_in(version) and defect.explains(violation) for defect in defects)
 
 
 def compare_status(installation: Installation, scheduler: Scheduler | None, recorder: Recorder, seconds: float) -> None:
     cache, component = installation.cluster.cache, installation.component
-    known: list[Observation] = []
 
     def observe() -> Iterator[Observation]:
-        known.clear()
-        observations: list[Observation] = [item.observe_status() for item in scheduler.workloads] if scheduler else []
+        yield from [item.observe_status() for item in scheduler.workloads] if scheduler else []
         if isinstance(component, Operands):
-            observations.append(OwnStatusSeen(installed=Installed.of(component)).read_from(cache))
-        for seen in observations:
-            if not all(_is_known_in_every_case(installation, violation) for violation in seen.violations()):
+            yield OwnStatusSeen(installed=Installed.of(component)).read_from(cache)
+
+    expectation = f"at rest, the status that {component.name} keeps agrees with the pods"
+    _await_no_violation(installation, recorder, expectation, observe, seconds)
+
+
+def judge_conduct(
+    installation: Installation, scheduler: Scheduler | None, recorder: Recorder, conduct: Conduct, seconds: float
+) -> None:
+    name = installation.component.name
+    expectation = f"{name} keeps each job's group, lets no object grow, gives true reasons and heeds its values"
+    _await_no_violation(
+        installation, recorder, expectation, partial(conduct.observe, scheduler), seconds, conduct.check
+    )
+    _await_no_violation(
+        installation,
+        recorder,
+        f"{name} stops writing",
+        lambda: [conduct.observe_writes()],
+        max(seconds / 2, 2 * writes.SECONDS),
+        conduct.check,
+    )
+
+
+def _await_no_violation(
+    installation: Installation,
+    recorder: Recorder,
+    expectation: str,
+    observe: Callable[[], Iterable[Observation]],
+    seconds: float,
+    check: str = "",
+) -> None:
+    """A defect that many cases meet is recorded, and not waited for."""
+    known: list[Observation] = []
+
+    def unexplained() -> Iterator[Observation]:
+        known.clear()
+        for seen in observe():
+            if not all(_is_known_in_every_case(installation, violation, check) for violation in seen.violations()):
                 yield seen
             elif seen.violations():
                 known.append(seen)
 
-    expectation = f"at rest, the status that {component.name} keeps agrees with the pods"
-    eventually(no_violations(expectation, cache, observe), seconds)
+    eventually(no_violations(expectation, installation.cluster.cache, unexplained), seconds)
     for seen in known[:1]:
         recorder.note(seen.violations()[0], seen)
 

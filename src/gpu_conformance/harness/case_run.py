@@ -18,6 +18,7 @@ from gpu_conformance.errors import BadInput, Blocked, CannotRun, HarnessError
 from gpu_conformance.harness import audit, needs
 from gpu_conformance.harness.agents import CaseAgents
 from gpu_conformance.harness.component import ComponentUnderTest
+from gpu_conformance.harness.conduct import Conduct
 from gpu_conformance.harness.controllers import CaseControllers
 from gpu_conformance.harness.recorder import Recorder
 from gpu_conformance.harness.schedulers import Schedulers
@@ -49,6 +50,8 @@ class CaseRun:
         uses_pool = check.submits and not check.probes
         self.recorder = Recorder(cluster, self.adapter, lambda: self.pool.nodes if uses_pool else [], resource)
         self.cluster = replace(cluster, record=self.recorder.record)
+        self.conduct = Conduct(self.installation, environment.target, self.recorder.history, check.id)
+        self.recorder.listeners.append(self.conduct.hear)
         self._can_restart = cluster.can(Ability.RESTART) and self.installation.release is not None
         self.by_node: list[NodeResult] = []
         self.unread: dict[tuple[str, str], str] = {}  # as in `ProbeCache`
@@ -103,6 +106,7 @@ class CaseRun:
         """Applies the user's objects, unless the previous case has left them in place."""
         self.component.require_provided_gpus()
         assert isinstance(self.adapter, Sites)
+        self.schedulers.prepare_sharing()
         is_new = not self.environment.site
         if not self.environment.site:
             self.environment.site = AppliedSite(site, self.installation.cluster, self.adapter, self.pool.nodes)
@@ -141,7 +145,7 @@ class CaseRun:
     def audit(self) -> None:
         self._used_nodes = frozenset(self.pool.nodes)  # the clean-up widens the pool again
         installation = replace(self.installation, cluster=self.cluster)
-        audit.audit(installation, self.schedulers.made.get(self.name), self.recorder)
+        audit.audit(installation, self.schedulers.made.get(self.name), self.recorder, self.conduct)
 
     def clean_up(self, *, has_failed: bool = False) -> None:
         """Leaves the component working and the pool as it was, and shows that by filling the pool once more."""

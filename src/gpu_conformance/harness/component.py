@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from gpu_conformance.deployment import leftovers
+from gpu_conformance.deployment import assumptions, leftovers
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.values import Values, disclosure_for
 from gpu_conformance.errors import CannotRun, HarnessError
@@ -15,7 +15,9 @@ from gpu_conformance.harness.ownership import others_untouched
 from gpu_conformance.harness.schedulers import Schedulers
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.handle import Cluster
-from gpu_conformance.kube.kinds import DISTURBANCE, Obj
+from gpu_conformance.kube.helm import merged
+from gpu_conformance.kube.kinds import DISTURBANCE, RUNTIME_CLASS, Obj
+from gpu_conformance.kube.stored import as_written
 from gpu_conformance.kube.waits import Condition, eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.features import Ability
@@ -73,6 +75,13 @@ class ComponentUnderTest:
     def afterwards(self, undo: Callable[[], object]) -> None:
         self.undo_steps.append(undo)
 
+    def remove_runtime_class(self, name: str) -> None:
+        """Takes away a class that the suite has supplied, until the case ends."""
+        if found := self.cluster.api.get(RUNTIME_CLASS, name):
+            self.afterwards(lambda: self.cluster.api.apply(as_written(found)))
+            self.cluster.api.delete(found)
+            time.sleep(self.cluster.limits.hold / 2)  # the API server's admission reads it from a cache
+
     def restart(self, meanwhile: Callable[[], object] = tuple) -> None:
         """`meanwhile` is called once its pods have been deleted."""
         with self.cluster.performing(operations.Restart(self.name)):
@@ -106,6 +115,23 @@ class ComponentUnderTest:
         with self._through_helm(upgrade):
             self.installation.install(values)
             self.installation.await_webhooks(self.slow_seconds)
+
+    def try_values(self, values: Obj) -> None:
+        """Upgrades, and waits only for the pods: the values may turn off what takes work. The case's end undoes it."""
+        installation, cache = self.installation, self.cluster.cache
+        usual, limits, self._has_other_values = installation.values, cache.limits, True
+        self.afterwards(self._undo_upgrade)
+        installation.values = replace(usual, last=merged(usual.last, values))
+        cache.limits = replace(limits, install=limits.timer / 2)
+        try:
+            with self._through_helm(operations.Upgrade(self.name, installation.info.version, values)):
+                installation.install()
+                installation.await_pods(limits.timer / 2)
+        except Violated:
+            assumptions.require_met(installation)
+            raise
+        finally:
+            installation.values, cache.limits = usual, limits
 
     def move_to(self, release: Release, values: Values) -> None:
         moved = replace(self.installation, release=release, values=values, configurations={})

@@ -12,10 +12,10 @@ from gpu_conformance.devices.dra import RESOURCE_CLAIM
 from gpu_conformance.devices.selectable import named
 from gpu_conformance.errors import HarnessError, NotShown
 from gpu_conformance.kube import objects
-from gpu_conformance.kube.cache import Change
+from gpu_conformance.kube.cache import Change, Listener
 from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import NODE, POD, Obj
-from gpu_conformance.kube.scope import RUN
+from gpu_conformance.kube.scope import RUN, UNCHECKED
 from gpu_conformance.kube.waits import Condition
 from gpu_conformance.model.history import MAX_EVENTS, ClaimSeen, Content, Event, NodeSeen, Outcome, PodSeen, Start, Tick
 from gpu_conformance.model.operations import Operation
@@ -23,6 +23,8 @@ from gpu_conformance.model.results import Timeline
 from gpu_conformance.model.violations import Observation, Violated, Violation
 from gpu_conformance.rules import story
 from gpu_conformance.rules.checker import Checker
+from gpu_conformance.rules.neighbours import NeighbourSeen
+from gpu_conformance.traffic.neighbours import LEAVING, NEIGHBOUR
 
 LINES_SHOWN = 12
 _METADATA = ("name", "namespace", "uid", "labels", "annotations", "deletionTimestamp")
@@ -43,6 +45,8 @@ class Recorder:
         self._recent: deque[Event] = deque(maxlen=20 * LINES_SHOWN)
         self._broken: Exception | None = None
         self.history: list[Event] = []
+        self.listeners: list[Listener] = []  # they hear each change too, while the recorder listens
+        self.suspended = self._checker.excuses.seconds
         self.refusal_count = 0
         self.event_count = 0  # includes the events that `history` had no room for
         self.violations: list[Violation] = []
@@ -109,6 +113,11 @@ class Recorder:
         with self._cache.changed:
             return [gang.message for gang in self._checker.part_bound_gangs()]
 
+    @property
+    def watched_seconds(self) -> float:
+        """The time from the start of the case to its clean-up."""
+        return self._checker.excuses.counted_until
+
     def timeline(self) -> Timeline:
         return story.timeline([*self.history, Event(self._now(), Tick())], self._devices)
 
@@ -117,7 +126,11 @@ class Recorder:
         with self._guarded(obj):
             self.interference = self._cluster.tenancy.interference(change, self._in_use()) or self.interference
         with self._guarded(obj):
-            if change.kind == POD:
+            for listener in self.listeners:
+                listener(change)
+            if change.kind == POD and NEIGHBOUR in objects.labels(obj):
+                self._neighbour_changed(change)
+            elif change.kind == POD:
                 self._pod_changed(obj, is_gone=is_gone)
             elif change.kind == RESOURCE_CLAIM and objects.namespace(obj).startswith(self._cluster.namespace_prefix):
                 self._add(ClaimSeen(_kept(obj) | {key: obj.get(key) for key in ("spec", "status")}, is_gone))
@@ -134,7 +147,17 @@ class Recorder:
         except Exception as error:
             self._broken = self._broken or HarnessError(f"cannot judge {objects.title(obj)}: {error!r}")
 
+    def _neighbour_changed(self, change: Change) -> None:
+        """There may be thousands of these pods, so the history gets only a change that breaks the rule."""
+        if change.old and objects.labels(change.obj)[NEIGHBOUR] != LEAVING:
+            seen = NeighbourSeen(_pod(change.old), change.new and _pod(change.new))
+            for violation in seen.violations():
+                self._add(seen)
+                self._break(violation)
+
     def _pod_changed(self, pod: Obj, *, is_gone: bool) -> None:
+        if UNCHECKED in objects.labels(pod):
+            return
         owner, node = self._owner(pod), objects.node_of(pod)
         if owner == "case" and node and node not in self._nodes:
             self._follow(node, but=objects.uid(pod))
@@ -155,7 +178,7 @@ class Recorder:
         if node := self._cache.get(NODE, name):
             self._node_changed(node)
             for pod in self._cache.lookup(POD, objects.node_of, name):
-                if objects.uid(pod) != but:
+                if objects.uid(pod) != but and UNCHECKED not in objects.labels(pod):
                     self._add(PodSeen(_pod(pod), self._owner(pod), was_there=True))
 
     def _owner(self, pod: Obj) -> Literal["case", "component", "other"]:

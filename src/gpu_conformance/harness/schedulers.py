@@ -41,9 +41,17 @@ class Schedulers:
                 self.pool.fake.use_scheme(self.pool.nodes, self.scheme)
             elif not self.made and Feature.SHARING in self.check.features and isinstance(self._adapter, Sharing):
                 self.pool.fake.use_scheme(self.pool.nodes, self._adapter.sharing)
+            if Feature.SHARING in self.check.features or not self.check.is_built_in:
+                self.prepare_sharing()
             scheduler = self.made[name] = self._environment.installations[name].scheduler(self.pool, self._cluster)
             scheduler.submitter.asks_by_memory, scheduler.submitter.controllers = self.asks_by_memory, self.controllers
+            scheduler.submitter.has_namesake = True
         return self.made[name]
+
+    def prepare_sharing(self) -> None:
+        adapter = self._adapter
+        if isinstance(adapter, Sharing) and adapter.has(Feature.SHARING) and self._cluster.can(Ability.OWN_CLUSTER):
+            adapter.before_sharing(self._cluster)
 
     def require_nodes(self) -> None:
         if self.pool.nodes:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections import Counter
 from collections.abc import Callable
 
 from gpu_conformance.kube import objects
@@ -16,6 +17,8 @@ from gpu_conformance.model.violations import Violated
 RUN = "gpu-conformance.io/run"
 CASE = "gpu-conformance.io/case"
 COMPONENT = "gpu-conformance.io/component"
+UNCHECKED = "gpu-conformance.io/unchecked"
+"""The label of pods that may be malformed on purpose. The rules judge only what they do to other work."""
 POD_SECURITY_LEVEL = "pod-security.kubernetes.io/enforce"
 PULL_SECRET = "test-images"
 _MAKES_PODS = {"template", "tasks", "replicatedJobs", "leaderWorkerTemplate", "headGroupSpec", "mpiReplicaSpecs"}
@@ -64,12 +67,13 @@ class Scope:
         self.companions: list[Obj] = []  # made by the component, and deleted with the pods
         own_labels = {RUN: cluster.run_id, COMPONENT: component, POD_SECURITY_LEVEL: "restricted"}
         self._namespace_labels = {**cluster.pod_options.labels, **own_labels, **namespace_labels}
-        self._counter = itertools.count(1)
+        self._counts = Counter[str]()
         self._has_namespace = False
 
     def name(self, stem: str) -> str:
-        """Returns a name that no other case or run uses."""
-        return f"{self.prefix}-{stem}{next(self._counter)}"
+        """Returns a name that no other case or run uses. It ends in 1, 10, 11 and so on, so the first is a prefix."""
+        self._counts[stem] += 1
+        return f"{self.prefix}-{stem}{self._counts[stem] + 8 if self._counts[stem] > 1 else 1}"
 
     def labelled(self, obj: Obj) -> Obj:
         return obj | {"metadata": obj["metadata"] | {"labels": objects.labels(obj) | self.labels}}

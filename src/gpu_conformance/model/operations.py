@@ -130,6 +130,13 @@ class Patch(Operation):
     change: dict[str, Any]
 
 
+class Write(Operation):
+    title = "another team creates {subject} with {change}"
+    is_fault = True
+    subject: str
+    change: dict[str, Any]
+
+
 class Recreate(Operation):
     title = "delete {subject}, and create it again"
     is_fault = True
@@ -176,14 +183,16 @@ class Reinstall(Disruption):
 
 
 class AllowRestarts(Operation):
+    """Lets the pods of the component's DaemonSets restart for the rest of the case. Its other pods may not."""
+
     title = "allow restarts: {reason}"
     reason: str
 
 
 class Excuse(Operation):
-    """Turns a rule off for the rest of the case, for one subject or for all."""
+    """Turns a rule off for the rest of the case. An empty subject stands for all."""
 
-    title = "suspend the rule {rule}: {reason}"
+    title = "suspend the rule {rule} for {subject}: {reason}"
     rule: str
     subject: str
     reason: str

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
-from gpu_conformance.model.violations import Violation
-from gpu_conformance.profiles import PROFILES, SITE
+from gpu_conformance.model.violations import RULES_AT_REST, STANDING_RULES, Violation
+from gpu_conformance.profiles import EXPLORE, PROFILES, SITE
 
 
 class _Constraint:
@@ -223,6 +223,10 @@ class Case:
     """The check's name in words."""
     is_mistake: bool = False
     """The case broke in the user's own check, and not in the harness or the cluster."""
+    watched_seconds: float = 0
+    """The time for which the rules watched the case."""
+    suspended: ByName[float] = field(default_factory=dict)
+    """For how many of those seconds each rule was suspended, for at least one workload, queue or node."""
 
     @property
     def name(self) -> str:
@@ -352,6 +356,15 @@ class Run:
     @property
     def is_empty_shard(self) -> bool:
         return self.shard is not None and not self.plan.cases
+
+    @property
+    def rules_in_force(self) -> dict[str, float]:
+        """The share of the watched time in which each rule was in force for every subject."""
+        total, cases = sum(case.watched_seconds for case in self.cases), self.cases
+        lost = {rule: sum(case.suspended.get(rule, 0) for case in cases) for rule in STANDING_RULES}
+        if any(case.profile == EXPLORE for case in cases):
+            lost |= {rule: sum(case.suspended.get(rule, 0) for case in cases) for rule in RULES_AT_REST}
+        return {rule: round(max(0, 1 - seconds / total), 3) for rule, seconds in lost.items()} if total > 0 else {}
 
     def verdict(self, component: str) -> Conformance:
         """Leaves out the site profile, because a mistake in the user's site is not the component's."""

@@ -8,6 +8,13 @@ from typing import Self
 
 Facts = dict[str, str]
 """What was seen, by name. Known defects match these, so that a message can be reworded freely."""
+STANDING_RULES = (
+    *("node-capacity", "card-capacity", "queue-limit", "whole-gang", "one-domain", "node-annotation"),
+    *("device-claimed", "claim-count", "claim-node", "pod-churn", "restart", "neighbour"),
+)
+"""The rules that watch every event of a case."""
+RULES_AT_REST = ("starved", "causeless-eviction", "unplaceable", "over-admitted")
+"""The explorer's rules that a step can suspend."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import shlex
 import time
 from collections import defaultdict
 from collections.abc import Generator
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,8 @@ from gpu_conformance.adapter.registry import explored_defects
 from gpu_conformance.deployment.environment import Environment
 from gpu_conformance.deployment.plan import Request
 from gpu_conformance.errors import HarnessError, NotShown
+from gpu_conformance.explore import chart_values, outputs, variations
 from gpu_conformance.explore import finding as findings
-from gpu_conformance.explore import outputs
 from gpu_conformance.explore.episode import WAITS, Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.generator import Coverage, generate
@@ -31,8 +32,11 @@ from gpu_conformance.model.violations import Violated, Violation
 from gpu_conformance.plugin.cases import PROGRESS, Progress
 from gpu_conformance.plugin.fixtures import CASE_RUN
 from gpu_conformance.plugin.items import Collected, case_of
+from gpu_conformance.traffic import neighbours
 
 SHRINKING_SECONDS = 240
+_CROWDED_SHARE, _CROWDED_FROM = 0.2, 600
+"""The last part of a time budget is spent in a crowded cluster, if the budget has at least this many seconds."""
 _PLAYED = pytest.StashKey[tuple[World, Episode, int]]()
 
 
@@ -42,16 +46,18 @@ class Exploring:
         self._report_dir = report_dir
         self._budget = 60 * (self._option.explore_minutes or 0)
         self._began: float | None = None  # with the first episode, so that an install is not counted
-        self._coverage: defaultdict[str, Coverage] = defaultdict(Coverage)
+        self._coverage: defaultdict[tuple[str, str], Coverage] = defaultdict(Coverage)
         self._triggers: defaultdict[str, list[Pattern]] = defaultdict(list)
         """For each component, the steps that trigger the known defects that the run has hit."""
 
-    def play(self, item: pytest.Item, seed: int) -> None:
+    def play(self, item: pytest.Item, seed: int, varying: str = "") -> None:
         """Earlier episodes steer this one only with a time budget. Without one, a seed always gives the same steps."""
         run, self._began = item.stash[CASE_RUN], self._began or time.monotonic()
-        replayed = self._option.explore_replay
-        episode = findings.read(replayed).episode if replayed else self._generate(item, run, seed)
-        world = World(run)
+        if self._budget >= _CROWDED_FROM and time.monotonic() > self._began + self._budget * (1 - _CROWDED_SHARE):
+            self._environment.add_crowd()
+        replayed, world = self._option.explore_replay, World(run)
+        episode = findings.read(replayed).episode if replayed else self._generate(item, world, seed, varying)
+        episode = replace(episode, layout=replace(episode.layout, is_crowded=neighbours.is_crowded(run.cluster)))
         item.stash[_PLAYED] = world, episode, seed
         try:
             world.play(episode)
@@ -61,8 +67,9 @@ class Exploring:
         finally:
             run.component.measurements["operations"] = sum(step not in WAITS for step in world.taken)
 
-    def _generate(self, item: pytest.Item, run: CaseRun, seed: int) -> Episode:
-        adapter, total = run.adapter, self._coverage[run.name]
+    def _generate(self, item: pytest.Item, world: World, seed: int, varying: str) -> Episode:
+        run = item.stash[CASE_RUN]
+        adapter, total = run.adapter, self._coverage[run.name, varying and run.check.id]
         named = self._request.stack.versions if self._request.stack.named and adapter.has(Feature.JOB_KINDS) else ()
         shares = Feature.SHARING in run.check.features
         features = [feature for feature in adapter.features if adapter.has(feature)]
@@ -73,7 +80,13 @@ class Exploring:
         is_elastic = isinstance(adapter, Admission) and adapter.has_elastic_jobs()
         words = Vocabulary(features, shares, job_kinds, queue_kinds, run.cluster.abilities, is_elastic)
         own = total if self._budget else Coverage()
-        episode = generate(seed, self._option.explore_steps, words, own)
+        length = self._option.explore_steps
+        if varying == "fields":
+            episode = variations.of_fields(seed, length, words, own, world.other_team.steps())
+        elif varying == "values":
+            episode = variations.of_values(seed, length, own, chart_values.steps(run.installation))
+        else:
+            episode = generate(seed, length, words, own)
         total.met, total.offered = total.met | own.met, total.offered | own.offered
         item.stash[PROGRESS].coverage = {"/".join(pair): pair in total.met for pair in total.offered}
         if not self._budget:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING
 
 import pytest
@@ -96,8 +96,8 @@ def shares(scheduler: "Scheduler") -> "Shares":
 
 
 @pytest.fixture
-def episode(request: pytest.FixtureRequest, episode_seed: int) -> Callable[[], None]:
-    """Plays the generated episode of this case."""
+def episode(request: pytest.FixtureRequest, episode_seed: int) -> Callable[..., None]:
+    """Plays the generated episode of this case. `varying` may be `fields` or `values`."""
     exploring = request.config.pluginmanager.get_plugin("gpu-conformance-exploring")
     assert exploring
     return functools.partial(exploring.play, request.node, episode_seed)
@@ -188,6 +188,18 @@ def backlog(scheduler: "Scheduler") -> "Callable[[int, int], AbstractContextMana
     from gpu_conformance.traffic.backlog import on_new_nodes
 
     return functools.partial(on_new_nodes, scheduler)
+
+
+@pytest.fixture
+def longest_node(case_run: "CaseRun", scheduler: "Scheduler") -> str:
+    """Makes the pool one new node, whose name has the greatest length allowed. It is not public."""
+    from gpu_conformance.fakenode.names import LONGEST_NAME
+    from gpu_conformance.traffic.fleet import stand_in_nodes
+
+    with ExitStack() as held:
+        (name,) = held.enter_context(stand_in_nodes(scheduler, 1, LONGEST_NAME)).nodes
+        case_run.component.afterwards(held.pop_all().close)
+    return name
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ def add_options(add: Callable[..., object]) -> None:
     configurations = "tuned (default), chart, a feature, or all"
     add("--configuration", dest="gpu_configuration", metavar="NAME,...", help=configurations)
     add("--real-nodes", action="store_true", help="on kind: give every case a real kubelet")
+    add("--crowded", action="store_true", help="run among 300 nodes and 2,000 pods of other teams")
     add("--settings", type=Path, metavar="FILE", help="YAML: sources, Helm values, node pool, mirror, waivers")
     add("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="where reports go (default: reports)")
     add("--shard", dest="gpu_shard", metavar="I/N", help="run part I of N; `merge` joins the reports")
@@ -104,6 +105,8 @@ def option_error(option: argparse.Namespace) -> str:
         return "an exploration takes 1 to 1000 steps, a seed from 0, and at most 1440 minutes"
     if option.target == "existing" and explores(option):
         return "the explorer evicts, restarts and changes nodes, so it never runs on --target existing"
+    if option.crowded and option.target == "existing":
+        return "--crowded adds nodes and pods, so it is for the local targets"
     if option.real_nodes and option.target == "embedded":
         return "--real-nodes needs --target kind; the nodes of embedded are all stand-ins"
     if option.gpu_configuration and option.target == "existing":

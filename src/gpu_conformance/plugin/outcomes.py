@@ -33,6 +33,7 @@ from gpu_conformance.report.scrub import scrubbed
 from gpu_conformance.report.waivers import waived
 
 VIOLATIONS_KEPT = 20
+_SWITCHES = ("disruptive", "real_nodes", "measure_queues", "crowded")
 _Report = Generator[None, pytest.TestReport, pytest.TestReport]
 
 
@@ -184,6 +185,8 @@ class Outcomes:
             supports=check.supports,
             title=check.title,
             is_mistake=is_mistake,
+            watched_seconds=run.recorder.watched_seconds if run else 0,
+            suspended={rule: round(seconds, 3) for rule, seconds in run.recorder.suspended.items()} if run else {},
             not_enabled=not_enabled,
             required=isinstance(now.skip_reason, NotShown),
             queues=tuple(run.site.results) if run and run.site else (),
@@ -220,7 +223,7 @@ class Outcomes:
         if item.get_closest_marker("explore"):
             words += ["-m", "explore", f"--explore-seed={seed_of(item)}", f"--explore-steps={option.explore_steps}"]
         words += ["--devices", case.devices] if case.devices else []
-        words += [flag_of(flag) for flag in ("disruptive", "real_nodes", "measure_queues") if getattr(option, flag)]
+        words += [flag_of(flag) for flag in _SWITCHES if getattr(option, flag)]
         return shlex.join(words if case.suffix else [*words, "-k", f"[{case.name}]" if case.part else case.name])
 
 

@@ -127,7 +127,9 @@ class Results:
             missing = sorted(pair for pair, is_met in pairs.items() if not is_met)
             note = f"{name}: {plural(len(counts), 'episode')}, {sum(counts):g} operations"
             note += f", {len(pairs) - len(missing)} of {len(pairs)} pairs met"
-            notes.append(f"{note}; not {', '.join(missing[:3])}" if missing else note)
+            notes.append(f"{note}; not {', '.join(sorted(missing, key=len)[:3])}" if missing else note)
+        if partial := [f"{rule} {share:.0%}" for rule, share in run.rules_in_force.items() if share < 0.995 and notes]:
+            notes.append(f"time for which a rule was in force for all work: {', '.join(partial)}; the others always")
         return notes
 
     def _unreported_install_failures(self, run: Run) -> list[str]:

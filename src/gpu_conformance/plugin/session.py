@@ -188,6 +188,7 @@ class Session:
 
     def _prepare(self, tests: "Tests", workers: int) -> "Prepared":
         from gpu_conformance.plugin import start
+        from gpu_conformance.traffic.neighbours import CROWDED
 
         signals.end_gracefully()
         self._reporting.open(self.request(), tests, self._selection.shard if self._selection else None)
@@ -200,6 +201,7 @@ class Session:
             results.target = prepared.target
             results.add_notes(prepared.warnings)
             option = self._config.option
+            results.add_notes([CROWDED] if option.crowded else [])
             if (
                 all(tests)
                 and self._config.get_verbosity() == 0

@@ -73,6 +73,7 @@ def _inputs(option: argparse.Namespace, request: Request) -> Iterator[tuple[str,
     yield "settings", settings.model_dump(mode="json", exclude=_OF_ONE_MACHINE)  # type: ignore[arg-type]
     yield "--require-all", option.require_all
     yield "--real-nodes", option.real_nodes
+    yield "--crowded", option.crowded
     yield "--configuration", request.configurations
 
 

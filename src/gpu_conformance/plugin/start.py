@@ -1,6 +1,7 @@
 """Prepares the run once, and then brings up a cluster in each process that runs cases."""
 
 import argparse
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -99,15 +100,27 @@ def _load(target: str, request: plan.Request, tests: Tests) -> Load:
 def bring_up(
     config: pytest.Config, request: plan.Request, prepared: Prepared, tests: Tests, worker: Worker | None
 ) -> Environment:
-    option, wanted, request = config.option, prepared.plan, replace(request, target=prepared.target)
+    option, request = config.option, replace(request, target=prepared.target)
     if request.target == "existing":
         access = Access(option.kubeconfig, option.context, option.disruptive, option.dry_run)
         access = replace(access, nodes=option.gpu_nodes, remaining=option.remaining)
         if worker:
             access = replace(access, worker=(worker.seat, worker.count), agree=worker.agree)
         return existing.attach(request, access, [(case.check, case.component, case.form) for case in tests if case])
-    target = plan.local_target(request.target, check=False)
-    reuse = not option.upgrade_to and not request.switches_configuration
+    environment = _bring_up_local(config, request, prepared, tests, worker)
+    if option.crowded:
+        with contextlib.ExitStack() as undo:
+            undo.callback(environment.close)
+            environment.add_crowd()
+            undo.pop_all()
+    return environment
+
+
+def _bring_up_local(
+    config: pytest.Config, request: plan.Request, prepared: Prepared, tests: Tests, worker: Worker | None
+) -> Environment:
+    option, wanted, target = config.option, prepared.plan, plan.local_target(request.target, check=False)
+    reuse = not (option.upgrade_to or request.switches_configuration or option.crowded or option.explore_minutes)
     if worker and shares_cluster(config, request.target):
         return local.bring_up_shared(target, request, wanted, worker, reuse=reuse)
     if worker:  # it installs the other components as its cases need them

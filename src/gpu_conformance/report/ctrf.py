@@ -74,6 +74,7 @@ def render(run: Run) -> str:
         "result": verdict.result,
         "not_shown": [{"subject": item.subject, "reason": item.reason} for item in verdict.not_shown],
         "actions": [{"severity": action.severity, "text": action.text, "cases": action.cases} for action in actions],
+        "rules_in_force": run.rules_in_force,
         **_RUN.dump_python(run, mode="json", exclude={"cases", "cluster", *(() if run.shard else ["shard"])}),
     }
     for name, component in extra["components"].items():

@@ -17,7 +17,10 @@ from gpu_conformance.model.violations import Observation, Violation
 from gpu_conformance.rules import invariants
 from gpu_conformance.rules.charges import Charges, workload_of
 from gpu_conformance.rules.claims import Claims
+from gpu_conformance.rules.excuses import Excuses
 from gpu_conformance.rules.gangs import Domains, GangTracker
+
+_OF_A_DAEMON_SET = "pod-template-generation"
 
 
 def judge(history: History, devices: Devices) -> list[Violation]:
@@ -54,11 +57,15 @@ class Checker:
         self._undo: dict[str, Callable[[], None]] = {}
         """How to undo each pending operation if it is refused, by its title."""
         self._disruptions = 0
-        self._excused: set[tuple[str, str]] = set()
+        self._agents_may_restart = self._is_cleaning_up = False
+        self.excuses = Excuses()
 
     def feed(self, event: Event) -> list[Violation]:
         if isinstance(event.what, Violation | Observation):
             return []
+        if not self._is_cleaning_up:
+            implied = {"whole-gang": self._gangs.has_excuses, "restart": self._disruptions or self._agents_may_restart}
+            self.excuses.count(event.at, filter(implied.get, implied))
         found = self._gangs.take_overdue(event.at - self._gang_seconds)
         match event.what:
             case Start() as start:
@@ -76,23 +83,20 @@ class Checker:
                 self._ended(operation, is_refused=event.outcome == "refused")
             case Operation() as operation if not event.outcome:  # one whose outcome is unknown may still take effect
                 self._began(operation)
-        return [violation for violation in found if not self._is_excused(violation)]
+        return [violation for violation in found if not self.excuses.covers(violation)]
 
     def is_due(self, at: float) -> bool:
         """Whether time alone has broken a rule by then."""
         return self._gangs.is_overdue(at - self._gang_seconds)
 
     def part_bound_gangs(self) -> list[Violation]:
-        return [violation for _, violation in self._gangs.part_bound.values() if not self._is_excused(violation)]
+        return [violation for _, violation in self._gangs.part_bound.values() if not self.excuses.covers(violation)]
 
     def would_overcommit(self, pod: Obj) -> bool:
         """Whether this change binds the pod to a node that, as last seen, has no room for it."""
         if not self._is_binding(self._pods.get(objects.uid(pod)), pod):
             return False
         return any(violation.rule == "node-capacity" for violation in self._overcommitted(pod))
-
-    def _is_excused(self, violation: Violation) -> bool:
-        return any((violation.rule, subject) in self._excused for subject in ("", *violation.subjects))
 
     def _began(self, operation: Operation) -> None:
         """An operation's effects can show before its answer arrives, so the rules make room for them at once."""
@@ -105,7 +109,7 @@ class Checker:
                 self._charges.assign(name, queue)
                 self._gangs.forget(name)
             case operations.Excuse(rule, subject):
-                self._excused.add((rule, subject))
+                self.excuses.begin(rule, subject)
             case operations.AtRest():
                 self._churn.reset()
             case operations.AllowPods(name, pods):
@@ -140,6 +144,7 @@ class Checker:
                 self._undo[title] = partial(self._charges.assign, name, self._charges.queues.get(name))
                 self._charges.assign(name, None)
             case operations.CleanUp():
+                self._is_cleaning_up = True
                 for name in self._workloads:
                     self._gangs.excuse(name, "deleted")
             case operations.CreateQueue(queue):
@@ -148,14 +153,16 @@ class Checker:
                 limits = self._charges.limits
                 self._undo[title] = partial(limits.update, {queue.name: limits.get(queue.name, {})})
                 self._charges.set_limits(queue, only_raise=True)
-            case operations.Disruption() | operations.AllowRestarts():
+            case operations.AllowRestarts():
+                self._agents_may_restart = True
+            case operations.Disruption():
                 self._disruptions += 1
 
     def _ended(self, operation: Operation, *, is_refused: bool) -> None:
         undo = self._undo.pop(str(operation), None)
         match operation:
             case operations.ExcuseMeanwhile(rule, subject):
-                self._excused.discard((rule, subject))
+                self.excuses.end(rule, subject)
             case operations.Disruption():
                 self._disruptions -= 1
             case _ if is_refused:
@@ -204,6 +211,7 @@ class Checker:
         is_change = not seen.is_gone and not seen.was_there
         if seen.owner != "case":
             is_watched = seen.owner == "component" and is_change and not self._disruptions
+            is_watched &= not (self._agents_may_restart and _OF_A_DAEMON_SET in objects.labels(pod))
             return invariants.restarted(old, pod) if old and is_watched else []
         name = workload_of(pod)
         self._charges.pod_changed(pod)

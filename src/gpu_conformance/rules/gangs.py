@@ -15,9 +15,15 @@ class GangTracker:
 
     def __init__(self) -> None:
         self._excuses: dict[str, Literal["deleted", "losing", "recovering"]] = {}
+        self._recovering: set[str] = set()
         self.part_bound: dict[str, tuple[float, Violation]] = {}  # oldest first
         self._former_sizes: dict[str, int] = {}
         """The earlier size of each gang that the check has scaled up. It may stay at that size while new pods wait."""
+
+    @property
+    def has_excuses(self) -> bool:
+        """Whether a gang is part-bound, and excused for a lost pod."""
+        return bool(self._recovering)
 
     def excuse(self, gang: str, why: Literal["deleted", "losing"]) -> None:
         self._excuses[gang] = "deleted" if self._excuses.get(gang) == "deleted" else why
@@ -42,6 +48,9 @@ class GangTracker:
         elif bound == self._former_sizes.get(gang):
             size = bound
         violation, excuse = _part_bound(gang, size, pods), self._excuses.get(gang)
+        self._recovering.discard(gang)
+        if violation and excuse in ("losing", "recovering"):
+            self._recovering.add(gang)
         if violation and not excuse:
             self.part_bound[gang] = (self.part_bound.get(gang, (at,))[0], violation)
             return

@@ -52,6 +52,10 @@ class WorkAtRest:
     is_pinned: bool = False  # each waiting pod was assigned one node
     new_pods: tuple[PodAtRest, ...] = ()  # bound by the component since a card last changed
     remains: str = ""  # what is left of deleted work
+    wanted_room: bool = True  # it has not simply kept running since the last rest
+    may_lose_pods: bool = False  # a step touched it, its queue or its node since the last rest
+    has_lost_its_node: bool = False  # a node that it was assigned has changed since
+    reserved_on: tuple[str, ...] = ()  # the nodes on which an unknown amount is set aside for it
 
     def violation(self, rule: str, message: str, reason: str = "") -> Violation:
         return Violation(rule, (self.name,), message, work_facts(self.work) | {"reason": reason or self.refusal})
@@ -92,7 +96,8 @@ class RestSeen(Observation):
     reclaims: bool = False
     moves_pods: bool = False
     """Whether it documents evictions that have nothing to do with priority or quota."""
-    nodes_have_changed: bool = False
+    shares_have_changed: bool = False
+    """Whether nodes, queues or priorities have changed since the last rest, and with them what each queue is due."""
     unbounded: tuple[str, ...] = ()  # the queues that are allowed to exceed their limit
     unhealthy_cards: tuple[str, ...] = ()
     card_memory: int = 0  # MiB
@@ -100,6 +105,17 @@ class RestSeen(Observation):
     def violations(self) -> list[Violation]:
         found = [violation for work in self.works for violation in self._pod_violations(work)]
         return found + [violation for work in self.works for violation in self._scheduling_violations(work)]
+
+    def suspended(self) -> list[str]:
+        """Returns the rules that this rest does not apply to all work."""
+        live = [work for work in self.works if not work.is_over]
+        reasons = {
+            "starved": any(work.reserved_on for work in live) and any(work.waiting for work in live),
+            "causeless-eviction": any(work.may_lose_pods for work in live),
+            "unplaceable": any(work.has_lost_its_node for work in live),
+            "over-admitted": bool(self.unbounded),
+        }
+        return [rule for rule, applies in reasons.items() if applies]
 
     def _pod_violations(self, work: WorkAtRest) -> Iterator[Violation]:
         title = work.work.title(work.name)
@@ -120,9 +136,9 @@ class RestSeen(Observation):
             least = work.min_cards * (work.work.pods if work.work.kind == "job" else min(work.waiting, 1))
             if least > queue.limit and queue.name not in self.unbounded:
                 yield work.violation("over-admitted", f"{title} is admitted to a limit of {queue.limit:g}")
-            elif queue.levels and work.waiting and work.is_pinned and not self.nodes_have_changed:
+            elif queue.levels and work.waiting and work.is_pinned and not work.has_lost_its_node:
                 yield work.violation("unplaceable", f"{title} was assigned nodes, and still waits: {work.state}")
-        if work.evicted and not self._may_be_evicted(work):
+        if work.evicted and not work.may_lose_pods and not self._may_be_evicted(work):
             message = (
                 f"{name} lost {', '.join(work.evicted)}, although no work has a higher priority or is owed its GPUs"
             )
@@ -169,18 +185,15 @@ class RestSeen(Observation):
 
     def _fits_the_nodes(self, work: WorkAtRest) -> bool:
         has_topology = self.admits and work.queue and work.queue.levels
-        if has_topology and self._has_unbound_admissions:
-            return False  # the component has reserved nodes for that work
         if work.work.same_domain and work.bound:
             return False
         if has_topology and work.queue and work.queue.flavors and work.work.pods > 1:
             return False  # it must fit the nodes of one flavor
-        if any(other.work.claims and (other.cpu or other.work.gang) for other in self.works):
-            return False  # the resources that are reserved for such work are unknown
+        unknown = {node for other in self.works for node in other.reserved_on}
         needed = work.waiting if has_topology else max(1, work.work.least - len(work.bound))
         room = Counter[str]()  # pods by rack, or under one key if the rack does not matter
         for name in work.nodes:
-            if work.work.one_per_node and name in work.bound:
+            if name in unknown or (work.work.one_per_node and name in work.bound):
                 continue
             node = self.nodes[name]
             pods = max(0, node.cards - self._held(name)) // work.cards if work.cards else needed
@@ -213,8 +226,13 @@ class RestSeen(Observation):
         return not has_more and not any(queue.flavors or queue.name in self.unbounded for queue in self.queues)
 
     def _may_be_evicted(self, work: WorkAtRest) -> bool:
-        others = [other for other in self.works if other is not work]
-        if any(other.priority > work.priority for other in others) or (work.queue and not self._only_gpus_count):
+        """Every cause of an eviction is other work that wanted room."""
+        others = [other for other in self.works if other is not work and other.wanted_room]
+        if not others:
+            return False
+        if any(other.priority > work.priority for other in others):
+            return True
+        if work.queue and (self.shares_have_changed or not self._only_gpus_count):
             return True
         if self.moves_pods and work.priority < Priority.PROTECTED:
             return True

@@ -51,18 +51,22 @@ def strings_in(values: Any) -> Iterator[str]:
             yield from strings_in(part)
 
 
+def documents(chart: Path, name: str, namespace: str, values: Obj, kubernetes: str) -> list[str]:
+    """Renders the chart, without its CRDs, which are most of its text. Raises `CommandFailed` if that fails."""
+    with tempfile.TemporaryDirectory(dir=scratch.folder()) as home:
+        (file := Path(home, "values.json")).write_text(json.dumps(values, default=str))
+        options = [f"--namespace={namespace}", f"--values={file}", f"--kube-version={kubernetes}", "--skip-tests"]
+        command: list[str | Path] = [tools.client("helm"), "template", name, chart, *options]
+        text = commands.run(command, seconds=USUAL.timer, env=isolated_environment(Path(home)))
+    return [document for document in re.split(r"^---$", text, flags=re.M) if not _CRD.search(document)]
+
+
 def images(chart: Path, name: str, namespace: str, values: Obj, kubernetes: str) -> list[str]:
     """Returns the images of the rendered chart, its hooks and sub-charts. Raises `CommandFailed` if rendering fails."""
 
     def fill(folder: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=scratch.folder()) as home:
-            (file := Path(home, "values.json")).write_text(json.dumps(values, default=str))
-            options = [f"--namespace={namespace}", f"--values={file}", f"--kube-version={kubernetes}", "--skip-tests"]
-            command: list[str | Path] = [tools.client("helm"), "template", name, chart, *options]
-            text = commands.run(command, seconds=USUAL.timer, env=isolated_environment(Path(home)))
-        # CRDs name no image, and are most of a chart's text.
-        documents = [document for document in re.split(r"^---$", text, flags=re.M) if not _CRD.search(document)]
-        found = images_in([yaml.load(document, yaml.CBaseLoader) for document in documents])
+        rendered = documents(chart, name, namespace, values, kubernetes)
+        found = images_in([yaml.load(document, yaml.CBaseLoader) for document in rendered])
         (folder / "images.json").write_text(json.dumps(list(dict.fromkeys(found))))
 
     key = (store.fingerprint(chart), name, namespace, values, kubernetes)

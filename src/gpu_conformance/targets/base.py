@@ -59,6 +59,10 @@ class Target(Protocol):
         """Returns a control plane server's name for each of its unexpected exits. A managed cluster shows none."""
         return []
 
+    def recent_writes(self, namespace: str) -> list[tuple[float, str]] | None:
+        """Returns the time and text of the last writes by a namespace's pods, or None if there is no audit log."""
+        return None
+
     def lacks(self, node: str, path: str) -> bool:
         """Whether the node lacks this host path, so that a pod could not mount it."""
         return False

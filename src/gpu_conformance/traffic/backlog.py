@@ -19,9 +19,10 @@ from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.progress import say
 from gpu_conformance.rules.charges import workload_of
-from gpu_conformance.traffic.fleet import Countdown, Fleet, count_down, for_each, stand_in_nodes
+from gpu_conformance.traffic.fleet import Countdown, Fleet, count_down, stand_in_nodes
 from gpu_conformance.traffic.queues import usage_agrees
 from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.threads import for_each
 from gpu_conformance.traffic.workload import Workload
 
 QUEUES = 4

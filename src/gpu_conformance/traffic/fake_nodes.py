@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from gpu_conformance.adapter import registry
@@ -22,6 +23,7 @@ from gpu_conformance.model.features import Ability, Feature
 from gpu_conformance.model.operations import ChangeHardware, Operation, Patch, Recreate
 
 TAINT = "gpu-conformance.io/fault"
+_NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
 TOUCHED = "gpu-conformance.io/touched"
 
 
@@ -54,6 +56,8 @@ class FakeNodes:
         self._touch_pods_of_recreated_nodes()
         wanted = {}
         for name, before in self._before.items():
+            if self._cluster.can(Ability.RECREATE):
+                self.set_ready(name, is_ready=True)
             labels = {key: objects.labels(before).get(key) for key in self._labels}
             spec = {key: objects.dig(before, "spec", key) for key in ("taints", "unschedulable")}
             self._patch(name, {"metadata": {"labels": labels}, "spec": spec})
@@ -97,6 +101,17 @@ class FakeNodes:
         others = [taint for taint in taints if taint["key"] != TAINT]
         self._patch(name, {"spec": {"taints": [*others, {"key": TAINT, "effect": effect}] if effect else others}})
         return {"key": TAINT, "operator": "Exists"}
+
+    def set_ready(self, name: str, *, is_ready: bool) -> None:
+        """Reports a stand-in node as lost or back, and taints it as the node life cycle controller would."""
+        node, now = self.node(name), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        if objects.is_true(node, "Ready") == is_ready:
+            return
+        others = [found for found in node["status"]["conditions"] if found["type"] != "Ready"]
+        ready = {"type": "Ready", "status": str(is_ready), "lastTransitionTime": now}
+        self._patch(name, {"status": {"conditions": [ready, *others]}})
+        taints = [taint for taint in objects.maps(node, "spec", "taints") if taint != _NOT_READY]
+        self._patch(name, {"spec": {"taints": taints if is_ready else [*taints, _NOT_READY]}})
 
     def cordon(self, name: str, cordoned: bool = True) -> None:
         self._patch(name, {"spec": {"unschedulable": cordoned}})

@@ -3,34 +3,23 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.fakenode.inventory import HARDWARE, NODE_IMAGE, POOL
+from gpu_conformance.fakenode.names import DOMAIN, padded
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.kinds import HOSTNAME, NODE, POD, Obj
 from gpu_conformance.kube.waits import Condition, Seen, eventually, step
 from gpu_conformance.model.work import COMMON_POOL
 from gpu_conformance.traffic.scheduler import Scheduler
+from gpu_conformance.traffic.threads import for_each
 
-T = TypeVar("T")
-THREADS = 8
 FLEET = "gpu-conformance.io/fleet"
 CARDS = 8
 _INHERITED = ("kubernetes.io/os", "kubernetes.io/arch", POOL)
-
-
-def for_each(action: Callable[[T], object], items: Iterable[T]) -> None:
-    """Runs the action in parallel, in about the given order. The first error cancels the items not yet started."""
-    threads = ThreadPoolExecutor(THREADS)
-    try:
-        list(threads.map(action, items))
-    finally:
-        threads.shutdown(cancel_futures=True)
 
 
 @dataclass
@@ -72,11 +61,12 @@ class Fleet:
 
 
 @contextlib.contextmanager
-def stand_in_nodes(scheduler: Scheduler, count: int) -> Iterator[Fleet]:
+def stand_in_nodes(scheduler: Scheduler, count: int, name_length: int = 0) -> Iterator[Fleet]:
     """Makes new nodes of eight GPUs the scheduler's pool, and removes them when the block ends."""
     cluster, component, pool = scheduler.scope.cluster, scheduler.component, scheduler.pool
     prefix, usual, members = scheduler.scope.prefix, pool.nodes, cluster.pools[component.pool]
-    fleet = Fleet(tuple(f"{prefix}-node{number}" for number in range(count)), {FLEET: prefix})
+    names = [f"{prefix}-node{number}.{DOMAIN}" for number in range(count)]
+    fleet = Fleet(tuple(padded(name, name_length) if name_length else name for name in names), {FLEET: prefix})
     waiting = set(fleet.nodes)
 
     def not_ready() -> int:
@@ -105,7 +95,9 @@ def _node(name: str, fleet: Fleet, scheduler: Scheduler) -> Obj:
     plugin = NODE_IMAGE if scheduler.component.pool == COMMON_POOL else hardware.plugin
     hardware = replace(hardware, node=name, plugin=plugin).with_cards(CARDS)
     inherited = {key: value for key, value in objects.labels(model).items() if key in _INHERITED}
-    labels = inherited | fleet.selector | {HOSTNAME: name, **registry.node_agents().first_labels(hardware)}
+    labels = (
+        inherited | fleet.selector | {HOSTNAME: name.partition(".")[0], **registry.node_agents().first_labels(hardware)}
+    )
     spec = {"taints": objects.dig(model, "spec", "taints", default=[])}
     return NODE.new(name, labels=labels, annotations={HARDWARE: hardware.to_json()}, spec=spec)
 

@@ -59,6 +59,11 @@ class Pool:
     def labels(self, name: str) -> dict[str, str]:
         return objects.labels(self.node(name))
 
+    def is_open(self, name: str) -> bool:
+        """Whether the node takes new test pods."""
+        node = self.node(name)
+        return not node["spec"].get("unschedulable") and not objects.untolerated(node, self._cluster.tolerations)
+
     def room_for_pods(self, name: str) -> int:
         here = [pod for pod in self._cluster.cache.items(POD) if objects.node_of(pod) == name]
         return objects.allocatable(self.node(name), "pods") - sum(map(objects.occupies_node, here))

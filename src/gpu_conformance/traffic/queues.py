@@ -46,7 +46,14 @@ class QueueAdmin:
 
     def queue(self, quota: float, limit: float | None = None, *, create: bool = True, **options: Any) -> Queue:
         """Creates a queue that owns `quota` GPUs, and may borrow up to `limit`. See `Queue` for the options."""
-        queue = Queue(self.scope.name("q"), quota, quota if limit is None else limit, **options)
+        name = self.scope.name("q")
+        # The first queue has the name of the first job, as names of different kinds may be equal.
+        queue = Queue(
+            name.removesuffix("q1") + "w1" if name.endswith("q1") else name,
+            quota,
+            quota if limit is None else limit,
+            **options,
+        )
         require_for_queue(self.component, queue)
         if create:
             self.create_queue(queue)
@@ -88,13 +95,21 @@ class QueueAdmin:
 
     def delete_queue(self, queue: Queue) -> str:
         """Returns the component's reason if it refuses."""
-        named = [obj for obj in self.scope.created if objects.name(obj) == queue.name]
+        named = self.objects_of(queue)
         with self._cluster.performing(operations.DeleteQueue(queue.name)) as attempt:
             refusals = [rejection_of(partial(self.scope.delete, obj)) for obj in reversed(named)]
             attempt.refusal = "".join(refusals)
         if not attempt.refusal:
             del self.queues[queue.name]
         return attempt.refusal
+
+    def is_complete(self, queue: Queue) -> bool:
+        return queue.name in self.queues and not self._missing(queue)
+
+    def objects_of(self, queue: Queue) -> list[Obj]:
+        """Returns the queue's own objects, without those that it shares with other queues."""
+        titles = set(map(objects.title, self._queues.queue_manifests(queue, self.context)))
+        return [obj for obj in self.scope.created if objects.name(obj) == queue.name and objects.title(obj) in titles]
 
     def cyclic_queue(self) -> Queue:
         loop = self.queue(1, create=False, is_parent=self._queues.parents_take_no_work)

@@ -16,7 +16,7 @@ from gpu_conformance.kube.waits import eventually, no_errors
 from gpu_conformance.model import operations
 from gpu_conformance.model.violations import unmet
 from gpu_conformance.model.work import WORK, Submission, Work
-from gpu_conformance.traffic import admission
+from gpu_conformance.traffic import admission, neighbours
 from gpu_conformance.traffic.expressible import require_for_work
 from gpu_conformance.traffic.queues import QueueAdmin
 from gpu_conformance.traffic.workload import Workload
@@ -29,6 +29,8 @@ class Submitter:
         self.component, self.scope, self.pool, self._admin = admin.component, admin.scope, admin.pool, admin
         self._cluster, self._cache = self.scope.cluster, self.scope.cluster.cache
         self.workloads: list[Workload] = []
+        self.has_namesake = False  # whether another team gets a pod with the name of the first test pod
+        self._namesake: Obj | None = None
         self.asks_by_memory = False  # requests a `share` as that much of a card's memory
         self.controllers: Collection[str] | None = None  # the job controllers that the case may use; None allows all
 
@@ -63,6 +65,8 @@ class Submitter:
         manifests = self.manifests(submission) if manifests is None else manifests
         workload = Workload(self.component, self.scope, submission)
         self.workloads.append(workload)
+        if self.has_namesake and len(self.workloads) == 1 and manifests and not self._namesake:
+            self._namesake = neighbours.add_namesake(self._cluster, f"{submission.name}-0")
         self.pool.fake.await_schedulers()
         is_foreign = objects.text(submission.template, "spec", "schedulerName") == FOREIGN_SCHEDULER
         submit = operations.Submit(submission.name, submission.work, submission.queue, is_foreign)
@@ -86,6 +90,9 @@ class Submitter:
                 is_orphan = not objects.owners(record) and not objects.is_deleting(record)
                 if is_orphan and f"{self.scope.prefix}-" in objects.name(record) and CASE not in objects.labels(record):
                     self._cluster.api.delete(record)
+        if self._namesake:
+            neighbours.remove(self._cluster.api, self._namesake)
+            self._namesake = None
 
     def template(self, work: Work, labels: dict[str, str], nodes: Sequence[str]) -> Obj:
         if work.pod_resources:

@@ -21,6 +21,7 @@ class Topology:
         self._scheduler, self._component, self._pool = scheduler, component, scheduler.pool
         self._paths: dict[str, tuple[str, ...]] = {}
         self._made: dict[str, Obj] = {}
+        self._names: tuple[dict[str, str], ...] = ({}, {})  # of the blocks and of the racks, by a check's symbol
 
     def arrange(self, *racks: str | None) -> Queue:
         """Puts each node into a `RACK` or `BLOCK/RACK`. Returns a topology-aware queue with ample quota."""
@@ -31,10 +32,17 @@ class Topology:
         self._assign({node: rack})
 
     def racks_of(self, workload: Workload) -> dict[str, int]:
-        return dict(sorted(Counter(self._pool.labels(node).get(self.rack, "none") for node in workload.nodes).items()))
+        symbols = {name: symbol for symbol, name in self._names[1].items()}
+        racks = (symbols.get(self._pool.labels(node).get(self.rack, ""), "none") for node in workload.nodes)
+        return dict(sorted(Counter(racks).items()))
+
+    def _path(self, rack: str) -> tuple[str, ...]:
+        """Each level has the names `domain-1`, `domain-10` and so on: prefixes, and equal to the other level's."""
+        levels = zip(self._names, f"x/{rack}".split("/")[-2:], strict=True)
+        return tuple(names.setdefault(symbol, f"domain-{len(names) + 9 if names else 1}") for names, symbol in levels)
 
     def _assign(self, racks: dict[str, str | None]) -> None:
-        changed = {node: tuple(f"x/{rack}".split("/")[-2:]) if rack else () for node, rack in racks.items()}
+        changed = {node: self._path(rack) if rack else () for node, rack in racks.items()}
         self._paths = {node: path for node, path in (self._paths | changed).items() if path}
         # The labels come first. The rules read those, and a component that reads its own objects may act at once.
         for node, path in changed.items():

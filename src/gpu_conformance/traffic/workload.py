@@ -174,12 +174,14 @@ class Workload:
         seen = MetadataSeen(installed=installed, submission=submission, running=pods, templates=templates, nodes=nodes)
         return seen.read_from(self._cache)
 
-    def delete(self, *, trigger_requeue: bool = True, wait: bool = True) -> None:
+    def delete(self, *, trigger_requeue: bool = True, wait: bool = True, with_group: bool = False) -> None:
         """`trigger_requeue=False` skips the nudge that some schedulers need to look at waiting pods again."""
         self.should_be_running = False
         with self._cluster.performing(operations.Delete(self.name)):
             for obj in reversed(self.objects):
-                if obj["kind"] != "PodGroup":  # without it, a scheduler would lose track of Terminating pods
+                if (
+                    with_group or obj["kind"] != "PodGroup"
+                ):  # without it, a scheduler would lose track of Terminating pods
                     self._scope.delete(obj)
             for companion in self.companions:
                 self._cluster.api.delete(companion)

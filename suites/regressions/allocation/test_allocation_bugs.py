@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_conformance import Ability, Work, consistently, eventually
+from gpu_conformance import Ability, Feature, Work, consistently, eventually
 
 
 @pytest.mark.check("ALLOC-021", level="SHOULD", source="https://github.com/kai-scheduler/KAI-Scheduler/issues/1880")
@@ -32,3 +32,23 @@ def test_scaled_to_zero_while_waiting(scheduler, pool):
     holder.delete()
 
     eventually(successor.is_running)
+
+
+@pytest.mark.check("ALLOC-022", level="SHOULD", needs=(Ability.STAND_IN_NODES, Ability.OWN_CLUSTER))
+def test_node_with_the_longest_name(scheduler, longest_node):
+    """A pod SHOULD run on a node whose name has 253 characters, and so differs from its hostname.
+
+    Reproduces KAI-LONG-NODE-NAME.
+    """
+    scheduler.run(Work(nodes=(longest_node,)))
+
+
+@pytest.mark.check("ALLOC-023", components="kai", needs=(Ability.OWN_CLUSTER, Feature.CHART))
+def test_no_runtime_class(scheduler, component):
+    """A pod that asks for a whole GPU MUST run on a cluster that has no RuntimeClass `nvidia`.
+
+    Reproduces KAI-RUNTIME-CLASS.
+    """
+    component.remove_runtime_class("nvidia")
+
+    scheduler.run(Work())

@@ -23,3 +23,16 @@ def test_first_workers(scheduler, pool, job_kind):
     job.scale(3)
 
     eventually(job.runs(3))
+
+
+@pytest.mark.check("JOB-019", level="SHOULD", components="volcano")
+def test_job_that_loses_pods(scheduler):
+    """A job's status SHOULD NOT grow with each pod that is replaced.
+
+    Reproduces VOLCANO-CONDITIONS-GROW, by the rule `growth`.
+    """
+    job = scheduler.run(Work(kind="native", pods=2))
+
+    for _ in range(3):
+        job.lose_a_pod()
+        eventually(job.is_running)

@@ -137,7 +137,11 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         return [f"{_registry(version)}/resourcereservation:{version}"]
 
     def before_install(self, cluster: Cluster, release: Release) -> None:
-        # KAI names this class on GPU pods. Fake GPUs need no runtime of their own.
+        if is_before(release.version, "v0.16.0"):  # KAI-RUNTIME-CLASS would fail every case; READY-004 shows it
+            self.before_sharing(cluster)
+
+    def before_sharing(self, cluster: Cluster) -> None:
+        """KAI's guide to GPU sharing asks for this class. Fake GPUs need no runtime of their own."""
         cluster.api.apply(RUNTIME_CLASS.new("nvidia", handler="runc"))
 
     def unsettled(self, cache: Cache) -> list[str]:
@@ -245,8 +249,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
         return errors
 
     def await_release(self, scope: Scope) -> None:
-        # It marks a gang as stale while its pods leave, and unmarks it after the last. If the PodGroup has gone by
-        # then, it sends that patch again forever, and so uses up its own limit of requests.
+        # KAI-ENDLESS-PATCH would use up the scheduler's limit of requests in all later cases. GANG-008 shows it.
         cache = scope.cluster.cache
         groups = [obj for obj in scope.created if obj["kind"] == POD_GROUP.name]
         gangs = [group for group in groups if group["spec"].get("minMember", 2) > 1]
@@ -255,7 +258,7 @@ class Kai(Chart, Gangs, Sharing, Domains, Shards, Webhook, KaiSites):
             now = [cache.get(POD_GROUP, objects.name(gang), scope.namespace) for gang in gangs]
             return [objects.title(group) for group in now if group and _STALE in objects.annotations(group)]
 
-        if gangs:
+        if gangs and is_before(self.version, "v0.19.0"):
             time.sleep(cache.limits.hold / 4)
             with contextlib.suppress(Violated):
                 eventually(no_errors("KAI has unmarked the empty gangs", cache, marked), cache.limits.hold * 3)

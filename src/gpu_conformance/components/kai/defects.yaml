@@ -352,7 +352,7 @@
   workaround: Delete the claim with its last pod, or use a template.
   signs:
     - {rule: is_running, subject: '*-successor*', reason: cannot allocate all DRA claims}
-    - {rule: is_running, subject: '*-w4', reason: cannot allocate all DRA claims}
+    - {rule: is_running, subject: '*-w10', reason: cannot allocate all DRA claims}
   reproduce: On a node of one device, run and delete a pod that names a ResourceClaim. Then submit a pod with another claim.
 
 - id: KAI-EVICTS-AGAIN
@@ -555,3 +555,16 @@
   signs:
     - {rule: has_bought, bought: 2}
   reproduce: Fill a queue that is limited to eight GPUs, and submit another pod of eight to it.
+
+- id: KAI-RUNTIME-CLASS
+  versions: [v0.12.14, v0.15.2]
+  fixed_in: v0.16.0
+  checks: [ALLOC-023]
+  cause: The webhook gives every GPU pod the RuntimeClass `nvidia`, whether or not that exists. The API server then rejects the pod.
+  severity: stops-scheduling
+  affects: clusters with no RuntimeClass `nvidia`, such as those that use EKS's own GPU images without gpu-operator
+  workaround: Create the class, or set `admission.gpuPodRuntimeClassName` to the empty string.
+  signs:
+    - {rule: accepted, reason: RuntimeClass "nvidia" not found}
+  reproduce: On a cluster with no RuntimeClass `nvidia`, create a pod that asks KAI for one GPU.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/pull/1636

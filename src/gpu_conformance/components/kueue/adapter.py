@@ -52,6 +52,7 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
     harmless_change: ClassVar[Obj] = {"controllerManager": {"manager": {"logLevel": 1}}}
     alternatives = ("partial-admission", "elastic-jobs")
     kinds = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, FLAVOR)
+    kinds_of_users = (LOCAL_QUEUE,)
     queue_kinds = (CLUSTER_QUEUE, kueue.COHORT, FLAVOR, kueue.TOPOLOGY)
     api_groups = (PREFIX.rstrip("/"),)
     webhook_pattern = r"\.kb\.io$"
@@ -174,6 +175,9 @@ class Kueue(Chart, Gangs, TopologyAdmission, Domains, Webhook, KueueSites):
         # Kueue waits for a group's pods to be replaced, and keeps their finalizers, until its Workload is deleted.
         group = objects.labels(submission.template).get(f"{PREFIX}pod-group-name")
         return [WORKLOAD.new(group, submission.namespace)] if group else []
+
+    def pods_in(self, record: Obj, pods: list[Obj]) -> list[Obj]:
+        return [pod for pod in pods if record["kind"] == WORKLOAD.name and kueue.owns_pod(record, pod)]
 
     def refusal(self, cache: Cache, submission: Submission, pods: list[Obj]) -> str:
         for workload in _workloads(cache, submission):

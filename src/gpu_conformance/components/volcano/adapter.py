@@ -66,6 +66,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
         "flat-capacity": ("quota",),
     }
     kinds, queue_kinds = (POD_GROUP, JOB, QUEUE), (QUEUE,)
+    kinds_of_users = (JOB,)
     api_groups = ("volcano.sh",)
     image_keys = tuple(f"basic.{part}_image_name" for part in ("admission", "controller", "scheduler"))
     webhook_pattern = "volcano"
@@ -144,6 +145,7 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
         return {}
 
     def before_install(self, cluster: Cluster, release: Release) -> None:
+        """The vGPU plugin's manifest has this ConfigMap, and the scheduler reads it only once."""
         cluster.api.apply(device_config())
 
     def configure_pod(self, submission: Submission) -> None:
@@ -196,9 +198,6 @@ class Volcano(Chart, Gangs, Sharing, Domains, Webhook, VolcanoSites):
             for key, value in (expected | {"task-spec": "worker", "task-index": index}).items():
                 errors += differences(f"annotation volcano.sh/{key}", notes.get(f"volcano.sh/{key}"), value)
         return errors
-
-    def records(self, cache: Cache, submission: Submission) -> list[Obj]:
-        return [obj for obj in super().records(cache, submission) if obj["kind"] == POD_GROUP.name]
 
     def status_errors(self, cache: Cache, submission: Submission, pods: list[Obj]) -> list[str]:
         errors = super().status_errors(cache, submission, pods)

@@ -519,3 +519,16 @@
   signs:
     - {rule: has_bought, bought: 2}
   reproduce: Fill a queue that is limited to eight GPUs, and submit another pod of eight to it.
+
+- id: VOLCANO-CONDITIONS-GROW
+  versions: [v1.12.1, v1.14.1, v1.15.1]
+  checks: [JOB-019]
+  cause: Each change of a Job's status adds an entry to its conditions, and none is ever removed.
+  severity: misreports
+  affects: Volcano Jobs that run for long, or whose pods are often replaced
+  workaround: Recreate a Job before it nears the size limit of etcd.
+  signs:
+    - {rule: growth, kind: ^Job$, field: ^status.conditions$}
+  reproduce: Run a Volcano Job, delete its pods a few times, and read `status.conditions`.
+  link: https://github.com/volcano-sh/volcano/pull/5422
+  everywhere: true

@@ -26,8 +26,9 @@ def cards_of(node: Obj | None) -> tuple[Card, ...]:
 def grants(pod: Obj) -> list[tuple[str, Amount]]:
     """Returns the cards of all the pod's containers, each with the amount that was granted."""
     entries = [entry.split(",") for entry in objects.annotations(pod).get(ASSIGNED, "").replace(";", ":").split(":")]
-    given = [(card.partition("[")[0], memory, cores) for card, _, memory, cores in filter(any, entries)]  # `[` is MIG's
-    return [(card, Amount(int(memory), int(cores), 1)) for card, memory, cores in given]
+    whole = [entry for entry in entries if len(entry) == 4 and entry[2].isdecimal() and entry[3].isdecimal()]
+    # A MIG instance follows its card in brackets.
+    return [(card.partition("[")[0], Amount(int(memory), int(cores), 1)) for card, _, memory, cores in whole]
 
 
 class Vgpu(Scheme):

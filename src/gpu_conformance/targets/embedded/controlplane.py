@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from gpu_conformance.commands import GO_TUNING
+from gpu_conformance.targets.embedded import audit_log
 
 BRIDGE = "10.200.0.1"
 PREFIX_LENGTH = 16
@@ -93,6 +94,7 @@ def servers(folder: Path, programs: Path) -> dict[str, RestartingServer]:
             "--disable-admission-plugins=TaintNodesByCondition",
             f"--enable-admission-plugins={(folder / PLUGINS).read_text()}",
             "--enable-priority-and-fairness=false",
+            *audit_log.flags(folder),
         ],
         "kube-controller-manager": [
             *client,

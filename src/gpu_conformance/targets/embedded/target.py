@@ -18,6 +18,7 @@ from pathlib import Path
 from gpu_conformance import commands
 from gpu_conformance.certificates import issue
 from gpu_conformance.errors import HarnessError, Unavailable
+from gpu_conformance.fakenode.names import node_name
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
 from gpu_conformance.kube.kinds import DISTURBANCE, NODE
@@ -29,6 +30,7 @@ from gpu_conformance.sources import processor, tools
 from gpu_conformance.sources.image import Image
 from gpu_conformance.sources.node_image import REFERENCE
 from gpu_conformance.targets.base import LocalTarget
+from gpu_conformance.targets.embedded import audit_log
 from gpu_conformance.targets.embedded.controlplane import API_PORT, BRIDGE, PLUGINS, PROGRAMS, RESTARTS
 from gpu_conformance.targets.embedded.rootfs import ImageTable, Runnable, root_of
 from gpu_conformance.targets.standin.kubelet import new_node
@@ -111,9 +113,9 @@ class Embedded(LocalTarget):
             )
         self._await_api(self._process)
         api = connect(self.folder / "kubeconfig")
-        numbered = [f"{pool}-{pools[: index + 1].count(pool)}" for index, pool in enumerate(pools)]
-        names = [name.replace(COMMON_POOL, "gpu") for name in numbered]
-        for name in ["system", *names]:
+        stems = [pool.replace(COMMON_POOL, "gpu") for pool in pools]
+        names = [node_name(stem, stems[: index + 1].count(stem)) for index, stem in enumerate(stems)]
+        for name in [node_name("system", 1), *names]:
             api.create(new_node(name, self.architecture()))
         return names
 
@@ -148,6 +150,9 @@ class Embedded(LocalTarget):
     def restarts(self, cache: Cache) -> list[str]:
         file = self.folder / RESTARTS
         return file.read_text().split() if file.exists() else []
+
+    def recent_writes(self, namespace: str) -> list[tuple[float, str]] | None:
+        return audit_log.recent_writes(self.folder, namespace)
 
     def notice_new_kinds(self) -> None:
         self._signal(signal.SIGUSR2)

@@ -11,6 +11,7 @@ import yaml
 from gpu_conformance import commands
 from gpu_conformance.adapter.registry import node_agents
 from gpu_conformance.errors import CannotRun, HarnessError
+from gpu_conformance.fakenode.names import UNMANNED, node_name
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.cache import Cache
 from gpu_conformance.kube.connect import connect
@@ -110,7 +111,8 @@ class KindTarget(LocalTarget):
 
     def add_stand_ins(self, count: int) -> list[str]:
         self._kubelet = standins.start_kubelet(self.folder)
-        api, names = connect(self.folder / "kubeconfig"), [f"{standins.PREFIX}{index + 1}" for index in range(count)]
+        api = connect(self.folder / "kubeconfig")
+        names = [node_name(standins.PREFIX.rstrip("-"), index + 1) for index in range(count)]
         for name in names:
             api.create(new_node(name, self.architecture()))
         self._await_nodes()
@@ -144,7 +146,7 @@ class KindTarget(LocalTarget):
             bases["shell"] = assemble(["shell"], kubectl, {"/usr/bin/sh": "bash"}, architecture).on_top_of(base)
         fake = node_image.build(sorted(simulated), architecture, node_agents().of_components).on_top_of(base)
         stack = [image.on_top_of(bases[image.needs]) if image.needs else image for image in images]
-        real = [name for name in map(objects.name, api.items(NODE)) if not name.startswith(standins.PREFIX)]
+        real = [name for name in map(objects.name, api.items(NODE)) if not name.startswith((standins.PREFIX, UNMANNED))]
         agents = [image for image in stack if image.runs_on_gpu_nodes]
         others = [image for image in stack if not image.runs_on_gpu_nodes]
         wanted = {name: [fake, *agents] for name in real} | {self._system: [fake, *others]}
