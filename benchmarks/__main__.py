@@ -36,6 +36,7 @@ ROWS: dict[str, Callable[[Options], list[Ratio]]] = {
     "gate": catalogue.measure_gate,
     "kind-gate": catalogue.measure_kind_gate,
     "node-agents": catalogue.measure_node_agents,
+    "crowded": catalogue.measure_crowded,
     "catalogue": catalogue.measure_catalogue,
     "shards": catalogue.measure_shards,
     "first-result": first_result.measure,

@@ -61,6 +61,12 @@ def measure_node_agents(options: Options) -> list[Ratio]:
     return [Ratio("The profile node-agents on embedded / bare kind", seconds, unit, "s", 6)]
 
 
+def measure_crowded(options: Options) -> list[Ratio]:
+    plain = timed_run(options, "uncrowded", "embedded", "--profile=core,gang")
+    crowded = timed_run(options, "crowded", "embedded", "--profile=core,gang", "--crowded")
+    return [Ratio("The profiles core and gang, crowded / not", crowded, plain, "s", 3)]
+
+
 def measure_catalogue(options: Options) -> list[Ratio]:
     unit, seconds = seconds_for_bare_kind(options), timed_run(options, "catalogue", "embedded", WHOLE)
     cases = sum(case.is_judged for case in cases_of(options, "catalogue"))

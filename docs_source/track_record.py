@@ -21,9 +21,11 @@ def render(defects: Sequence[Defect]) -> str:
 
 def _row(defect: Defect) -> tuple[str, ...]:
     link = f"[#{defect.link.rpartition('/')[2]}]({defect.link})" if defect.link else "none linked"
-    command = f"--stack {defect.component}={defect.versions[-1]} -k {defect.checks[0]}-{defect.component}"
-    if defect.checks[0].startswith("SCALE"):
-        command += " -m scale"
+    command = f"--stack {defect.component}={defect.versions[-1]}"
+    if defect.checks:
+        command += f" -k {defect.checks[0]}-{defect.component}" + (" -m scale" if "SCALE" in defect.checks[0] else "")
+    else:
+        command += " -m explore --explore-minutes 30"
     return (
         defect.id + (" (race)" if defect.race else ""),
         "the explorer" if defect.found_by_explorer else "a check",

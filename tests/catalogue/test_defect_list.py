@@ -26,7 +26,8 @@ def test_an_entry_names_real_things(defect):
         if defect.component in {name, *check.controllers_of(name, form)}
     }
 
-    assert set() < set(defect.checks) <= cases
+    assert set(defect.checks) <= cases
+    assert defect.checks or defect.explored
     assert set() < set(defect.versions) <= set(adapters()[defect.component].versions)
     assert set(defect.findings) <= set(CODES)
     assert defect.cause.endswith(".")

@@ -1,5 +1,6 @@
 """Clusters that are broken as in two field reports: NVIDIA/aicr#165 and NVIDIA/gpu-operator#2511."""
 
+from gpu_conformance.fakenode.names import node_name
 from gpu_conformance.targets.embedded.target import Embedded
 
 READINESS = ("--stack", "gpu-operator", "-k", "READY-001 or NODE-001 or NODE-002")
@@ -25,7 +26,9 @@ def test_a_taint_that_nfd_does_not_tolerate_is_named(run_suite):
 def test_both_short_nodes_are_named_and_the_fabric_is_blamed_on_one(run_suite, local_target):
     nodes = [{"gpus": 8}, {"gpus": 7, "fabric": "In Progress"}, {"gpus": 7}]
     whole, stuck, short = (
-        ("gpu-1", "gpu-2", "gpu-3") if local_target == "embedded" else ("worker ", "worker2", "worker3")
+        (f"{node_name('gpu', 1)} ", node_name("gpu", 2), node_name("gpu", 3))
+        if local_target == "embedded"
+        else ("worker ", "worker2", "worker3")
     )
 
     outcome = run_suite(*READINESS, settings={"pool": {"nodes": [each | {"profile": "b200"} for each in nodes]}})

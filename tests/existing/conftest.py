@@ -15,7 +15,9 @@ import yaml
 from gpu_conformance.components.kai import adapter as kai
 from gpu_conformance.components.kueue import adapter as kueue
 from gpu_conformance.deployment import leftovers
+from gpu_conformance.deployment.fake_nodes import fit
 from gpu_conformance.devices.whole import NVIDIA
+from gpu_conformance.fakenode.inventory import POOL
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import Api
 from gpu_conformance.kube.cache import Cache
@@ -23,7 +25,9 @@ from gpu_conformance.kube.connect import connect
 from gpu_conformance.layout import MANIFESTS
 from gpu_conformance.model.work import CaseContext, Queue
 from gpu_conformance.rules.hardware.nodes import EFA, EKS_CONDITIONS
+from gpu_conformance.settings import FakeNode
 from gpu_conformance.sources.node_image import REFERENCE
+from gpu_conformance.targets.standin.kubelet import new_node
 from gpu_conformance.traffic.threads import for_each
 
 TEAM = "other-team"
@@ -187,9 +191,18 @@ def fleet(new_user, embedded_only, new_eks, until):
         for zone in "a" * 101 + "b" * 99
     ]
     with new_user() as owner:
-        admin, settings = owner.folder / "admin", {"pool": {"nodes": shapes}}
-        assert owner.command("up", "--stack=kubernetes", "--write-kubeconfig", admin, settings=settings).code == 0
-        cluster = new_eks(connect(admin), admin, [f"gpu-{at}" for at in range(1, 201)])
+        admin = owner.folder / "admin"
+        assert owner.command("up", "--stack=kubernetes", "--write-kubeconfig", admin).code == 0
+        api, named = connect(admin), {f"gpu-{at}": FakeNode(**shape) for at, shape in enumerate(shapes, 1)}
+        for node in api.items(kinds.NODE, labelSelector=POOL):  # short names keep the tests readable
+            api.delete(node)
+        for_each(lambda name: (api.create(new_node(name, "amd64")), fit(api, name, named[name])), named)
+
+        def has_devices(node):
+            return objects.allocatable(node, NVIDIA) and objects.allocatable(node, EFA)
+
+        until("the nodes offer their devices", lambda: all(map(has_devices, api.items(kinds.NODE, labelSelector=POOL))))
+        cluster = new_eks(api, admin, list(named))
         healthy = {"status": {"conditions": [{"type": each, "status": "True"} for each in EKS_CONDITIONS]}}
         for_each(lambda name: cluster.api.patch(kinds.NODE.new(name), healthy, "status", strategic=True), cluster.nodes)
         yield cluster

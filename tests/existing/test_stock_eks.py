@@ -12,6 +12,7 @@ import yaml
 from gpu_conformance.devices import dra
 from gpu_conformance.fakenode import layouts
 from gpu_conformance.fakenode.inventory import HARDWARE, hardware_of
+from gpu_conformance.fakenode.names import node_name
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import path_of
 from gpu_conformance.kube.connect import connect
@@ -41,7 +42,7 @@ FLEET = {
     "reserved": shape("p5.48xlarge", "training", taints=[{"key": "team", "value": "vision", "effect": "NoSchedule"}]),
     "burning-in": shape("ml.p5.48xlarge", "hyperpod", labels={HYPERPOD: "Unschedulable"}),
 }
-NAMES = {role: f"gpu-{at}" for at, role in enumerate(FLEET, 1)}
+NAMES = {role: node_name("gpu", at) for at, role in enumerate(FLEET, 1)}
 
 
 def publish_efa(api, node, count):

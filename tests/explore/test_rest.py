@@ -105,3 +105,21 @@ def test_a_node_that_was_promised_can_be_had(nodes_have_changed):
     found = broken(replace(promised, has_lost_its_node=nodes_have_changed), running("a", queue, gpus=2), admits=True)
 
     assert found == ([] if nodes_have_changed else ["unplaceable"])
+
+
+def test_a_higher_priority_excuses_an_eviction_only_if_it_wanted_room():
+    evicted, urgent = (
+        replace(running("a", OWNER), bound=(), evicted=("pod",)),
+        running("b", OWNER, priority=Priority.HIGH),
+    )
+
+    assert broken(evicted, replace(urgent, wanted_room=False), shares_have_changed=True) == ["causeless-eviction"]
+    assert broken(replace(evicted, may_lose_pods=True), replace(urgent, wanted_room=False)) == []
+
+
+def test_a_reservation_excuses_waiting_only_on_its_own_node():
+    other = replace(waiting(nodes="", claims=("data",)), name="other", waiting=0, reserved_on=("a",))
+
+    assert broken(waiting(), other) == ["starved"]
+    assert broken(waiting(nodes="a"), other) == []
+    assert RestSeen(NODES, [waiting(), other]).suspended() == ["starved"]

@@ -14,13 +14,18 @@ from gpu_conformance.model.history import Event, Start
 from gpu_conformance.model.violations import Observation
 from gpu_conformance.model.work import CaseContext, Submission, Work
 from gpu_conformance.rules import history_file
+from gpu_conformance.rules.chart_values import RefusalSeen
 from gpu_conformance.rules.checker import judge
+from gpu_conformance.rules.groups import GroupLost
+from gpu_conformance.rules.growth import ObjectSeen
 from gpu_conformance.rules.hardware import nvidia_smi
 from gpu_conformance.rules.hardware.nccl import Bandwidth
 from gpu_conformance.rules.hardware.nodes import Described, Peers
+from gpu_conformance.rules.neighbours import NeighbourSeen
 from gpu_conformance.rules.nodes import Exporter, NodesSeen, Printed
 from gpu_conformance.rules.ownership import OtherObjectsSeen
 from gpu_conformance.rules.panics import LogSeen
+from gpu_conformance.rules.reasons import ReasonSeen
 from gpu_conformance.rules.refill import RefillSeen
 from gpu_conformance.rules.rest import NodeAtRest, PodAtRest, RestSeen, WorkAtRest
 from gpu_conformance.rules.site import (
@@ -32,7 +37,9 @@ from gpu_conformance.rules.site import (
     SiteObjectsSeen,
     SiteQueuesSeen,
 )
+from gpu_conformance.rules.switches import PartsSeen
 from gpu_conformance.rules.usage import PodUsage, QueueUsageSeen
+from gpu_conformance.rules.writes import WritesSeen
 
 STOCK = Installed.of(adapters()["kubernetes"]())
 TEMPLATE = {"metadata": {"labels": {"team": "a"}}, "spec": {"containers": []}}
@@ -94,6 +101,13 @@ PAIRS = [
     pair("ownership", lambda after: OtherObjectsSeen("kai", {"Secret s": "1"}, after), {"Secret s": "1"}, {}),
     pair("refill", lambda pod: RefillSeen("kai", "pod w", (pod,)), BOUND, UNBOUND),
     pair("refill", lambda pod: RefillSeen("kai", "pod w", (BOUND, pod), wanted=2), BOUND, UNBOUND),
+    pair("kept-group", lambda pods: GroupLost("w", "PodGroup a/w", pods), (), ("w-0",)),
+    pair("growth", lambda count: ObjectSeen(POD.new("w", status={"conditions": [{"type": "A"}] * count})), 2, 3),
+    pair("endless-writes", lambda seconds: WritesSeen("kai", {"patch": [at / 5 for at in range(5 * seconds)]}), 1, 3),
+    pair("turned-off", lambda part: PartsSeen("any", ("gfd.enabled",), (f"DaemonSet a/{part}",)), "dcgm", "gfd"),
+    pair("true-reason", lambda truth: ReasonSeen("w", "insufficient quota", truth), "", "there is some"),
+    pair("neighbour", lambda after: NeighbourSeen(BOUND, after), BOUND, None),
+    pair("clear-refusal", lambda output: RefusalSeen("kai", "a", "{}", output), "a is required", "YAML parse error"),
     pair("starved", lambda waiting: rest(waiting=waiting), 0, 1),
     pair("leftover", lambda remains: rest(remains=remains), "", "pod w-0 remains"),
     pair("unhealthy-card", lambda card: rest(new_pods=(PodAtRest("w-0", "", cards=(card,)),)), "good", "bad"),

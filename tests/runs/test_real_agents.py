@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from gpu_conformance.fakenode.names import node_name
 from gpu_conformance.layout import cache_dir
 
 STACK = "--stack=gpu-operator=v25.3.2"
@@ -84,7 +85,7 @@ def test_each_wrong_configuration_fails_by_name(user):
 def test_a_default_that_names_no_key_fails(user):
     seen = lines_by_title(try_values(user, configured({"sound": sliced()}, default="any")))
 
-    assert "specified config does not exist" in seen["the configuration any on gpu-1"]
+    assert "specified config does not exist" in seen[f"the configuration any on {node_name('gpu', 1)}"]
 
 
 @pytest.mark.by_hand

@@ -16,6 +16,7 @@ from gpu_conformance.model.features import Ability
 from gpu_conformance.model.operations import ExcuseMeanwhile, Recreate, Restart
 from gpu_conformance.model.work import Queue, Work
 from gpu_conformance.traffic.topology import Topology
+from gpu_conformance.traffic.workload import Workload
 
 _REVERSIBLE = ("cordon", "uncordon", "taint", "untaint", "drain", "fail", "recover", "fail_allocations")
 """After these steps, a node that is open again has all the room that it had."""
@@ -53,9 +54,7 @@ def _change_node(state: State, step: OnNode) -> bool:
             pool.fake.await_schedulers()
             _remove_pods(state, node, grace_seconds=None)
         case "fail":
-            pool.fake.set_ready(node, is_ready=False)
-            pool.fake.await_schedulers()
-            _remove_pods(state, node, grace_seconds=0)
+            _fail(state, node)
         case "recover":
             pool.fake.set_ready(node, is_ready=True)
         case _:
@@ -64,6 +63,24 @@ def _change_node(state: State, step: OnNode) -> bool:
         pool.fake.await_schedulers()
     _mark_concerned(state, step, node)  # work that was given the node meanwhile
     return True
+
+
+def _fail(state: State, node: str) -> None:
+    """Waits out the back-off of a job that needs one rack, because what matters is where its next pod goes."""
+    state.settle()
+    works = [tracked for tracked in state.concerned_by(node) if tracked.is_all_running and not tracked.has_lost_pods]
+    state.pool.fake.set_ready(node, is_ready=False)
+    state.pool.fake.await_schedulers()
+    _remove_pods(state, node, grace_seconds=0)
+    state.settle()
+    for workload in [tracked.workload for tracked in works if tracked.may_back_off]:
+        if workload.work.same_domain and workload.running:
+            state.briefly(functools.partial(_has_all_pods, workload), state.cluster.limits.react / 2)
+            state.settle()
+
+
+def _has_all_pods(workload: Workload) -> bool:
+    return len(workload.running) in (0, workload.work.pods)
 
 
 def _mark_concerned(state: State, step: OnNode, node: str) -> None:

@@ -4,7 +4,7 @@ import functools
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +14,7 @@ from gpu_conformance.explore.episode import Episode
 from gpu_conformance.explore.finding import Finding
 from gpu_conformance.explore.shrinker import shrink
 from gpu_conformance.explore.world import World
+from gpu_conformance.harness import evidence
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.waits import Observer, observed
@@ -28,6 +29,7 @@ class Reproduction:
     finding: Finding
     created: list[Obj]  # by the episode
     timeline: str
+    evidence: dict[str, str] = field(default_factory=dict)  # the objects, events and logs at the failure
 
     @classmethod
     def of(cls, finding: Finding, world: World, run: CaseRun) -> Self:
@@ -54,7 +56,7 @@ class Investigation:
         finding = replace(best.finding, replays=REPLAYS, shown=shown)
         file, check = outputs.save(self._report_dir, finding), self._new_run().check
         needs = sorted([*check.features, *check.abilities], key=str)
-        outputs.save_companions(file, finding, needs, best.created, best.timeline)
+        outputs.save_companions(file, finding, needs, best.created, best.evidence | {"timeline.txt": best.timeline})
         draft.unlink()
         return file, finding
 
@@ -86,7 +88,9 @@ class Investigation:
         """Returns None unless the episode breaks the same rule."""
         run, first = self._new_run(), self._first.finding
         try:
-            seen = play_again(run, first, episode, first.violation.rule if short_timeouts else "")
+            seen = play_again(
+                run, first, episode, first.violation.rule if short_timeouts else "", keeps_evidence=not short_timeouts
+            )
         except (CannotRun, BadInput):  # the smaller episode makes no sense
             return None
         if not seen or seen.finding.violation.rule != first.violation.rule:
@@ -98,10 +102,13 @@ class Investigation:
         return seen
 
 
-def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "") -> Reproduction | None:
+def play_again(
+    run: CaseRun, first: Finding, episode: Episode, expected: str = "", *, keeps_evidence: bool = False
+) -> Reproduction | None:
     """Plays an episode on clean state, and returns the first rule that it breaks. None means that it passed."""
     world, found = World(run, expected), list[Violation]()
     unplayable: Exception | None = None
+    files: dict[str, str] = {}
     with run.recorder.listening():
         try:
             with observed(Observer(abort=run.recorder.abort, cache=run.cluster.cache)):
@@ -109,6 +116,8 @@ def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "
                 run.audit()
         except Violated as failure:
             found.append(failure.violation)
+            files = evidence.gather(run) if keeps_evidence else {}
+            files.pop("history.txt", None)
         except (CannotRun, BadInput) as error:
             unplayable = error
         try:
@@ -118,4 +127,6 @@ def play_again(run: CaseRun, first: Finding, episode: Episode, expected: str = "
             found.append(failure.violation)
     if unplayable and not found:
         raise unplayable
-    return Reproduction.of(replace(first, violation=found[0], episode=episode), world, run) if found else None
+    if not found:
+        return None
+    return replace(Reproduction.of(replace(first, violation=found[0], episode=episode), world, run), evidence=files)

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import get_args
 
@@ -15,7 +15,6 @@ from gpu_conformance.explore.state import State
 from gpu_conformance.jobkinds import builtin, given
 from gpu_conformance.kube import kinds, objects
 from gpu_conformance.kube.api import ApiError
-from gpu_conformance.kube.handle import Cluster
 from gpu_conformance.kube.kinds import CRD, POD, Obj
 from gpu_conformance.kube.scope import UNCHECKED, is_rejection
 from gpu_conformance.model.features import Feature
@@ -75,7 +74,7 @@ class OtherTeam:
                 self._api.delete(obj, grace_seconds=1)
         made, self.made = self.made, []
         if made:
-            _briefly(self._state.cluster, lambda: not [*self._pods()], 2)
+            self._state.briefly(lambda: not [*self._pods()], 2 * self._state.cluster.limits.hold)
         for obj in [*self._pods(), *made]:
             with contextlib.suppress(ApiError):
                 self._api.patch(obj, {"metadata": {"finalizers": None}})
@@ -149,17 +148,11 @@ class OtherTeam:
             return [pod for pod in own if objects.phase(pod) == "Running" and objects.uid(pod) not in failed]
 
         for _ in range(times):
-            _briefly(cluster, lambda: len(pods()) > 1, 3)
+            self._state.briefly(lambda: len(pods()) > 1, 3 * cluster.limits.hold)
             if len(running := pods()) < 2:
                 return
             failed.add(objects.uid(running[0]))
             self._api.patch(running[0], {"metadata": {"annotations": {EXIT_CODE: "1"}}})
-
-
-def _briefly(cluster: Cluster, holds: Callable[[], bool], windows: float) -> None:
-    """Waits for something that need not happen."""
-    with cluster.cache.changed:
-        cluster.cache.changed.wait_for(holds, cluster.limits.hold * windows)
 
 
 def _changed(manifest: Obj, kind: str, change: Obj) -> Obj:

@@ -53,7 +53,7 @@ def save(report_dir: Path, finding: Finding, name: str = "") -> Path:
 
 
 def save_companions(
-    file: Path, finding: Finding, needs: Sequence[enum.Enum], created: list[Obj], timeline: str
+    file: Path, finding: Finding, needs: Sequence[enum.Enum], created: list[Obj], more: dict[str, str]
 ) -> None:
     intro = f"{finding.component} {finding.version} breaks the rule {finding.violation.rule}. {finding.steadiness}"
     options = {"devices": finding.devices, "with_components": finding.episode.controllers}
@@ -70,7 +70,7 @@ def save_companions(
         ),
         "steps.txt": f"{intro}\n\n{finding.episode}\n\nSeen: {finding.violation.message}\n",
         "manifests.yaml": yaml.safe_dump_all(map(as_written, created), sort_keys=False),
-        "timeline.txt": timeline,
+        **more,
     }
     for name, text in scrubbed(texts).items():
         replace_file(file.with_suffix("") / name, text)

@@ -261,6 +261,11 @@ class State:
         get, kind = self.cluster.api.get, kinds.kind_of
         return [objects.title(obj) for obj in made if get(kind(obj), objects.name(obj), objects.namespace(obj))]
 
+    def briefly(self, holds: Callable[[], bool], seconds: float) -> None:
+        """Waits for something that need not happen."""
+        with self.cluster.cache.changed:
+            self.cluster.cache.changed.wait_for(holds, seconds)
+
     def await_absence(self, left: Callable[[], list[str]]) -> None:
         def still_left() -> list[str]:
             self.end_lingering()

@@ -52,4 +52,6 @@ def _least_tried(dice: random.Random, choices: Sequence[T], count: int, coverage
 
 
 def _pair(step: WriteStep | ValueStep) -> Pair:
-    return step.base if isinstance(step, WriteStep) else step.configuration or "chart", step.change
+    if isinstance(step, ValueStep):
+        return step.configuration or "chart", step.change
+    return step.base, step.field if step.is_namesake else step.change

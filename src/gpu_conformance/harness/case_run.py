@@ -29,6 +29,7 @@ from gpu_conformance.model.operations import CleanUp
 from gpu_conformance.model.results import NodeResult
 from gpu_conformance.model.site import Site
 from gpu_conformance.model.violations import Violated, Violation
+from gpu_conformance.rules import writes
 from gpu_conformance.settings import STOCK, HardwareSettings
 from gpu_conformance.traffic.nodes.probes import ProbeCache, Probes
 from gpu_conformance.traffic.nodes.waves import ProbeScope
@@ -155,6 +156,9 @@ class CaseRun:
                 self.undo(self.schedulers.scheme if schedulers else None)  # a leak would be one of those devices
                 if self.site:
                     self.site.expect(self.site.is_idle)
+                # A pod that has crashed starts ever more slowly, and a loop of writes would go on in the next case.
+                if self._can_restart and {"restart", writes.RULE} & {found.rule for found in self.recorder.violations}:
+                    self._restart_broken_component()
                 is_disturbed = self.installation.health_error or self.recorder.interference
                 if schedulers.pop(self.name, None) and not is_disturbed:
                     # After a failure, the refill only has to show whether the component needs a restart.

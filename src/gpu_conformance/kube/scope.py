@@ -44,12 +44,12 @@ def is_rejection(error: ApiError) -> bool:
     return by_admission or error.status in (400, 422)
 
 
-def rejection_of(request: Callable[[], object]) -> str:
-    """Returns why the request was rejected, or the empty string if it succeeds."""
+def rejection_of(request: Callable[[], object], also: str = "") -> str:
+    """Returns why the request was rejected, or the empty string. An error with the text `also` is a rejection too."""
     try:
         request()
     except ApiError as error:
-        if not is_rejection(error):
+        if not is_rejection(error) and not (also and also in error.message):
             raise
         return error.message
     return ""

@@ -48,7 +48,7 @@ class Defect:
     id: str
     component: str
     versions: tuple[str, ...]  # the releases on which it was seen, oldest first
-    checks: tuple[str, ...]
+    checks: tuple[str, ...]  # empty if only the explorer shows it
     cause: str
     signs: tuple[Sign, ...]  # any other failure of those checks is not excused
     reproduce: str
@@ -98,7 +98,8 @@ def read(file: Path, component: str) -> tuple[Defect, ...]:
     """Reads a YAML list whose entries have the fields of `Defect`."""
     found = []
     for entry in yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader):
-        entry |= {"signs": [_sign(**sign) for sign in entry["signs"]], "component": component}
+        entry |= {"signs": [_sign(**sign) for sign in entry.get("signs", ())], "component": component}
+        entry.setdefault("checks", ())
         entry["explored"] = [_sign(**sign) for sign in entry.get("explored", ())]
         entry |= {key: tuple(value) for key, value in entry.items() if isinstance(value, list)}
         found.append(Defect(**entry))

@@ -110,8 +110,12 @@ class Submitter:
     def _create(self, workload: Workload, manifest: Obj) -> None:
         """Creates the object, and retries while a webhook has not yet seen its new queue or runtime."""
 
+        # If the pod names no class itself, it is a webhook that has named a missing one.
+        added = "" if objects.dig(manifest, "spec", "runtimeClassName") else "pod rejected: RuntimeClass"
+
         def outdated() -> list[str]:
-            reason = workload.rejection = rejection_of(lambda: workload.objects.append(self.scope.create(manifest)))
+            create = self.scope.create
+            reason = workload.rejection = rejection_of(lambda: workload.objects.append(create(manifest)), added)
             self._cluster.tenancy.check_rejection(reason)
             if workload.objects and controlled.RUNTIME_NOT_SEEN in reason:
                 return [reason]

@@ -38,7 +38,7 @@ def test_scaled_to_zero_while_waiting(scheduler, pool):
 def test_node_with_the_longest_name(scheduler, longest_node):
     """A pod SHOULD run on a node whose name has 253 characters, and so differs from its hostname.
 
-    Reproduces KAI-LONG-NODE-NAME.
+    Reproduces KAI-LONG-NODE-NAME and HAMI-LONG-NODE-NAME.
     """
     scheduler.run(Work(nodes=(longest_node,)))
 

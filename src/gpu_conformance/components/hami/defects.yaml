@@ -223,3 +223,14 @@
     - {rule: is_running, reason: CardInsufficientMemory}
   reproduce: On a busy machine, delete two pods with anti-affinity, and at once a third that waits for one of their nodes.
   race: true
+
+- id: HAMI-LONG-NODE-NAME
+  versions: [v2.10.0]
+  checks: [ALLOC-022]
+  cause: The scheduler labels a pod with its node's name, and a label may have only 63 characters.
+  severity: stops-scheduling
+  affects: nodes whose names have more than 63 characters
+  workaround: Give nodes shorter names.
+  signs:
+    - {rule: is_running, reason: must be no more than 63}
+  reproduce: Add a GPU node with a name of 64 characters, and submit a pod for it.

@@ -568,3 +568,31 @@
     - {rule: accepted, reason: RuntimeClass "nvidia" not found}
   reproduce: On a cluster with no RuntimeClass `nvidia`, create a pod that asks KAI for one GPU.
   link: https://github.com/kai-scheduler/KAI-Scheduler/pull/1636
+
+- id: KAI-LONG-NODE-NAME
+  versions: [v0.15.2, v0.16.9, v0.19.0]
+  checks: [ALLOC-022]
+  cause: A BindRequest has its node's name as a label, which may have only 63 characters. No pod is bound to a node with a longer name.
+  severity: stops-scheduling
+  affects: nodes whose names have more than 63 characters
+  workaround: Give nodes shorter names.
+  signs:
+    - {rule: is_running, reason: must be no more than 63|Unable to schedule pod$}
+  reproduce: Add a GPU node with a name of 64 characters, and submit a pod for it.
+
+- id: KAI-ENDLESS-PATCH
+  versions: [v0.15.2, v0.16.9]
+  fixed_in: v0.19.0
+  checks: [GANG-008]
+  cause: A patch of a PodGroup that has been deleted is sent again for ever, which uses up the scheduler's limit of requests.
+  severity: stops-scheduling
+  affects: gangs that are deleted while they lack a pod
+  workaround: Restart the scheduler when it keeps logging `Failed to patch pod group`.
+  signs:
+    - {rule: endless-writes, request: '^(patch|update) \S+/podgroups/.*answered 404'}
+  explored:
+    - {rule: endless-writes, request: '^(patch|update) \S+/podgroups/.*answered 404'}
+  reproduce: Run ten gangs, delete one pod of each, and then at once their PodGroups.
+  link: https://github.com/kai-scheduler/KAI-Scheduler/pull/1949
+  race: true
+  in_any_case: true

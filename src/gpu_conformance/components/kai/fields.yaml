@@ -6,7 +6,7 @@ metadata:
       kai.scheduler/node-pool: training
       priorityClassName: inference
     annotations:
-      pod-group-name: $group
+      pod-group-name: training
       gpu-fraction: "0.5"
       gpu-memory: "2000"
       gpu-fraction-num-devices: "2"
@@ -28,6 +28,6 @@ metadata:
     labels:
       runai-gpu-group: 6f1a2c
     annotations:
-      pod-group-name: $group
+      pod-group-name: training
       gpu-fraction: "0.5"
       received-resource-type: Fraction

@@ -71,6 +71,9 @@
   signs:
     - {rule: is_running, reason: QuotaReserved=False.*more needed}
     - {rule: reported-usage}
+  explored:
+    - {rule: true-reason, blames: quota, steps: [{action: ^scale$, number: 0}]}
+    - {rule: reported-usage, steps: [{action: ^scale$, number: 0}]}
   reproduce: With the quota in use, create a StatefulSet, scale it to 0 while it waits, and free the quota.
   findings: [queue-books-wrong]
   evidence: StatefulSet that is scaled to 0

@@ -521,7 +521,8 @@
   reproduce: Fill a queue that is limited to eight GPUs, and submit another pod of eight to it.
 
 - id: VOLCANO-CONDITIONS-GROW
-  versions: [v1.12.1, v1.14.1, v1.15.1]
+  versions: [v1.12.1, v1.14.1]
+  fixed_in: v1.15.1
   checks: [JOB-019]
   cause: Each change of a Job's status adds an entry to its conditions, and none is ever removed.
   severity: misreports

@@ -2,7 +2,7 @@
 metadata:
   - base: pod
     annotations:
-      scheduling.k8s.io/group-name: $group
+      scheduling.k8s.io/group-name: training
       scheduling.volcano.sh/group-min-member: "2"
       volcano.sh/preemptable: "true"
       volcano.sh/cooldown-time: 600s
@@ -21,7 +21,7 @@ metadata:
   # Volcano writes these, and users copy them with a pod's manifest.
   - base: bound pod
     annotations:
-      scheduling.k8s.io/group-name: $group
+      scheduling.k8s.io/group-name: training
       volcano.sh/vgpu-ids-new: "GPU-0,NVIDIA,1000,10:"
       volcano.sh/gpu-index: 0,1
 policies:
