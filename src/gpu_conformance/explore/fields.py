@@ -14,10 +14,12 @@ _TEXTS = ("", "580", "$job", "$queue")
 _NUMBERS = (0, -1, 1, 2**31 - 1)
 _MAX_DEPTH = 6
 _OWNERS = (
-    {"apiVersion": "batch/v1", "kind": "Job", "name": "$job", "uid": "$uid", "controller": True},
-    {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "$job", "uid": "$uid"},
+    {"apiVersion": "v1", "kind": "ServiceAccount", "name": "default", "uid": "$uid", "controller": True},
+    {"apiVersion": "batch/v1", "kind": "Job", "name": "$job", "uid": "0", "controller": True},
+    {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "$job", "uid": "0"},
     {"apiVersion": "example.com/v1", "kind": "Pipeline", "name": "$job", "uid": "0", "controller": True},
 )
+"""An owner that makes no pods, two that are gone, and one of an unknown kind. A live job would take the pod in."""
 _ON_EXIT = {"onExitCodes": {"operator": "In", "values": [1]}}
 _OF_A_JOB: tuple[Obj, ...] = (
     *({"podFailurePolicy": {"rules": [_ON_EXIT | {"action": action}]}} for action in ("FailJob", "Ignore")),

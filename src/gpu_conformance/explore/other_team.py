@@ -137,11 +137,12 @@ class OtherTeam:
             return dict.fromkeys(("job", "group", "queue", "uid"), "")
         groups = map(objects.name, state.component.records(state.cluster.cache, first.submission))
         names = {"job": first.name, "group": next(groups, first.name), "queue": first.submission.queue_name}
-        return names | {"uid": objects.uid(first.objects[-1])}
+        account = self._api.get(kinds.SERVICE_ACCOUNT, "default", state.scope.namespace)
+        return names | {"uid": objects.text(account, "metadata", "uid")}
 
     def _fail_pods(self, namespace: str, name: str, times: int) -> None:
-        """Fails one pod each time that they all run. It stops when they do not start again."""
-        cluster, failed = self._state.cluster, set[str]()
+        """Fails a pod each time that both run, and always spares the same one. It stops if they do not start again."""
+        cluster, failed, spared = self._state.cluster, set[str](), ""
 
         def pods() -> list[Obj]:
             own = [pod for pod in cluster.cache.items(POD, namespace) if objects.labels(pod).get(WORK) == name]
@@ -151,6 +152,8 @@ class OtherTeam:
             self._state.briefly(lambda: len(pods()) > 1, 3 * cluster.limits.hold)
             if len(running := pods()) < 2:
                 return
+            running.sort(key=lambda pod: objects.uid(pod) == spared)
+            spared = objects.uid(running[-1])
             failed.add(objects.uid(running[0]))
             self._api.patch(running[0], {"metadata": {"annotations": {EXIT_CODE: "1"}}})
 

@@ -1,6 +1,7 @@
 """Makes the episodes that vary fields and values. Each takes the variations that have been tried least."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -46,7 +47,9 @@ def of_values(seed: int, length: int, coverage: Coverage, choices: Sequence[Valu
 
 def _least_tried(dice: random.Random, choices: Sequence[T], count: int, coverage: Coverage) -> list[T]:
     coverage.offered.update(map(_pair, choices))
-    chosen = sorted(dice.sample(choices, len(choices)), key=lambda step: coverage.met[_pair(step)])[:count]
+    # Each value of a field with few values comes sooner than one of a field with many.
+    values = Counter(step.field for step in choices)
+    chosen = sorted(choices, key=lambda step: (coverage.met[_pair(step)], dice.random() * values[step.field]))[:count]
     coverage.met.update(map(_pair, chosen))
     return chosen
 
