@@ -86,8 +86,8 @@ def test_a_defect_is_listed_only_for_its_check_component_and_version():
 def test_of_the_releases_that_were_run_a_defect_holds_for_those_on_which_it_was_seen(defect):
     in_range = tuple(filter(defect.holds_for, reversed(adapters()[defect.component].versions)))
 
-    # A race that has not shown on a later release is not thereby fixed.
-    assert (in_range[: len(defect.versions)] if defect.race else in_range) == defect.versions
+    # A race, or a finding of the explorer, that has not shown on a later release is not thereby fixed.
+    assert (in_range[: len(defect.versions)] if defect.race or not defect.checks else in_range) == defect.versions
 
 
 @pytest.mark.parametrize(

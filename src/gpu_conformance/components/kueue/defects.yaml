@@ -261,13 +261,13 @@
   link: https://github.com/kubernetes-sigs/kueue/issues/13553
 
 - id: KUEUE-ORPHANED-JOB
-  versions: [v0.17.0]
-  fixed_in: v0.17.4
+  versions: [v0.17.0, v0.17.8]
+  fixed_in: v0.19.2
   checks: [ADMIT-016]
   cause: The Workload of a Job that is deleted with `--cascade=orphan` is never finished, and keeps its quota.
   severity: leaks-or-over-commits
   affects: Jobs that are deleted with `--cascade=orphan`
-  workaround: Delete the Job's Workload too.
+  workaround: Delete the Job's Workload too. v0.17.8 has the fix behind the feature gate `FinishOrphanedWorkloads`, which is off.
   signs:
     - {rule: is_running, subject: '*-successor*', reason: QuotaReserved=False}
   explored:

@@ -533,3 +533,30 @@
   reproduce: Run a Volcano Job, delete its pods a few times, and read `status.conditions`.
   link: https://github.com/volcano-sh/volcano/pull/5422
   everywhere: true
+
+- id: VOLCANO-VGPU-INSTANCE-TWICE
+  versions: [v1.14.1]
+  fixed_in: v1.15.1
+  checks: [MIG-006]
+  cause: One MIG instance is given to two pods. It was seen once, after VOLCANO-VGPU-TWICE had held a pod back, and is not traced in the source.
+  severity: leaks-or-over-commits
+  affects: vGPU shares in the mode `mig`
+  workaround: Upgrade Volcano.
+  signs:
+    - {rule: is_refused, assigned: 1}
+  reproduce: Fill a card with MIG instances, delete and replace one of their pods, and submit one more.
+  race: true
+
+- id: VOLCANO-HYPERNODE-CRASH
+  versions: [v1.14.1]
+  checks: [DOMAIN-006, DOMAIN-007, DOMAIN-008]
+  cause: The plugin network-topology-aware reads a HyperNode that has just changed and is nil, and the scheduler crashes.
+  severity: stops-scheduling
+  affects: HyperNodes that are edited while a gang waits
+  workaround: Edit HyperNodes while no gang waits for one. The scheduler recovers when it restarts.
+  signs:
+    - {rule: restart, subject: volcano-scheduler-*}
+  explored:
+    - {rule: restart, subject: volcano-scheduler-*, steps: [{action: ^move$}]}
+  reproduce: While a gang waits for a block, move a rack to another block. The panic is in `isEligibleHyperNode`.
+  race: true
