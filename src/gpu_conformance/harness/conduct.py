@@ -35,6 +35,7 @@ class Conduct:
         self._installation, self._component, self._target = installation, installation.component, target
         self._cluster, self._cache, self._history = installation.cluster, installation.cluster.cache, history
         self._lost: list[tuple[Obj, list[Obj]]] = []  # each deleted group, with the pods that ran in it
+        self._regrouped: set[str] = set()  # the uids of those pods that were still running when they got a new group
         self._changes: deque[tuple[float, str]] = deque(maxlen=_CHANGES_KEPT)
         is_only_user = self._cluster.tenancy.is_only_user
         self._kinds = [POD, *(kind for kind in self._component.kinds if is_only_user or kind.namespaced)]
@@ -46,9 +47,12 @@ class Conduct:
         if change.kind not in self._kinds or not self._is_ours(obj):
             return
         self._changes.append((time.time(), f"update {objects.title(obj)}"))
-        if change.new is None and change.kind != POD and isinstance(component, Scheduling):
-            pods = filter(_is_running, self._cache.items(POD, objects.namespace(obj)))
-            if members := component.pods_in(obj, list(pods)):
+        if not (change.old and change.new) and change.kind != POD and isinstance(component, Scheduling):
+            members = component.pods_in(obj, list(filter(_is_running, self._cache.items(POD, objects.namespace(obj)))))
+            if change.new:
+                lost = {objects.uid(pod) for _, pods in self._lost for pod in pods}
+                self._regrouped |= lost.intersection(map(objects.uid, members))
+            elif members:
                 self._lost.append((obj, members))
 
     def observe(self, scheduler: Scheduler | None) -> Iterator[Observation]:
@@ -89,7 +93,7 @@ class Conduct:
         for group, members in self._lost:
             name, now = workload_of(members[0]), self._cache.items(POD, objects.namespace(group))
             if name not in changed and objects.uid(group) not in made:
-                running = set(map(objects.uid, filter(_is_running, now)))
+                running = set(map(objects.uid, filter(_is_running, now))) | self._regrouped
                 survivors = [objects.name(pod) for pod in members if objects.uid(pod) in running]
                 yield GroupLost(name, objects.title(group), tuple(survivors))
 

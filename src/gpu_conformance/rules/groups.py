@@ -11,7 +11,7 @@ RULE = "kept-group"
 class GroupLost(Observation):
     workload: str
     group: str  # the title of the deleted object
-    survivors: tuple[str, ...]  # its pods that were running then, and still are
+    survivors: tuple[str, ...]  # its pods that were running then, and still are, or were when they got a new group
 
     def violations(self) -> list[Violation]:
         message = f"{self.group} was deleted under the running pods {', '.join(self.survivors)}"
