@@ -299,7 +299,7 @@ class Episode:
 
     @property
     def is_about_values(self) -> bool:
-        return all(isinstance(step, ValueStep) for step in self.steps)
+        return any(isinstance(step, ValueStep) for step in self.steps)
 
     @property
     def ingredients(self) -> frozenset[str]:

@@ -55,7 +55,7 @@ class World:
         return OtherTeam(self._state, self._last_node[0])
 
     def play(self, episode: Episode) -> None:
-        if episode.is_about_values:
+        if episode.is_about_values or not self._run.adapter.has(Feature.SCHEDULING):
             return self._vary_values([step for step in episode.steps if isinstance(step, ValueStep)])
         self._lay_out(episode)
         for step in episode.steps:
