@@ -35,7 +35,7 @@ class Coverage:
 def generate(seed: int, length: int, vocab: Vocabulary, coverage: Coverage) -> Episode:
     """Draws a few candidates for each step, and takes the one that `coverage` has seen least."""
     maker = _Generator(random.Random(seed), vocab, coverage)
-    made: list[Step] = []
+    made = maker.opening()
     while len(made) < length:
         made.append(maker.next_step())
         made += maker.dice.choices([[], [steps.SETTLE], [steps.REST]], (6, 1, 2))[0]
@@ -67,6 +67,14 @@ class _Generator:
         on_queue += ["add_flavor"] if self.layout.racks and vocab.has(Feature.TOPOLOGY) else []
         self._on_queue = self._some(on_queue, 3)
         self._rare = self._some(self._rare_steps(), 2) if dice.random() < 0.5 else []
+
+    def opening(self) -> list[Step]:
+        """By chance alone, a gang is seldom placed in a rack before one of its nodes changes."""
+        if not self.layout.racks or self.dice.random() < 0.4:
+            return []
+        queue = max(self.layout.leaves, key=lambda plan: plan.limit).name if self.layout.queues else ""
+        self._follow(gang := vocabulary.in_one_rack(SubmitStep("w1", Work(kind="job", pods=2), queue)))
+        return [gang, steps.REST, self._node_step(), steps.REST]
 
     def next_step(self) -> Step:
         makers: dict[Callable[[], Step | None], float] = {

@@ -52,3 +52,16 @@
     - {rule: all_request, container: ^toolkit-validation$, requests: ^none$}
   reproduce: Set `validator.resources`, and read the init containers of the validator's DaemonSet.
   link: https://github.com/NVIDIA/gpu-operator/pull/2557
+
+- id: OPERATOR-NUMERIC-VERSION
+  versions: [v26.3.2]
+  fixed_in: v26.7.0
+  cause: The chart renders an NVIDIADriver's version such as `580` as a number. The API server refuses it, with an error that names no value.
+  severity: stops-scheduling
+  affects: "`driver.nvidiaDriverCRD.enabled` with a driver branch as the version"
+  workaround: Turn off `deployDefaultCR`, and write the NVIDIADriver yourself.
+  explored:
+    - {rule: clear-refusal, mistake: as a number, field: ^driver.version$, steps: [{field: ^driver.version$}]}
+  found_by_explorer: true
+  reproduce: Install with `driver.nvidiaDriverCRD.enabled=true` and `--set-string driver.version=580`.
+  link: https://github.com/NVIDIA/gpu-operator/pull/2748

@@ -276,3 +276,30 @@
   found_by_explorer: true
   reproduce: Run a Job, delete it with `--cascade=orphan`, delete its pod, and read its ClusterQueue's usage.
   link: https://github.com/kubernetes-sigs/kueue/pull/11596
+
+- id: KUEUE-FOREIGN-GROUP-NAME
+  versions: [v0.17.8]
+  fixed_in: v0.19.2
+  cause: A pod whose `pod-group-name` is the name of another job's Workload makes Kueue delete that Workload, which stops the job.
+  severity: loses-work
+  affects: namespaces in which several users submit plain pods
+  workaround: Upgrade Kueue.
+  explored:
+    - {rule: causeless-eviction, steps: [{field: pod-group-name$, change: '\$group'}]}
+    - {rule: kept-group, steps: [{field: pod-group-name$, change: '\$group'}]}
+  found_by_explorer: true
+  reproduce: Run a pod in a queue. Create a group of pods whose `kueue.x-k8s.io/pod-group-name` is the name of the first pod's Workload.
+  link: https://github.com/kubernetes-sigs/kueue/pull/13960
+
+- id: KUEUE-RACK-PREFIX
+  versions: [v0.17.8]
+  fixed_in: v0.19.2
+  cause: The replacement for a gang's failed node may be in any rack whose name starts with that of the gang's rack.
+  severity: misreports
+  affects: topology-aware queues with domains such as `rack-1` and `rack-10`
+  workaround: Give the domains of one level names of one length, such as `rack-01`.
+  explored:
+    - {rule: one-domain, steps: [{action: ^fail$}]}
+  found_by_explorer: true
+  reproduce: Fill `rack-1` with a gang that requires one rack, leave `rack-10` free, and make one of the gang's nodes not ready.
+  link: https://github.com/kubernetes-sigs/kueue/pull/14292

@@ -560,3 +560,38 @@
     - {rule: restart, subject: volcano-scheduler-*, steps: [{action: ^move$}]}
   reproduce: While a gang waits for a block, move a rack to another block. The panic is in `isEligibleHyperNode`.
   race: true
+
+- id: VOLCANO-NEGATIVE-MINIMUM
+  versions: [v1.15.1]
+  cause: A PodGroup with a negative amount in `minResources` is accepted, and the scheduler panics on it at each start.
+  severity: stops-scheduling
+  affects: users who may create PodGroups
+  workaround: Refuse negative amounts in `minResources` with an admission policy.
+  explored:
+    - {rule: restart, subject: volcano-scheduler-*, steps: [{field: ^spec.minResources$, change: '"-1"'}]}
+  found_by_explorer: true
+  reproduce: 'Create a PodGroup with `minResources: {example.com/odd: "-1"}`, and a pod in it.'
+
+- id: VOLCANO-VGPU-CUT-RECORD
+  versions: [v1.15.1]
+  cause: A bound pod whose `volcano.sh/vgpu-ids-new` has fewer than four fields crashes the scheduler at each start.
+  severity: stops-scheduling
+  affects: vGPU shares, if users may annotate pods
+  workaround: Let only the scheduler write that annotation, with an admission policy.
+  explored:
+    - {rule: restart, subject: volcano-scheduler-*, steps: [{field: vgpu-ids-new$}]}
+  found_by_explorer: true
+  reproduce: 'Create a pod on a vGPU node with `volcano.sh/vgpu-ids-new: "GPU-0,NVIDIA"`.'
+  link: https://github.com/volcano-sh/volcano/pull/5404
+
+- id: VOLCANO-RESTART-POD-GROUP
+  versions: [v1.15.1]
+  cause: The action `RestartPod` deletes the Job's whole PodGroup, which is then made again under the running pods.
+  severity: misreports
+  affects: Volcano Jobs with the action `RestartPod`
+  workaround: "Use `restartPolicy: OnFailure` in the task instead."
+  explored:
+    - {rule: kept-group, steps: [{change: RestartPod}]}
+  found_by_explorer: true
+  reproduce: Give a Job of two pods the policy `PodFailed` with `RestartPod`, fail one pod, and compare the PodGroup's UID.
+  link: https://github.com/volcano-sh/volcano/pull/5342
