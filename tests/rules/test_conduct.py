@@ -26,6 +26,7 @@ def fires(observation):
         ({"conditions": [{"status": "Running", "lastTransitionTime": str(at)} for at in range(3)]}, True),
         ({"conditions": [{"status": phase} for phase in ("Pending", "Running", "Pending", "Running")]}, False),
         ({"sets": [{"history": [{"node": "a"}] * 3}]}, True),
+        ({"conditions": [{"lastTransitionTime": "1", "reasons": [{"reason": "a"}] * 3}]}, False),
         ({"counts": [1, 1, 1, 1]}, False),
     ],
 )

@@ -32,7 +32,7 @@ class ObjectSeen(Observation):
 
 
 def _lists(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
-    """Leaves out lists of plain values, in which repeats are usual, as in a command line."""
+    """Leaves out lists of plain values, in which repeats are usual, and those in a dated entry, which is written whole."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _lists(inner, f"{path}.{key}".lstrip("."))
@@ -40,7 +40,8 @@ def _lists(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
         if len(value) >= REPEATS and (isinstance(value[0], dict) or path.endswith("finalizers")):
             yield path, value
         for inner in value:
-            yield from _lists(inner, path)
+            is_dated = isinstance(inner, dict) and any(map(_PER_OCCURRENCE.search, inner))
+            yield from () if is_dated else _lists(inner, path)
 
 
 def _without_times(entry: Any) -> str:

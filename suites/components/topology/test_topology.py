@@ -44,7 +44,7 @@ def test_required_domain(scheduler, pool):
     )
 
     first = scheduler.run(work)
-    assert sorted(first.nodes) == pair
+    assert sorted(first.nodes) == sorted(pair)
     second = scheduler.expect_refused(work)
 
     first.delete()

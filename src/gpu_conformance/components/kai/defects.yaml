@@ -450,7 +450,7 @@
   affects: gangs of differently sized pods that barely fit a rack
   workaround: Give the leader the size of a worker, or only prefer the rack.
   signs:
-    - {rule: is_running, reason: not enough resources in x\.a}
+    - {rule: is_running, reason: 'not enough resources in domain-1\.domain-1 '}
   reproduce: In one rack with nodes of 2, 4 and 3 GPUs, require the rack for a leader of 1 and four workers of 2.
 
 - id: KAI-JOBSET-NO-GANG
