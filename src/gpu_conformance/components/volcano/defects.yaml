@@ -562,7 +562,7 @@
   race: true
 
 - id: VOLCANO-NEGATIVE-MINIMUM
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   cause: A PodGroup with a negative amount in `minResources` is accepted, and the scheduler panics on it at each start.
   severity: stops-scheduling
   affects: users who may create PodGroups
@@ -573,7 +573,7 @@
   reproduce: 'Create a PodGroup with `minResources: {example.com/odd: "-1"}`, and a pod in it.'
 
 - id: VOLCANO-VGPU-CUT-RECORD
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   cause: A bound pod whose `volcano.sh/vgpu-ids-new` has fewer than four fields crashes the scheduler at each start.
   severity: stops-scheduling
   affects: vGPU shares, if users may annotate pods
@@ -585,7 +585,7 @@
   link: https://github.com/volcano-sh/volcano/pull/5404
 
 - id: VOLCANO-RESTART-POD-GROUP
-  versions: [v1.15.1]
+  versions: [v1.14.1, v1.15.1]
   cause: The action `RestartPod` deletes the Job's whole PodGroup, which is then made again under the running pods.
   severity: misreports
   affects: Volcano Jobs with the action `RestartPod`
