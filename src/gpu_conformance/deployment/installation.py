@@ -240,10 +240,14 @@ class Installation:
                 # A webhook whose failures are ignored shows them only by what it leaves undone.
                 if answer["kind"] == POD.name and answer["spec"]["schedulerName"] != scheduler.name:
                     found.append(f"a GPU pod is left to {answer['spec']['schedulerName']}")
-            return found
+            crashing = filter(crashes.keeps_crashing, self.component.pods(self.cluster.cache) if found else ())
+            return [
+                *(f"{objects.title(pod)} crashes: {crashes.reason(self.cluster.api, pod)}" for pod in crashing),
+                *found,
+            ]
 
         answering = no_errors(f"{self.component.name}'s webhooks answer", self.cluster.cache, failures, polls=True)
-        eventually(answering, seconds)
+        eventually(answering.named("webhooks"), seconds)
 
     def await_gpus(self) -> None:
         """A component that provides GPUs rolls them out only after Helm has returned."""

@@ -303,3 +303,17 @@
   found_by_explorer: true
   reproduce: Fill `rack-1` with a gang that requires one rack, leave `rack-10` free, and make one of the gang's nodes not ready.
   link: https://github.com/kubernetes-sigs/kueue/pull/14292
+
+- id: KUEUE-RESTART-WITH-TOPOLOGY
+  versions: [v0.17.8]
+  fixed_in: v0.19.2
+  cause: At its start, Kueue reads a topology-aware Workload whose pods have only limits as having no requests, and panics each time.
+  severity: stops-scheduling
+  affects: a restart or upgrade while a topology-aware job with no `requests` runs
+  workaround: Give such jobs `requests` as well as `limits`. Delete the job to recover.
+  explored:
+    - {rule: webhooks, steps: [{same_domain: rack}]}
+    - {rule: restart, exit_code: 2, steps: [{same_domain: rack}]}
+  found_by_explorer: true
+  reproduce: Run a Job with only a GPU limit in a topology-aware queue, and restart Kueue. The panic is in `TotalRequests`.
+  race: true
