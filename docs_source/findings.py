@@ -50,5 +50,5 @@ The diagram was checked against Kueue v0.17.8, without `waitForPodsReady`."""
 
 def render() -> str:
     rows = [(f"`{name}`", code.severity, code.summary) for name, code in CODES.items()]
-    source = "src/gpu_conformance/diagnose/codes.py"
+    source = "src/gpu_conformance/diagnose/data/codes.yaml"
     return page("Findings", source, _TEXT, table(("Code", "Severity", "Meaning"), rows), _NOTES, _WORKLOAD)

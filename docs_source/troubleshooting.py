@@ -15,7 +15,7 @@ def render() -> str:
         f"## {title}\n\n" + table(("Message", "Cause", "Next step"), map(_row, _rows(name)))
         for name, title in signatures.TABLES.items()
     ]
-    return page("Troubleshooting", "src/gpu_conformance/diagnose/signatures/", _TEXT, *sections)
+    return page("Troubleshooting", "src/gpu_conformance/diagnose/data/", _TEXT, *sections)
 
 
 def _rows(name: str) -> list[signatures.Signature]:
@@ -24,7 +24,17 @@ def _rows(name: str) -> list[signatures.Signature]:
 
 def _row(row: signatures.Signature) -> tuple[str, str, str]:
     cause = re.sub(r"\{(\w+)\}", lambda field: field[1].upper(), row.cause)
-    return "<br>".join(f"`{_plain(pattern.pattern)}`" for pattern in row.match), f"[{cause}]({row.link})", row.next
+    first, *others = map(_link, row.source.split())
+    linked = f"[{cause}]({first})" + "".join(f" [[{at}]]({link})" for at, link in enumerate(others, start=2))
+    return "<br>".join(f"`{_plain(pattern.pattern)}`" for pattern in row.match), linked, row.next
+
+
+def _link(source: str) -> str:
+    if "#" in source:
+        return "https://github.com/" + source.replace("#", "/issues/")
+    owner, release, path = source.split("/", 2)
+    repository, _, tag = release.partition("@")
+    return f"https://github.com/{owner}/{repository}/blob/{tag or 'HEAD'}/{path}"
 
 
 def _plain(pattern: str) -> str:

@@ -111,9 +111,9 @@ def test_a_missing_file_is_named_and_the_rest_is_used(diagnose):
 
 
 def test_nothing_readable_exits_2(diagnose):
-    code, error = diagnose({"notes.txt": b"it is broken"})
+    code, error = diagnose({"notes.txt": b""})
     assert code == 2
-    assert "notes.txt: it contains no recognized output. Paste `kubectl describe`" in error
+    assert "notes.txt: it is empty. Paste `kubectl describe`" in error
 
 
 @pytest.mark.parametrize(

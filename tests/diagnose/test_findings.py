@@ -72,7 +72,7 @@ def test_work_that_only_waits_its_turn_is_no_problem():
         gang(KAI, "k2"),
         kai_queue(allocated=4),
         kueue_queues(),
-        workload(refused="2 more needed"),
+        workload(refused="Pending the preemption of 1 workload(s)"),
     )
     assert codes(snapshot) == ["gang-does-not-fit", "quota-in-use", "gpus-in-use"]
     assert problems(snapshot) == []

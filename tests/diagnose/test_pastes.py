@@ -118,7 +118,7 @@ BROKEN = {
     "no workers": (OPERATOR, "nfd-worker-missing"),
     "waiting row": ("train-0   0/1   Pending   0   1h\n", "pod-not-running"),
     "unknown error": ("E0101 10:00:00.000000  1 main.go:9] the moon is full\n", "unknown-error"),
-    "event after a description": (RUNNING + STARTED + "\n" + UNPLACED, "gpus-in-use"),
+    "event after a description": (RUNNING + STARTED + "\n" + UNPLACED, "too-few-gpus"),
     "log after a description": (RUNNING + STARTED + "\n" + NO_HEADERS, "driver-not-built"),
     **{report["after"]: (report["paste"], report["code"]) for report in REPORTS},
 }
@@ -187,7 +187,7 @@ def test_the_earliest_broken_link_leads_and_has_its_consequences_under_it():
     rows += "nvidia-operator-validator-d3f4g  0/1  Init:0/4  0  1h"
     text = f"{rows}\n$ kubectl describe pod a\n{SANDBOX}$ kubectl logs nvidia-driver-daemonset-a1b2c\n{NO_HEADERS}"
 
-    assert [(finding.code, finding.caused_by) for finding in findings_for(files(paste=text))][:-1] == [
+    assert [(finding.code, finding.caused_by) for finding in findings_for(files(paste=text))] == [
         ("driver-not-built", ""),
         ("runtime-not-configured", "driver-not-built"),
         ("component-down", "driver-not-built"),

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from diagnose_texts import files
 
-from gpu_conformance.diagnose import findings_for, signatures
+from gpu_conformance.diagnose import data, findings_for, signatures
 from gpu_conformance.diagnose.codes import CODES
 
 TABLE = signatures.table()
@@ -16,10 +16,7 @@ for_every_row = pytest.mark.parametrize("row", TABLE.values(), ids=TABLE)
 
 
 def test_no_two_rows_share_an_id():
-    folder = Path(signatures.__file__).parent
-    assert sorted(row["id"] for file in folder.glob("*.yaml") for row in yaml.safe_load(file.read_text())) == sorted(
-        SAMPLES
-    )
+    assert sorted(row["id"] for name in signatures.TABLES for row in data.load(name)) == sorted(SAMPLES)
 
 
 @for_every_row

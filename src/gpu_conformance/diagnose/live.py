@@ -10,10 +10,11 @@ from email.utils import parsedate_to_datetime
 
 from gpu_conformance.diagnose import types
 from gpu_conformance.diagnose.codes import CODES
+from gpu_conformance.diagnose.error_lines import read_errors
 from gpu_conformance.diagnose.extension import extensions, read_from_pod
 from gpu_conformance.diagnose.gpu_nodes import advertised, gpu_evidence
 from gpu_conformance.diagnose.readers.api_objects import add_objects
-from gpu_conformance.diagnose.readers.logs import read_ending, read_failures
+from gpu_conformance.diagnose.readers.logs import read_failures
 from gpu_conformance.diagnose.readers.machines import UnnamedReport, add_readings, read_machines
 from gpu_conformance.diagnose.rules import observations
 from gpu_conformance.diagnose.rules.stack import is_of_stack, pod_state
@@ -127,7 +128,9 @@ def _add_machines(api: Api, snapshot: Snapshot, raw_nodes: list[Obj]) -> None:
             query |= {"previous": "true"} if is_previous else {}
             source = f"the log of {objects.title(pod)}"
             text = printable(read_from_pod(api, snapshot, source, f"{path_of(pod)}/log", **query))
-            sightings = read_failures(text, source) or (read_ending(text, source) if is_previous else [])
+            sightings = read_failures(text, source) + (
+                read_errors(text, source, only_marked=True) if is_previous else []
+            )
             found += [(objects.name(node), reports) for reports in read_machines(text, text, "", [])]
             if sightings:
                 found.append((objects.name(node), [NodeReport("", sightings=sightings)]))

@@ -22,7 +22,8 @@ from gpu_conformance.text import nearest
 _SHORT = {"po": "pod", "deploy": "deployment", "sts": "statefulset", "ds": "daemonset"}
 _SHORT_OF_CRDS = {"vcjob": "job", "wl": "workload"}
 _FOR_ALL_WORK = ("component-down", "webhook-no-endpoints", "queue-cycle")
-_NEEDS_NODES = ("no-eligible-node", "gpus-in-use", "gang-does-not-fit", "gang-too-large", "request-impossible")
+_NEEDS_NODES = {"no-eligible-node", "gpus-in-use", "too-few-gpus", "request-impossible"}
+_NEEDS_NODES |= {"gang-does-not-fit", "gang-too-large"}
 _LINES = 8
 
 

@@ -28,7 +28,7 @@ class Xid:
 
 @dataclass
 class LogMatch:
-    """A log line that matches a known failure. If `signature` is empty, it is the error that ends the log."""
+    """A log line that matches a known failure. If `signature` is empty, it is some other error line."""
 
     signature: str
     source: str

@@ -23,6 +23,7 @@ _ENDED_BY = {
     **dict.fromkeys(("FailedCreatePodSandBox", "FailedMount", "NetworkNotReady"), _ON_A_NODE),
     **dict.fromkeys(("Pending", "Inadmissible"), frozenset({"QuotaReserved", "Admitted"})),
     "FailedScheduling": {"FailedScheduling", *_PLACED},  # only the scheduler's last message applies
+    **dict.fromkeys(("NotTriggerScaleUp", "FailedScaleUp"), frozenset({"TriggeredScaleUp", "Nominated", *_PLACED})),
     "FailedCreate": {"SuccessfulCreate"},
     "Failed": {"Started"},
 }
@@ -102,12 +103,14 @@ def created(obj: Obj) -> str | None:
     return objects.text(obj, "metadata", "creationTimestamp") or None
 
 
-def unresolved_messages(events: list[Obj], reached: Iterable[str] = ()) -> list[str]:
+def unresolved_messages(events: list[Obj], reached: Iterable[str] = (), of_type: str = "") -> list[str]:
     """Returns the messages of the events that no later event has resolved, oldest first."""
     later, messages = set(reached), []
     for event in reversed(events):
         reason = event.get("reason", "")
-        if later.isdisjoint(_ENDED_BY.get(reason, ())):
-            messages.append(f"{reason}: {event.get('message', '')}")
+        if event.get("message", "").startswith("Failed to schedule pod"):  # Karpenter uses the scheduler's reason
+            reason = "NotTriggerScaleUp"
+        if later.isdisjoint(_ENDED_BY.get(reason, ())) and of_type in ("", event.get("type")):
+            messages.append(f"{event.get('reason', '')}: {event.get('message', '')}")
         later.add(reason)
     return messages[::-1]

@@ -1,6 +1,7 @@
 """What a failed case leaves for the reader: objects, events, logs and a diagnosis."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from gpu_conformance.harness.audit import recovers_panics
 from gpu_conformance.harness.case_run import CaseRun
 from gpu_conformance.kube import describe, objects
 from gpu_conformance.kube.kinds import CLAIM, EVENT, JOB, POD, Obj
+from gpu_conformance.model import operations
 from gpu_conformance.model.history import Event, NodeSeen, PodSeen
 from gpu_conformance.model.violations import Observation
 from gpu_conformance.report.scrub import scrubbed
@@ -104,8 +106,11 @@ def saved_history(run: CaseRun) -> str:
     return history_file.dumps(events, length, mask)
 
 
-def diagnosis(run: CaseRun) -> tuple[str, ...]:
-    """Leaves out hints of known defects, because the failure's own message is better evidence about those."""
+def diagnosis(run: CaseRun, subjects: Collection[str]) -> tuple[str, ...]:
+    """Returns the first finding that the check has not caused on purpose. `subjects` are those of the failure.
+
+    It leaves out hints of known defects, because the failure's own message is better evidence about those.
+    """
     from gpu_conformance import diagnose
     from gpu_conformance.diagnose import live
 
@@ -120,10 +125,31 @@ def diagnosis(run: CaseRun) -> tuple[str, ...]:
     if run.agents:  # nor is one that has no device plugin while the real one runs elsewhere
         own = {f"Node {name}" for name in run.agents.nodes}
         findings = [it for it in findings if not it.subject.startswith("Node ") or own & {*it.subject.split(", ")}]
-    return tuple(
-        f"{item.code} on {item.subject}: {'; '.join(item.evidence[:3])}. Next: {item.next_step}"
-        for item in findings[:5]
-    )
+    planted = {name for event in list(run.recorder.history) if (name := _planted(event.what))}
+    for item in findings:
+        named = {name for text in (*item.subjects, *item.evidence) for name in re.findall(r"[\w.-]+", text)}
+        is_work = all(run.cluster.run_id in subject for subject in item.subjects)
+        # Checks make other work wait on purpose.
+        is_bystander = is_work and not any(name in subject for name in subjects for subject in item.subjects)
+        if named.isdisjoint(planted) and not is_bystander:
+            return (f"{item.code} on {item.subject}: {item.summary}: {item.evidence[0]}. Next: {item.next_step}",)
+    return ()
+
+
+def _planted(what: object) -> str:
+    """Returns the name of the object that an operation has broken or taken away."""
+    match what:
+        case operations.Patch(subject=title) | operations.Write(subject=title):
+            return re.split("[ /]", title)[-1]
+        case operations.ChangeHardware() if what.healthy < what.cards:
+            return what.node
+        case operations.DeleteClaim() | operations.Provision(succeeds=False):
+            return what.claim
+        case operations.DeleteQueue():
+            return what.queue
+        case operations.CreateQueue() if what.without:
+            return what.queue.name
+    return ""
 
 
 def _event_line(event: Obj) -> str:

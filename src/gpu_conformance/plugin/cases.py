@@ -223,7 +223,8 @@ class Cases:
                 allure.attach(text, file, allure.attachment_type.TEXT)
                 self._now.evidence[file] = f"{place}/{file}"
             self._folder.add(f"{place}/history.jsonl", evidence.saved_history(run).encode())
-            self._now.diagnosis = evidence.diagnosis(run)
+            subjects = violation_of(failure).subjects if isinstance(failure, FAILURES) else ()
+            self._now.diagnosis = evidence.diagnosis(run, subjects)
         except (BadInput, HarnessError) as error:  # the clean-up must still follow
             failure.add_note(f"Evidence is missing: {error}")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gpu_conformance.components.gpu_operator.policy import POLICY
 from gpu_conformance.devices.whole import NVIDIA
@@ -37,6 +38,9 @@ _STEPS = {
 # The validator waits at its first step while the driver is built and loaded.
 _VALIDATING_SECONDS = 600
 _OPERATOR = re.compile(r"gpu-operator-[a-z0-9]{6,10}-[a-z0-9]{5}")
+_NO_LABELS = (
+    "Install NFD, or label the GPU nodes nvidia.com/gpu.present=true. If they have the label, tolerate their taints."
+)
 _NO_WORKERS = "Check the Helm value nfd.enabled, and `kubectl describe` the worker's DaemonSet for taints and policies."
 
 
@@ -238,8 +242,8 @@ def _counts(view: View) -> Iterator[Symptom]:
         if wanted == 0 and NFD_WORKER.search(name):
             yield Symptom("nfd-worker-missing", subject, "it wants 0 pods", "none", next_step=_NO_WORKERS)
         elif wanted == 0 and name.endswith(("device-plugin", "device-plugin-daemonset")) and "sandbox" not in name:
-            step = "No node has the labels that it selects, or all have a taint. Check NFD's workers, then tolerations."
-            yield Symptom("operand-missing", subject, "it wants 0 pods", "none", next_step=step, vague=True)
+            seen = Symptom("operand-missing", subject, "it wants 0 pods", "none", next_step=_NO_LABELS, vague=True)
+            yield replace(seen, summary="no node has a label that the device plugin's selector or affinity asks for")
         elif is_of_stack(name, objects.namespace(daemon)) and ready is not None and ready < (wanted or 0):
             step = "Run `kubectl describe` on the DaemonSet, and on a pod of it that is not ready."
             evidence = f"{ready} of its {wanted} pods are ready"

@@ -11,21 +11,12 @@ from gpu_conformance.diagnose import signatures, types
 from gpu_conformance.diagnose.capacity import Capacity, capacity_of
 from gpu_conformance.diagnose.finding import Severity, Symptom, gpus, some
 from gpu_conformance.diagnose.placement import affinity_terms
+from gpu_conformance.diagnose.reasons import reasons
 from gpu_conformance.diagnose.view import SCHEDULING_SECONDS, View
 from gpu_conformance.diagnose.waiting import is_unplaced
 from gpu_conformance.kube import objects
 from gpu_conformance.kube.kinds import Obj
 from gpu_conformance.kube.objects import condition, condition_text, dig, requests
-
-_BY_MESSAGE = (
-    (r"(?:Local|Cluster)Queue \S+ (?:doesn't exist|not found)", "queue-missing"),
-    (r"flavor \S+ not found", "flavor-missing"),
-    (r"Queue \S+ is inactive|doesn't match ClusterQueue selector", "queue-closed"),
-    (r"more needed|Pending the preemption", "quota-in-use"),
-    (r"topology \S+ (?:allows|doesn't allow) to fit", "gang-does-not-fit"),
-    (r"> maximum capacity|unavailable in ClusterQueue|insufficient quota", "quota-too-small"),
-    (r"doesn't match node affinity|untolerated taint", "flavor-mismatch"),
-)
 
 
 def observe_waiting(view: View) -> Iterator[Symptom]:
@@ -62,11 +53,9 @@ def _why(view: View, workload: Obj) -> Symptom:
     if problem := _queue_problem(view, workload):
         code, queue, evidence = problem
         return Symptom(code, subject, evidence + (f"; {said}" if reserved else ""), queue)
-    code = next((code for pattern, code in _BY_MESSAGE if re.search(pattern, said)), "work-waiting")
     if objects.is_true(workload, "Evicted"):
         said += f"; {condition_text(condition(workload, 'Evicted'))}"
-    known = signatures.explain(subject, said)
-    return known if known and code in (known.code, "work-waiting") else Symptom(code, subject, said)
+    return signatures.explain(subject, said) or Symptom("work-waiting", subject, said)
 
 
 def _queue_problem(view: View, workload: Obj) -> tuple[str, str, str] | None:
@@ -87,6 +76,9 @@ def _queue_problem(view: View, workload: Obj) -> tuple[str, str, str] | None:
             return "queue-closed", objects.name(queue), f"{objects.title(queue)} has stopPolicy {policy}"
     if cluster and (active := condition(cluster, "Active")).get("status") == "False":
         return "queue-closed", target, f"{objects.title(cluster)} has {condition_text(active)}"
+    for reason in reasons(said := condition(workload, "QuotaReserved").get("message", "")) if cluster else ():
+        if "unused quota" in said and (held := reservations(cluster or {}, reason.resource)) and not sum(held):
+            return "queue-refuses", target, f"ClusterQueue {target} uses no {reason.resource}; its cohort may"
     return None
 
 

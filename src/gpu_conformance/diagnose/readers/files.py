@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gpu_conformance.diagnose import saved
+from gpu_conformance.diagnose.error_lines import read_errors
 from gpu_conformance.diagnose.finding import some
 from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects, json_documents, yaml_documents
 from gpu_conformance.diagnose.readers.described import read_described
 from gpu_conformance.diagnose.readers.hami_metrics import read_hami_metrics
-from gpu_conformance.diagnose.readers.logs import read_ending, read_failures
+from gpu_conformance.diagnose.readers.logs import read_failures
 from gpu_conformance.diagnose.readers.machines import UnnamedReport, add_readings, read_machines
 from gpu_conformance.diagnose.readers.sources import Source, Walker
 from gpu_conformance.diagnose.readers.tables import POD_ROW, read_daemon_table, read_pod_table
@@ -35,13 +36,13 @@ _BOUNDARY = re.compile(
     re.M,
 )
 _REMOTE = re.compile(r"\b(?:ssh (?:\S+@)?([\w][\w.-]*)|(?:exec|logs)\b.{0,200}?\b(nvidia-[a-z0-9.-]+-[a-z0-9]{5})\b)")
-_OUTSIDE_OBJECTS = re.compile(r'^(?![\s{}"-]|\[\s?\{|message:).+', re.M)
+_OUTSIDE_OBJECTS = re.compile(r'^(?:(?![\s{}"-]|\[\s?\{|message:)| +(?:Warning|Normal) +\w+  ).+', re.M)
 _KUBECTL_OUTPUT = ("READY ", "\nRoles:", "\nName: ", "LAST SEEN", "Events:")
 _SMI_OUTPUT = ("NVIDIA-SMI", "NVSMI LOG", "<nvidia_smi_log>", "Fabric\n")
 _LOGGED_POD = re.compile(
     r"\blogs\b(?: +(?:-[nc] +\S+|--(?:namespace|container|tail) +\S+|-\S+))* +(?:pod/)?(\w[\w./-]*)"
 )
-_OF_NVIDIA = ("nvidia", "NVIDIA", "NVRM", "NVML", "device handle", "No devices were found")
+_OF_NVIDIA = ("nvidia", "NVIDIA", "NVRM", "NVML", "device handle", "No devices were found", "NCCL")
 _WHAT_TO_PASTE = (
     "Paste `kubectl describe` of the pod or the node, `kubectl get events`, `kubectl get pods -A`, "
     "the log of a failing pod, `dmesg` or `nvidia-smi -q`"
@@ -102,7 +103,11 @@ def read_sources(sources: Iterable[Source]) -> Snapshot:
         several = len({block.origin for block in parts if block.origin}) > 1
         for block in parts:
             readings += _read_block(snapshot, source, block, several)
-        if before == snapshot.size() + len(snapshot.gaps) + len(readings):
+        if before != snapshot.size() + len(snapshot.gaps) + len(readings):
+            continue
+        if source.named and parts:  # it was read, and shows no error
+            readings.append(UnnamedReport(NodeReport(""), source.path))
+        else:
             reason = "it is not text" if not is_text else "it contains no recognized output" if parts else "it is empty"
             snapshot.gaps.append(Gap(source.path, reason, harmless=not source.named))
     add_readings(snapshot, readings)
@@ -129,7 +134,8 @@ def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin:
     snapshot.metrics += read_hami_metrics(text, damage)
     forms = read_machines(text, log, block.command, damage)
     rest = rest if log is block.text else "\n".join(_OUTSIDE_OBJECTS.findall(rest))
-    sightings = _log_matches(POD_ROW.sub("", rest) if rows else rest, source, block, snapshot.size() == known)
+    is_alone = snapshot.size() == known and not any(forms[:-1])
+    sightings = _log_matches(POD_ROW.sub("", rest) if rows else rest, source, block, is_alone)
     forms += [[NodeReport("", sightings=sightings)]] if sightings else []
     snapshot.gaps += [Gap(path, reason) for reason in dict.fromkeys(damage)]
     return [
@@ -145,4 +151,5 @@ def _log_matches(log: str, source: Source, block: Block, is_alone: bool) -> list
         return []
     logged = _LOGGED_POD.search(block.command)
     label = f"the log of {logged[1]}" if logged else source.path
-    return read_failures(log, label) or (read_ending(log, label) if source.named and is_alone else [])
+    # Beside objects and tables, a word such as `failed` is usually a field's name or value.
+    return read_failures(log, label) + (read_errors(log, label, only_marked=not is_alone) if source.named else [])

@@ -8,17 +8,8 @@ from gpu_conformance.diagnose.readers.nvidia_smi import PCI, pci_address
 from gpu_conformance.diagnose.scalars import MESSAGE_CHARS, message
 from gpu_conformance.diagnose.snapshot import LogMatch, NodeReport, Xid
 
-_LOG_LINE = re.compile(
-    r"[IWEF]\d{4} \d\d:\d\d:|level=\w+ msg=|\"level\":|\d{4}[/-]\d\d[/-]\d\d[ T]\d\d:\d\d:"
-    r"|^\[ *\d+\.\d+\] |NVRM: |NVIDIA \w+ Installer",
-    re.M,
-)
-_ERROR = re.compile(
-    r"\b[EF]\d{4} \d\d:\d\d:|level=(?:error|fatal)|\"level\":\"(?:error|fatal)|\b(?:ERROR|FATAL|Error|panic): "
-)
 _RECOVERIES = {name: re.compile(pattern) for name, pattern in signatures.RECOVERIES.items()}
 _KINDS_OF_ONE_FAILURE = 16
-_ENDING_LINES = 3
 _VERSION = r"(\d{3}\.\d{1,3}(?:\.\d{1,3})?)(?![\d])"
 _XID = re.compile(rf"Xid \((?:PCI:)?({PCI})[^)]{{0,40}}\): (\d{{1,4}})")
 _OFF_BUS = re.compile(rf"GPU (?:at )?({PCI}):? (?:GPU )?has fallen off the bus")
@@ -55,16 +46,6 @@ def read_failures(text: str, source: str) -> list[LogMatch]:
         details = {key: message(value) for key, value in found.groupdict().items()}
         sightings.append(LogMatch(name, source, _quoted(text, found), details, has_passed))
     return sightings
-
-
-def read_ending(text: str, source: str) -> list[LogMatch]:
-    """Returns the error that ends a log. For a log with none, the match has an empty line, to show that it was read."""
-    ending = text[-20 * MESSAGE_CHARS :]
-    errors = [line for line in ending.splitlines()[-_ENDING_LINES:] if _ERROR.search(line)]
-    errors += re.findall(r"(?m)^panic: .*", ending)  # its stack follows it
-    has_recovery = any(pattern.search(ending) for pattern in _RECOVERIES.values())
-    is_log = has_recovery or "\ngoroutine " in ending or _LOG_LINE.search(ending)
-    return [LogMatch("", source, message("".join(errors[-1:])))] if is_log else []
 
 
 def _line_start(text: str, position: int) -> int:

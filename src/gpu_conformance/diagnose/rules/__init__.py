@@ -12,6 +12,7 @@ from gpu_conformance.diagnose import chain, types
 from gpu_conformance.diagnose.codes import CODES
 from gpu_conformance.diagnose.finding import Finding, Severity, Symptom, some
 from gpu_conformance.diagnose.gpu_nodes import gpu_evidence
+from gpu_conformance.diagnose.reasons import checked
 from gpu_conformance.diagnose.rules import hardware, messages, pending, queues, stack
 from gpu_conformance.diagnose.snapshot import Snapshot
 from gpu_conformance.diagnose.versions import versions
@@ -60,7 +61,8 @@ def gathered(view: View, found: Iterable[Symptom]) -> list[Finding]:
 
 def observations(view: View, known: Iterable[Defect] = ()) -> list[Symptom]:
     component_rules = [rule for adapter in registry.adapters().values() for rule in adapter.diagnosis_rules]
-    found = _most_informative([seen for rule in (*_RULES, _missing_input, *component_rules) for seen in rule(view)])
+    found = [seen for rule in (*_RULES, _missing_input, *component_rules) for seen in rule(view)]
+    found = _most_informative(view, found)
     if view.snapshot.seen_before is not None:
         before = set(view.snapshot.seen_before)
         new = {seen for seen in found if CODES[seen.code].lags and seen.identity not in before}
@@ -68,15 +70,19 @@ def observations(view: View, known: Iterable[Defect] = ()) -> list[Symptom]:
     return [*found, *_known_defects(view, found, known)]
 
 
-def _most_informative(found: list[Symptom]) -> list[Symptom]:
-    """Drops a vague observation if its subject has a better one. Sparse input is only a note if it gave a finding."""
+def _most_informative(view: View, found: list[Symptom]) -> list[Symptom]:
+    """Drops a vague observation if its subject, or that pod's log, has a better one."""
     answers = [seen for seen in found if seen.code not in _INPUT_CODES]
     explained = {seen.subject for seen in answers if seen.summary or not seen.vague}
-    return [
-        dataclasses.replace(seen, severity="info") if answers and seen.code == "too-little-evidence" else seen
-        for seen in found
-        if seen.summary or not seen.vague or seen.subject not in explained
-    ]
+    logged = {re.split("[ /]", subject)[-1] for subject in explained if subject.startswith("the log of ")}
+
+    def is_answered(seen: Symptom) -> bool:
+        if seen.code in ("too-little-evidence", "device-not-covered"):
+            return bool(answers) and not view.knows_all(types.NODE)
+        is_explained = seen.subject in explained or re.split("[ /]", seen.subject)[-1] in logged
+        return seen.vague and not seen.summary and is_explained
+
+    return [checked(view, seen) for seen in found if not is_answered(seen)]
 
 
 def _finding(severity: Severity, group: list[Symptom], caused_by: str) -> Finding:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gpu_conformance.adapter import registry
 from gpu_conformance.devices import whole
-from gpu_conformance.diagnose import types
+from gpu_conformance.diagnose import data, types
 from gpu_conformance.diagnose.finding import Severity, Symptom, gpus, some
 from gpu_conformance.diagnose.gpu_nodes import gpu_evidence
 from gpu_conformance.diagnose.scalars import number_or
@@ -17,30 +17,15 @@ from gpu_conformance.kube.kinds import INSTANCE_TYPE
 from gpu_conformance.model.instance_types import MOST_EFA, gpus_of
 from gpu_conformance.rules.hardware import card_health, nodes
 
-# These Xids come from an application's error or record a recovery. They do not show a faulty GPU.
-_HARMLESS_XIDS = {13, 31, 43, 45, 63, 94}
-_XID_MEANINGS = {
-    13: "a graphics engine exception",
-    31: "a page fault in GPU memory",
-    43: "a program's channel was stopped",
-    45: "clean-up after an earlier error",
-    48: "a double-bit ECC error",
-    63: "a memory row or page was marked for retirement",
-    64: "a memory row or page could not be retired",
-    74: "an NVLink error",
-    79: "the GPU has fallen off the bus",
-    94: "a contained memory error",
-    95: "an uncontained memory error",
-    119: "the GPU's system processor timed out",
-}
+_XIDS = data.load("xids")
 
 
 def in_node_reports(view: View) -> Iterator[Symptom]:
     for machine in view.machines.values():
         node = f"Node {machine.name}"
         for xid in machine.xids:
-            title = f"Xid {xid.number}" + (f" ({_XID_MEANINGS[xid.number]})" if xid.number in _XID_MEANINGS else "")
-            harmless = xid.number in _HARMLESS_XIDS
+            title = f"Xid {xid.number}" + (f" ({meaning})" if (meaning := _XIDS["meanings"].get(xid.number)) else "")
+            harmless = xid.number in _XIDS["harmless"]
             step = "It usually comes from the program that ran on the GPU; look there first." if harmless else ""
             evidence = f"{title} on {xid.address}: {xid.line}"
             yield Symptom("xid-error", node, evidence, title, "info" if harmless else None, step)

@@ -5,7 +5,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gpu_conformance.diagnose import signatures, types
+from gpu_conformance.diagnose import error_lines, signatures, types
 from gpu_conformance.diagnose.capacity import holding
 from gpu_conformance.diagnose.extension import extensions
 from gpu_conformance.diagnose.finding import Symptom
@@ -27,37 +27,46 @@ _HEALTHY = ("Running", "Completed", "Succeeded", "Terminating")
 
 def in_logs(view: View) -> Iterator[Symptom]:
     for machine in view.machines.values():
-        by_log: dict[str, list[Symptom]] = defaultdict(list)
+        by_log: dict[str, list[LogMatch]] = defaultdict(list)
         for sighting in machine.sightings:
-            by_log[sighting.source] += _logged(view, machine, sighting)
-        for found in by_log.values():
-            yield from signatures.clearest(found)
+            by_log[sighting.source].append(sighting)
+        node = machine.name if view.get(types.NODE, machine.name) or machine.gpus else ""
+        for source, sightings in by_log.items():
+            subject = f"Node {machine.name}" if node or not source else source
+            rows = [(signatures.table().get(sighting.signature), sighting) for sighting in sightings]
+            known = [
+                _as_note_without_gpus(view, row.observed(subject, sighting.line, sighting.details, node))
+                for row, sighting in rows
+                if row and not _has_passed(view, machine, row.cleared_by, sighting)
+            ]
+            errors = [sighting for row, sighting in rows if not row and sighting.line]
+            yield from error_lines.beside(signatures.clearest(known), errors, subject, node)
 
 
-def _logged(view: View, machine: NodeReport, sighting: LogMatch) -> Iterator[Symptom]:
-    node, signature = view.get(types.NODE, machine.name), signatures.table().get(sighting.signature)
-    name = machine.name if node or machine.gpus else ""
-    subject = f"Node {machine.name}" if name or not sighting.source else sighting.source
-    is_working = node and advertised(node) and advertised(node) == advertised(node, "capacity")
-    if not signature and sighting.line:
-        yield Symptom("unknown-error", subject, sighting.line, node=name)
-    elif signature and not (
+def _has_passed(view: View, machine: NodeReport, cleared_by: str, sighting: LogMatch) -> bool:
+    node = view.get(types.NODE, machine.name)
+    return bool(
         sighting.has_passed
-        or (signature.cleared_by in _SHOWN_BY_OBJECTS and view.knows_all(types.POD))
+        or (cleared_by in _SHOWN_BY_OBJECTS and view.knows_all(types.POD))
         # The driver's own container fails this way until it has loaded the driver.
-        or (signature.cleared_by == "nvidia-smi" and machine.gpu_count)
-        or (is_working and "previous" in sighting.source)
-    ):
-        seen = signature.observed(subject, sighting.line, sighting.details, name)
-        is_harmless = node and signature.code == "plugin-failed" and not gpu_evidence(view, node)
-        yield dataclasses.replace(seen, severity="info") if is_harmless else seen
+        or (cleared_by == "nvidia-smi" and machine.gpu_count)
+        or (node and 0 < advertised(node) == advertised(node, "capacity") and "previous" in sighting.source)
+    )
+
+
+def _as_note_without_gpus(view: View, seen: Symptom) -> Symptom:
+    is_harmless = seen.code == "plugin-failed" and (node := view.get(types.NODE, seen.node))
+    return dataclasses.replace(seen, severity="info") if is_harmless and node and not gpu_evidence(view, node) else seen
 
 
 def in_statuses(view: View) -> Iterator[Symptom]:
     is_paste = not view.knows_all(types.POD)
     for pod in itertools.filterfalse(_is_healthy, view.all(types.POD)):
         is_stack, has_gpus = is_of_stack(objects.name(pod), objects.namespace(pod)), holding(pod)
-        if (is_stack or has_gpus or is_paste) and not (has_gpus and is_unplaced(pod)):
+        if has_gpus and is_unplaced(pod):  # `pending` says why no node has room, but not why none is added
+            known = signatures.explain_all(objects.title(pod), unresolved_messages(view.events(pod)))
+            yield from (seen for seen in known if seen.code == "node-not-added")
+        elif is_stack or has_gpus or is_paste:
             yield from _pod(view, pod, is_stack)
     for owner in (*view.all(types.DAEMON_SET), *view.all(types.JOB)):
         if _may_lack_pods(owner, is_paste):
@@ -98,8 +107,9 @@ def _pod(view: View, pod: Obj, is_stack: bool) -> Iterator[Symptom]:
     severity = None if state.is_failing else view.severity_by_age(created(pod), STARTING_SECONDS)
     if objects.is_finished(pod) and (is_stack or objects.owners(pod)) and view.knows_all(types.POD):
         severity = "warning"  # its controller has replaced it
-    for seen in signatures.explain_all(subject, [*said, *events], node):
-        yield dataclasses.replace(seen, severity=severity or seen.severity)
+    found = list(error_lines.in_messages(subject, said, view.events(pod), reached, node))
+    if any(seen.code != "unknown-error" for seen in found):  # or else the pod's status says as much
+        yield from (dataclasses.replace(seen, severity=severity or seen.severity) for seen in found)
     if is_stack and (state.has_own_rule or view.knows_all(types.POD)):
         return
     if not dig(pod, "spec", "schedulingGates"):
@@ -133,11 +143,7 @@ def _without_object(view: View) -> Iterator[Symptom]:
         if (kind, name) not in known:
             subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
             subject = subject if name else "the pasted events"
-            yield from signatures.explain_all(subject, unresolved_messages(events))
-            warnings = [event for event in events if event.get("type") == "Warning"]
-            reached = [event.get("reason", "") for event in events if event.get("type") != "Warning"]
-            for said in unresolved_messages(warnings, reached)[-1:]:
-                yield Symptom("unknown-error", subject, said, vague=True)
+            yield from error_lines.in_messages(subject, [], events)
 
 
 def _without_pods(view: View) -> Iterator[Symptom]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gpu_conformance.adapter.component import PodGroups
 from gpu_conformance.devices.whole import NVIDIA
@@ -77,9 +78,27 @@ def over_quota(view: View, work: Waiting) -> Symptom | None:
     # Every scheduler is asked, because a snapshot may hold a pod without its group.
     if any(scheduler.blames_quota(work.group, said) for scheduler in group_schedulers().values()):
         evidence = f"it needs {gpus(need)}, and waits on the quota of the queue {work.queue}, not on nodes{said}"
+        if groups and line and (seen := _against_queue(work, groups, line[0], said)):
+            return seen
         known = signatures.explain(work.subject, said)
         return Symptom("quota-in-use", work.subject, evidence, next_step=known.next_step if known else "")
     return None
+
+
+def _against_queue(work: Waiting, groups: PodGroups, queue: Obj, said: str) -> Symptom | None:
+    """The scheduler blames the quota, and the queue's GPUs are not the reason."""
+    asked, most = dig(work.group, "spec", "minResources", default={}), dig(queue, "spec", "capability", default={})
+    if over := [name for name in most if objects.quantity(asked.get(name, 0)) > objects.quantity(most[name])]:
+        evidence = f"it needs {asked[over[0]]} of {over[0]}, and {objects.title(queue)} allows {most[over[0]]}{said}"
+        return Symptom("quota-too-small", work.subject, evidence, objects.name(queue))
+    used = dig(queue, "status", "allocated", default={})
+    if not groups.reports_usage(queue) or groups.parent_of(queue) not in ("", "root"):
+        return None
+    seen = Symptom("queue-refuses", work.subject, f"nothing is allocated in {objects.title(queue)}{said}")
+    if NVIDIA in most and "pods" in asked and "pods" not in most:
+        summary = "the queue's capability names GPUs and leaves out `pods`, which some Volcano releases then take as 0"
+        seen = replace(seen, summary=summary, next_step="Add `pods` to the capability, or upgrade Volcano.")
+    return None if any(map(objects.quantity, used.values())) else seen
 
 
 def wrong_usage(view: View) -> Iterator[Symptom]:

@@ -64,6 +64,14 @@
   source: *container
   cleared_by: driver
 
+- id: installed-unsigned
+  code: driver-not-loaded
+  match: ['Secure Boot enabled[\s\S]{0,2000}?Kernel module load error: Operation not permitted']
+  cause: Secure Boot makes the kernel refuse the unsigned module
+  next: Sign the module with an enrolled key, use a signed driver, or turn Secure Boot off.
+  source: NVIDIA/nvidia-installer/kernel.c NVIDIA/nvidia-installer/install-from-cwd.c
+  cleared_by: driver
+
 - id: vfio
   code: driver-not-loaded
   match: ['is already bound to vfio-pci']
@@ -165,6 +173,14 @@
   source: *container
   cleared_by: driver
 
+- id: drain-blocked
+  code: driver-not-loaded
+  match: ['Pods with local storage']
+  cause: the node's drain is blocked by pods with emptyDir volumes, so the old driver is never unloaded
+  next: Move the pods that the message names, or set DRAIN_DELETE_EMPTYDIR_DATA=true in driver.manager.env.
+  source: kubernetes/kubectl/pkg/drain/filters.go
+  cleared_by: driver
+
 - id: driver-in-use
   code: driver-not-loaded
   match: ['Could not unload NVIDIA driver kernel modules', 'Unable to cleanup driver modules', 'An NVIDIA kernel module .{1,30} appears to already be loaded', 'Module nvidia\w{0,20} is in use']
@@ -172,6 +188,7 @@
   next: Stop what `lsof /dev/nvidia*` shows, or drain the node. With a driver on the host, set driver.enabled=false.
   source: *container
   cleared_by: driver
+  vague: true
 
 - id: eviction-blocked
   code: operands-paused

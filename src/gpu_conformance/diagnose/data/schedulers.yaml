@@ -52,6 +52,14 @@
   source: &assigner kubernetes-sigs/kueue/pkg/scheduler/flavorassigner/flavorassigner.go
   cleared_by: admitted
 
+- id: kueue-preempting
+  code: quota-in-use
+  match: ['Pending the preemption of']
+  cause: the job waits for the work that it preempts to end
+  next: Wait. If this lasts, look for pods of the evicted Workloads that do not terminate.
+  source: kubernetes-sigs/kueue/pkg/scheduler/scheduler.go
+  cleared_by: admitted
+
 - id: kueue-uncovered
   code: quota-too-small
   match: ['resource (?P<resource>\S{1,253}) unavailable in ClusterQueue']
@@ -147,6 +155,22 @@
   source: &hami Project-HAMi/HAMi/pkg/device/common/common.go
   cleared_by: scheduled
 
+- id: volcano-few-cards
+  code: request-impossible
+  match: ['no enough gpu cards on node']
+  cause: volcano.sh/vgpu-number asks for more physical cards than the node has. It counts cards, not shares
+  next: Ask for no more than a node's cards, and for a share of each with volcano.sh/vgpu-memory.
+  source: volcano-sh/volcano@v1.12.1/pkg/scheduler/api/devices/nvidia/vgpu/utils.go
+  cleared_by: scheduled
+
+- id: kai-no-memory-label
+  code: gpus-not-advertised
+  match: ['gpu memory count on the node was not synced']
+  cause: the nodes have no GPUs, or no label nvidia.com/gpu.memory, which KAI needs for a request by GPU memory
+  next: Install GPU Feature Discovery, or set that label by hand, in MiB.
+  source: kai-scheduler/KAI-Scheduler@v0.16.9/pkg/scheduler/plugins/predicates/predicates.go
+  cleared_by: scheduled
+
 - id: hami-memory
   code: gpus-in-use
   match: ['CardInsufficientMemory', 'card Insufficient remaining memory']
@@ -238,8 +262,7 @@
   cleared_by: scheduled
 
 - id: no-free-gpus
-  code: gpus-in-use
-  severity: warning
+  code: too-few-gpus
   match: ['Insufficient (?P<resource>(?:nvidia.com|amd.com|volcano.sh)/[\w-]{1,40}(?:\.\d{1,3}gb)?)', 't have enough resources?: (?P<resource>GPU(?:s| memory))']
   cause: no node that the pod may use has enough {resource} free. They are in use, or not advertised
   next: In `kubectl describe node`, compare Allocatable with Allocated resources. If none is allocatable, read the device plugin's log.
@@ -269,7 +292,7 @@
   match: ['vgpuDeviceSharing', 'not enough gpu fitted on this node']
   cause: no card has the vgpu-memory or vgpu-cores that the pod asks for
   next: Compare the request with the node's annotation volcano.sh/node-vgpu-register, and with the pods on its cards.
-  source: volcano-sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu/device_info.go
+  source: volcano-sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu/device_info.go volcano-sh/volcano/pkg/scheduler/api/devices/nvidia/vgpu/utils.go
   cleared_by: scheduled
 
 - id: no-free-compute
@@ -277,7 +300,7 @@
   match: ['Insufficient (?P<resource>cpu|memory|ephemeral-storage|hugepages-\w{1,5}|[a-z.]{1,60}/[\w-]{1,60})', 'Too many (?P<resource>pods)', 't have enough resources: (?P<resource>CPU cores|memory)']
   cause: the nodes that the pod may use have no room for its {resource}
   next: Lower that request, or compare it with Allocated resources in `kubectl describe node`.
-  source: *fit
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/noderesources/fit.go kai-scheduler/KAI-Scheduler/pkg/scheduler/api/common_info/job_errors.go
   cleared_by: scheduled
 
 - id: volume
@@ -285,7 +308,7 @@
   match: ['unbound immediate PersistentVolumeClaims', 'volume node affinity conflict', 't match PersistentVolume.s node affinity', 'persistentvolumeclaim \S{1,255} not found', 't find available persistent volumes to bind']
   cause: a volume of the pod is missing, unbound, or in a zone without a suitable node
   next: Run `kubectl describe pvc`. With zones, give the StorageClass volumeBindingMode WaitForFirstConsumer.
-  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/volumebinding/binder.go
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/volumebinding/binder.go kubernetes/kubernetes/pkg/scheduler/framework/plugins/volumebinding/volume_binding.go
   cleared_by: scheduled
 
 - id: claims
@@ -302,7 +325,7 @@
   match: ['t match pod (?:anti-affinity|affinity|topology spread)', 't have free ports']
   cause: the pod's affinity to other pods, its spread or its host ports rule out the suitable nodes
   next: Relax the rule, or add nodes.
-  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity/filtering.go
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity/filtering.go kubernetes/kubernetes/pkg/scheduler/framework/plugins/nodeports/node_ports.go
   cleared_by: scheduled
 
 - id: cordoned
@@ -352,7 +375,7 @@
   match: ['tasks in gang unschedulable', 'are required for gang scheduling', 'pod group is not ready']
   cause: fewer pods can be placed than the gang's minimum
   next: Run `kubectl describe` on the PodGroup and on one of its Pending pods. If pods are missing, describe their job.
-  source: volcano-sh/volcano/pkg/scheduler/plugins/gang/gang.go
+  source: volcano-sh/volcano/pkg/scheduler/plugins/gang/gang.go kai-scheduler/KAI-Scheduler/pkg/scheduler/actions/common/allocate.go
   cleared_by: scheduled
   vague: true
 
@@ -361,6 +384,6 @@
   match: ['no available node, ', 'nodes are (?:un)?available: ', 'no nodes with enough resources', 'no nodes available to schedule']
   cause: the scheduler finds no node for the pod
   next: Add `kubectl get nodes,pods -A -o yaml`, or the scheduler's log.
-  source: *extender
+  source: Project-HAMi/HAMi/pkg/scheduler/scheduler.go kai-scheduler/KAI-Scheduler/pkg/scheduler/api/common_info/pod_errors.go
   cleared_by: scheduled
   vague: true

@@ -4,32 +4,11 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-import yaml
-
+from gpu_conformance.diagnose import data
 from gpu_conformance.diagnose.finding import Severity, Symptom
 
-TABLES = {
-    "driver": "The GPU and its driver",
-    "toolkit": "The container toolkit and the runtime",
-    "plugin": "The device plugin, the validator and the kubelet",
-    "schedulers": "Queues and schedulers",
-    "pods": "Pods that are not created, or do not start",
-}
-RECOVERIES = {
-    "driver": "Done, now waiting for signal",
-    "loaded": "NVRM: loading NVIDIA UNIX|Done, now waiting for signal",
-    "nvidia-smi": "Done, now waiting for signal|Driver Version: \\d|validations are successful",
-    "toolkit": "Successfully signaled|Completed 'setup'|Waiting for signal",
-    "registered": "Registered device plugin|Got registration request from device plugin",
-    "validated": "all validations are successful|Test PASSED|validation is successful",
-    "created": "Created pod: ",
-    "admitted": "Admitted by ClusterQueue|Quota reserved in ClusterQueue|Successfully assigned",
-    "scheduled": "Successfully assigned|Successfully bound|Started container",
-    "started": "Started container|Container started",
-}
-"""What a component prints after it has recovered from a kind of failure."""
+TABLES, RECOVERIES = data.load("signatures").values()
 
 
 @dataclass(frozen=True)
@@ -46,17 +25,12 @@ class Signature:
     """The cause may use the named groups of `match`, in braces."""
     next: str
     source: str
-    """The step that fails, or a report of it, on GitHub: owner/repository/path, or owner/repository#number."""
+    """Where its wording is on GitHub, separated by blanks: owner/repository[@tag]/path, or owner/repository#number."""
     cleared_by: str = ""
     """A key of RECOVERIES."""
     vague: bool = False
     """A vague row is reported only if no other row matches."""
     severity: Severity | None = None
-
-    @property
-    def link(self) -> str:
-        owner, repository, *path = self.source.replace("#", "/issues/").split("/", 2)
-        return f"https://github.com/{owner}/{repository}/{'' if '#' in self.source else 'blob/HEAD/'}{path[0]}"
 
     def observed(self, subject: str, line: str, details: dict[str, str], node: str = "") -> Symptom:
         cause = re.sub(r"\{(\w+)\}", lambda field: details.get(field[1], "?"), self.cause)
@@ -69,7 +43,7 @@ def table() -> dict[str, Signature]:
     rows = [
         Signature(**row | {"table": name, "match": tuple(map(re.compile, row["match"]))})
         for name in TABLES
-        for row in yaml.load(Path(__file__).with_name(f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
+        for row in data.load(name)
     ]
     return {row.id: row for row in sorted(rows, key=lambda row: row.vague)}
 

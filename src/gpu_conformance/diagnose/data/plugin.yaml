@@ -8,6 +8,28 @@
   source: &factory NVIDIA/k8s-device-plugin/internal/plugin/factory.go
   cleared_by: registered
 
+- id: dra-no-driver
+  code: driver-not-loaded
+  match: ['libnvidia-ml.so.1: not found, ']
+  cause: the DRA driver's init container does not find NVML in the lib and lib64 folders under its driver root
+  next: Run `find / -name libnvidia-ml.so.1` on the node. Set nvidiaDriverRoot to match, which is /run/nvidia/driver with gpu-operator's driver.
+  source: kubernetes-sigs/dra-driver-nvidia-gpu@v0.4.1/hack/kubelet-plugin-prestart.sh
+
+- id: dra-driver-check
+  code: driver-not-loaded
+  match: ['Has the NVIDIA GPU driver been set up']
+  cause: the DRA driver finds no working GPU driver under its driver root
+  next: Run `nvidia-smi` on the node, and set nvidiaDriverRoot to where the driver is.
+  source: kubernetes-sigs/dra-driver-nvidia-gpu@v0.4.1/hack/kubelet-plugin-prestart.sh
+  vague: true
+
+- id: no-memory-size
+  code: gpus-not-advertised
+  match: ['memory.total \[MiB\]\s{1,9}\[(?:N/A|Not Supported)\]']
+  cause: the GPU reports no memory size, so its node has no label nvidia.com/gpu.memory, which a request by GPU memory needs
+  next: Set that label on the node by hand, in MiB, or ask for a fraction instead.
+  source: kai-scheduler/KAI-Scheduler#706
+
 - id: xid-withdrawn
   code: gpu-unhealthy
   severity: error
@@ -23,7 +45,7 @@
   match: ['device marked unhealthy', 'Marking (?:it|all devices(?: as)?) unhealthy']
   cause: the device plugin has withdrawn a GPU, until it restarts
   next: Read the lines before this one, and look for Xid lines in `dmesg`.
-  source: *health
+  source: NVIDIA/k8s-device-plugin/internal/rm/health.go NVIDIA/k8s-device-plugin/internal/plugin/server.go
   cleared_by: registered
   vague: true
 
@@ -55,7 +77,7 @@
   match: ['unable to (?:finalize config|parse config file|validate flags)', 'invalid --device-[a-z-]{1,30} option', 'unknown MIG strategy', 'is not supported with MPS', 'specified config \S{1,80} does not exist']
   cause: the device plugin rejects its configuration
   next: Correct its ConfigMap or Helm values, or the node's label nvidia.com/device-plugin.config.
-  source: &main NVIDIA/k8s-device-plugin/cmd/nvidia-device-plugin/main.go
+  source: &main NVIDIA/k8s-device-plugin/cmd/nvidia-device-plugin/main.go NVIDIA/k8s-device-plugin/cmd/config-manager/main.go
   cleared_by: registered
 
 - id: inotify
@@ -71,7 +93,7 @@
   match: ['Could not register device plugin', 'Could not contact Kubelet', 'ailed to create FS watcher']
   cause: the device plugin cannot register with the kubelet
   next: Check that its volume is the kubelet's device-plugins folder, which some distributions move, and SELinux.
-  source: &server NVIDIA/k8s-device-plugin/internal/plugin/server.go
+  source: &server NVIDIA/k8s-device-plugin/internal/plugin/server.go NVIDIA/k8s-device-plugin/cmd/nvidia-device-plugin/main.go
   cleared_by: registered
 
 - id: mps-daemon
@@ -104,7 +126,7 @@
   match: ['No devices found. Waiting indefinitely', 'ailed to initialize NVML', 'nvml init failed']
   cause: NVML gives the container no GPUs
   next: Run nvidia-smi on the node. If it works there, check that the pod runs under the nvidia runtime.
-  source: *factory
+  source: NVIDIA/k8s-device-plugin/internal/plugin/factory.go NVIDIA/k8s-device-plugin/cmd/nvidia-device-plugin/main.go
   cleared_by: registered
   vague: true
 
@@ -174,7 +196,7 @@
   match: ['no binding pod found on node', 'device request not found']
   cause: the pod reached HAMi's device plugin without an assignment from HAMi's scheduler
   next: Remove nodeName from the pod, and check that HAMi's webhook sets its schedulerName.
-  source: Project-HAMi/HAMi/pkg/util/util.go
+  source: Project-HAMi/HAMi/pkg/util/util.go Project-HAMi/HAMi/pkg/device-plugin/nvidiadevice/nvinternal/plugin/util.go
 
 - id: plugin-lost-access
   code: admission-failed
@@ -188,5 +210,5 @@
   match: ['UnexpectedAdmissionError']
   cause: the kubelet rejected the pod at admission, as it can after its own restart. The pod is not retried
   next: Run `kubectl describe pod` for the kubelet's message, check the node's device plugin, and recreate the pod.
-  source: *manager
+  source: kubernetes/kubernetes/pkg/kubelet/cm/devicemanager/manager.go kubernetes/kubernetes/pkg/kubelet/kubelet.go
   vague: true

@@ -1,0 +1,121 @@
+# Why no node is added. Karpenter gives a reason for each NodePool, so the reasons of a pool that nearly fits come first.
+
+- id: cloud-quota
+  code: node-not-added
+  match: ['VcpuLimitExceeded', 'MaxSpotInstanceCountExceeded', 'GCE quota exceeded', 'QUOTA_EXCEEDED']
+  cause: the cloud account's quota stops the autoscaler from adding a node
+  next: Raise the region's quota for that GPU or instance family. On AWS it counts vCPUs, and Spot has its own.
+  source: aws/karpenter-provider-aws/pkg/errors/errors.go huggingface/Google-Cloud-Containers#126 kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/cloudprovider/gce/autoscaling_gce_client.go
+  cleared_by: scheduled
+
+- id: cloud-capacity
+  code: node-not-added
+  match: ['InsufficientInstanceCapacity', 'UnfulfillableCapacity', 'ReservationCapacityExceeded', 'all requested instance types were unavailable', 'RESOURCE_POOL_EXHAUSTED']
+  cause: the cloud has no free instance of the wanted types in the allowed zones
+  next: Allow more zones, instance types or capacity types, or reserve capacity.
+  source: aws/karpenter-provider-aws/pkg/errors/errors.go aws/karpenter-provider-aws/pkg/providers/instance/instance.go kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/cloudprovider/gce/autoscaling_gce_client.go
+  cleared_by: scheduled
+
+- id: subnet-full
+  code: node-not-added
+  match: ['InsufficientFreeAddressesInSubnet']
+  cause: the subnet has no free addresses for a node
+  next: Add a subnet, or free some addresses.
+  source: aws/karpenter-provider-aws/pkg/errors/errors.go
+  cleared_by: scheduled
+
+- id: node-class
+  code: node-not-added
+  match: ['Selector did not match any (?P<what>AMIs|Subnets|SecurityGroups)']
+  cause: the EC2NodeClass selects no {what}, so its NodePools add no node
+  next: Correct its selector terms, or tag those resources. `kubectl describe ec2nodeclass` shows what it found.
+  source: aws/karpenter-provider-aws/pkg/controllers/nodeclass/subnet.go
+  cleared_by: scheduled
+
+- id: pool-limit
+  code: node-not-added
+  match: ['instance types exceed limits for', 'resource usage of \S{1,30} exceeds limit of']
+  cause: another node would take the NodePool past its limits
+  next: Raise spec.limits of the NodePool. A whole instance counts, with all its CPUs and GPUs.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/provisioning/scheduling/scheduler.go kubernetes-sigs/karpenter@v1.2.0/pkg/apis/v1/nodepool.go
+  cleared_by: scheduled
+
+- id: no-offering
+  code: node-not-added
+  match: ['had enough resources, had a required offering', 'no instance type has the required offering']
+  cause: the cloud has no offering of the NodePool's suitable instance types in the allowed zones and capacity type
+  next: Run `aws ec2 describe-instance-type-offerings --location-type availability-zone`. Allow more zones, subnets, types or capacity types.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/provisioning/scheduling/nodeclaim.go
+  cleared_by: scheduled
+
+- id: no-instance-type
+  code: node-not-added
+  match: ['no instance type (?:has enough resources|which |met )']
+  cause: no instance type that a NodePool allows has what the pod asks for, with the DaemonSets' overhead
+  next: Allow a larger or a GPU type. Karpenter does not know resources such as MIG profiles, time slices or HAMi's.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/provisioning/scheduling/nodeclaim.go
+  cleared_by: scheduled
+
+- id: pool-labels
+  code: node-not-added
+  match: ['incompatible requirements, ']
+  cause: the pod selects labels that no NodePool that it may use gives its nodes
+  next: Add the label to a NodePool's template or requirements, or change the selector. Karpenter does not know the labels of NFD and GFD.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/provisioning/scheduling/nodeclaim.go
+  cleared_by: scheduled
+
+- id: pool-taint
+  code: node-not-added
+  match: ['did not tolerate (?:taint \(taint=)?(?P<key>[\w./-]{1,317})']
+  cause: the pod does not tolerate the NodePool's taint {key}
+  next: Add the toleration. If an agent removes the taint, list it under startupTaints.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/scheduling/taints.go
+  cleared_by: scheduled
+
+- id: no-pools
+  code: node-not-added
+  match: ['no nodepools found']
+  cause: Karpenter has no NodePool that is ready
+  next: Run `kubectl get nodepools,ec2nodeclasses`, and describe those that are not Ready.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/provisioning/provisioner.go
+  cleared_by: scheduled
+
+- id: resource-not-registered
+  code: gpus-not-advertised
+  match: ['was requested but not registered']
+  cause: the new node does not advertise the resource that it was added for, so Karpenter never initializes it
+  next: Install the device plugin, let it tolerate the NodePool's taints, and use an AMI with the driver.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/nodeclaim/lifecycle/initialization.go
+  cleared_by: scheduled
+
+- id: node-never-joins
+  code: node-not-added
+  match: ['terminating due to registration ttl', 'failed to register within', 'Node not registered with cluster']
+  cause: an instance was started, and has not joined the cluster
+  next: Read `journalctl -u kubelet` on it. Check its role's access entry, its security groups and its user data.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/nodeclaim/lifecycle/liveness.go kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/clusterstate/clusterstate.go kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/nodeclaim/lifecycle/registration.go
+  cleared_by: scheduled
+
+- id: group-at-most
+  code: node-not-added
+  match: ['max node group size reached', 'max cluster [\w./, -]{1,80} limit reached']
+  cause: a node group or the cluster is at its greatest size
+  next: Raise the GPU group's maximum, or the cluster's limits.
+  source: kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/core/scaleup/orchestrator/skippedreasons.go
+  cleared_by: scheduled
+
+- id: scale-up-failed
+  code: node-not-added
+  match: ['in backoff after failed scale-up', 'Scale-up failed for group']
+  cause: the cloud failed to add a node, usually for quota or capacity, and the autoscaler waits before it tries again
+  next: Read the node group's activity in the cloud, and the ConfigMap cluster-autoscaler-status.
+  source: kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/core/scaleup/orchestrator/skippedreasons.go kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/core/scaleup/orchestrator/executor.go
+  cleared_by: scheduled
+
+- id: template-without-gpus
+  code: node-not-added
+  match: ['t trigger scale-up.{0,600}?Insufficient (?P<resource>(?:nvidia.com|vpc.amazonaws.com)/[\w.-]{0,40}\w)']
+  cause: Cluster Autoscaler knows no node group whose new node has enough {resource}
+  next: Tag a group that starts from zero with k8s.io/cluster-autoscaler/node-template/resources/ and /label/, and check that it is discovered.
+  source: kubernetes/autoscaler@cluster-autoscaler-1.33.0/cluster-autoscaler/processors/status/eventing_scale_up_processor.go
+  cleared_by: scheduled

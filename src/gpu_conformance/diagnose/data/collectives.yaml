@@ -1,0 +1,149 @@
+# NCCL, and its plugin for EFA.
+
+- id: nccl-shm
+  code: job-environment
+  match: ['failed to extend /dev/shm/', 'Error while creating shared memory segment']
+  cause: /dev/shm is too small for NCCL. A pod gets 64 MiB by default
+  next: 'Mount an emptyDir with `medium: Memory` on /dev/shm.'
+  source: NVIDIA/nccl@v2.21.5-1/src/misc/shmutils.cc
+
+- id: nccl-shm-unshared
+  code: job-environment
+  match: ['Error while attaching to shared memory segment']
+  cause: NCCL takes two ranks for one host, and they do not share /dev/shm
+  next: Run a node's ranks in one pod, or set NCCL_SHM_DISABLE=1.
+  source: NVIDIA/nccl@v2.21.5-1/src/misc/shmutils.cc
+
+- id: nccl-same-gpu
+  code: job-environment
+  match: ['Duplicate GPU detected']
+  cause: two ranks use the same GPU, which NCCL does not allow
+  next: Select the GPU by LOCAL_RANK before NCCL starts, and start no more ranks than there are whole GPUs.
+  source: NVIDIA/nccl@v2.21.5-1/src/init.cc
+
+- id: nccl-no-interface
+  code: job-network
+  match: ['no socket interface found', 'NET/Socket : no interface found']
+  cause: NCCL finds no network interface that it may use
+  next: Set NCCL_SOCKET_IFNAME to an interface that `ip address` shows in the pod, usually eth0.
+  source: NVIDIA/nccl@v2.21.5-1/src/bootstrap.cc NVIDIA/nccl@v2.21.5-1/src/transport/net_socket.cc
+
+- id: efa-unreachable
+  code: job-network
+  match: ['Unreachable remote', 'Unresponsive receiver \(reachable by EFA device but handshake failed']
+  cause: EFA traffic does not reach the other node
+  next: Allow all traffic to and from the nodes' own security group, and keep the nodes in one zone.
+  source: ofiwg/libfabric/prov/efa/src/efa_errno.h
+
+- id: efa-silent-peer
+  code: job-network
+  match: ['Unresponsive (?:receiver|remote)']
+  cause: a peer does not answer over EFA. Its process has ended, or the security group blocks it
+  next: Read the log of that peer. If the job never ran, allow all traffic to and from the nodes' own security group.
+  source: ofiwg/libfabric/prov/efa/src/efa_errno.h
+
+- id: efa-memory
+  code: job-environment
+  match: ['Unable to register memory', 't register memory region']
+  cause: libfabric cannot register memory with the network card
+  next: Check that `ulimit -l` is unlimited in the pod, that it requests hugepages-2Mi, and that the node's EFA driver supports GPUDirect.
+  source: aws/aws-ofi-nccl/src/cm/nccl_ofi_cm_resources.cpp aws/aws-ofi-nccl/src/nccl_ofi_ofiutils.cpp
+
+- id: efa-fork
+  code: job-environment
+  match: ['to the fork\(\) system call to create a child process']
+  cause: the program forks, and libfabric's EFA provider is not set up for that
+  next: Set FI_EFA_FORK_SAFE=1, or use Linux 5.13 or later.
+  source: ofiwg/libfabric/prov/efa/src/efa_fork_support.c
+
+- id: efa-not-found
+  code: job-network
+  match: ['No eligible providers were found', 'Unable to find a protocol that worked']
+  cause: libfabric finds no usable EFA device in the pod, so NCCL cannot use EFA
+  next: Request vpc.amazonaws.com/efa, check the EFA device plugin, and run `fi_info -p efa` in the pod.
+  source: aws/aws-ofi-nccl/src/nccl_ofi_rdma.cpp aws/aws-ofi-nccl/src/nccl_ofi_net.cpp
+  severity: warning
+
+- id: efa-plugin-failed
+  code: job-network
+  match: ['aws-ofi-nccl initialization failed']
+  cause: NCCL's plugin for EFA does not start, so NCCL falls back to sockets
+  next: Run `fi_info -p efa` in the pod. If it finds nothing, request vpc.amazonaws.com/efa and check the node's EFA driver.
+  source: aws/aws-ofi-nccl/src/nccl_ofi_net.cpp
+  severity: warning
+  vague: true
+
+- id: nccl-no-network
+  code: job-network
+  match: ['Error: network (?P<name>[\w -]{1,40}) not found']
+  cause: NCCL_NET asks for the network {name}, which did not start
+  next: Unset NCCL_NET, or read the lines about NET/ above for why it did not start.
+  source: NVIDIA/nccl@v2.21.5-1/src/net.cc
+
+- id: rdma-locked-memory
+  code: job-environment
+  match: ['Call to ibv_(?:reg_mr|create_cq|create_qp)\w{0,10} failed']
+  cause: the RDMA driver cannot pin memory for NCCL
+  next: Give the container the capability IPC_LOCK or an unlimited `ulimit -l`. For GPU memory, load nvidia-peermem.
+  source: NVIDIA/nccl@v2.21.5-1/src/misc/ibvwrap.cc
+
+- id: rdma-no-route
+  code: job-network
+  match: ['Got completion (?:with error|from peer)', 'Call to ibv_modify_qp failed']
+  cause: RDMA traffic between two ranks fails
+  next: Run `ib_write_bw` between the pods. Check NCCL_IB_HCA and, on RoCE, NCCL_IB_GID_INDEX. NCCL_IB_DISABLE=1 avoids RDMA.
+  source: NVIDIA/nccl@v2.7.8-1/src/transport/net_ib.cc NVIDIA/nccl@v2.21.5-1/src/misc/ibvwrap.cc
+
+- id: nvls
+  code: fabric-incomplete
+  match: ['Failed to bind NVLink SHARP']
+  cause: the NVSwitch fabric refuses NCCL's multicast memory
+  next: Read Fabric Manager's log, reset the GPUs and restart it. NCCL_NVLS_ENABLE=0 avoids the feature.
+  source: NVIDIA/nccl/src/transport/nvls.cc
+
+- id: nccl-peer-access
+  code: job-environment
+  match: ['failed to peer with device']
+  cause: two GPUs cannot reach each other's memory
+  next: Run `nvidia-smi topo -p2p r`, and check ACS and the IOMMU. NCCL_P2P_DISABLE=1 avoids it.
+  source: NVIDIA/nccl@v2.21.5-1/src/transport/p2p.cc
+
+- id: nccl-cannot-connect
+  code: job-network
+  match: ['Connect to \S{1,100} (?:failed :|returned \d)', 'Connect: exceeded (?:retries|timeouts)']
+  cause: a rank cannot connect to another's address
+  next: Set NCCL_SOCKET_IFNAME to the pods' interface, and check NetworkPolicies, security groups and sidecars. Check that the peer still runs.
+  source: NVIDIA/nccl@v2.21.5-1/src/misc/socket.cc
+  cleared_by: connected
+
+- id: nccl-mismatch
+  code: job-environment
+  match: ['essage truncated : receiv']
+  cause: the ranks disagree on a message's size, as with different NCCL versions, settings or tensor sizes
+  next: Use one image and the same NCCL_ variables on all ranks, and compare what they send.
+  source: NVIDIA/nccl@v2.21.5-1/src/bootstrap.cc NVIDIA/nccl@v2.21.5-1/src/transport/net_socket.cc
+
+- id: nccl-peer-gone
+  code: job-network
+  match: ['Connection closed by remote peer', 'remote process exited or there was a network error']
+  cause: another rank has ended, or the connection to it broke
+  next: Find the rank that failed first, in the logs and in `kubectl get pods`. Look for OOMKilled and evictions.
+  source: NVIDIA/nccl@v2.21.5-1/src/misc/socket.cc NVIDIA/nccl@v2.21.5-1/src/init.cc
+  vague: true
+
+- id: collective-timeout
+  code: job-network
+  match: ['Watchdog caught collective operation timeout']
+  cause: 'a collective timed out: some rank is late, stuck or gone, or the ranks'' calls differ'
+  next: Compare the ranks' last steps. If it is the first collective, run nccl-tests between the nodes with NCCL_DEBUG=INFO.
+  source: pytorch/pytorch@v1.13.1/torch/csrc/distributed/c10d/ProcessGroupNCCL.cpp
+  vague: true
+
+- id: nccl-no-verbs
+  code: slow-path
+  match: ['Failed to open libibverbs']
+  cause: the image has no InfiniBand library, so NCCL uses another transport, such as sockets. That is no failure
+  next: 'No action is needed, unless the nodes have RDMA: then add rdma-core to the image.'
+  source: NVIDIA/nccl@v2.7.8-1/src/misc/ibvwrap.cc
+  severity: info
+  vague: true

@@ -1,0 +1,115 @@
+# How to read a line that no known failure matches. Each list has regular expressions.
+
+error:  # the line calls itself an error
+  - '\b[EF]\d{4} \d\d:\d\d:'
+  - '(?i:level"?[=:] ?"?(?:error|fatal|panic|crit))'
+  - '\b(?:ERROR|FATAL|CRITICAL|PANIC|SIGSEGV)\b'
+  - '(?:[Ee]rror|Exception|\b[Ff]atal|\bpanic)(?:\(\w{1,40}\)| \d{1,4}| from server| response from daemon)?(?::| \()'
+  - '\[(?:E|F|error|ERR)[\] ]|^E: |: [EF] \S|\d E \d'
+  - 'NCCL WARN|Segmentation fault|Illegal instruction|Bus error|Check failed|terminate called|^Warning event '
+failure:  # the line only has the words of one
+  - '(?i:\b(?:error|fail(?:s|ed|ure)|cannot|can.t|unable to|could ?n.t|could not|denied|refused|forbidden|timed out|invalid)\b)'
+  - '(?i:\b(?:not (?:found|supported|permitted|allowed|enough)|no such|unsupported|unreachable|out of memory|killed|aborted|exceed(?:s|ed))\b)'
+information:
+  - '\bI\d{4} \d\d:|\b(?:INFO|DEBUG|TRACE)\b|(?i:level"?[=:] ?"?(?:info|debug|level))|: I \S|\[I[\] ]'
+warning:
+  - '\bW\d{4} \d\d:|(?i:\bwarn(?:ing)?\b)|: W \S|\[W[\] \d]|UserWarning|FutureWarning|DeprecationWarning'
+consequence:  # what a launcher or a controller says about an error that is elsewhere
+  - 'ChildFailedError|failed \(exitcode|ProcessRaisedException|ProcessExitedException|CalledProcessError| FAILED$|^Failures:|error_file'
+  - 'MPI_ABORT|exited with non-zero status|a non-zero exit code|job has been aborted|exit (?:status|code) \d|returned non-zero'
+  - 'Back-off (?:restarting|pulling)|BackOff|ErrImagePull|BackoffLimitExceeded|Error syncing pod|probe failed'
+  - 'Last error:|nccl\w{1,30}Error|NCCL error|Test (?:NCCL |CUDA )?failure|Engine core initialization failed|make(?:\[\d\])?: \*\*\*'
+  - 'Installation has failed|Broken pipe|context canceled|RayTaskError|ActorDiedError|Unschedulable: '
+harmless:
+  - 'the object has been modified|[Ff]ile exists|already exists|TLS handshake error|[Nn]o errors?\b|\b0 (?:errors?|failed)\b'
+  - '(?i:(?:errors?|fail(?:ed|ures?))"? *[:=] *(?:0\b|<?nil|null|none|false|N/A|""))'
+  - '(?i:(?:abs\w{0,5}|square[ds]?|relative|train\w{0,3}|test|val\w{0,7}|top.?\d)[ _]error)'
+  - '^\W{0,3}(?:Traceback \(most|File "|frame #|at \S+\()|\b(?:raise|except) \w|above exception|Exception raised from'
+  - 'Unable to register cu\w{3,4} factory|computation placer already|Unable to determine if Secure Boot|module verification failed'
+  - 'CUDA kernel errors might|For debugging consider|lease.{0,80}not found|^\s*(?:#|\| )|Unable to use a TTY'
+  - '\bXid \(|fallen off the bus|interface version \d'  # these have rules of their own
+frame:  # the next line is source code
+  - '", line \d{1,9}, in '
+recovery:  # earlier errors have passed
+  - 'Done, now waiting for signal|Registered device plugin|validations are successful|Waiting for signal|Successfully configured all'
+
+# The first program whose `writes` matches the line is named, or else the first that matches the log's name or start.
+programs:
+  the EFA plugin of NCCL:
+    writes: 'NET/OFI|libfabric|nccl_net_ofi'
+    next: Run `fi_info -p efa` in the pod, then the job with FI_LOG_LEVEL=warn and NCCL_DEBUG=INFO.
+  NCCL:
+    writes: 'NCCL (?:WARN|INFO|error)|nccl\w{1,30}Error|NCCL failure'
+    next: Run the job with NCCL_DEBUG=INFO, then `grep -m3 'NCCL WARN'` on each rank's log. The earliest line is the cause.
+  the dynamic loader:
+    writes: 'loading shared libraries|shared object file|symbol lookup error|undefined symbol'
+    next: Run `ldd` on the program or library in the pod, and `echo $LD_LIBRARY_PATH`.
+  ssh:
+    writes: '\bssh(?:d|_exchange\w{0,20})?: |kex_exchange|Host key verif|publickey'
+    next: Run `ssh -v WORKER hostname` in the launcher's pod.
+  MPI:
+    writes: 'mpirun|mpiexec|Open MPI|\bORTE\b|PMIX|MPI_[A-Z]|\bHYD|\bUCX\b'
+    next: Run `mpirun --mca plm_base_verbose 5 hostname` in the launcher's pod, then `kubectl logs` on the workers.
+  CUDA:
+    writes: 'CUDA (?:error|failure|runtime)|cudaError|CUDA_ERROR|CU(?:BLAS|DNN)_STATUS'
+    next: Run `nvidia-smi` in the pod and `dmesg | grep Xid` on its node, then the job with CUDA_LAUNCH_BLOCKING=1.
+  Ray:
+    writes: 'raylet|\bray\.|\bRay[A-Z ]|gcs_(?:server|client|rpc)|ray_utils|kuberay'
+    next: Run `ray status` on the head, and read raylet.out and gcs_server.out in /tmp/ray/session_latest/logs.
+  PyTorch:
+    writes: 'torch[./]|c10d?\b|\[rank\d|ProcessGroup|torchrun'
+    next: Run `kubectl logs` on each rank and find the earliest error. TORCH_DISTRIBUTED_DEBUG=DETAIL says more.
+  Karpenter:
+    writes: '(?i:karpenter|nodeclaim|nodeclass)|controller\.provisioner'
+    next: Run `kubectl describe nodeclaims,nodepools,ec2nodeclasses`, and read their conditions.
+  Cluster Autoscaler:
+    writes: 'cluster-autoscaler|[Ss]cale[- ]?[Uu]p|static_autoscaler|auto_scaling_groups'
+    next: Run `kubectl -n kube-system describe configmap cluster-autoscaler-status`, and read the node group's activity.
+  Kueue:
+    writes: '(?i:kueue)|ClusterQueue'
+    next: Run `kubectl describe workloads,clusterqueues`, and `kubectl logs -n kueue-system deploy/kueue-controller-manager`.
+  HAMi:
+    writes: '(?i:\bhami\b)|vgpu-scheduler|libvgpu'
+    next: Run `kubectl logs -n kube-system deploy/hami-scheduler --all-containers`, and read the log of the node's hami-device-plugin.
+  Volcano:
+    writes: '(?i:volcano)|vc-(?:scheduler|controller)'
+    next: Run `kubectl describe podgroups`, and `kubectl logs -n volcano-system deploy/volcano-scheduler`.
+  KAI:
+    writes: 'kai[-.]scheduler|KAI-|run\.ai'
+    next: Run `kubectl describe podgroups`, and `kubectl logs -n kai-scheduler deploy/kai-scheduler-default`.
+  the DRA driver:
+    writes: 'dra-driver|ResourceClaim|PrepareDynamicResources|ComputeDomain|kubelet-plugin'
+    next: Run `kubectl describe resourceclaims`, and `kubectl logs --all-containers` on the node's kubelet-plugin pod.
+  the driver's installer:
+    writes: 'nvidia-installer|NVIDIA \w{1,20} Installer|nvidia-driver-|k8s-driver-manager|[Kk]ernel module|modprobe|\bdkms'
+    next: Run `dmesg | grep -i -e nvrm -e nvidia` on the node, and read nvidia-installer.log in /var/log.
+  the container toolkit:
+    writes: 'nvidia-container-|nvidia-ctk|container-toolkit'
+    next: Run `nvidia-container-cli -k -d /dev/tty info` on the node.
+  DCGM:
+    writes: '(?i:dcgm)|nv-hostengine'
+    next: Run `dcgmi discovery -l` in the pod, and dcgm-exporter with --debug.
+  the device plugin:
+    writes: 'device[- ]plugin|\bNVML\b|\bnvml\b'
+    next: Run `nvidia-smi` in the device plugin's pod, and `kubectl describe node` on its node.
+  gpu-operator:
+    writes: 'gpu-operator|(?i:clusterpolicy)|nvidia-\w{1,10}-validator'
+    next: Run `kubectl get pods -n gpu-operator -o wide`, and `kubectl describe clusterpolicy`.
+  Helm:
+    writes: '(?:INSTALLATION|UPGRADE) FAILED|\bhelm\b|execution error at'
+    next: Run the same command with `--debug --dry-run=server`.
+  the API server:
+    writes: 'Error from server|is forbidden: |is invalid: |no matches for kind|the server could not find'
+    next: Run `kubectl auth can-i` or `kubectl explain` for the object that it names, and check that its CRD is installed.
+  the kubelet:
+    writes: 'kubelet|containerd|CreatePodSandBox|MountVolume|Failed(?:Mount|Attach|Kill)|Unhealthy|Evicted|BackOff|pod_workers'
+    next: Run `kubectl describe pod` and `kubectl logs --previous`, then `journalctl -u kubelet` on its node.
+  the kernel:
+    writes: '(?m:^\[ *\d+\.\d+\] )|kernel: |NVRM'
+    next: Run `dmesg -T` and `nvidia-smi -q` on the node.
+  Python:
+    writes: 'Traceback \(most|\b[A-Z]\w{2,40}(?:Error|Exception): '
+    next: Read the last frame of the traceback above that line. Run `kubectl logs --previous` if the pod has restarted.
+  a program:
+    writes: '(?!)'
+    next: Run `kubectl describe pod` and `kubectl logs --all-containers --previous` on its pod, and give both to this command.

@@ -1,0 +1,76 @@
+"""Ranks the error lines that no known failure explains, and names the program that wrote each."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from gpu_conformance.diagnose import data, signatures
+from gpu_conformance.diagnose.finding import Symptom
+from gpu_conformance.diagnose.scalars import message
+from gpu_conformance.diagnose.snapshot import LogMatch
+from gpu_conformance.diagnose.view import unresolved_messages
+from gpu_conformance.kube.kinds import Obj
+
+_TABLE = data.load("error_lines")
+_PROGRAMS = _TABLE.pop("programs")
+_IS = {name: re.compile("|".join(patterns)).search for name, patterns in _TABLE.items()}
+_LEVELS = ("error", "failure", "consequence", "warning")
+_ENDS = 2**20  # how many characters are read at each end of a log
+_KEPT = 40
+
+
+def read_errors(text: str, source: str, *, only_marked: bool = False) -> list[LogMatch]:
+    """Returns the lines by level, and then the earliest first. A line is kept once, whatever its numbers."""
+    text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+    found: dict[str, tuple[str, str]] = {}
+    previous, levels = "", _LEVELS[:1] if only_marked else _LEVELS
+    for line in (line[:4000] for line in text.splitlines()):
+        if _IS["recovery"](line):
+            found.clear()
+        elif (level := _level(line)) in levels and not (_IS["frame"](previous) and "    " in line):
+            found.setdefault(re.sub(r"\d\w*", "", line), (level, line))
+        previous = line
+    ranked = sorted(found.values(), key=lambda pair: _LEVELS.index(pair[0]))[: 10 * _KEPT]
+    usual = _program(f"{source}\n{text[:20_000]}") or "a program"
+    return [
+        LogMatch("", source, message(line.strip()), {"level": level, "program": _program(line) or usual})
+        for level, line in ranked
+        if not any(signatures.matches(line))
+    ][:_KEPT]
+
+
+def _level(line: str) -> str:
+    if not (_IS["error"](line) or (_IS["failure"](line) and not _IS["information"](line))) or _IS["harmless"](line):
+        return ""
+    return next((level for level in ("consequence", "error", "warning") if _IS[level](line)), "failure")
+
+
+def _program(text: str) -> str:
+    return next((name for name, program in _PROGRAMS.items() if re.search(program["writes"], text)), "")
+
+
+def beside(known: list[Symptom], errors: list[LogMatch], subject: str, node: str = "") -> Iterator[Symptom]:
+    """Yields the known failures, and then the other errors. Those are notes if a known one gives a cause."""
+    yield from known
+    faults = [seen for seen in known if seen.severity != "info"]
+    has_cause, quoted = any(not seen.vague for seen in faults), " ".join(seen.evidence for seen in known)
+    errors = [error for error in errors if not faults or error.details.get("level") in _LEVELS[:2]]
+    errors = [error for error in errors if " ".join(error.line.split()) not in quoted]
+    programs = [*dict.fromkeys(error.details.get("program", "a program") for error in errors)]
+    for error in errors:
+        rank = programs.index(name := error.details.get("program", "a program"))
+        is_warning = errors[0].details.get("level") == "warning"
+        says = "warns" if is_warning else "also reports errors" if has_cause or rank else "reports the first error"
+        seen = Symptom("unknown-error", subject, error.line, f"{rank:02} {name}", node=node, summary=f"{name} {says}")
+        is_note = has_cause or is_warning or rank
+        yield replace(seen, severity="info" if is_note else None, next_step=_PROGRAMS[name]["next"])
+
+
+def in_messages(
+    subject: str, said: list[str], events: list[Obj], reached: Collection[str] = (), node: str = ""
+) -> Iterator[Symptom]:
+    """Explains what a status has `said`, and the unresolved events. Each warning among those is an error line."""
+    known = signatures.explain_all(subject, [*said, *unresolved_messages(events, reached)], node)
+    warnings = unresolved_messages(events, reached, "Warning")
+    errors = read_errors("\n".join("Warning event " + " ".join(text.split()) for text in warnings), subject)
+    return beside(known, errors, subject, node)

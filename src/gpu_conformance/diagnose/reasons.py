@@ -1,0 +1,59 @@
+"""Reads a scheduler's message into its reasons, and holds them against the objects in the input."""
+
+import functools
+import re
+from dataclasses import dataclass, replace
+
+from gpu_conformance.diagnose import data, signatures, types
+from gpu_conformance.diagnose.finding import Symptom, some
+from gpu_conformance.diagnose.view import View
+from gpu_conformance.kube import objects
+
+_FORMS = data.load("reasons")
+
+
+@dataclass(frozen=True)
+class Reason:
+    text: str
+    resource: str
+    scope: str  # such as `2 of 5 nodes`, or `the NodePool gpu`
+
+
+@functools.lru_cache(maxsize=1024)
+def reasons(message: str) -> list[Reason]:
+    for form in _FORMS["messages"]:
+        if whole := re.search(form["list"], message):
+            return [
+                Reason(
+                    part["text"], _resource(part["text"]), form["scope"].format(**whole.groupdict(), **part.groupdict())
+                )
+                for part in re.finditer(form["reason"], whole["list"])
+            ]
+    return []
+
+
+def _resource(text: str) -> str:
+    found = re.search(_FORMS["resource"], text)
+    return _FORMS["names"].get(found[1], found[1]) if found else ""
+
+
+def checked(view: View, seen: Symptom) -> Symptom:
+    """Corrects what was concluded from the wording alone."""
+    if not seen.summary or seen.code == "unknown-error" or not (given := reasons(seen.evidence)):
+        return seen
+    for resource in [reason.resource for reason in given if "/" in reason.resource]:
+        if seen.code == "too-few-gpus" and _is_on_no_node(view, resource):
+            summary = f"no node in the input advertises {resource}"
+            return Symptom("gpus-not-advertised", seen.subject, seen.evidence, summary, summary=summary)
+    unknown = [f"for {it.scope}: {it.text}" for it in given if not signatures.explain("", it.text)]
+    if unknown and seen.vague:
+        return replace(seen, cause=some(unknown), summary=f"the scheduler's reason is, {some(unknown)}")
+    own = [it.scope for it in given if (known := signatures.explain("", it.text)) and known.cause == seen.cause]
+    is_partial = own and len({reason.scope for reason in given}) > len(set(own))
+    return replace(seen, evidence=f"for {some(own)}: {seen.evidence}") if is_partial else seen
+
+
+@functools.lru_cache(maxsize=16)
+def _is_on_no_node(view: View, resource: str) -> bool:
+    nodes = [node for node in view.all(types.NODE) if objects.dig(node, "status", "allocatable")]
+    return bool(nodes) and not any(objects.allocatable(node, resource) for node in nodes)

@@ -1,0 +1,111 @@
+"""Checks that cause a fault on a live component, and give `diagnose` what kubectl prints at that moment."""
+
+import subprocess
+
+import pytest
+
+from gpu_conformance import Ability, Feature, Work, eventually
+from gpu_conformance.diagnose import findings_for
+from gpu_conformance.diagnose.readers.files import read_sources
+from gpu_conformance.diagnose.readers.sources import Source
+from gpu_conformance.sources import tools
+
+OWN_KINDS = {
+    "kueue": ["workloads", "clusterqueues"],
+    "kai": ["podgroups.scheduling.run.ai", "queues.scheduling.run.ai"],
+    "volcano": ["podgroups.scheduling.volcano.sh", "queues.scheduling.volcano.sh"],
+}
+SHORT = {"too-few-gpus", "gpus-in-use"}  # a description of a pod does not show the nodes
+
+
+@pytest.fixture
+def expect(scheduler, cluster):
+    def kubectl(*args):
+        command = [tools.client("kubectl"), "--kubeconfig", cluster.kubeconfig, "-n", scheduler.scope.namespace, *args]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def check(*codes, also=()):
+        seen = []
+
+        def is_right():
+            kinds = ["pods", *OWN_KINDS.get(scheduler.name, ()), *also]
+            text = "".join(f"$ kubectl describe {kind}\n{kubectl('describe', kind)}" for kind in kinds)
+            seen[:] = findings_for(read_sources([Source("paste", text.encode(), named=True)]))
+            return seen[0].code in codes
+
+        try:
+            eventually(is_right, within=15)
+        finally:
+            print(*seen, sep="\n")
+
+    return check
+
+
+@pytest.mark.check("LIVE-001", needs=Feature.PLACEMENT)
+def test_busy(scheduler, pool, expect):
+    """The GPUs are in use."""
+    scheduler.fill(pool.use(1))
+    scheduler.submit(Work())
+    expect(*SHORT, "quota-in-use")
+
+
+@pytest.mark.check("LIVE-002", needs=(Feature.PLACEMENT, Ability.FAKE_NODES))
+@pytest.mark.parametrize("fault", ["taint", "cordon", "selector"])
+def test_kept_off(scheduler, pool, expect, fault):
+    """The pod may use no node."""
+    (node,) = pool.use(1)
+    {"taint": lambda: pool.taint(node, "NoSchedule"), "cordon": lambda: pool.cordon(node, True), "selector": bool}[
+        fault
+    ]()
+    scheduler.submit(Work(selector={"example.com/moon": "full"} if fault == "selector" else {}))
+    expect("no-eligible-node")
+
+
+@pytest.mark.check("LIVE-003", needs=Feature.PLACEMENT)
+def test_no_cpu(scheduler, expect):
+    """No node has so many CPUs."""
+    scheduler.submit(Work(resources={"cpu": "200"}))
+    expect("work-waiting")
+
+
+@pytest.mark.check("LIVE-004", needs=Feature.QUOTA)
+@pytest.mark.parametrize(("gpus", "code"), [(3, "quota-too-small"), (2, "quota-in-use")])
+def test_quota(scheduler, expect, gpus, code):
+    """The queue is too small, or in use."""
+    queue = scheduler.queue(2, 2)
+    scheduler.run(Work(queue=queue))
+    scheduler.submit(Work(gpus=gpus, queue=queue, gang=scheduler.prefers_groups))
+    expect(code)
+
+
+@pytest.mark.check("LIVE-005", needs=Feature.QUOTA)
+def test_no_queue(scheduler, expect):
+    """The queue does not exist."""
+    work = scheduler.submit(Work(queue=scheduler.queue(1, 1, create=False)), may_be_rejected=True)
+    if work.is_rejected.look().holds:
+        assert findings_for(read_sources([Source("a", work.refusal.encode(), True)]))[0].code == "queue-missing"
+    else:
+        expect("queue-missing")
+
+
+@pytest.mark.check("LIVE-006", needs=(Feature.PLACEMENT, Ability.FAKE_NODES))
+def test_allocation_fails(scheduler, pool, expect):
+    """The kubelet rejects the pod."""
+    (node,) = pool.use(1)
+    pool.alter(node, allocation_fails=True)
+    scheduler.submit(Work())
+    expect("admission-failed")
+
+
+@pytest.mark.check("LIVE-007", needs=(Feature.PLACEMENT, Ability.OWN_CLUSTER))
+def test_no_volume(scheduler, expect):
+    """The pod's claim does not exist."""
+    scheduler.submit(Work(claims=("gone",)))
+    expect("volume-missing", "volume-not-provisioned")
+
+
+@pytest.mark.check("LIVE-008", needs=Ability.FAKE_NODES, components=["kubernetes"])
+def test_unhealthy_card(scheduler, pool, expect):
+    """A card is unhealthy."""
+    pool.alter(pool.nodes[0], unhealthy=1)
+    expect("gpu-unhealthy", also=["nodes"])

@@ -1,0 +1,132 @@
+"""Text that no row of the tables explains."""
+
+import pytest
+from diagnose_objects import VOLCANO, make, volcano_queue
+from diagnose_texts import as_yaml, files
+
+from gpu_conformance.diagnose import findings_for
+from gpu_conformance.diagnose.reasons import Reason, reasons
+
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "/app/train.py", line 9, in load
+    fail("cannot go on")
+KeyError: 'moon'
+"""
+LAUNCHER = "E0101 10:00:00.1 7 torch/distributed/api.py:9] failed (exitcode: 1) local_rank: 0\n"
+SHM = "a:1:2 [0] NCCL WARN Error: failed to extend /dev/shm/nccl-a to 9 bytes\n"
+ODD_NCCL = "a:1:2 [0] init.cc:9 NCCL WARN The moon is full\n"
+HEALTHY = {
+    "prose": "It ran well.",
+    "metrics": "epoch 3: loss 0.1, mean absolute error: 0.2\nerrors: 0\n12 passed, 0 failed",
+    "information": "a:1:2 [0] NCCL INFO NET/Plugin: Could not find it\nI0101 10:00:00.0 1 a.go:1] cannot skip",
+    "a conflict": '{"level":"error","msg":"Reconciler error","error":"the object has been modified"}',
+    "recovered": "E0101 10:00:00.0 1 a.go:1] no luck\nI0101 10:00:01.0 1 a.go:2] Registered device plugin",
+}
+
+
+def answers(text):
+    return [(found.severity, found.summary, found.evidence) for found in findings_for(files(paste=text))]
+
+
+@pytest.mark.parametrize("text", HEALTHY.values(), ids=HEALTHY)
+def test_healthy_text_is_read_and_has_no_error(text):
+    assert [found.code for found in findings_for(files(paste=text))] == ["too-little-evidence"]
+
+
+@pytest.mark.parametrize(
+    ("text", "program", "command"),
+    [
+        (ODD_NCCL, "NCCL", "NCCL_DEBUG"),
+        ("[a:00012] PMIX ERROR: UNPACK-PAST-END in file a.c", "MPI", "mpirun"),
+        ("(raylet) [2026-01-01 10:00:00,1 E 9 9] a.cc:1: the moon is full", "Ray", "ray status"),
+        ("Error: INSTALLATION FAILED: the moon is full", "Helm", "--dry-run"),
+        ("could not reach the moon", "a program", "kubectl logs"),
+    ],
+)
+def test_an_unknown_error_gets_its_program_and_a_command_wherever_it_stands(text, program, command):
+    (found,) = findings_for(files(paste=f"starting\n{text.strip()}\n" + "step done\n" * 50))
+    assert (found.summary, found.evidence) == (f"{program} reports the first error", (text.strip(),))
+    assert command in found.next_step
+
+
+def test_the_cause_comes_before_what_a_launcher_says_of_it_and_source_code_is_no_error():
+    assert [line for *_, lines in answers(LAUNCHER + TRACEBACK) for line in lines] == [
+        "KeyError: 'moon'",
+        LAUNCHER.strip(),
+    ]
+
+
+def test_a_line_that_repeats_with_other_numbers_is_shown_once():
+    assert answers("".join(f"ERROR step {n} broke\n" for n in range(99)))[0][2] == ("ERROR step 0 broke",)
+
+
+def test_an_unknown_error_is_a_note_beside_a_cause_and_a_warning_beside_a_symptom():
+    assert [answer[:2] for answer in answers(ODD_NCCL + SHM + LAUNCHER)][1:] == [("info", "NCCL also reports errors")]
+    gone = "a:1:2 [0] NCCL WARN Connection closed by remote peer\n"
+    assert [answer[:2] for answer in answers(ODD_NCCL + gone)][1:] == [("warning", "NCCL reports the first error")]
+
+
+def test_a_known_event_hides_no_other_warning():
+    events = "  Warning  Eclipse  9m  moon  it is dark\n"
+    events += "  Warning  FailedScheduling  1m  default-scheduler  0/1 nodes are available: 1 Insufficient cpu.\n"
+    assert "Eclipse: it is dark" in str(answers(events))
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (
+            "0/5 nodes are available: 2 Insufficient nvidia.com/gpu, 3 odd, very odd. preemption: 0/5 nodes: 5 no.",
+            [
+                Reason("Insufficient nvidia.com/gpu", "nvidia.com/gpu", "2 of 5 nodes"),
+                Reason("odd, very odd", "", "3 of 5 nodes"),
+            ],
+        ),
+        (
+            "no nodes with enough resources were found: 2 node(s) didn't have enough resources: GPUs.",
+            [Reason("node(s) didn't have enough resources: GPUs", "nvidia.com/gpu", "2 of the nodes")],
+        ),
+        (
+            "couldn't assign flavors to pod set main: insufficient unused quota for cpu in flavor a, 1 more needed",
+            [Reason("insufficient unused quota for cpu in flavor a", "cpu", "the flavor a")],
+        ),
+        (
+            'incompatible with nodepool "a", odd; incompatible with nodepool "b", even',
+            [Reason("odd", "", "the NodePool a"), Reason("even", "", "the NodePool b")],
+        ),
+    ],
+)
+def test_a_message_is_read_into_reasons(message, expected):
+    assert reasons(message) == expected
+
+
+def test_a_reason_that_is_new_is_quoted_with_its_scope():
+    assert answers("0/2 nodes are unavailable: 2 node(s) face the moon.")[0][1].endswith(
+        "2 of 2 nodes: node(s) face the moon"
+    )
+
+
+@pytest.mark.parametrize(("resource", "code"), [("pods", "gpus-not-advertised"), ("nvidia.com/gpu", "too-few-gpus")])
+def test_too_few_gpus_is_held_against_the_pasted_node(resource, code):
+    text = f"Name:  n1\nRoles:  worker\nCapacity:\n  {resource}:  4\nAllocatable:\n  {resource}:  4\n"
+    text += "$ kubectl logs a\n0/1 nodes are available: 1 Insufficient nvidia.com/gpu."
+    assert findings_for(files(paste=text))[0].code == code
+
+
+@pytest.mark.parametrize(
+    ("allocated", "asked", "expected"),
+    [
+        (0, {"pods": 1}, "leaves out `pods`"),
+        (0, {}, "has the GPUs free"),
+        (1, {}, "other work"),
+        (0, {"cpu": 9}, "can ever"),
+    ],
+)
+def test_a_full_queue_is_held_against_the_pasted_queue(allocated, asked, expected):
+    queue = volcano_queue(allocated=allocated, capability=8)
+    queue["spec"]["capability"]["cpu"] = "8"
+    spec = {"queue": "q", "minMember": 1, "minResources": {"nvidia.com/gpu": 2} | asked}
+    said = {"type": "Unschedulable", "status": "True", "message": "queue resource quota insufficient"}
+    group = make(VOLCANO, "PodGroup", "g", "team", spec=spec, status={"phase": "Pending", "conditions": [said]})
+    assert expected in answers(as_yaml([queue, group]))[0][1]
