@@ -15,21 +15,23 @@ OWN_KINDS = {
     "kai": ["podgroups.scheduling.run.ai", "queues.scheduling.run.ai"],
     "volcano": ["podgroups.scheduling.volcano.sh", "queues.scheduling.volcano.sh"],
 }
-SHORT = {"too-few-gpus", "gpus-in-use"}  # a description of a pod does not show the nodes
 
 
 @pytest.fixture
-def expect(scheduler, cluster):
+def expect(scheduler, cluster, component):
     def kubectl(*args):
         command = [tools.client("kubectl"), "--kubeconfig", cluster.kubeconfig, "-n", scheduler.scope.namespace, *args]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
-    def check(*codes, also=()):
+    def check(*codes, also=(), logs=False):
         seen = []
 
         def is_right():
-            kinds = ["pods", *OWN_KINDS.get(scheduler.name, ()), *also]
+            kinds = ["pods", *OWN_KINDS.get(component.name, ()), *also]
             text = "".join(f"$ kubectl describe {kind}\n{kubectl('describe', kind)}" for kind in kinds)
+            for pod in [pod["metadata"] for pod in component.servers if logs]:
+                log = cluster.api.log({"metadata": pod}, "", tailLines=20)
+                text += f"$ kubectl logs {pod['name']}\n{log}"
             seen[:] = findings_for(read_sources([Source("paste", text.encode(), named=True)]))
             return seen[0].code in codes
 
@@ -46,7 +48,7 @@ def test_busy(scheduler, pool, expect):
     """The GPUs are in use."""
     scheduler.fill(pool.use(1))
     scheduler.submit(Work())
-    expect(*SHORT, "quota-in-use")
+    expect("too-few-gpus")  # a description does not show the affinity that keeps the pod on its node
 
 
 @pytest.mark.check("LIVE-002", needs=(Feature.PLACEMENT, Ability.FAKE_NODES))
@@ -58,7 +60,7 @@ def test_kept_off(scheduler, pool, expect, fault):
         fault
     ]()
     scheduler.submit(Work(selector={"example.com/moon": "full"} if fault == "selector" else {}))
-    expect("no-eligible-node")
+    expect("no-eligible-node", also=["nodes"])
 
 
 @pytest.mark.check("LIVE-003", needs=Feature.PLACEMENT)
@@ -85,7 +87,7 @@ def test_no_queue(scheduler, expect):
     if work.is_rejected.look().holds:
         assert findings_for(read_sources([Source("a", work.refusal.encode(), True)]))[0].code == "queue-missing"
     else:
-        expect("queue-missing")
+        expect("queue-missing", logs=scheduler.name == "volcano")  # it says so nowhere else
 
 
 @pytest.mark.check("LIVE-006", needs=(Feature.PLACEMENT, Ability.FAKE_NODES))

@@ -41,10 +41,16 @@ def checked(view: View, seen: Symptom) -> Symptom:
     """Corrects what was concluded from the wording alone."""
     if not seen.summary or seen.code == "unknown-error" or not (given := reasons(seen.evidence)):
         return seen
-    for resource in [reason.resource for reason in given if "/" in reason.resource]:
-        if seen.code == "too-few-gpus" and _is_on_no_node(view, resource):
-            summary = f"no node in the input advertises {resource}"
+    for short in [reason for reason in given if "/" in reason.resource and seen.code == "too-few-gpus"]:
+        without, count = _nodes_without(view, short.resource)
+        if without == count > 0:
+            summary = f"no node in the input advertises {short.resource}"
             return Symptom("gpus-not-advertised", seen.subject, seen.evidence, summary, summary=summary)
+        # Volcano tests resources first, so it calls every node without GPUs short of them.
+        is_beside_the_point = "unavailable" in seen.evidence and short.scope == f"{without} of {count} nodes"
+        others = ", ".join(reason.text for reason in given if reason != short)
+        if is_beside_the_point and (other := signatures.explain(seen.subject, others)):
+            return replace(other, evidence=seen.evidence)
     unknown = [f"for {it.scope}: {it.text}" for it in given if not signatures.explain("", it.text)]
     if unknown and seen.vague:
         return replace(seen, cause=some(unknown), summary=f"the scheduler's reason is, {some(unknown)}")
@@ -54,6 +60,7 @@ def checked(view: View, seen: Symptom) -> Symptom:
 
 
 @functools.lru_cache(maxsize=16)
-def _is_on_no_node(view: View, resource: str) -> bool:
+def _nodes_without(view: View, resource: str) -> tuple[int, int]:
+    """Returns how many nodes lack the resource, and of how many that is known."""
     nodes = [node for node in view.all(types.NODE) if objects.dig(node, "status", "allocatable")]
-    return bool(nodes) and not any(objects.allocatable(node, resource) for node in nodes)
+    return sum(not objects.allocatable(node, resource) for node in nodes), len(nodes)

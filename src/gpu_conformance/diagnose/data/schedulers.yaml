@@ -253,8 +253,7 @@
   cleared_by: scheduled
 
 - id: taint-or-no-gpus
-  code: no-eligible-node
-  severity: warning
+  code: too-few-gpus
   match: ['Insufficient nvidia.com/.{0,200}untolerated taint\(s\)']
   cause: each node has too few free GPUs, or a taint that the pod does not tolerate
   next: In `kubectl describe node` of a GPU node, compare Taints with the pod's tolerations, then Allocatable with Allocated resources.

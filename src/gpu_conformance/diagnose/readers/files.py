@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from gpu_conformance.diagnose import saved
+from gpu_conformance.diagnose import saved, types
 from gpu_conformance.diagnose.error_lines import read_errors
 from gpu_conformance.diagnose.finding import some
 from gpu_conformance.diagnose.readers.api_objects import add_document, add_objects, json_documents, yaml_documents
@@ -129,7 +129,9 @@ def _read_block(snapshot: Snapshot, source: Source, block: Block, prefer_origin:
         log = "\n".join(_OUTSIDE_OBJECTS.findall(text))
         text = text if any(sign in text for sign in _KUBECTL_OUTPUT + _SMI_OUTPUT) else log
     described, rest = ([], text) if block.command == "logs" else read_described(text, block.command, damage)
-    add_objects(snapshot, [*described, *read_daemon_table(text)], damage)
+    kinds = add_objects(snapshot, [*described, *read_daemon_table(text)], damage)
+    if types.NODE in kinds and not damage and re.search(r"describe +no(?:des?)? *$", block.command):
+        snapshot.mark_listed(types.NODE)
     snapshot.pod_rows += (rows := read_pod_table(text, damage))
     snapshot.metrics += read_hami_metrics(text, damage)
     forms = read_machines(text, log, block.command, damage)

@@ -52,7 +52,8 @@ def gathered(view: View, found: Iterable[Symptom]) -> list[Finding]:
     groups: dict[tuple[str, Severity, str], list[Symptom]] = defaultdict(list)
     for seen in found:
         groups[seen.code, seen.severity or CODES[seen.code].severity, seen.cause].append(seen)
-    order = sorted(groups, key=lambda key: (key[1] == "info", _RANK[key[0]], key[1], key[2]))
+    tiers = {key: (key[1] == "info") * (1 + group[0].vague) for key, group in groups.items()}
+    order = sorted(groups, key=lambda key: (tiers[key], _RANK[key[0]], key[1], key[2]))
     causes = chain.causes(view, [groups[key] for key in order], [key[1] == "error" for key in order])
     places = sorted((index if cause is None else cause, cause is not None, index) for index, cause in enumerate(causes))
     caused_by = ["" if cause is None else order[cause][0] for cause in causes]
