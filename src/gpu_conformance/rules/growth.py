@@ -32,7 +32,7 @@ class ObjectSeen(Observation):
 
 
 def _lists(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
-    """Leaves out lists of plain values, in which repeats are usual, and those in a dated entry, which is written whole."""
+    """Leaves out lists of plain values, where repeats are usual, and those in a dated entry, written whole."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _lists(inner, f"{path}.{key}".lstrip("."))

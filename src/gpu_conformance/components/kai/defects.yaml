@@ -596,3 +596,14 @@
   link: https://github.com/kai-scheduler/KAI-Scheduler/pull/1949
   race: true
   in_any_case: true
+
+- id: KAI-NUMERIC-TAG
+  versions: [v0.19.0]
+  cause: The chart renders an image tag of digits as a number. The API server refuses the Deployment, with an error that names no value.
+  severity: stops-scheduling
+  affects: your own images, if their tag has only digits
+  workaround: Put a letter in the tag.
+  explored:
+    - {rule: clear-refusal, mistake: as a number, field: ^global.tag$, steps: [{field: ^global.tag$}]}
+  found_by_explorer: true
+  reproduce: Install with `--set-string global.tag=580`.
