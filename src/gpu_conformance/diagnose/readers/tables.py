@@ -23,7 +23,8 @@ _DAEMON_ROW = re.compile(
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 _AGE = r"(?:(?:\d{1,5}[smhdy]){1,3}|<\w{1,10}>)(?: \(x\d{1,9} over [\w<>]{1,20}\))?"
 _KIND = r"(?P<type>Normal|Warning)[ \t]+(?P<reason>\w{1,80})[ \t]+"
-_GOES_ON = rf"(?P<message>.*(?:\n(?![ \t]*(?:$|Normal |Warning |(?:[a-z0-9-]{{1,63}}[ \t]+)?{_AGE}[ \t]))(?:[a-z, ]|\d{{1,6}} node).*){{0,8}})"
+_NEXT_EVENT = rf"[ \t]*(?:$|Normal |Warning |(?:[a-z0-9-]{{1,63}}[ \t]+)?{_AGE}[ \t])"
+_GOES_ON = rf"(?P<message>.*(?:\n(?!{_NEXT_EVENT})(?:[a-z, ]|\d{{1,6}} node).*){{0,8}})"
 _LISTED = re.compile(
     rf"^[ \t]{{0,16}}(?:(?P<namespace>[a-z][a-z0-9-]{{0,62}})[ \t]+)?(?P<age>{_AGE})[ \t]+{_KIND}"
     rf"(?P<kind>[A-Za-z]{{1,63}})/(?P<name>\S{{1,253}})[ \t]+{_GOES_ON}",
