@@ -91,6 +91,7 @@ def test_a_known_event_hides_no_other_warning():
             "couldn't assign flavors to pod set main: insufficient unused quota for cpu in flavor a, 1 more needed",
             [Reason("insufficient unused quota for cpu in flavor a", "cpu", "the flavor a")],
         ),
+        ("odd. preemption: 0/2 nodes are available: 2 No preemption victims found", []),
         (
             'incompatible with nodepool "a", odd; incompatible with nodepool "b", even',
             [Reason("odd", "", "the NodePool a"), Reason("even", "", "the NodePool b")],

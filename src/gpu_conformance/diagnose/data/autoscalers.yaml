@@ -88,6 +88,15 @@
   source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/nodeclaim/lifecycle/initialization.go
   cleared_by: scheduled
 
+- id: node-not-initialized
+  code: node-not-added
+  match: ['would schedule against uninitialized']
+  cause: 'the pod''s new node has not become initialized: it is not Ready, keeps a startup taint, or advertises no GPUs'
+  next: Run `kubectl describe nodeclaim`, and read its condition Initialized.
+  source: kubernetes-sigs/karpenter@v1.2.0/pkg/controllers/disruption/helpers.go
+  cleared_by: scheduled
+  severity: warning
+
 - id: node-never-joins
   code: node-not-added
   match: ['terminating due to registration ttl', 'failed to register within', 'Node not registered with cluster']

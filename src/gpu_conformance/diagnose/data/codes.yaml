@@ -307,7 +307,7 @@ unknown-error:
 
 pod-not-running:
   severity: warning
-  summary: a pod does not run, and the input does not say why
+  summary: a pod does not run
   next_step: Run `kubectl describe` on the pod, and give its output to this command.
 
 kueue-workload-inactive:

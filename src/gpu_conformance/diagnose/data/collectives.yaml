@@ -64,6 +64,14 @@
   source: aws/aws-ofi-nccl/src/nccl_ofi_rdma.cpp aws/aws-ofi-nccl/src/nccl_ofi_net.cpp
   severity: warning
 
+- id: efa-no-provider
+  code: job-network
+  match: ['t find any optimal provider']
+  cause: libfabric finds no usable EFA device in the pod, so NCCL cannot use EFA
+  next: Request vpc.amazonaws.com/efa, check the EFA device plugin, and run `fi_info -p efa` in the pod.
+  source: aws/aws-ofi-nccl#67
+  severity: warning
+
 - id: efa-plugin-failed
   code: job-network
   match: ['aws-ofi-nccl initialization failed']

@@ -10,6 +10,7 @@ error:  # the line calls itself an error
 failure:  # the line only has the words of one
   - '(?i:\b(?:error|fail(?:s|ed|ure)|cannot|can.t|unable to|could ?n.t|could not|denied|refused|forbidden|timed out|invalid)\b)'
   - '(?i:\b(?:not (?:found|supported|permitted|allowed|enough)|no such|unsupported|unreachable|out of memory|killed|aborted|exceed(?:s|ed))\b)'
+  - '\bOutOf[a-z]|OOMKilled|n.t have enough|unknown field|waiting for dynamic resource'
 information:
   - '\bI\d{4} \d\d:|\b(?:INFO|DEBUG|TRACE)\b|(?i:level"?[=:] ?"?(?:info|debug|level))|: I \S|\[I[\] ]'
 warning:
@@ -19,14 +20,14 @@ consequence:  # what a launcher or a controller says about an error that is else
   - 'MPI_ABORT|exited with non-zero status|a non-zero exit code|job has been aborted|exit (?:status|code) \d|returned non-zero'
   - 'Back-off (?:restarting|pulling)|BackOff|ErrImagePull|BackoffLimitExceeded|Error syncing pod|probe failed'
   - 'Last error:|nccl\w{1,30}Error|NCCL error|Test (?:NCCL |CUDA )?failure|Engine core initialization failed|make(?:\[\d\])?: \*\*\*'
-  - 'Installation has failed|Broken pipe|context canceled|RayTaskError|ActorDiedError|Unschedulable: '
+  - 'Installation has failed|Broken pipe|context canceled|RayTaskError|ActorDiedError|(?:Status|phase): +Failed|pod failed with|Unschedulable: '
 harmless:
   - 'the object has been modified|[Ff]ile exists|already exists|TLS handshake error|[Nn]o errors?\b|\b0 (?:errors?|failed)\b'
   - '(?i:(?:errors?|fail(?:ed|ures?))"? *[:=] *(?:0\b|<?nil|null|none|false|N/A|""))'
   - '(?i:(?:abs\w{0,5}|square[ds]?|relative|train\w{0,3}|test|val\w{0,7}|top.?\d)[ _]error)'
   - '^\W{0,3}(?:Traceback \(most|File "|frame #|at \S+\()|\b(?:raise|except) \w|above exception|Exception raised from'
   - 'Unable to register cu\w{3,4} factory|computation placer already|Unable to determine if Secure Boot|module verification failed'
-  - 'CUDA kernel errors might|For debugging consider|lease.{0,80}not found|^\s*(?:#|\| )|Unable to use a TTY'
+  - 'CUDA kernel errors might|For debugging consider|lease.{0,80}not found|^\s*(?:#|\| .*\|$)|Unable to use a TTY|is waiting to start'
   - '\bXid \(|fallen off the bus|interface version \d'  # these have rules of their own
 frame:  # the next line is source code
   - '", line \d{1,9}, in '
@@ -54,7 +55,7 @@ programs:
     writes: 'CUDA (?:error|failure|runtime)|cudaError|CUDA_ERROR|CU(?:BLAS|DNN)_STATUS'
     next: Run `nvidia-smi` in the pod and `dmesg | grep Xid` on its node, then the job with CUDA_LAUNCH_BLOCKING=1.
   Ray:
-    writes: 'raylet|\bray\.|\bRay[A-Z ]|gcs_(?:server|client|rpc)|ray_utils|kuberay'
+    writes: 'raylet|\bray\.|\bRay[A-Z ]|gcs_(?:server|client|rpc)|ray_utils|kuberay|raysubmit'
     next: Run `ray status` on the head, and read raylet.out and gcs_server.out in /tmp/ray/session_latest/logs.
   PyTorch:
     writes: 'torch[./]|c10d?\b|\[rank\d|ProcessGroup|torchrun'

@@ -49,6 +49,13 @@
   cleared_by: registered
   vague: true
 
+- id: none-allocatable
+  code: gpus-not-advertised
+  match: ['allocatable:\n(?: .{1,99}\n){0,20}? +nvidia.com/gpu: "0"\n(?: .{1,99}\n){0,30}? +nvidia.com/gpu: "[1-9]']
+  cause: 'the node has GPUs, and none is allocatable: the device plugin has stopped, or has marked them unhealthy'
+  next: Read the log of the node's device plugin, and look for Xid lines in `dmesg`.
+  source: NVIDIA/k8s-device-plugin#58
+
 - id: mig-without-instances
   code: plugin-failed
   match: ['has no MIG devices configured', 'No MIG devices associated with', 'with migEnabled=true was not configured correctly']

@@ -21,6 +21,13 @@
   next: Run `nvidia-smi` in it. Check its limit nvidia.com/gpu, its runtime class and CUDA_VISIBLE_DEVICES.
   source: pytorch/pytorch@v1.13.1/c10/cuda/CUDAFunctions.cpp
 
+- id: no-driver-in-image
+  code: runtime-not-configured
+  match: ['The NVIDIA Driver was not detected']
+  cause: the container did not get the driver's files, so it did not run under the nvidia runtime
+  next: Request nvidia.com/gpu, and set runtimeClassName to nvidia if that is not the node's default.
+  source: vanvalenlab/kiosk-console#90
+
 - id: gpu-index
   code: job-environment
   match: ['invalid device ordinal']

@@ -2,7 +2,7 @@
 
 messages:
   # kube-scheduler, also for DRA claims and HAMi, and Volcano. What follows `preemption:` is no reason.
-  - list: '\d+/(?P<all>\d+) nodes are (?:un)?available: (?P<list>.*?)(?:\.? (?:no new claims|preemption: )|\.?$)'
+  - list: '(?<!preemption: )\b\d+/(?P<all>\d+) nodes are (?:un)?available: (?P<list>.*?)(?:\.? (?:no new claims|preemption: )|\.?$)'
     reason: &counted '(?:^|[,.] ?)\s*(?P<count>\d+) (?P<text>.+?)(?=[,.]\s+\d+ |\s*\.?\s*$)'
     scope: '{count} of {all} nodes'
   # KAI
