@@ -217,4 +217,4 @@ def test_no_regression_benchmark_or_episode_counts_towards_a_verdict():
     outside = {check.id for check in catalogue() if not check.counts(frozenset(Ability))}
 
     regressions = {check.id for check in catalogue() if check.group == "regressions"}
-    assert outside == regressions | {"SCALE-001", "EXPLORE-001", "EXPLORE-002"}
+    assert outside == regressions | {"SCALE-001", *(f"EXPLORE-00{number}" for number in range(1, 6))}

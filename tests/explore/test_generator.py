@@ -89,7 +89,7 @@ def test_the_ready_check_plays_the_same_episode(tmp_path, seed):
         def play(self, given):
             self.played = given
 
-    outputs.save_companions(tmp_path / "a.json", finding(seed), [Feature.SCHEDULING], [], "")
+    outputs.save_companions(tmp_path / "a.json", finding(seed), [Feature.SCHEDULING], [], {})
     exec((tmp_path / "a" / "test_finding.py").read_text(), names := {})
     names["test_finding"](None, explorer := Explorer())
 

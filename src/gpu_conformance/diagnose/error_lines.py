@@ -17,6 +17,7 @@ _IS = {name: re.compile("|".join(patterns)).search for name, patterns in _TABLE.
 _LEVELS = ("error", "failure", "consequence", "warning")
 _ENDS = 2**20  # how many characters are read at each end of a log
 _KEPT = 40
+_UNNAMED = "a program"
 
 
 def read_errors(text: str, source: str, *, only_marked: bool = False) -> list[LogMatch]:
@@ -31,7 +32,7 @@ def read_errors(text: str, source: str, *, only_marked: bool = False) -> list[Lo
             found.setdefault(re.sub(r"\d\w*", "", line), (level, line))
         previous = line
     ranked = sorted(found.values(), key=lambda pair: _LEVELS.index(pair[0]))[: 10 * _KEPT]
-    usual = _program(f"{source}\n{text[:20_000]}") or "a program"
+    usual = _program(f"{source}\n{text[:20_000]}") or _UNNAMED
     return [
         LogMatch("", source, message(line.strip()), {"level": level, "program": _program(line) or usual})
         for level, line in ranked
@@ -56,9 +57,9 @@ def beside(known: list[Symptom], errors: list[LogMatch], subject: str, node: str
     has_cause, quoted = any(not seen.vague for seen in faults), " ".join(seen.evidence for seen in known)
     errors = [error for error in errors if not faults or error.details.get("level") in _LEVELS[:2]]
     errors = [error for error in errors if " ".join(error.line.split()) not in quoted]
-    programs = [*dict.fromkeys(error.details.get("program", "a program") for error in errors)]
-    for error in errors:
-        rank = programs.index(name := error.details.get("program", "a program"))
+    names = [name if (name := error.details.get("program")) in _PROGRAMS else _UNNAMED for error in errors]
+    for error, name in zip(errors, names, strict=True):
+        rank = [*dict.fromkeys(names)].index(name)
         is_warning = errors[0].details.get("level") == "warning"
         says = "warns" if is_warning else "also reports errors" if has_cause or rank else "reports the first error"
         seen = Symptom("unknown-error", subject, error.line, f"{rank:02} {name}", node=node, summary=f"{name} {says}")

@@ -16,7 +16,7 @@ def add_options(add: Callable[..., object]) -> None:
     configurations = "tuned (default), chart, a feature, or all"
     add("--configuration", dest="gpu_configuration", metavar="NAME,...", help=configurations)
     add("--real-nodes", action="store_true", help="on kind: give every case a real kubelet")
-    add("--crowded", action="store_true", help="run among 300 nodes and 2,000 pods of other teams")
+    add("--crowded", action="store_true", help="run among 300 other nodes and 2,000 pods")
     add("--settings", type=Path, metavar="FILE", help="YAML: sources, Helm values, node pool, mirror, waivers")
     add("--report-dir", type=Path, default=Path("reports"), metavar="DIR", help="where reports go (default: reports)")
     add("--shard", dest="gpu_shard", metavar="I/N", help="run part I of N; `merge` joins the reports")
@@ -29,7 +29,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--dry-run", action="store_true", help="existing: only print the plan")
     add("--disruptive", action="store_true", help="existing: allow restarts of components")
     add("--explore-seed", type=int, default=1, metavar="N", help="with -m explore: the first seed (default: 1)")
-    add("--explore-minutes", type=float, metavar="M", help="with -m explore: time budget (default: three seeds)")
+    add("--explore-minutes", type=float, metavar="M", help="with -m explore: time budget (default: 3 seeds)")
     add("--explore-steps", type=int, default=30, metavar="N", help="with -m explore: episode length (default: 30)")
     add("--default-path", dest="gpu_default_path", action="store_true", help=argparse.SUPPRESS)  # set by `run`
     add("--chosen-workers", dest="gpu_chose_workers", action="store_true", help=argparse.SUPPRESS)  # with our own -n
