@@ -55,7 +55,7 @@ def beside(known: list[Symptom], errors: list[LogMatch], subject: str, node: str
     yield from known
     faults = [seen for seen in known if seen.severity != "info"]
     has_cause, quoted = any(not seen.vague for seen in faults), " ".join(seen.evidence for seen in known)
-    errors = [error for error in errors if not faults or error.details.get("level") in _LEVELS[:2]]
+    errors = [error for error in errors if not faults or error.details.get("level") in _LEVELS[:2]][:_KEPT]
     errors = [error for error in errors if " ".join(error.line.split()) not in quoted]
     names = [name if (name := error.details.get("program")) in _PROGRAMS else _UNNAMED for error in errors]
     for error, name in zip(errors, names, strict=True):
