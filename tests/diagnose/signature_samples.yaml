@@ -124,7 +124,7 @@ no-free-compute: ["2 Insufficient memory.", "1 Too many pods", "node(s) didn't h
 volume: ["pod has unbound immediate PersistentVolumeClaims", "2 node(s) had volume node affinity conflict", "2 node(s) didn't match PersistentVolume's node affinity", 'persistentvolumeclaim "data" not found', "2 node(s) didn't find available persistent volumes to bind"]
 claims: ["2 cannot allocate all claims"]
 spread: ["2 node(s) didn't match pod anti-affinity rules", "1 node(s) didn't have free ports for the requested pod ports"]
-cordoned: ["2 node(s) were unschedulable"]
+cordoned: ["2 node(s) were unschedulable", "1 node is unschedulable."]
 taint-or-selector: ["2 node(s) didn't match Pod's node affinity/selector, 1 node(s) had untolerated taint(s).", "1 node(s) had untolerated taint(s), 2 node(s) didn't match Pod's node affinity/selector."]
 selector: ["3 node(s) didn't match Pod's node affinity/selector."]
 unnamed-taint: ["3 node(s) had untolerated taint(s).", "3 node(s) had taints that the pod didn't tolerate."]

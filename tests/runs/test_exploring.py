@@ -40,7 +40,7 @@ def test_fixed_seeds_find_nothing_in_the_stock_scheduler(user):
     ).finish()
 
     assert outcome.code == 0
-    assert outcome.statuses == {f"EXPLORE-001-kubernetes-seed{seed}": "passed" for seed in (1, 2, 3)}
+    assert outcome.statuses == {f"EXPLORE-00{n}-kubernetes-seed{seed}": "passed" for n in (1, 3) for seed in (1, 2, 3)}
     assert "3 episodes" in outcome.output and "pairs met" in outcome.output
 
 

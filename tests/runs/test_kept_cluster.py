@@ -17,7 +17,12 @@ def test_cluster_is_kept_for_runs_that_it_suits_until_down(user):
 
     assert (up.code, f"The {user.target} cluster is up, with kubernetes." in up.output) == (0, True)
     (kept,) = user.clusters()
-    assert sorted(objects.allocatable(node, "nvidia.com/gpu") for node in connect(kubeconfig).items(NODE)) == [0, 2, 4]
+    assert sorted(objects.allocatable(node, "nvidia.com/gpu") for node in connect(kubeconfig).items(NODE)) == [
+        0,
+        0,
+        2,
+        4,
+    ]
     assert stat.S_IMODE(kubeconfig.stat().st_mode) == 0o600
 
     same, other = user.run(*ONE_CASE, settings=settings), user.run(*ONE_CASE)

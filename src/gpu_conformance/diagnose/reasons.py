@@ -46,8 +46,8 @@ def checked(view: View, seen: Symptom) -> Symptom:
         if without == count > 0:
             summary = f"no node in the input advertises {short.resource}"
             return Symptom("gpus-not-advertised", seen.subject, seen.evidence, summary, summary=summary)
-        # Volcano tests resources first, so it calls every node without GPUs short of them.
-        is_beside_the_point = "unavailable" in seen.evidence and short.scope == f"{without} of {count} nodes"
+        # Volcano and KAI test resources first, so they call every node without GPUs short of them.
+        is_beside_the_point = "are available" not in seen.evidence and short.scope.startswith(f"{without} of ")
         others = ", ".join(reason.text for reason in given if reason != short)
         if is_beside_the_point and (other := signatures.explain(seen.subject, others)):
             return replace(other, evidence=seen.evidence)

@@ -329,10 +329,10 @@
 
 - id: cordoned
   code: no-eligible-node
-  match: ['node\(s\) were unschedulable']
+  match: ['node\(s\) were unschedulable', 'node is unschedulable']
   cause: the nodes that might fit the pod are cordoned
   next: Uncordon the nodes. A driver upgrade cordons a node until it ends.
-  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go
+  source: kubernetes/kubernetes/pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go kai-scheduler/KAI-Scheduler@v0.19.0/pkg/scheduler/scheduler_util/scheduler_utils.go
   cleared_by: scheduled
 
 - id: taint-or-selector
