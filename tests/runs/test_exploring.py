@@ -41,7 +41,7 @@ def test_fixed_seeds_find_nothing_in_the_stock_scheduler(user):
 
     assert outcome.code == 0
     assert outcome.statuses == {f"EXPLORE-00{n}-kubernetes-seed{seed}": "passed" for n in (1, 3) for seed in (1, 2, 3)}
-    assert "3 episodes" in outcome.output and "pairs met" in outcome.output
+    assert "6 episodes" in outcome.output and "pairs met" in outcome.output
 
 
 def test_replay_says_whether_the_violation_shows(user):
