@@ -37,9 +37,8 @@ def render(defects: Sequence[Defect]) -> str:
 def _row(defect: Defect) -> tuple[str, ...]:
     name = (f"[{defect.id}]({defect.link})" if defect.link else defect.id) + (" (race)" if defect.race else "")
     findings = "".join(f" Finding: `{code}`." for code in defect.findings)
-    checks = (", ".join(defect.checks) or "only [the explorer](../how-to/explore.md)") + (
-        f", by {defect.form}" if defect.form else ""
-    )
+    checks = ", ".join(defect.checks) or "only [the explorer](../how-to/explore.md)"
+    checks += f", by {defect.form}" if defect.form else ""
     checks += ", or any other" if defect.in_any_case else ""
     severity = f"{SEVERITIES.get(defect.severity, 'unrated')}, with {defect.affects}"
     return name, defect.releases, checks, severity, defect.cause + findings, defect.workaround, defect.reproduce

@@ -29,9 +29,8 @@ def expect(scheduler, cluster, component):
         def is_right():
             kinds = ["pods", *OWN_KINDS.get(component.name, ()), *also]
             text = "".join(f"$ kubectl describe {kind}\n{kubectl('describe', kind)}" for kind in kinds)
-            for pod in [pod["metadata"] for pod in component.servers if logs]:
-                log = cluster.api.log({"metadata": pod}, "", tailLines=20)
-                text += f"$ kubectl logs {pod['name']}\n{log}"
+            for pod in component.servers if logs else ():
+                text += f"$ kubectl logs {pod['metadata']['name']}\n{cluster.api.log(pod, '', tailLines=20)}"
             seen[:] = findings_for(read_sources([Source("paste", text.encode(), named=True)]))
             return seen[0].code in codes
 
@@ -56,9 +55,10 @@ def test_busy(scheduler, pool, expect):
 def test_kept_off(scheduler, pool, expect, fault):
     """The pod may use no node."""
     (node,) = pool.use(1)
-    {"taint": lambda: pool.taint(node, "NoSchedule"), "cordon": lambda: pool.cordon(node, True), "selector": bool}[
-        fault
-    ]()
+    if fault == "taint":
+        pool.taint(node, "NoSchedule")
+    elif fault == "cordon":
+        pool.cordon(node, True)
     scheduler.submit(Work(selector={"example.com/moon": "full"} if fault == "selector" else {}))
     expect("no-eligible-node", also=["nodes"])
 
@@ -87,7 +87,7 @@ def test_no_queue(scheduler, expect):
     if work.is_rejected.look().holds:
         assert findings_for(read_sources([Source("a", work.refusal.encode(), True)]))[0].code == "queue-missing"
     else:
-        expect("queue-missing", logs=scheduler.name == "volcano")  # it says so nowhere else
+        expect("queue-missing", logs=scheduler.name == "volcano")  # only its log names the missing queue
 
 
 @pytest.mark.check("LIVE-006", needs=(Feature.PLACEMENT, Ability.FAKE_NODES))

@@ -17,12 +17,8 @@ def test_cluster_is_kept_for_runs_that_it_suits_until_down(user):
 
     assert (up.code, f"The {user.target} cluster is up, with kubernetes." in up.output) == (0, True)
     (kept,) = user.clusters()
-    assert sorted(objects.allocatable(node, "nvidia.com/gpu") for node in connect(kubeconfig).items(NODE)) == [
-        0,
-        0,
-        2,
-        4,
-    ]
+    gpus = sorted(objects.allocatable(node, "nvidia.com/gpu") for node in connect(kubeconfig).items(NODE))
+    assert gpus == [0, 0, 2, 4]  # the system node and the Windows node have none
     assert stat.S_IMODE(kubeconfig.stat().st_mode) == 0o600
 
     same, other = user.run(*ONE_CASE, settings=settings), user.run(*ONE_CASE)
